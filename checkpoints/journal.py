@@ -1,0 +1,57 @@
+"""An append-only file of rows, of which a crash can spoil only the tail.
+
+A line is `{"crc":"<8 hex digits>","row":<JSON>}`, with the CRC-32 of the row's bytes. So a journal
+checks itself, and is JSON Lines that DuckDB reads as it stands. The file's name has the version.
+"""
+
+import os
+import zlib
+from pathlib import Path
+
+import msgspec
+
+from checkpoints.publish import sync
+
+SUFFIX = ".v1.jsonl"
+_ROW = slice(len(b'{"crc":"00000000","row":'), -len(b"}\n"))
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.path = path
+        self.size = 0
+        self._synced_size = 0
+        self._file = path.open("xb")
+        sync(path.parent)
+
+    def append(self, row: object) -> None:
+        """After this the row survives a kill. After `sync` it survives a power cut too."""
+        self.size += self._file.write(_line(msgspec.json.encode(row)))
+        self._file.flush()
+
+    def sync(self) -> None:
+        if self._synced_size < self.size:
+            os.fsync(self._file.fileno())
+            self._synced_size = self.size
+
+    def close(self) -> None:
+        with self._file:
+            self.sync()
+
+
+def cut_torn_tail(path: Path) -> int:
+    """Drop everything from the first line that fails its check. Returns the rows kept."""
+    size = rows = 0
+    with path.open("r+b") as file:
+        for line in file:
+            if line != _line(line[_ROW]):
+                break
+            size += len(line)
+            rows += 1
+        file.truncate(size)
+    return rows
+
+
+def _line(row: bytes) -> bytes:
+    return b'{"crc":"%08x","row":%b}\n' % (zlib.crc32(row), row)

@@ -1,0 +1,74 @@
+"""Keeps a lane's results: in a journal at once, and in Parquet soon after."""
+
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+from checkpoints.journal import Journal
+from recrawl.crawl import sealing
+from recrawl.workdir import Workdir
+from schemas.tables import TABLES, Page, Robots, Setback
+
+SYNC_EVERY = 0.5
+SEAL_BYTES = 128 * 2**20
+# Pages are sealed each time the run's age doubles, within these seconds. So the views fill early,
+# and a month still leaves few files.
+SEAL_AFTER = (20.0, 3000.0)
+
+_TABLE_OF = {row: table for table, row in TABLES.items()}
+
+
+class Recorder:
+    def __init__(self, workdir: Workdir, name: str, scratch: Path, now: float) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self._workdir = workdir
+        self._scratch = scratch
+        self._parts = (f"{name}-{number:04}" for number in count(1))
+        self._journals: dict[str, Journal] = {}
+        self._run_started = workdir.manifest().runs[-1].started.timestamp()
+        self._sync_at = now
+        self._seal_at = self._next_seal(now)
+        # Sealing takes seconds, in which the transfers must go on.
+        self._sealer = ThreadPoolExecutor(max_workers=1)
+        self._seals: list[Future[None]] = []
+
+    def add(self, row: Page | Robots | Setback) -> None:
+        table = _TABLE_OF[type(row)]
+        if table not in self._journals:
+            path = sealing.journal_path(self._workdir, table, next(self._parts))
+            self._journals[table] = Journal(path)
+        self._journals[table].append(row)
+        if isinstance(row, Page):
+            self.outcomes[row.outcome] += 1
+
+    def tick(self, now: float) -> None:
+        if now < self._sync_at:
+            return
+        self._sync_at = now + SYNC_EVERY
+        for table, journal in list(self._journals.items()):
+            journal.sync()
+            if journal.size >= SEAL_BYTES or (table == "pages" and now >= self._seal_at):
+                self._seal(table)
+                if table == "pages":
+                    self._seal_at = self._next_seal(now)
+        while self._seals and self._seals[0].done():
+            self._seals.pop(0).result()
+
+    def close(self) -> None:
+        with self._sealer:
+            for table in list(self._journals):
+                self._seal(table)
+        for seal in self._seals:
+            seal.result()
+
+    def _seal(self, table: str) -> None:
+        journal = self._journals.pop(table)
+        journal.close()
+        self._seals.append(
+            self._sealer.submit(sealing.seal, self._workdir, journal.path, self._scratch)
+        )
+
+    def _next_seal(self, now: float) -> float:
+        soonest, latest = SEAL_AFTER
+        return now + min(max(now - self._run_started, soonest), latest)

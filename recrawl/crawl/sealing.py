@@ -1,0 +1,37 @@
+"""Turns a journal into a Parquet file of the same name, which never changes again."""
+
+from pathlib import Path
+
+from checkpoints import journal
+from recrawl import database
+from recrawl.workdir import Workdir
+from schemas.tables import TABLES, sql_type
+
+_MEMORY = 2**30
+_MAX_ROW = 64 * 2**20
+_ROWS_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+
+
+def journal_path(workdir: Workdir, table: str, part: str) -> Path:
+    return workdir.journals / table / f"{part}{journal.SUFFIX}"
+
+
+def seal(workdir: Workdir, path: Path, scratch: Path) -> None:
+    table, part = path.parent.name, path.name.removesuffix(journal.SUFFIX)
+    # The part exists already if a kill came just before the journal's removal.
+    if path.stat().st_size and not workdir.part(table, part).exists():
+        query = (
+            f"SELECT unnest(row) FROM read_ndjson({database.input_file(path)}, "
+            f"columns = {{row: '{sql_type(TABLES[table])}'}}, "
+            f"maximum_object_size = {_MAX_ROW}, hive_partitioning = false)"
+        )
+        with database.connect(scratch, _MEMORY, threads="1") as db:
+            database.write_part(db, workdir, table, part, query, _ROWS_PER_GROUP)
+    path.unlink()
+
+
+def recover(workdir: Workdir, scratch: Path) -> None:
+    """Seal what stopped lanes left behind. No lane may be running."""
+    for path in sorted(workdir.journals.glob(f"*/*{journal.SUFFIX}")):
+        journal.cut_torn_tail(path)
+        seal(workdir, path, scratch)

@@ -1,0 +1,120 @@
+"""The list stage: a file's lines become the tables `urls` and `rejected`."""
+
+import logging
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from checkpoints.receipts import Receipt
+from recrawl import database
+from recrawl.crawl import listfile
+from recrawl.errors import RecrawlError
+from recrawl.web.domains import domain_of
+from recrawl.web.urls import host_of
+from recrawl.workdir import Workdir
+from schemas.tables import RejectedLine
+
+log = logging.getLogger(__name__)
+
+_PART = "list"
+_PROGRESS_LINES = 2_000_000
+
+
+class Difference(NamedTuple):
+    urls: int
+    example: str | None
+
+
+def receipt(workdir: Workdir) -> Receipt:
+    tables = [workdir.part(table, _PART) for table in ("urls", "rejected", "funnel")]
+    return workdir.receipt("list", workdir.manifest().source.fingerprint, *tables)
+
+
+def read_list(workdir: Workdir) -> None:
+    with (
+        workdir.lock(),
+        workdir.scratch("list") as scratch,
+        database.open_workdir(workdir, scratch) as db,
+    ):
+        manifest = workdir.manifest()
+        path = Path(manifest.source.path)
+        if listfile.digest(path) not in manifest.source.sha256:
+            raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
+        log.info("Reading %s", path)
+        counts = _load(db, path, scratch)
+        database.write_part(db, workdir, "urls", _PART, "SELECT DISTINCT * FROM lines ORDER BY url")
+        database.write_part(db, workdir, "rejected", _PART, "FROM unusable")
+
+        query = "SELECT count(*), bit_xor(md5_number(url)) FROM urls"
+        [(counts["kept"], combined)] = db.execute(query).fetchall()
+        counts["duplicate"] -= counts["kept"]
+        rows = ", ".join(f"('list', 'line', '{reason}', {n})" for reason, n in counts.items())
+        query = f"FROM (VALUES {rows}) AS counts (stage, unit, reason, count)"
+        database.write_part(db, workdir, "funnel", _PART, query)
+
+        manifest.source.fingerprint = f"{counts['kept']}-{combined:032x}"
+        manifest.save(workdir.manifest_file)
+        receipt(workdir).issue()
+        [(rejected,)] = db.execute("SELECT count(*) FROM rejected").fetchall()
+    if rejected:
+        log.warning("%s of the list's lines could not be used; see the view `rejected`", rejected)
+
+
+def compare(workdir: Workdir, path: Path) -> tuple[Difference, Difference]:
+    """The URLs that a file has beyond the workdir's list, and those that it lacks."""
+    with workdir.scratch("list") as scratch, database.open_workdir(workdir, scratch) as db:
+        log.info("Comparing %s with the workdir's list", path)
+        _load(db, path, scratch)
+
+        def only_in(these: str, those: str) -> Difference:
+            urls = f"SELECT url FROM {these} EXCEPT SELECT url FROM {those}"
+            return Difference(*db.execute(f"SELECT count(*), min(url) FROM ({urls})").fetchall()[0])
+
+        return only_in("lines", "urls"), only_in("urls", "lines")
+
+
+def _load(db: database.Connection, path: Path, scratch: Path) -> Counter[str]:
+    """Make the views `lines` and `unusable`. Counts the lines, all usable ones as duplicates."""
+    counts: Counter[str] = Counter()
+    usable_file, unusable_file = scratch / "usable.tsv", scratch / "unusable.jsonl"
+    first_rejected: RejectedLine | None = None
+    number = 0
+    with usable_file.open("w", encoding="ascii") as usable, unusable_file.open("wb") as unusable:
+        for number, entry in enumerate(listfile.entries(path), start=1):
+            if isinstance(entry, str):
+                host = host_of(entry)
+                usable.write(f"{entry}\t{host}\t{domain_of(host)}\n")
+            else:
+                counts[entry.reason] += 1
+                if entry.reason not in listfile.IGNORED:
+                    unusable.write(msgspec.json.encode(entry) + b"\n")
+                    first_rejected = first_rejected or entry
+            if number % _PROGRESS_LINES == 0:
+                log.info("%s lines read", f"{number:,}")
+    counts["duplicate"] = number - counts.total()
+    if not counts["duplicate"]:
+        raise RecrawlError(_nothing_usable(path, first_rejected))
+    db.execute(
+        f"""
+        CREATE TEMP VIEW lines AS FROM read_csv(
+            {database.input_file(usable_file)},
+            columns = {{url: VARCHAR, host: VARCHAR, domain: VARCHAR}}, delim = '\t', quote = '',
+            escape = '', header = false, auto_detect = false, hive_partitioning = false
+        );
+        CREATE TEMP VIEW unusable AS FROM read_ndjson(
+            {database.input_file(unusable_file)},
+            columns = {{line: BIGINT, text: VARCHAR, reason: VARCHAR}}, hive_partitioning = false
+        )
+        """
+    )
+    return counts
+
+
+def _nothing_usable(path: Path, first: RejectedLine | None) -> str:
+    cause = f"line {first.line} is {first.text[:80]!r} ({first.reason})" if first else "it is empty"
+    return (
+        f"The list {path} has no usable URL: {cause}. "
+        "It needs one http:// or https:// URL on each line."
+    )

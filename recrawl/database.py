@@ -1,0 +1,111 @@
+"""The one module that opens DuckDB.
+
+A connection must be closed before its process forks, so none outlives a `with` block.
+"""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+
+from checkpoints.publish import publishing
+from recrawl.errors import RecrawlError
+from recrawl.workdir import EMPTY_PART, Workdir
+from schemas.tables import TABLES, columns
+
+Connection = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
+SqlError = duckdb.Error
+
+ROWS_PER_GROUP = 122_880
+
+
+@contextmanager
+def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connection]:
+    """An empty database in memory, which spills below the given directory."""
+    config = {
+        "memory_limit": f"{memory_limit}B",
+        "temp_directory": str(spill / "spill"),
+        "autoinstall_known_extensions": "false",
+        **options,
+    }
+    try:
+        with duckdb.connect(config={**config}) as db:
+            db.execute("SET enable_progress_bar = false")
+            yield db
+    except duckdb.OutOfMemoryException as error:
+        raise RecrawlError(
+            f"DuckDB ran out of room: {str(error).splitlines()[0]} "
+            "Raise --database-memory-limit or free some disk, then run the command again."
+        ) from None
+    except duckdb.IOException as error:
+        raise RecrawlError(str(error).splitlines()[0]) from None
+
+
+@contextmanager
+def open_workdir(workdir: Workdir, spill: Path) -> Iterator[Connection]:
+    """A database with the workdir's views."""
+    with connect(spill, workdir.settings().database.memory_limit) as db:
+        create_views(db, workdir)
+        yield db
+
+
+def create_views(db: Connection, workdir: Workdir) -> None:
+    db.execute("CREATE SCHEMA stored")
+    for table, row in TABLES.items():
+        if not (empty := workdir.part(table, EMPTY_PART)).exists():
+            nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns(row).items())
+            write_part(db, workdir, table, empty.stem, f"SELECT {nulls} LIMIT 0")
+        pattern = literal(f"{glob.escape(str(empty.parent))}/*.parquet")
+        db.execute(
+            f"CREATE VIEW stored.{table} AS "
+            f"SELECT * FROM read_parquet({pattern}, hive_partitioning = false)"
+        )
+    run_script(db, "schemas", "views.sql")
+
+
+def run_script(db: Connection, package: str, name: str, **variables: object) -> None:
+    """Run a .sql file, which reads the variables with `getvariable`."""
+    for variable, value in variables.items():
+        db.execute(f"SET VARIABLE {variable} = ?", [value])
+    db.execute(files(package).joinpath(name).read_text(encoding="utf-8"))
+
+
+def write_part(
+    db: Connection,
+    workdir: Workdir,
+    table: str,
+    part: str,
+    query: str,
+    rows_per_group: int = ROWS_PER_GROUP,
+) -> None:
+    """Publish a query's rows, in their order, as one file of a stored table."""
+    typed = ", ".join(
+        f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
+    )
+    with publishing(workdir.part(table, part)) as draft:
+        db.execute(
+            f"COPY (SELECT {typed} FROM ({query})) TO {literal(draft)} "
+            f"(FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {rows_per_group})"
+        )
+
+
+def write_lines(db: Connection, query: str, path: Path) -> None:
+    """Write a query's one column as lines of text, in order and unquoted."""
+    db.execute(
+        f"COPY ({query}) TO {literal(path)} "
+        "(FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '', ESCAPE '')"
+    )
+
+
+def literal(text: str | Path) -> str:
+    """For views and COPY, where DuckDB takes no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def input_file(path: Path) -> str:
+    """A literal that names just this file to DuckDB's readers, which take patterns."""
+    return literal(glob.escape(str(path)))

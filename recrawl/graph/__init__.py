@@ -1,0 +1,1 @@
+"""From settled pages to numbered nodes and edges, and the file that holds them."""

@@ -1,0 +1,101 @@
+"""Edge blocks as merged lists (Grabowski and Bieniecki). docs/format.md is the specification.
+
+Neighbouring pages share most of their links. So each group of 32 consecutive nodes stores the union
+of its successors once, and for each of those a mask of the nodes that have it.
+"""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+import zstandard
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]
+
+GROUP = 32
+LEVEL = 15  # 19 is three times slower, for 0.6% on cnr-2000.
+_FRAME_SIZES = struct.Struct("<4I")
+
+
+@dataclass(frozen=True)
+class EdgeBlock:
+    """Group g's union is `union[starts[g]:starts[g + 1]]`, and its masks lie likewise."""
+
+    first_node: int
+    starts: Ids
+    union: Ids
+    masks: NDArray[np.uint32]
+
+    @classmethod
+    def from_edges(cls, first_node: int, nodes: int, sources: Ids, targets: Ids) -> "EdgeBlock":
+        groups, bits = np.divmod(sources - first_node, GROUP)
+        keys, place = np.unique(groups << 32 | targets, return_inverse=True)
+        # Edges are distinct, so the sum of their bits is their union. Doubles hold it exactly.
+        masks = np.bincount(place, weights=1 << bits).astype(np.uint32)
+        starts = np.searchsorted(keys >> 32, np.arange(-(-nodes // GROUP) + 1))
+        return cls(first_node, starts, keys & 0xFFFFFFFF, masks)
+
+    def encode(self) -> bytes:
+        counts = np.diff(self.starts)
+        firsts = self.starts[:-1][counts > 0]
+        steps = np.diff(self.union[firsts], prepend=self.first_node)
+        streams = (
+            encode_varints(counts),
+            encode_varints(steps << 1 ^ steps >> 63),
+            encode_varints(np.delete(np.diff(self.union, prepend=0), firsts) - 1),
+            self.masks.astype("<u4").tobytes(),
+        )
+        frames = [zstandard.compress(stream, LEVEL) for stream in streams]
+        return _FRAME_SIZES.pack(*map(len, frames)) + b"".join(frames)
+
+    @classmethod
+    def decode(cls, first_node: int, block: bytes) -> "EdgeBlock":
+        streams, position = [], _FRAME_SIZES.size
+        for size in _FRAME_SIZES.unpack_from(block):
+            streams.append(zstandard.decompress(block[position : position + size]))
+            position += size
+        counts, zigzag, gaps = map(decode_varints, streams[:3])
+        starts = np.concatenate([[0], np.cumsum(counts)])
+        firsts = starts[:-1][counts > 0]
+        first_values = first_node + np.cumsum(zigzag >> 1 ^ -(zigzag & 1))
+        # One running sum over all groups, then shifted so that each group starts where it should.
+        running = np.cumsum(np.insert(gaps + 1, firsts - np.arange(len(firsts)), 0))
+        union = running + np.repeat(first_values - running[firsts], counts[counts > 0])
+        return cls(first_node, starts, union, np.frombuffer(streams[3], "<u4"))
+
+    def successors(self, node: int) -> Ids:
+        group, bit = divmod(node - self.first_node, GROUP)
+        span = slice(self.starts[group], self.starts[group + 1])
+        return self.union[span][np.flatnonzero(self.masks[span] & np.uint32(1 << bit))]
+
+    def edges(self) -> tuple[Ids, Ids]:
+        """Sources and targets, sorted by both."""
+        bits = np.unpackbits(self.masks.view(np.uint8), bitorder="little").view(bool)
+        found = np.flatnonzero(bits)
+        entries = found // GROUP
+        group_bases = np.repeat(np.arange(len(self.starts) - 1) * GROUP, np.diff(self.starts))
+        sources = group_bases[entries] + found % GROUP
+        # NumPy sorts narrow integers by radix, in linear time.
+        narrow = sources.astype(np.min_scalar_type(len(self.starts) * GROUP))
+        order = np.argsort(narrow, kind="stable")
+        return sources[order] + self.first_node, self.union[entries[order]]
+
+
+def encode_varints(values: Ids) -> bytes:
+    """Unsigned LEB128, for values below 2**35."""
+    digits = values[:, None] >> np.arange(0, 35, 7)
+    present = digits > 0
+    present[:, 0] = True
+    return (digits & 127 | (digits > 127) << 7)[present].astype(np.uint8).tobytes()
+
+
+def decode_varints(data: bytes) -> Ids:
+    raw = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(raw < 128)
+    values = raw[ends].astype(np.int64)
+    lengths = np.diff(ends, prepend=-1)
+    for back in range(1, int(lengths.max(initial=0))):
+        longer = np.flatnonzero(lengths > back)
+        values[longer] = values[longer] << 7 | raw[ends[longer] - back] & 127
+    return values

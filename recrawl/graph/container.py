@@ -1,0 +1,114 @@
+"""The frame of network.rcg: header, blocks, index, footer. docs/format.md is the specification.
+
+A checksum covers every byte: each block has its own, and the footer's covers all the rest.
+"""
+
+import os
+import struct
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from recrawl.errors import NetworkFileError
+
+VERSION = 1
+MAGIC = b"\x89RCG\r\n\x1a\n"
+HAS_URLS = 1
+URLS_IN_KEY_ORDER = 2
+
+_HEADER = struct.Struct("<8sI")
+_ENTRY = np.dtype([("end", "<u8"), ("crc", "<u4")])
+_SHAPE = struct.Struct("<QQIII")
+_TRAILER = struct.Struct("<I8s")
+
+
+class Shape(NamedTuple):
+    num_nodes: int
+    num_edges: int
+    nodes_per_block: int
+    urls_per_block: int
+    flags: int
+
+    @property
+    def edge_blocks(self) -> int:
+        return -(-self.num_nodes // self.nodes_per_block)
+
+    @property
+    def url_blocks(self) -> int:
+        return -(-self.num_nodes // self.urls_per_block) if self.flags & HAS_URLS else 0
+
+
+class ContainerWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._index: list[tuple[int, int]] = []
+        self._header = _HEADER.pack(MAGIC, VERSION)
+        file.write(self._header)
+
+    def add(self, blocks: Iterable[bytes]) -> None:
+        for block in blocks:
+            self._file.write(block)
+            self._index.append((self._file.tell(), zlib.crc32(block)))
+
+    def finish(self, shape: Shape) -> None:
+        tail = np.array(self._index, _ENTRY).tobytes() + _SHAPE.pack(*shape)
+        self._file.write(tail + _TRAILER.pack(zlib.crc32(self._header + tail), MAGIC))
+
+
+class ContainerReader:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = path.open("rb", buffering=0)
+        try:
+            self.shape, self._index = self._read_frame()
+        except BaseException:
+            self._file.close()
+            raise
+
+    def close(self) -> None:
+        self._file.close()
+
+    def block(self, number: int) -> bytes:
+        start = int(self._index["end"][number - 1]) if number else _HEADER.size
+        block = self._read(start, int(self._index["end"][number]) - start)
+        if zlib.crc32(block) != self._index["crc"][number]:
+            raise self._damaged(f"block {number} fails its checksum")
+        return block
+
+    def _read_frame(self) -> tuple[Shape, np.ndarray]:
+        header = self._read(0, _HEADER.size)
+        if not MAGIC.startswith(header[: len(MAGIC)]):
+            raise NetworkFileError(f"{self.path} is not a recrawl network file.")
+        footer_at = os.fstat(self._file.fileno()).st_size - _SHAPE.size - _TRAILER.size
+        if len(header) == _HEADER.size and (version := _HEADER.unpack(header)[1]) > VERSION:
+            raise NetworkFileError(
+                f"{self.path} has format version {version}, and this recrawl reads up to "
+                f"{VERSION}. Upgrade recrawl."
+            )
+        footer = self._read(max(footer_at, 0), _SHAPE.size + _TRAILER.size)
+        if footer_at < _HEADER.size or not footer.endswith(MAGIC):
+            raise self._damaged("its end is missing, as when a copy is cut short")
+
+        shape = Shape(*_SHAPE.unpack_from(footer))
+        if not (shape.nodes_per_block and shape.urls_per_block):
+            raise self._damaged("its footer is invalid")
+        index_size = (shape.edge_blocks + shape.url_blocks) * _ENTRY.itemsize
+        if index_size > footer_at - _HEADER.size:
+            raise self._damaged("its footer is invalid")
+        index = self._read(footer_at - index_size, index_size)
+        crc, _ = _TRAILER.unpack_from(footer, _SHAPE.size)
+        if zlib.crc32(header + index + footer[: _SHAPE.size]) != crc:
+            raise self._damaged("its index fails its checksum")
+        return shape, np.frombuffer(index, _ENTRY)
+
+    def _read(self, offset: int, size: int) -> bytes:
+        return os.pread(self._file.fileno(), size, offset)
+
+    def _damaged(self, symptom: str) -> NetworkFileError:
+        return NetworkFileError(
+            f"{self.path} is damaged: {symptom}. Copy it again, or delete it from its workdir "
+            "and run BuildNetwork, which rebuilds it without fetching."
+        )

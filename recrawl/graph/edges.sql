@@ -1,0 +1,77 @@
+-- Turns links into edges, and counts every URL and link that the graph keeps or drops.
+-- Runs after nodes.sql, once the nodes are stored. Variable: cross_site_only.
+
+-- Each URL that stands for a node: the node's own, and those of the redirects folded into it.
+CREATE TEMP TABLE own_names AS
+SELECT
+    md5_number(url) AS hash,
+    id::UINTEGER AS id,
+    if(getvariable('cross_site_only'), min(id) OVER (PARTITION BY domain), NULL)::UINTEGER AS site
+FROM stored.nodes;
+
+CREATE TEMP TABLE folded_names AS
+SELECT folds.hash, id, site FROM folds JOIN own_names ON own_names.hash = folds.final_hash;
+
+-- The joins must run as written. DuckDB cannot foresee how many links the lists hold, and might
+-- build its hash table from them.
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+
+CREATE TEMP TABLE pairs AS
+SELECT found.id AS source, names.id AS target, coalesce(found.site = names.site, false) AS same_site
+FROM (
+    SELECT id, site, md5_number(unnest(links).url) AS hash
+    FROM stored.pages
+    JOIN own_names ON own_names.hash = md5_number(pages.url)
+) AS found
+JOIN (FROM own_names UNION ALL FROM folded_names) AS names USING (hash);
+
+RESET disabled_optimizers;
+DROP TABLE own_names;
+
+CREATE TEMP VIEW distinct_edges AS
+SELECT DISTINCT source, target
+FROM pairs
+WHERE source <> target AND NOT same_site
+ORDER BY source, target;
+
+-- To be read once the edges are stored.
+CREATE TEMP VIEW graph_funnel AS
+WITH
+    url_counts AS (
+        SELECT
+            count_if(NOT folded AND NOT unlisted) AS nodes,
+            count_if(NOT folded AND unlisted) AS off_list,
+            count_if(folded) AS redirects,
+            sum(distinct_links) AS links,
+            sum(if(folded OR unlisted, 0, distinct_links)) AS from_nodes,
+            (SELECT count(*) FROM folds) AS ending_in_pages,
+            (SELECT count(*) FROM folded_names) AS merged
+        FROM answered
+    ),
+    link_counts AS (
+        SELECT
+            count(*) AS internal,
+            count(*) FILTER (source = target) AS self_links,
+            count(*) FILTER (source <> target AND same_site) AS same_site,
+            (SELECT count(*) FROM stored.edges) AS edges
+        FROM pairs
+    )
+SELECT 'graph' AS stage, unit, reason, count
+FROM
+    url_counts,
+    link_counts,
+    LATERAL (
+        VALUES
+            ('url', 'off_list', off_list),
+            ('url', 'chain_without_page', redirects - ending_in_pages),
+            ('url', 'chain_ends_off_list', ending_in_pages - merged),
+            ('url', 'merged', merged),
+            ('url', 'node', nodes),
+            ('link', 'source_not_a_node', links - from_nodes),
+            ('link', 'external', from_nodes - internal),
+            ('link', 'self_link', self_links),
+            ('link', 'same_site', same_site),
+            ('link', 'repeat', internal - self_links - same_site - edges),
+            ('link', 'edge', edges)
+    ) AS counts (unit, reason, count)
+WHERE count > 0;

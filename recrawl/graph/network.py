@@ -1,0 +1,172 @@
+"""Reads a network file, a block at a time."""
+
+import operator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import zstandard
+
+from recrawl.errors import RecrawlError
+from recrawl.graph.codec import EdgeBlock, Ids
+from recrawl.graph.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerReader
+from recrawl.web.urls import canonical, sort_key
+
+
+class Network:
+    """A directed graph on the nodes 0..num_nodes-1, usually with a URL for each.
+
+    Opening reads only the index. Damage elsewhere raises `NetworkFileError` when it is reached.
+    """
+
+    def __init__(self, container: ContainerReader) -> None:
+        self._container = container
+        self._shape = container.shape
+        self._edge_block = lru_cache(maxsize=8)(self._read_edge_block)
+        self._url_block = lru_cache(maxsize=64)(self._read_url_block)
+
+    @classmethod
+    def open(cls, path: str | PathLike[str]) -> Self:
+        return cls(ContainerReader(Path(path)))
+
+    def close(self) -> None:
+        self._container.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Network {self._container.path}: {self.num_nodes} nodes, {self.num_edges} edges>"
+
+    @property
+    def num_nodes(self) -> int:
+        return self._shape.num_nodes
+
+    @property
+    def num_edges(self) -> int:
+        return self._shape.num_edges
+
+    @property
+    def has_urls(self) -> bool:
+        return bool(self._shape.flags & HAS_URLS)
+
+    def successors(self, node: int) -> list[int]:
+        """In ascending order."""
+        node = self._checked(node)
+        block = self._edge_block(node // self._shape.nodes_per_block)
+        found: list[int] = block.successors(node).tolist()
+        return found
+
+    def url(self, node: int) -> str:
+        self._require_urls()
+        block, place = divmod(self._checked(node), self._shape.urls_per_block)
+        return self._url_block(block)[place]
+
+    def id(self, url: str) -> int:
+        """The node of a URL in any spelling of its canonical form, or else KeyError."""
+        self._require_urls()
+        wanted = canonical(url)
+        if not self._shape.flags & URLS_IN_KEY_ORDER:
+            found = next((i for i, held in enumerate(self.urls()) if held in (url, wanted)), None)
+        else:
+            found = self._search(wanted) if isinstance(wanted, str) else None
+        if found is None:
+            raise KeyError(url)
+        return found
+
+    def urls(self) -> Iterator[str]:
+        """In the order of their IDs."""
+        self._require_urls()
+        for number in range(self._shape.url_blocks):
+            yield from self._read_url_block(number)
+
+    def edges(self) -> Iterator[tuple[int, int]]:
+        """Sorted by source and target."""
+        for sources, targets in self.edge_arrays():
+            yield from zip(sources.tolist(), targets.tolist(), strict=True)
+
+    def edge_arrays(self) -> Iterator[tuple[Ids, Ids]]:
+        """The same edges much faster, as batches of sources and targets."""
+        for number in range(self._shape.edge_blocks):
+            yield self._read_edge_block(number).edges()
+
+    def verify(self) -> None:
+        """Check every block's checksum."""
+        for number in range(self._shape.edge_blocks + self._shape.url_blocks):
+            self._container.block(number)
+
+    def to_scipy(self) -> Any:
+        """The adjacency matrix as a `csr_array` of 32-bit ones; a row is a source."""
+        sparse = _optional("scipy.sparse")
+        index_type = np.int32 if max(self.num_nodes, self.num_edges) < 2**31 else np.int64
+        row_ends = np.zeros(self.num_nodes + 1, index_type)
+        columns = np.empty(self.num_edges, index_type)
+        filled = 0
+        for sources, targets in self.edge_arrays():
+            if len(sources):
+                row_ends[sources[0] + 1 : sources[-1] + 2] = np.bincount(sources - sources[0])
+                columns[filled : filled + len(targets)] = targets
+                filled += len(targets)
+        np.cumsum(row_ends, out=row_ends)
+        ones = np.ones(self.num_edges, np.int32)
+        return sparse.csr_array((ones, columns, row_ends), shape=(self.num_nodes,) * 2)
+
+    def to_igraph(self) -> Any:
+        """A directed `igraph.Graph`, with the vertex attribute `url`."""
+        graph = _optional("igraph").Graph(n=self.num_nodes, directed=True)
+        graph.add_edges(self.edges())
+        if self.has_urls:
+            graph.vs["url"] = list(self.urls())
+        return graph
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph` on the IDs, with the node attribute `url`."""
+        graph = _optional("networkx").DiGraph()
+        graph.add_nodes_from(range(self.num_nodes))
+        if self.has_urls:
+            graph.add_nodes_from((node, {"url": url}) for node, url in enumerate(self.urls()))
+        graph.add_edges_from(self.edges())
+        return graph
+
+    def _search(self, url: str) -> int | None:
+        key = sort_key(url)
+        blocks = range(self._shape.url_blocks)
+        number = bisect_right(blocks, key, key=lambda n: sort_key(self._url_block(n)[0])) - 1
+        block = self._url_block(number) if number >= 0 else []
+        place = bisect_left(block, key, key=sort_key)
+        if block[place : place + 1] != [url]:
+            return None
+        return number * self._shape.urls_per_block + place
+
+    def _read_edge_block(self, number: int) -> EdgeBlock:
+        return EdgeBlock.decode(number * self._shape.nodes_per_block, self._container.block(number))
+
+    def _read_url_block(self, number: int) -> list[str]:
+        block = self._container.block(self._shape.edge_blocks + number)
+        return zstandard.decompress(block).decode().split("\n")
+
+    def _checked(self, node: int) -> int:
+        node = operator.index(node)
+        if not 0 <= node < self.num_nodes:
+            raise IndexError(f"There is no node {node} in a network of {self.num_nodes} nodes")
+        return node
+
+    def _require_urls(self) -> None:
+        if not self.has_urls:
+            raise RecrawlError(f"{self._container.path} holds a graph without URLs.")
+
+
+def _optional(module: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        package = module.partition(".")[0]
+        raise ModuleNotFoundError(f"This needs {package}: pip install {package}") from None

@@ -1,0 +1,97 @@
+"""Runs a user's SQL over a workdir's views, and prints the rows as they come."""
+
+import csv
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TextIO
+
+from recrawl import database, views
+from recrawl.database import Relation
+from recrawl.errors import RecrawlError
+from recrawl.terminal import printable
+from recrawl.workdir import Workdir
+
+_BATCH = 2048
+_MAX_PADDING = 100
+_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*\)")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+@contextmanager
+def session(workdir: Workdir) -> Iterator[database.Connection]:
+    """The views, in a database of our own: nothing that a query does to it is kept."""
+    workdir.manifest()
+    writable = os.access(workdir.root, os.W_OK)
+    if writable:
+        views.refresh(workdir)
+    with (
+        TemporaryDirectory(prefix="query-", dir=workdir.checkpoints if writable else None) as spill,
+        database.open_workdir(workdir, Path(spill)) as db,
+    ):
+        yield db
+
+
+def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
+    with session(workdir) as db:
+        try:
+            if (result := db.sql(sql)) is not None:
+                FORMATS[form](result, out)
+        except database.SqlError as error:
+            raise RecrawlError(str(error)) from None
+
+
+def _as_table(result: Relation, out: TextIO) -> None:
+    cells = (["NULL" if v is None else printable(v) for v in row] for row in _texts(result))
+    first = [[printable(name) for name in result.columns], *islice(cells, _BATCH)]
+    widths = [min(max(map(len, column)), _MAX_PADDING) for column in zip(*first, strict=True)]
+    first.insert(1, ["-" * width for width in widths])
+    pads = [str.rjust if numeric else str.ljust for numeric in _numeric(result)]
+    for row in chain(first, cells):
+        padded = (pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True))
+        print("  ".join(padded).rstrip(), file=out)
+
+
+def _as_csv(result: Relation, out: TextIO) -> None:
+    on_screen, numeric = out.isatty(), _numeric(result)
+
+    def as_text(value: str | None, is_number: bool) -> str | None:
+        if value is None or is_number:
+            return value
+        # A spreadsheet would run it as a formula.
+        value = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+        return printable(value) if on_screen else value
+
+    writer = csv.writer(out)
+    writer.writerow(as_text(name, False) for name in result.columns)
+    writer.writerows(map(as_text, row, numeric) for row in _texts(result))
+
+
+def _as_json(result: Relation, out: TextIO) -> None:
+    for (line,) in _rows(result.query("result_row", "SELECT to_json(result_row) FROM result_row")):
+        # DuckDB escapes the first 32 control codes, and leaves these.
+        print(re.sub("[\x7f-\x9f]", lambda code: f"\\u{ord(code[0]):04x}", line), file=out)
+
+
+FORMATS: dict[str, Callable[[Relation, TextIO], None]] = {
+    "table": _as_table,
+    "csv": _as_csv,
+    "jsonl": _as_json,
+}
+
+
+def _texts(result: Relation) -> Iterator[Sequence[str | None]]:
+    return _rows(result.project("COLUMNS(*)::VARCHAR"))
+
+
+def _rows(result: Relation) -> Iterator[Sequence[Any]]:
+    while batch := result.fetchmany(_BATCH):
+        yield from batch
+
+
+def _numeric(result: Relation) -> list[bool]:
+    return [bool(_NUMERIC.fullmatch(str(kind))) for kind in result.types]

@@ -1,0 +1,1 @@
+"""The rules of the web as functions of values: URLs, links, robots.txt and responses."""

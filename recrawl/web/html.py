@@ -1,0 +1,88 @@
+"""What an HTML page says: its title, its links and its timed refresh, read as a browser would."""
+
+import html
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import turbohtml
+import webencodings
+
+from recrawl.web.links import LinkResolver
+
+MAX_TITLE = 1000
+_LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta")
+
+
+class Reference(NamedTuple):
+    text: str
+    kind: str
+    nofollow: bool
+
+
+class Refresh(NamedTuple):
+    delay: float
+    target: str
+    """As written; empty if the page only reloads itself."""
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str | None
+    references: list[Reference]
+    refresh: Refresh | None
+    resolver: LinkResolver
+
+
+def read(body: bytes, url: str, charset: str | None) -> Document:
+    label = charset if charset and webencodings.lookup(charset) else None
+    tree = turbohtml.parse(body, encoding=label, positions=False)
+    references, title, base, may_refresh = [], None, None, False
+    for element in tree.iter_elements(_TAGS):
+        tag = element.tag
+        if attribute := _LINK_ATTRIBUTE.get(tag):
+            if (text := element.attr(attribute)) is not None:
+                rel = element.attr("rel")
+                nofollow = rel is not None and "nofollow" in rel.lower().split()
+                references.append(Reference(text, tag, nofollow))
+        elif tag == "meta":
+            may_refresh = may_refresh or _is_refresh(element)
+        elif tag == "base":
+            if base is None and _is_live(element):
+                base = element.attr("href")
+        elif title is None and _is_live(element):
+            title = " ".join(element.text.split())[:MAX_TITLE]
+
+    refresh = None
+    if may_refresh:
+        # Only with scripting on does <noscript> hide all that it holds. Links need it off.
+        scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
+        refresh = next(_refreshes(scripted), None)
+    return Document(title, references, refresh, LinkResolver(url, base, tree.encoding))
+
+
+def parse_refresh(value: str) -> Refresh | None:
+    """A Refresh header and the meta tag share a grammar, which the parser offers for the tag."""
+    tag = f'<meta http-equiv=refresh content="{html.escape(value)}">'
+    try:
+        found = turbohtml.parse(tag).meta_refresh()
+    except ValueError:  # Its target is no URL.
+        return None
+    return Refresh(*found) if found else None
+
+
+def _refreshes(tree: turbohtml.Document) -> Iterator[Refresh]:
+    for element in tree.iter_elements("meta"):
+        if not (_is_refresh(element) and _is_live(element)):
+            continue
+        if refresh := parse_refresh(element.attr("content") or ""):
+            yield refresh
+
+
+def _is_refresh(element: turbohtml.Element) -> bool:
+    return (element.attr("http-equiv") or "").lower() == "refresh"
+
+
+def _is_live(element: turbohtml.Element) -> bool:
+    return element.namespace is turbohtml.Namespace.HTML and not element.closest("template")

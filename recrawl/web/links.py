@@ -1,0 +1,107 @@
+"""From the references on a page to its distinct links."""
+
+import codecs
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import ada_url
+import webencodings
+
+from recrawl.web.urls import Unusable, canonical, origin_of
+from schemas.tables import Link
+
+MAX_LINK_TEXT = 16 * 2**20  # Characters in a page's distinct targets; a long base multiplies them.
+_MAX_CACHED_LENGTH = 512
+_QUERY_IS_UTF8 = frozenset([None, "UTF-8", "UTF-16LE", "UTF-16BE", "replacement"])
+
+_cached_canonical = lru_cache(maxsize=1 << 16)(canonical)
+
+
+class LinkResolver:
+    """Resolves references as the page at `url`, with that <base> and encoding, means them."""
+
+    def __init__(self, url: str, base: str | None = None, encoding: str | None = None) -> None:
+        self._codec = None if encoding in _QUERY_IS_UTF8 else webencodings.lookup(encoding)
+        self._base = self._origin = self._directory = url
+        if base is not None:
+            self._base = self._origin = self._directory = self._resolve_base(base)
+        if self._base.startswith(("https://", "http://")):
+            self._origin = origin_of(self._base) + "/"
+            self._directory = self._base.partition("?")[0].rpartition("/")[0] + "/"
+
+    def resolve(self, text: str) -> str | Unusable:
+        # The "#" stays, or spaces before it would be trimmed.
+        if (fragment := text.find("#")) >= 0:
+            text = text[: fragment + 1]
+        if self._codec and not text.isascii():
+            text = self._encode_query(text)
+        # Against no more of the base than matters, so that the pages of a site share the cache.
+        if text.startswith(("https://", "http://")):
+            base = "about:blank"
+        elif text.startswith("/"):
+            base = self._origin
+        elif ":" not in text and (text[:1].isalnum() or text.startswith(".")):
+            base = self._directory
+        else:
+            base = self._base
+        if len(text) + len(base) > _MAX_CACHED_LENGTH:
+            return canonical(text, base)
+        return _cached_canonical(text, base)
+
+    def _resolve_base(self, href: str) -> str:
+        try:
+            base = ada_url.join_url(self._base, self._encode_query(href))
+        except ValueError:
+            return self._base
+        return self._base if base.startswith(("data:", "javascript:")) else base.partition("#")[0]
+
+    def _encode_query(self, text: str) -> str:
+        """A query is in the page's encoding, while a path is always in UTF-8."""
+        if not self._codec:
+            return text
+        path, mark, query = text.partition("?")
+        raw = self._codec.codec_info.encode(query, "recrawl-url-query")[0]
+        return path + mark + escape_bytes(raw)
+
+
+def escape_bytes(raw: bytes) -> str:
+    """Text for the URL parser in which each byte beyond ASCII keeps its value."""
+    return "".join(chr(byte) if byte < 128 else f"%{byte:02X}" for byte in raw)
+
+
+def _escape_unencodable(error: UnicodeError) -> tuple[str, int]:
+    """The URL Standard writes such a character as an escaped `&#NNN;`."""
+    assert isinstance(error, UnicodeEncodeError)
+    characters = error.object[error.start : error.end]
+    return "".join(f"%26%23{ord(character)}%3B" for character in characters), error.end
+
+
+codecs.register_error("recrawl-url-query", _escape_unencodable)
+
+
+@dataclass
+class LinkSet:
+    """Every reference is kept or counted. A target's first reference gives its kind."""
+
+    by_url: dict[str, Link] = field(default_factory=dict)
+    repeated: int = 0
+    invalid: int = 0
+    non_http: int = 0
+    excess: int = 0
+    _text: int = 0
+
+    def add(self, targets: Iterable[tuple[str | Unusable, str, bool]]) -> None:
+        for target, kind, nofollow in targets:
+            if isinstance(target, Unusable):
+                self.invalid += target is Unusable.INVALID
+                self.non_http += target is Unusable.NOT_HTTP
+                self.excess += target is Unusable.TOO_LONG
+            elif earlier := self.by_url.get(target):
+                earlier.nofollow &= nofollow
+                self.repeated += 1
+            elif self._text + len(target) > MAX_LINK_TEXT:
+                self.excess += 1
+            else:
+                self.by_url[target] = Link(target, kind, nofollow)
+                self._text += len(target)

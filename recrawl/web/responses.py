@@ -1,0 +1,145 @@
+"""An HTTP response as a value, and what its status and headers mean."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+
+from recrawl.web.links import escape_bytes
+from recrawl.web.outcomes import Detail
+from recrawl.web.urls import canonical
+
+_REDIRECTS = frozenset([301, 302, 303, 307, 308])
+_HTML_TYPES = frozenset(["text/html", "application/xhtml+xml"])
+# The next two are from the MIME Sniffing Standard, 7 and 7.1.
+_UNKNOWN_TYPES = frozenset([None, "unknown/unknown", "application/unknown", "*/*"])
+_HTML_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<(?:!--|(?:!doctype html|html|head|script|iframe|h1|div|font|table|a"
+    rb"|style|title|b|body|br|p)[\s>])",
+    re.IGNORECASE,
+)
+_MEDIA_TYPE = re.compile(r"[\w*.+-]{1,127}/[\w*.+-]{1,127}", re.ASCII)
+_CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+
+
+@dataclass(slots=True)
+class Response:
+    status: int | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    """Lower-case names. A value's characters are its bytes, as in Latin-1."""
+    body: bytes = b""
+    error: Detail | None = None
+    """Why the transfer ended early, or never began."""
+    size: int = 0
+    """Bytes of the body on the wire."""
+    seconds: float = 0.0
+
+    def read_head(self, lines: Iterable[bytes]) -> None:
+        """Keep the last complete, final block: interim answers come before it, trailers after."""
+        status, headers = None, {}
+        for raw in lines:
+            line = raw.decode("latin-1")
+            if line.startswith("HTTP/"):
+                code = re.search(r"\s([0-9]{3})", line)
+                status, headers = int(code[1]) if code else None, {}
+            elif line in ("\r\n", "\n"):
+                if status and status >= 200:
+                    self.status, self.headers = status, headers
+                    return
+            else:
+                name, _, value = line.partition(":")
+                headers[name.strip().lower()] = value.strip(" \t\r\n")
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status is not None and 200 <= self.status < 300
+
+    @property
+    def is_redirect(self) -> bool:
+        return self.status in _REDIRECTS
+
+    @property
+    def media_type(self) -> str | None:
+        match = _MEDIA_TYPE.match(self.headers.get("content-type", ""))
+        return match[0].lower() if match else None
+
+    @property
+    def charset(self) -> str | None:
+        match = _CHARSET.search(self.headers.get("content-type", ""))
+        return match[1] if match else None
+
+    @property
+    def may_be_html(self) -> bool:
+        """By the headers alone."""
+        return (media_type := self.media_type) in _HTML_TYPES or media_type in _UNKNOWN_TYPES
+
+    @property
+    def is_html(self) -> bool:
+        if (media_type := self.media_type) in _UNKNOWN_TYPES:
+            return _HTML_START.match(self.body) is not None
+        return media_type in _HTML_TYPES
+
+    def header_as_url_text(self, name: str) -> str:
+        return escape_bytes(self.headers.get(name, "").encode("latin-1"))
+
+    def location(self, url: str) -> str | None:
+        """Where a redirect from `url` leads, if that is an http or https URL."""
+        text = self.header_as_url_text("location")
+        target = canonical(text, url) if text else None
+        return target if isinstance(target, str) else None
+
+    def retry_after(self, now: float) -> float:
+        """Seconds that the server asks us to stay away (RFC 9110, 10.2.3)."""
+        value = self.headers.get("retry-after")
+        if not value or self.status not in (429, 503):
+            return 0.0
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+            return float(value)
+        try:
+            date = parsedate_to_datetime(value)
+            return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - now)
+        except (ValueError, OverflowError):
+            return 0.0
+
+
+def judge_page(url: str, response: Response) -> Detail:
+    status = response.status
+    if status is None:
+        return response.error or Detail.BAD_RESPONSE
+    if response.headers.get("cf-mitigated") == "challenge":
+        return Detail.BOT_CHALLENGE
+    if response.succeeded:
+        return _judge_body(response)
+    if response.is_redirect:
+        return Detail.HTTP_REDIRECT if response.location(url) else Detail.BAD_REDIRECT
+    if status in (404, 410):
+        return Detail.NOT_FOUND
+    if status == 429:
+        return Detail.RATE_LIMITED
+    if status == 408 or 500 <= status < 600:
+        return Detail.SERVER_ERROR
+    return Detail.HTTP_ERROR
+
+
+def _judge_body(response: Response) -> Detail:
+    error = response.error
+    if not response.may_be_html or (response.body and not response.is_html):
+        return Detail.NOT_HTML
+    if error is None:
+        return Detail.HTML if response.is_html else Detail.NOT_HTML
+    if error is Detail.SIZE_LIMIT or (error is Detail.BAD_ENCODING and not response.body):
+        return error
+    return Detail.TRUNCATED
+
+
+def judge_robots(response: Response) -> Detail | None:
+    """Why an answer for robots.txt tells us nothing, if so (RFC 9309, 2.3.1)."""
+    status = response.status
+    if status is None:
+        return response.error or Detail.BAD_RESPONSE
+    if status in (408, 429) or status >= 500:
+        return Detail.ROBOTS_UNREACHABLE
+    if response.succeeded and response.error not in (None, Detail.SIZE_LIMIT):
+        return Detail.ROBOTS_UNREACHABLE
+    return None

@@ -1,0 +1,124 @@
+"""robots.txt by RFC 9309, with Crawl-delay.
+
+A file is reduced to the rules that bind one agent, which are small enough to store for every origin.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from urllib.parse import quote_from_bytes
+
+from recrawl.web.urls import normalise_escapes
+
+AGENT = "recrawl"
+MAX_BYTES = 512 * 1024  # 2.5 asks for at least 500 KiB.
+MAX_REDIRECTS = 5  # 2.3.1.2
+LIFETIME = 24 * 3600  # 2.4
+
+# A forgotten colon or a misspelt "disallow" still shows what the owner wants.
+_LINE = re.compile(
+    rb"(?:(?P<agent>user[- ]?agent)|(?P<allow>allow)|(?P<disallow>d(?:iss?a|ias)ll?[oa]w)"
+    rb"|(?P<delay>crawl[- ]?delay))(?=[\s:])",
+    re.IGNORECASE,
+)
+_TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
+_SECONDS = re.compile(rb"\d{1,12}(\.\d*)?|\.\d+")
+_RESERVED = "%:/?[]@!$&()*+,;="  # Without "'", which a URL's query has escaped and its path has not.
+
+
+@dataclass
+class Rules:
+    allow: list[str] = field(default_factory=list)
+    disallow: list[str] = field(default_factory=list)
+    crawl_delay: float = 0.0
+
+
+def parse(content: bytes, agent: str = AGENT) -> Rules:
+    """The groups that name the agent, merged; if none does, those for `*` (2.2.1)."""
+    named, anyone = agent.lower().encode(), b"*"
+    found: dict[bytes, Rules] = {}
+    group: dict[bytes, Rules] = {}
+    group_has_rules = False
+    for line in content.removeprefix(b"\xef\xbb\xbf").splitlines():
+        line = line.partition(b"#")[0].strip()
+        if not (key := _LINE.match(line)):
+            continue
+        value = line[key.end() :].lstrip().removeprefix(b":").lstrip()
+        if key["agent"]:
+            if group_has_rules:
+                group, group_has_rules = {}, False
+            if (token := _TOKEN.findall(value)[0].lower()) in (named, anyone):
+                group[token] = found.setdefault(token, Rules())
+        elif key["delay"]:
+            # It is no rule, so it does not end the run of user-agent lines (2.2.4).
+            if seconds := _SECONDS.match(value):
+                for rules in group.values():
+                    rules.crawl_delay = max(rules.crawl_delay, float(seconds[0]))
+        else:
+            group_has_rules = True
+            for rules in group.values() if value else ():
+                (rules.allow if key["allow"] else rules.disallow).append(_comparable(value))
+    return found.get(named) or found.get(anyone) or Rules()
+
+
+class Matcher:
+    """The longest matching rule decides, and `allow` wins a tie (2.2.2)."""
+
+    __slots__ = ("_allow", "_disallow")
+
+    def __init__(self, allow: Iterable[str], disallow: Iterable[str]) -> None:
+        self._allow = _Patterns(allow)
+        self._disallow = _Patterns(disallow)
+
+    def permits(self, path: str) -> bool:
+        if not self._disallow.starts or path == "/robots.txt":
+            return True
+        path = _literal(_comparable(path.encode()))
+        ban = self._disallow.longest_match(path)
+        return ban == 0 or self._allow.longest_match(path) >= ban
+
+
+class _Patterns:
+    __slots__ = ("_longest_first", "starts")
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._longest_first = [
+            (len(pattern), _pieces(pattern)) for pattern in sorted(patterns, key=len, reverse=True)
+        ]
+        self.starts = tuple({pieces[0] for _, pieces in self._longest_first})
+
+    def longest_match(self, path: str) -> int:
+        path += "\n"
+        if path.startswith(self.starts):
+            for length, pieces in self._longest_first:
+                if path.startswith(pieces[0]) and _follow_in_order(pieces, path):
+                    return length
+        return 0
+
+
+def _pieces(pattern: str) -> list[str]:
+    """The text between the wildcards. A closing "$" becomes the newline that ends each path."""
+    if pattern.endswith("$"):
+        pattern = pattern[:-1] + "\n"
+    return [_literal(piece) for piece in pattern.split("*")]
+
+
+def _follow_in_order(pieces: list[str], path: str) -> bool:
+    # Taking each piece's first place is always right, so unlike a regex this never backtracks.
+    position = 0
+    for piece in pieces:
+        if (position := path.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return True
+
+
+def _comparable(raw: bytes) -> str:
+    """One spelling for a path or a pattern, as in the table of 2.2.2."""
+    path, mark, query = normalise_escapes(quote_from_bytes(raw, _RESERVED)).partition("?")
+    return path + mark + query.replace("%3A", ":").replace("%2F", "/")
+
+
+def _literal(text: str) -> str:
+    """A pattern means a real "*" or "$" by escaping it (2.2.3)."""
+    return text.replace("%2A", "*").replace("%24", "$")

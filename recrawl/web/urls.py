@@ -1,0 +1,74 @@
+"""Canonical URLs: WHATWG, without fragment or credentials, with escapes by RFC 3986, 6.2.2.
+
+A canonical URL is ASCII, has no spaces or control codes, and has a slash after its authority.
+The functions that take one apart rely on that.
+"""
+
+import re
+import string
+from enum import Enum
+
+import ada_url
+
+MAX_LENGTH = 8192
+
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+_ESCAPE = re.compile(r"(?:(?<=%)|(?<=%[0-9A-Fa-f]))(%[0-9A-Fa-f]{2})|%([0-9A-Fa-f]{2})")
+
+
+class Unusable(Enum):
+    INVALID = "invalid_url"
+    NOT_HTTP = "not_http"
+    TOO_LONG = "too_long"
+
+
+def canonical(text: str, base: str = "about:blank") -> str | Unusable:
+    try:
+        url = ada_url.join_url(base, text)
+    except ValueError:
+        return Unusable.INVALID
+    if not url.startswith(("https://", "http://")):
+        return Unusable.NOT_HTTP
+    url = url.partition("#")[0]
+    if "@" in url:
+        scheme, _, authority, rest = url.split("/", 3)
+        url = f"{scheme}//{authority.rpartition('@')[2]}/{rest}"
+    if "%" in url:
+        url = normalise_escapes(url)
+    return url if len(url) <= MAX_LENGTH else Unusable.TOO_LONG
+
+
+def normalise_escapes(text: str) -> str:
+    return _ESCAPE.sub(_normal_escape, text)
+
+
+def _normal_escape(match: re.Match[str]) -> str:
+    # After a stray "%", decoding could spell a new escape: "%%37e" would become "%7e".
+    if match[1]:
+        return match[1].upper()
+    character = chr(int(match[2], 16))
+    return character if character in _UNRESERVED else match[0].upper()
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def path_of(url: str) -> str:
+    """With the query."""
+    return url[url.index("/", 8) :]
+
+
+def host_of(url: str) -> str:
+    authority = url.split("/", 3)[2]
+    if ":" not in authority or authority.endswith("]"):
+        return authority
+    return authority.rpartition(":")[0]
+
+
+def sort_key(url: str) -> tuple[str, str, str, int]:
+    """Nodes are numbered in this order. graph/nodes.sql has the same key in SQL."""
+    scheme, _, authority = origin_of(url).partition("://")
+    host = host_of(url)
+    port = int(authority[len(host) + 1 :] or (443 if scheme == "https" else 80))
+    return ".".join(reversed(host.split("."))), path_of(url), scheme, port

@@ -1,0 +1,63 @@
+"""Where everything lies in a workdir."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from checkpoints.locks import locked
+from checkpoints.manifest import Manifest
+from checkpoints.receipts import Receipt
+from recrawl.errors import RecrawlError
+from recrawl.settings import Settings
+
+DEFAULT_WORKDIR = "work"
+EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
+
+
+class Workdir:
+    def __init__(self, root: str | Path) -> None:
+        self.root = Path(root).expanduser().resolve()
+        self.manifest_file = self.root / "manifest.json"
+        self.network_file = self.root / "network.rcg"
+        self.database_file = self.root / "crawl.duckdb"
+        self.log_file = self.root / "recrawl.log"
+        self.tables = self.root / "tables"
+        self.checkpoints = self.root / "checkpoints"
+        self.journals = self.checkpoints / "journals"
+
+    def manifest(self) -> Manifest:
+        if not self.manifest_file.exists():
+            raise RecrawlError(
+                f"{self.root} is not a workdir: it has no manifest.json. Name one with --workdir."
+            )
+        return Manifest.load(self.manifest_file)
+
+    def settings(self) -> Settings:
+        """Those of the latest run."""
+        return Settings.of(self.manifest().runs[-1].settings)
+
+    def part(self, table: str, name: str) -> Path:
+        return self.tables / table / f"{name}.parquet"
+
+    def parts(self, table: str) -> list[Path]:
+        files = (self.tables / table).glob("*.parquet")
+        return sorted(file for file in files if file.stem != EMPTY_PART)
+
+    def receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
+        return Receipt(self.checkpoints / f"{stage}.json", inputs, outputs)
+
+    def lock(self, *, shared: bool = False) -> AbstractContextManager[None]:
+        """The lanes of a round share the workdir. Every other stage has it alone."""
+        return locked(self.root / ".lock", shared=shared)
+
+    @contextmanager
+    def scratch(self, name: str) -> Iterator[Path]:
+        """An empty directory, removed afterwards or, after a kill, by its next user."""
+        path = self.checkpoints / "scratch" / name
+        shutil.rmtree(path, ignore_errors=True)
+        path.mkdir(parents=True)
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The definition of every stored table (tables.py) and view (views.sql)."""

@@ -1,0 +1,137 @@
+"""The stored tables. Each class is a row in Python and in a journal, and gives Parquet's columns.
+
+Times are seconds since 1970, UTC. A change here changes the workdir's format version.
+"""
+
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
+
+from msgspec import Struct, structs
+
+
+class ListedUrl(Struct):
+    url: str
+    host: str
+    domain: str
+
+
+class RejectedLine(Struct):
+    line: int
+    text: str
+    reason: str
+
+
+class Link(Struct, gc=False):
+    url: str
+    kind: str
+    nofollow: bool = False
+
+
+class Page(Struct, kw_only=True):
+    """The result for a URL. The table has one row for each URL that is settled."""
+
+    url: str
+    host: str
+    domain: str
+    on_list: bool
+    outcome: str
+    detail: str
+    fetched_at: float
+    attempts: int
+    status: int | None = None
+    content_type: str | None = None
+    title: str | None = None
+    last_modified: str | None = None
+    etag: str | None = None
+    bytes: int = 0
+    seconds: float = 0.0
+    redirect_url: str | None = None
+    redirect_domain: str | None = None
+    redirect_delay: float | None = None
+    """Set for a timed refresh only."""
+    links: list[Link] = []
+    """One for each distinct target, that of a redirect included."""
+    distinct_links: int = 0
+    repeated_links: int = 0
+    invalid_links: int = 0
+    non_http_links: int = 0
+    excess_links: int = 0
+
+
+class Robots(Struct, kw_only=True):
+    """A reading of an origin's robots.txt: the rules that bind us, or why there are none."""
+
+    origin: str
+    host: str
+    fetched_at: float
+    status: int | None = None
+    failure: str | None = None
+    """The `detail` that the origin's pages get instead of a request."""
+    allow: list[str] = []
+    disallow: list[str] = []
+    crawl_delay: float = 0.0
+
+
+class Setback(Struct, kw_only=True):
+    """An attempt that met a temporary failure."""
+
+    url: str
+    host: str
+    robots_for: str | None
+    """The origin, if the request was for its robots.txt."""
+    detail: str
+    status: int | None
+    attempts: int
+    failed_at: float
+    retry_at: float
+    host_free_at: float
+    """The end of the server's Retry-After."""
+
+
+class Node(Struct):
+    id: int
+    url: str
+    host: str
+    domain: str
+    on_list: bool
+
+
+class Edge(Struct):
+    source: int
+    target: int
+
+
+class FunnelCount(Struct):
+    stage: str
+    unit: str
+    reason: str
+    count: int
+
+
+TABLES: dict[str, type[Struct]] = {
+    "urls": ListedUrl,
+    "rejected": RejectedLine,
+    "pages": Page,
+    "robots": Robots,
+    "setbacks": Setback,
+    "nodes": Node,
+    "edges": Edge,
+    "funnel": FunnelCount,
+}
+
+_SCALARS = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
+
+
+def columns(row: type[Struct]) -> dict[str, str]:
+    return {field.name: sql_type(field.type) for field in structs.fields(row)}
+
+
+def sql_type(annotation: Any) -> str:
+    if isinstance(annotation, UnionType):
+        return sql_type(next(part for part in get_args(annotation) if part is not NoneType))
+    if get_origin(annotation) is list:
+        return f"{sql_type(get_args(annotation)[0])}[]"
+    if issubclass(annotation, Struct):
+        members = ", ".join(f'"{name}" {kind}' for name, kind in columns(annotation).items())
+        return f"STRUCT({members})"
+    return _SCALARS[annotation]

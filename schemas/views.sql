@@ -1,0 +1,98 @@
+-- The views that users query. `stored.x` reads the Parquet files of table x in tables.py.
+-- DuckDB 1.1 must be able to run them.
+
+CREATE VIEW urls AS SELECT url, host, domain FROM stored.urls;
+
+CREATE VIEW rejected AS SELECT line, text, reason FROM stored.rejected;
+
+CREATE VIEW pages AS
+SELECT
+    url,
+    regexp_extract(url, '^[a-z]+://[^/]+') AS origin,
+    outcome,
+    status,
+    content_type,
+    title,
+    -- The three date formats of RFC 9110, 5.6.7.
+    try_strptime(
+        last_modified,
+        ['%a, %d %b %Y %H:%M:%S GMT', '%A, %d-%b-%y %H:%M:%S GMT', '%a %b %d %H:%M:%S %Y']
+    ) AS last_modified,
+    make_timestamp((fetched_at * 1e6)::BIGINT) AS fetched_at,
+    detail,
+    host,
+    domain,
+    on_list,
+    attempts,
+    bytes,
+    seconds
+FROM stored.pages;
+
+CREATE VIEW links AS
+SELECT source_url, link.url AS target_url, link.kind AS kind, link.nofollow AS nofollow
+FROM (SELECT url AS source_url, unnest(links) AS link FROM stored.pages);
+
+-- Chains are walked backwards from their ends, which visits each redirect once, and never
+-- enters a loop. After its first step, a chain follows HTTP redirects only.
+CREATE VIEW redirects AS
+WITH RECURSIVE
+    steps AS MATERIALIZED (
+        SELECT
+            url,
+            CASE outcome WHEN 'redirect' THEN 'http' ELSE 'refresh' END AS kind,
+            redirect_delay AS delay,
+            redirect_url AS target_url
+        FROM stored.pages
+        WHERE redirect_url IS NOT NULL
+    ),
+    chains (url, kind, last_url) AS (
+        SELECT url, kind, target_url
+        FROM steps
+        ANTI JOIN (SELECT url AS target_url FROM steps WHERE kind = 'http') USING (target_url)
+        UNION ALL
+        SELECT steps.url, steps.kind, chains.last_url
+        FROM steps
+        JOIN chains ON steps.target_url = chains.url
+        WHERE chains.kind = 'http'
+    )
+SELECT
+    steps.*,
+    final_page.url AS final_url,
+    CASE
+        WHEN chains.url IS NULL THEN 'loop'
+        ELSE coalesce(final_page.outcome, 'not_fetched')
+    END AS ending
+FROM steps
+LEFT JOIN chains ON chains.url = steps.url
+LEFT JOIN stored.pages AS final_page ON final_page.url = chains.last_url;
+
+CREATE VIEW nodes AS SELECT id, url, host, domain, on_list FROM stored.nodes;
+
+CREATE VIEW edges AS SELECT source, target FROM stored.edges;
+
+-- The counts of the list and of the graph are stored. Those of the crawl grow while it runs.
+CREATE VIEW funnel AS
+SELECT stage, unit, reason, count
+FROM (
+    SELECT stage, unit, reason, count FROM stored.funnel
+    UNION ALL
+    SELECT 'crawl', 'url', outcome, count(*)
+    FROM stored.pages
+    WHERE outcome NOT IN ('ok', 'redirect')
+    GROUP BY outcome
+    UNION ALL
+    SELECT
+        'crawl',
+        'link',
+        unnest(['repeat', 'invalid_url', 'not_http', 'over_limit']),
+        unnest([
+            sum(repeated_links), sum(invalid_links), sum(non_http_links), sum(excess_links)
+        ])::BIGINT
+    FROM stored.pages
+)
+WHERE count > 0
+ORDER BY
+    list_position(['line', 'url', 'link'], unit),
+    list_position(['list', 'crawl', 'graph'], stage),
+    reason IN ('kept', 'node', 'edge'),
+    reason;

@@ -1,0 +1,1 @@
+"""Luigi wiring only. The work is done in `recrawl`."""
