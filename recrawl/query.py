@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
 from recrawl import database, views
-from recrawl.database import Relation
+from recrawl.database import Connection, Relation
 from recrawl.errors import RecrawlError
 from recrawl.terminal import printable
 from recrawl.workdir import Workdir
@@ -23,7 +23,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
-def session(workdir: Workdir) -> Iterator[database.Connection]:
+def session(workdir: Workdir) -> Iterator[Connection]:
     """The views, in a database of our own: nothing that a query does to it is kept."""
     workdir.manifest()
     writable = os.access(workdir.root, os.W_OK)
@@ -40,13 +40,13 @@ def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
     with session(workdir) as db:
         try:
             if (result := db.sql(sql)) is not None:
-                FORMATS[form](result, out)
+                FORMATS[form](db, result, out)
         except database.SqlError as error:
             raise RecrawlError(str(error)) from None
 
 
-def _as_table(result: Relation, out: TextIO) -> None:
-    cells = (["NULL" if v is None else printable(v) for v in row] for row in _texts(result))
+def _as_table(db: Connection, result: Relation, out: TextIO) -> None:
+    cells = (["NULL" if v is None else printable(v) for v in row] for row in _texts(db, result))
     first = [[printable(name) for name in result.columns], *islice(cells, _BATCH)]
     widths = [min(max(map(len, column)), _MAX_PADDING) for column in zip(*first, strict=True)]
     first.insert(1, ["-" * width for width in widths])
@@ -56,7 +56,7 @@ def _as_table(result: Relation, out: TextIO) -> None:
         print("  ".join(padded).rstrip(), file=out)
 
 
-def _as_csv(result: Relation, out: TextIO) -> None:
+def _as_csv(db: Connection, result: Relation, out: TextIO) -> None:
     on_screen, numeric = out.isatty(), _numeric(result)
 
     def as_text(value: str | None, is_number: bool) -> str | None:
@@ -68,28 +68,30 @@ def _as_csv(result: Relation, out: TextIO) -> None:
 
     writer = csv.writer(out)
     writer.writerow(as_text(name, False) for name in result.columns)
-    writer.writerows(map(as_text, row, numeric) for row in _texts(result))
+    writer.writerows(map(as_text, row, numeric) for row in _texts(db, result))
 
 
-def _as_json(result: Relation, out: TextIO) -> None:
-    for (line,) in _rows(result.query("result_row", "SELECT to_json(result_row) FROM result_row")):
+def _as_json(db: Connection, result: Relation, out: TextIO) -> None:
+    for (line,) in _rows(db, result.set_alias("result_row"), "to_json(result_row)"):
         # DuckDB escapes the first 32 control codes, and leaves these.
         print(re.sub("[\x7f-\x9f]", lambda code: f"\\u{ord(code[0]):04x}", line), file=out)
 
 
-FORMATS: dict[str, Callable[[Relation, TextIO], None]] = {
+FORMATS: dict[str, Callable[[Connection, Relation, TextIO], None]] = {
     "table": _as_table,
     "csv": _as_csv,
     "jsonl": _as_json,
 }
 
 
-def _texts(result: Relation) -> Iterator[Sequence[str | None]]:
-    return _rows(result.project("COLUMNS(*)::VARCHAR"))
+def _texts(db: Connection, result: Relation) -> Iterator[Sequence[str | None]]:
+    return _rows(db, result, "COLUMNS(*)::VARCHAR")
 
 
-def _rows(result: Relation) -> Iterator[Sequence[Any]]:
-    while batch := result.fetchmany(_BATCH):
+def _rows(db: Connection, result: Relation, columns: str) -> Iterator[Sequence[Any]]:
+    # Only a connection streams. A relation would hold all its rows first.
+    db.execute(result.select(columns).sql_query())
+    while batch := db.fetchmany(_BATCH):
         yield from batch
 
 

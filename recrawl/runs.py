@@ -33,7 +33,9 @@ class Order:
     """Only the settings that were named. The others keep the workdir's values."""
 
     @classmethod
-    def of(cls, workdir: str | Path | None, urls: str | Path | None, given: dict[str, Any]) -> "Order":
+    def of(
+        cls, workdir: str | Path | None, urls: str | Path | None, given: dict[str, Any]
+    ) -> "Order":
         place = Workdir(workdir or DEFAULT_WORKDIR)
         if urls:
             return cls(place, Path(urls).expanduser().absolute(), given)

@@ -1,10 +1,6 @@
-"""What all our tasks share: how they report, and that they never outlive their run."""
+"""What all our tasks share: where they work, and how they report."""
 
 import logging
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -14,6 +10,7 @@ from checkpoints.receipts import Receipt
 from recrawl import terminal
 from recrawl.errors import EXPECTED
 from recrawl.workdir import Workdir
+from tasks.stops import follow_parent
 
 log = logging.getLogger("recrawl.tasks")
 
@@ -50,16 +47,7 @@ class Stage(WorkdirTask):
 @Task.event_handler(luigi.Event.START)
 def _on_start(task: Task) -> None:
     task.prepare_messages()
-    if parent := multiprocessing.parent_process():
-        # Ctrl-C reaches the whole group. The parent reports it, and ends its children.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
-
-
-def _exit_after(parent: multiprocessing.process.BaseProcess) -> None:
-    """Luigi would leave the children of a killed run crawling."""
-    parent.join()
-    os._exit(1)
+    follow_parent()
 
 
 @Task.event_handler(luigi.Event.FAILURE)

@@ -4,6 +4,8 @@ import argparse
 
 from luigi.configuration import get_config
 
+from tasks.stops import stop_quietly
+
 _DEFAULTS = {
     "core": {
         "log_level": "WARNING",
@@ -24,8 +26,12 @@ def set_luigi_defaults(arguments: list[str]) -> None:
     for section, values in _DEFAULTS.items():
         for key, value in values.items():
             _set_default(section, key, value)
-    if _needs_local_scheduler(arguments):
-        _set_default("core", "local_scheduler", "true")
+    flags = _core_flags(arguments)
+    if flags["module"]:  # The `luigi` command, and not a program that calls `luigi.build`.
+        stop_quietly(arguments)
+        # `local_scheduler` would silently beat a named scheduler.
+        if not any(flags[key] or _names_scheduler(key) for key in _SCHEDULER_KEYS):
+            _set_default("core", "local_scheduler", "true")
 
 
 def _set_default(section: str, key: str, value: str) -> None:
@@ -37,16 +43,13 @@ def _is_configured(section: str, key: str) -> bool:
     return any(get_config().has_option(section, name) for name in (key, key.replace("_", "-")))
 
 
-def _needs_local_scheduler(arguments: list[str]) -> bool:
-    """`local_scheduler` silently beats a named scheduler, so it is set only when none is named.
+def _names_scheduler(key: str) -> bool:
+    return _is_configured("core", key) or _is_configured("core", f"default_{key}")
 
-    A program that calls `luigi.build` names its own, which we cannot see from here.
-    """
+
+def _core_flags(arguments: list[str]) -> dict[str, str | None]:
+    """Luigi has not parsed them yet when it imports the pipeline."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for key in ("module", *_SCHEDULER_KEYS):
         parser.add_argument("--" + key.replace("_", "-"), nargs="?")
-    flags = vars(parser.parse_known_args(arguments)[0])
-    return bool(flags["module"]) and not any(
-        flags[key] or _is_configured("core", key) or _is_configured("core", f"default_{key}")
-        for key in _SCHEDULER_KEYS
-    )
+    return vars(parser.parse_known_args(arguments)[0])

@@ -59,6 +59,8 @@ class BuildNetwork(Task):
 def _on_already_built(task: BuildNetwork) -> None:
     task.prepare_messages()
     order = task.order()
-    what = "The network of the sample web" if order.workdir.manifest().source.sample else "The network"
+    what = (
+        "The network of the sample web" if order.workdir.manifest().source.sample else "The network"
+    )
     log.info("Nothing to do in %s. %s is up to date.", order.workdir.root, what)
     print(summary(order.workdir), flush=True)

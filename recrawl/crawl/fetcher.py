@@ -97,7 +97,8 @@ class Fetcher(Generic[T]):
             self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
 
         _, succeeded, failed = self._multi.info_read()
-        for curl, code, *_ in [*((curl, pycurl.E_OK) for curl in succeeded), *failed]:
+        codes = dict.fromkeys(succeeded, pycurl.E_OK) | {curl: code for curl, code, _ in failed}
+        for curl, code in codes.items():
             self._multi.remove_handle(curl)
             transfer, tag = self._active.pop(curl)
             self._idle.append(transfer)
@@ -128,7 +129,7 @@ class _Transfer:
     def __init__(self, settings: CrawlSettings, scratch: Path) -> None:
         self._max_page_bytes = settings.max_bytes
         self._body_share = BODY_BUDGET // settings.connections
-        self._scratch = scratch
+        self._scratch = str(scratch)
         self._head: list[bytes] = []
         self._body: SpooledTemporaryFile[bytes] | None = None
         self._disk_error: OSError | None = None
@@ -214,9 +215,9 @@ class _Transfer:
         if response.succeeded and (self._is_robots or response.may_be_html):
             self._body = SpooledTemporaryFile(self._body_share, dir=self._scratch)  # noqa: SIM115
             return robots.MAX_BYTES if self._is_robots else self._max_page_bytes
-        length = self.curl.getinfo(pycurl.CONTENT_LENGTH_DOWNLOAD_T)
-        may_be_endless = length < 0 and response.succeeded
-        return 0 if may_be_endless or length > _DRAIN else _DRAIN
+        if (length := response.length) is None:
+            return 0 if response.succeeded else _DRAIN  # A success may be an endless stream.
+        return 0 if length > _DRAIN else _DRAIN
 
 
 def _connection_allowance(transfers: int) -> int:

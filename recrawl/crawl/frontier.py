@@ -91,7 +91,8 @@ class Frontier:
     def host(self, name: str) -> Host:
         """The host of that name, opened out of turn if need be. Call `reschedule` afterwards."""
         if name not in self._working:
-            self._working[name] = self._resting.pop(name, None) or self._open(name)
+            is_known = name in self._resting
+            self._working[name] = self._resting.pop(name) if is_known else self._open(name)
         return self._working[name]
 
     def grant(self, host: Host, robots: Robots) -> None:

@@ -29,7 +29,7 @@ def crawl_lane(
     settings: CrawlSettings,
     look_up: LookUp = system_look_up,
 ) -> None:
-    """Fetch what round `number` dealt to this lane, until that is done or the round's time is up."""
+    """Fetch what round `number` dealt to this lane, until done or the round's time is up."""
     with workdir.lock(shared=True), ExitStack() as stack:
         # Taking the file is the claim. A lane never runs twice: the next plan has what it left.
         dealt = rounds.lane_file(workdir, number, lane)

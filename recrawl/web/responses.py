@@ -37,7 +37,8 @@ class Response:
 
     def read_head(self, lines: Iterable[bytes]) -> None:
         """Keep the last complete, final block: interim answers come before it, trailers after."""
-        status, headers = None, {}
+        status: int | None = None
+        headers: dict[str, str] = {}
         for raw in lines:
             line = raw.decode("latin-1")
             if line.startswith("HTTP/"):
@@ -68,6 +69,11 @@ class Response:
     def charset(self) -> str | None:
         match = _CHARSET.search(self.headers.get("content-type", ""))
         return match[1] if match else None
+
+    @property
+    def length(self) -> int | None:
+        value = self.headers.get("content-length", "")
+        return int(value) if re.fullmatch("[0-9]{1,18}", value) else None
 
     @property
     def may_be_html(self) -> bool:

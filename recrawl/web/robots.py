@@ -1,6 +1,6 @@
 """robots.txt by RFC 9309, with Crawl-delay.
 
-A file is reduced to the rules that bind one agent, which are small enough to store for every origin.
+A file is reduced to the rules that bind one agent, which are few enough to store for each origin.
 """
 
 import re
@@ -23,7 +23,9 @@ _LINE = re.compile(
 )
 _TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
 _SECONDS = re.compile(rb"\d{1,12}(\.\d*)?|\.\d+")
-_RESERVED = "%:/?[]@!$&()*+,;="  # Without "'", which a URL's query has escaped and its path has not.
+_RESERVED = (
+    "%:/?[]@!$&()*+,;="  # Without "'", which a URL's query has escaped and its path has not.
+)
 
 
 @dataclass
