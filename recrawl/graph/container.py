@@ -102,7 +102,10 @@ class ContainerReader:
         crc, _ = _TRAILER.unpack_from(footer, _SHAPE.size)
         if zlib.crc32(header + index + footer[: _SHAPE.size]) != crc:
             raise self._damaged("its index fails its checksum")
-        return shape, np.frombuffer(index, _ENTRY)
+        entries = np.frombuffer(index, _ENTRY)
+        if footer_at - index_size != (entries["end"][-1] if index else _HEADER.size):
+            raise self._damaged("it is longer than its index says")
+        return shape, entries
 
     def _read(self, offset: int, size: int) -> bytes:
         return os.pread(self._file.fileno(), size, offset)

@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from checkpoints import CheckpointError, locks
+from checkpoints.journal import Journal, cut_torn_tail
+from checkpoints.publish import publishing
+from checkpoints.receipts import Receipt
+
+ROWS = [{"text": "one\ntwo"}, {"text": "é"}, {"text": ""}]
+
+
+@pytest.fixture
+def journal(tmp_path):
+    journal = Journal(tmp_path / "journal")
+    for row in ROWS:
+        journal.append(row)
+    journal.close()
+    return journal.path
+
+
+def rows_after_recovery(path, content):
+    path.write_bytes(content)
+    kept = cut_torn_tail(path)
+    rows = [json.loads(line)["row"] for line in path.read_bytes().splitlines()]
+    assert len(rows) == kept
+    return rows
+
+
+@pytest.mark.parametrize("filler", [b"", b"\0" * 64])
+def test_a_journal_torn_at_any_byte_keeps_its_whole_rows(journal, filler):
+    whole = journal.read_bytes()
+    for size in range(len(whole) + 1):
+        assert (
+            rows_after_recovery(journal, whole[:size] + filler) == ROWS[: whole[:size].count(b"\n")]
+        )
+
+
+def test_a_changed_byte_never_gives_a_changed_row(journal):
+    whole = journal.read_bytes()
+    for place in range(len(whole)):
+        changed = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+        assert rows_after_recovery(journal, changed) == ROWS[: whole[:place].count(b"\n")]
+
+
+def test_a_failed_draft_leaves_the_old_file(tmp_path):
+    path = tmp_path / "file"
+    path.write_text("old")
+
+    def fail():
+        with publishing(path) as draft:
+            draft.write_text("ne")
+            raise OSError
+
+    with pytest.raises(OSError):  # noqa: PT011
+        fail()
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
+    output = tmp_path / "output"
+    output.write_text("1")
+    receipt = Receipt(tmp_path / "receipt", {"a": 1}, [output])
+    assert not receipt.holds()
+    receipt.issue()
+    assert receipt.holds()
+    assert not Receipt(receipt.path, {"a": 2}, [output]).holds()
+    output.write_text("12")
+    assert not receipt.holds()
+
+
+def test_shared_holders_keep_out_an_exclusive_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(locks, "PATIENCE", 0)
+    path = tmp_path / "lock"
+    with (
+        locks.locked(path, shared=True),
+        locks.locked(path, shared=True),
+        pytest.raises(CheckpointError, match="Another run"),
+    ):
+        locks.locked(path).__enter__()

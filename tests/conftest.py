@@ -1,0 +1,30 @@
+import ipaddress
+import socket
+from contextlib import closing
+
+import pytest
+
+from tests.driving import Job
+from tests.simulated.server import Web
+
+
+@pytest.fixture(autouse=True)
+def _no_name_is_looked_up(monkeypatch):
+    real = socket.getaddrinfo
+
+    def addresses_only(host, *arguments, **options):
+        ipaddress.ip_address(host.decode() if isinstance(host, bytes) else host)
+        return real(host, *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", addresses_only)
+
+
+@pytest.fixture
+def web():
+    with closing(Web()) as web:
+        yield web
+
+
+@pytest.fixture
+def job(tmp_path, web):
+    return Job(tmp_path, web)

@@ -1,0 +1,141 @@
+"""Two ways to run a job against the simulated web: the real command, or the library alone."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from recrawl import Network, query, settings
+from recrawl.crawl import plan, urllist
+from recrawl.crawl.lane import crawl_lane
+from recrawl.graph.build import build_graph
+from recrawl.runs import Order
+from recrawl.workdir import Workdir
+from tests.simulated.server import AUTHORITY
+
+BIN = Path(sys.executable).parent
+ROOT = Path(__file__).parents[1]
+_MAX_ROUNDS = 50
+
+
+class Job:
+    """A list and a workdir. Settings are keywords, such as `delay` or `network_links`."""
+
+    def __init__(self, folder, web):
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
+        self.list = folder / "urls.txt"
+        self.workdir = Workdir(folder / "run")
+        AUTHORITY.cert_pem.write_to_path(folder / "ca.pem")
+        self.defaults = {
+            "connect_to": web.connect_to,
+            "ca_file": folder / "ca.pem",
+            "contact": "tests@recrawl.example",
+            "delay": 0,
+            "retry_delay": 0.01,
+        }
+
+    def write_list(self, urls):
+        self.list.write_text("".join(f"{url}\n" for url in urls), encoding="utf-8")
+        return self
+
+    def texts(self, **given):
+        keys = {key.replace(".", "_").removeprefix("crawl_"): key for key in settings.DECLARED}
+        return {keys[name]: str(value) for name, value in (self.defaults | given).items()}
+
+    def begin(self, **given):
+        order = Order.of(self.workdir.root, self.list, settings.parse(self.texts(**given)))
+        order.begin(uuid.uuid4().hex, workers=1)
+        if not urllist.receipt(self.workdir).holds():
+            urllist.read_list(self.workdir)
+        return order
+
+    def crawl(self, urls=None, look_up=None, **given):
+        """In this process, with a thread for each lane."""
+        if urls is not None:
+            self.write_list(urls)
+        self.begin(**given)
+        crawl = self.workdir.settings().crawl
+        extra = [look_up] if look_up else []
+        for _ in range(_MAX_ROUNDS):
+            if not (planned := plan.plan_round(self.workdir)):
+                return self
+            with ThreadPoolExecutor(planned.lanes) as pool:
+                lanes = [
+                    pool.submit(crawl_lane, self.workdir, planned.number, lane, crawl, *extra)
+                    for lane in range(planned.lanes)
+                ]
+            for lane in lanes:
+                lane.result()
+        raise AssertionError("The crawl does not end")
+
+    def build(self, urls=None, **given):
+        self.crawl(urls, **given)
+        build_graph(self.workdir)
+        return self
+
+    def command(self, *arguments, **given):
+        flags = [
+            word for key, text in self.texts(**given).items() for word in (settings.flag(key), text)
+        ]
+        return ["--urls", self.list, "--workdir", self.workdir.root, *flags, *arguments]
+
+    def luigi(self, *arguments, **given):
+        return run_luigi(*self.command(*arguments, **given), cwd=self.folder)
+
+    def start(self, *arguments, **given):
+        """In a process group of its own."""
+        return start_luigi(*self.command(*arguments, **given), cwd=self.folder)
+
+    def sql(self, sql, *parameters):
+        with query.session(self.workdir) as db:
+            return db.execute(sql, parameters).fetchall()
+
+    def results(self):
+        rows = self.sql("SELECT url, outcome, detail FROM pages")
+        assert len(rows) == len({url for url, *_ in rows}), "A URL was settled twice"
+        return {url: (outcome, detail) for url, outcome, detail in rows}
+
+    def links(self, source):
+        rows = self.sql("SELECT target_url FROM links WHERE source_url = ?", source)
+        return sorted(url for (url,) in rows)
+
+    def network(self):
+        with Network.open(self.workdir.network_file) as network:
+            return list(network.urls()), list(network.edges())
+
+
+def start_luigi(*arguments, cwd, **options):
+    command = [BIN / "luigi", "--module", "pipeline", "BuildNetwork", *map(str, arguments)]
+    environment = {key: value for key, value in os.environ.items() if "LUIGI" not in key}
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(
+        command, cwd=cwd, env=environment, text=True, start_new_session=True, **streams | options
+    )
+
+
+def run_luigi(*arguments, cwd):
+    return finish(start_luigi(*arguments, cwd=cwd))
+
+
+def finish(process, timeout=100):
+    try:
+        out, err = process.communicate(timeout=timeout)
+    finally:
+        process.kill()
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def run_recrawl(*arguments, cwd=None):
+    command = [BIN / "recrawl", *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=60)
+
+
+def wait_until(condition, timeout=60):
+    deadline = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < deadline, "Waited in vain"
+        time.sleep(0.01)

@@ -1,0 +1,143 @@
+"""SIGKILL at any moment costs only the last requests, and changes nothing in the result."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+from contextlib import closing, suppress
+
+import pytest
+
+from tests.driving import Job, finish, run_luigi, start_luigi, wait_until
+from tests.simulated.generated import GeneratedWeb
+from tests.simulated.server import Web, page
+
+DELAY = 0.25
+
+
+def kill(process):
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    finish(process)
+
+
+def unbroken_bytes(model, folder):
+    with closing(Web()) as web:
+        model.serve_on(web)
+        job = Job(folder / "unbroken", web).build(model.listed)
+    assert job.network() == model.truth()[:2]
+    return job.workdir.network_file.read_bytes()
+
+
+def test_random_kills_repeat_only_the_last_two_seconds(job, web):
+    model = GeneratedWeb(seed=5, size=900)
+    model.serve_on(web)
+    job.write_list(model.listed)
+    rng, kills = random.Random(5), []
+    while True:
+        assert len(kills) < 60
+        requests = len(web.log)
+        process = job.start("--workers", rng.choice([1, 2, 3]), delay=DELAY, retries=0)
+        # Every third kill is timed from the start, and so may hit any stage.
+        if len(kills) % 3:
+            wait_until(lambda: len(web.log) > requests or process.poll() is not None)  # noqa: B023
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(3.5 if len(kills) == 1 else rng.uniform(0, 2))
+        if process.poll() is not None:
+            break
+        kills.append(time.time())
+        kill(process)
+
+    assert finish(process).returncode == 0
+    assert len(kills) >= 5
+    assert job.workdir.network_file.read_bytes() == unbroken_bytes(model, job.folder)
+    latest = {}
+    for request in web.log:
+        if earlier := latest.get(request.url):
+            assert any(earlier.started - 1 < at < earlier.ended + 2 for at in kills), request.url
+        latest[request.url] = request
+    assert web.shortest_gap() >= DELAY
+
+
+# The interpreter runs this at its start. It kills the run just before the Nth of the system calls
+# that change which files a workdir has.
+_KILL_AT_STEP = """
+import os, signal, sys
+
+def count(event, arguments):
+    if event in ("os.rename", "os.remove") and "counters-" not in str(arguments[0]):
+        if not os.path.exists(arguments[0]):
+            return
+        steps[0] -= 1
+        if steps[0] == 0:
+            os.killpg(0, signal.SIGKILL)
+
+steps = [int(os.environ["KILL_AT_STEP"])]
+sys.addaudithook(count)
+"""
+
+
+def test_kills_between_the_steps_of_every_stage(job, web, monkeypatch):
+    model = GeneratedWeb(seed=6, size=60)
+    model.serve_on(web)
+    job.write_list(model.listed)
+    (job.folder / "sitecustomize.py").write_text(_KILL_AT_STEP)
+    monkeypatch.setenv("PYTHONPATH", str(job.folder))
+    seen = set()
+    for step in range(1, 40):
+        monkeypatch.setenv("KILL_AT_STEP", str(step))
+        result = job.luigi()
+        if result.returncode != -signal.SIGKILL:
+            break
+        seen.add((result.stderr.splitlines() or ["Starting"])[-1].split()[0])
+    assert result.returncode == 0, result.stderr
+    assert {"Reading", "Round"} < seen, "The last message before each kill"
+    assert seen & {"Numbering", "Turning", "Writing"}
+    assert job.workdir.network_file.read_bytes() == unbroken_bytes(model, job.folder)
+    assert not list(job.workdir.root.rglob("*.draft"))
+
+
+def test_the_workdir_alone_resumes_with_its_settings_and_without_its_list(job, web):
+    urls = [f"http://a.example/{n}" for n in range(12)]
+    web.pages |= dict.fromkeys(urls, page("/0"))
+    process = job.write_list(urls).start(delay=0.2)
+    wait_until(lambda: len(web.log) > 4)
+    kill(process)
+    job.list.unlink()
+
+    result = run_luigi("--workdir", "run", cwd=job.folder)
+    assert result.returncode == 0, result.stderr
+    assert "12 nodes, 11 edges" in result.stdout
+    assert len(web.log) <= 14
+    assert web.shortest_gap() >= 0.2
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize(
+    ("number", "send"),
+    [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGKILL, os.kill)],
+)
+def test_a_stop_leaves_no_process_and_no_traceback(job, web, workers, number, send):
+    process = job.write_list(f"http://{h}.example/{n}" for h in "ab" for n in range(500)).start(
+        "--workers", workers, delay=0.1
+    )
+    wait_until(lambda: len(web.log) > 6)
+    send(process.pid, number)
+    result = finish(process, timeout=20)  # The pipes close when the last child has gone.
+    assert result.returncode != 0
+    assert "Traceback" not in result.stderr
+    if number != signal.SIGKILL:
+        assert "Stopped. To resume: luigi --module pipeline BuildNetwork --urls" in result.stderr
+
+
+def test_a_second_run_is_refused_while_the_first_crawls(job, web):
+    first = job.write_list(f"http://a.example/{n}" for n in range(900)).start(delay=0.1)
+    try:
+        wait_until(lambda: web.log)
+        second = finish(start_luigi("--workdir", "run", cwd=job.folder))
+    finally:
+        kill(first)
+    assert second.returncode == 1
+    assert "Another run is using" in second.stderr
+    assert web.shortest_gap() >= 0.1

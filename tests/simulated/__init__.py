@@ -1,0 +1,1 @@
+"""A web on loopback whose every answer, and so whose network, is known."""

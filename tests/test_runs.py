@@ -1,0 +1,51 @@
+"""What a workdir accepts from a later run."""
+
+import json
+
+import pytest
+
+from checkpoints import CheckpointError
+from recrawl import RecrawlError
+
+A, B, C = "http://a.example/", "http://b.example/", "http://c.example/"
+
+
+def test_another_list_is_refused_with_the_difference(job):
+    job.write_list([A, B]).begin()
+    before = job.workdir.manifest_file.read_bytes()
+    difference = rf"adds 1 URL \(such as {C}\) and lacks 1 URL \(such as {B}\).*new --workdir"
+    with pytest.raises(RecrawlError, match=difference):
+        job.write_list([A, C]).begin()
+    assert job.workdir.manifest_file.read_bytes() == before
+
+
+def test_the_same_urls_in_another_order_are_accepted(job, web):
+    job.crawl([A, B]).crawl(["# sorted anew", B, A, A])
+    assert sorted(web.requested()) == [A, B]
+
+
+def test_a_frozen_setting_is_refused_and_a_free_one_is_announced(job, capsys):
+    job.write_list([A]).begin(max_bytes="1MB", retries=5)
+    with pytest.raises(RecrawlError, match="Resume with --crawl-max-bytes 1000000"):
+        job.begin(max_bytes="2MB")
+    job.begin(delay=3)
+    assert "crawl.delay changes from 0.0 to 3.0" in capsys.readouterr().err
+    crawl = job.workdir.settings().crawl
+    assert (crawl.max_bytes, crawl.retries, crawl.delay) == (10**6, 5, 3)
+
+
+def test_someone_else_s_files_are_not_overwritten(job):
+    job.workdir.tables.mkdir(parents=True)
+    with pytest.raises(RecrawlError, match="holds tables but no manifest"):
+        job.write_list([A]).begin()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(json.dumps({"format": "recrawl-workdir", "version": 99}), "Upgrade"), ("{", "damaged")],
+)
+def test_an_unreadable_manifest_is_explained(job, content, message):
+    job.write_list([A]).begin()
+    job.workdir.manifest_file.write_text(content)
+    with pytest.raises(CheckpointError, match=message):
+        job.begin()

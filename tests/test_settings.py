@@ -1,0 +1,50 @@
+import re
+
+import pytest
+
+from recrawl import RecrawlError, settings
+from tests.driving import ROOT
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "value"),
+    [
+        ("crawl.max_bytes", "2 MiB", 2 * 2**20),
+        ("crawl.max_bytes", "1.5kb", 1500),
+        ("crawl.allow_private", "True", True),
+        ("crawl.connect_to", "[::1]:80", "[::1]:80"),
+        ("crawl.connect_to", "none", None),
+    ],
+)
+def test_good_values(key, text, value):
+    assert settings.parse({key: text}) == {key: value}
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [
+        ("crawl.delay", "-1"),
+        ("crawl.delay", "nan"),
+        ("crawl.timeout", "0"),
+        ("crawl.connections", "1.5"),
+        ("crawl.contact", "me\r\nCookie: x"),
+        ("crawl.connect_to", "mirror.example:80"),
+        ("crawl.ca_file", "no/such/file"),
+        ("network.nodes", "all"),
+        ("database.memory_limit", "4"),
+    ],
+)
+def test_bad_values(key, text):
+    with pytest.raises(RecrawlError, match=f"{key} is .*, but must be"):
+        settings.parse({key: text})
+
+
+def test_luigi_cfg_shows_every_setting_with_its_help_and_default():
+    shown = {}
+    for section, body in re.findall(
+        r"^\[(\w+)\]\n(.*?)(?=^\[)", (ROOT / "luigi.cfg").read_text(), re.M | re.S
+    ):
+        for help_line, key, default in re.findall(r"^# (.*)\n#(\w+) = (.*)", body, re.M):
+            if section in settings.GROUPS:
+                shown[f"{section}.{key}"] = (help_line, default)
+    assert shown == {key: (s.help, s.default) for key, s in settings.DECLARED.items()}

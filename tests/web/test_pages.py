@@ -1,0 +1,154 @@
+"""From a response's bytes to its links."""
+
+import random
+
+import pytest
+
+from recrawl.web import links
+from recrawl.web.links import LinkResolver
+from recrawl.web.pages import read_page
+from recrawl.web.responses import Response, judge_page
+from recrawl.web.urls import canonical
+
+SITE = "http://a.example"
+URL = f"{SITE}/dir/page?old"
+
+
+def read(body, status=200, **headers):
+    headers = {"content_type": "text/html"} | headers
+    headers = {name.replace("_", "-"): value for name, value in headers.items() if value}
+    response = Response(status, headers, body.encode() if isinstance(body, str) else body)
+    return read_page(URL, judge_page(URL, response), response, on_list=True, attempts=1, now=0)
+
+
+def targets(page):
+    return [link.url.removeprefix(SITE) for link in page.links]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (
+            "<a href=x><AREA HREF='../y'><iframe src=//b.example></iframe>",
+            ["/dir/x", "/y", "http://b.example/"],
+        ),
+        ("<frameset><frame src=left><frame src=right></frameset>", ["/dir/left", "/dir/right"]),
+        ("<img src=x><link href=y><form action=z><a name=n><a src=s>", []),
+        ("<a href=''><a href='?new'>", ["/dir/page?old", "/dir/page?new"]),
+        ("<a href='\t\n /x \r'><a href='/y&nbsp;'><a href='/z #f'>", ["/x", "/y%C2%A0", "/z%20"]),
+        ("<a href='/?x=1&reg=2&amp;y'>", ["/?x=1&reg=2&y"]),
+        ("<noscript><a href=/x></noscript>", ["/x"]),
+        ("<!-- <a href=/x> --><script>'<a href=/y>'</script><textarea><a href=/z>", []),
+        ("<a href=x><base target=_top><base href=/one/><base href=/two/>", ["/one/x"]),
+        ("<base href='http://[bad'><a href=x>", ["/dir/x"]),
+        ("<base href='javascript:1'><a href=x>", ["/dir/x"]),
+        ("<base href='ftp://f.example/'><a href=x><a href=http://a.example/y>", ["/y"]),
+        ("<base href='http://me:pw@a.example/b/'><a href=x><a href=/y>", ["/b/x", "/y"]),
+        ("<a href=/x><a href='/y", ["/x"]),
+        ("<a href=/x><meta", ["/x"]),
+        ("<a href=/x href=/y>", ["/x"]),
+    ],
+)
+def test_links(body, expected):
+    assert targets(read(body)) == expected
+
+
+def test_every_reference_is_kept_or_counted():
+    page = read("<a href=/x rel=nofollow><a href=/x#y><a href='//['><a href=mailto:a><a href=/z>")
+    assert targets(page) == ["/x", "/z"]
+    assert (page.repeated_links, page.invalid_links, page.non_http_links) == (1, 1, 1)
+
+
+def test_a_link_is_nofollow_if_all_its_references_are():
+    page = read("<a href=/x rel='ugc NoFollow'><a href=/y rel=nofollow><area href=/y>")
+    assert [(link.kind, link.nofollow) for link in page.links] == [("a", True), ("a", False)]
+
+
+def test_link_text_past_the_limit_is_counted(monkeypatch):
+    monkeypatch.setattr(links, "MAX_LINK_TEXT", 2 * len(f"{SITE}/1"))
+    page = read("<a href=/1><a href=/2><a href=/3>")
+    assert (targets(page), page.excess_links) == (["/1", "/2"], 1)
+
+
+@pytest.mark.parametrize(
+    ("head", "encoding", "content_type", "query"),
+    [
+        ("", "utf-8", "text/html; charset=UTF-8", "%D0%B6"),
+        ("<meta charset=koi8-r>", "koi8-r", "text/html", "%D6"),
+        ("<meta charset=koi8-r>", "cp1251", 'text/html;charset="windows-1251"', "%E6"),
+        ("<meta charset=koi8-r>", "koi8-r", "text/html; charset=nonsense", "%D6"),
+        ("", "utf-8-sig", "text/html; charset=latin1", "%D0%B6"),
+        ("", "utf-16", "text/html", "%D0%B6"),
+    ],
+)
+def test_a_path_is_utf8_and_a_query_is_in_the_page_s_encoding(head, encoding, content_type, query):
+    body = f"{head}<title>ж</title><a href='/ж?ж'>".encode(encoding)
+    page = read(body, content_type=content_type)
+    assert (page.title, targets(page)) == ("ж", [f"/%D0%B6?{query}"])
+
+
+def test_a_query_character_that_the_encoding_lacks_becomes_a_reference():
+    page = read(b"<a href='/?&#1078;'>", content_type="text/html; charset=latin1")
+    assert targets(page) == ["/?%26%231078%3B"]
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body", "detail"),
+    [
+        (None, " <!DOCTYPE html><a href=/x>", "html"),
+        (None, "Hello <a href=/x>", "not_html"),
+        ("text/plain", "<!DOCTYPE html><a href=/x>", "not_html"),
+        ("Application/XHTML+XML", "<a href='/x'/>", "html"),
+    ],
+)
+def test_only_html_has_links(content_type, body, detail):
+    page = read(body, content_type=content_type)
+    assert (page.outcome, page.detail, len(page.links)) == ("ok", detail, detail == "html")
+
+
+@pytest.mark.parametrize(
+    ("head", "target", "delay"),
+    [
+        ("<meta content=\"2;URL='to'\" http-equiv=REFRESH>", "/dir/to", 2),
+        ("<base href=/b/><meta http-equiv=refresh content='0, to'>", "/b/to", 0),
+        ("<meta http-equiv=refresh content=x><meta http-equiv=refresh content=1;/to>", "/to", 1),
+        ("<meta http-equiv=refresh content=60>", None, None),
+        ("<noscript><meta http-equiv=refresh content=0;/to></noscript>", None, None),
+        ("<meta http-equiv=refresh content=0;mailto:a>", None, None),
+    ],
+)
+def test_a_refresh_is_an_edge_beside_the_links(head, target, delay):
+    page = read(head + "<a href=/x>")
+    assert (page.outcome, page.redirect_delay) == ("ok", delay)
+    assert targets(page) == ([target, "/x"] if target else ["/x"])
+
+
+def test_a_refresh_header_comes_before_the_tag_and_the_base():
+    page = read("<base href=/b/><meta http-equiv=refresh content=0;tag>", refresh="5; url=header")
+    assert (targets(page), page.redirect_delay) == (["/dir/header"], 5)
+
+
+@pytest.mark.parametrize(
+    ("location", "expected"),
+    [
+        ("to#x", ["/dir/to"]),
+        ("/\xc3\xbc", ["/%C3%BC"]),
+        ("/\xfc", ["/%FC"]),
+        ("ftp://f/", []),
+        (None, []),
+    ],
+)
+def test_an_http_redirect_has_one_edge(location, expected):
+    page = read("<a href=/x>", status=302, location=location)
+    assert targets(page) == expected
+    assert page.detail == ("http_redirect" if expected else "bad_redirect")
+
+
+def test_the_resolver_s_shortcuts_change_nothing():
+    rng = random.Random(0)
+    pieces = ["/", "\\", ".", "..", "?", "#", ":", "http:", "https:", "x", " ", "\t", "@", "%2e"]
+    for base in (URL, "https://a.example:81/a/b/?q=/z", "http://a.example/"):
+        resolver = LinkResolver(base)
+        for _ in range(10_000):
+            text = "".join(rng.choices(pieces, k=rng.randrange(6)))
+            assert resolver.resolve(text) == canonical(text, base), text
