@@ -1,0 +1,89 @@
+"""Runs a whole command, and reports what it and its children used."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, NamedTuple
+
+from recrawl import query
+from recrawl.workdir import Workdir
+
+BIN = Path(sys.executable).parent
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    """Resident, of the largest process."""
+
+
+def measure(
+    command: Sequence[object],
+    folder: Path,
+    *,
+    limit: float = 1800,
+    one_core: bool = False,
+    codes: Sequence[int] = (0,),
+) -> Usage:
+    words = [str(word) for word in command]
+    if one_core:
+        words = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *words]
+    # A peer would send its requests to a proxy that the environment names.
+    environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    with TemporaryFile() as output:
+        started = time.monotonic()
+        process = subprocess.Popen(
+            words, cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True
+        )
+        timer = threading.Timer(limit, os.killpg, (process.pid, signal.SIGKILL))
+        timer.start()
+        try:
+            _, status, used = os.wait4(process.pid, 0)
+        except KeyboardInterrupt:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+        finally:
+            timer.cancel()
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode not in codes:
+            output.seek(0)
+            sys.stderr.buffer.write(output.read()[-4000:])
+            raise SystemExit(f"{words} ended with {process.returncode}")
+    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
+
+
+def build_network(*flags: object) -> list[object]:
+    """The command for urls.txt and the workdir `run`."""
+    task = [BIN / "luigi", "--module", "pipeline", "BuildNetwork"]
+    return [*task, "--urls", "urls.txt", "--workdir", "run", *flags]
+
+
+@contextmanager
+def job_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="recrawl-benchmark-") as name:
+        yield Path(name)
+
+
+def write_list(folder: Path, urls: Iterable[str]) -> None:
+    with (folder / "urls.txt").open("w") as file:
+        file.writelines(f"{url}\n" for url in urls)
+
+
+def rows(folder: Path, sql: str) -> list[Any]:
+    with query.session(Workdir(folder / "run")) as db:
+        return db.execute(sql).fetchall()
+
+
+def html_paths(site: Path) -> list[str]:
+    paths = sorted(f"/{file.relative_to(site)}" for file in site.rglob("*.html"))
+    if not paths:
+        raise SystemExit(f"{site} holds no HTML files")
+    return paths

@@ -1,0 +1,75 @@
+"""nginx on loopback, for as long as a benchmark runs."""
+
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
+
+_CONFIG = """
+{modules}
+daemon off;
+master_process off;
+pid nginx.pid;
+worker_rlimit_nofile 16384;
+events {{ worker_connections 16000; }}
+http {{
+    types {{ text/html html; }}
+    log_format times '$msec $request_time $host $request_uri';
+    access_log {log};
+    keepalive_requests 1000000;
+    sendfile on;
+    tcp_nopush on;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+    uwsgi_temp_path .; scgi_temp_path .;
+    {http}
+    server {{ {listen} {server} }}
+}}
+"""
+
+
+@contextmanager
+def serving(
+    folder: Path,
+    server: str,
+    *,
+    http: str = "",
+    addresses: Sequence[str] = ("127.0.0.1",),
+    log: bool = False,
+    tls: bool = False,
+) -> Iterator[int]:
+    """Yields the port. `server` and `http` are directives for those blocks."""
+    program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+    if not program:
+        raise SystemExit("This needs nginx: apt install nginx-light")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port: int = probe.getsockname()[1]
+    options = "backlog=4096" + (" ssl" if tls else "")
+    config = _CONFIG.format(
+        modules=f"load_module {ECHO_MODULE};" if "echo" in server else "",
+        log="access.log times buffer=256k flush=1s" if log else "off",
+        listen=" ".join(f"listen {address}:{port} {options};" for address in addresses),
+        http=http,
+        server=server,
+    )
+    (folder / "nginx.conf").write_text(config)
+    command = [program, "-p", f"{folder}/", "-c", "nginx.conf", "-e", "stderr"]
+    with subprocess.Popen(command) as process:
+        try:
+            _await_listening(addresses[0], port)
+            yield port
+        finally:
+            process.terminate()
+
+
+def _await_listening(address: str, port: int) -> None:
+    for _ in range(100):
+        with socket.socket() as probe:
+            if probe.connect_ex((address, port)) == 0:
+                return
+        time.sleep(0.05)
+    raise SystemExit("nginx did not start")

@@ -1,0 +1,1 @@
+"""What recrawl is measured against. Each reads urls.txt in the current directory."""
