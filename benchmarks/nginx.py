@@ -21,6 +21,7 @@ http {{
     types {{ text/html html; }}
     log_format times '$msec $request_time $host $request_uri';
     access_log {log};
+    log_not_found off;
     keepalive_requests 1000000;
     sendfile on;
     tcp_nopush on;

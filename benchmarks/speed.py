@@ -37,7 +37,7 @@ def run_scrapy(folder: Path) -> tuple[Usage, int]:
 def run_wget2(folder: Path) -> tuple[Usage, int]:
     urls = (folder / "urls.txt").read_text().split()
     starts = [url for url in urls if url.split("/", 3)[3] == "index.html"]
-    command = ["wget2", "--no-config", "-q", "-r", "-l", "0", "-A", "html", "-P", "pages", *starts]
+    command = ["wget2", "--no-config", "-q", "-r", "-l", "0", "-P", "pages", *starts]
     usage = measure(command, folder, one_core=True, codes=(0, 8))  # 8: some link was dead.
     return usage, sum(1 for _ in (folder / "pages").rglob("*.html"))
 
@@ -74,12 +74,12 @@ def main() -> None:
                 results[tool].append(TOOLS[tool](folder))
             os.sync()
 
-    print(f"{'':8} {'pages':>7} {'seconds':>8} {'CPU s':>7} {'peak MB':>8} {'pages/CPU s':>12}")
+    print(f"{'':8} {'pages':>7} {'seconds':>8} {'CPU s':>7} {'pages/CPU s':>12}")
     for tool, runs in results.items():
         usage, pages = sorted(runs, key=lambda run: run[0].cpu_seconds)[len(runs) // 2]
         print(
             f"{tool:8} {pages:7,} {usage.seconds:8.1f} {usage.cpu_seconds:7.1f} "
-            f"{usage.peak_bytes / 1e6:8.0f} {pages / usage.cpu_seconds:12,.0f}"
+            f"{pages / usage.cpu_seconds:12,.0f}"
         )
 
 
