@@ -10,7 +10,7 @@ from typing import Any
 
 from checkpoints.manifest import Manifest, Run, Source
 from recrawl import sample, settings, terminal, views
-from recrawl.crawl import listfile, plan, urllist
+from recrawl.crawl import listfile, plan, reopening, sealing, urllist
 from recrawl.crawl.fetcher import curl_version
 from recrawl.errors import RecrawlError
 from recrawl.graph import build
@@ -71,7 +71,10 @@ class Order:
             manifest = self._accepted_manifest()
             previous = manifest.runs[-1].settings if manifest.runs else {}
             values = DEFAULTS | previous | self.given
-            self._announce(manifest, values)
+            self._announce(manifest, values, workers)
+            if manifest.runs:
+                sealing.recover(workdir)
+                reopening.reopen(workdir, reopening.lifted_refusals(self._changes(manifest)))
             started, versions = datetime.now(UTC), _versions()
             manifest.runs.append(
                 Run(id=run_id, started=started, workers=workers, settings=values, versions=versions)
@@ -95,8 +98,8 @@ class Order:
                 f"{workdir.root} holds {taken.name} but no manifest.json, so it is not a workdir "
                 "that can be resumed. Choose another --workdir."
             )
-        if workdir.root.is_file():
-            raise RecrawlError(f"--workdir names a file, {workdir.root}. It must be a directory.")
+        if file := next(filter(Path.is_file, [workdir.root, *workdir.root.parents]), None):
+            raise RecrawlError(f"--workdir must be a directory, but {file} is a file.")
         workdir.root.mkdir(parents=True, exist_ok=True)
 
     def _accepted_manifest(self) -> Manifest:
@@ -144,7 +147,7 @@ class Order:
         old = DEFAULTS | manifest.runs[-1].settings
         return {key: (old[key], new) for key, new in self.given.items() if new != old[key]}
 
-    def _announce(self, manifest: Manifest, values: dict[str, Any]) -> None:
+    def _announce(self, manifest: Manifest, values: dict[str, Any], workers: int) -> None:
         if manifest.source.sample:
             log.info(
                 "No list was given, so this crawls the bundled sample web, served on loopback. "
@@ -158,6 +161,14 @@ class Order:
             log.info("Resuming %s", self.workdir.root)
             for key, (old, new) in self._changes(manifest).items():
                 log.info("%s changes from %s to %s", key, shown(old), shown(new))
+            if manifest.runs[-1].workers != workers and not self._is_crawled():
+                log.info("--workers changes from %d to %d", manifest.runs[-1].workers, workers)
+        if (lanes := values["crawl.lanes"] or 1) > workers:
+            log.warning(
+                "%d lanes take turns on %s. Raise --workers.",
+                lanes,
+                terminal.counted(workers, "worker"),
+            )
 
     def _is_crawled(self) -> bool:
         return plan.receipt(self.workdir).holds()

@@ -4,6 +4,7 @@ import difflib
 import ipaddress
 import math
 import re
+import ssl
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum
@@ -102,6 +103,14 @@ def _file(text: str) -> str:
     return str(path)
 
 
+def _certificates(text: str) -> str:
+    try:
+        ssl.create_default_context(cafile=_file(text))
+    except OSError:
+        raise ValueError("a file of certificates in PEM format") from None
+    return _file(text)
+
+
 @dataclass(frozen=True)
 class Setting:
     default: str
@@ -158,7 +167,9 @@ class CrawlSettings:
         "ADDRESS:PORT that takes every connection, with no DNS look-up; for mirrors and tests",
     )
     ca_file: str | None = _setting(
-        "none", _optional(_file), "PEM file of certificates to trust, in place of the system's"
+        "none",
+        _optional(_certificates),
+        "PEM file of certificates to trust, in place of the system's",
     )
 
 

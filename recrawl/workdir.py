@@ -7,7 +7,7 @@ from pathlib import Path
 
 from checkpoints.locks import locked
 from checkpoints.manifest import Manifest
-from checkpoints.receipts import Receipt
+from checkpoints.receipts import Receipt, fingerprint
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
 
@@ -43,6 +43,9 @@ class Workdir:
     def parts(self, table: str) -> list[Path]:
         files = (self.tables / table).glob("*.parquet")
         return sorted(file for file in files if file.stem != EMPTY_PART)
+
+    def results_fingerprint(self) -> str:
+        return fingerprint(self.parts("pages") + self.parts("reopened"))
 
     def receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
         return Receipt(self.checkpoints / f"{stage}.json", inputs, outputs)

@@ -28,7 +28,7 @@ class Link(Struct, gc=False):
 
 
 class Page(Struct, kw_only=True):
-    """The result for a URL. The table has one row for each URL that is settled."""
+    """The result for a URL. Each settled URL has one row that is not reopened."""
 
     url: str
     host: str
@@ -83,9 +83,16 @@ class Setback(Struct, kw_only=True):
     status: int | None
     attempts: int
     failed_at: float
-    retry_at: float
     host_free_at: float
     """The end of the server's Retry-After."""
+
+
+class Reopened(Struct):
+    """Names a row of the pages that no longer counts, so that its URL is pending again."""
+
+    url: str
+    fetched_at: float
+    reason: str
 
 
 class Node(Struct):
@@ -114,6 +121,7 @@ TABLES: dict[str, type[Struct]] = {
     "pages": Page,
     "robots": Robots,
     "setbacks": Setback,
+    "reopened": Reopened,
     "nodes": Node,
     "edges": Edge,
     "funnel": FunnelCount,

@@ -1,6 +1,8 @@
 -- The views that users query. `stored.x` reads the Parquet files of table x in tables.py.
 -- DuckDB 1.1 must be able to run them.
 
+CREATE VIEW stored.settled AS FROM stored.pages ANTI JOIN stored.reopened USING (url, fetched_at);
+
 CREATE VIEW urls AS SELECT url, host, domain FROM stored.urls;
 
 CREATE VIEW rejected AS SELECT line, text, reason FROM stored.rejected;
@@ -26,11 +28,11 @@ SELECT
     attempts,
     bytes,
     seconds
-FROM stored.pages;
+FROM stored.settled;
 
 CREATE VIEW links AS
 SELECT source_url, link.url AS target_url, link.kind AS kind, link.nofollow AS nofollow
-FROM (SELECT url AS source_url, unnest(links) AS link FROM stored.pages);
+FROM (SELECT url AS source_url, unnest(links) AS link FROM stored.settled);
 
 -- Chains are walked backwards from their ends, which visits each redirect once, and never
 -- enters a loop. After its first step, a chain follows HTTP redirects only.
@@ -42,7 +44,7 @@ WITH RECURSIVE
             CASE outcome WHEN 'redirect' THEN 'http' ELSE 'refresh' END AS kind,
             redirect_delay AS delay,
             redirect_url AS target_url
-        FROM stored.pages
+        FROM stored.settled
         WHERE redirect_url IS NOT NULL
     ),
     chains (url, kind, last_url) AS (
@@ -64,7 +66,7 @@ SELECT
     END AS ending
 FROM steps
 LEFT JOIN chains ON chains.url = steps.url
-LEFT JOIN stored.pages AS final_page ON final_page.url = chains.last_url;
+LEFT JOIN stored.settled AS final_page ON final_page.url = chains.last_url;
 
 CREATE VIEW nodes AS SELECT id, url, host, domain, on_list FROM stored.nodes;
 
@@ -77,7 +79,7 @@ FROM (
     SELECT stage, unit, reason, count FROM stored.funnel
     UNION ALL
     SELECT 'crawl', 'url', outcome, count(*)
-    FROM stored.pages
+    FROM stored.settled
     WHERE outcome NOT IN ('ok', 'redirect')
     GROUP BY outcome
     UNION ALL
@@ -88,7 +90,7 @@ FROM (
         unnest([
             sum(repeated_links), sum(invalid_links), sum(non_http_links), sum(excess_links)
         ])::BIGINT
-    FROM stored.pages
+    FROM stored.settled
 )
 WHERE count > 0
 ORDER BY

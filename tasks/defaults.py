@@ -16,7 +16,11 @@ _DEFAULTS = {
     "retcode": dict.fromkeys(
         ("task_failed", "missing_data", "already_running", "scheduling_error", "not_run"), "1"
     ),
-    "worker": {"check_complete_on_run": "true"},
+    "worker": {
+        "check_complete_on_run": "true",
+        # In the main process, Ctrl-C could be swallowed by one of curl's callbacks.
+        "force_multiprocessing": "true",
+    },
 }
 _SCHEDULER_KEYS = ("scheduler_url", "scheduler_host", "scheduler_port")
 
@@ -28,10 +32,21 @@ def set_luigi_defaults(arguments: list[str]) -> None:
             _set_default(section, key, value)
     flags = _core_flags(arguments)
     if flags["module"]:  # The `luigi` command, and not a program that calls `luigi.build`.
+        _refuse_slips(flags)
         stop_quietly(arguments)
         # `local_scheduler` would silently beat a named scheduler.
         if not any(flags[key] or _names_scheduler(key) for key in _SCHEDULER_KEYS):
             _set_default("core", "local_scheduler", "true")
+
+
+def _refuse_slips(flags: dict[str, str | None]) -> None:
+    """Luigi would answer these with a traceback, with silence, or as if the flag were absent."""
+    workers = flags["workers"]
+    if workers is not None and not (workers.isdecimal() and int(workers)):
+        raise SystemExit(f"error: --workers is {workers!r}, but must be a whole number from 1.")
+    for name in ("urls", "workdir"):
+        if flags[name] == "":
+            raise SystemExit(f"error: --{name} is empty.")
 
 
 def _set_default(section: str, key: str, value: str) -> None:
@@ -50,6 +65,6 @@ def _names_scheduler(key: str) -> bool:
 def _core_flags(arguments: list[str]) -> dict[str, str | None]:
     """Luigi has not parsed them yet when it imports the pipeline."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for key in ("module", *_SCHEDULER_KEYS):
+    for key in ("module", "workers", "urls", "workdir", *_SCHEDULER_KEYS):
         parser.add_argument("--" + key.replace("_", "-"), nargs="?")
     return vars(parser.parse_known_args(arguments)[0])

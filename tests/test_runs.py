@@ -6,6 +6,8 @@ import pytest
 
 from checkpoints import CheckpointError
 from recrawl import RecrawlError
+from tests.driving import finish
+from tests.simulated.server import Reply, in_turn, page, text
 
 A, B, C = "http://a.example/", "http://b.example/", "http://c.example/"
 
@@ -49,3 +51,22 @@ def test_an_unreadable_manifest_is_explained(job, content, message):
     job.workdir.manifest_file.write_text(content)
     with pytest.raises(CheckpointError, match=message):
         job.begin()
+
+
+def test_a_raised_limit_asks_again_for_what_it_had_refused(job, web):
+    web.pages |= {f"{A}robots.txt": text("User-agent: *\nCrawl-delay: 0.2"), A: page(B), B: page()}
+    assert job.build([A, B], max_crawl_delay=0.1).network() == ([B], [])
+    assert job.build(max_crawl_delay=0.15).results()[A] == ("blocked", "robots_delay")
+    assert job.build(max_crawl_delay=1).network() == ([A, B], [(0, 1)])
+    assert web.requested() == [B, A]
+
+
+@pytest.mark.parametrize("url", [A, f"{A}robots.txt"])
+def test_waits_follow_the_new_run_s_settings(job, web, url):
+    busy = Reply(status=503, headers={"Retry-After": 500})
+    web.pages |= {A: page()} | {url: in_turn(busy, page())}
+    process = job.write_list([A]).start(retry_delay=500)
+    assert any("1 to retry" in line for line in process.stderr)
+    process.terminate()
+    finish(process)
+    assert job.crawl(retry_delay=0, max_retry_after=0).results() == {A: ("ok", "html")}

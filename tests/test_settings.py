@@ -30,6 +30,7 @@ def test_good_values(key, text, value):
         ("crawl.contact", "me\r\nCookie: x"),
         ("crawl.connect_to", "mirror.example:80"),
         ("crawl.ca_file", "no/such/file"),
+        ("crawl.ca_file", __file__),
         ("network.nodes", "all"),
         ("database.memory_limit", "4"),
     ],

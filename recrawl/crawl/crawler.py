@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from recrawl.crawl.frontier import Frontier
 from recrawl.crawl.host import Host
-from recrawl.crawl.rounds import Job, LaneInput, Round, short_hash
+from recrawl.crawl.rounds import Job, LaneInput, Round, retry_time, short_hash
 from recrawl.settings import CrawlSettings
 from recrawl.web import robots
 from recrawl.web.outcomes import Detail
@@ -19,7 +19,6 @@ from schemas.tables import Page, Robots, Setback
 
 MAX_FOLLOWED = 1_000_000  # Redirect targets that a lane remembers; more wait for the next round.
 _STEPS = 100  # Per call, so that a run of banned URLs cannot hold up the transfers.
-_MAX_DOUBLINGS = 6
 
 
 class Visit(NamedTuple):
@@ -148,7 +147,7 @@ class Crawler:
         """Note a temporary failure, and queue another attempt if one is left."""
         if not detail.temporary:
             return False
-        due = now + self._settings.retry_delay * 2 ** min(job.attempts - 1, _MAX_DOUBLINGS)
+        due = retry_time(now, job.attempts, self._settings)
         self._record(
             Setback(
                 url=job.url,
@@ -158,7 +157,6 @@ class Crawler:
                 status=response.status,
                 attempts=job.attempts,
                 failed_at=now,
-                retry_at=due,
                 host_free_at=host.free_at,
             )
         )

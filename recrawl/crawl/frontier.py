@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from recrawl.crawl.host import Host, Permit
-from recrawl.crawl.rounds import Job, LaneInput
+from recrawl.crawl.rounds import Job, LaneInput, retry_time
 from recrawl.settings import CrawlSettings
 from schemas.tables import Robots
 
@@ -88,6 +88,10 @@ class Frontier:
         """What the delays alone still cost the slowest open host."""
         return max((host.pages_left * host.delay for host in self._working.values()), default=0.0)
 
+    def retrying(self) -> int:
+        hosts = self._working.values()
+        return sum(job.attempts > 0 for h in hosts for job in (*h.robots_jobs, *h.page_jobs))
+
     def host(self, name: str) -> Host:
         """The host of that name, opened out of turn if need be. Call `reschedule` afterwards."""
         if name not in self._working:
@@ -115,7 +119,10 @@ class Frontier:
     def _open(self, name: str) -> Host:
         plan = self._source.host_plan(name)
         host = Host(name, self._settings.delay, self._quiet_since, plan.free_at)
-        host.robots_attempts = {r.origin: (r.attempts, r.retry_at) for r in plan.robots_retries}
+        host.robots_attempts = {
+            r.origin: (r.attempts, retry_time(r.failed_at, r.attempts, self._settings))
+            for r in plan.robots_retries
+        }
         for robots in plan.robots:
             self.grant(host, robots)
         # Its planned pages are taken once, though it may be forgotten and opened again.

@@ -39,7 +39,9 @@ def crawl_lane(
             return
         planned = Round.latest(workdir)
         assert planned is not None
-        _Lane(workdir, planned, lane, settings, LaneInput(taken, stack), look_up, stack).run()
+        _Lane(
+            workdir, planned, lane, settings, LaneInput(taken, settings, stack), look_up, stack
+        ).run()
 
 
 class _Lane:
@@ -139,6 +141,7 @@ class _Lane:
             outcomes=dict(self._recorder.outcomes),
             followed=len(self._crawler.followed),
             seconds_needed=self._crawler.frontier.seconds_needed(),
+            retrying=self._crawler.frontier.retrying(),
         )
 
     def _now(self) -> float:

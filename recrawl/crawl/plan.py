@@ -5,7 +5,7 @@ import shutil
 import time
 
 from checkpoints.publish import publish_json
-from checkpoints.receipts import Receipt, fingerprint
+from checkpoints.receipts import Receipt
 from recrawl import database, terminal
 from recrawl.crawl import rounds, sealing
 from recrawl.crawl.rounds import Round
@@ -19,7 +19,7 @@ def receipt(workdir: Workdir) -> Receipt:
     """Says that nothing is left to fetch."""
     inputs = {
         "list": workdir.manifest().source.fingerprint,
-        "pages": fingerprint(workdir.parts("pages")),
+        "pages": workdir.results_fingerprint(),
         "max_redirects": workdir.settings().crawl.max_redirects,
     }
     return workdir.receipt("crawl", inputs)
@@ -30,7 +30,7 @@ def plan_round(workdir: Workdir) -> Round | None:
     with workdir.lock(), workdir.scratch("plan") as scratch:
         now = time.time()
         receipt(workdir).revoke()
-        sealing.recover(workdir, scratch)
+        sealing.recover(workdir)
         previous = Round.latest(workdir)
         number = previous.number + 1 if previous else 1
         shutil.rmtree(rounds.directory(workdir, number).parent, ignore_errors=True)
@@ -43,7 +43,9 @@ def plan_round(workdir: Workdir) -> Round | None:
                 "plan.sql",
                 max_redirects=settings.max_redirects,
                 lanes=settings.lanes or workdir.manifest().runs[-1].workers,
+                max_retry_after=settings.max_retry_after,
                 now=now,
+                run_started=workdir.manifest().runs[-1].started.timestamp(),
                 robots_lifetime=robots.LIFETIME,
             )
             query = "SELECT count(*), sum(urls), max(lane) + 1 FROM queues"
@@ -51,7 +53,7 @@ def plan_round(workdir: Workdir) -> Round | None:
             if not hosts:
                 receipt(workdir).issue()
                 return None
-            query = "SELECT outcome, count(*) FROM stored.pages GROUP BY outcome"
+            query = "SELECT outcome, count(*) FROM stored.settled GROUP BY outcome"
             settled = dict(db.execute(query).fetchall())
             planned = Round(number, lanes, now if previous else 0.0, pending, settled)
             _write_files(db, workdir, planned)

@@ -1,5 +1,5 @@
 -- What is wanted and not settled, dealt to lanes. rounds.py describes the files made from the views.
--- Variables: max_redirects, lanes, now, robots_lifetime.
+-- Variables: max_redirects, max_retry_after, lanes, now, run_started, robots_lifetime.
 
 -- As in web/urls.py and rounds.py.
 CREATE TEMP MACRO host_of(url) AS regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1);
@@ -10,7 +10,7 @@ CREATE TEMP TABLE led_to AS
 WITH RECURSIVE
     steps AS MATERIALIZED (
         SELECT url, on_list, redirect_url AS target, redirect_domain AS domain
-        FROM (FROM stored.pages WHERE redirect_url IS NOT NULL) AS redirecting
+        FROM (FROM stored.settled WHERE redirect_url IS NOT NULL) AS redirecting
         ANTI JOIN stored.urls ON urls.url = redirecting.redirect_url
     ),
     onward AS MATERIALIZED (FROM steps WHERE NOT on_list),
@@ -34,12 +34,13 @@ SELECT
     host,
     domain,
     short_hash(url) AS hash,
-    concat_ws(' ', url, hops, coalesce(attempts, 0), coalesce(retry_at, 0)) AS line
+    concat_ws(' ', url, hops, coalesce(attempts, 0), coalesce(failed_at, 0)) AS line
 FROM (SELECT url, host, domain, 0 AS hops FROM stored.urls UNION ALL FROM led_to) AS wanted
-ANTI JOIN stored.pages USING (url)
+ANTI JOIN stored.settled USING (url)
 LEFT JOIN (
-    SELECT url, max(attempts) AS attempts, max(retry_at) AS retry_at
+    SELECT url, max(attempts) AS attempts, max(failed_at) AS failed_at
     FROM stored.setbacks
+    ANTI JOIN stored.reopened ON reopened.url = setbacks.url AND failed_at <= reopened.fetched_at
     WHERE robots_for IS NULL
     GROUP BY url
 ) USING (url);
@@ -73,7 +74,7 @@ CREATE TEMP VIEW queue_file AS SELECT line FROM pending ORDER BY host, line;
 
 CREATE TEMP VIEW known_file AS
 SELECT printf('%012x', hash)
-FROM (SELECT hash FROM pending UNION ALL SELECT short_hash(url) FROM stored.pages)
+FROM (SELECT hash FROM pending UNION ALL SELECT short_hash(url) FROM stored.settled)
 ORDER BY hash;
 
 CREATE TEMP VIEW hosts_file AS
@@ -85,13 +86,19 @@ WITH
         WHERE fetched_at > getvariable('now') - 2 * getvariable('robots_lifetime')
         QUALIFY row_number() OVER (PARTITION BY origin ORDER BY fetched_at DESC) = 1
     ),
-    readings AS (SELECT host, list(fresh) AS robots FROM fresh GROUP BY host),
+    readings AS (
+        SELECT host, list(fresh) AS robots
+        FROM fresh
+        -- A new run asks again, as its settings or its luck may differ.
+        WHERE failure IS NULL OR fetched_at > getvariable('run_started')
+        GROUP BY host
+    ),
     failing AS (
         SELECT
             host_of(robots_for) AS host,
             robots_for AS origin,
             arg_max(attempts, failed_at) AS attempts,
-            arg_max(retry_at, failed_at) AS retry_at
+            max(failed_at) AS failed_at
         FROM stored.setbacks
         ANTI JOIN fresh ON fresh.origin = robots_for AND fresh.fetched_at >= failed_at
         WHERE robots_for IS NOT NULL
@@ -100,7 +107,7 @@ WITH
     ),
     retries AS (SELECT host, list(failing) AS robots_retries FROM failing GROUP BY host),
     waits AS (
-        SELECT host, max(host_free_at) AS free_at
+        SELECT host, max(least(host_free_at, failed_at + getvariable('max_retry_after'))) AS free_at
         FROM stored.setbacks
         WHERE host_free_at > getvariable('now')
         GROUP BY host

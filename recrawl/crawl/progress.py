@@ -24,6 +24,7 @@ class Counters(msgspec.Struct):
     followed: int
     """URLs that the lane took on beyond the plan."""
     seconds_needed: float
+    retrying: int
 
 
 class Progress:
@@ -75,6 +76,8 @@ class Progress:
             left = max((total - done) / rate, *(lane.seconds_needed for lane in lanes))
             parts.append(f"{terminal.duration(left)} left")
         parts.append(", ".join(f"{outcomes[name]:,} {name}" for name in OUTCOMES if outcomes[name]))
+        if retrying := sum(lane.retrying for lane in lanes):
+            parts.append(f"{retrying:,} to retry")
         text = "  ".join(parts).rstrip()
 
         drawn = terminal.draw_bar(done / total, text)

@@ -11,7 +11,7 @@ from recrawl.workdir import Workdir
 from schemas.tables import TABLES, Page, Robots, Setback
 
 SYNC_EVERY = 0.5
-SEAL_BYTES = 128 * 2**20
+SEAL_BYTES = 32 * 2**20  # Sealing takes several times that in memory.
 # Pages are sealed each time the run's age doubles, within these seconds. So the views fill early,
 # and a month still leaves few files.
 SEAL_AFTER = (20.0, 3000.0)
@@ -43,7 +43,7 @@ class Recorder:
             self.outcomes[row.outcome] += 1
 
     def tick(self, now: float) -> None:
-        if now < self._sync_at:
+        if now < self._sync_at and all(j.size < SEAL_BYTES for j in self._journals.values()):
             return
         self._sync_at = now + SYNC_EVERY
         for table, journal in list(self._journals.items()):

@@ -1,6 +1,6 @@
 """A round's files, and how a lane reads them without loading them.
 
-    queue    `URL HOPS ATTEMPTS RETRY_AT` for each pending URL, a host's lines together
+    queue    `URL HOPS ATTEMPTS FAILED_AT` for each pending URL, a host's lines together
     hosts    `HOST JSON`, sorted: where the host's lines start, and what earlier rounds learned
     known    sorted short hashes of the URLs that are pending or settled
     lane-N   `HOST URLS` for the hosts dealt to lane N, longest queue first
@@ -18,8 +18,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from recrawl.settings import CrawlSettings
 from recrawl.workdir import Workdir
 from schemas.tables import Robots
+
+_MAX_DOUBLINGS = 6
 
 
 class Job(NamedTuple):
@@ -34,10 +37,15 @@ class Job(NamedTuple):
     """The origin whose rules this request is to bring; empty for a page."""
 
 
+def retry_time(failed_at: float, attempts: int, settings: CrawlSettings) -> float:
+    doublings = min(attempts - 1, _MAX_DOUBLINGS)
+    return failed_at + settings.retry_delay * 2.0**doublings if attempts else 0.0
+
+
 class RobotsRetry(msgspec.Struct):
     origin: str
     attempts: int
-    retry_at: float
+    failed_at: float
 
 
 class HostPlan(msgspec.Struct):
@@ -85,7 +93,8 @@ def short_hash(url: str) -> bytes:
 class LaneInput:
     """Closed by `stack`."""
 
-    def __init__(self, host_names: Path, stack: ExitStack) -> None:
+    def __init__(self, host_names: Path, settings: CrawlSettings, stack: ExitStack) -> None:
+        self._settings = settings
         folder = host_names.parent
         self._names = stack.enter_context(host_names.open(encoding="ascii"))
         self._queue = stack.enter_context((folder / "queue").open("rb", buffering=1024))
@@ -105,8 +114,9 @@ class LaneInput:
         """A line of the queue, and the offset of the next."""
         self._queue.seek(offset)
         line = self._queue.readline()
-        url, hops, attempts, due = line.split()
-        return Job(float(due), url.decode(), int(hops), int(attempts)), offset + len(line)
+        url, hops, attempts, failed_at = line.split()
+        due = retry_time(float(failed_at), int(attempts), self._settings)
+        return Job(due, url.decode(), int(hops), int(attempts)), offset + len(line)
 
     def may_know(self, key: bytes) -> bool:
         """A false yes only leaves a URL for the next round, whose plan is exact."""

@@ -7,7 +7,7 @@ from recrawl import database
 from recrawl.workdir import Workdir
 from schemas.tables import TABLES, sql_type
 
-_MEMORY = 2**30
+_LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
 _MAX_ROW = 64 * 2**20
 _ROWS_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
 
@@ -25,13 +25,15 @@ def seal(workdir: Workdir, path: Path, scratch: Path) -> None:
             f"columns = {{row: '{sql_type(TABLES[table])}'}}, "
             f"maximum_object_size = {_MAX_ROW}, hive_partitioning = false)"
         )
-        with database.connect(scratch, _MEMORY, threads="1") as db:
+        memory_limit = max(workdir.settings().database.memory_limit, _LEAST_MEMORY)
+        with database.connect(scratch, memory_limit, threads="1") as db:
             database.write_part(db, workdir, table, part, query, _ROWS_PER_GROUP)
     path.unlink()
 
 
-def recover(workdir: Workdir, scratch: Path) -> None:
+def recover(workdir: Workdir) -> None:
     """Seal what stopped lanes left behind. No lane may be running."""
-    for path in sorted(workdir.journals.glob(f"*/*{journal.SUFFIX}")):
-        journal.cut_torn_tail(path)
-        seal(workdir, path, scratch)
+    with workdir.scratch("recover") as scratch:
+        for path in sorted(workdir.journals.glob(f"*/*{journal.SUFFIX}")):
+            journal.cut_torn_tail(path)
+            seal(workdir, path, scratch)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 
-from checkpoints.receipts import Receipt, fingerprint
+from checkpoints.receipts import Receipt
 from recrawl import database
 from recrawl.graph.codec import Ids
 from recrawl.graph.writer import NODES_PER_BLOCK, write_network
@@ -17,7 +17,7 @@ _NODES_PER_BATCH = 4 * NODES_PER_BLOCK
 
 
 def receipt(workdir: Workdir) -> Receipt:
-    inputs = {"pages": fingerprint(workdir.parts("pages")), "settings": workdir.settings().network}
+    inputs = {"pages": workdir.results_fingerprint(), "settings": workdir.settings().network}
     tables = [workdir.part(table, _PART) for table in _TABLES]
     return workdir.receipt("graph", inputs, workdir.network_file, *tables)
 

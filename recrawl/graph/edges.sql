@@ -20,8 +20,8 @@ CREATE TEMP TABLE pairs AS
 SELECT found.id AS source, names.id AS target, coalesce(found.site = names.site, false) AS same_site
 FROM (
     SELECT id, site, md5_number(unnest(links).url) AS hash
-    FROM stored.pages
-    JOIN own_names ON own_names.hash = md5_number(pages.url)
+    FROM stored.settled
+    JOIN own_names ON own_names.hash = md5_number(settled.url)
 ) AS found
 JOIN (FROM own_names UNION ALL FROM folded_names) AS names USING (hash);
 

@@ -13,7 +13,7 @@ SELECT
     *,
     getvariable('merge_redirects') AND outcome = 'redirect' AS folded,
     getvariable('list_only') AND NOT on_list AS unlisted
-FROM stored.pages
+FROM stored.settled
 WHERE outcome IN ('ok', 'redirect');
 
 -- The order is that of sort_key in web/urls.py. Chr(1) sorts before every character of a URL,

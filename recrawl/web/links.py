@@ -11,6 +11,7 @@ import webencodings
 from recrawl.web.urls import Unusable, canonical, origin_of
 from schemas.tables import Link
 
+MAX_LINKS = 100_000
 MAX_LINK_TEXT = 16 * 2**20  # Characters in a page's distinct targets; a long base multiplies them.
 _MAX_CACHED_LENGTH = 512
 _QUERY_IS_UTF8 = frozenset([None, "UTF-8", "UTF-16LE", "UTF-16BE", "replacement"])
@@ -100,7 +101,7 @@ class LinkSet:
             elif earlier := self.by_url.get(target):
                 earlier.nofollow &= nofollow
                 self.repeated += 1
-            elif self._text + len(target) > MAX_LINK_TEXT:
+            elif len(self.by_url) == MAX_LINKS or self._text + len(target) > MAX_LINK_TEXT:
                 self.excess += 1
             else:
                 self.by_url[target] = Link(target, kind, nofollow)

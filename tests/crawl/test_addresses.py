@@ -17,6 +17,9 @@ def test_loopback_is_refused_unless_allowed(direct, web):
     assert direct.results() == dict.fromkeys(urls, ("blocked", "private_address"))
     assert not web.log
 
+    direct.crawl(look_up=lambda _: ["127.0.0.1"], allow_private=True)
+    assert direct.results() == dict.fromkeys(urls, ("gone", "not_found"))
+
 
 def test_the_system_resolver_takes_an_address(direct, web):
     direct.crawl([f"http://127.0.0.1:{web.port}/"], allow_private=True)

@@ -133,3 +133,12 @@ def test_chains_and_loops_end(job, web):
     }
     job.crawl(max_redirects=5)
     assert len(web.requested()) == len(set(web.requested())) == 11
+
+
+def test_pages_full_of_links_are_cut_and_sealed_in_small_parts(job, web):
+    urls = [f"{A}/{n}" for n in range(8)]
+    web.pages |= dict.fromkeys(urls, page(*range(100_005)))
+    job.crawl(urls, database_memory_limit="256MB")
+    assert len(job.workdir.parts("pages")) > 1
+    assert job.sql("SELECT count(*) FROM links") == [(800_000,)]
+    assert job.sql("SELECT count FROM funnel WHERE reason = 'over_limit'") == [(40,)]

@@ -108,12 +108,14 @@ def test_flags_beat_luigi_cfg_which_may_name_the_list(job, web):
     [
         (["--urls", "missing.txt"], "", "missing.txt does not exist"),
         (["--workdir", "new"], "", "has no list yet"),
-        (["--urls", "urls.txt", "--workdir", "urls.txt"], "", "must be a directory"),
         (["--urls", "urls.txt", "--crawl-delay", "soon"], "", "crawl.delay is 'soon'"),
         (["--urls", "urls.txt"], "[crawl]\ndealy = 2", "Did you mean crawl.delay?"),
         (["--urls", "urls.txt"], "[crawl]\ndelay = 2 # slow", "crawl.delay is '2 # slow'"),
         (["--urls", "urls.txt"], "[crawl]\ncontact = a%20b", "cannot be read"),
         (["--urls", "urls.txt"], "[Crawl]\ndelay = 2", "Did you mean [crawl]?"),
+        (["--urls", "urls.txt", "--workdir", "urls.txt/run"], "", "urls.txt is a file"),
+        (["--urls", ""], "", "--urls is empty"),
+        (["--urls", "urls.txt", "--workers", "0"], "", "--workers is '0'"),
         ([], "[BuildNetwork]\nurl = urls.txt", "has no key url"),
     ],
 )

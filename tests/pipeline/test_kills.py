@@ -63,7 +63,7 @@ def test_random_kills_repeat_only_the_last_two_seconds(job, web):
 # The interpreter runs this at its start. It kills the run just before the Nth of the system calls
 # that change which files a workdir has.
 _KILL_AT_STEP = """
-import os, signal, sys
+import mmap, os, signal, sys
 
 def count(event, arguments):
     if event in ("os.rename", "os.remove") and "counters-" not in str(arguments[0]):
@@ -73,7 +73,8 @@ def count(event, arguments):
         if steps[0] == 0:
             os.killpg(0, signal.SIGKILL)
 
-steps = [int(os.environ["KILL_AT_STEP"])]
+steps = mmap.mmap(-1, 1)  # Shared with the task processes.
+steps[0] = int(os.environ["KILL_AT_STEP"])
 sys.addaudithook(count)
 """
 
