@@ -18,7 +18,7 @@ class Source(msgspec.Struct):
     path: str
     sha256: list[str]
     """Of each file known to hold the same entries, however saved or ordered."""
-    sample: bool = False
+    is_sample_web: bool = False
     fingerprint: str | None = None
     """Of the set of entries. Once it is known, the workdir belongs to this input."""
 
@@ -28,6 +28,9 @@ class Run(msgspec.Struct, kw_only=True):
     started: datetime
     finished: datetime | None = None
     workers: int
+    sample: int | None = None
+    partial: bool = False
+    retry_unreachable: bool = False
     settings: dict[str, Any]
     versions: dict[str, str]
 
@@ -40,6 +43,10 @@ class _Header(msgspec.Struct):
 class Manifest(_Header):
     source: Source = msgspec.field(name="list")
     runs: list[Run]
+    pending: int = 0
+    """The URLs left unsettled when a crawl last ended, as after a sample."""
+    partial: bool = False
+    """Whether the network was built while URLs were pending."""
 
     @classmethod
     def new(cls, source: Source) -> "Manifest":

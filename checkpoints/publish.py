@@ -20,11 +20,15 @@ def publishing(path: Path) -> Iterator[Path]:
     draft.unlink(missing_ok=True)
     try:
         yield draft
-        sync(draft)
-        draft.replace(path)
-        sync(path.parent)
+        publish(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def publish(draft: Path, path: Path) -> None:
+    sync(draft)
+    draft.replace(path)
+    sync(path.parent)
 
 
 def publish_json(path: Path, value: object) -> None:

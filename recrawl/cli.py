@@ -7,14 +7,16 @@ from importlib.metadata import version
 
 from recrawl import query
 from recrawl.errors import EXPECTED
+from recrawl.status import status
 from recrawl.terminal import printable
+from recrawl.why import why
 from recrawl.workdir import DEFAULT_WORKDIR, Workdir
 
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        query.run_query(Workdir(options.workdir), options.query, options.format, sys.stdout)
+        options.act(Workdir(options.workdir), options)
         sys.stdout.flush()
     except BrokenPipeError:  # As with `| head`. Python would fail again flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -34,13 +36,23 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"recrawl {version('recrawl')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    sql = commands.add_parser(
-        "sql",
-        help="run a DuckDB query",
-        description="Run a DuckDB query over the views urls, rejected, pages, links, redirects, "
-        "nodes, edges and funnel.",
-    )
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose)
+        added.add_argument("--workdir", default=DEFAULT_WORKDIR, help="default: %(default)s")
+        return added
+
+    shown = command("status", "show how far the crawl is, and what bounds it")
+    shown.set_defaults(act=lambda workdir, _: print(status(workdir)))
+
+    story = command("why", "tell what became of a URL and its links")
+    story.add_argument("url", metavar="URL")
+    story.set_defaults(act=lambda workdir, given: print(why(workdir, given.url)))
+
+    sql = command("sql", "run a DuckDB query over the views; try SHOW TABLES")
     sql.add_argument("query", metavar="QUERY")
-    sql.add_argument("--workdir", default=DEFAULT_WORKDIR, help="default: %(default)s")
     sql.add_argument("--format", choices=query.FORMATS, default="table", help="default: table")
+    sql.set_defaults(
+        act=lambda workdir, given: query.run_query(workdir, given.query, given.format, sys.stdout)
+    )
     return parser

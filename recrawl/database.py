@@ -4,6 +4,7 @@ A connection must be closed before its process forks, so none outlives a `with` 
 """
 
 import glob
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -12,7 +13,7 @@ from pathlib import Path
 import duckdb
 
 from checkpoints.publish import publishing
-from recrawl.errors import RecrawlError
+from recrawl.errors import NO_ROOM, RecrawlError
 from recrawl.workdir import EMPTY_PART, Workdir
 from schemas.tables import TABLES, columns
 
@@ -42,7 +43,11 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
             "Raise --database-memory-limit or free some disk, then run the command again."
         ) from None
     except duckdb.IOException as error:
-        raise RecrawlError(str(error).splitlines()[0]) from None
+        message = str(error).splitlines()[0]
+        for number in NO_ROOM:
+            if os.strerror(number) in message:
+                raise OSError(number, os.strerror(number), str(spill)) from None
+        raise RecrawlError(message) from None
 
 
 @contextmanager
@@ -74,23 +79,22 @@ def run_script(db: Connection, package: str, name: str, **variables: object) -> 
     db.execute(files(package).joinpath(name).read_text(encoding="utf-8"))
 
 
-def write_part(
-    db: Connection,
-    workdir: Workdir,
-    table: str,
-    part: str,
-    query: str,
-    rows_per_group: int = ROWS_PER_GROUP,
-) -> None:
+def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:
     """Publish a query's rows, in their order, as one file of a stored table."""
+    with publishing(workdir.part(table, part)) as draft:
+        write_rows(db, table, query, draft)
+
+
+def write_rows(
+    db: Connection, table: str, query: str, path: Path, rows_per_group: int = ROWS_PER_GROUP
+) -> None:
     typed = ", ".join(
         f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
     )
-    with publishing(workdir.part(table, part)) as draft:
-        db.execute(
-            f"COPY (SELECT {typed} FROM ({query})) TO {literal(draft)} "
-            f"(FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {rows_per_group})"
-        )
+    db.execute(
+        f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} "
+        f"(FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {rows_per_group})"
+    )
 
 
 def write_lines(db: Connection, query: str, path: Path) -> None:

@@ -2,19 +2,23 @@
 
 import logging
 import platform
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from checkpoints.manifest import Manifest, Run, Source
 from recrawl import sample, settings, terminal, views
-from recrawl.crawl import listfile, plan, reopening, sealing, urllist
+from recrawl.crawl import damage, exclusions, plan, reopening, sealing
 from recrawl.crawl.fetcher import curl_version
 from recrawl.errors import RecrawlError
 from recrawl.graph import build
-from recrawl.settings import DECLARED, DEFAULTS, Kind, shown
+from recrawl.lists import stage as list_stage
+from recrawl.lists.text import digest
+from recrawl.settings import DECLARED, DEFAULTS, Kind, Settings, shown
+from recrawl.terminal import counted
 from recrawl.web.domains import suffix_list_version
 from recrawl.workdir import DEFAULT_WORKDIR, Workdir
 
@@ -22,6 +26,15 @@ log = logging.getLogger(__name__)
 
 SAMPLE_WORKDIR = "sample-work"
 _LIBRARIES = ("recrawl", "ada-url", "duckdb", "luigi", "tldextract", "turbohtml", "zstandard")
+_RECEIPTS = (list_stage.receipt, plan.receipt, build.receipt, views.receipt)
+
+
+class Extent(NamedTuple):
+    """How much to fetch. Unlike a setting, it holds for one run."""
+
+    sample: int | None = None
+    partial: bool = False
+    retry_unreachable: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,54 +44,77 @@ class Order:
     """None for the list that the workdir has."""
     given: dict[str, Any]
     """Only the settings that were named. The others keep the workdir's values."""
+    extent: Extent
 
     @classmethod
     def of(
-        cls, workdir: str | Path | None, urls: str | Path | None, given: dict[str, Any]
+        cls,
+        workdir: str | Path | None,
+        urls: str | Path | None,
+        given: dict[str, Any],
+        extent: Extent,
     ) -> "Order":
+        if extent.partial and (extent.sample or extent.retry_unreachable):
+            raise RecrawlError(
+                "--partial fetches nothing, so it takes no --sample or --retry-unreachable."
+            )
         place = Workdir(workdir or DEFAULT_WORKDIR)
         if urls:
-            return cls(place, Path(urls).expanduser().absolute(), given)
+            return cls(place, Path(urls).expanduser().absolute(), given, extent)
         if place.manifest_file.exists():
-            return cls(place, None, given)
+            return cls(place, None, given, extent)
         if workdir:
             raise RecrawlError(f"{place.root} has no list yet. Name one with --urls FILE.")
-        return cls(Workdir(SAMPLE_WORKDIR), sample.LIST, sample.SETTINGS | given)
+        return cls(Workdir(SAMPLE_WORKDIR), sample.LIST, sample.SETTINGS | given, extent)
 
-    def is_fulfilled(self) -> bool:
-        """Whether a run would change nothing."""
+    def is_fulfilled(self, run_id: str) -> bool:
+        """Whether this run has finished, or would change nothing."""
         workdir = self.workdir
         if not workdir.manifest_file.exists():
             return False
         manifest = workdir.manifest()
-        stages = (urllist.receipt, plan.receipt, build.receipt, views.receipt)
+        last = manifest.runs[-1]
+        if last.finished is None or last.id == run_id:
+            return last.finished is not None
         return (
-            manifest.runs[-1].finished is not None
+            self.extent == Extent(last.sample, last.partial)
             and not self._changes(manifest)
-            and (self.urls is None or listfile.digest(self.urls) in manifest.source.sha256)
-            and all(receipt(workdir).holds() for receipt in stages)
+            and (self.urls is None or digest(self.urls) in manifest.source.sha256)
+            and all(receipt(workdir).holds() for receipt in _RECEIPTS)
+            and not (_damaged_outputs(workdir) or damage.damaged_parts(workdir))
         )
 
-    def begin(self, run_id: str, workers: int) -> None:
-        """Record the run in the manifest, unless it is there. A refusal changes nothing."""
+    def begin(self, run_id: str, workers: int, claim: Callable[[Path], None]) -> None:
+        """Record the run in the manifest, unless it is there. A refusal changes nothing.
+
+        `claim` locks a file for as long as the run lasts.
+        """
         workdir = self.workdir
-        if not workdir.manifest_file.exists():
-            self._create_workdir()
-        elif any(run.id == run_id for run in workdir.manifest().runs):
+        known = workdir.manifest() if workdir.manifest_file.exists() else None
+        if known and any(run.id == run_id for run in known.runs):
             return
+        _check_together(Settings.of(self._values(known)))
+        if not known:
+            self._create_workdir()
+        claim(workdir.run_lock)
         terminal.show_messages(workdir.log_file)
         with workdir.lock():
+            if workdir.manifest_file.exists():
+                _discard_damage(workdir)
             manifest = self._accepted_manifest()
-            previous = manifest.runs[-1].settings if manifest.runs else {}
-            values = DEFAULTS | previous | self.given
+            values = self._values(manifest)
             self._announce(manifest, values, workers)
             if manifest.runs:
-                sealing.recover(workdir)
-                reopening.reopen(workdir, reopening.lifted_refusals(self._changes(manifest)))
-            started, versions = datetime.now(UTC), _versions()
-            manifest.runs.append(
-                Run(id=run_id, started=started, workers=workers, settings=values, versions=versions)
+                self._reopen(manifest)
+            run = Run(
+                id=run_id,
+                started=datetime.now(UTC),
+                workers=workers,
+                settings=values,
+                versions=_versions(),
+                **self.extent._asdict(),
             )
+            manifest.runs.append(run)
             manifest.save(workdir.manifest_file)
             views.refresh(workdir)
 
@@ -88,10 +124,18 @@ class Order:
             manifest.runs[-1].finished = datetime.now(UTC)
             manifest.save(self.workdir.manifest_file)
 
+    def _values(self, manifest: Manifest | None) -> dict[str, Any]:
+        previous = manifest.runs[-1].settings if manifest and manifest.runs else {}
+        return DEFAULTS | previous | self.given
+
+    def _changes(self, manifest: Manifest) -> dict[str, tuple[Any, Any]]:
+        old = DEFAULTS | manifest.runs[-1].settings
+        return {key: (old[key], new) for key, new in self.given.items() if new != old[key]}
+
     def _create_workdir(self) -> None:
         workdir = self.workdir
         assert self.urls is not None
-        listfile.digest(self.urls)  # A mistyped list should leave no directory behind.
+        digest(self.urls)  # A mistyped list should leave no directory behind.
         ours = (workdir.checkpoints, workdir.tables, workdir.network_file, workdir.database_file)
         if taken := next((path for path in ours if path.exists()), None):
             raise RecrawlError(
@@ -106,11 +150,11 @@ class Order:
         known = self.workdir.manifest() if self.workdir.manifest_file.exists() else None
         if known and known.source.fingerprint:
             self._refuse_frozen_changes(known)
-            self._refuse_other_list(known.source)
+            self._refuse_other_list(known)
             return known
         # No list has been read whole, so nothing binds the workdir yet.
         path = self.urls or Path(self.workdir.manifest().source.path)
-        source = Source(str(path), [listfile.digest(path)], sample=path == sample.LIST)
+        source = Source(str(path), [digest(path)], is_sample_web=path == sample.LIST)
         manifest = known or Manifest.new(source)
         manifest.source = source
         return manifest
@@ -124,36 +168,46 @@ class Order:
                     f"Resume with {settings.flag(key)} {shown(old)}, or choose a new --workdir."
                 )
 
-    def _refuse_other_list(self, source: Source) -> None:
-        if self.urls is None:
+    def _refuse_other_list(self, manifest: Manifest) -> None:
+        source = manifest.source
+        path = self.urls or Path(source.path)
+        if any(DECLARED[key].kind is Kind.LIST for key in self._changes(manifest)):
+            source.sha256 = []
+        elif self.urls is None:
             return
-        if (digest := listfile.digest(self.urls)) not in source.sha256:
-            added, lacking = urllist.compare(self.workdir, self.urls)
+        if digest(path) not in source.sha256:
+            how = Settings.of(self._values(manifest)).list
+            added, lacking = list_stage.compare(self.workdir, path, how)
             differences = [
-                f"{verb} {terminal.counted(difference.urls, 'URL')} (such as {difference.example})"
+                f"{verb} {counted(difference.urls, 'URL')} (such as {difference.example})"
                 for verb, difference in (("adds", added), ("lacks", lacking))
                 if difference.urls
             ]
             if differences:
                 raise RecrawlError(
                     f"{self.workdir.root} belongs to another list, read from {source.path}. "
-                    f"{self.urls} {' and '.join(differences)}. Choose a new --workdir for it, "
-                    "or leave out --urls to go on with the workdir's list."
+                    f"As read now, {path} {' and '.join(differences)}. Choose a new --workdir for "
+                    "it, or leave out --urls and --list-* to go on with the workdir's list."
                 )
-            source.sha256.append(digest)
-        source.path = str(self.urls)
+            source.sha256.append(digest(path))
+        source.path = str(path)
 
-    def _changes(self, manifest: Manifest) -> dict[str, tuple[Any, Any]]:
-        old = DEFAULTS | manifest.runs[-1].settings
-        return {key: (old[key], new) for key, new in self.given.items() if new != old[key]}
+    def _reopen(self, manifest: Manifest) -> None:
+        details, last = reopening.lifted_refusals(self._changes(manifest)), manifest.runs[-1]
+        is_resumed_retry = last.retry_unreachable and not last.finished
+        if self.extent.retry_unreachable and not is_resumed_retry:
+            details |= reopening.UNREACHABLE
+        sealing.recover(self.workdir)
+        reopening.reopen_details(self.workdir, details)
 
     def _announce(self, manifest: Manifest, values: dict[str, Any], workers: int) -> None:
-        if manifest.source.sample:
+        will_fetch = not self.extent.partial and not (manifest.runs and self._is_crawled(manifest))
+        if manifest.source.is_sample_web:
             log.info(
                 "No list was given, so this crawls the bundled sample web, served on loopback. "
                 "For your own pages, add --urls FILE."
             )
-        elif not values["crawl.contact"] and not (manifest.runs and self._is_crawled()):
+        elif will_fetch and not values["crawl.contact"]:
             log.warning(
                 "Site owners cannot reach you. Set --crawl-contact to a URL or a mail address."
             )
@@ -161,17 +215,40 @@ class Order:
             log.info("Resuming %s", self.workdir.root)
             for key, (old, new) in self._changes(manifest).items():
                 log.info("%s changes from %s to %s", key, shown(old), shown(new))
-            if manifest.runs[-1].workers != workers and not self._is_crawled():
+            if will_fetch and manifest.runs[-1].workers != workers:
                 log.info("--workers changes from %d to %d", manifest.runs[-1].workers, workers)
-        if (lanes := values["crawl.lanes"] or 1) > workers:
+        if will_fetch and (lanes := values["crawl.lanes"] or 1) > workers:
             log.warning(
-                "%d lanes take turns on %s. Raise --workers.",
-                lanes,
-                terminal.counted(workers, "worker"),
+                "%d lanes take turns on %s. Raise --workers.", lanes, counted(workers, "worker")
+            )
+        if will_fetch and values["crawl.accept_failures"]:
+            log.warning(
+                "crawl.accept_failures is on, so an outage of ours would count against pages."
             )
 
-    def _is_crawled(self) -> bool:
-        return plan.receipt(self.workdir).holds()
+    def _is_crawled(self, manifest: Manifest) -> bool:
+        has_ended = manifest.runs[-1].finished is not None
+        return has_ended and not (manifest.pending or self.extent.retry_unreachable)
+
+
+def _check_together(chosen: Settings) -> None:
+    if chosen.crawl.proxy and chosen.crawl.connect_to:
+        raise RecrawlError("crawl.proxy and crawl.connect_to exclude each other. Set one to none.")
+    exclusions.read(chosen.crawl.exclude)
+
+
+def _damaged_outputs(workdir: Workdir) -> list[Path]:
+    """Every plan writes its own anew."""
+    receipts = (list_stage.receipt, build.receipt, views.receipt)
+    return [path for receipt in receipts for path in receipt(workdir).damaged()]
+
+
+def _discard_damage(workdir: Workdir) -> None:
+    for path in _damaged_outputs(workdir):
+        if path != workdir.database_file:  # A user's own DuckDB may well have written to it.
+            log.warning("%s is damaged, and is built again.", path)
+        path.unlink()
+    damage.set_aside(workdir)
 
 
 def _versions() -> dict[str, str]:

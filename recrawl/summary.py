@@ -6,18 +6,27 @@ from itertools import groupby
 from pathlib import Path
 
 from recrawl import query
+from recrawl.projection import projection
 from recrawl.terminal import counted, printable
 from recrawl.workdir import Workdir
 
 MANY_REDIRECTS = 0.2
 
-_UNITS = {"line": "lines in the list", "url": "URLs settled", "link": "links found"}
+_UNITS = {
+    "line": "lines in the list",
+    "url": "URLs, with the targets of redirects",
+    "link": "links found",
+}
 _REASONS = {
+    ("line", "old_link"): "old links (c:)",
     ("line", "kept"): "distinct URLs",
     ("url", "gone"): "gone: 404, 410 or no such host",
     ("url", "blocked"): "blocked: robots.txt, a private address or a bot challenge",
     ("url", "failed"): "failed for good",
     ("url", "unreachable"): "unreachable after every attempt",
+    ("url", "excluded"): "excluded by crawl.exclude",
+    ("url", "host_cap"): "beyond crawl.max_pages_per_host",
+    ("url", "pending"): "pending",
     ("url", "off_list"): "not on the list",
     ("url", "merged"): "redirects merged into their pages",
     ("url", "chain_without_page"): "redirects that end in no page",
@@ -60,8 +69,18 @@ def summary(workdir: Workdir) -> str:
         f"Query    recrawl sql --workdir {shlex.quote(_path(workdir.root))} "
         '"SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"',
     ]
-    settings = workdir.settings().network
-    if not nodes:
+    manifest, settings = workdir.manifest(), workdir.settings().network
+    if manifest.runs[-1].sample:
+        lines += ["", projection(workdir)]
+    if funnel.get(("url", "unreachable")):
+        lines += ["", "To ask for the unreachable URLs again, add --retry-unreachable."]
+    if manifest.partial:
+        lines += [
+            "",
+            f"The network is partial, with {counted(manifest.pending, 'URL')} pending. "
+            "A run without --sample or --partial goes on.",
+        ]
+    elif not nodes:
         lines += ["", "The network is empty. The query above shows what became of each URL."]
     elif settings.redirects == "keep" and redirects >= MANY_REDIRECTS * nodes:
         flags = "--network-redirects merge"

@@ -4,6 +4,8 @@ import logging
 import os
 import sys
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -34,6 +36,15 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
 
 
+def amount_of_bytes(size: float) -> str:
+    power = min(len(f"{size:.0f}") - 1, 12) // 3
+    return f"{size / 1000**power:,.{1 if power else 0}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
+
+
+def labelled(rows: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{label:<11}{printable(text)}" for label, text in rows)
+
+
 def draw_bar(share: float, text: str) -> bool:
     """Returns False, and draws nothing, if stderr is no terminal."""
     if not _is_interactive():
@@ -62,7 +73,16 @@ class _Console(logging.Handler):
             clear_bar()
             print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
         except OSError:  # A closed pipe or terminal must not end a crawl.
-            self.handleError(record)
+            pass
+
+
+class _File(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A full disk is reported by whatever else meets it."""
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
 
 
 def show_messages(log_file: Path | None = None) -> None:
@@ -75,6 +95,6 @@ def show_messages(log_file: Path | None = None) -> None:
     if log_file:
         formatter = logging.Formatter("%(asctime)sZ %(process)d %(levelname)s %(message)s")
         formatter.converter = time.gmtime
-        handler = logging.FileHandler(log_file, encoding="utf-8", errors="replace", delay=True)
+        handler = _File(log_file, encoding="utf-8", errors="replace", delay=True)
         handler.setFormatter(formatter)
         _logger.addHandler(handler)

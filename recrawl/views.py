@@ -7,14 +7,16 @@ from checkpoints.locks import locked
 from checkpoints.publish import publishing
 from checkpoints.receipts import Receipt
 from recrawl import database
-from recrawl.workdir import Workdir
+from recrawl.workdir import EMPTY_PART, Workdir
+from schemas.tables import TABLES
 
 
 def receipt(workdir: Workdir) -> Receipt:
     # Views hold absolute paths, since DuckDB resolves others against the current directory.
     definition = hashlib.sha256(files("schemas").joinpath("views.sql").read_bytes()).hexdigest()
     inputs = {"root": str(workdir.root), "views": definition}
-    return workdir.receipt("views", inputs, workdir.database_file)
+    empty_parts = (workdir.part(table, EMPTY_PART) for table in TABLES)
+    return workdir.receipt("views", inputs, workdir.database_file, *empty_parts)
 
 
 def refresh(workdir: Workdir) -> None:

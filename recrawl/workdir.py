@@ -22,6 +22,7 @@ class Workdir:
         self.network_file = self.root / "network.rcg"
         self.database_file = self.root / "crawl.duckdb"
         self.log_file = self.root / "recrawl.log"
+        self.run_lock = self.root / ".running"
         self.tables = self.root / "tables"
         self.checkpoints = self.root / "checkpoints"
         self.journals = self.checkpoints / "journals"

@@ -45,6 +45,8 @@ class Page(Struct, kw_only=True):
     etag: str | None = None
     bytes: int = 0
     seconds: float = 0.0
+    address: str | None = None
+    sets_cookie: bool = False
     redirect_url: str | None = None
     redirect_domain: str | None = None
     redirect_delay: float | None = None
@@ -63,6 +65,7 @@ class Robots(Struct, kw_only=True):
 
     origin: str
     host: str
+    domain: str
     fetched_at: float
     status: int | None = None
     failure: str | None = None
@@ -77,6 +80,7 @@ class Setback(Struct, kw_only=True):
 
     url: str
     host: str
+    domain: str
     robots_for: str | None
     """The origin, if the request was for its robots.txt."""
     detail: str
@@ -85,6 +89,18 @@ class Setback(Struct, kw_only=True):
     failed_at: float
     host_free_at: float
     """The end of the server's Retry-After."""
+    parks: str | None = None
+    """`page`, `origin` or `host`, if that now waits for the last call."""
+
+
+class Skipped(Struct):
+    """A URL that the current settings leave out. Each plan writes this table anew."""
+
+    url: str
+    host: str
+    domain: str
+    on_list: bool
+    detail: str
 
 
 class Reopened(Struct):
@@ -122,6 +138,8 @@ TABLES: dict[str, type[Struct]] = {
     "robots": Robots,
     "setbacks": Setback,
     "reopened": Reopened,
+    "skipped": Skipped,
+    "sample": ListedUrl,
     "nodes": Node,
     "edges": Edge,
     "funnel": FunnelCount,

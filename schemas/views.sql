@@ -27,8 +27,13 @@ SELECT
     on_list,
     attempts,
     bytes,
-    seconds
-FROM stored.settled;
+    seconds,
+    address
+FROM (
+    FROM stored.settled
+    UNION ALL BY NAME
+    SELECT *, 'blocked' AS outcome, 0 AS attempts FROM stored.skipped
+);
 
 CREATE VIEW links AS
 SELECT source_url, link.url AS target_url, link.kind AS kind, link.nofollow AS nofollow
@@ -66,7 +71,7 @@ SELECT
     END AS ending
 FROM steps
 LEFT JOIN chains ON chains.url = steps.url
-LEFT JOIN stored.settled AS final_page ON final_page.url = chains.last_url;
+LEFT JOIN pages AS final_page ON final_page.url = chains.last_url;
 
 CREATE VIEW nodes AS SELECT id, url, host, domain, on_list FROM stored.nodes;
 
@@ -82,6 +87,8 @@ FROM (
     FROM stored.settled
     WHERE outcome NOT IN ('ok', 'redirect')
     GROUP BY outcome
+    UNION ALL
+    SELECT 'crawl', 'url', detail, count(*) FROM stored.skipped GROUP BY detail
     UNION ALL
     SELECT
         'crawl',

@@ -1,5 +1,6 @@
 """What all our tasks share: where they work, and how they report."""
 
+import argparse
 import logging
 from collections.abc import Callable
 from typing import ClassVar
@@ -8,18 +9,36 @@ import luigi
 
 from checkpoints.receipts import Receipt
 from recrawl import terminal
-from recrawl.errors import EXPECTED
+from recrawl.errors import EXPECTED, NO_ROOM, RecrawlError, TryAgain
 from recrawl.workdir import Workdir
-from tasks.stops import follow_parent
+from tasks.stops import FAMILIES, TRY_AGAIN, Family, follow_parent
 
 log = logging.getLogger("recrawl.tasks")
 
 _RESUME = "The same command resumes."
 
 
+class Halted(RecrawlError):
+    """Another task of this run has failed, and has said why."""
+
+
 class Task(luigi.Task):
+    run_id = luigi.Parameter(positional=False, description=argparse.SUPPRESS)
+
+    retry_count = 1
+    is_run_again: ClassVar[bool] = False
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.run_id]
+
     def prepare_messages(self) -> None:
         terminal.show_messages()
+
+    def halt(self, exit_code: int) -> None:
+        self.family.halt(exit_code)
+        if not self.is_run_again:
+            self.family.lock.release()
 
 
 class WorkdirTask(Task):
@@ -41,7 +60,10 @@ class Stage(WorkdirTask):
     receipt: ClassVar[Callable[[Workdir], Receipt]]
 
     def complete(self) -> bool:
-        return type(self).receipt(self.place).holds()
+        try:
+            return type(self).receipt(self.place).holds()
+        except EXPECTED:  # `run` meets it again, where it can be reported.
+            return False
 
 
 @Task.event_handler(luigi.Event.START)
@@ -52,20 +74,35 @@ def _on_start(task: Task) -> None:
 
 @Task.event_handler(luigi.Event.FAILURE)
 def _on_failure(task: Task, error: BaseException) -> None:
-    if isinstance(error, OSError):
-        place = f"{error.filename}: " if error.filename else ""
-        log.error("%s%s. %s", place, error.strerror or error, _RESUME)
-    elif isinstance(error, EXPECTED):
-        log.error("%s", error)
-    else:  # Luigi prints the traceback. This is for the log file.
+    is_full = isinstance(error, OSError) and error.errno in NO_ROOM
+    is_first = not task.family.exit_code
+    task.halt(TRY_AGAIN if is_full or isinstance(error, TryAgain) else 1)
+    if not isinstance(error, EXPECTED):  # Luigi prints the traceback. This is for the log file.
         log.debug("%s failed", task, exc_info=error)
+    elif is_first:
+        log.error("%s", _in_words(error, is_full))
+
+
+def _in_words(error: BaseException, is_full: bool) -> str:
+    if not isinstance(error, OSError):
+        return str(error)
+    if is_full:
+        return (
+            f"The workdir's disk is full ({error.strerror}). Nothing is lost: make room. {_RESUME}"
+        )
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}. {_RESUME}"
 
 
 @Task.event_handler(luigi.Event.PROCESS_FAILURE)
 def _on_death(task: Task, message: str) -> None:
     task.prepare_messages()
-    log.error("The process of %s was killed. %s", task.task_family, _RESUME)
     log.debug("%s", message)
+    if task.is_run_again:
+        log.warning("A lane died or stalled. Its work goes on in a new round.")
+    else:
+        log.error("The process of %s was killed. %s", task.task_family, _RESUME)
+        task.halt(TRY_AGAIN)
 
 
 def _is_unreported(record: logging.LogRecord) -> bool:

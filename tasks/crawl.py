@@ -4,28 +4,48 @@ from contextlib import nullcontext
 import luigi
 
 from recrawl import sample
-from recrawl.crawl import plan, rounds
-from recrawl.crawl.lane import crawl_lane
-from tasks.base import Stage, WorkdirTask
+from recrawl.crawl import plan
+from recrawl.crawl.lane import Surroundings, crawl_lane
+from recrawl.crawl.rounds import LaneFiles
+from recrawl.crawl.watchdog import watched
+from tasks.base import Halted, Stage, WorkdirTask
+from tasks.stops import note_termination
 
 
 class CrawlLane(WorkdirTask):
+    """Luigi runs it again after any failure. That only ends the round, and `Crawl` goes on."""
+
     round = luigi.IntParameter()
     lane = luigi.IntParameter()
 
+    retry_count = 10
+    is_run_again = True
+
+    @property
+    def files(self) -> LaneFiles:
+        return LaneFiles(self.place, self.round, self.lane)
+
     def complete(self) -> bool:
-        return not rounds.lane_file(self.place, self.round, self.lane).exists()
+        return self.files.is_over()
 
     def run(self) -> None:
-        connect = sample.served if self.place.manifest().source.sample else nullcontext
-        with connect(self.place.settings().crawl) as settings:
-            crawl_lane(self.place, self.round, self.lane, settings)
+        if self.family.exit_code:
+            self.files.give_up()
+            return
+        given = self.place.settings().crawl
+        connect = sample.served if self.place.manifest().source.is_sample_web else nullcontext
+        with connect(given) as settings, watched(given.stall_time) as beat:
+            outside = Surroundings(is_stopped=note_termination(), beat=beat)
+            crawl_lane(self.place, self.round, self.lane, settings, outside)
 
 
 class Crawl(Stage):
     receipt = plan.receipt
 
     def run(self) -> Iterator[list[CrawlLane]]:
+        if self.family.exit_code:
+            raise Halted
         # Once the lanes are done Luigi starts this anew, which plans the next round.
         while planned := plan.plan_round(self.place):
-            yield [CrawlLane(self.workdir, planned.number, lane) for lane in range(planned.lanes)]
+            lanes = range(planned.lanes)
+            yield [self.clone(CrawlLane, round=planned.number, lane=lane) for lane in lanes]

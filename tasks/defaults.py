@@ -4,7 +4,7 @@ import argparse
 
 from luigi.configuration import get_config
 
-from tasks.stops import stop_quietly
+from tasks.stops import take_over_exit
 
 _DEFAULTS = {
     "core": {
@@ -16,6 +16,8 @@ _DEFAULTS = {
     "retcode": dict.fromkeys(
         ("task_failed", "missing_data", "already_running", "scheduling_error", "not_run"), "1"
     ),
+    # A lane that dies runs again at once. Every other task has one attempt.
+    "scheduler": {"retry_delay": "0", "retry_count": "1"},
     "worker": {
         "check_complete_on_run": "true",
         # In the main process, Ctrl-C could be swallowed by one of curl's callbacks.
@@ -33,7 +35,7 @@ def set_luigi_defaults(arguments: list[str]) -> None:
     flags = _core_flags(arguments)
     if flags["module"]:  # The `luigi` command, and not a program that calls `luigi.build`.
         _refuse_slips(flags)
-        stop_quietly(arguments)
+        take_over_exit(arguments)
         # `local_scheduler` would silently beat a named scheduler.
         if not any(flags[key] or _names_scheduler(key) for key in _SCHEDULER_KEYS):
             _set_default("core", "local_scheduler", "true")
@@ -41,9 +43,9 @@ def set_luigi_defaults(arguments: list[str]) -> None:
 
 def _refuse_slips(flags: dict[str, str | None]) -> None:
     """Luigi would answer these with a traceback, with silence, or as if the flag were absent."""
-    workers = flags["workers"]
-    if workers is not None and not (workers.isdecimal() and int(workers)):
-        raise SystemExit(f"error: --workers is {workers!r}, but must be a whole number from 1.")
+    for name in ("workers", "sample"):
+        if (text := flags[name]) is not None and not (text.isdecimal() and int(text)):
+            raise SystemExit(f"error: --{name} is {text!r}, but must be a whole number from 1.")
     for name in ("urls", "workdir"):
         if flags[name] == "":
             raise SystemExit(f"error: --{name} is empty.")
@@ -65,6 +67,6 @@ def _names_scheduler(key: str) -> bool:
 def _core_flags(arguments: list[str]) -> dict[str, str | None]:
     """Luigi has not parsed them yet when it imports the pipeline."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for key in ("module", "workers", "urls", "workdir", *_SCHEDULER_KEYS):
+    for key in ("module", "workers", "sample", "urls", "workdir", *_SCHEDULER_KEYS):
         parser.add_argument("--" + key.replace("_", "-"), nargs="?")
     return vars(parser.parse_known_args(arguments)[0])

@@ -1,21 +1,46 @@
-"""How a run's processes end when it is stopped. The journals need no goodbye."""
+"""How a run's processes end, and with what exit code."""
 
+import atexit
 import logging
+import mmap
 import multiprocessing
 import os
 import shlex
 import signal
 import sys
 import threading
+from collections.abc import Callable
 from types import TracebackType
 
+from checkpoints.locks import FamilyLock
 from recrawl import terminal
 
 log = logging.getLogger("recrawl.tasks")
 
+TRY_AGAIN = os.EX_TEMPFAIL
 
-def stop_quietly(arguments: list[str]) -> None:
-    """Ctrl-C and SIGTERM end the `luigi` command with the way to resume, and no traceback."""
+
+class Family:
+    """What the processes of one run share. It must be made before they fork."""
+
+    def __init__(self) -> None:
+        self.lock = FamilyLock()
+        self._exit_code = mmap.mmap(-1, 1)
+
+    @property
+    def exit_code(self) -> int:
+        """Not 0 once a failure has been reported."""
+        return self._exit_code[0]
+
+    def halt(self, exit_code: int) -> None:
+        self._exit_code[0] = self.exit_code or exit_code
+
+
+FAMILIES: dict[str, Family] = {}
+
+
+def take_over_exit(arguments: list[str]) -> None:
+    """For the `luigi` command: no traceback after Ctrl-C or SIGTERM, and our own exit codes."""
     usual_hook = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
@@ -25,19 +50,46 @@ def stop_quietly(arguments: list[str]) -> None:
         else:
             usual_hook(kind, error, trace)
 
+    def interrupt(*_: object) -> None:
+        # Once only, as a second would cut short the wait for the lanes.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
     sys.excepthook = hook
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    os.register_at_fork(after_in_child=_leave_signals_to_parent)
+    atexit.register(_exit_to_try_again)
+
+
+def _leave_signals_to_parent() -> None:
+    """Ctrl-C reaches the whole group. The parent reports it, and ends its children."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _exit_to_try_again() -> None:
+    """Luigi has one exit code for every failure."""
+    if any(family.exit_code == TRY_AGAIN for family in FAMILIES.values()):
+        sys.stdout.flush()
+        os._exit(TRY_AGAIN)
 
 
 def follow_parent() -> None:
     """Luigi would leave the task processes of a killed run crawling."""
     if parent := multiprocessing.parent_process():
-        # Ctrl-C reaches the whole group. The parent reports it, and ends its children.
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 
 
 def _exit_after(parent: multiprocessing.process.BaseProcess) -> None:
     parent.join()
     os._exit(1)
+
+
+def note_termination() -> Callable[[], bool]:
+    """From now on SIGTERM only makes the returned function say true."""
+    received: list[int] = []
+    if multiprocessing.parent_process():
+        signal.signal(signal.SIGTERM, lambda number, _: received.append(number))
+    return lambda: bool(received)

@@ -1,9 +1,9 @@
-from recrawl.crawl import urllist
+from recrawl.lists import stage
 from tasks.base import Stage
 
 
 class ReadList(Stage):
-    receipt = urllist.receipt
+    receipt = stage.receipt
 
     def run(self) -> None:
-        urllist.read_list(self.place)
+        stage.read_list(self.place)

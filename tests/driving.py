@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from recrawl import Network, query, settings
-from recrawl.crawl import plan, urllist
-from recrawl.crawl.lane import crawl_lane
+from recrawl.crawl import plan
+from recrawl.crawl.lane import Surroundings, crawl_lane
 from recrawl.graph.build import build_graph
-from recrawl.runs import Order
+from recrawl.lists import stage as list_stage
+from recrawl.runs import Extent, Order
 from recrawl.workdir import Workdir
 from tests.simulated.server import AUTHORITY
 
@@ -47,25 +48,26 @@ class Job:
         return {keys[name]: str(value) for name, value in (self.defaults | given).items()}
 
     def begin(self, **given):
-        order = Order.of(self.workdir.root, self.list, settings.parse(self.texts(**given)))
-        order.begin(uuid.uuid4().hex, workers=1)
-        if not urllist.receipt(self.workdir).holds():
-            urllist.read_list(self.workdir)
+        extent = Extent(**{name: given.pop(name) for name in Extent._fields if name in given})
+        order = Order.of(self.workdir.root, self.list, settings.parse(self.texts(**given)), extent)
+        order.begin(uuid.uuid4().hex, workers=1, claim=lambda _: None)
+        if not list_stage.receipt(self.workdir).holds():
+            list_stage.read_list(self.workdir)
         return order
 
     def crawl(self, urls=None, look_up=None, **given):
         """In this process, with a thread for each lane."""
         if urls is not None:
             self.write_list(urls)
-        self.begin(**given)
+        self.order = self.begin(**given)
         crawl = self.workdir.settings().crawl
-        extra = [look_up] if look_up else []
+        outside = Surroundings(look_up) if look_up else Surroundings()
         for _ in range(_MAX_ROUNDS):
             if not (planned := plan.plan_round(self.workdir)):
                 return self
             with ThreadPoolExecutor(planned.lanes) as pool:
                 lanes = [
-                    pool.submit(crawl_lane, self.workdir, planned.number, lane, crawl, *extra)
+                    pool.submit(crawl_lane, self.workdir, planned.number, lane, crawl, outside)
                     for lane in range(planned.lanes)
                 ]
             for lane in lanes:
@@ -75,6 +77,7 @@ class Job:
     def build(self, urls=None, **given):
         self.crawl(urls, **given)
         build_graph(self.workdir)
+        self.order.finish()
         return self
 
     def command(self, *arguments, **given):

@@ -3,29 +3,31 @@
 It touches no socket and reads no clock. The loop in lane.py brings it the answers and the time.
 """
 
+import math
 from collections.abc import Callable
-from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from recrawl.crawl import cookie_loops
+from recrawl.crawl.exclusions import is_excluded
 from recrawl.crawl.frontier import Frontier
-from recrawl.crawl.host import Host
-from recrawl.crawl.rounds import Job, LaneInput, Round, retry_time, short_hash
+from recrawl.crawl.host import Host, Visit
+from recrawl.crawl.jobs import Job
+from recrawl.crawl.lane_input import LaneInput, short_hash
+from recrawl.crawl.parsing import Answer, Parser
+from recrawl.crawl.permits import Leave, Permits
+from recrawl.crawl.retries import Retries
+from recrawl.crawl.rounds import Round
+from recrawl.crawl.uplink import Held, Uplink, Verdict
 from recrawl.settings import CrawlSettings
-from recrawl.web import robots
 from recrawl.web.outcomes import Detail
-from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, judge_page, judge_robots
-from recrawl.web.urls import host_of, origin_of, path_of
+from recrawl.web.urls import host_of
 from schemas.tables import Page, Robots, Setback
 
 MAX_FOLLOWED = 1_000_000  # Redirect targets that a lane remembers; more wait for the next round.
 _STEPS = 100  # Per call, so that a run of banned URLs cannot hold up the transfers.
-
-
-class Visit(NamedTuple):
-    """A job whose host is lent to it. It ends in `finish` or `put_back`."""
-
-    host: Host
-    job: Job
+_WAIT_AMONG_LANES = 1.0
 
 
 class Crawler:
@@ -35,63 +37,147 @@ class Crawler:
         planned: Round,
         lane: int,
         settings: CrawlSettings,
+        parser: Parser,
         record: Callable[[Page | Robots | Setback], None],
     ) -> None:
-        self.frontier = Frontier(source, lane, planned.quiet_since, settings)
-        self.followed: set[bytes] = set()
         self._source = source
         self._lane = lane
         self._is_only_lane = planned.lanes == 1
+        self._excluded = frozenset(planned.excluded)
         self._settings = settings
+        self._parser = parser
         self._record = record
+        self.followed: set[bytes] = set()
+        self._has_unjudged = False
+        self.frontier = Frontier(source, lane, planned.quiet_since, settings)
+        # A lane without a witness leaves its failures to a later round, if it is one of several.
+        wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
+        self.uplink = Uplink(planned.witnesses[lane], wait)
+        self._retries = Retries(self.frontier, settings, planned.is_last_call, record)
+        self._permits = Permits(self.frontier, self._retries, self._excluded, record)
 
-    def next_visit(self, now: float, may_open: bool = True) -> Visit | None:
+    @property
+    def is_done(self) -> bool:
+        return self.frontier.is_exhausted and not self._parser.pending
+
+    @property
+    def has_failed_blindly(self) -> bool:
+        return self._has_unjudged and not self.uplink.has_witness
+
+    def next_time(self, may_open: bool) -> float:
+        """When `next_visit` is next worth calling, probes apart."""
+        is_held_up = self.uplink.down_since is not None or self._parser.is_full
+        return math.inf if is_held_up else self.frontier.next_time(may_open)
+
+    def next_visit(self, now: float, may_open: bool) -> Visit | None:
+        """It ends in `finish` or `put_back`."""
+        for job in self.uplink.probes:
+            if host := self.frontier.borrow_named(host_of(job.url), now):
+                self.uplink.probes.remove(job)
+                self.uplink.prepare_probe(host)
+                return Visit(host, job, now)
         for _ in range(_STEPS):
-            if self.frontier.next_time(may_open) > now:
+            if self.next_time(may_open) > now:
                 break
             if host := self.frontier.borrow(now, may_open):
-                job = host.take(now, self._source.job_at)
-                if job and (job.robots_for or self._may_request(host, job, now)):
-                    return Visit(host, job)
+                is_stuck = host.is_stuck
+                taken = host.take(now, self._source.job_at)
+                if taken and self._may_request(host, taken, is_stuck, now):
+                    return Visit(host, taken, now)
                 self.frontier.release(host, now)
         return None
 
     def put_back(self, visit: Visit, now: float) -> None:
         """To be asked again when the host is ready, without counting an attempt."""
-        visit.host.add(visit.job)
+        if visit.job.is_probe:
+            self.uplink.probes.append(visit.job)
+        else:
+            visit.host.add(visit.job)
         self.frontier.release(visit.host, now)
 
     def finish(self, visit: Visit, response: Response, now: float) -> None:
-        host, job = visit
-        job = job._replace(attempts=job.attempts + 1)
+        host, job, _ = visit
         if wait := response.retry_after(now):
             host.free_at = now + min(wait, self._settings.max_retry_after)
-        if job.robots_for:
-            self._finish_robots(host, job, response, now)
-        else:
-            detail = judge_page(job.url, response)
-            if not self._retry(host, job, detail, response, now):
-                self._settle(job, detail, response, now)
+        is_answer = response.status and response.error is not Detail.CONNECT_FAILED
+        if is_answer:
+            self.uplink.note_answer(visit, now)
+        if not job.is_probe:
+            self._judge(visit, response, now)
+        elif not is_answer:
+            self.uplink.note_failed_probe(visit, now)
         self.frontier.release(host, now)
 
-    def _may_request(self, host: Host, job: Job, now: float) -> bool:
-        """If not, the page is settled, or waits for its origin's rules."""
-        origin = origin_of(job.url)
-        permit = host.permits.get(origin)
-        if permit is None or permit.expires <= now:
-            attempts, due = host.robots_attempts.pop(origin, (0, 0.0))
-            host.add(Job(due, f"{origin}/robots.txt", attempts=attempts, robots_for=origin))
-            host.add(job)
-            host.awaits_robots = True
-            return False
-        if permit.refusal is None and permit.matcher.permits(path_of(job.url)):
-            return True
-        self._settle(job, permit.refusal or Detail.ROBOTS_BAN, Response(), now)
+    def tick(self, now: float) -> None:
+        for verdict, held in self.uplink.verdicts(now):
+            self._apply(verdict, held, now)
+        for job, page in self._parser.finished():
+            self._store(job, page, now)
+
+    def _may_request(self, host: Host, job: Job, is_stuck: bool, now: float) -> bool:
+        """If not, the job is settled, parked, or waits for its origin's rules."""
+        if job.robots_for:
+            return not self._permits.borrow_reading(host, job, now)
+        leave = self._permits.ask(host, job, now)
+        if leave is Leave.GRANTED:
+            if is_stuck and not self._retries.park_host(host, job, now):
+                self._settle(job, Detail.HOST_DOWN, Response(), now)
+            return not is_stuck
+        if leave is not Leave.AWAITED and job.replay and job.replay.first:
+            job, response = cookie_loops.result(job, None)
+            self._settle(job, judge_page(job.url, response), response, now)
+        elif isinstance(leave, Detail):
+            self._settle(job, leave, Response(), now)
         return False
 
+    def _judge(self, visit: Visit, response: Response, now: float) -> None:
+        host, job, _ = visit
+        detail = judge_robots(response) if job.robots_for else judge_page(job.url, response)
+        if detail and not job.robots_for:
+            self._retries.note_page(host, job, detail, response.status)
+        may_be_ours = detail and detail.temporary and not self._settings.accept_failures
+        if may_be_ours and self.uplink.hold(visit, response, now):
+            host.held += 1
+        else:
+            self._conclude(host, job, detail, response, now)
+
+    def _apply(self, verdict: Verdict, held: Held, now: float) -> None:
+        (host, job, _), response, failed_at = held
+        if verdict is Verdict.THEIRS:
+            self._conclude(host, job, None, response, failed_at)
+        else:
+            host.streak = 0
+            self._has_unjudged |= verdict is Verdict.UNKNOWN
+            job = replace(job, unjudged=job.unjudged + (verdict is Verdict.UNKNOWN))
+            if job.unjudged <= (self._settings.retries if self._is_only_lane else 0):
+                host.add(job)
+            else:
+                host.drop_pages()
+                host.awaits_robots = False
+        host.held -= 1
+        self.frontier.reschedule(host, now)
+
+    def _conclude(
+        self, host: Host, job: Job, detail: Detail | None, response: Response, now: float
+    ) -> None:
+        if job.replay:
+            if step := cookie_loops.next_step(job, response):
+                host.add(step)
+                return
+            (job, response), detail = cookie_loops.result(job, response), None
+        job = replace(job, attempts=job.attempts + 1)
+        if job.robots_for:
+            self._permits.finish(host, job, response, now)
+            return
+        detail = detail or judge_page(job.url, response)
+        if not self._retries.postpone(host, job, detail, response.status, now):
+            self._settle(job, detail, response, now)
+
     def _settle(self, job: Job, detail: Detail, response: Response, now: float) -> None:
-        on_list = job.hops == 0
-        page = read_page(job.url, detail, response, on_list=on_list, attempts=job.attempts, now=now)
+        if page := self._parser.read(Answer(job, detail, response, now)):
+            self._store(job, page, now)
+
+    def _store(self, job: Job, page: Page, now: float) -> None:
         self._record(page)
         if page.redirect_url and job.hops < self._settings.max_redirects:
             self._follow(page, Job(0.0, page.redirect_url, job.hops + 1), now)
@@ -108,61 +194,6 @@ class Crawler:
             owner = self._source.host_plan(name).lane
             if owner != self._lane and (owner is not None or page.redirect_domain != page.domain):
                 return
-        if not self._source.may_know(key):
+        if not (is_excluded(name, self._excluded) or self._source.may_know(key)):
             self.followed.add(key)
             self.frontier.add(name, job, now)
-
-    def _finish_robots(self, host: Host, job: Job, response: Response, now: float) -> None:
-        origin = job.robots_for
-        target = response.location(job.url) if response.is_redirect else None
-        if target and job.hops < robots.MAX_REDIRECTS:
-            onward = Job(0.0, target, job.hops + 1, job.attempts - 1, origin)
-            self.frontier.add(host_of(target), onward, now)
-            return
-
-        failure = judge_robots(response)
-        if failure and job.hops and failure.outcome == "gone":
-            failure = Detail.ROBOTS_UNREACHABLE  # The host that is gone is not the origin's.
-        if failure and self._retry(host, job, failure, response, now):
-            return
-        content = response.body if response.succeeded and not failure else b""
-        rules = robots.parse(content.rpartition(b"\n")[0] if response.error else content)
-        reading = Robots(
-            origin=origin,
-            host=host_of(f"{origin}/"),
-            fetched_at=now,
-            status=response.status,
-            failure=failure.label if failure else None,
-            allow=rules.allow,
-            disallow=rules.disallow,
-            crawl_delay=rules.crawl_delay,
-        )
-        self._record(reading)
-        owner = self.frontier.host(reading.host)
-        self.frontier.grant(owner, reading)
-        owner.awaits_robots = False
-        self.frontier.reschedule(owner, now)
-
-    def _retry(self, host: Host, job: Job, detail: Detail, response: Response, now: float) -> bool:
-        """Note a temporary failure, and queue another attempt if one is left."""
-        if not detail.temporary:
-            return False
-        due = retry_time(now, job.attempts, self._settings)
-        self._record(
-            Setback(
-                url=job.url,
-                host=host.name,
-                robots_for=job.robots_for or None,
-                detail=detail.label,
-                status=response.status,
-                attempts=job.attempts,
-                failed_at=now,
-                host_free_at=host.free_at,
-            )
-        )
-        if job.attempts > self._settings.retries:
-            return False
-        if job.robots_for:
-            job = job._replace(url=f"{job.robots_for}/robots.txt", hops=0)
-        self.frontier.add(host_of(job.url), job._replace(due=due), now)
-        return True

@@ -1,6 +1,7 @@
 """The one module that touches pycurl: many transfers at a time, each ending in a Response."""
 
 import contextlib
+import os
 import resource
 import selectors
 import time
@@ -8,10 +9,12 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import pycurl
 
+from recrawl.crawl import curl_errors
+from recrawl.crawl.jobs import Fallback
 from recrawl.errors import RecrawlError
 from recrawl.settings import CrawlSettings
 from recrawl.web import robots
@@ -20,30 +23,46 @@ from recrawl.web.responses import Response
 
 T = TypeVar("T")
 
-BODY_BUDGET = 256 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
+MAX_HEAD = 256 * 1024
+BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
 IDLE_CONNECTIONS = 2048
 _SPARE_FILES = 256
 _VERSION = version("recrawl")
 _DRAIN = 64 * 1024  # An unwanted body up to this size is read, which keeps the connection.
 
-_ERRORS = {
-    pycurl.E_URL_MALFORMAT: Detail.BAD_URL,
-    pycurl.E_COULDNT_RESOLVE_HOST: Detail.DNS_ERROR,
-    pycurl.E_COULDNT_CONNECT: Detail.CONNECT_FAILED,
-    pycurl.E_OPERATION_TIMEDOUT: Detail.TIMEOUT,
-    pycurl.E_SSL_CONNECT_ERROR: Detail.TLS_HANDSHAKE,
-    pycurl.E_PEER_FAILED_VERIFICATION: Detail.TLS_CERTIFICATE,
-    pycurl.E_BAD_CONTENT_ENCODING: Detail.BAD_ENCODING,
-    pycurl.E_WRITE_ERROR: Detail.BAD_ENCODING,
-    pycurl.E_UNSUPPORTED_PROTOCOL: Detail.BAD_RESPONSE,  # The answer was not HTTP.
-    pycurl.E_FTP_WEIRD_SERVER_REPLY: Detail.BAD_RESPONSE,  # Despite its name, for HTTP too.
-    100: Detail.BAD_RESPONSE,  # CURLE_TOO_LARGE, of the headers.
+_ACCEPT = "Accept: text/html,application/xhtml+xml,*/*;q=0.8"
+
+_FALLBACK_OPTIONS: dict[Fallback, dict[int, object]] = {
+    Fallback.HTTP1: {pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1},
+    Fallback.UNDECODED: {pycurl.ACCEPT_ENCODING: "identity", pycurl.HTTP_CONTENT_DECODING: False},
+    Fallback.UNCOUNTED: {
+        pycurl.IGNORE_CONTENT_LENGTH: True,
+        pycurl.HTTPHEADER: [_ACCEPT, "Connection: close"],
+    },
 }
 _EVENTS = {
     pycurl.POLL_IN: selectors.EVENT_READ,
     pycurl.POLL_OUT: selectors.EVENT_WRITE,
     pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
 }
+
+
+class Request(NamedTuple):
+    url: str
+    address: str | None
+    """ADDRESS:PORT, or ADDRESS: for the URL's own port, or None for the proxy."""
+    is_robots: bool
+    """Then the body is read whatever its type. Of a page it is read only if it may be HTML."""
+    fallback: Fallback
+    cookies: tuple[str, ...] | None
+
+
+class Result(NamedTuple):
+    response: Response | None
+    """None if a kept connection turned out to be spoilt, which is nobody's failure."""
+    fallback: Fallback = Fallback.NONE
+    """A way to ask that has not been tried, and may do better."""
+    has_connected: bool = True
 
 
 def curl_version() -> str:
@@ -67,25 +86,17 @@ class Fetcher(Generic[T]):
     def active(self) -> int:
         return len(self._active)
 
-    @property
-    def has_room(self) -> bool:
-        return len(self._active) < self._settings.connections
-
-    def start(self, url: str, address: str, tag: T, *, is_robots: bool = False) -> None:
-        """Connect to `address`, as ADDRESS:PORT or ADDRESS: for the URL's own port.
-
-        A page's body is read only if it may be HTML, that of a robots.txt whatever its type.
-        """
-        transfer = self._idle.pop() if self._idle else _Transfer(self._settings, self._scratch)
-        transfer.prepare(url, address, is_robots)
+    def start(self, request: Request, tag: T) -> None:
+        if self._idle and _is_ordinary(request):
+            transfer = self._idle.pop()
+        else:
+            transfer = _Transfer(self._settings, self._scratch)
+        transfer.prepare(request)
         self._active[transfer.curl] = transfer, tag
         self._multi.add_handle(transfer.curl)
 
-    def wait(self, seconds: float) -> Iterator[tuple[T, Response | None]]:
-        """Work for up to that long, and yield what has ended, a body at a time.
-
-        None stands for a kept connection that the server had closed, which is nobody's failure.
-        """
+    def wait(self, seconds: float) -> Iterator[tuple[T, Result]]:
+        """Work for up to that long, and yield what has ended, a body at a time."""
         if self._timer is not None:
             seconds = min(seconds, self._timer - time.monotonic())
         for key, events in self._selector.select(max(seconds, 0.0)):
@@ -97,12 +108,15 @@ class Fetcher(Generic[T]):
             self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
 
         _, succeeded, failed = self._multi.info_read()
-        codes = dict.fromkeys(succeeded, pycurl.E_OK) | {curl: code for curl, code, _ in failed}
-        for curl, code in codes.items():
+        for curl, code, message in [(curl, 0, "") for curl in succeeded] + failed:
             self._multi.remove_handle(curl)
             transfer, tag = self._active.pop(curl)
-            self._idle.append(transfer)
-            yield tag, transfer.result(code)
+            result = transfer.result(code, message)
+            if _is_ordinary(transfer.request):
+                self._idle.append(transfer)
+            else:
+                transfer.close()
+            yield tag, result
 
     def close(self) -> None:
         for curl, (transfer, _) in self._active.items():
@@ -123,6 +137,41 @@ class Fetcher(Generic[T]):
         self._timer = None if milliseconds < 0 else time.monotonic() + milliseconds / 1000
 
 
+def _is_ordinary(request: Request) -> bool:
+    """Any other gets a handle of its own, so that no option or cookie lingers."""
+    return request.cookies is None and not request.fallback
+
+
+def _common_options(settings: CrawlSettings) -> dict[int, object]:
+    contact = f" (+{settings.contact})" if settings.contact else ""
+    options: dict[int, object] = {
+        pycurl.USERAGENT: f"{robots.AGENT}/{_VERSION}{contact}",
+        pycurl.HTTPHEADER: [_ACCEPT],
+        pycurl.ACCEPT_ENCODING: "",  # All that this curl can decode.
+        pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+        # Both are set, or the environment would have a say.
+        pycurl.PROXY: settings.proxy or "",
+        pycurl.NOPROXY: "",
+        pycurl.PATH_AS_IS: True,
+        pycurl.TIMEOUT_MS: int(settings.timeout * 1000),
+        pycurl.NOSIGNAL: True,
+    }
+    if not settings.proxy:
+        options[pycurl.DNS_CACHE_TIMEOUT] = 0  # It only ever sees addresses.
+    elif credentials := os.environ.get("RECRAWL_PROXY_AUTH"):
+        options[pycurl.PROXYUSERPWD] = credentials.encode()
+    if settings.ca_file:
+        options |= {pycurl.CAINFO: settings.ca_file, pycurl.CAPATH: None}
+    if settings.insecure_tls:
+        options |= {
+            pycurl.SSL_VERIFYPEER: False,
+            pycurl.SSL_VERIFYHOST: 0,
+            pycurl.SSLVERSION: pycurl.SSLVERSION_TLSv1_0,
+            pycurl.SSL_CIPHER_LIST: "DEFAULT:@SECLEVEL=0",
+        }
+    return options
+
+
 class _Transfer:
     """A curl handle, used again and again, and the answer that it is receiving."""
 
@@ -130,67 +179,83 @@ class _Transfer:
         self._max_page_bytes = settings.max_bytes
         self._body_share = BODY_BUDGET // settings.connections
         self._scratch = str(scratch)
-        self._head: list[bytes] = []
+        self._head = bytearray()
         self._body: SpooledTemporaryFile[bytes] | None = None
         self._disk_error: OSError | None = None
-        contact = f" (+{settings.contact})" if settings.contact else ""
-        options: dict[int, object] = {
-            pycurl.USERAGENT: f"{robots.AGENT}/{_VERSION}{contact}",
-            pycurl.HTTPHEADER: ["Accept: text/html,application/xhtml+xml,*/*;q=0.8"],
-            pycurl.ACCEPT_ENCODING: "",  # All that this curl can decode.
-            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
-            pycurl.PROXY: "",  # Or the environment could name one.
-            pycurl.PATH_AS_IS: True,
-            pycurl.DNS_CACHE_TIMEOUT: 0,  # It only ever sees addresses.
-            pycurl.TIMEOUT_MS: int(settings.timeout * 1000),
-            pycurl.NOSIGNAL: True,
-            pycurl.HEADERFUNCTION: self._head.append,
-            pycurl.WRITEFUNCTION: self._receive,
-            pycurl.PREREQFUNCTION: self._before_sending,
-        }
         self.curl = pycurl.Curl()
-        for option, value in options.items():
-            self.curl.setopt(option, value)
-        if settings.ca_file:
-            self.curl.setopt(pycurl.CAINFO, settings.ca_file)
-            self.curl.unsetopt(pycurl.CAPATH)
+        self._set(_common_options(settings))
+        self.curl.setopt(pycurl.HEADERFUNCTION, self._receive_header)
+        self.curl.setopt(pycurl.WRITEFUNCTION, self._receive)
+        self.curl.setopt(pycurl.PREREQFUNCTION, self._before_sending)
 
-    def prepare(self, url: str, address: str, is_robots: bool) -> None:
+    def prepare(self, request: Request) -> None:
+        self.request = request
         self._head.clear()
         self._response = Response()
-        self._is_robots = is_robots
         self._room: int | None = None
         self._sends = 0
-        self.curl.setopt(pycurl.URL, url)
-        self.curl.setopt(pycurl.CONNECT_TO, [f"::{address}"])
+        self.curl.setopt(pycurl.URL, request.url)
+        if request.address:
+            self.curl.setopt(pycurl.CONNECT_TO, [f"::{request.address}"])
+        for fallback in request.fallback:
+            self._set(_FALLBACK_OPTIONS[fallback])
+        if request.cookies is not None:
+            self.curl.setopt(pycurl.COOKIEFILE, "")  # An empty jar.
+            for cookie in request.cookies:
+                self.curl.setopt(pycurl.COOKIELIST, cookie.encode("latin-1"))
 
-    def result(self, code: int) -> Response | None:
+    def result(self, code: int, message: str) -> Result:
         if self._disk_error:
             raise self._disk_error
-        response = self._response
-        if self._sends > 1:
-            reused = self.curl.getinfo(pycurl.NUM_CONNECTS) < self._sends
-            return None if reused else Response(error=Detail.CONNECTION_LOST)
-        if response.status is None:
-            response.read_head(self._head)
-        if code != pycurl.E_OK and response.error is None:
-            response.error = _ERRORS.get(code, Detail.CONNECTION_LOST)
-        if self._body:
-            with self._body as body:
-                body.seek(0)
-                response.body, self._body = body.read(), None
-        response.size = self.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
-        response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
-        return response
+        response = self._whole_response()
+        if code == pycurl.E_OK or response.error:
+            return Result(response)
+        verified = self.curl.getinfo(pycurl.SSL_VERIFYRESULT)
+        response.error = curl_errors.detail_of(code, message, verified, response)
+        # A kept connection may have been closed, or hold the tail of the previous answer.
+        is_spoilt = self._sends > 1 or response.error is Detail.BAD_RESPONSE
+        if is_spoilt and self.curl.getinfo(pycurl.NUM_CONNECTS) < self._sends:
+            return Result(None)
+        fallback = curl_errors.fallback_for(code, message, response) & ~self.request.fallback
+        return Result(response, fallback, has_connected=self._sends > 0)
 
     def close(self) -> None:
         self.curl.close()
         if self._body:
             self._body.close()
 
+    def _set(self, options: dict[int, object]) -> None:
+        for option, value in options.items():
+            self.curl.setopt(option, value)
+
+    def _whole_response(self) -> Response:
+        response, self._response = self._response, Response()  # An idle handle keeps no body.
+        if response.status is None and self._sends:
+            response.read_head(self._head)
+        if self._body:
+            with self._body as body:
+                body.seek(0)
+                response.body, self._body = body.read(), None
+        if Fallback.UNDECODED in self.request.fallback and response.is_still_encoded:
+            response.body, response.error = b"", Detail.BAD_ENCODING
+        if self.request.cookies is not None:
+            jar = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
+            response.cookies = [cookie.decode("latin-1") for cookie in jar]
+        response.size = self.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
+        response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
+        return response
+
+    def _receive_header(self, line: bytes) -> int | None:
+        self._head += line
+        if len(self._head) <= MAX_HEAD:
+            return None
+        self._response.error = Detail.BAD_RESPONSE
+        return 0
+
     def _before_sending(self, *_: object) -> int:
         # When a kept connection dies, curl sends again at once, which would break the delay.
         self._sends += 1
+        self._head.clear()  # Of a proxy's tunnel.
         return pycurl.PREREQFUNC_OK if self._sends == 1 else pycurl.PREREQFUNC_ABORT
 
     def _receive(self, chunk: bytes) -> int | None:
@@ -212,9 +277,9 @@ class _Transfer:
         """Decide whether to keep the body. Returns how many bytes to accept."""
         response = self._response
         response.read_head(self._head)
-        if response.succeeded and (self._is_robots or response.may_be_html):
+        if response.succeeded and (self.request.is_robots or response.may_be_html):
             self._body = SpooledTemporaryFile(self._body_share, dir=self._scratch)  # noqa: SIM115
-            return robots.MAX_BYTES if self._is_robots else self._max_page_bytes
+            return robots.MAX_BYTES if self.request.is_robots else self._max_page_bytes
         if (length := response.length) is None:
             return 0 if response.succeeded else _DRAIN  # A success may be an endless stream.
         return 0 if length > _DRAIN else _DRAIN

@@ -7,22 +7,25 @@ Only a window of hosts is in memory: the next opens when a connection would othe
 
 import math
 from collections import OrderedDict
+from collections.abc import Iterable
 from heapq import heappop, heappush
 from itertools import count
 
 from recrawl.crawl.host import Host, Permit
-from recrawl.crawl.rounds import Job, LaneInput, retry_time
+from recrawl.crawl.jobs import Job, retry_time
+from recrawl.crawl.lane_input import LaneInput
 from recrawl.settings import CrawlSettings
-from schemas.tables import Robots
 
 WINDOW = 50_000
 RESTING = 20_000  # Finished hosts whose rules are kept, as a redirect may yet lead to them.
+RULES_BUDGET = 128 * 2**20  # Characters of robots.txt rules, beyond which no host opens.
 
 
 class Frontier:
     def __init__(
         self, source: LaneInput, lane: int, quiet_since: float, settings: CrawlSettings
     ) -> None:
+        self.longest_delay = max(settings.max_crawl_delay, settings.delay)
         self._source = source
         self._lane = lane
         self._quiet_since = quiet_since
@@ -33,6 +36,7 @@ class Frontier:
 
         self._working: dict[str, Host] = {}
         self._resting: OrderedDict[str, Host] = OrderedDict()
+        self._rules_size = 0
         self._lent: set[Host] = set()
         # A heap entry counts only while its ticket is the host's latest.
         self._tickets: dict[Host, int] = {}
@@ -44,6 +48,10 @@ class Frontier:
     def is_exhausted(self) -> bool:
         return self._upcoming is None and not self._working
 
+    @property
+    def working(self) -> Iterable[Host]:
+        return self._working.values()
+
     def borrow(self, now: float, may_open: bool) -> Host | None:
         """A host that may act now. It must come back through `release`."""
         while self._waiting and self._waiting[0][0] <= now:
@@ -52,11 +60,17 @@ class Frontier:
         while self._ready:
             _, ticket, host = heappop(self._ready)
             if self._tickets.get(host) == ticket:
-                del self._tickets[host]
-                self._lent.add(host)
-                return host
+                return self._lend(host)
         if may_open and self._can_open:
             self._open_upcoming(now)
+        return None
+
+    def borrow_named(self, name: str, now: float) -> Host | None:
+        """That host, ahead of all others, if it may act now."""
+        host = self.host(name)
+        if host not in self._lent and host.ready_at <= now:
+            return self._lend(host)
+        self.reschedule(host, now)
         return None
 
     def release(self, host: Host, now: float) -> None:
@@ -75,7 +89,7 @@ class Frontier:
         if (due := host.due()) is not None:
             ticket = self._tickets[host] = next(self._next_ticket)
             heappush(self._waiting, (due, ticket, host))
-        elif not host.awaits_robots:
+        elif not (host.awaits_robots or host.held) and host.name in self._working:
             self._rest(host, now)
 
     def next_time(self, may_open: bool) -> float:
@@ -84,14 +98,6 @@ class Frontier:
             return 0.0
         return self._waiting[0][0] if self._waiting else math.inf
 
-    def seconds_needed(self) -> float:
-        """What the delays alone still cost the slowest open host."""
-        return max((host.pages_left * host.delay for host in self._working.values()), default=0.0)
-
-    def retrying(self) -> int:
-        hosts = self._working.values()
-        return sum(job.attempts > 0 for h in hosts for job in (*h.robots_jobs, *h.page_jobs))
-
     def host(self, name: str) -> Host:
         """The host of that name, opened out of turn if need be. Call `reschedule` afterwards."""
         if name not in self._working:
@@ -99,13 +105,22 @@ class Frontier:
             self._working[name] = self._resting.pop(name) if is_known else self._open(name)
         return self._working[name]
 
-    def grant(self, host: Host, robots: Robots) -> None:
-        longest = max(self._settings.max_crawl_delay, self._settings.delay)
-        host.grant(robots.origin, Permit.of(robots, longest))
+    def grant(self, host: Host, origin: str, permit: Permit) -> None:
+        self._rules_size -= host.rules_size
+        host.permits[origin] = permit
+        self._rules_size += host.rules_size
+        if permit.delay <= self.longest_delay:
+            host.delay = max(host.delay, permit.delay)
 
     @property
     def _can_open(self) -> bool:
-        return self._upcoming is not None and len(self._working) < WINDOW
+        has_room = len(self._working) < WINDOW and self._rules_size < RULES_BUDGET
+        return self._upcoming is not None and (has_room or not self._working)
+
+    def _lend(self, host: Host) -> Host:
+        self._tickets.pop(host, None)
+        self._lent.add(host)
+        return host
 
     def _open_upcoming(self, now: float) -> None:
         rank = self._upcoming
@@ -119,12 +134,12 @@ class Frontier:
     def _open(self, name: str) -> Host:
         plan = self._source.host_plan(name)
         host = Host(name, self._settings.delay, self._quiet_since, plan.free_at)
-        host.robots_attempts = {
-            r.origin: (r.attempts, retry_time(r.failed_at, r.attempts, self._settings))
-            for r in plan.robots_retries
-        }
-        for robots in plan.robots:
-            self.grant(host, robots)
+        host.has_answered = plan.has_answered
+        for retry in plan.robots_retries:
+            due = retry_time(retry.failed_at, retry.attempts, self._settings)
+            host.robots_attempts[retry.origin] = retry.attempts, due
+        for reading in plan.robots:
+            self.grant(host, reading.origin, Permit.of(reading))
         # Its planned pages are taken once, though it may be forgotten and opened again.
         still_to_come = self._upcoming is not None and (-plan.urls, name) >= self._upcoming
         if plan.lane == self._lane and still_to_come and name not in self._opened_early:
@@ -134,8 +149,14 @@ class Frontier:
 
     def _rest(self, host: Host, now: float) -> None:
         self._resting[host.name] = self._working.pop(host.name)
-        # A host is forgotten only once its clock has run out.
-        for _ in range(min(2, len(self._resting) - RESTING)):
+        for _ in range(2):
+            if not self._resting or (
+                len(self._resting) <= RESTING and self._rules_size < RULES_BUDGET / 2
+            ):
+                break
+            # A host is forgotten only once its clock has run out.
             name, oldest = self._resting.popitem(last=False)
             if oldest.ready_at > now:
                 self._resting[name] = oldest
+            else:
+                self._rules_size -= oldest.rules_size

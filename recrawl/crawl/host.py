@@ -5,28 +5,34 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from recrawl.crawl.rounds import Job
+from recrawl.crawl.jobs import Fallback, Job
+from recrawl.crawl.lane_input import Reading
 from recrawl.web.outcomes import Detail
 from recrawl.web.robots import LIFETIME, Matcher
 from schemas.tables import Robots
+
+# So many pages must fail in a row before a host counts as failing: few if no page of it has ever
+# answered, and otherwise so many that a host with half of its pages broken never does.
+STREAK_IF_NEW = 5
+STREAK_IF_KNOWN = 25
 
 
 class Permit(NamedTuple):
     """What an origin's robots.txt lets us do."""
 
-    expires: float
-    refusal: Detail | None
+    fetched_at: float
+    failure: Detail | None
     matcher: Matcher
     delay: float
 
     @classmethod
-    def of(cls, robots: Robots, longest_delay: float) -> "Permit":
-        refusal = Detail.labelled(robots.failure) if robots.failure else None
-        delay = robots.crawl_delay
-        if delay > longest_delay:
-            refusal, delay = Detail.ROBOTS_DELAY, 0.0
+    def of(cls, robots: Robots | Reading) -> "Permit":
+        failure = Detail.labelled(robots.failure) if robots.failure else None
         matcher = Matcher(robots.allow, robots.disallow)
-        return cls(robots.fetched_at + LIFETIME, refusal, matcher, delay)
+        return cls(robots.fetched_at, failure, matcher, robots.crawl_delay)
+
+    def holds(self, now: float) -> bool:
+        return now < self.fetched_at + LIFETIME
 
 
 @dataclass(slots=True, eq=False)
@@ -41,15 +47,22 @@ class Host:
     robots_attempts: dict[str, tuple[int, float]] = field(default_factory=dict)
     """By origin, the attempts that earlier rounds used, and when the next is due."""
     awaits_robots: bool = False
+    parked_origins: tuple[str, ...] = ()
 
     robots_jobs: list[Job] = field(default_factory=list)
     page_jobs: list[Job] = field(default_factory=list)
     """Retries and redirect targets. The planned pages stay on disk until their turn."""
     unread: int = 0
     offset: int = 0
+    held: int = 0
+    """Failures of which it is not yet known whether they were ours."""
+
+    streak: int = 0
+    has_answered: bool = False
+    fallback: Fallback = Fallback.NONE
 
     addresses: list[str] = field(default_factory=list)
-    addresses_expire: float = 0.0
+    looked_up_at: float = 0.0
     has_turn: bool = False
 
     @property
@@ -60,18 +73,31 @@ class Host:
     def ready_at(self) -> float:
         return max(self.last_request_end + self.delay, self.free_at)
 
+    @property
+    def rules_size(self) -> int:
+        return sum(permit.matcher.size for permit in self.permits.values())
+
+    @property
+    def is_failing(self) -> bool:
+        """Then no further page is begun until a retry succeeds."""
+        return self.streak >= (STREAK_IF_KNOWN if self.has_answered else STREAK_IF_NEW)
+
+    @property
+    def is_stuck(self) -> bool:
+        """It is failing, and no retry is left that could change that."""
+        return self.is_failing and not (self.page_jobs or self.held)
+
     def add(self, job: Job) -> None:
         heappush(self.robots_jobs if job.robots_for else self.page_jobs, job)
-
-    def grant(self, origin: str, permit: Permit) -> None:
-        self.permits[origin] = permit
-        self.delay = max(self.delay, permit.delay)
 
     def due(self) -> float | None:
         """When it can next do something, or None if it has nothing to do for now."""
         times = [self.robots_jobs[0].due] if self.robots_jobs else []
-        if not self.awaits_robots and self.pages_left:
-            times.append(0.0 if self.unread else self.page_jobs[0].due)
+        if not self.awaits_robots:
+            if self._may_read:
+                times.append(0.0)
+            elif self.page_jobs:
+                times.append(self.page_jobs[0].due)
         return max(min(times), self.ready_at) if times else None
 
     def take(self, now: float, job_at: Callable[[int], tuple[Job, int]]) -> Job | None:
@@ -82,10 +108,27 @@ class Host:
             return None
         if self.page_jobs and self.page_jobs[0].due <= now:
             return heappop(self.page_jobs)
-        if self.unread:
+        if self._may_read:
             job, self.offset = job_at(self.offset)
             self.unread -= 1
             if job.due <= now:
                 return job
             self.add(job)
         return None
+
+    def drop_pages(self) -> None:
+        """They stay pending, for a later round."""
+        self.unread = 0
+        self.page_jobs.clear()
+
+    @property
+    def _may_read(self) -> bool:
+        return self.unread > 0 and (not self.is_failing or self.is_stuck)
+
+
+class Visit(NamedTuple):
+    """A job whose host is lent to it."""
+
+    host: Host
+    job: Job
+    started: float

@@ -2,147 +2,135 @@
 
 import math
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 
-from recrawl.crawl import rounds
-from recrawl.crawl.crawler import Crawler, Visit
-from recrawl.crawl.fetcher import Fetcher
-from recrawl.crawl.pacer import Pacer
-from recrawl.crawl.progress import Counters, Progress
+from recrawl import terminal
+from recrawl.crawl import exclusions, rounds
+from recrawl.crawl.crawler import Crawler
+from recrawl.crawl.dialer import Dialer
+from recrawl.crawl.lane_input import LaneInput
+from recrawl.crawl.parsing import Parser
+from recrawl.crawl.progress import Progress
 from recrawl.crawl.recorder import Recorder
-from recrawl.crawl.resolver import LookUp, Resolver, system_look_up
-from recrawl.crawl.rounds import LaneInput, Round
+from recrawl.crawl.resolver import LookUp, system_look_up
+from recrawl.crawl.rounds import LaneFiles, Round
+from recrawl.errors import TryAgain
 from recrawl.settings import CrawlSettings
-from recrawl.web.outcomes import Detail
-from recrawl.web.responses import Response
 from recrawl.workdir import Workdir
 
-ADDRESS_LIFETIME = 3600.0
-_LONGEST_WAIT = 0.2
-_LOOK_UP_WAIT = 0.005
+_LONGEST_WAIT = 0.1
+_CHECK_EVERY = 0.25
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    look_up: LookUp = system_look_up
+    is_stopped: Callable[[], bool] = lambda: False
+    beat: Callable[[], None] = lambda: None
+    """Called several times a second for as long as the lane is well."""
 
 
 def crawl_lane(
-    workdir: Workdir,
-    number: int,
-    lane: int,
-    settings: CrawlSettings,
-    look_up: LookUp = system_look_up,
+    workdir: Workdir, number: int, lane: int, settings: CrawlSettings, outside: Surroundings
 ) -> None:
-    """Fetch what round `number` dealt to this lane, until done or the round's time is up."""
-    with workdir.lock(shared=True), ExitStack() as stack:
-        # Taking the file is the claim. A lane never runs twice: the next plan has what it left.
-        dealt = rounds.lane_file(workdir, number, lane)
-        try:
-            taken = dealt.rename(dealt.with_suffix(".taken"))
-        except FileNotFoundError:
+    """Fetch what round `number` dealt to this lane, until done or the round ends."""
+    files = LaneFiles(workdir, number, lane)
+    with workdir.lock(shared=True):
+        if not files.claim():
             return
-        planned = Round.latest(workdir)
-        assert planned is not None
-        _Lane(
-            workdir, planned, lane, settings, LaneInput(taken, settings, stack), look_up, stack
-        ).run()
+        with ExitStack() as stack:
+            _Lane(workdir, files, lane, settings, outside, stack).run()
+        if outside.is_stopped():
+            files.give_up()
+        else:
+            files.taken.unlink()
 
 
 class _Lane:
     def __init__(
         self,
         workdir: Workdir,
-        planned: Round,
+        files: LaneFiles,
         lane: int,
         settings: CrawlSettings,
-        source: LaneInput,
-        look_up: LookUp,
+        outside: Surroundings,
         stack: ExitStack,
     ) -> None:
+        self._files = files
         self._settings = settings
+        self._outside = outside
         # The time of day for the records, but proof against a step of the system's clock.
         self._epoch = time.time() - time.monotonic()
-        now = self._now()
+        self._started = self._check_at = now = self._now()
+        planned = Round.latest(workdir)
+        assert planned is not None
+        self._exclusions = exclusions.version(settings.exclude)
+        self._is_over = exclusions.read(settings.exclude) != planned.excluded
+
         scratch = stack.enter_context(workdir.scratch(f"lane-{lane}"))
         name = f"{planned.number:05}-{lane:03}"
         self._recorder = stack.enter_context(closing(Recorder(workdir, name, scratch, now)))
-        self._progress = stack.enter_context(closing(Progress(workdir, planned, lane, now)))
-        self._fetcher = stack.enter_context(closing(Fetcher[Visit](settings, scratch)))
-        resolver = Resolver[Visit](look_up, settings.allow_private)
-        self._resolver = stack.enter_context(closing(resolver))
-        # An address can serve every lane, so each keeps to its share of the rate.
-        self._pacer = Pacer(settings.ip_delay * planned.lanes)
-        self._crawler = Crawler(source, planned, lane, settings, self._recorder.add)
+        dialer = Dialer(settings, planned.lanes, outside.look_up, scratch, self._now)
+        self._dialer = stack.enter_context(closing(dialer))
+        self._parser = stack.enter_context(closing(Parser(files.parsing, scratch)))
+        source = LaneInput(files, settings, stack)
+        self._crawler = Crawler(source, planned, lane, settings, self._parser, self._recorder.add)
+        progress = Progress(planned, files, self._crawler, self._recorder, dialer.address_gap, now)
+        self._progress = stack.enter_context(closing(progress))
 
     def run(self) -> None:
-        frontier = self._crawler.frontier
-        ends = self._now() + self._settings.round_time
-        # A round settles something however short it is, or the crawl might never end.
-        while not frontier.is_exhausted and (self._now() < ends or not self._recorder.outcomes):
-            self._start_what_is_due()
-            may_start = self._fetcher.has_room
-            self._work(frontier.next_time(self._resolver.has_room) if may_start else math.inf)
-        while self._fetcher.active:
+        crawler, dialer, is_stopped = self._crawler, self._dialer, self._outside.is_stopped
+        while not (crawler.is_done or self._is_over or is_stopped()):
+            # Bounded, since visits that are put back take no room.
+            for _ in range(dialer.room):
+                if not (visit := crawler.next_visit(self._now(), dialer.may_open)):
+                    break
+                dialer.start(visit)
+            self._work(crawler.next_time(dialer.may_open) if dialer.room else math.inf)
+        while (dialer.active or self._parser.pending) and not is_stopped():
             self._work(math.inf)
-        self._progress.report(self._counters(), self._now())
-
-    def _start_what_is_due(self) -> None:
-        # Bounded, since visits that are put back take no room.
-        for _ in range(self._settings.connections - self._fetcher.active):
-            now = self._now()
-            visit = self._crawler.next_visit(now, may_open=self._resolver.has_room)
-            if visit is None:
-                break
-            self._start(visit, now)
-
-    def _start(self, visit: Visit, now: float) -> None:
-        host, job = visit
-        address = self._settings.connect_to
-        if address is None:
-            if host.addresses_expire <= now:
-                self._resolver.ask(host.name, visit)
-                return
-            ip = host.addresses[0]
-            if not host.has_turn and (turn := self._pacer.reserve(ip, now)) > now:
-                host.free_at, host.has_turn = turn, True
-                self._crawler.put_back(visit, now)
-                return
-            host.has_turn = False
-            address = f"[{ip}]:" if ":" in ip else f"{ip}:"
-        self._fetcher.start(job.url, address, visit, is_robots=bool(job.robots_for))
+        self._progress.report(self._now(), is_last=True)
 
     def _work(self, until: float) -> None:
-        longest = _LOOK_UP_WAIT if self._resolver.pending else _LONGEST_WAIT
-        for visit, response in self._fetcher.wait(min(until - self._now(), longest)):
-            self._answered(visit, response, self._now())
-        for visit, addresses in self._resolver.answers():
-            self._resolved(visit, addresses, self._now())
+        for visit, response in self._dialer.wait(min(until - self._now(), _LONGEST_WAIT)):
+            now = self._now()
+            if response is None:
+                self._crawler.put_back(visit, now)
+            else:
+                self._crawler.finish(visit, response, now)
+            self._keep_up(now)
         now = self._now()
+        self._crawler.tick(now)
+        self._keep_up(now)
+
+    def _keep_up(self, now: float) -> None:
         self._recorder.tick(now)
-        if self._progress.is_due(now):
-            self._progress.report(self._counters(), now)
+        if now >= self._check_at:
+            self._check_at = now + _CHECK_EVERY
+            self._outside.beat()
+            self._progress.report(now)
+            self._is_over = self._is_over or self._should_end(now)
 
-    def _answered(self, visit: Visit, response: Response | None, now: float) -> None:
-        host = visit.host
-        host.last_request_end = now
-        if response is None:
-            self._crawler.put_back(visit, now)
-            return
-        if response.status is None:  # Another of its addresses may do better.
-            host.addresses = host.addresses[1:] + host.addresses[:1]
-        self._crawler.finish(visit, response, now)
-        self._recorder.tick(now)
-
-    def _resolved(self, visit: Visit, addresses: list[str] | Detail, now: float) -> None:
-        if isinstance(addresses, Detail):
-            self._crawler.finish(visit, Response(error=addresses), now)
-        else:
-            visit.host.addresses, visit.host.addresses_expire = addresses, now + ADDRESS_LIFETIME
-            self._crawler.put_back(visit, now)
-
-    def _counters(self) -> Counters:
-        return Counters(
-            outcomes=dict(self._recorder.outcomes),
-            followed=len(self._crawler.followed),
-            seconds_needed=self._crawler.frontier.seconds_needed(),
-            retrying=self._crawler.frontier.retrying(),
-        )
+    def _should_end(self, now: float) -> bool:
+        settings, uplink = self._settings, self._crawler.uplink
+        if rounds.has_lost_lane(self._files.folder):
+            return True
+        if exclusions.version(settings.exclude) != self._exclusions:
+            return True
+        if uplink.down_since is not None:
+            if now - uplink.down_since < settings.outage_patience:
+                return False
+            raise TryAgain(
+                f"No host has answered for {terminal.duration(now - uplink.down_since)}, so the "
+                "fault seems to be ours. Nothing is lost: the same command resumes. If the hosts "
+                "really are gone, add --crawl-accept-failures true."
+            )
+        if self._crawler.has_failed_blindly and now - self._started > settings.outage_patience:
+            return True
+        # A round settles something however short it is, or the crawl might never end.
+        return now - self._started >= settings.round_time and bool(self._recorder.outcomes)
 
     def _now(self) -> float:
         return self._epoch + time.monotonic()

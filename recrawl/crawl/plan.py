@@ -1,78 +1,181 @@
 """Plans the next round. Starting, resuming and following redirects are all just that."""
 
+import hashlib
 import logging
 import shutil
 import time
+from pathlib import Path
 
 from checkpoints.publish import publish_json
 from checkpoints.receipts import Receipt
-from recrawl import database, terminal
-from recrawl.crawl import rounds, sealing
-from recrawl.crawl.rounds import Round
+from recrawl import database
+from recrawl.crawl import aftermath, damage, exclusions, reopening, rounds
+from recrawl.crawl.rounds import LaneFiles, Load, Round
+from recrawl.crawl.standing import LOADS_SHOWN
+from recrawl.database import Connection
+from recrawl.errors import TryAgain
+from recrawl.terminal import counted, duration
 from recrawl.web import robots
 from recrawl.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
+LONG_QUEUE = 1000
+LONG_QUEUE_REST = 3600.0
+MAX_FRUITLESS = 5
+_PART = "plan"
+
 
 def receipt(workdir: Workdir) -> Receipt:
-    """Says that nothing is left to fetch."""
+    """Says that nothing is left for the latest run to fetch."""
+    manifest, settings = workdir.manifest(), workdir.settings().crawl
+    run = manifest.runs[-1]
     inputs = {
-        "list": workdir.manifest().source.fingerprint,
+        "list": manifest.source.fingerprint,
         "pages": workdir.results_fingerprint(),
-        "max_redirects": workdir.settings().crawl.max_redirects,
+        "max_redirects": settings.max_redirects,
+        "excluded": hashlib.sha256(
+            " ".join(exclusions.read(settings.exclude)).encode()
+        ).hexdigest(),
+        "cap": settings.max_pages_per_host,
+        "sample": run.sample and [run.sample, settings.seed],
+        "partial": run.partial,
     }
-    return workdir.receipt("crawl", inputs)
+    return workdir.receipt("crawl", inputs, *derived_parts(workdir))
+
+
+def derived_parts(workdir: Workdir) -> list[Path]:
+    return [workdir.part(table, _PART) for table in ("skipped", "sample", "funnel")]
 
 
 def plan_round(workdir: Workdir) -> Round | None:
     """None when the crawl is over."""
     with workdir.lock(), workdir.scratch("plan") as scratch:
-        now = time.time()
         receipt(workdir).revoke()
-        sealing.recover(workdir)
-        previous = Round.latest(workdir)
-        number = previous.number + 1 if previous else 1
-        shutil.rmtree(rounds.directory(workdir, number).parent, ignore_errors=True)
-
-        settings = workdir.settings().crawl
+        previous, run = Round.latest(workdir), workdir.manifest().runs[-1]
+        left = aftermath.gather(workdir, previous)
+        for part in derived_parts(workdir):
+            part.unlink(missing_ok=True)
         with database.open_workdir(workdir, scratch) as db:
-            database.run_script(
-                db,
-                __package__,
-                "plan.sql",
-                max_redirects=settings.max_redirects,
-                lanes=settings.lanes or workdir.manifest().runs[-1].workers,
-                max_retry_after=settings.max_retry_after,
-                now=now,
-                run_started=workdir.manifest().runs[-1].started.timestamp(),
-                robots_lifetime=robots.LIFETIME,
-            )
-            query = "SELECT count(*), sum(urls), max(lane) + 1 FROM queues"
-            [(hosts, pending, lanes)] = db.execute(query).fetchall()
-            if not hosts:
-                receipt(workdir).issue()
+            planned = _take_stock(db, workdir, previous, scratch)
+            is_over = run.partial or not planned.dealt
+            if previous and left.has_lost_lane and previous.settled == planned.settled:
+                planned.fruitless = previous.fruitless + 1
+            shutil.rmtree(rounds.directory(workdir, planned.number).parent, ignore_errors=True)
+            if is_over:
+                _conclude(db, workdir, planned)
                 return None
-            query = "SELECT outcome, count(*) FROM stored.settled GROUP BY outcome"
-            settled = dict(db.execute(query).fetchall())
-            planned = Round(number, lanes, now if previous else 0.0, pending, settled)
-            _write_files(db, workdir, planned)
+            _deal(db, workdir, planned, one_lane=left.has_failed_blindly)
+            [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
         publish_json(Round.file(workdir), planned)
-    log.info(
-        "Round %d: %s on %s, in %s",
-        number,
-        terminal.counted(pending, "URL"),
-        terminal.counted(hosts, "host"),
-        terminal.counted(lanes, "lane"),
-    )
+    if previous and previous.lanes == 1 and left.has_failed_blindly and not planned.witnesses[0]:
+        raise TryAgain(
+            "No host has answered, so the fault may be ours, and no failure was settled. Check the "
+            "connection and run the command again, or add --crawl-accept-failures true."
+        )
+    if planned.fruitless >= MAX_FRUITLESS:
+        raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
+    _announce(planned, hosts, is_first=not previous or previous.run != run.id)
     return planned
 
 
-def _write_files(db: database.Connection, workdir: Workdir, planned: Round) -> None:
+def _take_stock(db: Connection, workdir: Workdir, previous: Round | None, scratch: Path) -> Round:
+    """A round without lanes, with all that is pending as dealt."""
+    now, run, settings = time.time(), workdir.manifest().runs[-1], workdir.settings().crawl
+    excluded = exclusions.read(settings.exclude)
+    while True:
+        database.run_script(
+            db,
+            __package__,
+            "wanted.sql",
+            excluded=excluded,
+            cap=settings.max_pages_per_host,
+            sample=run.sample,
+            seed=settings.seed,
+            max_redirects=settings.max_redirects,
+        )
+        [(dealt,)] = db.execute("SELECT count(*) FROM pending").fetchall()
+        # These two are the last things that can make a URL pending.
+        if dealt or not (
+            damage.set_aside(workdir) or reopening.reopen_cookie_loops(db, workdir, scratch)
+        ):
+            break
+    database.write_part(db, workdir, "skipped", _PART, "FROM skipped")
+    database.write_part(db, workdir, "sample", _PART, "FROM sampled")
+    [(pending,)] = db.execute("SELECT count(*) FROM unsettled").fetchall()
+    return Round(
+        number=previous.number + 1 if previous else 1,
+        run=run.id,
+        planned_at=now,
+        lanes=0,
+        settled=dict(db.execute("SELECT outcome, count(*) FROM pages GROUP BY ALL").fetchall()),
+        pending=pending,
+        dealt=dealt,
+        excluded=excluded,
+    )
+
+
+def _conclude(db: Connection, workdir: Workdir, planned: Round) -> None:
+    count = (
+        f"SELECT 'crawl' AS stage, 'url' AS unit, 'pending' AS reason, {planned.pending} AS count"
+    )
+    database.write_part(db, workdir, "funnel", _PART, count)
+    publish_json(Round.file(workdir), planned)
+    manifest = workdir.manifest()
+    manifest.pending = planned.pending
+    manifest.save(workdir.manifest_file)
+    receipt(workdir).issue()
+
+
+def _deal(db: Connection, workdir: Workdir, planned: Round, one_lane: bool) -> None:
+    run, settings = workdir.manifest().runs[-1], workdir.settings().crawl
+    database.run_script(
+        db,
+        __package__,
+        "plan.sql",
+        # After a lane had no witness, a single lane has all that there are.
+        lanes=1 if one_lane else settings.lanes or run.workers,
+        delay=settings.delay,
+        longest_delay=settings.max_crawl_delay,
+        max_retry_after=settings.max_retry_after,
+        now=planned.planned_at,
+        run_started=run.started.timestamp(),
+        robots_lifetime=robots.LIFETIME,
+        long_queue=LONG_QUEUE,
+        long_queue_rest=LONG_QUEUE_REST,
+    )
+    query = "SELECT sum(urls), max(lane) + 1, getvariable('is_last_call') FROM queues"
+    [(dealt, planned.lanes, planned.is_last_call)] = db.execute(query).fetchall()
+    planned.dealt, planned.parked = dealt, planned.dealt - dealt
+    largest = db.execute(f"FROM largest LIMIT {LOADS_SHOWN}").fetchall()
+    planned.largest = [Load(*row) for row in largest]
+    witnesses = db.execute("SELECT origin, lane FROM witnesses").fetchall()
+    planned.witnesses = [[o for o, n in witnesses if n == lane] for lane in range(planned.lanes)]
+
     folder = rounds.directory(workdir, planned.number)
     folder.mkdir(parents=True)
     for name in ("queue", "hosts", "known"):
         database.write_lines(db, f"FROM {name}_file", folder / name)
     for lane in range(planned.lanes):
         query = f"SELECT host || ' ' || urls FROM queues WHERE lane = {lane} ORDER BY -urls, host"
-        database.write_lines(db, query, rounds.lane_file(workdir, planned.number, lane))
+        database.write_lines(db, query, LaneFiles(workdir, planned.number, lane).dealt)
+
+
+def _announce(planned: Round, hosts: int, is_first: bool) -> None:
+    log.info(
+        "Round %d: %s%s on %s, in %s",
+        planned.number,
+        "a last call for " if planned.is_last_call else "",
+        counted(planned.dealt, "URL"),
+        counted(hosts, "host"),
+        counted(planned.lanes, "lane"),
+    )
+    if is_first:
+        host = planned.largest[0]
+        log.info(
+            "Politeness alone makes this take at least %s, for the %s of %s.%s",
+            duration(host.seconds),
+            counted(host.urls, "URL"),
+            host.name,
+            " --crawl-max-pages-per-host caps such hosts." if host.seconds > 3600 else "",
+        )

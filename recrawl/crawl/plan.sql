@@ -1,56 +1,91 @@
--- What is wanted and not settled, dealt to lanes. rounds.py describes the files made from the views.
--- Variables: max_redirects, max_retry_after, lanes, now, run_started, robots_lifetime.
+-- Deals the pending URLs to lanes. rounds.py describes the files made from the views.
+-- Runs after wanted.sql. Variables: lanes, delay, longest_delay, max_retry_after, now, run_started,
+-- robots_lifetime, long_queue, long_queue_rest.
 
--- As in web/urls.py and rounds.py.
-CREATE TEMP MACRO host_of(url) AS regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1);
-CREATE TEMP MACRO short_hash(url) AS (md5_number(url) & ((1::UHUGEINT << 48) - 1::UHUGEINT))::BIGINT;
+CREATE TEMP TABLE readings AS
+SELECT host, domain, origin, fetched_at, status, failure, allow, disallow, crawl_delay
+FROM stored.robots
+QUALIFY row_number() OVER (PARTITION BY origin ORDER BY fetched_at DESC) = 1;
 
--- The redirect targets off the list, each at its shortest distance from the list.
-CREATE TEMP TABLE led_to AS
-WITH RECURSIVE
-    steps AS MATERIALIZED (
-        SELECT url, on_list, redirect_url AS target, redirect_domain AS domain
-        FROM (FROM stored.settled WHERE redirect_url IS NOT NULL) AS redirecting
-        ANTI JOIN stored.urls ON urls.url = redirecting.redirect_url
-    ),
-    onward AS MATERIALIZED (FROM steps WHERE NOT on_list),
-    walk (url, domain, hops) USING KEY (url) AS (
-        SELECT target, min(domain), 1
-        FROM steps
-        WHERE on_list AND getvariable('max_redirects') > 0
-        GROUP BY target
-        UNION ALL
-        SELECT target, min(onward.domain), min(hops) + 1
-        FROM onward
-        JOIN walk USING (url)
-        ANTI JOIN recurring.walk AS seen ON seen.url = onward.target
-        WHERE hops < getvariable('max_redirects')
-        GROUP BY target
-    )
-SELECT url, host_of(url) AS host, domain, hops FROM walk;
+CREATE TEMP TABLE robots_retries AS
+SELECT
+    host_of(robots_for) AS host,
+    robots_for AS origin,
+    arg_max(attempts, failed_at) AS attempts,
+    max(failed_at) FILTER (parks IS NOT NULL) AS parked_at,
+    max(failed_at) AS failed_at
+FROM stored.setbacks
+ANTI JOIN readings ON readings.origin = robots_for AND readings.fetched_at >= failed_at
+WHERE robots_for IS NOT NULL
+GROUP BY robots_for;
 
-CREATE TEMP TABLE pending AS
+-- A host is parked until any page of it is settled.
+CREATE TEMP TABLE troubled_hosts AS
+WITH parkings AS MATERIALIZED (
+    SELECT host, max(failed_at) AS at FROM stored.setbacks WHERE parks = 'host' GROUP BY host
+)
 SELECT
     host,
+    if(coalesce(last_page, 0) < parkings.at, parkings.at, NULL) AS parked_at,
+    coalesce(has_answered, false) AS has_answered
+FROM parkings
+LEFT JOIN (
+    SELECT host, max(fetched_at) AS last_page, bool_or(status < 500) AS has_answered
+    FROM stored.pages SEMI JOIN parkings USING (host)
+    GROUP BY host
+) USING (host);
+
+CREATE TEMP TABLE jobs AS
+SELECT
+    pending.host,
     domain,
     short_hash(url) AS hash,
-    concat_ws(' ', url, hops, coalesce(attempts, 0), coalesce(failed_at, 0)) AS line
-FROM (SELECT url, host, domain, 0 AS hops FROM stored.urls UNION ALL FROM led_to) AS wanted
-ANTI JOIN stored.settled USING (url)
+    coalesce(tried.attempts, 0) > 0 AS is_retry,
+    concat_ws(
+        ' ',
+        url,
+        hops,
+        coalesce(tried.attempts, 0),
+        coalesce(tried.failed_at, 0),
+        '-' || if(is_suspect, 's', '') || if(is_loop, 'c', '')
+    ) AS line,
+    if(is_parked, 'infinity'::DOUBLE, greatest(origins.parked_at, troubled_hosts.parked_at))
+        AS parked_at
+FROM pending
 LEFT JOIN (
-    SELECT url, max(attempts) AS attempts, max(failed_at) AS failed_at
+    SELECT
+        url,
+        max(attempts) AS attempts,
+        max(failed_at) AS failed_at,
+        bool_or(parks = 'page') AS is_parked,
+        bool_or(detail = 'parser_failure') AS is_suspect
     FROM stored.setbacks
     ANTI JOIN stored.reopened ON reopened.url = setbacks.url AND failed_at <= reopened.fetched_at
     WHERE robots_for IS NULL
     GROUP BY url
-) USING (url);
+) AS tried USING (url)
+LEFT JOIN (SELECT DISTINCT url, true AS is_loop FROM stored.reopened WHERE reason = 'cookie_loop')
+    USING (url)
+LEFT JOIN robots_retries AS origins ON origins.origin = url[:strpos(url[9:], '/') + 7]
+LEFT JOIN troubled_hosts ON troubled_hosts.host = pending.host;
+
+-- A long queue would prolong the crawl if it began only at the end, so it is tried now and then.
+UPDATE jobs SET parked_at = NULL
+WHERE parked_at < getvariable('now') - getvariable('long_queue_rest')
+    AND host IN (
+        SELECT host FROM jobs WHERE parked_at IS NOT NULL
+        GROUP BY host HAVING count(*) >= getvariable('long_queue')
+    );
+
+SET VARIABLE is_last_call = (SELECT bool_and(parked_at IS NOT NULL) FROM jobs);
+CREATE TEMP VIEW dealt AS FROM jobs WHERE parked_at IS NULL OR getvariable('is_last_call');
 
 CREATE TEMP TABLE queues AS
 WITH
     -- One domain for each host, even if the suffix list has changed between runs.
     hosts AS (
         SELECT host, min(domain) AS domain, count(*) AS urls, sum(strlen(line) + 1)::BIGINT AS size
-        FROM pending
+        FROM dealt
         GROUP BY host
     ),
     ranked AS (
@@ -63,6 +98,7 @@ WITH
     )
 SELECT
     host,
+    domain,
     urls,
     (sum(size) OVER (ORDER BY host ROWS UNBOUNDED PRECEDING) - size)::BIGINT AS "offset",
     -- Largest first, back and forth across the lanes, which evens out their loads.
@@ -70,42 +106,72 @@ SELECT
 FROM hosts
 JOIN ranked USING (domain);
 
-CREATE TEMP VIEW queue_file AS SELECT line FROM pending ORDER BY host, line;
+CREATE TEMP VIEW largest AS
+SELECT host, urls, urls * greatest(getvariable('delay'), crawl_delay) AS seconds
+FROM queues
+LEFT JOIN (
+    SELECT host, max(crawl_delay) AS crawl_delay
+    FROM readings
+    WHERE crawl_delay <= getvariable('longest_delay')
+    GROUP BY host
+) USING (host)
+ORDER BY seconds DESC, urls DESC, host;
+
+CREATE TEMP VIEW answers AS
+SELECT origin, host, domain, fetched_at FROM readings WHERE status IS NOT NULL
+UNION ALL
+SELECT robots_for, host, domain, failed_at
+FROM stored.setbacks
+WHERE status IS NOT NULL AND url = robots_for || '/robots.txt';
+
+-- One for each of the domains that answered last, in the lane that has the domain, if any has.
+CREATE TEMP VIEW witnesses AS
+SELECT
+    origin,
+    coalesce(lane, (row_number() OVER (PARTITION BY lane ORDER BY domain) - 1) % lanes) AS lane
+FROM (
+    SELECT domain, arg_max(origin, fetched_at) AS origin
+    FROM answers ANTI JOIN excluded_among('answers') USING (host)
+    GROUP BY domain
+    ORDER BY max(fetched_at) DESC
+    LIMIT 12 * getvariable('lanes')
+)
+LEFT JOIN (SELECT DISTINCT domain, lane FROM queues) USING (domain)
+CROSS JOIN (SELECT max(lane) + 1 AS lanes FROM queues);
+
+-- In random order, so that a broken part of a site does not look like a broken host.
+CREATE TEMP VIEW queue_file AS SELECT line FROM dealt ORDER BY host, is_retry, hash;
 
 CREATE TEMP VIEW known_file AS
 SELECT printf('%012x', hash)
-FROM (SELECT hash FROM pending UNION ALL SELECT short_hash(url) FROM stored.settled)
+FROM (
+    SELECT short_hash(url) AS hash FROM unsettled
+    UNION ALL SELECT short_hash(url) FROM stored.skipped
+    UNION ALL SELECT short_hash(url) FROM stored.pages
+)
 ORDER BY hash;
 
 CREATE TEMP VIEW hosts_file AS
 WITH
-    fresh AS MATERIALIZED (
-        SELECT host, origin, fetched_at, failure, allow, disallow, crawl_delay
-        FROM stored.robots
+    fresh AS (
+        SELECT
+            host,
+            list({
+                origin: origin, fetched_at: fetched_at, failure: failure,
+                allow: allow, disallow: disallow, crawl_delay: crawl_delay
+            }) AS robots
+        FROM readings
         -- An expired reading still tells the Crawl-delay to keep before asking again.
         WHERE fetched_at > getvariable('now') - 2 * getvariable('robots_lifetime')
-        QUALIFY row_number() OVER (PARTITION BY origin ORDER BY fetched_at DESC) = 1
-    ),
-    readings AS (
-        SELECT host, list(fresh) AS robots
-        FROM fresh
-        -- A new run asks again, as its settings or its luck may differ.
-        WHERE failure IS NULL OR fetched_at > getvariable('run_started')
+            -- After a failure a new run asks again, as its settings or its luck may differ.
+            AND (failure IS NULL OR fetched_at > getvariable('run_started'))
         GROUP BY host
     ),
-    failing AS (
-        SELECT
-            host_of(robots_for) AS host,
-            robots_for AS origin,
-            arg_max(attempts, failed_at) AS attempts,
-            max(failed_at) AS failed_at
-        FROM stored.setbacks
-        ANTI JOIN fresh ON fresh.origin = robots_for AND fresh.fetched_at >= failed_at
-        WHERE robots_for IS NOT NULL
-            AND failed_at > getvariable('now') - getvariable('robots_lifetime')
-        GROUP BY robots_for
+    retries AS (
+        SELECT host, list({origin: origin, attempts: attempts, failed_at: failed_at}) AS retries
+        FROM robots_retries
+        GROUP BY host
     ),
-    retries AS (SELECT host, list(failing) AS robots_retries FROM failing GROUP BY host),
     waits AS (
         SELECT host, max(least(host_free_at, failed_at + getvariable('max_retry_after'))) AS free_at
         FROM stored.setbacks
@@ -118,11 +184,13 @@ SELECT
         'urls', coalesce(urls, 0),
         'offset', coalesce("offset", 0),
         'free_at', coalesce(free_at, 0),
+        'has_answered', coalesce(has_answered, false),
         'robots', coalesce(robots, []),
-        'robots_retries', coalesce(robots_retries, [])
+        'robots_retries', coalesce(retries, [])
     ) AS line
 FROM queues
-FULL JOIN readings USING (host)
+FULL JOIN fresh USING (host)
 FULL JOIN retries USING (host)
 FULL JOIN waits USING (host)
+LEFT JOIN troubled_hosts USING (host)
 ORDER BY host;

@@ -7,78 +7,94 @@ import msgspec
 
 from checkpoints.locks import try_lock
 from recrawl import terminal
-from recrawl.crawl import rounds
-from recrawl.crawl.rounds import Round
-from recrawl.web.outcomes import OUTCOMES
-from recrawl.workdir import Workdir
+from recrawl.crawl.crawler import Crawler
+from recrawl.crawl.recorder import Recorder
+from recrawl.crawl.rounds import LaneFiles, Load, Round
+from recrawl.crawl.standing import Counters, Standing, heaviest
 
 log = logging.getLogger(__name__)
 
-_EVERY = 0.5
-_RATE_SAMPLES = 120
+_RATE_SAMPLES = 240
+_SURVEY_SECONDS_PER_HOST = 2e-4  # Between two looks at all open hosts, which keeps them cheap.
 _LINE_EVERY = (2.0, 60.0)  # Lines come often at first, and then sparingly enough for weeks.
 
 
-class Counters(msgspec.Struct):
-    outcomes: dict[str, int]
-    followed: int
-    """URLs that the lane took on beyond the plan."""
-    seconds_needed: float
-    retrying: int
-
-
 class Progress:
-    def __init__(self, workdir: Workdir, planned: Round, lane: int, now: float) -> None:
+    def __init__(
+        self,
+        planned: Round,
+        files: LaneFiles,
+        crawler: Crawler,
+        recorder: Recorder,
+        address_gap: float,
+        now: float,
+    ) -> None:
         self._planned = planned
-        self._folder = rounds.directory(workdir, planned.number)
-        self._file = self._folder / f"counters-{lane}.json"
-        self._lock = (self._folder / "display.lock").open("ab")
+        self._files = files
+        self._crawler = crawler
+        self._recorder = recorder
+        self._address_gap = address_gap
+        self._lock = (files.folder / "display.lock").open("ab")
         self._shows = False
-        self._started = now
-        self._report_at = now + _EVERY
+        self._started = self._survey_at = now
         self._line_at = now + _LINE_EVERY[0]
-        self._history = deque([(now, self._settled()[0].total())], maxlen=_RATE_SAMPLES)
+        self._history = deque([(now, 0)], maxlen=_RATE_SAMPLES)
 
-    def is_due(self, now: float) -> bool:
-        return now >= self._report_at
-
-    def report(self, counters: Counters, now: float) -> None:
-        self._report_at = now + _EVERY
-        # Not synced: after a crash nobody reads them.
-        draft = self._file.with_suffix(".draft")
+    def report(self, now: float, is_last: bool = False) -> None:
+        if is_last or now >= self._survey_at:
+            self._survey(now)
+        done, (then, done_then) = self._recorder.outcomes.total(), self._history[0]
+        self._history.append((now, done))
+        counters = Counters(
+            outcomes=dict(self._recorder.outcomes),
+            followed=len(self._crawler.followed),
+            retrying=self._retrying,
+            rate=0.0 if self._crawler.is_done else (done - done_then) / max(now - then, 0.1),
+            synced_at=self._recorder.synced_at,
+            hosts=self._hosts,
+            addresses=self._addresses,
+            down_since=self._crawler.uplink.down_since,
+            has_failed_blindly=self._crawler.has_failed_blindly,
+        )
+        draft = self._files.counters.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(counters))
-        draft.replace(self._file)
+        draft.replace(self._files.counters)
         self._shows = self._shows or try_lock(self._lock)
-        outcomes, lanes = self._settled()
-        self._history.append((now, outcomes.total()))
         if self._shows:
-            self._show(outcomes, lanes, now)
+            self._show(Standing.read(self._planned, self._files.folder), now)
 
     def close(self) -> None:
         if self._shows:
             terminal.clear_bar()
         self._lock.close()
 
-    def _settled(self) -> tuple[Counter[str], list[Counters]]:
-        files = self._folder.glob("counters-*.json")
-        lanes = [msgspec.json.decode(file.read_bytes(), type=Counters) for file in files]
-        in_lanes = (Counter(lane.outcomes) for lane in lanes)
-        return sum(in_lanes, Counter(self._planned.settled)), lanes
+    def _survey(self, now: float) -> None:
+        hosts = list(self._crawler.frontier.working)
+        self._survey_at = now + len(hosts) * _SURVEY_SECONDS_PER_HOST
+        self._retrying = 0
+        loads, by_address = [], Counter[str]()
+        for host in hosts:
+            jobs = (*host.robots_jobs, *host.page_jobs)
+            self._retrying += host.held + sum(job.attempts > 0 for job in jobs)
+            if left := host.pages_left:
+                loads.append(Load(host.name, left, left * host.delay))
+                if host.addresses and self._address_gap:
+                    by_address[host.addresses[0]] += left
+        self._hosts = heaviest(loads)
+        self._addresses = heaviest(Load(a, n, n * self._address_gap) for a, n in by_address.items())
 
-    def _show(self, outcomes: Counter[str], lanes: list[Counters], now: float) -> None:
-        planned, done = self._planned, outcomes.total()
-        total = sum(planned.settled.values()) + planned.pending + sum(n.followed for n in lanes)
-        then, done_then = self._history[0]
-        rate = (done - done_then) / (now - then)
-        parts = [f"{done:,}/{total:,}", f"{rate:,.{0 if rate >= 10 else 1}f} pages/s"]
-        if rate:
-            # The rate alone would hide the long tail of the largest host.
-            left = max((total - done) / rate, *(lane.seconds_needed for lane in lanes))
+    def _show(self, standing: Standing, now: float) -> None:
+        done = standing.done
+        total = max(done + standing.pending_in_run, 1)
+        parts = [f"{done:,}/{total:,}", standing.rate_in_words()]
+        if standing.down_since:
+            parts.append(f"offline for {terminal.duration(now - standing.down_since)}")
+        elif (left := standing.seconds_left) is not None:
             parts.append(f"{terminal.duration(left)} left")
-        parts.append(", ".join(f"{outcomes[name]:,} {name}" for name in OUTCOMES if outcomes[name]))
-        if retrying := sum(lane.retrying for lane in lanes):
-            parts.append(f"{retrying:,} to retry")
-        text = "  ".join(parts).rstrip()
+        parts.append(standing.outcomes_in_words())
+        if standing.retrying:
+            parts.append(f"{standing.retrying:,} to retry")
+        text = "  ".join(filter(None, parts))
 
         drawn = terminal.draw_bar(done / total, text)
         if now >= self._line_at:

@@ -27,7 +27,7 @@ class Recorder:
         self._parts = (f"{name}-{number:04}" for number in count(1))
         self._journals: dict[str, Journal] = {}
         self._run_started = workdir.manifest().runs[-1].started.timestamp()
-        self._sync_at = now
+        self.synced_at = now
         self._seal_at = self._next_seal(now)
         # Sealing takes seconds, in which the transfers must go on.
         self._sealer = ThreadPoolExecutor(max_workers=1)
@@ -43,9 +43,11 @@ class Recorder:
             self.outcomes[row.outcome] += 1
 
     def tick(self, now: float) -> None:
-        if now < self._sync_at and all(j.size < SEAL_BYTES for j in self._journals.values()):
+        if now < self.synced_at + SYNC_EVERY and all(
+            j.size < SEAL_BYTES for j in self._journals.values()
+        ):
             return
-        self._sync_at = now + SYNC_EVERY
+        self.synced_at = now
         for table, journal in list(self._journals.items()):
             journal.sync()
             if journal.size >= SEAL_BYTES or (table == "pages" and now >= self._seal_at):

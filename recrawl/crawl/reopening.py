@@ -1,20 +1,25 @@
 """Makes settled URLs pending again. Sealed rows never change, so a table lists the void ones."""
 
 import logging
+import time
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from recrawl import database, terminal
+from recrawl.crawl import cookie_loops, sealing
 from recrawl.web.outcomes import Detail
 from recrawl.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
+UNREACHABLE = {detail for detail in Detail if detail.outcome == "unreachable"}
 # Results that were our own refusal, by the setting whose rise may lift it.
 _REFUSALS = {
     "crawl.allow_private": [Detail.PRIVATE_ADDRESS],
     "crawl.max_crawl_delay": [Detail.ROBOTS_DELAY],
     "crawl.delay": [Detail.ROBOTS_DELAY],
+    "crawl.insecure_tls": [detail for detail in Detail if detail.label.startswith("tls_")],
 }
 
 
@@ -23,24 +28,39 @@ def lifted_refusals(changes: Mapping[str, tuple[Any, Any]]) -> set[Detail]:
     return {detail for key in raised for detail in _REFUSALS[key]}
 
 
-def reopen(workdir: Workdir, details: Collection[Detail]) -> None:
-    """Void the results with these details. The caller has the workdir alone."""
+# The caller of each of these has the workdir alone.
+
+
+def reopen_details(workdir: Workdir, details: Collection[Detail]) -> None:
     if not details:
         return
     labels = ", ".join(database.literal(detail.label) for detail in details)
     with workdir.scratch("reopen") as scratch, database.open_workdir(workdir, scratch) as db:
         query = f"FROM stored.settled SELECT *, detail AS reason WHERE detail IN ({labels})"
-        if urls := void(db, workdir, query):
+        if urls := _void(db, workdir, query, scratch):
             log.info("Asking again for %s", terminal.counted(urls, "URL"))
 
 
-def void(db: database.Connection, workdir: Workdir, query: str) -> int:
-    """Store a query's rows of the table `reopened`. Returns their number."""
+def reopen_cookie_loops(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
+    database.run_script(db, __package__, "cookie_loops.sql", max_steps=cookie_loops.MAX_STEPS)
+    return _void(db, workdir, "FROM unplayed_loops", scratch)
+
+
+def void_superseded(workdir: Workdir) -> None:
+    """Makes up for a lost part of the table: of a URL's rows, only the latest counts."""
+    with workdir.scratch("reopen") as scratch, database.open_workdir(workdir, scratch) as db:
+        query = """
+            SELECT url, fetched_at, detail AS reason FROM stored.settled
+            QUALIFY fetched_at < max(fetched_at) OVER (PARTITION BY url)
+        """
+        _void(db, workdir, query, scratch)
+
+
+def _void(db: database.Connection, workdir: Workdir, query: str, scratch: Path) -> int:
     db.execute(
-        f"CREATE OR REPLACE TEMP TABLE voided AS SELECT url, fetched_at, reason FROM ({query})"
+        f"CREATE OR REPLACE TEMP TABLE voided AS FROM ({query}) SELECT url, fetched_at, reason"
     )
     [(rows,)] = db.execute("SELECT count(*) FROM voided").fetchall()
     if rows:
-        part = f"{len(workdir.parts('reopened')) + 1:05}"
-        database.write_part(db, workdir, "reopened", part, "FROM voided")
+        sealing.write_sealed(db, workdir, "reopened", str(time.time_ns()), "FROM voided", scratch)
     return int(rows)

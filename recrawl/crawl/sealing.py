@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from checkpoints import journal
+from checkpoints.checksums import publish_sealed
 from recrawl import database
 from recrawl.workdir import Workdir
 from schemas.tables import TABLES, sql_type
@@ -19,7 +20,7 @@ def journal_path(workdir: Workdir, table: str, part: str) -> Path:
 def seal(workdir: Workdir, path: Path, scratch: Path) -> None:
     table, part = path.parent.name, path.name.removesuffix(journal.SUFFIX)
     # The part exists already if a kill came just before the journal's removal.
-    if path.stat().st_size and not workdir.part(table, part).exists():
+    if path.stat().st_size and not any((workdir.tables / table).glob(f"{part}.*.parquet")):
         query = (
             f"SELECT unnest(row) FROM read_ndjson({database.input_file(path)}, "
             f"columns = {{row: '{sql_type(TABLES[table])}'}}, "
@@ -27,8 +28,16 @@ def seal(workdir: Workdir, path: Path, scratch: Path) -> None:
         )
         memory_limit = max(workdir.settings().database.memory_limit, _LEAST_MEMORY)
         with database.connect(scratch, memory_limit, threads="1") as db:
-            database.write_part(db, workdir, table, part, query, _ROWS_PER_GROUP)
+            write_sealed(db, workdir, table, part, query, scratch)
     path.unlink()
+
+
+def write_sealed(
+    db: database.Connection, workdir: Workdir, table: str, part: str, query: str, scratch: Path
+) -> None:
+    draft = scratch / f"{table}-{part}.draft"
+    database.write_rows(db, table, query, draft, _ROWS_PER_GROUP)
+    publish_sealed(draft, workdir.part(table, part))
 
 
 def recover(workdir: Workdir) -> None:

@@ -17,7 +17,11 @@ _NODES_PER_BATCH = 4 * NODES_PER_BLOCK
 
 
 def receipt(workdir: Workdir) -> Receipt:
-    inputs = {"pages": workdir.results_fingerprint(), "settings": workdir.settings().network}
+    inputs = {
+        "pages": workdir.results_fingerprint(),
+        "settings": workdir.settings().network,
+        "pending": workdir.manifest().pending,
+    }
     tables = [workdir.part(table, _PART) for table in _TABLES]
     return workdir.receipt("graph", inputs, workdir.network_file, *tables)
 
@@ -33,6 +37,9 @@ def build_graph(workdir: Workdir) -> None:
         # Nothing may show old edges beside new IDs.
         for output in stale.outputs:
             output.unlink(missing_ok=True)
+        manifest = workdir.manifest()
+        manifest.partial = manifest.pending > 0
+        manifest.save(workdir.manifest_file)
         _write_tables(db, workdir)
         log.info("Writing %s", workdir.network_file.name)
         [(num_nodes,)] = db.execute("SELECT count(*) FROM nodes").fetchall()

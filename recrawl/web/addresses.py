@@ -16,3 +16,17 @@ def is_public(address: str) -> bool:
         elif ip not in _GLOBAL_UNICAST:
             return False
     return ip.is_global and not ip.is_multicast
+
+
+def literal_address(host: str) -> str | None:
+    """The address that a canonical URL's host spells out, if it does."""
+    if host.startswith("["):
+        return host[1:-1]
+    return host if host.rpartition(".")[2].isdigit() else None
+
+
+def is_plainly_private(host: str) -> bool:
+    """As far as that shows without a look-up."""
+    if address := literal_address(host):
+        return not is_public(address)
+    return "." not in host.rstrip(".") or host.rstrip(".").endswith(".localhost")

@@ -11,6 +11,7 @@ import webencodings
 from recrawl.web.links import LinkResolver
 
 MAX_TITLE = 1000
+_MAX_COPIED_TEXT = 2**24  # The parser copies an unclosed <a> into every later paragraph.
 _LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta")
 
@@ -39,11 +40,14 @@ def read(body: bytes, url: str, charset: str | None) -> Document:
     label = charset if charset and webencodings.lookup(charset) else None
     tree = turbohtml.parse(body, encoding=label, positions=False)
     references, title, base, may_refresh = [], None, None, False
+    room = len(body) + _MAX_COPIED_TEXT
     for element in tree.iter_elements(_TAGS):
         tag = element.tag
         if attribute := _LINK_ATTRIBUTE.get(tag):
             if (text := element.attr(attribute)) is not None:
                 rel = element.attr("rel")
+                if (room := room - len(text) - len(rel or "")) < 0:
+                    raise ValueError("The page's links are far longer than the page")
                 nofollow = rel is not None and "nofollow" in rel.lower().split()
                 references.append(Reference(text, tag, nofollow))
         elif tag == "meta":

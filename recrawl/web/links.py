@@ -8,7 +8,7 @@ from functools import lru_cache
 import ada_url
 import webencodings
 
-from recrawl.web.urls import Unusable, canonical, origin_of
+from recrawl.web.urls import MAX_LENGTH, Unusable, canonical, origin_of
 from schemas.tables import Link
 
 MAX_LINKS = 100_000
@@ -46,6 +46,8 @@ class LinkResolver:
             base = self._directory
         else:
             base = self._base
+        if len(base) > MAX_LENGTH:
+            return Unusable.TOO_LONG
         if len(text) + len(base) > _MAX_CACHED_LENGTH:
             return canonical(text, base)
         return _cached_canonical(text, base)

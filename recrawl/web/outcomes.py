@@ -6,40 +6,50 @@ OUTCOMES = ("ok", "redirect", "gone", "blocked", "failed", "unreachable")
 
 
 class Detail(Enum):
-    HTML = "html", "ok"
-    NOT_HTML = "not_html", "ok"
-    SIZE_LIMIT = "size_limit", "ok"
-    TRUNCATED = "truncated", "ok", True
+    HTML = "ok", "a whole HTML page"
+    NOT_HTML = "ok", "no HTML, so a node without links"
+    SIZE_LIMIT = "ok", "cut at crawl.max_bytes, with the links before the cut"
+    TRUNCATED = "ok", "the body broke off or ran out of time, with the links so far", True
 
-    HTTP_REDIRECT = "http_redirect", "redirect"
+    HTTP_REDIRECT = "redirect", "it has moved, by 301, 302, 303, 307 or 308"
 
-    NOT_FOUND = "not_found", "gone"
-    NO_SUCH_HOST = "no_such_host", "gone", True
+    NOT_FOUND = "gone", "the server says 404 or 410"
+    NO_SUCH_HOST = "gone", "the host's name does not exist", True
 
-    ROBOTS_BAN = "robots_ban", "blocked"
-    ROBOTS_DELAY = "robots_delay", "blocked"
-    PRIVATE_ADDRESS = "private_address", "blocked"
-    BOT_CHALLENGE = "bot_challenge", "blocked"
+    ROBOTS_BAN = "blocked", "robots.txt forbids it"
+    ROBOTS_DELAY = "blocked", "robots.txt asks for more than crawl.max_crawl_delay"
+    PRIVATE_ADDRESS = "blocked", "the host has no public address, and crawl.allow_private is off"
+    BOT_CHALLENGE = "blocked", "a CDN asks for proof of a human"
+    EXCLUDED = "blocked", "crawl.exclude names its domain"
+    HOST_CAP = "blocked", "its host has more URLs than crawl.max_pages_per_host"
 
-    HTTP_ERROR = "http_error", "failed"
-    BAD_REDIRECT = "bad_redirect", "failed"
-    BAD_ENCODING = "bad_encoding", "failed"
-    BAD_RESPONSE = "bad_response", "failed"
-    BAD_URL = "bad_url", "failed"
-    TLS_CERTIFICATE = "tls_certificate", "failed"
+    HTTP_ERROR = "failed", "a status that means a lasting error"
+    BAD_REDIRECT = "failed", "a redirect to no http or https URL"
+    BAD_ENCODING = "failed", "the compressed body cannot be decoded"
+    BAD_RESPONSE = "failed", "the answer is not HTTP, or its headers are broken or too large"
+    BAD_URL = "failed", "curl refuses the URL"
+    PARSER_FAILURE = "failed", "the HTML crashed the parser, or took too much time or memory"
+    TLS_EXPIRED = "failed", "a certificate has expired"
+    TLS_INCOMPLETE_CHAIN = "failed", "the certificates lead to no trusted authority"
+    TLS_SELF_SIGNED = "failed", "the certificate is self-signed"
+    TLS_WRONG_HOST = "failed", "the certificate is for another host"
+    TLS_TOO_OLD = "failed", "the server's TLS version or keys are obsolete"
+    TLS_CERTIFICATE = "failed", "the certificate has some other fault"
 
-    SERVER_ERROR = "server_error", "unreachable", True
-    RATE_LIMITED = "rate_limited", "unreachable", True
-    TIMEOUT = "timeout", "unreachable", True
-    DNS_ERROR = "dns_error", "unreachable", True
-    CONNECT_FAILED = "connect_failed", "unreachable", True
-    TLS_HANDSHAKE = "tls_handshake", "unreachable", True
-    CONNECTION_LOST = "connection_lost", "unreachable", True
-    ROBOTS_UNREACHABLE = "robots_unreachable", "unreachable", True
+    SERVER_ERROR = "unreachable", "the server says 408 or 5xx", True
+    RATE_LIMITED = "unreachable", "the server says 429", True
+    TIMEOUT = "unreachable", "no answer within crawl.timeout", True
+    DNS_ERROR = "unreachable", "the look-up of the host's name failed", True
+    CONNECT_FAILED = "unreachable", "no connection could be made", True
+    TLS_HANDSHAKE = "unreachable", "TLS could not be set up", True
+    CONNECTION_LOST = "unreachable", "the server hung up", True
+    ROBOTS_UNREACHABLE = "unreachable", "robots.txt could not be read", True
+    HOST_DOWN = "unreachable", "given up, as page after page of its host got no answer", True
 
-    def __init__(self, label: str, outcome: str, temporary: bool = False) -> None:
-        self.label = label
+    def __init__(self, outcome: str, meaning: str, temporary: bool = False) -> None:
+        self.label = self.name.lower()
         self.outcome = outcome
+        self.meaning = meaning
         self.temporary = temporary
 
     @classmethod

@@ -1,5 +1,7 @@
 """From a response to the row that is stored for its URL."""
 
+from collections.abc import Callable
+
 from recrawl.web import html
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
@@ -9,11 +11,20 @@ from recrawl.web.urls import host_of
 from schemas.tables import Page
 
 _MAX_VALIDATOR = 256
+_BATCH = 32
 
 
 def read_page(
-    url: str, detail: Detail, response: Response, *, on_list: bool, attempts: int, now: float
+    url: str,
+    detail: Detail,
+    response: Response,
+    *,
+    on_list: bool,
+    attempts: int,
+    now: float,
+    on_progress: Callable[[], None] = lambda: None,
 ) -> Page:
+    """`on_progress` is called now and then, and may raise to break off a slow page."""
     host = host_of(url)
     page = Page(
         url=url,
@@ -30,10 +41,12 @@ def read_page(
         etag=_validator(response, "etag"),
         bytes=response.size,
         seconds=response.seconds,
+        address=response.address,
+        sets_cookie="set-cookie" in response.headers,
     )
     links = LinkSet()
     if detail.outcome == "ok":
-        _read_content(page, response, links)
+        _read_content(page, response, links, on_progress)
     elif detail.outcome == "redirect" and (target := response.location(url)):
         _redirect(page, target, "redirect", links)
     page.links = list(links.by_url.values())
@@ -45,7 +58,9 @@ def read_page(
     return page
 
 
-def _read_content(page: Page, response: Response, links: LinkSet) -> None:
+def _read_content(
+    page: Page, response: Response, links: LinkSet, on_progress: Callable[[], None]
+) -> None:
     document = html.read(response.body, page.url, response.charset) if response.is_html else None
     # A browser obeys the first valid refresh, and meets the header before any <base>.
     header = response.header_as_url_text("refresh")
@@ -56,7 +71,10 @@ def _read_content(page: Page, response: Response, links: LinkSet) -> None:
     if document:
         page.title = document.title
         resolve = document.resolver.resolve
-        links.add((resolve(text), kind, nofollow) for text, kind, nofollow in document.references)
+        for start in range(0, len(document.references), _BATCH):
+            on_progress()
+            batch = document.references[start : start + _BATCH]
+            links.add((resolve(text), kind, nofollow) for text, kind, nofollow in batch)
 
 
 def _refresh(page: Page, refresh: html.Refresh, resolver: LinkResolver, links: LinkSet) -> None:

@@ -1,7 +1,6 @@
 """An HTTP response as a value, and what its status and headers mean."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -13,13 +12,17 @@ from recrawl.web.urls import canonical
 _REDIRECTS = frozenset([301, 302, 303, 307, 308])
 _HTML_TYPES = frozenset(["text/html", "application/xhtml+xml"])
 # The next two are from the MIME Sniffing Standard, 7 and 7.1.
-_UNKNOWN_TYPES = frozenset([None, "unknown/unknown", "application/unknown", "*/*"])
+_UNKNOWN_TYPES = frozenset([None, "unknown/unknown", "application/unknown"])
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!--|(?:!doctype html|html|head|script|iframe|h1|div|font|table|a"
     rb"|style|title|b|body|br|p)[\s>])",
     re.IGNORECASE,
 )
-_MEDIA_TYPE = re.compile(r"[\w*.+-]{1,127}/[\w*.+-]{1,127}", re.ASCII)
+_MEDIA_TYPE = re.compile(r"(?:^|,) ?([\w.+-]{1,127}/[\w.+-]{1,127})", re.ASCII)
+_COMPRESSION = re.compile(r"zip|deflate|br|zstd|compress", re.IGNORECASE)
+_BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_FOLD = re.compile(r"\r?\n[ \t]+")
+_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 
 
@@ -34,23 +37,28 @@ class Response:
     size: int = 0
     """Bytes of the body on the wire."""
     seconds: float = 0.0
+    address: str | None = None
+    cookies: list[str] = field(default_factory=list)
+    """Those held after it, if the request had a jar."""
 
-    def read_head(self, lines: Iterable[bytes]) -> None:
+    def read_head(self, head: bytes | bytearray) -> None:
         """Keep the last complete, final block: interim answers come before it, trailers after."""
         status: int | None = None
         headers: dict[str, str] = {}
-        for raw in lines:
-            line = raw.decode("latin-1")
+        for line in _FOLD.sub(" ", head.decode("latin-1")).split("\n")[:-1]:
             if line.startswith("HTTP/"):
                 code = re.search(r"\s([0-9]{3})", line)
                 status, headers = int(code[1]) if code else None, {}
-            elif line in ("\r\n", "\n"):
+            elif line in ("\r", ""):
                 if status and status >= 200:
                     self.status, self.headers = status, headers
                     return
             else:
                 name, _, value = line.partition(":")
-                headers[name.strip().lower()] = value.strip(" \t\r\n")
+                name, value = name.strip().lower(), value.strip(" \t\r")
+                if name == "content-type" and name in headers:
+                    value = f"{headers[name]},{value}"
+                headers[name] = value
 
     @property
     def succeeded(self) -> bool:
@@ -61,9 +69,16 @@ class Response:
         return self.status in _REDIRECTS
 
     @property
+    def is_challenge(self) -> bool:
+        return any(
+            self.headers.get(name) in ("challenge", "captcha") for name in _CHALLENGE_HEADERS
+        )
+
+    @property
     def media_type(self) -> str | None:
-        match = _MEDIA_TYPE.match(self.headers.get("content-type", ""))
-        return match[0].lower() if match else None
+        """Of several, the last valid one counts (Fetch Standard, "extract a MIME type")."""
+        found = _MEDIA_TYPE.findall(self.headers.get("content-type", ""))
+        return found[-1].lower() if found else None
 
     @property
     def charset(self) -> str | None:
@@ -85,6 +100,14 @@ class Response:
         if (media_type := self.media_type) in _UNKNOWN_TYPES:
             return _HTML_START.match(self.body) is not None
         return media_type in _HTML_TYPES
+
+    @property
+    def is_still_encoded(self) -> bool:
+        """For a body that was taken as it came: its label names a compression, and may be right."""
+        label = self.headers.get("content-encoding", "")
+        if not _COMPRESSION.search(label):
+            return False
+        return _BINARY.search(self.body, 0, 512) is not None
 
     def header_as_url_text(self, name: str) -> str:
         return escape_bytes(self.headers.get(name, "").encode("latin-1"))
@@ -113,7 +136,7 @@ def judge_page(url: str, response: Response) -> Detail:
     status = response.status
     if status is None:
         return response.error or Detail.BAD_RESPONSE
-    if response.headers.get("cf-mitigated") == "challenge":
+    if response.is_challenge:
         return Detail.BOT_CHALLENGE
     if response.succeeded:
         return _judge_body(response)
@@ -144,6 +167,8 @@ def judge_robots(response: Response) -> Detail | None:
     status = response.status
     if status is None:
         return response.error or Detail.BAD_RESPONSE
+    if response.is_challenge and status != 403:  # A 403 allows all, and the pages may be open.
+        return Detail.BOT_CHALLENGE
     if status in (408, 429) or status >= 500:
         return Detail.ROBOTS_UNREACHABLE
     if response.succeeded and response.error not in (None, Detail.SIZE_LIMIT):

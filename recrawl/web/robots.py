@@ -64,45 +64,48 @@ def parse(content: bytes, agent: str = AGENT) -> Rules:
 
 
 class Matcher:
-    """The longest matching rule decides, and `allow` wins a tie (2.2.2)."""
+    """The longest matching rule decides, and `allow` wins a tie (2.2.2).
+
+    A lane holds thousands of these, so the patterns are kept as one string, longest first.
+    """
 
     __slots__ = ("_allow", "_disallow")
 
     def __init__(self, allow: Iterable[str], disallow: Iterable[str]) -> None:
-        self._allow = _Patterns(allow)
-        self._disallow = _Patterns(disallow)
+        self._allow = " ".join(sorted(allow, key=len, reverse=True))
+        self._disallow = " ".join(sorted(disallow, key=len, reverse=True))
+
+    @property
+    def size(self) -> int:
+        return len(self._allow) + len(self._disallow)
+
+    def rules(self) -> tuple[list[str], list[str]]:
+        return self._allow.split(), self._disallow.split()
 
     def permits(self, path: str) -> bool:
-        if not self._disallow.starts or path == "/robots.txt":
+        if not self._disallow or path == "/robots.txt":
             return True
-        path = _literal(_comparable(path.encode()))
-        ban = self._disallow.longest_match(path)
-        return ban == 0 or self._allow.longest_match(path) >= ban
+        path = _literal(_comparable(path.encode())) + "\n"
+        ban = _longest_match(self._disallow, path)
+        return ban == 0 or _longest_match(self._allow, path) >= ban
 
 
-class _Patterns:
-    __slots__ = ("_longest_first", "starts")
-
-    def __init__(self, patterns: Iterable[str]) -> None:
-        self._longest_first = [
-            (len(pattern), _pieces(pattern)) for pattern in sorted(patterns, key=len, reverse=True)
-        ]
-        self.starts = tuple({pieces[0] for _, pieces in self._longest_first})
-
-    def longest_match(self, path: str) -> int:
-        path += "\n"
-        if path.startswith(self.starts):
-            for length, pieces in self._longest_first:
-                if path.startswith(pieces[0]) and _follow_in_order(pieces, path):
-                    return length
-        return 0
+def _longest_match(patterns: str, path: str) -> int:
+    for pattern in patterns.split():
+        if "*" in pattern or "$" in pattern or "%2" in pattern:
+            pieces = _pieces(pattern)
+            if path.startswith(pieces[0]) and _follow_in_order(pieces, path):
+                return len(pattern)
+        elif path.startswith(pattern):
+            return len(pattern)
+    return 0
 
 
 def _pieces(pattern: str) -> list[str]:
     """The text between the wildcards. A closing "$" becomes the newline that ends each path."""
     if pattern.endswith("$"):
         pattern = pattern[:-1] + "\n"
-    return [_literal(piece) for piece in pattern.split("*")]
+    return _literal(pattern.replace("*", " ")).split(" ")
 
 
 def _follow_in_order(pieces: list[str], path: str) -> bool:

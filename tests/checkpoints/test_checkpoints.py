@@ -65,7 +65,10 @@ def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
     receipt.issue()
     assert receipt.holds()
     assert not Receipt(receipt.path, {"a": 2}, [output]).holds()
-    output.write_text("12")
+    assert not receipt.damaged()
+    output.write_text("2")
+    assert receipt.damaged() == [output]
+    output.unlink()
     assert not receipt.holds()
 
 

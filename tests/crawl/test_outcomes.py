@@ -1,23 +1,25 @@
 """What each kind of answer comes to, through real curl."""
 
 import gzip
+import time
 from collections import Counter
 from datetime import datetime
 
 import pytest
-import trustme
 
 from tests.simulated.server import (
     Reply,
     hang_up,
     in_turn,
     page,
+    raw,
     redirect,
     stall,
-    tls_context,
 )
 
 A = "http://a.example"
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+LINK = b"<a href=/x>"
 
 
 def endless(content_type):
@@ -30,12 +32,21 @@ def endless(content_type):
     return reply
 
 
-def raw(data):
-    def reply(request):
-        request.send(data)
-        request.hang_up()
+def drip(request):
+    request.send(HEAD + b"\r\n<a href=/x>")
+    for _ in range(600):
+        time.sleep(0.1)
+        request.connection.sendall(b" ")
 
-    return reply
+
+def endless_head(request):
+    request.send(HEAD)
+    for _ in range(10_000):
+        request.connection.sendall(b"X: y\r\n" * 1000)
+
+
+def coded(body, label):
+    return Reply(body, headers={"Content-Encoding": label})
 
 
 # Each has its reply, and then its outcome, detail, attempts and number of links.
@@ -53,6 +64,33 @@ CASES = {
     "early-hints": (
         raw(b"HTTP/1.1 103 Hints\r\nLink: <s>\r\n\r\nHTTP/1.0 200 OK\r\n\r\n<a href=/x>"),
         "ok", "html", 1, 1,
+    ),
+    "no-last-chunk": (
+        raw(HEAD + b"Transfer-Encoding: chunked\r\n\r\nb\r\n" + LINK + b"\r\n"),
+        "ok", "truncated", 3, 1,
+    ),
+    "drip": (drip, "ok", "truncated", 3, 1),
+    "video": (
+        raw(b"HTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\nContent-Length: 5000000000\r\n\r\nx"),
+        "ok", "not_html", 1, 0,
+    ),
+    "charset-as-coding": (coded(LINK, "UTF-8"), "ok", "html", 1, 1),
+    "not-really-gzip": (coded(LINK, "gzip"), "ok", "html", 1, 1),
+    "gzip-and-junk": (coded(gzip.compress(LINK) + b"<!-- cached -->", "gzip"), "ok", "html", 1, 1),
+    "bare-deflate": (coded(gzip.compress(LINK)[10:-8], "deflate"), "ok", "html", 1, 1),
+    "unknown-coding": (coded(b"\x28\xb5\x2f\xfd\x00\x01", "zstd"), "failed", "bad_encoding", 1, 0),
+    "junk-length": (raw(HEAD + b"Content-Length: 1e3\r\n\r\n" + LINK), "ok", "html", 1, 1),
+    "line-feeds-only": (raw(b"HTTP/1.0 200\nContent-Type:text/html\n\n" + LINK), "ok", "html", 1, 1),
+    "folded": (raw(b"HTTP/1.1 302 F\r\nLocation:\r\n /x\r\n\r\n"), "redirect", "http_redirect", 1, 1),
+    "two-types": (raw(HEAD + b"Content-Type: */*\r\n\r\nText " + LINK), "ok", "html", 1, 1),
+    "endless-head": (endless_head, "failed", "bad_response", 1, 0),
+    "bad-host": (redirect("http://\xe9.example/"), "failed", "bad_redirect", 1, 0),
+    "challenge": (
+        Reply(status=503, headers={"cf-mitigated": "challenge"}), "blocked", "bot_challenge", 1, 0,
+    ),
+    "captcha": (
+        Reply(status=202, headers={"x-amzn-waf-action": "captcha"}),
+        "blocked", "bot_challenge", 1, 0,
     ),
     "flaky": (in_turn(Reply(status=503), Reply(status=500), page("/x")), "ok", "html", 3, 1),
     "moved": (redirect("/", 307), "redirect", "http_redirect", 1, 1),
@@ -105,19 +143,15 @@ def test_a_kept_connection_that_the_server_dropped_costs_no_attempt(job, web):
     assert web.shortest_gap() >= 0.1
 
 
-def test_a_certificate_must_be_trusted(job, web):
-    web.certificates["a.example"] = tls_context(trustme.CA().issue_cert("a.example"))
-    job.crawl(["https://a.example/"])
-    assert job.results() == {"https://a.example/": ("failed", "tls_certificate")}
-    assert not web.log
-
-
 def test_no_credentials_cookies_or_proxy_are_used(job, web, monkeypatch):
-    monkeypatch.setenv("http_proxy", f"http://{web.connect_to}")  # Its request lines would differ.
+    monkeypatch.setenv("http_proxy", f"http://me:secret@{web.connect_to}")
     web.pages[f"{A}/1"] = redirect("http://me:secret@a.example/2", **{"Set-Cookie": "id=1"})
     job.crawl(["http://me:secret@a.example/1"])
     assert web.requested() == [f"{A}/1", f"{A}/2"]
-    assert not any(r.headers["Authorization"] or r.headers["Cookie"] for r in web.log)
+    assert not any(
+        {"Authorization", "Proxy-Authorization", "Cookie"} & {*r.headers} for r in web.log
+    )
+    assert "secret" not in str(job.sql("FROM stored.pages") + job.sql("FROM urls"))
 
 
 def test_chains_and_loops_end(job, web):

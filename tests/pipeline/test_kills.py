@@ -93,7 +93,7 @@ def test_kills_between_the_steps_of_every_stage(job, web, monkeypatch):
             break
         seen.add((result.stderr.splitlines() or ["Starting"])[-1].split()[0])
     assert result.returncode == 0, result.stderr
-    assert {"Reading", "Round"} < seen, "The last message before each kill"
+    assert {"Reading", "Politeness"} < seen, "The last message before each kill"
     assert seen & {"Numbering", "Turning", "Writing"}
     assert job.workdir.network_file.read_bytes() == unbroken_bytes(model, job.folder)
     assert not list(job.workdir.root.rglob("*.draft"))

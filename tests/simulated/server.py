@@ -56,6 +56,14 @@ def hang_up(request):
     request.hang_up()
 
 
+def raw(data):
+    def reply(request):
+        request.send(data)
+        request.hang_up()
+
+    return reply
+
+
 def stall(request):
     request.ended = time.time()
     request.connection.recv(1)  # Until the client gives up.
@@ -101,6 +109,11 @@ class Web:
         self.answer_time = 0.0
         self.certificates = {}
         """By host, where it is not to have a good one."""
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.sni_callback = self._choose_certificate
+        self.is_away = lambda host: False
+        """A host that is away hangs up on each request, and logs it in `missed`."""
+        self.missed = []
         self._servers = []
         self.port = 0
         self.listen(address)
@@ -118,6 +131,9 @@ class Web:
         for server in self._servers:
             server.shutdown()
             server.server_close()
+
+    def _choose_certificate(self, tls, name, _):
+        tls.context = self.certificates.get(name) or _good_context(name or "127.0.0.1")
 
     def requested(self):
         """The URLs of pages, in order."""
@@ -149,12 +165,19 @@ class _Handler(socketserver.BaseRequestHandler):
         with contextlib.suppress(OSError):
             connection, scheme = self.request, "http"
             if connection.recv(1, socket.MSG_PEEK) == b"\x16":
-                connection, scheme = _handshake(connection, web), "https"
+                connection, scheme = web.tls.wrap_socket(connection, server_side=True), "https"
+                if connection.selected_alpn_protocol() == "h2":
+                    _reset_every_stream(connection)
             with connection, connection.makefile("rb") as stream:
                 while line := stream.readline():
                     headers = parse_headers(stream)
-                    url = f"{scheme}://{headers['Host']}{line.split()[1].decode('latin-1')}"
+                    url = line.split()[1].decode("latin-1")
+                    if url.startswith("/"):  # Otherwise we are being used as a proxy.
+                        url = f"{scheme}://{headers['Host']}{url}"
                     request = Request(url, headers, connection, self.server.server_address[0])
+                    if web.is_away(request.host):
+                        web.missed.append(request)
+                        break
                     web.log.append(request)
                     time.sleep(web.answer_time)
                     web.pages.get(url, Reply(status=404))(request)
@@ -162,13 +185,15 @@ class _Handler(socketserver.BaseRequestHandler):
                         break
 
 
-def _handshake(connection, web):
-    def choose_certificate(tls, name, _):
-        tls.context = web.certificates.get(name) or _good_context(name or "127.0.0.1")
-
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.sni_callback = choose_certificate
-    return context.wrap_socket(connection, server_side=True)
+def _reset_every_stream(connection):
+    """Just enough HTTP/2 to fail."""
+    stream = connection.makefile("rb")
+    stream.read(24)
+    connection.sendall(bytes([0, 0, 0, 4, 0, 0, 0, 0, 0]))  # SETTINGS
+    while head := stream.read(9):
+        stream.read(int.from_bytes(head[:3]))
+        if head[3] == 1:  # HEADERS get RST_STREAM with PROTOCOL_ERROR.
+            connection.sendall(bytes([0, 0, 4, 3, 0]) + head[5:] + bytes([0, 0, 0, 1]))
 
 
 def tls_context(certificate):

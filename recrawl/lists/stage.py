@@ -9,8 +9,11 @@ import msgspec
 
 from checkpoints.receipts import Receipt
 from recrawl import database
-from recrawl.crawl import listfile
 from recrawl.errors import RecrawlError
+from recrawl.lists import formats, text
+from recrawl.lists.entries import IGNORED, Assumed
+from recrawl.settings import ListSettings
+from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import host_of
 from recrawl.workdir import Workdir
@@ -40,33 +43,30 @@ def read_list(workdir: Workdir) -> None:
     ):
         manifest = workdir.manifest()
         path = Path(manifest.source.path)
-        if listfile.digest(path) not in manifest.source.sha256:
+        if text.digest(path) not in manifest.source.sha256:
             raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
         log.info("Reading %s", path)
-        counts = _load(db, path, scratch)
+        counts = _load(db, path, workdir.settings().list, scratch)
         database.write_part(db, workdir, "urls", _PART, "SELECT DISTINCT * FROM lines ORDER BY url")
         database.write_part(db, workdir, "rejected", _PART, "FROM unusable")
 
-        query = "SELECT count(*), bit_xor(md5_number(url)) FROM urls"
-        [(counts["kept"], combined)] = db.execute(query).fetchall()
+        counts["kept"], manifest.source.fingerprint = _fingerprint(db, "urls")
         counts["duplicate"] -= counts["kept"]
         rows = ", ".join(f"('list', 'line', '{reason}', {n})" for reason, n in counts.items())
         query = f"FROM (VALUES {rows}) AS counts (stage, unit, reason, count)"
         database.write_part(db, workdir, "funnel", _PART, query)
-
-        manifest.source.fingerprint = f"{counts['kept']}-{combined:032x}"
         manifest.save(workdir.manifest_file)
         receipt(workdir).issue()
-        [(rejected,)] = db.execute("SELECT count(*) FROM rejected").fetchall()
-    if rejected:
-        log.warning("%s of the list's lines could not be used; see the view `rejected`", rejected)
 
 
-def compare(workdir: Workdir, path: Path) -> tuple[Difference, Difference]:
+def compare(workdir: Workdir, path: Path, settings: ListSettings) -> tuple[Difference, Difference]:
     """The URLs that a file has beyond the workdir's list, and those that it lacks."""
     with workdir.scratch("list") as scratch, database.open_workdir(workdir, scratch) as db:
         log.info("Comparing %s with the workdir's list", path)
-        _load(db, path, scratch)
+        _load(db, path, settings, scratch)
+        _, fingerprint = _fingerprint(db, "(SELECT DISTINCT url FROM lines)")
+        if fingerprint == workdir.manifest().source.fingerprint:
+            return Difference(0, None), Difference(0, None)
 
         def only_in(these: str, those: str) -> Difference:
             urls = f"SELECT url FROM {these} EXCEPT SELECT url FROM {those}"
@@ -75,27 +75,36 @@ def compare(workdir: Workdir, path: Path) -> tuple[Difference, Difference]:
         return only_in("lines", "urls"), only_in("urls", "lines")
 
 
-def _load(db: database.Connection, path: Path, scratch: Path) -> Counter[str]:
+def _fingerprint(db: database.Connection, table: str) -> tuple[int, str]:
+    [(urls, combined)] = db.execute(
+        f"SELECT count(*), bit_xor(md5_number(url)) FROM {table}"
+    ).fetchall()
+    return urls, f"{urls}-{combined:032x}"
+
+
+def _load(
+    db: database.Connection, path: Path, settings: ListSettings, scratch: Path
+) -> Counter[str]:
     """Make the views `lines` and `unusable`. Counts the lines, all usable ones as duplicates."""
     counts: Counter[str] = Counter()
     usable_file, unusable_file = scratch / "usable.tsv", scratch / "unusable.jsonl"
     first_rejected: RejectedLine | None = None
-    number = 0
+    number = assumed = 0
     with usable_file.open("w", encoding="ascii") as usable, unusable_file.open("wb") as unusable:
-        for number, entry in enumerate(listfile.entries(path), start=1):
+        for number, entry in enumerate(formats.entries(path, settings, db, scratch), start=1):
             if isinstance(entry, str):
                 host = host_of(entry)
                 usable.write(f"{entry}\t{host}\t{domain_of(host)}\n")
+                assumed += isinstance(entry, Assumed)
             else:
                 counts[entry.reason] += 1
-                if entry.reason not in listfile.IGNORED:
+                if entry.reason not in IGNORED:
                     unusable.write(msgspec.json.encode(entry) + b"\n")
                     first_rejected = first_rejected or entry
             if number % _PROGRESS_LINES == 0:
                 log.info("%s lines read", f"{number:,}")
     counts["duplicate"] = number - counts.total()
-    if not counts["duplicate"]:
-        raise RecrawlError(_nothing_usable(path, first_rejected))
+    _report(path, settings, counts, assumed, first_rejected)
     db.execute(
         f"""
         CREATE TEMP VIEW lines AS FROM read_csv(
@@ -112,9 +121,24 @@ def _load(db: database.Connection, path: Path, scratch: Path) -> Counter[str]:
     return counts
 
 
-def _nothing_usable(path: Path, first: RejectedLine | None) -> str:
-    cause = f"line {first.line} is {first.text[:80]!r} ({first.reason})" if first else "it is empty"
-    return (
-        f"The list {path} has no usable URL: {cause}. "
-        "It needs one http:// or https:// URL on each line."
-    )
+def _report(
+    path: Path,
+    settings: ListSettings,
+    counts: Counter[str],
+    assumed: int,
+    first: RejectedLine | None,
+) -> None:
+    example = f"line {first.line} is {first.text[:80]!r} ({first.reason})" if first else ""
+    if counts["not_unicode"]:
+        example += f". Some are not {settings.encoding}: --list-encoding names another encoding"
+    if not counts["duplicate"]:
+        raise RecrawlError(f"The list {path} has no usable URL: {example or 'it is empty'}.")
+    if assumed:
+        log.info(
+            "%s:// is assumed for %s without a scheme. --list-scheme changes that.",
+            settings.scheme,
+            counted(assumed, "URL"),
+        )
+    if first:
+        unusable = sum(n for reason, n in counts.items() if reason not in (*IGNORED, "duplicate"))
+        log.warning("%s went to the view `rejected`: %s.", counted(unusable, "line"), example)

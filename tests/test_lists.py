@@ -4,7 +4,6 @@ import pytest
 import zstandard
 
 from recrawl import RecrawlError
-from recrawl.crawl import listfile
 
 URLS = [
     "http://a.example/1,2",
@@ -73,7 +72,6 @@ def test_every_line_is_kept_or_counted(job):
     assert (sum(counts.values()), counts["duplicate"], counts["kept"]) == (8, 1, 2)
 
 
-def test_lines_may_straddle_chunks(tmp_path):
-    urls = [f"http://a.example/{n}" for n in range(20_000)]
-    (tmp_path / "a").write_bytes("\r\n".join(urls).encode("utf-16"))
-    assert list(listfile.entries(tmp_path / "a")) == urls
+def test_lines_may_straddle_chunks(job):
+    urls = [f"http://a.example/{n:05}" for n in range(20_000)]
+    assert read(job, "\r\n".join(urls).encode("utf-16")) == urls

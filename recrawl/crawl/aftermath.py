@@ -1,0 +1,56 @@
+"""What the lanes of the previous round left behind."""
+
+import time
+from contextlib import closing
+from typing import NamedTuple
+
+from checkpoints.journal import Journal
+from recrawl.crawl import rounds, sealing
+from recrawl.crawl.parsing import interrupted_url
+from recrawl.crawl.rounds import Round
+from recrawl.crawl.standing import Standing
+from recrawl.web.domains import domain_of
+from recrawl.web.outcomes import Detail
+from recrawl.web.urls import canonical, host_of
+from recrawl.workdir import Workdir
+from schemas.tables import Setback
+
+
+class Aftermath(NamedTuple):
+    has_lost_lane: bool = False
+    has_failed_blindly: bool = False
+
+
+def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
+    """Seal the journals, and note the pages that were being parsed when their lanes died."""
+    if previous is None:
+        sealing.recover(workdir)
+        return Aftermath()
+    folder = rounds.directory(workdir, previous.number)
+    for marker in folder.glob("parsing-*"):
+        if canonical(url := interrupted_url(marker)) == url:
+            _note_suspect(workdir, url)
+        marker.unlink()
+    sealing.recover(workdir)
+    if previous.run != workdir.manifest().runs[-1].id:
+        return Aftermath()
+    lanes = Standing.read(previous, folder).lanes
+    return Aftermath(rounds.has_lost_lane(folder), any(lane.has_failed_blindly for lane in lanes))
+
+
+def _note_suspect(workdir: Workdir, url: str) -> None:
+    path = sealing.journal_path(workdir, "setbacks", f"suspect-{time.time_ns()}")
+    with closing(Journal(path)) as journal:
+        journal.append(
+            Setback(
+                url=url,
+                host=host_of(url),
+                domain=domain_of(host_of(url)),
+                robots_for=None,
+                detail=Detail.PARSER_FAILURE.label,
+                status=None,
+                attempts=0,
+                failed_at=time.time(),
+                host_free_at=0.0,
+            )
+        )

@@ -1,0 +1,36 @@
+"""Some sites redirect in a circle until their cookie comes back.
+
+Each URL of such a loop is played on its own, with an empty jar, until the way leads back to it.
+What it answers then is its result, which so does not depend on the order of fetching.
+"""
+
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import Job, Replay
+from recrawl.web.responses import Response, judge_page
+from recrawl.web.urls import host_of
+
+MAX_STEPS = 10
+
+
+def next_step(job: Job, response: Response) -> Job | None:
+    replay = job.replay
+    assert replay
+    target = response.location(job.url) if response.is_redirect else None
+    is_back = job.url == replay.url and replay.first is not None
+    if not target or is_back or host_of(target) != host_of(job.url) or replay.steps == MAX_STEPS:
+        return None
+    onward = Replay(replay.url, replay.first or response, (*response.cookies,), replay.steps + 1)
+    return replace(job, due=0.0, url=target, replay=onward)
+
+
+def result(job: Job, response: Response | None) -> tuple[Job, Response]:
+    """The URL that was played and its answer, given the last step's; None if that was refused."""
+    replay = job.replay
+    assert replay
+    if response is None or not (job.url == replay.url or judge_page(job.url, response).temporary):
+        assert replay.first
+        response = replay.first
+    elif job.url != replay.url and response.succeeded:  # A cut body, and another page's.
+        response = replay.first or response
+    return replace(job, url=replay.url, replay=Replay(replay.url)), response

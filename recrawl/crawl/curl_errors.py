@@ -1,0 +1,58 @@
+"""What curl's errors mean. The numbers are those of libcurl-errors(3)."""
+
+from recrawl.crawl.jobs import Fallback
+from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response
+
+_NOT_HTTP, _WEIRD_REPLY, _HTTP2, _WRITE, _TLS, _RECEIVE = 1, 8, 16, 23, 35, 56
+_CERTIFICATE, _ENCODING, _HTTP2_STREAM = 60, 61, 92
+
+_DETAILS = {
+    _NOT_HTTP: Detail.BAD_RESPONSE,
+    3: Detail.BAD_URL,
+    5: Detail.CONNECT_FAILED,  # The proxy's name.
+    6: Detail.DNS_ERROR,
+    7: Detail.CONNECT_FAILED,
+    _WEIRD_REPLY: Detail.BAD_RESPONSE,
+    _WRITE: Detail.BAD_ENCODING,
+    28: Detail.TIMEOUT,
+    _TLS: Detail.TLS_HANDSHAKE,
+    _ENCODING: Detail.BAD_ENCODING,
+    97: Detail.CONNECT_FAILED,  # The proxy's handshake.
+    100: Detail.BAD_RESPONSE,  # A header is too large.
+}
+# By OpenSSL's X509_V_ERR numbers. curl checks the name before it stores one, and so leaves 1.
+_CERTIFICATE_DETAILS = {
+    1: Detail.TLS_WRONG_HOST,
+    2: Detail.TLS_INCOMPLETE_CHAIN,
+    10: Detail.TLS_EXPIRED,
+    18: Detail.TLS_SELF_SIGNED,
+    19: Detail.TLS_SELF_SIGNED,
+    20: Detail.TLS_INCOMPLETE_CHAIN,
+    21: Detail.TLS_INCOMPLETE_CHAIN,
+}
+_OLD_TLS = ("protocol version", "unsupported protocol", "too small", "legacy")
+
+
+def detail_of(code: int, message: str, verify_result: int, response: Response) -> Detail | None:
+    """None where a browser would take the answer as whole."""
+    if code == _CERTIFICATE:
+        return _CERTIFICATE_DETAILS.get(verify_result, Detail.TLS_CERTIFICATE)
+    if code == _TLS and any(words in message for words in _OLD_TLS):
+        return Detail.TLS_TOO_OLD
+    if code == _WRITE and response.body and "Multi-member" not in message:
+        return None  # Junk after the compressed body.
+    is_open_ended = response.length is None and "transfer-encoding" not in response.headers
+    if code == _RECEIVE and response.status and is_open_ended and "close_notify" in message:
+        return None
+    return _DETAILS.get(code, Detail.CONNECTION_LOST)
+
+
+def fallback_for(code: int, message: str, response: Response) -> Fallback:
+    if code in (_HTTP2, _HTTP2_STREAM):
+        return Fallback.HTTP1
+    if code == _WEIRD_REPLY and "Content-Length" in message:
+        return Fallback.UNCOUNTED
+    if response.succeeded and (code == _ENCODING or "Multi-member" in message):
+        return Fallback.UNDECODED
+    return Fallback.NONE

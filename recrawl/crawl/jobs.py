@@ -1,0 +1,55 @@
+"""A request that is yet to be made."""
+
+from enum import Flag, auto
+from typing import NamedTuple
+
+import msgspec
+
+from recrawl.settings import CrawlSettings
+from recrawl.web.responses import Response
+
+_MAX_DOUBLINGS = 6
+
+
+class Fallback(Flag):
+    """Ways to ask a server whose answer curl could not take."""
+
+    NONE = 0
+    HTTP1 = auto()
+    UNDECODED = auto()
+    UNCOUNTED = auto()
+
+
+class Replay(NamedTuple):
+    """How far a redirect loop has been played with its cookies."""
+
+    url: str
+    first: Response | None = None
+    cookies: tuple[str, ...] = ()
+    steps: int = 0
+
+
+class Job(msgspec.Struct, frozen=True, gc=False):
+    due: float
+    url: str
+    hops: int = 0
+    """Redirects since the list, or since /robots.txt."""
+    attempts: int = 0
+    robots_for: str = ""
+    """The origin whose rules this request is to bring; empty for a page."""
+    is_probe: bool = False
+    """It only asks whether we are online."""
+    is_suspect: bool = False
+    """A lane died while parsing this page."""
+    unjudged: int = 0
+    """Failures that may have been ours, as no host had answered yet."""
+    fallback: Fallback = Fallback.NONE
+    replay: Replay | None = None
+
+    def __lt__(self, other: "Job") -> bool:
+        return self.due < other.due
+
+
+def retry_time(failed_at: float, attempts: int, settings: CrawlSettings) -> float:
+    doublings = min(attempts - 1, _MAX_DOUBLINGS)
+    return failed_at + settings.retry_delay * 2.0**doublings if attempts else 0.0

@@ -1,0 +1,60 @@
+"""Which column of a table holds the URLs."""
+
+from collections.abc import Sequence
+
+from recrawl.errors import RecrawlError
+from recrawl.lists.entries import is_url, trimmed
+
+# A column of an earlier group wins over all later ones, and those over any other column of URLs.
+_USUAL_NAMES = (
+    {"url", "urls", "address", "uri", "loc", "page", "top pages", "page url", "adresse"},
+    {"link", "domain", "host", "hostname", "origin", "site", "website"},
+)
+_REMEDY = "Pick one with --list-column NAME or NUMBER."
+
+
+def url_columns(rows: Sequence[Sequence[str]]) -> list[int]:
+    """Those in which at least half of the filled cells are URLs."""
+    found = []
+    for column in range(max(map(len, rows), default=0)):
+        cells = [row[column] for row in rows if column < len(row) and row[column].strip()]
+        if cells and 2 * sum(map(is_url, cells)) >= len(cells):
+            found.append(column)
+    return found
+
+
+def is_usual_name(name: str) -> bool:
+    return any(_plain(name) in names for names in _USUAL_NAMES)
+
+
+def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | None) -> int:
+    """`names` is empty if the table has no header."""
+    plain = [_plain(name) for name in names]
+    width = max([len(names), *map(len, rows)])
+    if wanted is not None:
+        if _plain(wanted) in plain:
+            return plain.index(_plain(wanted))
+        if wanted.isdecimal() and 1 <= int(wanted) <= width:
+            return int(wanted) - 1
+        raise RecrawlError(f"it has no column {wanted!r}, only {_listed(range(width), names)}.")
+    filled = url_columns(rows)
+    groups = [[n for n, name in enumerate(plain) if name in usual] for usual in _USUAL_NAMES]
+    for candidates in (*([n for n in group if n in filled] for group in groups), filled, *groups):
+        if len(candidates) > 1:
+            raise RecrawlError(f"its URLs could be in {_listed(candidates, names)}. {_REMEDY}")
+        if candidates:
+            return candidates[0]
+    raise RecrawlError(f"no URLs are in {_listed(range(width), names)}. {_REMEDY}")
+
+
+def label(column: int, names: Sequence[str]) -> str:
+    has_name = column < len(names) and trimmed(names[column])
+    return f"column {trimmed(names[column])[:40]!r}" if has_name else f"column {column + 1}"
+
+
+def _listed(columns: Sequence[int], names: Sequence[str]) -> str:
+    return " or ".join(label(column, names) for column in columns[:12])
+
+
+def _plain(name: str) -> str:
+    return " ".join(trimmed(name).lstrip("#").lower().replace("_", " ").split())

@@ -1,0 +1,60 @@
+"""Tells a list's format by its first bytes."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from recrawl import database
+from recrawl.errors import RecrawlError
+from recrawl.lists import delimited, structured, text
+from recrawl.settings import ListSettings
+from schemas.tables import RejectedLine
+
+_MARKUP = re.compile(r"<(?:[?!]|[\w:]+(?:\s|>))")
+_JSON_DOCUMENT = re.compile(r'\[\s*[\[{"]|\{\s*\n')
+
+
+def entries(
+    path: Path, settings: ListSettings, db: database.Connection, scratch: Path
+) -> Iterator[str | RejectedLine]:
+    """For each line, row or <loc>: its canonical URL, or why it has none."""
+    start = "".join(islice(text.texts(path, settings.encoding), 2)).lstrip()
+    try:
+        yield from _by_format(path, start, settings, db, scratch)
+    except RecrawlError as error:
+        if str(path) in str(error):
+            raise
+        raise RecrawlError(f"The list {path} cannot be read: {error}") from None
+
+
+def _by_format(
+    path: Path, start: str, settings: ListSettings, db: database.Connection, scratch: Path
+) -> Iterator[str | RejectedLine]:
+    suffixes = {suffix.lower() for suffix in path.suffixes}
+    if start.startswith("PAR1"):
+        return structured.parquet(db, _uncompressed(path, scratch), settings)
+    if _MARKUP.match(start):
+        return structured.sitemap(text.texts(path, settings.encoding), settings)
+    if _JSON_DOCUMENT.match(start):
+        raise RecrawlError(
+            "it is one JSON document. Save it as JSON Lines, an object on each line."
+        )
+    if "\0" in start[:1024]:
+        raise RecrawlError(
+            "it is not text. Save it as text or CSV, or if it is UTF-16 without a BOM, "
+            "add --list-encoding utf-16le."
+        )
+    lines = text.lines(path, settings.encoding)
+    if start.startswith("{") or suffixes & {".jsonl", ".ndjson"}:
+        return structured.json_lines(lines, settings)
+    return delimited.entries(lines, settings, is_named_table=bool(suffixes & {".csv", ".tsv"}))
+
+
+def _uncompressed(path: Path, scratch: Path) -> Path:
+    with path.open("rb") as file:
+        if file.read(4) == b"PAR1":
+            return path
+    with (scratch / "list.parquet").open("wb") as copy:
+        copy.writelines(text.chunks(path))
+    return scratch / "list.parquet"

@@ -1,0 +1,72 @@
+-- Scales a sample's results up to the list. Variables: delay, longest_delay, ip_delay, connections.
+
+CREATE TEMP VIEW admitted AS FROM urls ANTI JOIN stored.skipped USING (url);
+
+-- The sample, and the redirect targets that it led to.
+CREATE TEMP TABLE seen AS
+WITH RECURSIVE reached (url) AS (
+    SELECT url FROM stored.sample
+    UNION
+    SELECT redirect_url FROM stored.settled JOIN reached USING (url) WHERE redirect_url IS NOT NULL
+)
+FROM stored.settled SEMI JOIN reached USING (url)
+WHERE NOT on_list OR url IN (SELECT url FROM stored.sample);
+
+CREATE TEMP VIEW sample_outcomes AS SELECT outcome, count(*) FROM seen WHERE on_list GROUP BY ALL;
+
+SET VARIABLE urls = (SELECT count(*) FROM admitted);
+SET VARIABLE scale = (SELECT getvariable('urls') / greatest(count_if(on_list), 1) FROM seen);
+SET VARIABLE origins = (SELECT count(DISTINCT url[:strpos(url[9:], '/') + 7]) FROM admitted);
+
+CREATE TEMP VIEW totals AS
+SELECT
+    getvariable('urls'),
+    sum(attempts) * getvariable('scale') + getvariable('origins'),
+    sum(bytes) * getvariable('scale'),
+    count(*) * getvariable('scale'),
+    (SELECT count(*) FROM (SELECT unnest(links).url AS url FROM seen) SEMI JOIN urls USING (url))
+        * getvariable('scale')
+FROM seen;
+
+CREATE TEMP VIEW bounds AS
+WITH
+    overall AS (
+        SELECT
+            sum(attempts) / count_if(on_list) AS requests,
+            coalesce(sum(seconds * attempts) / nullif(sum(attempts), 0), 0) AS answer
+        FROM seen
+    ),
+    -- A host's own figures count once the sample has enough of it.
+    by_host AS (
+        SELECT
+            host,
+            sum(attempts) / count_if(on_list) AS requests,
+            sum(seconds * attempts) / nullif(sum(attempts), 0) AS answer
+        FROM seen
+        GROUP BY host
+        HAVING count_if(on_list) >= 5
+    ),
+    delays AS (
+        SELECT host, max(crawl_delay) AS delay FROM stored.robots
+        WHERE crawl_delay <= getvariable('longest_delay') GROUP BY host
+    )
+SELECT
+    (urls * coalesce(by_host.requests, overall.requests) + 1)
+        * (greatest(getvariable('delay'), delay) + coalesce(by_host.answer, overall.answer))
+        AS seconds,
+    'the host ' || host AS cause
+FROM (SELECT host, count(*) AS urls FROM admitted GROUP BY host)
+LEFT JOIN by_host USING (host)
+LEFT JOIN delays USING (host)
+CROSS JOIN overall
+UNION ALL
+SELECT sum(attempts) * getvariable('scale') * getvariable('ip_delay'), 'the address ' || address
+FROM seen
+WHERE address IS NOT NULL
+GROUP BY address
+HAVING count(*) >= 5
+UNION ALL
+SELECT
+    (getvariable('urls') * requests + getvariable('origins')) * answer / getvariable('connections'),
+    'crawl.connections'
+FROM overall;

@@ -1,0 +1,114 @@
+"""How settings are written. Each parser's ValueError says what it expected."""
+
+import ipaddress
+import math
+import re
+import ssl
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import webencodings
+
+T = TypeVar("T")
+
+
+def _number(kind: Callable[[str], float], least: float, what: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= 1_000_000:
+            raise ValueError(f"{what} from {least} to 1000000")
+        return value
+
+    return parse
+
+
+def seconds(least: float = 0) -> Callable[[str], float]:
+    return _number(float, least, "a number of seconds")
+
+
+def count(least: int = 0) -> Callable[[str], Any]:
+    return _number(int, least, "a whole number")
+
+
+def size(least: str) -> Callable[[str], int]:
+    def to_bytes(text: str) -> int:
+        match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.lower())
+        if not match:
+            return 0
+        power = " kmgt".index(match[2] or " ")
+        return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+    def parse(text: str) -> int:
+        if to_bytes(text) < to_bytes(least):
+            raise ValueError(f"a size such as 500kB, 10MiB or 4GB, of at least {least}")
+        return to_bytes(text)
+
+    return parse
+
+
+def choice(*words: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in words:
+            raise ValueError(" or ".join(words))
+        return text.lower()
+
+    return parse
+
+
+def boolean(text: str) -> bool:
+    return choice("true", "false")(text) == "true"
+
+
+def optional(parse: Callable[[str], T]) -> Callable[[str], T | None]:
+    return lambda text: None if text.lower() in ("", "none") else parse(text)
+
+
+def header_text(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("a URL or mail address in printable ASCII")
+    return text
+
+
+def socket_address(text: str) -> str:
+    address, _, port = text.rpartition(":")
+    try:
+        ip = ipaddress.ip_address("127.0.0.1" if address == "localhost" else address.strip("[]"))
+        if 0 < int(port) < 65536:
+            return f"[{ip}]:{int(port)}" if ip.version == 6 else f"{ip}:{int(port)}"
+    except ValueError:
+        pass
+    raise ValueError("an IP address and a port, such as 127.0.0.1:8080")
+
+
+def file(text: str) -> str:
+    path = Path(text).expanduser().absolute()
+    if not path.is_file():
+        raise ValueError("the path of an existing file")
+    return str(path)
+
+
+def certificates(text: str) -> str:
+    try:
+        ssl.create_default_context(cafile=file(text))
+    except OSError:
+        raise ValueError("a file of certificates in PEM format") from None
+    return file(text)
+
+
+def proxy(text: str) -> str:
+    if not re.fullmatch(r"(https?|socks5h)://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?/?", text, re.A):
+        raise ValueError(
+            "http://, https:// or socks5h:// and HOST:PORT. "
+            "USER:PASSWORD goes in the variable RECRAWL_PROXY_AUTH, so that it is never stored"
+        )
+    return text
+
+
+def encoding(text: str) -> str:
+    if not (found := webencodings.lookup(text)):
+        raise ValueError("an encoding such as utf-8 or windows-1252")
+    return str(found.name)

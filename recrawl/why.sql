@@ -1,0 +1,40 @@
+-- What became of one page's links, by the rules of graph/edges.sql.
+-- Variables: url, merge_redirects, cross_site_only.
+
+CREATE TEMP TABLE source AS FROM stored.settled WHERE url = getvariable('url');
+CREATE TEMP TABLE targets AS SELECT unnest(links).url AS url FROM source;
+
+CREATE TEMP TABLE folds AS
+SELECT url, final_url FROM redirects SEMI JOIN targets USING (url)
+WHERE getvariable('merge_redirects') AND kind = 'http' AND ending = 'ok';
+
+CREATE TEMP VIEW fates AS
+FROM (
+    SELECT
+        CASE
+            WHEN nodes.url = getvariable('url') THEN 'to itself'
+            WHEN getvariable('cross_site_only') AND nodes.domain = (SELECT domain FROM source)
+                THEN 'within its domain'
+            WHEN nodes.url IS NOT NULL THEN 'kept as edges'
+            WHEN pages.outcome IN ('ok', 'redirect') THEN 'external, left out by network.* settings'
+            WHEN pages.outcome IS NOT NULL THEN 'external, ' || pages.outcome
+            WHEN urls.url IS NOT NULL THEN 'external, pending'
+            ELSE 'external, not on the list'
+        END AS fate,
+        count(*) AS count,
+        min(targets.url, 3) AS examples
+    FROM targets
+    LEFT JOIN folds USING (url)
+    LEFT JOIN urls USING (url)
+    LEFT JOIN pages USING (url)
+    LEFT JOIN nodes ON nodes.url = coalesce(folds.final_url, targets.url)
+    GROUP BY fate
+    UNION ALL
+    SELECT
+        unnest(['repeated', 'not a valid URL', 'not http or https', 'past a size limit']),
+        unnest([repeated_links, invalid_links, non_http_links, excess_links]),
+        []
+    FROM source
+)
+WHERE count > 0
+ORDER BY fate <> 'kept as edges', count DESC, fate;
