@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ class Usage(NamedTuple):
     seconds: float
     cpu_seconds: float
     peak_bytes: int
-    """Resident, of the largest process."""
+    """Of all its processes together, with shared pages counted once. 0 without a `memory_cap`."""
 
 
 def measure(
@@ -30,6 +29,7 @@ def measure(
     folder: Path,
     *,
     limit: float = 1800,
+    memory_cap: int | None = None,
     one_core: bool = False,
     codes: Sequence[int] = (0,),
 ) -> Usage:
@@ -43,21 +43,34 @@ def measure(
         process = subprocess.Popen(
             words, cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True
         )
-        timer = threading.Timer(limit, os.killpg, (process.pid, signal.SIGKILL))
-        timer.start()
+        peak = 0
         try:
-            _, status, used = os.wait4(process.pid, 0)
+            while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+                peak = max(peak, _memory(process.pid)) if memory_cap else 0
+                if time.monotonic() - started > limit or peak > (memory_cap or 0):
+                    print(f"Past a limit, with {peak / 1e6:.0f} MB", file=sys.stderr)
+                    os.killpg(process.pid, signal.SIGKILL)
+                time.sleep(0.05)
         except KeyboardInterrupt:
             os.killpg(process.pid, signal.SIGKILL)
             raise
-        finally:
-            timer.cancel()
+        _, status, used = ended
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode not in codes:
             output.seek(0)
             sys.stderr.buffer.write(output.read()[-4000:])
             raise SystemExit(f"{words} ended with {process.returncode}")
-    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
+    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, peak)
+
+
+def _memory(pid: int) -> int:
+    try:
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
+        threads = Path(f"/proc/{pid}/task").glob("*/children")
+        children = [int(child) for thread in threads for child in thread.read_text().split()]
+        return 1024 * int(rollup[rollup.index("Pss:") + 1]) + sum(map(_memory, children))
+    except (OSError, ValueError):  # It has just ended.
+        return 0
 
 
 def build_network(*flags: object) -> list[object]:

@@ -3,9 +3,13 @@ import socket
 from contextlib import closing
 
 import pytest
+from hypothesis import settings
 
 from tests.driving import Job
 from tests.simulated.server import Web
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)

@@ -6,6 +6,7 @@ import sys
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from recrawl import Network, query, settings
@@ -142,3 +143,9 @@ def wait_until(condition, timeout=60):
     while not condition():
         assert time.monotonic() < deadline, "Waited in vain"
         time.sleep(0.01)
+
+
+def children(pid):
+    with suppress(OSError):
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    return []

@@ -1,77 +1,203 @@
+import bz2
 import gzip
+import io
+import json
+import lzma
+import zipfile
 
+import duckdb
 import pytest
 import zstandard
 
 from recrawl import RecrawlError
+from recrawl.lists import formats
+from recrawl.lists.entries import IGNORED
+from recrawl.settings import ListSettings
 
-URLS = [
-    "http://a.example/1,2",
-    "http://a.example/it's",
-    "https://b.example/?q=%C3%A9",
-]
+URLS = ["http://a.example/1,2", "http://a.example/it's;x", "https://b.example/?q=%C3%A9&r"]
 CLEAN = "".join(f"{url}\n" for url in URLS)
+HOSTS = ["https://a.example/", "https://www.b.example/x", "https://127.0.0.1:81/"]
 
 
-def read(job, content, name="urls.txt"):
-    job.list = job.folder / name
-    job.list.write_bytes(content)
-    job.begin()
-    return [url for (url,) in job.sql("SELECT url FROM urls ORDER BY url")]
+@pytest.fixture
+def read(tmp_path):
+    """The URLs, and a line's number and reason where it is rejected."""
+
+    def read(content, name="list.txt", **settings):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        with duckdb.connect() as db:
+            found = formats.entries(tmp_path / name, ListSettings(**settings), db, tmp_path)
+            return [
+                entry if isinstance(entry, str) else (entry.line, entry.reason)
+                for entry in found
+                if isinstance(entry, str) or entry.reason not in IGNORED
+            ]
+
+    return read
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("crlf.txt", CLEAN.replace("\n", "\r\n").rstrip().encode("utf-8-sig")),
-        ("cr.txt", CLEAN.replace("\n", "\r").encode()),
-        ("wide.txt", CLEAN.replace("%C3%A9", "é").encode("utf-16")),
-        ("loose.txt", ("# My list\n\n  " + CLEAN.replace("\n", "#top \t\n") + CLEAN).encode()),
-        (
-            "two members.txt.gz",
-            gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
-        ),
-        (
-            "two frames.zst",
-            zstandard.compress(CLEAN[:9].encode()) + zstandard.compress(CLEAN[9:].encode()),
-        ),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_however_it_is_saved_it_is_the_same_list(job, name, content):
-    assert read(job, content, name) == URLS
-    assert job.sql("FROM rejected") == []
+def rows(pattern, urls=URLS):
+    return "".join(pattern.format(url=url, n=n) + "\n" for n, url in enumerate(urls))
 
 
-@pytest.mark.parametrize(
-    ("name", "compress"), [("a.gz", gzip.compress), ("a.zst", zstandard.compress)]
-)
-def test_a_cut_archive_is_an_error(job, name, compress):
-    with pytest.raises(RecrawlError, match="cut short or damaged"):
-        read(job, compress(CLEAN.encode())[:-5], name)
+def zipped(**files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        for name, content in files.items():
+            writer.writestr(name, content)
+    return archive.getvalue()
 
 
-def test_every_line_is_kept_or_counted(job):
-    lines = [
-        URLS[0],
-        "",
-        "ftp://me:secret@a.example/",
-        "not a url",
-        "x" * 200_000,
-        URLS[0],
-        URLS[1],
+def sitemap(urls):
+    entries = "".join(
+        f"<url>\n<loc> {url.replace('&', '&amp;')} </loc>"
+        "<i:image><i:loc>http://a.example/i.png</i:loc></i:image></url>"
+        for url in urls
+    )
+    return (
+        f'\n<?xml version="1.0" encoding="UTF-8"?><urlset xmlns="s" xmlns:i="i">{entries}</urlset>'
+    )
+
+
+SAME_LIST = {
+    "crlf.txt": CLEAN.replace("\n", "\r\n").rstrip().encode("utf-8-sig"),
+    "cr.txt": CLEAN.replace("\n", "\r"),
+    "wide.txt": CLEAN.replace("%C3%A9", "é").encode("utf-16"),
+    "loose.txt": "# My list, by URL\n\n" + rows(" \xa0{url}#top \t"),
+    "remarks.txt": rows("{url}  # seen in May"),
+    "dump.txt": rows("{url}\nc:http://old.example/1\nc:/2"),
+    "quoted.txt": rows('"{url}"'),
+    "one column.csv": "URL\n" + CLEAN,
+    "members.gz": gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
+    "frames.zst": zstandard.compress(CLEAN[:9].encode()) + zstandard.compress(CLEAN[9:].encode()),
+    "list.bz2": bz2.compress(CLEAN.encode()),
+    "list.xz": lzma.compress(CLEAN.encode()),
+    "list.zip": zipped(list=CLEAN),
+    "ranks.csv": rows("{n},{url}"),
+    "errors.csv": rows('#N/A,"{url}"'),
+    "counts.txt": rows("{url}\t{n}"),
+    "spaced.txt": rows("   {n} {url}"),
+    "frog.csv": '"Internal - All"\n"Address","Title","Canonical Link Element 1"\n'
+    + rows('"{url}","Two\nlines, ""quoted""","http://c.example/{n}"'),
+    "console.csv": "Top pages,Clicks,CTR\n" + rows('"{url}",{n},1.5%'),
+    "excel.csv": "sep=;\nCrawl of a.example;;\n;;\nNr;Seite;Anteil\n"
+    + rows('{n};"{url}";0,5')
+    + ";;\n",
+    "postal.csv": "Address,URL\n" + rows('"{n} High St.","{url}"'),
+    "loose.tsv": "title\turl\n" + rows('"Best" of {n}\t{url}'),
+    "joined.csv": rows('id,url\n{n},"{url}"'),
+    "records.jsonl": "".join(json.dumps({"n": float("nan"), "url": url}) + "\n\n" for url in URLS),
+    "strings.jsonl": "".join(json.dumps(url).replace("/", "\\/") + "\n" for url in URLS),
+    "sitemap.xml.gz": gzip.compress(sitemap(URLS).encode()),
+}
+
+
+@pytest.mark.parametrize("name", SAME_LIST)
+def test_however_it_is_saved_it_is_the_same_list(read, name):
+    assert read(SAME_LIST[name], name) == URLS
+
+
+def test_parquet(read, tmp_path):
+    query = "SELECT 1 AS n, 'a.example' AS host, unnest(?) AS URL"
+    duckdb.connect().sql(query, params=[[*URLS, None]]).write_parquet(str(tmp_path / "made"))
+    content = (tmp_path / "made").read_bytes()
+    assert read(content, "a.parquet") == read(gzip.compress(content), "a.gz") == URLS
+    with pytest.raises(RecrawlError, match="cut short"):
+        read(content[:-9], "a.parquet")
+
+
+@pytest.mark.parametrize("pattern", ["{url}", "{n},{url}", "{url},{n}", "{n}\t{url}\t0.5"])
+def test_a_missing_scheme_is_assumed(read, pattern):
+    content = rows(pattern, ["a.example", "www.b.example/x", "127.0.0.1:81"])
+    assert read(content, "top.csv") == HOSTS
+    assert read(content, "top.csv", scheme="http") == [
+        url.replace("https", "http") for url in HOSTS
     ]
-    assert read(job, "\n".join(lines).encode() + b"\nhttp://a.example/\xe9") == URLS[:2]
+
+
+@pytest.mark.parametrize(
+    "line", ["3.14", "index.html", "me@a.example", "Total", "http://a.example,5", "/x"]
+)
+def test_what_is_no_url_is_not_made_one(read, line):
+    assert read(f"{CLEAN}{line}\n") == [*URLS, (4, "invalid_url")]
+
+
+def test_commas_in_every_line_are_part_of_the_urls_unless_it_is_a_table(read):
+    content = "http://a.example/1,2\nhttp://a.example/3,4\n"
+    assert read(content) == read(content, "a.csv", column="0") == content.split()
+    assert (
+        read(content, "a.csv")
+        == read(content, column="1")
+        == ["http://a.example/1", "http://a.example/3"]
+    )
+
+
+def test_two_columns_that_could_be_meant_are_named(read):
+    content = "From,To\nhttp://a.example/,http://b.example/\n"
+    with pytest.raises(RecrawlError, match=r"column 'From' or column 'To'.*--list-column"):
+        read(content)
+    assert read(content, column="to") == read(content, column="2") == ["http://b.example/"]
+    with pytest.raises(RecrawlError, match="no column 'url'"):
+        read(content, column="url")
+
+
+def test_a_row_that_does_not_fit_is_rejected_by_its_line(read):
+    content = f'url,note\n{HOSTS[0]},"a\nb"\n,c\nhttp://a.example/1,2,d\n{HOSTS[1]}\n'
+    assert read(content) == [HOSTS[0], (4, "no_url"), (5, "too_many_columns"), HOSTS[1]]
+
+
+def test_a_url_above_the_header_is_not_dropped_unseen(read):
+    assert read(f"Site,{HOSTS[0]}\nrank,url\n1,{HOSTS[1]}\n") == [(1, "above_header"), HOSTS[1]]
+
+
+def test_another_encoding_must_be_named(read):
+    content = "url,note\nhttp://a.example/,Köln\nhttp://a.example/ö,x\n".encode("cp1252")
+    assert read(content) == ["http://a.example/", (3, "not_unicode")]
+    assert read(content, encoding="windows-1252")[1] == "http://a.example/%C3%B6"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (gzip.compress(CLEAN.encode())[:-5], "cut short"),
+        (zstandard.compress(CLEAN.encode())[:-5], "cut short"),
+        (zipped(a=CLEAN)[:-30], "not text|cut short"),
+        (zipped(a=CLEAN, b=CLEAN), r"2 files \(a, b\)"),
+        (zipped(mimetype="sheet"), "Save the list as CSV"),
+        (sitemap(URLS)[:-20], "not well-formed"),
+        ("<sitemapindex></sitemapindex>", "other sitemaps"),
+        ("<!doctype html><html>", "XML"),
+        (json.dumps(URLS), "JSON Lines"),
+        (f'url,note\n{HOSTS[0]},"open\n{HOSTS[1]},x\n', "quotes from line 2"),
+        (CLEAN.encode("utf-16-le"), "--list-encoding"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_file_that_cannot_be_read_whole_is_an_error(read, content, message):
+    with pytest.raises(RecrawlError, match=message):
+        read(content)
+
+
+def test_lines_may_straddle_chunks(read):
+    urls = [f"http://a.example/{n}" for n in range(20_000)]
+    assert read("\r\n".join(urls).encode("utf-16")) == read(sitemap(urls)) == urls
+
+
+def test_every_line_is_kept_or_counted(job, capsys):
+    lines = [URLS[0], "", "ftp://me:secret@a.example/", "c:x", "x" * 200_000, URLS[0], "b.example"]
+    job.write_list([*lines, "me:secret@a.example"]).begin()
     assert job.sql("SELECT line, text[:20], reason FROM rejected") == [
         (3, "ftp://a.example/", "not_http"),
-        (4, "not a url", "invalid_url"),
         (5, "x" * 20, "too_long"),
-        (8, "http://a.example/\ufffd", "not_unicode"),
+        (8, "a.example", "not_http"),
     ]
     counts = dict(job.sql("SELECT reason, count FROM funnel"))
-    assert (sum(counts.values()), counts["duplicate"], counts["kept"]) == (8, 1, 2)
-
-
-def test_lines_may_straddle_chunks(job):
-    urls = [f"http://a.example/{n:05}" for n in range(20_000)]
-    assert read(job, "\r\n".join(urls).encode("utf-16")) == urls
+    assert (sum(counts.values()), counts["old_link"], counts["duplicate"], counts["kept"]) == (
+        8,
+        1,
+        1,
+        2,
+    )
+    assert "https:// is assumed for 1 URL" in capsys.readouterr().err
+    with pytest.raises(RecrawlError, match=r"adds 1 URL \(such as http://b.example/\)"):
+        job.begin(list_scheme="http")

@@ -63,7 +63,8 @@ def _cells(
         if reason := reason_to_skip(trimmed(text.strip(layout.delimiter))):
             yield rejected(number, "", "header" if number == layout.header_line else reason)
         elif number <= layout.header_line or row == layout.names:
-            yield rejected(number, "", "header")
+            has_url = column < len(row) and is_url(row[column])
+            yield rejected(number, text, "above_header" if has_url else "header")
         elif len(text) > MAX_LINE:
             yield rejected(number, text, "too_long")
         elif column >= len(row) or not trimmed(row[column]):
@@ -122,6 +123,7 @@ def _layout(head: list[str], delimiter: str) -> _Layout | None:
     )
     above: list[tuple[int, list[str]]] = []
     rows: list[list[str]] = []
+    may_be_title = True
     try:
         for row in reader:
             skipped = reason_to_skip(trimmed(delimiter.join(row).strip(delimiter)))
@@ -129,8 +131,10 @@ def _layout(head: list[str], delimiter: str) -> _Layout | None:
                 rows.append(row)
             elif not rows and skipped in (None, "comment"):
                 above.append((reader.line_num, row))
-            if not skipped and len(rows) <= _MAX_TITLE_ROWS and _is_usual_header(row):
+            if not skipped and may_be_title and _is_usual_header(row):
                 above, rows = [(reader.line_num, row)], []  # A title may hold a URL too.
+                may_be_title = False
+            may_be_title = may_be_title and len(rows) <= _MAX_TITLE_ROWS
     except csv.Error:
         return None
     if not rows:

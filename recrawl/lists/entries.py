@@ -18,6 +18,7 @@ _BARE = re.compile(
 )
 _PADDING = " \t\u00a0\u200b\ufeff\u2007\u202f\u3000\x1a"
 _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])[,;\t]")
 _REMARK = re.compile(r"\s+#.*")
 
 
@@ -39,7 +40,7 @@ def reason_to_skip(text: str) -> str | None:
     if not text:
         return "blank"
     if text[0] == "#":
-        return "comment"
+        return None if _SPREADSHEET_ERROR.match(text) else "comment"
     return "old_link" if text.startswith("c:") and not text.startswith("c:\\") else None
 
 

@@ -40,7 +40,7 @@ def _by_format(
         raise RecrawlError(
             "it is one JSON document. Save it as JSON Lines, an object on each line."
         )
-    if "\0" in start[:1024]:
+    if start.count("\0", 0, 1024) > 4:
         raise RecrawlError(
             "it is not text. Save it as text or CSV, or if it is UTF-16 without a BOM, "
             "add --list-encoding utf-16le."

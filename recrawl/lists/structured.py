@@ -1,13 +1,13 @@
 """Lists with a structure of their own: JSON Lines, Parquet and sitemaps."""
 
+import json
 import logging
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from xml.parsers import expat
-
-import msgspec
 
 from recrawl import database
 from recrawl.errors import RecrawlError
@@ -19,6 +19,8 @@ from recrawl.settings import ListSettings
 from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Entries = Iterator[str | RejectedLine]
 
@@ -43,13 +45,14 @@ def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
 
 def _json(line: str) -> Any:
     try:
-        return msgspec.json.decode(line.lstrip("\ufeff"))
-    except (msgspec.DecodeError, RecursionError):
+        return json.loads(line.lstrip("\ufeff"))
+    except (ValueError, RecursionError):
         return None
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else ""
+    """JSON can spell half of a surrogate pair, which nothing else can hold."""
+    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
 
 
 def _choose(names: list[str], rows: list[list[str]], settings: ListSettings) -> int:

@@ -1,6 +1,6 @@
 """What an HTML page says: its title, its links and its timed refresh, read as a browser would."""
 
-import html
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,11 +9,17 @@ import turbohtml
 import webencodings
 
 from recrawl.web.links import LinkResolver
+from recrawl.web.urls import Unusable, canonical
 
 MAX_TITLE = 1000
 _MAX_COPIED_TEXT = 2**24  # The parser copies an unclosed <a> into every later paragraph.
 _LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta")
+_REFRESH = re.compile(
+    r"\s*+(?=[\d.])(?P<delay>\d*+)[\d.]*+"
+    r"(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?P<target>.*))?",
+    re.ASCII | re.IGNORECASE | re.DOTALL,
+)
 
 
 class Reference(NamedTuple):
@@ -33,6 +39,7 @@ class Document:
     title: str | None
     references: list[Reference]
     refresh: Refresh | None
+    encoding: str | None
     resolver: LinkResolver
 
 
@@ -63,17 +70,21 @@ def read(body: bytes, url: str, charset: str | None) -> Document:
         # Only with scripting on does <noscript> hide all that it holds. Links need it off.
         scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
         refresh = next(_refreshes(scripted), None)
-    return Document(title, references, refresh, LinkResolver(url, base, tree.encoding))
+    return Document(
+        title, references, refresh, tree.encoding, LinkResolver(url, base, tree.encoding)
+    )
 
 
 def parse_refresh(value: str) -> Refresh | None:
-    """A Refresh header and the meta tag share a grammar, which the parser offers for the tag."""
-    tag = f'<meta http-equiv=refresh content="{html.escape(value)}">'
-    try:
-        found = turbohtml.parse(tag).meta_refresh()
-    except ValueError:  # Its target is no URL.
+    """The HTML Standard's "shared declarative refresh steps", for the header and the tag."""
+    if not (match := _REFRESH.fullmatch(value)):
         return None
-    return Refresh(*found) if found else None
+    target = match["target"] or ""
+    if target[:1] in ("'", '"'):
+        target = target[1:].partition(target[0])[0]
+    if canonical(target, "http://base.example/") is Unusable.INVALID:
+        return None
+    return Refresh(float(match["delay"].lstrip("0")[:15] or 0), target)
 
 
 def _refreshes(tree: turbohtml.Document) -> Iterator[Refresh]:

@@ -21,6 +21,7 @@ _LINE = re.compile(
     rb"|(?P<delay>crawl[- ]?delay))(?=[\s:])",
     re.IGNORECASE,
 )
+_BOM = re.compile(rb"\A\xef\xbb?\xbf?")  # Or what an editor has left of one.
 _TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
 _SECONDS = re.compile(rb"\d{1,12}(\.\d*)?|\.\d+")
 _RESERVED = (
@@ -41,7 +42,7 @@ def parse(content: bytes, agent: str = AGENT) -> Rules:
     found: dict[bytes, Rules] = {}
     group: dict[bytes, Rules] = {}
     group_has_rules = False
-    for line in content.removeprefix(b"\xef\xbb\xbf").splitlines():
+    for line in _BOM.sub(b"", content, count=1).splitlines():
         line = line.partition(b"#")[0].strip()
         if not (key := _LINE.match(line)):
             continue

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from recrawl.crawl import recorder
-from tests.driving import finish, start_luigi, wait_until
+from tests.driving import children, finish, start_luigi, wait_until
+from tests.ordeal import Ordeal
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, page
 
@@ -22,24 +23,23 @@ def model(job, web):
     return model
 
 
-def children(process):
-    return [
-        int(pid)
-        for pid in Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    ]
-
-
 @pytest.mark.parametrize(
     ("workers", "number"), [(1, signal.SIGKILL), (2, signal.SIGSTOP), (2, signal.SIGTERM)]
 )
 def test_a_lane_that_dies_or_stalls_is_run_again(job, web, model, workers, number):
     process = job.start("--workers", workers, delay=0.15, stall_time=2)
     wait_until(lambda: len(web.log) > 50)
-    os.kill(children(process)[-1], number)
+    os.kill(children(process.pid)[-1], number)
     result = finish(process)
     assert result.returncode == 0, result.stderr
     assert job.network() == model.truth()[:2]
     assert web.shortest_gap() >= 0.15
+
+
+def test_kills_torn_writes_and_outages_change_nothing(tmp_path):
+    counts = Ordeal(tmp_path, seed=1, size=150).run(kills=9)
+    assert counts["crawls with another network"] == counts["gaps under the delay"] == 0
+    assert counts["crawls"] > 0
 
 
 def test_a_stop_seals_what_was_fetched(job, web, model):

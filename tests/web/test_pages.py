@@ -112,6 +112,8 @@ def test_only_html_has_links(content_type, body, detail):
         ("<meta content=\"2;URL='to'\" http-equiv=REFRESH>", "/dir/to", 2),
         ("<base href=/b/><meta http-equiv=refresh content='0, to'>", "/b/to", 0),
         ("<meta http-equiv=refresh content=x><meta http-equiv=refresh content=1;/to>", "/to", 1),
+        ("<meta http-equiv=refresh content='1.9 url = t\no?\xe9'>", "/dir/to?%C3%A9", 1),
+        ("<meta charset=gbk><meta http-equiv=refresh content=0;?&#20013;>", "/dir/page?%D6%D0", 0),
         ("<meta http-equiv=refresh content=60>", None, None),
         ("<noscript><meta http-equiv=refresh content=0;/to></noscript>", None, None),
         ("<meta http-equiv=refresh content=0;mailto:a>", None, None),

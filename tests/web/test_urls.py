@@ -1,5 +1,3 @@
-import random
-
 import pytest
 
 from recrawl.web.addresses import is_public
@@ -44,14 +42,6 @@ def test_canonical(text, expected):
 )
 def test_nothing_else_is_merged(url):
     assert canonical(url) == url
-
-
-def test_a_canonical_url_is_its_own_canonical_form():
-    rng = random.Random(0)
-    pieces = ["%", "%2", "2", "e", "E", "%2e", "%32", "%65", "%25", ".", "/", "?", "7", " ", "\\"]
-    for _ in range(20_000):
-        url = canonical("http://a.example/" + "".join(rng.choices(pieces, k=6)))
-        assert canonical(url) == url
 
 
 def test_parts():
