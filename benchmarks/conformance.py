@@ -92,7 +92,7 @@ def robots_rules(folder: Path) -> Cases:
                 url, agent = (_literal_bytes(s).decode() for s in re.findall(_STRINGS, case)[:2])
                 rules = robots.parse(content, agent)
                 path_text = path_of(str(canonical(url or "/", "http://a.example/")))
-                permits = robots.Matcher(rules.allow, rules.disallow).permits(path_text)
+                permits = robots.Matcher.of(rules).permits(path_text)
                 kind = "Google's own" if "GOOGLE_SPECIFIC" in case else "standard"
                 yield (path.stem, kind, agent, url), permits, "expected_outcome: ALLOWED" in case
 

@@ -1,4 +1,4 @@
-"""A crawl of nothing but misbehaving servers, killed if its processes together pass a memory cap."""
+"""A crawl of nothing but misbehaving servers, killed if its processes pass a memory cap."""
 
 import argparse
 import gzip
@@ -55,7 +55,7 @@ _SLOW_TO_PARSE = ("long-links", "many-links", "deep", "repairs")
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--hosts", type=int, default=100, help="of each kind; a tenth if slow to parse"
+        "--hosts", type=int, default=50, help="of each kind; a tenth if slow to parse"
     )
     parser.add_argument("--cap", type=int, default=1000, help="megabytes")
     parser.add_argument("--workers", type=int, default=1)
@@ -67,7 +67,8 @@ def main() -> None:
         for kind, reply in _pages().items():
             for n in range(options.hosts // (10 if kind in _SLOW_TO_PARSE else 1)):
                 listed.append(url := f"http://{kind}.h{n}.example/")
-                web.pages |= {url: reply, f"{url}?again": reply, f"{url}robots.txt": rules}
+                web.pages |= {url: reply, f"{url}?again": reply}
+                web.pages[f"{url}robots.txt"] = Reply(status=404) if n % 4 else rules
         write_list(folder, listed)
         flags = ["--crawl-connect-to", web.connect_to, "--crawl-timeout", 10]
         flags += ["--crawl-retry-delay", 1, "--crawl-max-retry-after", 5]

@@ -44,6 +44,7 @@ def measure(
             words, cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True
         )
         peak = 0
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
                 peak = max(peak, _memory(process.pid)) if memory_cap else 0
@@ -51,7 +52,7 @@ def measure(
                     print(f"Past a limit, with {peak / 1e6:.0f} MB", file=sys.stderr)
                     os.killpg(process.pid, signal.SIGKILL)
                 time.sleep(0.05)
-        except KeyboardInterrupt:
+        except BaseException:
             os.killpg(process.pid, signal.SIGKILL)
             raise
         _, status, used = ended

@@ -70,8 +70,11 @@ class Robots(Struct, kw_only=True):
     status: int | None = None
     failure: str | None = None
     """The `detail` that the origin's pages get instead of a request."""
-    allow: list[str] = []
-    disallow: list[str] = []
+    allow: str = ""
+    disallow: str = ""
+    """Patterns with spaces between them, longest first."""
+    is_whole: bool = True
+    """False if the rules were too long to store, so that a later round must read them again."""
     crawl_delay: float = 0.0
 
 

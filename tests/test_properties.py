@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from checkpoints.journal import Journal, cut_torn_tail
 from recrawl import Network
 from recrawl.graph.writer import NODES_PER_BLOCK, write_network
-from recrawl.web import robots
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import canonical, host_of, origin_of, path_of
@@ -114,14 +113,3 @@ def test_any_answer_gives_a_row_that_can_be_stored(markup, charset, noise):
     response, url = Response(200, headers, markup.encode() + noise), "http://a.example/"
     page = read_page(url, judge_page(url, response), response, on_list=True, attempts=1, now=0)
     assert msgspec.json.decode(msgspec.json.encode(page), type=type(page)) == page
-
-
-@given(spliced("User-agent:*\n", "Disallow:", "Allow:", "Crawl-delay:", *"/*$%\n 9"), URL_TEXT)
-def test_stored_robots_rules_decide_as_the_parsed_ones(content, text):
-    rules = robots.parse(b"User-agent: *\n" + content.encode())
-    matcher = robots.Matcher(rules.allow, rules.disallow)
-    assert [sorted(side) for side in matcher.rules()] == [
-        sorted(rules.allow),
-        sorted(rules.disallow),
-    ]
-    assert matcher.permits(text) == robots.Matcher(*matcher.rules()).permits(text)

@@ -5,6 +5,7 @@ import os
 import resource
 import selectors
 import time
+from collections import deque
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -26,6 +27,7 @@ T = TypeVar("T")
 MAX_HEAD = 256 * 1024
 BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
 IDLE_CONNECTIONS = 2048
+_TURN = 0.02
 _SPARE_FILES = 256
 _VERSION = version("recrawl")
 _DRAIN = 64 * 1024  # An unwanted body up to this size is read, which keeps the connection.
@@ -75,6 +77,7 @@ class Fetcher(Generic[T]):
         self._scratch = scratch
         self._idle: list[_Transfer] = []
         self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
+        self._ended: deque[tuple[pycurl.Curl, int, str]] = deque()
         self._selector = selectors.DefaultSelector()
         self._timer: float | None = None
         self._multi = pycurl.CurlMulti()
@@ -97,7 +100,9 @@ class Fetcher(Generic[T]):
 
     def wait(self, seconds: float) -> Iterator[tuple[T, Result]]:
         """Work for up to that long, and yield what has ended, a body at a time."""
-        if self._timer is not None:
+        if self._ended:
+            seconds = 0
+        elif self._timer is not None:
             seconds = min(seconds, self._timer - time.monotonic())
         for key, events in self._selector.select(max(seconds, 0.0)):
             readable = pycurl.CSELECT_IN if events & selectors.EVENT_READ else 0
@@ -108,7 +113,11 @@ class Fetcher(Generic[T]):
             self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
 
         _, succeeded, failed = self._multi.info_read()
-        for curl, code, message in [(curl, 0, "") for curl in succeeded] + failed:
+        self._ended += [(curl, 0, "") for curl in succeeded] + failed
+        # The caller's work on a long run of answers must not starve the other transfers.
+        turn_ends = time.monotonic() + _TURN
+        while self._ended and time.monotonic() < turn_ends:
+            curl, code, message = self._ended.popleft()
             self._multi.remove_handle(curl)
             transfer, tag = self._active.pop(curl)
             result = transfer.result(code, message)

@@ -9,7 +9,6 @@ from recrawl.crawl.jobs import Fallback, Job
 from recrawl.crawl.lane_input import Reading
 from recrawl.web.outcomes import Detail
 from recrawl.web.robots import LIFETIME, Matcher
-from schemas.tables import Robots
 
 # So many pages must fail in a row before a host counts as failing: few if no page of it has ever
 # answered, and otherwise so many that a host with half of its pages broken never does.
@@ -26,7 +25,7 @@ class Permit(NamedTuple):
     delay: float
 
     @classmethod
-    def of(cls, robots: Robots | Reading) -> "Permit":
+    def of(cls, robots: Reading) -> "Permit":
         failure = Detail.labelled(robots.failure) if robots.failure else None
         matcher = Matcher(robots.allow, robots.disallow)
         return cls(robots.fetched_at, failure, matcher, robots.crawl_delay)

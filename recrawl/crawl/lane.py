@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
@@ -70,11 +71,15 @@ class _Lane:
         self._is_over = exclusions.read(settings.exclude) != planned.excluded
 
         scratch = stack.enter_context(workdir.scratch(f"lane-{lane}"))
+        # For sealing and for large pages. One at a time, as each takes much memory.
+        background = stack.enter_context(ThreadPoolExecutor(max_workers=1))
         name = f"{planned.number:05}-{lane:03}"
-        self._recorder = stack.enter_context(closing(Recorder(workdir, name, scratch, now)))
+        self._recorder = stack.enter_context(
+            closing(Recorder(workdir, name, scratch, background, now))
+        )
         dialer = Dialer(settings, planned.lanes, outside.look_up, scratch, self._now)
         self._dialer = stack.enter_context(closing(dialer))
-        self._parser = stack.enter_context(closing(Parser(files.parsing, scratch)))
+        self._parser = stack.enter_context(closing(Parser(files.parsing, scratch, background)))
         source = LaneInput(files, settings, stack)
         self._crawler = Crawler(source, planned, lane, settings, self._parser, self._recorder.add)
         progress = Progress(planned, files, self._crawler, self._recorder, dialer.address_gap, now)

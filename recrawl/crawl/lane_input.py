@@ -20,8 +20,8 @@ class Reading(msgspec.Struct):
     origin: str
     fetched_at: float
     failure: str | None
-    allow: list[str]
-    disallow: list[str]
+    allow: str
+    disallow: str
     crawl_delay: float
 
 

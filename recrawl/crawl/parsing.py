@@ -1,6 +1,6 @@
 """Turns answers into rows, so that no page can take its lane down.
 
-A page that has very many tags, is slow or fails to parse, or was being parsed when a lane died,
+A page that is very large, is slow or fails to parse, or was being parsed when a lane died,
 goes to a process of its own with limits on memory and time. Run as a module, this is that process.
 """
 
@@ -14,7 +14,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -31,10 +31,12 @@ from schemas.tables import Page
 log = logging.getLogger(__name__)
 
 MAX_TAGS_IN_LANE = 50_000  # A tag can cost the parser 2 kB, if it has to repair the tree.
+MAX_BYTES_IN_LANE = 4 * 2**20
 SECONDS_IN_LANE = 0.5
 CPU_SECONDS = 30
 _MEMORY = (192 * 2**20, 24)  # Bytes, and further bytes for each of the page.
 _MAX_WAITING = 32
+_PADDING = bytes(16)
 
 
 class Answer(NamedTuple):
@@ -66,13 +68,13 @@ class Answer(NamedTuple):
 
 
 class Parser:
-    def __init__(self, marker: Path, scratch: Path) -> None:
+    def __init__(self, marker: Path, scratch: Path, background: Executor) -> None:
         # A mapped file outlives a crash, and writing it needs no system call.
         marker.write_bytes(b"\n" * (MAX_LENGTH + 1))
         with marker.open("r+b") as file:
             self._marker = mmap.mmap(file.fileno(), 0)
         self._files = (scratch / f"answer-{number}" for number in count())
-        self._pool = ThreadPoolExecutor(max_workers=1)
+        self._background = background
         self._waiting: deque[tuple[Job, Future[Page]]] = deque()
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -86,11 +88,12 @@ class Parser:
 
     def read(self, answer: Answer) -> Page | None:
         """None if the row comes later, from `finished`."""
-        body = answer.response.body
         if answer.detail.outcome != "ok":
             return answer.page()
-        is_large = len(body) > MAX_TAGS_IN_LANE and body.count(b"<") > MAX_TAGS_IN_LANE
-        if not (is_large or answer.job.is_suspect):
+        body = answer.response.body
+        if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
+            body = answer.response.body = body.rstrip(b"\0") + _PADDING
+        if not (_is_large(body) or answer.job.is_suspect):
             line = answer.job.url.encode() + b"\n"
             self._marker[: len(line)] = line
             try:
@@ -101,7 +104,7 @@ class Parser:
                 self._marker[0] = ord("\n")
         path = next(self._files)
         path.write_bytes(pickle.dumps(answer))
-        row = self._pool.submit(self._read_apart, path, answer.as_failure())
+        row = self._background.submit(self._read_apart, path, answer.as_failure())
         self._waiting.append((answer.job, row))
         return None
 
@@ -111,10 +114,11 @@ class Parser:
             yield job, future.result()
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._marker.close()
+        for _, row in self._waiting:
+            row.cancel()
         if self._process:
             self._process.kill()
-        self._marker.close()
 
     def _read_apart(self, path: Path, failure: Page) -> Page:
         # Twice, since it may be killed for reasons that are not the page's.
@@ -134,6 +138,12 @@ class Parser:
         log.debug("Cannot parse %s: %s", failure.url, error[-500:].decode(errors="replace"))
         path.unlink(missing_ok=True)
         return failure
+
+
+def _is_large(body: bytes) -> bool:
+    if len(body) <= MAX_TAGS_IN_LANE:
+        return False
+    return len(body) > MAX_BYTES_IN_LANE or body.count(b"<") > MAX_TAGS_IN_LANE
 
 
 def interrupted_url(marker: Path) -> str:

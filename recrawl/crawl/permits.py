@@ -17,6 +17,8 @@ from recrawl.web.responses import Response, judge_robots
 from recrawl.web.urls import host_of, origin_of, path_of
 from schemas.tables import Robots
 
+MAX_STORED_RULES = 16_384
+
 
 class Leave(Enum):
     GRANTED = auto()
@@ -62,8 +64,7 @@ class Permits:
         permit = host.permits.get(origin) if job.url == f"{origin}/robots.txt" else None
         if not (job.hops and permit and permit.holds(now) and not permit.failure):
             return False
-        rules = robots.Rules(*permit.matcher.rules(), permit.delay)
-        self._grant(job.robots_for, rules, None, None, permit.fetched_at, now)
+        self._grant(job.robots_for, permit, None, now)
         return True
 
     def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
@@ -83,36 +84,32 @@ class Permits:
 
         content = response.body if response.succeeded and not failure else b""
         rules = robots.parse(_whole_lines(content) if response.error else content)
-        self._grant(job.robots_for, rules, failure, response.status, now, now)
+        permit = Permit(now, failure, robots.Matcher.of(rules), rules.crawl_delay)
+        self._grant(job.robots_for, permit, response.status, now)
         # The file of another origin serves that one too, unless its own request is under way.
         origin = origin_of(job.url)
         is_other = origin != job.robots_for and job.url == f"{origin}/robots.txt"
         if is_other and not (failure or target or host.awaits_robots):
-            self._grant(origin, rules, None, response.status, now, now)
+            self._grant(origin, permit, response.status, now)
 
-    def _grant(
-        self,
-        origin: str,
-        rules: robots.Rules,
-        failure: Detail | None,
-        status: int | None,
-        fetched_at: float,
-        now: float,
-    ) -> None:
+    def _grant(self, origin: str, permit: Permit, status: int | None, now: float) -> None:
         owner = self._frontier.host(host_of(f"{origin}/"))
+        is_whole = permit.matcher.size <= MAX_STORED_RULES
+        allow, disallow = permit.matcher if is_whole else ("", "")
         reading = Robots(
             origin=origin,
             host=owner.name,
             domain=domain_of(owner.name),
-            fetched_at=fetched_at,
+            fetched_at=permit.fetched_at,
             status=status,
-            failure=failure.label if failure else None,
-            allow=rules.allow,
-            disallow=rules.disallow,
-            crawl_delay=rules.crawl_delay,
+            failure=permit.failure.label if permit.failure else None,
+            allow=allow,
+            disallow=disallow,
+            is_whole=is_whole,
+            crawl_delay=permit.delay,
         )
         self._record(reading)
-        self._frontier.grant(owner, origin, Permit.of(reading))
+        self._frontier.grant(owner, origin, permit)
         owner.awaits_robots = False
         self._frontier.reschedule(owner, now)
 

@@ -3,7 +3,6 @@
 -- robots_lifetime, long_queue, long_queue_rest.
 
 CREATE TEMP TABLE readings AS
-SELECT host, domain, origin, fetched_at, status, failure, allow, disallow, crawl_delay
 FROM stored.robots
 QUALIFY row_number() OVER (PARTITION BY origin ORDER BY fetched_at DESC) = 1;
 
@@ -157,7 +156,7 @@ WITH
         SELECT
             host,
             list({
-                origin: origin, fetched_at: fetched_at, failure: failure,
+                origin: origin, fetched_at: if(is_whole, fetched_at, 0), failure: failure,
                 allow: allow, disallow: disallow, crawl_delay: crawl_delay
             }) AS robots
         FROM readings

@@ -1,7 +1,7 @@
 """Keeps a lane's results: in a journal at once, and in Parquet soon after."""
 
 from collections import Counter
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from itertools import count
 from pathlib import Path
 
@@ -20,7 +20,9 @@ _TABLE_OF = {row: table for table, row in TABLES.items()}
 
 
 class Recorder:
-    def __init__(self, workdir: Workdir, name: str, scratch: Path, now: float) -> None:
+    def __init__(
+        self, workdir: Workdir, name: str, scratch: Path, background: Executor, now: float
+    ) -> None:
         self.outcomes: Counter[str] = Counter()
         self._workdir = workdir
         self._scratch = scratch
@@ -29,8 +31,7 @@ class Recorder:
         self._run_started = workdir.manifest().runs[-1].started.timestamp()
         self.synced_at = now
         self._seal_at = self._next_seal(now)
-        # Sealing takes seconds, in which the transfers must go on.
-        self._sealer = ThreadPoolExecutor(max_workers=1)
+        self._background = background
         self._seals: list[Future[None]] = []
 
     def add(self, row: Page | Robots | Setback) -> None:
@@ -58,9 +59,8 @@ class Recorder:
             self._seals.pop(0).result()
 
     def close(self) -> None:
-        with self._sealer:
-            for table in list(self._journals):
-                self._seal(table)
+        for table in list(self._journals):
+            self._seal(table)
         for seal in self._seals:
             seal.result()
 
@@ -68,7 +68,7 @@ class Recorder:
         journal = self._journals.pop(table)
         journal.close()
         self._seals.append(
-            self._sealer.submit(sealing.seal, self._workdir, journal.path, self._scratch)
+            self._background.submit(sealing.seal, self._workdir, journal.path, self._scratch)
         )
 
     def _next_seal(self, now: float) -> float:

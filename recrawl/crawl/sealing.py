@@ -9,7 +9,7 @@ from recrawl.workdir import Workdir
 from schemas.tables import TABLES, sql_type
 
 _LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
-_MAX_ROW = 64 * 2**20
+_MAX_ROW = 24 * 2**20  # Beyond the most links that a page may have, even if JSON doubles them.
 _ROWS_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
 
 

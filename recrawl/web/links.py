@@ -12,7 +12,7 @@ from recrawl.web.urls import MAX_LENGTH, Unusable, canonical, origin_of
 from schemas.tables import Link
 
 MAX_LINKS = 100_000
-MAX_LINK_TEXT = 16 * 2**20  # Characters in a page's distinct targets; a long base multiplies them.
+MAX_LINK_TEXT = 8 * 2**20  # Characters in a page's distinct targets; a long base multiplies them.
 _MAX_CACHED_LENGTH = 512
 _QUERY_IS_UTF8 = frozenset([None, "UTF-8", "UTF-16LE", "UTF-16BE", "replacement"])
 

@@ -4,8 +4,8 @@ A file is reduced to the rules that bind one agent, which are few enough to stor
 """
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
 from recrawl.web.urls import normalise_escapes
@@ -22,6 +22,7 @@ _LINE = re.compile(
     re.IGNORECASE,
 )
 _BOM = re.compile(rb"\A\xef\xbb?\xbf?")  # Or what an editor has left of one.
+_PLAIN = re.compile(rb"[\w/*$.~?=&-]*")
 _TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
 _SECONDS = re.compile(rb"\d{1,12}(\.\d*)?|\.\d+")
 _RESERVED = (
@@ -64,40 +65,43 @@ def parse(content: bytes, agent: str = AGENT) -> Rules:
     return found.get(named) or found.get(anyone) or Rules()
 
 
-class Matcher:
+class Matcher(NamedTuple):
     """The longest matching rule decides, and `allow` wins a tie (2.2.2).
 
-    A lane holds thousands of these, so the patterns are kept as one string, longest first.
+    A lane holds thousands of these, so each side is one string of patterns, longest first.
     """
 
-    __slots__ = ("_allow", "_disallow")
+    allow: str
+    disallow: str
 
-    def __init__(self, allow: Iterable[str], disallow: Iterable[str]) -> None:
-        self._allow = " ".join(sorted(allow, key=len, reverse=True))
-        self._disallow = " ".join(sorted(disallow, key=len, reverse=True))
+    @classmethod
+    def of(cls, rules: Rules) -> "Matcher":
+        sides = (rules.allow, rules.disallow)
+        return cls(*(" ".join(sorted(side, key=len, reverse=True)) for side in sides))
 
     @property
     def size(self) -> int:
-        return len(self._allow) + len(self._disallow)
-
-    def rules(self) -> tuple[list[str], list[str]]:
-        return self._allow.split(), self._disallow.split()
+        return len(self.allow) + len(self.disallow)
 
     def permits(self, path: str) -> bool:
-        if not self._disallow or path == "/robots.txt":
+        if not self.disallow or path == "/robots.txt":
             return True
         path = _literal(_comparable(path.encode())) + "\n"
-        ban = _longest_match(self._disallow, path)
-        return ban == 0 or _longest_match(self._allow, path) >= ban
+        ban = _longest_match(self.disallow, path)
+        return ban == 0 or _longest_match(self.allow, path) >= ban
 
 
 def _longest_match(patterns: str, path: str) -> int:
     for pattern in patterns.split():
-        if "*" in pattern or "$" in pattern or "%2" in pattern:
+        if "%2" in pattern or "$" in pattern:
             pieces = _pieces(pattern)
-            if path.startswith(pieces[0]) and _follow_in_order(pieces, path):
-                return len(pattern)
+        elif "*" in pattern:
+            pieces = pattern.split("*")
         elif path.startswith(pattern):
+            return len(pattern)
+        else:
+            continue
+        if path.startswith(pieces[0]) and _follow_in_order(pieces, path):
             return len(pattern)
     return 0
 
@@ -121,6 +125,8 @@ def _follow_in_order(pieces: list[str], path: str) -> bool:
 
 def _comparable(raw: bytes) -> str:
     """One spelling for a path or a pattern, as in the table of 2.2.2."""
+    if _PLAIN.fullmatch(raw):
+        return raw.decode()
     path, mark, query = normalise_escapes(quote_from_bytes(raw, _RESERVED)).partition("?")
     return path + mark + query.replace("%3A", ":").replace("%2F", "/")
 

@@ -14,6 +14,7 @@ def test_hostile_pages_are_that_page_s_problem(job, web):
         "deep": "<a href=/1>" + "<div>" * 100_000 + "<a href=/2>",
         "ends": "<a href=/1>" + "<div>" * 1000 + "</x>" * 100_000 + "<a href=/2>",
         "base": f"<base href=/{'x' * 10**6}/>" + "<a href=y>" * 20_000 + "<a href=/1><a href=/2>",
+        "zeros": "<a href=/1><a href=/2>" + "\0" * 10**7,
         "repairs": UNCLOSED + "<p>x" * 300_000,
         "copies": f"<p><a href={'x' * 10**6}>" + "<p>x" * 20_000,
     }
@@ -21,7 +22,7 @@ def test_hostile_pages_are_that_page_s_problem(job, web):
     job.crawl(web.pages)
     rows = job.sql("SELECT split_part(url, '/', 4), detail, len(links) FROM stored.pages")
     assert {name: (detail, links) for name, detail, links in rows} == {
-        **dict.fromkeys(["deep", "ends", "base"], ("html", 2)),
+        **dict.fromkeys(["deep", "ends", "base", "zeros"], ("html", 2)),
         **dict.fromkeys(["repairs", "copies"], ("parser_failure", 0)),
     }
 

@@ -156,3 +156,10 @@ def test_a_redirect_into_a_banned_path_is_not_followed(job, web):
     web.pages |= {f"{A}/0": redirect(f"{B}/no"), f"{B}/robots.txt": BAN}
     assert job.crawl(pages(A, 1)).results()[f"{B}/no"] == ("blocked", "robots_ban")
     assert web.requested() == pages(A, 1)
+
+
+def test_rules_too_long_to_store_are_read_again_in_the_next_round(job, web):
+    long_rules = "".join(f"\nDisallow: /x{n}" for n in range(5000))
+    web.pages |= {f"{A}/robots.txt": text(BAN.body + long_rules), f"{B}/0": redirect(f"{A}/no")}
+    job.crawl(pages(A, 2) + pages(B, 1), lanes=2)
+    assert job.results()[f"{A}/no"] == ("blocked", "robots_ban")

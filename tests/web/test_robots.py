@@ -4,8 +4,7 @@ from recrawl.web import robots
 
 
 def permits(content, path):
-    rules = robots.parse(content.encode())
-    return robots.Matcher(rules.allow, rules.disallow).permits(path)
+    return robots.Matcher.of(robots.parse(content.encode())).permits(path)
 
 
 @pytest.mark.parametrize(
