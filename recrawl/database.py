@@ -31,6 +31,7 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
         "memory_limit": f"{memory_limit}B",
         "temp_directory": str(spill / "spill"),
         "autoinstall_known_extensions": "false",
+        "async_threads": "0",  # They serve remote files, and would reserve 600 MB of addresses.
         **options,
     }
     try:
