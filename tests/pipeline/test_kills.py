@@ -60,41 +60,44 @@ def test_random_kills_repeat_only_the_last_two_seconds(job, web):
     assert web.shortest_gap() >= DELAY
 
 
-# The interpreter runs this at its start. It kills the run just before the Nth of the system calls
-# that change which files a workdir has.
-_KILL_AT_STEP = """
-import mmap, os, signal, sys
+# The interpreter runs this at its start. It kills the run just before a certain rename or removal.
+_KILL_BEFORE = """
+import os, signal, sys
 
-def count(event, arguments):
-    if event in ("os.rename", "os.remove") and "counters-" not in str(arguments[0]):
-        if not os.path.exists(arguments[0]):
-            return
-        steps[0] -= 1
-        if steps[0] == 0:
+def watch(event, arguments):
+    if event in ("os.rename", "os.remove") and os.path.exists(arguments[0]):
+        path = str(arguments[event == "os.rename"]).removeprefix(os.getcwd())
+        if f"{event} {path}".startswith(os.environ["KILL_BEFORE"]):
             os.killpg(0, signal.SIGKILL)
 
-steps = mmap.mmap(-1, 1)  # Shared with the task processes.
-steps[0] = int(os.environ["KILL_AT_STEP"])
-sys.addaudithook(count)
+sys.addaudithook(watch)
 """
+STEPS = [
+    "os.rename /run/manifest.json",
+    "os.rename /run/crawl.duckdb",
+    "os.rename /run/tables/rejected/list",
+    "os.rename /run/checkpoints/list.json",
+    "os.rename /run/checkpoints/round.json",
+    "os.rename /run/tables/pages/0",
+    "os.remove /run/checkpoints/journals/pages",
+    "os.rename /run/checkpoints/crawl.json",
+    "os.rename /run/tables/edges/graph",
+    "os.rename /run/network.rcg",
+    "os.rename /run/checkpoints/graph.json",
+]
 
 
 def test_kills_between_the_steps_of_every_stage(job, web, monkeypatch):
     model = GeneratedWeb(seed=6, size=60)
     model.serve_on(web)
     job.write_list(model.listed)
-    (job.folder / "sitecustomize.py").write_text(_KILL_AT_STEP)
-    monkeypatch.setenv("PYTHONPATH", str(job.folder))
-    seen = set()
-    for step in range(1, 40):
-        monkeypatch.setenv("KILL_AT_STEP", str(step))
-        result = job.luigi()
-        if result.returncode != -signal.SIGKILL:
-            break
-        seen.add((result.stderr.splitlines() or ["Starting"])[-1].split()[0])
-    assert result.returncode == 0, result.stderr
-    assert {"Reading", "Politeness"} < seen, "The last message before each kill"
-    assert seen & {"Numbering", "Turning", "Writing"}
+    (job.folder / "sitecustomize.py").write_text(_KILL_BEFORE)
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(job.folder))
+        for step in STEPS:
+            patch.setenv("KILL_BEFORE", step)
+            assert job.luigi().returncode == -signal.SIGKILL, step
+    assert job.luigi().returncode == 0
     assert job.workdir.network_file.read_bytes() == unbroken_bytes(model, job.folder)
     assert not list(job.workdir.root.rglob("*.draft"))
 
