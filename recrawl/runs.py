@@ -100,6 +100,7 @@ class Order:
         terminal.show_messages(workdir.log_file)
         with workdir.lock():
             if workdir.manifest_file.exists():
+                workdir.clear_scratch()
                 _discard_damage(workdir)
             manifest = self._accepted_manifest()
             values = self._values(manifest)

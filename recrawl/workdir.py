@@ -55,6 +55,12 @@ class Workdir:
         """The lanes of a round share the workdir. Every other stage has it alone."""
         return locked(self.root / ".lock", shared=shared)
 
+    def clear_scratch(self) -> None:
+        """Of what killed runs have left. The views' is spared, as any reader may be using it."""
+        for path in (self.checkpoints / "scratch").glob("*"):
+            if path.name != "views":
+                shutil.rmtree(path, ignore_errors=True)
+
     @contextmanager
     def scratch(self, name: str) -> Iterator[Path]:
         """An empty directory, removed afterwards or, after a kill, by its next user."""
