@@ -196,7 +196,11 @@ class Order:
     def _reopen(self, manifest: Manifest) -> None:
         details, last = reopening.lifted_refusals(self._changes(manifest)), manifest.runs[-1]
         is_resumed_retry = last.retry_unreachable and not last.finished
-        if self.extent.retry_unreachable and not is_resumed_retry:
+        # A sample's last call came within minutes, and the full crawl's will come much later.
+        fetching = [run for run in manifest.runs if not run.partial]
+        follows_sample = fetching and fetching[-1].sample and manifest.pending
+        is_full = not (self.extent.sample or self.extent.partial)
+        if (self.extent.retry_unreachable and not is_resumed_retry) or (follows_sample and is_full):
             details |= reopening.UNREACHABLE
         sealing.recover(self.workdir)
         reopening.reopen_details(self.workdir, details)

@@ -31,7 +31,8 @@ def status(workdir: Workdir) -> str:
 def _state(manifest: Manifest, standing: Standing | None, is_running: bool) -> str:
     run = manifest.runs[-1]
     if run.finished:
-        return f"finished {_when(run.finished.timestamp())}"
+        state = "stopped with a partial network" if manifest.partial else "finished"
+        return f"{state} {_when(run.finished.timestamp())}"
     if not is_running:
         return "stopped; BuildNetwork resumes it"
     if not standing or standing.planned.run != run.id:

@@ -45,6 +45,7 @@ _ANY_UNIT = {
     "not_unicode": "not UTF-8",
     "over_limit": "past a size limit",
 }
+_SINGULAR = {"nodes": "node", "edges": "edge", "distinct URLs": "distinct URL"}
 _KEPT = ("kept", "node", "edge")
 
 
@@ -100,6 +101,7 @@ def _funnel_lines(funnel: dict[tuple[str, str], int]) -> Iterator[str]:
         yield f"  {sum(counts.values()):>{width},}  {_UNITS[unit]}"
         for reason, count in counts.items():
             words = _REASONS.get((unit, reason)) or _ANY_UNIT.get(reason, reason.replace("_", " "))
+            words = _SINGULAR.get(words, words) if count == 1 else words
             yield f"{'=' if reason in _KEPT else '-'} {count:>{width},}  {words}"
         yield ""
 

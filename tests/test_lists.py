@@ -9,9 +9,9 @@ import duckdb
 import pytest
 import zstandard
 
-from recrawl import RecrawlError
+from recrawl import RecrawlError, terminal
 from recrawl.lists import formats
-from recrawl.lists.entries import IGNORED
+from recrawl.lists.entries import IGNORED, rejected
 from recrawl.settings import ListSettings
 
 URLS = ["http://a.example/1,2", "http://a.example/it's;x", "https://b.example/?q=%C3%A9&r"]
@@ -75,6 +75,11 @@ SAME_LIST = {
     "list.zip": zipped(list=CLEAN),
     "ranks.csv": rows("{n},{url}"),
     "errors.csv": rows('#N/A,"{url}"'),
+    "hashes.csv": rows('#{n},"{url}"'),
+    "titles.csv": "title,url\n" + rows('"c: the #{n} drive","{url}"'),
+    "tags.tsv": "tag\turl\n" + rows("#tag{n}\t{url}"),
+    "hosts.csv": "Domain,Landing page\n"
+    + "".join(f'{url.split("/")[2]},"{url}"\n' for url in URLS),
     "counts.txt": rows("{url}\t{n}"),
     "spaced.txt": rows("   {n} {url}"),
     "frog.csv": '"Internal - All"\n"Address","Title","Canonical Link Element 1"\n'
@@ -130,6 +135,37 @@ def test_commas_in_every_line_are_part_of_the_urls_unless_it_is_a_table(read):
         == read(content, column="1")
         == ["http://a.example/1", "http://a.example/3"]
     )
+
+
+def test_a_comment_is_no_header(read):
+    urls = ["http://a.example/1,2", "http://a.example/3,4"]
+    assert read("# site, exported 2026\n" + rows("{url}", urls)) == urls
+    assert read("# url,count\n" + rows("{url}", urls)) == [url[:-2] for url in urls]
+
+
+def test_a_row_that_is_commented_out_is_not_dropped_unseen(read):
+    assert read(f"n,url\n1,{HOSTS[0]}\n# 2,{HOSTS[1]}\n") == [HOSTS[0], (3, "commented_out")]
+
+
+@pytest.mark.parametrize("delimiter", " |\t")
+def test_two_urls_on_a_line_are_not_joined(read, delimiter):
+    assert read(f"{CLEAN}{HOSTS[0]}{delimiter}{HOSTS[1]}\n") == [*URLS, (4, "several_columns")]
+
+
+@pytest.mark.parametrize(
+    ("tail", "name"), [(" My title", "a.txt"), ("|5", "a.txt"), (",x", "a.csv")]
+)
+def test_text_that_may_not_belong_to_its_url_is_pointed_out(read, tail, name, capsys):
+    terminal.show_messages()
+    content = f"{HOSTS[0]}\n{HOSTS[1]}{tail}\n{HOSTS[2]}\n"
+    assert read(content, name)[1] == HOSTS[1] + tail.replace(" ", "%20")
+    assert "line 2 is" in capsys.readouterr().err
+    assert read(content, name, column="1") == HOSTS
+
+
+@pytest.mark.parametrize("password", ["secret", "se/cret", "se@cret", "se#cret"])
+def test_a_rejected_line_keeps_no_password(password):
+    assert rejected(1, f"ftp://me:{password}@a.example/", "not_http").text == "ftp://a.example/"
 
 
 def test_two_columns_that_could_be_meant_are_named(read):

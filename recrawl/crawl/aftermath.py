@@ -19,6 +19,7 @@ from schemas.tables import Setback
 class Aftermath(NamedTuple):
     has_lost_lane: bool = False
     has_failed_blindly: bool = False
+    was_offline: bool = False
 
 
 def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
@@ -35,7 +36,11 @@ def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
     if previous.run != workdir.manifest().runs[-1].id:
         return Aftermath()
     lanes = Standing.read(previous, folder).lanes
-    return Aftermath(rounds.has_lost_lane(folder), any(lane.has_failed_blindly for lane in lanes))
+    return Aftermath(
+        has_lost_lane=rounds.has_lost_lane(folder),
+        has_failed_blindly=any(lane.has_failed_blindly for lane in lanes),
+        was_offline=any(lane.down_since for lane in lanes),
+    )
 
 
 def _note_suspect(workdir: Workdir, url: str) -> None:

@@ -12,7 +12,7 @@ from recrawl.crawl import cookie_loops
 from recrawl.crawl.exclusions import is_excluded
 from recrawl.crawl.frontier import Frontier
 from recrawl.crawl.host import Host, Visit
-from recrawl.crawl.jobs import Job
+from recrawl.crawl.jobs import MAX_EXCUSES, Job
 from recrawl.crawl.lane_input import LaneInput, short_hash
 from recrawl.crawl.parsing import Answer, Parser
 from recrawl.crawl.permits import Leave, Permits
@@ -28,6 +28,7 @@ from schemas.tables import Page, Robots, Setback
 MAX_FOLLOWED = 1_000_000  # Redirect targets that a lane remembers; more wait for the next round.
 _STEPS = 100  # Per call, so that a run of banned URLs cannot hold up the transfers.
 _WAIT_AMONG_LANES = 1.0
+_AFTER_SENDING = (Detail.CONNECTION_LOST, Detail.TIMEOUT)
 
 
 class Crawler:
@@ -48,7 +49,6 @@ class Crawler:
         self._parser = parser
         self._record = record
         self.followed: set[bytes] = set()
-        self._has_unjudged = False
         self.frontier = Frontier(source, lane, planned.quiet_since, settings)
         # A lane without a witness leaves its failures to a later round, if it is one of several.
         wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
@@ -59,10 +59,6 @@ class Crawler:
     @property
     def is_done(self) -> bool:
         return self.frontier.is_exhausted and not self._parser.pending
-
-    @property
-    def has_failed_blindly(self) -> bool:
-        return self._has_unjudged and not self.uplink.has_witness
 
     def next_time(self, may_open: bool) -> float:
         """When `next_visit` is next worth calling, probes apart."""
@@ -142,12 +138,15 @@ class Crawler:
             self._conclude(host, job, detail, response, now)
 
     def _apply(self, verdict: Verdict, held: Held, now: float) -> None:
-        (host, job, _), response, failed_at = held
+        (host, job, _), response, failed_at, is_first = held
+        if verdict is Verdict.OURS and is_first and response.error in _AFTER_SENDING:
+            # A request that brings down the only witness would pause the crawl for ever.
+            job = replace(job, due=now, excuses=job.excuses + 1)
+            verdict = Verdict.THEIRS if job.excuses > MAX_EXCUSES else verdict
         if verdict is Verdict.THEIRS:
             self._conclude(host, job, None, response, failed_at)
         else:
             host.streak = 0
-            self._has_unjudged |= verdict is Verdict.UNKNOWN
             job = replace(job, unjudged=job.unjudged + (verdict is Verdict.UNKNOWN))
             if job.unjudged <= (self._settings.retries if self._is_only_lane else 0):
                 host.add(job)

@@ -57,6 +57,8 @@ class Host:
     """Failures of which it is not yet known whether they were ours."""
 
     streak: int = 0
+    refusals: int = 0
+    """Answers of 429 in a row."""
     has_answered: bool = False
     fallback: Fallback = Fallback.NONE
 

@@ -8,6 +8,7 @@ import msgspec
 from recrawl.settings import CrawlSettings
 from recrawl.web.responses import Response
 
+MAX_EXCUSES = 4
 _MAX_DOUBLINGS = 6
 
 
@@ -43,6 +44,8 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     """A lane died while parsing this page."""
     unjudged: int = 0
     """Failures that may have been ours, as no host had answered yet."""
+    excuses: int = 0
+    """Failures that cost no attempt, though the request may have caused them."""
     fallback: Fallback = Fallback.NONE
     replay: Replay | None = None
 

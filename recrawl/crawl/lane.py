@@ -23,6 +23,7 @@ from recrawl.workdir import Workdir
 
 _LONGEST_WAIT = 0.1
 _CHECK_EVERY = 0.25
+_DOUBT = 30.0
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ def crawl_lane(
         if not files.claim():
             return
         with ExitStack() as stack:
-            _Lane(workdir, files, lane, settings, outside, stack).run()
-        if outside.is_stopped():
+            is_online = _Lane(workdir, files, lane, settings, outside, stack).run()
+        if outside.is_stopped() or not is_online:
             files.give_up()
         else:
             files.taken.unlink()
@@ -67,6 +68,7 @@ class _Lane:
         self._started = self._check_at = now = self._now()
         planned = Round.latest(workdir)
         assert planned is not None
+        self._planned = planned
         self._exclusions = exclusions.version(settings.exclude)
         self._is_over = exclusions.read(settings.exclude) != planned.excluded
 
@@ -85,7 +87,8 @@ class _Lane:
         progress = Progress(planned, files, self._crawler, self._recorder, dialer.address_gap, now)
         self._progress = stack.enter_context(closing(progress))
 
-    def run(self) -> None:
+    def run(self) -> bool:
+        """Whether it was online at the end."""
         crawler, dialer, is_stopped = self._crawler, self._dialer, self._outside.is_stopped
         while not (crawler.is_done or self._is_over or is_stopped()):
             # Bounded, since visits that are put back take no room.
@@ -97,6 +100,7 @@ class _Lane:
         while (dialer.active or self._parser.pending) and not is_stopped():
             self._work(math.inf)
         self._progress.report(self._now(), is_last=True)
+        return crawler.uplink.down_since is None
 
     def _work(self, until: float) -> None:
         for visit, response in self._dialer.wait(min(until - self._now(), _LONGEST_WAIT)):
@@ -125,6 +129,8 @@ class _Lane:
         if exclusions.version(settings.exclude) != self._exclusions:
             return True
         if uplink.down_since is not None:
+            if self._planned.lanes > 1:  # The others may have witnesses that still answer.
+                return now - uplink.down_since >= min(settings.outage_patience, _DOUBT)
             if now - uplink.down_since < settings.outage_patience:
                 return False
             raise TryAgain(
@@ -132,10 +138,10 @@ class _Lane:
                 "fault seems to be ours. Nothing is lost: the same command resumes. If the hosts "
                 "really are gone, add --crawl-accept-failures true."
             )
-        if self._crawler.has_failed_blindly and now - self._started > settings.outage_patience:
+        if uplink.has_failed_blindly and now - self._started > settings.outage_patience:
             return True
         # A round settles something however short it is, or the crawl might never end.
-        return now - self._started >= settings.round_time and bool(self._recorder.outcomes)
+        return now - self._started >= self._planned.seconds and bool(self._recorder.outcomes)
 
     def _now(self) -> float:
         return self._epoch + time.monotonic()

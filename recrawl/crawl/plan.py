@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 LONG_QUEUE = 1000
 LONG_QUEUE_REST = 3600.0
 MAX_FRUITLESS = 5
+INQUIRY_TIME = 300.0
 _PART = "plan"
 
 
@@ -65,18 +66,24 @@ def plan_round(workdir: Workdir) -> Round | None:
             if is_over:
                 _conclude(db, workdir, planned)
                 return None
-            _deal(db, workdir, planned, one_lane=left.has_failed_blindly)
+            _deal(db, workdir, planned, is_inquiry=left.has_failed_blindly or left.was_offline)
             [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
         publish_json(Round.file(workdir), planned)
-    if previous and previous.lanes == 1 and left.has_failed_blindly and not planned.witnesses[0]:
-        raise TryAgain(
-            "No host has answered, so the fault may be ours, and no failure was settled. Check the "
-            "connection and run the command again, or add --crawl-accept-failures true."
-        )
+    if previous and previous.lanes == 1 and left.has_failed_blindly:
+        _refuse_without_new_witness(previous, planned)
     if planned.fruitless >= MAX_FRUITLESS:
         raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
     _announce(planned, hosts, is_first=not previous or previous.run != run.id)
     return planned
+
+
+def _refuse_without_new_witness(previous: Round, planned: Round) -> None:
+    if set(known := planned.witnesses[0]) <= set(previous.witnesses[0]):
+        raise TryAgain(
+            f"No host{' with a name' if known else ''} has answered, so the fault may be ours, and "
+            "no failure was settled. Check the connection and run the command again, or add "
+            "--crawl-accept-failures true."
+        )
 
 
 def _take_stock(db: Connection, workdir: Workdir, previous: Round | None, scratch: Path) -> Round:
@@ -127,14 +134,14 @@ def _conclude(db: Connection, workdir: Workdir, planned: Round) -> None:
     receipt(workdir).issue()
 
 
-def _deal(db: Connection, workdir: Workdir, planned: Round, one_lane: bool) -> None:
+def _deal(db: Connection, workdir: Workdir, planned: Round, is_inquiry: bool) -> None:
+    """An inquiry follows a lane that lacked witnesses. It is brief, and one lane has them all."""
     run, settings = workdir.manifest().runs[-1], workdir.settings().crawl
     database.run_script(
         db,
         __package__,
         "plan.sql",
-        # After a lane had no witness, a single lane has all that there are.
-        lanes=1 if one_lane else settings.lanes or run.workers,
+        lanes=1 if is_inquiry else settings.lanes or run.workers,
         delay=settings.delay,
         longest_delay=settings.max_crawl_delay,
         max_retry_after=settings.max_retry_after,
@@ -146,6 +153,7 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, one_lane: bool) -> N
     )
     query = "SELECT sum(urls), max(lane) + 1, getvariable('is_last_call') FROM queues"
     [(dealt, planned.lanes, planned.is_last_call)] = db.execute(query).fetchall()
+    planned.seconds = min(settings.round_time, INQUIRY_TIME) if is_inquiry else settings.round_time
     planned.dealt, planned.parked = dealt, planned.dealt - dealt
     largest = db.execute(f"FROM largest LIMIT {LOADS_SHOWN}").fetchall()
     planned.largest = [Load(*row) for row in largest]
@@ -173,8 +181,8 @@ def _announce(planned: Round, hosts: int, is_first: bool) -> None:
     if is_first:
         host = planned.largest[0]
         log.info(
-            "Politeness alone makes this take at least %s, for the %s of %s.%s",
-            duration(host.seconds),
+            "Politeness alone makes this take %s, for the %s of %s.%s",
+            f"at least {duration(host.seconds)}" if host.seconds >= 1 else "under a second",
             counted(host.urls, "URL"),
             host.name,
             " --crawl-max-pages-per-host caps such hosts." if host.seconds > 3600 else "",

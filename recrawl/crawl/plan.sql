@@ -39,7 +39,7 @@ SELECT
     pending.host,
     domain,
     short_hash(url) AS hash,
-    coalesce(tried.attempts, 0) > 0 AS is_retry,
+    if(tried.attempts > 0, tried.failed_at, NULL) AS failed_at,
     concat_ws(
         ' ',
         url,
@@ -138,8 +138,10 @@ FROM (
 LEFT JOIN (SELECT DISTINCT domain, lane FROM queues) USING (domain)
 CROSS JOIN (SELECT max(lane) + 1 AS lanes FROM queues);
 
--- In random order, so that a broken part of a site does not look like a broken host.
-CREATE TEMP VIEW queue_file AS SELECT line FROM dealt ORDER BY host, is_retry, hash;
+-- In random order, so that a broken part of a site does not look like a broken host. Retries
+-- come last and in reverse, so that a page that brings its server down follows its victims.
+CREATE TEMP VIEW queue_file AS
+SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, hash;
 
 CREATE TEMP VIEW known_file AS
 SELECT printf('%012x', hash)

@@ -54,7 +54,7 @@ class Progress:
             hosts=self._hosts,
             addresses=self._addresses,
             down_since=self._crawler.uplink.down_since,
-            has_failed_blindly=self._crawler.has_failed_blindly,
+            has_failed_blindly=self._crawler.uplink.has_failed_blindly,
         )
         draft = self._files.counters.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(counters))

@@ -1,7 +1,7 @@
 """What follows a temporary failure: another attempt, a wait for the last call, or giving up.
 
-A server may be away for longer than all retries last. So the last attempt at one that does not
-answer is *parked* until nothing else is left to fetch, and so are the pages of a failing host.
+A server may be away for longer than all retries last. So the last attempt at one that is away or
+busy is *parked* until nothing else is left to fetch, and so are the pages of a failing host.
 """
 
 from collections.abc import Callable
@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from recrawl.crawl.frontier import Frontier
 from recrawl.crawl.host import Host
-from recrawl.crawl.jobs import Job, retry_time
+from recrawl.crawl.jobs import MAX_EXCUSES, Job, retry_time
 from recrawl.settings import CrawlSettings
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import host_of
 from schemas.tables import Setback
+
+_OF_THE_SERVER = (None, 429, 502, 503, 504)  # Statuses that say nothing about the page.
 
 
 class Retries:
@@ -33,6 +35,7 @@ class Retries:
 
     def note_page(self, host: Host, job: Job, detail: Detail, status: int | None) -> None:
         """Keep the host's streak. At the last call, only silence can make us give a host up."""
+        host.refusals = host.refusals + 1 if status == 429 else 0
         has_failed = detail.temporary and detail.outcome != "ok"
         if not has_failed or (status and self._is_last_call):
             host.streak, host.has_answered = 0, True
@@ -45,7 +48,12 @@ class Retries:
         """Whether the job, whose attempts count this one, gets another."""
         if not detail.temporary:
             return False
-        parks = self._what_parks(host, job, status)
+        # Under a rate limit it is chance which request is refused. That must not add up.
+        is_chance = detail is Detail.RATE_LIMITED and host.refusals == 1
+        if is_chance and job.attempts > 1 and job.excuses < MAX_EXCUSES:
+            job, parks = replace(job, attempts=job.attempts - 1, excuses=job.excuses + 1), None
+        else:
+            parks = self._what_parks(host, job, status)
         self._record(_setback(host, job, detail, status, now, parks))
         if parks == "origin":
             owner = self._frontier.host(host_of(f"{job.robots_for}/"))
@@ -74,7 +82,8 @@ class Retries:
             return None
         if job.robots_for:
             return "origin" if job.attempts >= retries else None
-        return "page" if job.attempts == retries and (not status or host.is_failing) else None
+        is_away = status in _OF_THE_SERVER or host.is_failing
+        return "page" if job.attempts == retries and is_away else None
 
 
 def _setback(

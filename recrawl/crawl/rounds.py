@@ -34,6 +34,8 @@ class Round(msgspec.Struct, kw_only=True):
     planned_at: float
     lanes: int
     """0 if nothing is left for this run to fetch."""
+    seconds: float = 0.0
+    """After which the lanes stop."""
     settled: dict[str, int]
     """By outcome."""
     pending: int

@@ -3,7 +3,8 @@
 A request that got no answer is *held*, and counts only once a later request has got one. If none
 does by itself, *witnesses* are probed: origins that have answered before. If they are all silent,
 the fault is ours. Then every held failure is excused, and only probes go out until one is answered.
-A failed look-up needs a later look-up as its proof, since known addresses work without DNS.
+A failed look-up needs a later look-up as its proof, and a witness with a name, since addresses work
+without DNS.
 """
 
 import logging
@@ -15,6 +16,7 @@ from typing import NamedTuple
 from recrawl import terminal
 from recrawl.crawl.host import Host, Visit
 from recrawl.crawl.jobs import Job
+from recrawl.web.addresses import literal_address
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of, origin_of
@@ -32,13 +34,15 @@ class Verdict(Enum):
     THEIRS = auto()
     OURS = auto()
     UNKNOWN = auto()
-    """No host has answered yet."""
+    """There is no witness yet."""
 
 
 class Held(NamedTuple):
     visit: Visit
     response: Response
     failed_at: float
+    is_first: bool
+    """No other failure of its host was held, so it may be what brought the server down."""
 
 
 class Uplink:
@@ -58,11 +62,13 @@ class Uplink:
         self._probes_sent_at = self._probes_ended_at = 0.0
         self._probe_wait = _PROBE_WAIT[0]
         self._probes_made = 0
-        self._probes_all = False
+        self._probes_all = self._probes_names = False
+        self._unjudged: set[bool] = set()
 
     @property
-    def has_witness(self) -> bool:
-        return bool(self._first)
+    def has_failed_blindly(self) -> bool:
+        """It met failures, and has no witness to tell whose they were."""
+        return any(not self._witnesses(by_name) for by_name in self._unjudged)
 
     def hold(self, visit: Visit, response: Response, now: float) -> bool:
         """Take a failure that may be ours."""
@@ -70,18 +76,19 @@ class Uplink:
         if not (error and error.temporary) or len(response.body) > _MAX_HELD_BODY:
             return False
         queue = self._look_ups if error in _OF_LOOK_UPS else self._transfers
-        queue.append(Held(visit, response, now))
+        queue.append(Held(visit, response, now, not visit.host.held))
         return True
 
     def note_answer(self, visit: Visit, now: float) -> None:
         host, job, started = visit
         self._transfer_proof = max(self._transfer_proof, started)
-        self._look_up_proof = max(self._look_up_proof, host.looked_up_at)
+        if host.looked_up_at > self._look_up_proof and not literal_address(host.name):
+            self._look_up_proof = host.looked_up_at
         if job.is_probe:
             self._end_probes(now)
             if self.down_since is not None:
                 log.info("Online again after %s", terminal.duration(now - self.down_since))
-                self.down_since, self._up_since = None, now
+                self.down_since, self._up_since, self._probe_wait = None, now, _PROBE_WAIT[0]
         elif not (job.robots_for and job.hops):  # That host may be another lane's.
             self._add_witness(host, job)
 
@@ -91,7 +98,7 @@ class Uplink:
         self._unanswered -= 1
         if self._unanswered:
             return
-        were_all = self._probes_all or len(self._first) == 1
+        were_all = self._probes_all or len(self._witnesses(self._probes_names)) == 1
         self._end_probes(now)
         oldest = self._oldest_failure()
         if self.down_since is None and oldest is not None and oldest <= self._probes_sent_at:
@@ -111,7 +118,7 @@ class Uplink:
         ):
             while queue and (verdict := self._verdict(queue[0], proof, now)):
                 yield verdict, queue.popleft()
-        if self._unanswered or not self.has_witness:
+        if self._unanswered:
             return
         since = self._oldest_failure() or self.down_since
         if since is not None and now >= max(since, self._probes_ended_at) + self._probe_wait:
@@ -131,9 +138,15 @@ class Uplink:
             if proof < self._probes_sent_at or proof > self._probes_ended_at:
                 self._probe_wait = _PROBE_WAIT[0]
             return Verdict.THEIRS
-        if not self.has_witness and now >= held.failed_at + self._wait_without_witness:
+        by_name = held.response.error in _OF_LOOK_UPS
+        if now >= held.failed_at + self._wait_without_witness and not self._witnesses(by_name):
+            self._unjudged.add(by_name)
             return Verdict.UNKNOWN
         return None
+
+    def _witnesses(self, by_name: bool) -> list[str]:
+        known = (self._first | self._latest).items()
+        return [origin for name, (origin, _) in known if not (by_name and literal_address(name))]
 
     def _add_witness(self, host: Host, job: Job) -> None:
         is_early = host.name in self._first or len(self._first) < _FIRST_WITNESSES
@@ -142,7 +155,10 @@ class Uplink:
             self._latest.popitem(last=False)
 
     def _send_probes(self, now: float, to_all: bool) -> None:
-        origins = [origin for origin, _ in (self._first | self._latest).values()]
+        if self.down_since is None:
+            self._probes_names = bool(self._look_ups and self._witnesses(by_name=True))
+        if not (origins := self._witnesses(self._probes_names)):
+            return
         if not to_all:
             origins = [origins[self._probes_made % len(origins)]]
         self.probes = [Job(now, f"{origin}/robots.txt", is_probe=True) for origin in origins]
@@ -155,5 +171,8 @@ class Uplink:
         self.probes, self._unanswered, self._probes_ended_at = [], 0, now
 
     def _oldest_failure(self) -> float | None:
-        queues = (self._transfers, self._look_ups)
-        return min((queue[0].failed_at for queue in queues if queue), default=None)
+        """Of those that a probe could decide."""
+        times = [self._transfers[0].failed_at] if self._transfers else []
+        if self._look_ups and self._witnesses(by_name=True):
+            times.append(self._look_ups[0].failed_at)
+        return min(times, default=None)

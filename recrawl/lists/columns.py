@@ -37,7 +37,8 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
         if wanted.isdecimal() and 1 <= int(wanted) <= width:
             return int(wanted) - 1
         raise RecrawlError(f"it has no column {wanted!r}, only {_listed(range(width), names)}.")
-    filled = url_columns(rows)
+    found = url_columns(rows)
+    filled = [n for n in found if not any(_is_site_of(n, other, rows) for other in found)]
     groups = [[n for n, name in enumerate(plain) if name in usual] for usual in _USUAL_NAMES]
     for candidates in (*([n for n in group if n in filled] for group in groups), filled, *groups):
         if len(candidates) > 1:
@@ -45,6 +46,21 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
         if candidates:
             return candidates[0]
     raise RecrawlError(f"no URLs are in {_listed(range(width), names)}. {_REMEDY}")
+
+
+def _is_site_of(column: int, other: int, rows: Sequence[Sequence[str]]) -> bool:
+    """Whether it only repeats the host or domain of the other's URLs."""
+    pairs = [
+        (trimmed(row[column]).lower().rstrip("/"), trimmed(row[other]).lower())
+        for row in rows
+        if len(row) > max(column, other)
+    ]
+    repeats = sum(
+        site != url and "/".join(url.split("/")[: 3 if "//" in url else 1]).endswith(site)
+        for site, url in pairs
+        if site
+    )
+    return column != other and 2 * repeats > len(pairs)
 
 
 def label(column: int, names: Sequence[str]) -> str:

@@ -37,7 +37,22 @@ def entries(
     layout = None if settings.column == "0" else _find_layout(head, is_named_table, settings.column)
     if layout:
         return _cells(every, layout, head, settings)
+    if settings.column != "0":
+        _warn_of_glue(head, " |,;" if is_named_table else " |")
     return _whole_lines(every, settings.scheme)
+
+
+def _warn_of_glue(head: list[str], delimiters: str) -> None:
+    for number, line in enumerate(head, start=1):
+        url = entry(number, line, "https")
+        if isinstance(url, str) and set(delimiters) & set(trimmed(line.partition("#")[0])):
+            log.warning(
+                "Each whole line is taken for a URL, so line %d is %s. If only its first part is "
+                "meant, add --list-column 1 and choose a new --workdir.",
+                number,
+                url[:120],
+            )
+            return
 
 
 def _whole_lines(lines: Iterable[str], scheme: str) -> Iterator[str | RejectedLine]:
@@ -60,8 +75,11 @@ def _cells(
     width = len(layout.names) or Counter(map(len, layout.rows)).most_common(1)[0][0]
     for number, row in _rows(lines, layout.delimiter, head):
         text = layout.delimiter.join(row)
-        if reason := reason_to_skip(trimmed(text.strip(layout.delimiter))):
-            yield rejected(number, "", "header" if number == layout.header_line else reason)
+        if reason := _reason_to_skip(row, layout.delimiter):
+            if number > layout.header_line and 0 < column < len(row) and is_url(row[column]):
+                yield rejected(number, text, "commented_out")
+            else:
+                yield rejected(number, "", "header" if number == layout.header_line else reason)
         elif number <= layout.header_line or row == layout.names:
             has_url = column < len(row) and is_url(row[column])
             yield rejected(number, text, "above_header" if has_url else "header")
@@ -69,12 +87,20 @@ def _cells(
             yield rejected(number, text, "too_long")
         elif column >= len(row) or not trimmed(row[column]):
             yield rejected(number, text, "no_url")
-        elif not any(row[width:]):
+        elif not any(row[width:]) or (column == 0 and settings.column and not layout.names):
             yield entry(number, row[column], settings.scheme)
         elif column == width - 1:  # A URL with the delimiter in it, and no quotes.
             yield entry(number, layout.delimiter.join(row[column:]), settings.scheme)
         else:
             yield rejected(number, text, "too_many_columns")
+
+
+def _reason_to_skip(row: list[str], delimiter: str) -> str | None:
+    """A first cell such as `#1`, `#N/A` or `c: drive` does not hide the URL beside it."""
+    text = trimmed(delimiter.join(row).strip(delimiter))
+    reason = reason_to_skip(text)
+    is_cell = reason and not text.startswith("# ") and any(map(is_url, row[1:]))
+    return None if is_cell else reason
 
 
 def _rows(lines: Iterable[str], delimiter: str, head: list[str]) -> Iterator[tuple[int, list[str]]]:
@@ -110,14 +136,14 @@ def _uses_quotes(head: list[str], delimiter: str) -> bool:
 
 def _find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> _Layout | None:
     """By the delimiter that gives the steadiest table; None if the lines are whole URLs."""
-    layouts = [layout for delimiter in _DELIMITERS if (layout := _layout(head, delimiter))]
-    for layout in sorted(layouts, key=_steadiness, reverse=True):
+    layouts = (_layout(head, delimiter, wanted == "1") for delimiter in _DELIMITERS)
+    for layout in sorted(filter(None, layouts), key=_steadiness, reverse=True):
         if layout.names or wanted or _is_table(layout, is_named_table):
             return layout
     return None
 
 
-def _layout(head: list[str], delimiter: str) -> _Layout | None:
+def _layout(head: list[str], delimiter: str, is_asked_for: bool) -> _Layout | None:
     reader = csv.reader(
         (line[:MAX_LINE] for line in head), delimiter=delimiter, skipinitialspace=True
     )
@@ -126,7 +152,7 @@ def _layout(head: list[str], delimiter: str) -> _Layout | None:
     may_be_title = True
     try:
         for row in reader:
-            skipped = reason_to_skip(trimmed(delimiter.join(row).strip(delimiter)))
+            skipped = _reason_to_skip(row, delimiter)
             if not skipped and (rows or any(map(is_url, row))):
                 rows.append(row)
             elif not rows and skipped in (None, "comment"):
@@ -140,13 +166,14 @@ def _layout(head: list[str], delimiter: str) -> _Layout | None:
     if not rows:
         return None
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    if width < 2:
+    if width < 2 and not (is_asked_for and max(map(len, rows)) > 1):
         return None
     headers = [
         (number, row)
         for number, row in above
         if len(row) > 1 and len(row) >= width
         if any(map(columns.is_usual_name, row)) or not row[0].startswith("#")
+        if not (row[0].startswith("#") and f"{delimiter} " in head[number - 1])  # Prose.
         if delimiter != " " or len(row) == width
     ]
     number, names = headers[-1] if headers else (0, [])
@@ -157,10 +184,14 @@ def _is_usual_header(row: list[str]) -> bool:
     return len(row) > 1 and any(map(columns.is_usual_name, row)) and not any(map(is_url, row))
 
 
-def _steadiness(layout: _Layout) -> tuple[bool, float]:
+def _steadiness(layout: _Layout) -> tuple[bool, bool, float]:
     widths = Counter(map(len, layout.rows))
     is_named = any(map(columns.is_usual_name, layout.names))
-    return is_named, round(max(widths.values()) / widths.total(), 1)
+    return (
+        is_named,
+        widths[1] * 2 <= widths.total(),
+        round(max(widths.values()) / widths.total(), 1),
+    )
 
 
 def _is_table(layout: _Layout, is_named_table: bool) -> bool:

@@ -11,14 +11,14 @@ IGNORED = ("blank", "comment", "header", "old_link")
 """Lines that are counted, but are no mistake."""
 
 _KEPT_TEXT = 500
-_CREDENTIALS = re.compile(r"(?<=//)[^/]*@|[^/\s,;@]*:[^/\s,;]*@")
+_CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*:[^/\s,;]*@")
 _HOST_NAME = re.compile(r"[a-z0-9_.-]{1,254}|\[.*")
 _BARE = re.compile(
     r"(?://)?((?:[\w-]+\.)+[\w-]+\.?|localhost|\[[\da-fA-F:]+\])(?::\d+)?(?:[/?#]|$)"
 )
 _PADDING = " \t\u00a0\u200b\ufeff\u2007\u202f\u3000\x1a"
 _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])[,;\t]")
+_NEXT_COLUMN = re.compile(r"\t|[ |]https?://")  # The URL parser would join the two.
 _REMARK = re.compile(r"\s+#.*")
 
 
@@ -40,7 +40,7 @@ def reason_to_skip(text: str) -> str | None:
     if not text:
         return "blank"
     if text[0] == "#":
-        return None if _SPREADSHEET_ERROR.match(text) else "comment"
+        return "comment"
     return "old_link" if text.startswith("c:") and not text.startswith("c:\\") else None
 
 
@@ -77,7 +77,7 @@ def entry(number: int, text: str, scheme: str) -> str | RejectedLine:
         return rejected(number, "", reason)
     if "\ufffd" in text:
         return rejected(number, text, "not_unicode")
-    if "\t" in text:  # The URL parser would drop the tab and join the columns.
+    if _NEXT_COLUMN.search(_REMARK.sub("", text)):
         return rejected(number, text, "several_columns")
     url = url_of(text, scheme)
     return url if isinstance(url, str) else rejected(number, text, url.value)

@@ -115,6 +115,22 @@ def test_a_resolver_outage_costs_nothing_though_known_hosts_answer(direct, web, 
     assert [direct.results()[url] for url in targets] == [("ok", "html")] * 8
 
 
+@pytest.mark.parametrize("has_worked", [False, True])
+def test_a_host_without_a_name_does_not_vouch_for_the_resolver(direct, web, has_worked):
+    literal = f"http://127.0.0.1:{web.port}/"
+    [named, target] = urls_of(web, "a", "b")
+    web.pages |= {literal: redirect(target), named: page(), target: page()}
+
+    def look_up(host):
+        is_up = has_worked and host == "a.example" and not web.requested()
+        return ["127.0.0.1"] if is_up else failing(socket.EAI_NONAME)()
+
+    with pytest.raises(TryAgain):
+        direct.crawl([literal, named], look_up, allow_private=True, outage_patience=1, delay=0.05)
+    assert target not in direct.results()
+    assert direct.crawl(look_up=table_with()).results()[target] == ("ok", "html")
+
+
 def test_a_dead_address_gives_way_to_the_next(direct, web):
     web.listen("127.0.0.3")
     with socket.socket() as closed:

@@ -93,10 +93,18 @@ def test_a_sample_is_seeded_and_a_plain_run_completes_it(job, web):
     assert sampled(Job(job.folder / "same", web), model.listed[::-1], lanes=2) == first
     assert sampled(Job(job.folder / "other", web), model.listed, seed=1) != first
 
+    first -= {url for url, (outcome, _) in job.results().items() if outcome == "unreachable"}
     web.log.clear()
     assert job.build().network() == model.truth()[:2]
     assert not first & set(web.requested())
     assert not job.workdir.manifest().partial
+
+
+def test_what_a_sample_could_not_reach_is_asked_again_by_the_full_run(job, web):
+    web.pages |= dict.fromkeys(pages(A, 4), Reply(status=503))
+    job.build(pages(A, 4), sample=2)
+    web.pages |= dict.fromkeys(pages(A, 4), page())
+    assert job.build().network()[0] == pages(A, 4)
 
 
 def test_a_projection_is_near_the_truth(job, web):

@@ -99,6 +99,49 @@ def test_a_host_that_is_away_for_long_is_asked_again_at_the_end(job, web, size, 
     assert web.missed
 
 
+@pytest.mark.parametrize("status", [429, 502, 503, 504])
+def test_a_server_that_is_busy_for_long_is_asked_again_at_the_end(job, web, status):
+    slow = site(web, A, 10, page(wait=0.1))
+    urls = site(web, B, 2, lambda request: Reply(status=200 if is_over() else status)(request))
+
+    def is_over():
+        return set(slow) <= set(web.requested())
+
+    assert job.crawl(slow + urls).results() == dict.fromkeys(slow + urls, ("ok", "html"))
+
+
+@pytest.mark.parametrize("period", [2, 3])
+def test_a_rate_limit_that_lets_other_pages_through_loses_none(job, web, period):
+    def limited(request):
+        Reply(status=200 if len(web.log) % period else 429)(request)
+
+    urls = site(web, A, 60, limited)
+    job.crawl(urls, retry_delay=0.003 * period, delay=0.003)
+    assert job.results() == dict.fromkeys(urls, ("ok", "html"))
+
+
+def test_a_page_that_brings_its_server_down_is_the_only_one_lost(job, web):
+    crashes = [0.0]
+
+    def crash(request):
+        crashes.append(time.time())
+        request.hang_up()
+
+    urls = site(web, A, 12)
+    web.pages[urls[3]] = crash
+    web.is_away = lambda _: time.time() < crashes[-1] + 0.5
+    assert job.crawl(urls, retries=0).results() == dict.fromkeys(urls, ("ok", "html")) | {
+        urls[3]: ("unreachable", "connection_lost")
+    }
+
+
+def test_a_lane_whose_only_site_dies_is_no_outage(job, web):
+    urls = site(web, A, 8) + site(web, B, 8)
+    web.is_away = lambda host: host == "b.example" and f"{B}/" in "".join(web.requested())
+    job.crawl(urls, lanes=2, outage_patience=0.5)
+    assert Counter(outcome for outcome, _ in job.results().values()) == {"ok": 9, "unreachable": 7}
+
+
 def test_a_long_queue_is_not_left_until_the_end(job, web, monkeypatch):
     monkeypatch.setattr(plan, "LONG_QUEUE", 5)
     monkeypatch.setattr(plan, "LONG_QUEUE_REST", 0)
