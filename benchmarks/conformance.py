@@ -61,8 +61,9 @@ def refreshes(folder: Path) -> Cases:
     for case in _records(folder / "refresh/meta-refresh.json"):
         content = html.escape(case["input"]).replace("\r", "&#13;")
         body = f'<meta charset=utf-8><meta http-equiv=refresh content="{content}">'.encode()
-        page = documents.read(body, "http://a.example/", None)
-        found = page.refresh and (page.refresh.delay, page.resolver.resolve(page.refresh.target))
+        page = documents.read(body, None)
+        resolver = LinkResolver("http://a.example/", page.base, page.encoding)
+        found = page.refresh and (page.refresh.delay, resolver.resolve(page.refresh.target))
         is_valid = case["delay"] is not None
         yield (
             case["input"],
@@ -74,7 +75,7 @@ def refreshes(folder: Path) -> Cases:
 def charsets(folder: Path) -> Cases:
     for path in sorted((folder / "encoding").glob("*.dat")):
         for body, label in re.findall(rb"#data\n(.*?)\n#encoding\n(\S+)", path.read_bytes(), re.S):
-            found = documents.read(body, "http://a.example/", None).encoding
+            found = documents.read(body, None).encoding
             yield (
                 body[:80],
                 webencodings.lookup(found).name,

@@ -22,16 +22,19 @@ class Journal:
         self.path = path
         self.size = 0
         self._synced_size = 0
-        self._file = path.open("xb")
+        self._file = path.open("xb", buffering=2**16)
         sync(path.parent)
 
     def append(self, row: object) -> None:
-        """After this the row survives a kill. After `sync` it survives a power cut too."""
         self.size += self._file.write(_line(msgspec.json.encode(row)))
+
+    def flush(self) -> None:
+        """After this the rows survive a kill. After `sync` they survive a power cut too."""
         self._file.flush()
 
     def sync(self) -> None:
         if self._synced_size < self.size:
+            self.flush()
             os.fsync(self._file.fileno())
             self._synced_size = self.size
 

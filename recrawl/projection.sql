@@ -24,7 +24,7 @@ SELECT
     sum(attempts) * getvariable('scale') + getvariable('origins'),
     sum(bytes) * getvariable('scale'),
     count(*) * getvariable('scale'),
-    (SELECT count(*) FROM (SELECT unnest(links).url AS url FROM seen) SEMI JOIN urls USING (url))
+    (SELECT count(*) FROM (SELECT unnest(links) AS url FROM seen) SEMI JOIN urls USING (url))
         * getvariable('scale')
 FROM seen;
 

@@ -2,7 +2,7 @@
 -- Variables: url, merge_redirects, cross_site_only.
 
 CREATE TEMP TABLE source AS FROM stored.settled WHERE url = getvariable('url');
-CREATE TEMP TABLE targets AS SELECT unnest(links).url AS url FROM source;
+CREATE TEMP TABLE targets AS SELECT unnest(links) AS url FROM source;
 
 CREATE TEMP TABLE folds AS
 SELECT url, final_url FROM redirects SEMI JOIN targets USING (url)

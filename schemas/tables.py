@@ -8,6 +8,9 @@ from typing import Any, get_args, get_origin
 
 from msgspec import Struct, structs
 
+LINK_MARKS = {"a": "a", "area": "m", "frame": "f", "iframe": "i", "redirect": "r", "refresh": "t"}
+"""A letter for each kind of link, in upper case for nofollow. views.sql spells them out again."""
+
 
 class ListedUrl(Struct):
     url: str
@@ -21,13 +24,7 @@ class RejectedLine(Struct):
     reason: str
 
 
-class Link(Struct, gc=False):
-    url: str
-    kind: str
-    nofollow: bool = False
-
-
-class Page(Struct, kw_only=True):
+class Page(Struct, kw_only=True, gc=False):
     """The result for a URL. Each settled URL has one row that is not reopened."""
 
     url: str
@@ -51,8 +48,10 @@ class Page(Struct, kw_only=True):
     redirect_domain: str | None = None
     redirect_delay: float | None = None
     """Set for a timed refresh only."""
-    links: list[Link] = []
+    links: list[str] = []
     """One for each distinct target, that of a redirect included."""
+    link_marks: str = ""
+    """A letter for each link."""
     distinct_links: int = 0
     repeated_links: int = 0
     invalid_links: int = 0

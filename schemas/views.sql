@@ -36,8 +36,16 @@ FROM (
 );
 
 CREATE VIEW links AS
-SELECT source_url, link.url AS target_url, link.kind AS kind, link.nofollow AS nofollow
-FROM (SELECT url AS source_url, unnest(links) AS link FROM stored.settled);
+SELECT
+    source_url,
+    target_url,
+    ['a', 'area', 'frame', 'iframe', 'redirect', 'refresh'][strpos('amfirt', lower(mark))] AS kind,
+    mark <> lower(mark) AS nofollow
+FROM (
+    SELECT url AS source_url, unnest(links) AS target_url, unnest(split(link_marks, '')) AS mark
+    FROM stored.settled
+    WHERE distinct_links > 0
+);
 
 -- Chains are walked backwards from their ends, which visits each redirect once, and never
 -- enters a loop. After its first step, a chain follows HTTP redirects only.

@@ -42,17 +42,19 @@ def detail_of(code: int, message: str, verify_result: int, response: Response) -
         return Detail.TLS_TOO_OLD
     if code == _WRITE and response.body and "Multi-member" not in message:
         return None  # Junk after the compressed body.
+    if code == _RECEIVE and "Too large response headers" in message:
+        return Detail.BAD_RESPONSE
     is_open_ended = response.length is None and "transfer-encoding" not in response.headers
     if code == _RECEIVE and response.status and is_open_ended and "close_notify" in message:
         return None
     return _DETAILS.get(code, Detail.CONNECTION_LOST)
 
 
-def fallback_for(code: int, message: str, response: Response) -> Fallback:
+def fallback_for(code: int, message: str, response: Response) -> Fallback | None:
     if code in (_HTTP2, _HTTP2_STREAM):
         return Fallback.HTTP1
     if code == _WEIRD_REPLY and "Content-Length" in message:
         return Fallback.UNCOUNTED
     if response.succeeded and (code == _ENCODING or "Multi-member" in message):
         return Fallback.UNDECODED
-    return Fallback.NONE
+    return None

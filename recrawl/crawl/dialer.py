@@ -99,7 +99,7 @@ class Dialer:
         host, job, _ = visit
         cookies = job.replay.cookies if job.replay else None
         is_robots = bool(job.robots_for)
-        request = Request(job.url, address, is_robots, host.fallback | job.fallback, cookies)
+        request = Request(job.url, address, is_robots, host.fallbacks + job.fallbacks, cookies)
         self._fetcher.start(request, visit)
 
     def _attend(self, allowed: float) -> None:
@@ -114,8 +114,9 @@ class Dialer:
         response, fallback, has_connected = result
         host.last_request_end = self._now()
         if fallback:
-            host.fallback |= fallback & Fallback.HTTP1
-            return Visit(host, replace(job, fallback=job.fallback | fallback), started), None
+            if fallback is Fallback.HTTP1:
+                host.fallbacks = (fallback,)
+            return Visit(host, replace(job, fallbacks=(*job.fallbacks, fallback)), started), None
         if response is None or (response.error is Detail.TIMEOUT and started < self._absent_until):
             return visit, None
         if self._settings.proxy and job.url.startswith("http:"):

@@ -1,6 +1,5 @@
 """The one module that touches pycurl: many transfers at a time, each ending in a Response."""
 
-import contextlib
 import os
 import resource
 import selectors
@@ -9,12 +8,12 @@ from collections import deque
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import pycurl
 
 from recrawl.crawl import curl_errors
+from recrawl.crawl.body import Body
 from recrawl.crawl.jobs import Fallback
 from recrawl.errors import RecrawlError
 from recrawl.settings import CrawlSettings
@@ -24,7 +23,6 @@ from recrawl.web.responses import Response
 
 T = TypeVar("T")
 
-MAX_HEAD = 256 * 1024
 BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
 IDLE_CONNECTIONS = 2048
 _TURN = 0.02
@@ -55,14 +53,14 @@ class Request(NamedTuple):
     """ADDRESS:PORT, or ADDRESS: for the URL's own port, or None for the proxy."""
     is_robots: bool
     """Then the body is read whatever its type. Of a page it is read only if it may be HTML."""
-    fallback: Fallback
+    fallbacks: tuple[Fallback, ...]
     cookies: tuple[str, ...] | None
 
 
 class Result(NamedTuple):
     response: Response | None
     """None if a kept connection turned out to be spoilt, which is nobody's failure."""
-    fallback: Fallback = Fallback.NONE
+    fallback: Fallback | None = None
     """A way to ask that has not been tried, and may do better."""
     has_connected: bool = True
 
@@ -79,6 +77,7 @@ class Fetcher(Generic[T]):
         self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
         self._ended: deque[tuple[pycurl.Curl, int, str]] = deque()
         self._selector = selectors.DefaultSelector()
+        self._watched: set[int] = set()
         self._timer: float | None = None
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, _connection_allowance(settings.connections))
@@ -137,9 +136,11 @@ class Fetcher(Generic[T]):
         self._selector.close()
 
     def _watch(self, what: int, descriptor: int, *_: Any) -> None:
-        with contextlib.suppress(KeyError):
+        if descriptor in self._watched:
+            self._watched.remove(descriptor)
             self._selector.unregister(descriptor)
         if what in _EVENTS:
+            self._watched.add(descriptor)
             self._selector.register(descriptor, _EVENTS[what])
 
     def _set_timer(self, milliseconds: int) -> None:
@@ -148,7 +149,7 @@ class Fetcher(Generic[T]):
 
 def _is_ordinary(request: Request) -> bool:
     """Any other gets a handle of its own, so that no option or cookie lingers."""
-    return request.cookies is None and not request.fallback
+    return request.cookies is None and not request.fallbacks
 
 
 def _common_options(settings: CrawlSettings) -> dict[int, object]:
@@ -186,14 +187,13 @@ class _Transfer:
 
     def __init__(self, settings: CrawlSettings, scratch: Path) -> None:
         self._max_page_bytes = settings.max_bytes
-        self._body_share = BODY_BUDGET // settings.connections
-        self._scratch = str(scratch)
         self._head = bytearray()
-        self._body: SpooledTemporaryFile[bytes] | None = None
+        self._body = Body(BODY_BUDGET // settings.connections, scratch)
+        self._address: str | None = None
         self._disk_error: OSError | None = None
         self.curl = pycurl.Curl()
         self._set(_common_options(settings))
-        self.curl.setopt(pycurl.HEADERFUNCTION, self._receive_header)
+        self.curl.setopt(pycurl.HEADERFUNCTION, self._head.extend)  # curl limits their size.
         self.curl.setopt(pycurl.WRITEFUNCTION, self._receive)
         self.curl.setopt(pycurl.PREREQFUNCTION, self._before_sending)
 
@@ -202,11 +202,13 @@ class _Transfer:
         self._head.clear()
         self._response = Response()
         self._room: int | None = None
+        self._keeps_body = False
         self._sends = 0
         self.curl.setopt(pycurl.URL, request.url)
-        if request.address:
+        if request.address != self._address:
+            self._address = request.address
             self.curl.setopt(pycurl.CONNECT_TO, [f"::{request.address}"])
-        for fallback in request.fallback:
+        for fallback in request.fallbacks:
             self._set(_FALLBACK_OPTIONS[fallback])
         if request.cookies is not None:
             self.curl.setopt(pycurl.COOKIEFILE, "")  # An empty jar.
@@ -225,27 +227,25 @@ class _Transfer:
         is_spoilt = self._sends > 1 or response.error is Detail.BAD_RESPONSE
         if is_spoilt and self.curl.getinfo(pycurl.NUM_CONNECTS) < self._sends:
             return Result(None)
-        fallback = curl_errors.fallback_for(code, message, response) & ~self.request.fallback
-        return Result(response, fallback, has_connected=self._sends > 0)
+        fallback = curl_errors.fallback_for(code, message, response)
+        untried = None if fallback in self.request.fallbacks else fallback
+        return Result(response, untried, has_connected=self._sends > 0)
 
     def close(self) -> None:
         self.curl.close()
-        if self._body:
-            self._body.close()
+        self._body.close()
 
     def _set(self, options: dict[int, object]) -> None:
         for option, value in options.items():
             self.curl.setopt(option, value)
 
     def _whole_response(self) -> Response:
-        response, self._response = self._response, Response()  # An idle handle keeps no body.
+        response = self._response
+        del self._response  # An idle handle keeps no body.
         if response.status is None and self._sends:
             response.read_head(self._head)
-        if self._body:
-            with self._body as body:
-                body.seek(0)
-                response.body, self._body = body.read(), None
-        if Fallback.UNDECODED in self.request.fallback and response.is_still_encoded:
+        response.body = self._body.take()
+        if Fallback.UNDECODED in self.request.fallbacks and response.is_still_encoded:
             response.body, response.error = b"", Detail.BAD_ENCODING
         if self.request.cookies is not None:
             jar = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
@@ -253,13 +253,6 @@ class _Transfer:
         response.size = self.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
         response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
         return response
-
-    def _receive_header(self, line: bytes) -> int | None:
-        self._head += line
-        if len(self._head) <= MAX_HEAD:
-            return None
-        self._response.error = Detail.BAD_RESPONSE
-        return 0
 
     def _before_sending(self, *_: object) -> int:
         # When a kept connection dies, curl sends again at once, which would break the delay.
@@ -271,9 +264,9 @@ class _Transfer:
         """Returning 0 ends the transfer."""
         room = self._begin_body() if self._room is None else self._room
         self._room = room - len(chunk)
-        if self._body:
+        if self._keeps_body:
             try:
-                self._body.write(chunk[:room])
+                self._body.add(chunk[:room])
             except OSError as error:  # curl would swallow it, and the page would take the blame.
                 self._disk_error = error
                 return 0
@@ -287,7 +280,7 @@ class _Transfer:
         response = self._response
         response.read_head(self._head)
         if response.succeeded and (self.request.is_robots or response.may_be_html):
-            self._body = SpooledTemporaryFile(self._body_share, dir=self._scratch)  # noqa: SIM115
+            self._keeps_body = True
             return robots.MAX_BYTES if self.request.is_robots else self._max_page_bytes
         if (length := response.length) is None:
             return 0 if response.succeeded else _DRAIN  # A success may be an endless stream.

@@ -60,7 +60,7 @@ class Host:
     refusals: int = 0
     """Answers of 429 in a row."""
     has_answered: bool = False
-    fallback: Fallback = Fallback.NONE
+    fallbacks: tuple[Fallback, ...] = ()
 
     addresses: list[str] = field(default_factory=list)
     looked_up_at: float = 0.0

@@ -1,6 +1,6 @@
 """A request that is yet to be made."""
 
-from enum import Flag, auto
+from enum import Enum, auto
 from typing import NamedTuple
 
 import msgspec
@@ -12,10 +12,9 @@ MAX_EXCUSES = 4
 _MAX_DOUBLINGS = 6
 
 
-class Fallback(Flag):
+class Fallback(Enum):
     """Ways to ask a server whose answer curl could not take."""
 
-    NONE = 0
     HTTP1 = auto()
     UNDECODED = auto()
     UNCOUNTED = auto()
@@ -46,7 +45,7 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     """Failures that may have been ours, as no host had answered yet."""
     excuses: int = 0
     """Failures that cost no attempt, though the request may have caused them."""
-    fallback: Fallback = Fallback.NONE
+    fallbacks: tuple[Fallback, ...] = ()
     replay: Replay | None = None
 
     def __lt__(self, other: "Job") -> bool:

@@ -112,6 +112,7 @@ class _Lane:
             self._keep_up(now)
         now = self._now()
         self._crawler.tick(now)
+        self._recorder.flush()
         self._keep_up(now)
 
     def _keep_up(self, now: float) -> None:

@@ -29,6 +29,7 @@ class Recorder:
         self._parts = (f"{name}-{number:04}" for number in count(1))
         self._journals: dict[str, Journal] = {}
         self._run_started = workdir.manifest().runs[-1].started.timestamp()
+        self._is_full = False
         self.synced_at = now
         self._seal_at = self._next_seal(now)
         self._background = background
@@ -39,16 +40,20 @@ class Recorder:
         if table not in self._journals:
             path = sealing.journal_path(self._workdir, table, next(self._parts))
             self._journals[table] = Journal(path)
-        self._journals[table].append(row)
+        journal = self._journals[table]
+        journal.append(row)
+        self._is_full = self._is_full or journal.size >= SEAL_BYTES
         if isinstance(row, Page):
             self.outcomes[row.outcome] += 1
 
+    def flush(self) -> None:
+        for journal in self._journals.values():
+            journal.flush()
+
     def tick(self, now: float) -> None:
-        if now < self.synced_at + SYNC_EVERY and all(
-            j.size < SEAL_BYTES for j in self._journals.values()
-        ):
+        if now < self.synced_at + SYNC_EVERY and not self._is_full:
             return
-        self.synced_at = now
+        self.synced_at, self._is_full = now, False
         for table, journal in list(self._journals.items()):
             journal.sync()
             if journal.size >= SEAL_BYTES or (table == "pages" and now >= self._seal_at):

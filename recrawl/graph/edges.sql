@@ -19,7 +19,7 @@ SET disabled_optimizers = 'join_order,build_side_probe_side';
 CREATE TEMP TABLE pairs AS
 SELECT found.id AS source, names.id AS target, coalesce(found.site = names.site, false) AS same_site
 FROM (
-    SELECT id, site, md5_number(unnest(links).url) AS hash
+    SELECT id, site, md5_number(unnest(links)) AS hash
     FROM stored.settled
     JOIN own_names ON own_names.hash = md5_number(settled.url)
 ) AS found

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import turbohtml
 import webencodings
 
-from recrawl.web.links import LinkResolver
 from recrawl.web.urls import Unusable, canonical
+from schemas.tables import LINK_MARKS
 
 MAX_TITLE = 1000
 _MAX_COPIED_TEXT = 2**24  # The parser copies an unclosed <a> into every later paragraph.
@@ -22,41 +22,40 @@ _REFRESH = re.compile(
 )
 
 
-class Reference(NamedTuple):
-    text: str
-    kind: str
-    nofollow: bool
-
-
 class Refresh(NamedTuple):
     delay: float
     target: str
     """As written; empty if the page only reloads itself."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Document:
     title: str | None
-    references: list[Reference]
-    refresh: Refresh | None
+    base: str | None
     encoding: str | None
-    resolver: LinkResolver
+    refresh: Refresh | None
+    references: list[str]
+    marks: list[str]
+    """For each reference, a letter of `LINK_MARKS`."""
 
 
-def read(body: bytes, url: str, charset: str | None) -> Document:
+def read(body: bytes, charset: str | None) -> Document:
     label = charset if charset and webencodings.lookup(charset) else None
     tree = turbohtml.parse(body, encoding=label, positions=False)
-    references, title, base, may_refresh = [], None, None, False
+    references, marks, title, base, may_refresh = [], [], None, None, False
     room = len(body) + _MAX_COPIED_TEXT
     for element in tree.iter_elements(_TAGS):
         tag = element.tag
-        if attribute := _LINK_ATTRIBUTE.get(tag):
-            if (text := element.attr(attribute)) is not None:
-                rel = element.attr("rel")
-                if (room := room - len(text) - len(rel or "")) < 0:
+        if tag in _LINK_ATTRIBUTE:
+            if (text := element.attr(_LINK_ATTRIBUTE[tag])) is not None:
+                mark = LINK_MARKS[tag]
+                if rel := element.attr("rel"):
+                    room -= len(rel)
+                    mark = mark.upper() if "nofollow" in rel.lower().split() else mark
+                if (room := room - len(text)) < 0:
                     raise ValueError("The page's links are far longer than the page")
-                nofollow = rel is not None and "nofollow" in rel.lower().split()
-                references.append(Reference(text, tag, nofollow))
+                references.append(text)
+                marks.append(mark)
         elif tag == "meta":
             may_refresh = may_refresh or _is_refresh(element)
         elif tag == "base":
@@ -70,9 +69,7 @@ def read(body: bytes, url: str, charset: str | None) -> Document:
         # Only with scripting on does <noscript> hide all that it holds. Links need it off.
         scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
         refresh = next(_refreshes(scripted), None)
-    return Document(
-        title, references, refresh, tree.encoding, LinkResolver(url, base, tree.encoding)
-    )
+    return Document(title, base, tree.encoding, refresh, references, marks)
 
 
 def parse_refresh(value: str) -> Refresh | None:

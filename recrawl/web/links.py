@@ -1,37 +1,70 @@
 """From the references on a page to its distinct links."""
 
 import codecs
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import ada_url
 import webencodings
 
-from recrawl.web.urls import MAX_LENGTH, Unusable, canonical, origin_of
-from schemas.tables import Link
+from recrawl.web.urls import (
+    MAX_LENGTH,
+    PLAIN_ORIGIN,
+    PLAIN_REST,
+    PLAIN_SEGMENT,
+    Unusable,
+    origin_of,
+    parsed,
+)
 
 MAX_LINKS = 100_000
 MAX_LINK_TEXT = 8 * 2**20  # Characters in a page's distinct targets; a long base multiplies them.
 _MAX_CACHED_LENGTH = 512
 _QUERY_IS_UTF8 = frozenset([None, "UTF-8", "UTF-16LE", "UTF-16BE", "replacement"])
 
-_cached_canonical = lru_cache(maxsize=1 << 16)(canonical)
+_PLAIN = re.compile(
+    rf"(?:({PLAIN_ORIGIN}(?=/){PLAIN_REST})|((?=/(?!/)){PLAIN_REST})"
+    rf"|((?=\w){PLAIN_SEGMENT}{PLAIN_REST})|())(?:#|\Z)",
+    re.ASCII,
+)
+
+_cached = lru_cache(maxsize=1 << 16)(parsed)
 
 
 class LinkResolver:
-    """Resolves references as the page at `url`, with that <base> and encoding, means them."""
+    """Resolves references as the page at `url`, with that <base> and encoding, means them.
 
-    def __init__(self, url: str, base: str | None = None, encoding: str | None = None) -> None:
+    `on_effort` is called before each that needs the parser, and may raise to break off a slow page.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        base: str | None = None,
+        encoding: str | None = None,
+        on_effort: Callable[[], None] = lambda: None,
+    ) -> None:
         self._codec = None if encoding in _QUERY_IS_UTF8 else webencodings.lookup(encoding)
-        self._base = self._origin = self._directory = url
+        self._on_effort = on_effort
+        self._base = self._root = self._directory = url
         if base is not None:
-            self._base = self._origin = self._directory = self._resolve_base(base)
+            self._base = self._root = self._directory = self._resolve_base(base)
+        # What comes before a plain reference, by the group of the pattern that it matches.
+        self._prefixes: tuple[str, ...] = ()
         if self._base.startswith(("https://", "http://")):
-            self._origin = origin_of(self._base) + "/"
+            origin = origin_of(self._base)
+            self._root = origin + "/"
             self._directory = self._base.partition("?")[0].rpartition("/")[0] + "/"
+            if base is None or parsed(self._base, url) == self._base:
+                self._prefixes = "", "", origin, self._directory, self._base
 
     def resolve(self, text: str) -> str | Unusable:
+        if self._prefixes and (plain := _PLAIN.match(text)) and (group := plain.lastindex):
+            url = self._prefixes[group] + plain[group]
+            return url if len(url) <= MAX_LENGTH else Unusable.TOO_LONG
+        self._on_effort()
         # The "#" stays, or spaces before it would be trimmed.
         if (fragment := text.find("#")) >= 0:
             text = text[: fragment + 1]
@@ -41,7 +74,7 @@ class LinkResolver:
         if text.startswith(("https://", "http://")):
             base = "about:blank"
         elif text.startswith("/"):
-            base = self._origin
+            base = self._root
         elif ":" not in text and (text[:1].isalnum() or text.startswith(".")):
             base = self._directory
         else:
@@ -49,8 +82,8 @@ class LinkResolver:
         if len(base) > MAX_LENGTH:
             return Unusable.TOO_LONG
         if len(text) + len(base) > _MAX_CACHED_LENGTH:
-            return canonical(text, base)
-        return _cached_canonical(text, base)
+            return parsed(text, base)
+        return _cached(text, base)
 
     def _resolve_base(self, href: str) -> str:
         try:
@@ -83,28 +116,31 @@ def _escape_unencodable(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("recrawl-url-query", _escape_unencodable)
 
 
-@dataclass
+@dataclass(slots=True)
 class LinkSet:
     """Every reference is kept or counted. A target's first reference gives its kind."""
 
-    by_url: dict[str, Link] = field(default_factory=dict)
+    marks: dict[str, str] = field(default_factory=dict)
+    """By target, a letter of `LINK_MARKS`."""
     repeated: int = 0
     invalid: int = 0
     non_http: int = 0
     excess: int = 0
     _text: int = 0
 
-    def add(self, targets: Iterable[tuple[str | Unusable, str, bool]]) -> None:
-        for target, kind, nofollow in targets:
-            if isinstance(target, Unusable):
+    def add(self, targets: Iterable[str | Unusable], marks: Iterable[str]) -> None:
+        kept = self.marks
+        for target, mark in zip(targets, marks, strict=True):
+            if not isinstance(target, str):
                 self.invalid += target is Unusable.INVALID
                 self.non_http += target is Unusable.NOT_HTTP
                 self.excess += target is Unusable.TOO_LONG
-            elif earlier := self.by_url.get(target):
-                earlier.nofollow &= nofollow
+            elif target in kept:
                 self.repeated += 1
-            elif len(self.by_url) == MAX_LINKS or self._text + len(target) > MAX_LINK_TEXT:
+                if kept[target].isupper() and mark.islower():
+                    kept[target] = kept[target].lower()
+            elif len(kept) == MAX_LINKS or self._text + len(target) > MAX_LINK_TEXT:
                 self.excess += 1
             else:
-                self.by_url[target] = Link(target, kind, nofollow)
+                kept[target] = mark
                 self._text += len(target)

@@ -8,10 +8,9 @@ from recrawl.web.links import LinkResolver, LinkSet
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of
-from schemas.tables import Page
+from schemas.tables import LINK_MARKS, Page
 
 _MAX_VALIDATOR = 256
-_BATCH = 32
 
 
 def read_page(
@@ -49,7 +48,8 @@ def read_page(
         _read_content(page, response, links, on_progress)
     elif detail.outcome == "redirect" and (target := response.location(url)):
         _redirect(page, target, "redirect", links)
-    page.links = list(links.by_url.values())
+    page.links = list(links.marks)
+    page.link_marks = "".join(links.marks.values())
     page.distinct_links = len(page.links)
     page.repeated_links = links.repeated
     page.invalid_links = links.invalid
@@ -61,20 +61,17 @@ def read_page(
 def _read_content(
     page: Page, response: Response, links: LinkSet, on_progress: Callable[[], None]
 ) -> None:
-    document = html.read(response.body, page.url, response.charset) if response.is_html else None
     # A browser obeys the first valid refresh, and meets the header before any <base>.
     header = response.header_as_url_text("refresh")
-    if header and (refresh := html.parse_refresh(header)):
+    if refresh := html.parse_refresh(header) if header else None:
         _refresh(page, refresh, LinkResolver(page.url), links)
-    elif document and document.refresh:
-        _refresh(page, document.refresh, document.resolver, links)
-    if document:
+    if response.is_html:
+        document = html.read(response.body, response.charset)
+        resolver = LinkResolver(page.url, document.base, document.encoding, on_progress)
+        if document.refresh and not refresh:
+            _refresh(page, document.refresh, resolver, links)
         page.title = document.title
-        resolve = document.resolver.resolve
-        for start in range(0, len(document.references), _BATCH):
-            on_progress()
-            batch = document.references[start : start + _BATCH]
-            links.add((resolve(text), kind, nofollow) for text, kind, nofollow in batch)
+        links.add(map(resolver.resolve, document.references), document.marks)
 
 
 def _refresh(page: Page, refresh: html.Refresh, resolver: LinkResolver, links: LinkSet) -> None:
@@ -87,7 +84,7 @@ def _refresh(page: Page, refresh: html.Refresh, resolver: LinkResolver, links: L
 def _redirect(page: Page, target: str, kind: str, links: LinkSet) -> None:
     page.redirect_url = target
     page.redirect_domain = domain_of(host_of(target))
-    links.add([(target, kind, False)])
+    links.add([target], LINK_MARKS[kind])
 
 
 def _validator(response: Response, name: str) -> str | None:

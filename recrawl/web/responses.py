@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 from recrawl.web.links import escape_bytes
 from recrawl.web.outcomes import Detail
@@ -21,8 +22,10 @@ _HTML_START = re.compile(
 _MEDIA_TYPE = re.compile(r"(?:^|,) ?([\w.+-]{1,127}/[\w.+-]{1,127})", re.ASCII)
 _COMPRESSION = re.compile(r"zip|deflate|br|zstd|compress", re.IGNORECASE)
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_BLOCK = re.compile(r"\s*+HTTP/\S*+(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
+_CHALLENGES = frozenset(["challenge", "captcha"])
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 
 
@@ -43,22 +46,12 @@ class Response:
 
     def read_head(self, head: bytes | bytearray) -> None:
         """Keep the last complete, final block: interim answers come before it, trailers after."""
-        status: int | None = None
-        headers: dict[str, str] = {}
-        for line in _FOLD.sub(" ", head.decode("latin-1")).split("\n")[:-1]:
-            if line.startswith("HTTP/"):
-                code = re.search(r"\s([0-9]{3})", line)
-                status, headers = int(code[1]) if code else None, {}
-            elif line in ("\r", ""):
-                if status and status >= 200:
-                    self.status, self.headers = status, headers
-                    return
-            else:
-                name, _, value = line.partition(":")
-                name, value = name.strip().lower(), value.strip(" \t\r")
-                if name == "content-type" and name in headers:
-                    value = f"{headers[name]},{value}"
-                headers[name] = value
+        text, position = head.decode("latin-1"), 0
+        while block := _BLOCK.match(text, position):
+            position = block.end()
+            if (status := int(block[1] or 0)) >= 200:
+                self.status, self.headers = status, _fields(block[2])
+                return
 
     @property
     def succeeded(self) -> bool:
@@ -70,20 +63,15 @@ class Response:
 
     @property
     def is_challenge(self) -> bool:
-        return any(
-            self.headers.get(name) in ("challenge", "captcha") for name in _CHALLENGE_HEADERS
-        )
+        return not _CHALLENGES.isdisjoint(map(self.headers.get, _CHALLENGE_HEADERS))
 
     @property
     def media_type(self) -> str | None:
-        """Of several, the last valid one counts (Fetch Standard, "extract a MIME type")."""
-        found = _MEDIA_TYPE.findall(self.headers.get("content-type", ""))
-        return found[-1].lower() if found else None
+        return _content_type(self.headers.get("content-type", ""))[0]
 
     @property
     def charset(self) -> str | None:
-        match = _CHARSET.search(self.headers.get("content-type", ""))
-        return match[1] if match else None
+        return _content_type(self.headers.get("content-type", ""))[1]
 
     @property
     def length(self) -> int | None:
@@ -110,7 +98,8 @@ class Response:
         return _BINARY.search(self.body, 0, 512) is not None
 
     def header_as_url_text(self, name: str) -> str:
-        return escape_bytes(self.headers.get(name, "").encode("latin-1"))
+        value = self.headers.get(name, "")
+        return value if value.isascii() else escape_bytes(value.encode("latin-1"))
 
     def location(self, url: str) -> str | None:
         """Where a redirect from `url` leads, if that is an http or https URL."""
@@ -130,6 +119,25 @@ class Response:
             return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - now)
         except (ValueError, OverflowError):
             return 0.0
+
+
+def _fields(lines: str) -> dict[str, str]:
+    if "\n " in lines or "\n\t" in lines:
+        lines = _FOLD.sub(" ", lines)
+    fields: dict[str, str] = {}
+    for line in lines.split("\n")[:-1]:
+        name, _, value = line.partition(":")
+        name, value = name.strip().lower(), value.strip(" \t\r")
+        is_added = name in fields and name == "content-type"
+        fields[name] = f"{fields[name]},{value}" if is_added else value
+    return fields
+
+
+@lru_cache(maxsize=64)
+def _content_type(value: str) -> tuple[str | None, str | None]:
+    """Of several types, the last valid one counts (Fetch Standard, "extract a MIME type")."""
+    types, charset = _MEDIA_TYPE.findall(value), _CHARSET.search(value)
+    return types[-1].lower() if types else None, charset[1] if charset else None
 
 
 def judge_page(url: str, response: Response) -> Detail:

@@ -15,6 +15,13 @@ MAX_LENGTH = 8192
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile(r"(?:(?<=%)|(?<=%[0-9A-Fa-f]))(%[0-9A-Fa-f]{2})|%([0-9A-Fa-f]{2})")
 
+# Most URLs are *plain*: these patterns match only what the parser would leave as it is.
+_CHARACTER = r"-\w.~!$&()*+,;=@"
+PLAIN_ORIGIN = r"https?://(?:(?!xn--)[a-z0-9-]++\.)++(?!xn--)[a-z][a-z0-9-]*+"
+PLAIN_SEGMENT = rf"(?!\.)[{_CHARACTER}]*+"
+PLAIN_REST = rf"(?:/(?!\.)[{_CHARACTER}:]*+)*+(?:\?[{_CHARACTER}:/?]*+)?"
+_PLAIN = re.compile(rf"{PLAIN_ORIGIN}(?=/){PLAIN_REST}", re.ASCII)
+
 
 class Unusable(Enum):
     INVALID = "invalid_url"
@@ -23,6 +30,13 @@ class Unusable(Enum):
 
 
 def canonical(text: str, base: str = "about:blank") -> str | Unusable:
+    if len(text) <= MAX_LENGTH and _PLAIN.fullmatch(text):
+        return text
+    return parsed(text, base)
+
+
+def parsed(text: str, base: str) -> str | Unusable:
+    """The same, always by way of the parser."""
     try:
         url = ada_url.join_url(base, text)
     except ValueError:

@@ -20,6 +20,7 @@ from tests.simulated.server import (
 A = "http://a.example"
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 LINK = b"<a href=/x>"
+SWALLOWED = []
 
 
 def endless(content_type):
@@ -39,10 +40,15 @@ def drip(request):
         request.connection.sendall(b" ")
 
 
-def endless_head(request):
-    request.send(HEAD)
-    for _ in range(10_000):
-        request.connection.sendall(b"X: y\r\n" * 1000)
+def endless_head(start, piece=b"X: y\r\n"):
+    def reply(request):
+        request.send(start)
+        for _ in range(5000):
+            request.connection.sendall(piece * 1000)
+        request.hang_up()
+        SWALLOWED.append(start)
+
+    return reply
 
 
 def coded(body, label):
@@ -83,7 +89,14 @@ CASES = {
     "line-feeds": (raw(b"HTTP/1.0 200\nContent-Type:text/html\n\n" + LINK), "ok", "html", 1, 1),
     "fold": (raw(b"HTTP/1.1 302 F\r\nLocation:\r\n /x\r\n\r\n"), "redirect", "http_redirect", 1, 1),
     "two-types": (raw(HEAD + b"Content-Type: */*\r\n\r\nText " + LINK), "ok", "html", 1, 1),
-    "endless-head": (endless_head, "failed", "bad_response", 1, 0),
+    "endless-head": (endless_head(HEAD), "failed", "bad_response", 1, 0),
+    "endless-hints": (
+        endless_head(b"", b"HTTP/1.1 103 Hints\r\n\r\n"), "failed", "bad_response", 1, 0
+    ),
+    "endless-trailers": (
+        endless_head(HEAD + b"Transfer-Encoding: chunked\r\n\r\nb\r\n<a href=/x>\r\n0\r\n"),
+        "ok", "truncated", 3, 1,
+    ),
     "bad-host": (redirect("http://\xe9.example/"), "failed", "bad_redirect", 1, 0),
     "challenge": (
         Reply(status=503, headers={"cf-mitigated": "challenge"}), "blocked", "bot_challenge", 1, 0,
@@ -116,6 +129,7 @@ def test_each_answer_has_its_outcome(job, web):
     )
     assert {name: tuple(rest) for name, *rest in rows} == {n: c[1:] for n, c in CASES.items()}
     assert Counter(web.requested())[urls["broken"]] == 3
+    assert not SWALLOWED
 
 
 def test_a_page_s_row(job, web):
@@ -170,9 +184,9 @@ def test_chains_and_loops_end(job, web):
 
 
 def test_pages_full_of_links_are_cut_and_sealed_in_small_parts(job, web):
-    urls = [f"{A}/{n}" for n in range(8)]
-    web.pages |= dict.fromkeys(urls, page(*range(100_005)))
+    urls = [f"{A}/{n}" for n in range(6)]
+    web.pages |= dict.fromkeys(urls, page(*(f"{n:060}" for n in range(100_005))))
     job.crawl(urls, database_memory_limit="256MB")
     assert len(job.workdir.parts("pages")) > 1
-    assert job.sql("SELECT count(*) FROM links") == [(800_000,)]
-    assert job.sql("SELECT count FROM funnel WHERE reason = 'over_limit'") == [(40,)]
+    assert job.sql("SELECT count(*) FROM links") == [(600_000,)]
+    assert job.sql("SELECT count FROM funnel WHERE reason = 'over_limit'") == [(30,)]

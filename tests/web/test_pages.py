@@ -3,12 +3,13 @@
 import random
 
 import pytest
+from ada_url import join_url
 
 from recrawl.web import links
 from recrawl.web.links import LinkResolver
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, judge_page
-from recrawl.web.urls import canonical
+from recrawl.web.urls import canonical, parsed
 
 SITE = "http://a.example"
 URL = f"{SITE}/dir/page?old"
@@ -22,7 +23,7 @@ def read(body, status=200, **headers):
 
 
 def targets(page):
-    return [link.url.removeprefix(SITE) for link in page.links]
+    return [link.removeprefix(SITE) for link in page.links]
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_every_reference_is_kept_or_counted():
 
 def test_a_link_is_nofollow_if_all_its_references_are():
     page = read("<a href=/x rel='ugc NoFollow'><a href=/y rel=nofollow><area href=/y>")
-    assert [(link.kind, link.nofollow) for link in page.links] == [("a", True), ("a", False)]
+    assert page.link_marks == "Aa"
 
 
 def test_link_text_past_the_limit_is_counted(monkeypatch):
@@ -146,11 +147,25 @@ def test_an_http_redirect_has_one_edge(location, expected):
     assert page.detail == ("http_redirect" if expected else "bad_redirect")
 
 
-def test_the_resolver_s_shortcuts_change_nothing():
+PIECES = [
+    *"/\\.?#: \t\n@x0A_-'^|[%é",
+    *("..", "//", "%2e", "%7e", "http:", "https://", "xn--", "0x", "a.example", "http://b.example"),
+]
+
+
+@pytest.mark.parametrize(
+    "base", [None, "https://a.example:81/a/b/?q=/z", "//me@a.example/%7e/", "/b#c", "ftp://f/"]
+)
+def test_the_shortcuts_past_the_parser_change_nothing(base):
     rng = random.Random(0)
-    pieces = ["/", "\\", ".", "..", "?", "#", ":", "http:", "https:", "x", " ", "\t", "@", "%2e"]
-    for base in (URL, "https://a.example:81/a/b/?q=/z", "http://a.example/"):
-        resolver = LinkResolver(base)
-        for _ in range(10_000):
-            text = "".join(rng.choices(pieces, k=rng.randrange(6)))
-            assert resolver.resolve(text) == canonical(text, base), text
+    resolver, against = LinkResolver(URL, base), join_url(URL, base or "")
+    for _ in range(20_000):
+        text = "".join(rng.choices(PIECES, k=rng.randrange(7)))
+        assert resolver.resolve(text) == parsed(text, against), text
+        assert canonical(f"http://{text}/") == parsed(f"http://{text}/", URL), text
+
+
+@pytest.mark.parametrize("pattern", ["http://a{}.example/", "http://a.b{}/", "http://a.b/{0}?{0}"])
+def test_no_character_slips_past_the_parser(pattern):
+    for text in map(pattern.format, map(chr, range(256))):
+        assert canonical(text) == LinkResolver(URL).resolve(text) == parsed(text, URL)

@@ -1,0 +1,58 @@
+"""Writes what a crawl of a generated web would have stored. synthetic.sql describes that web."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from recrawl import database
+from recrawl.crawl.sealing import write_sealed
+from recrawl.workdir import Workdir
+from schemas.tables import TABLES, columns
+
+# What one of two lanes seals at a time, if 20 million pages take a month.
+_PAGES_PER_PART = {"pages": 12_000, "robots": 60_000}
+_MACROS = {"pages": "page_rows", "robots": "robots_rows"}
+
+
+class Truth(msgspec.Struct):
+    pages: int
+    nodes: int
+    edges: int
+
+
+def generate(folder: Path, pages: int) -> Truth:
+    """urls.txt, and the sealed parts in `fetched`. What an earlier call made there is kept."""
+    record = folder / "truth.json"
+    if record.exists():
+        return msgspec.json.decode(record.read_bytes(), type=Truth)
+    folder.mkdir(parents=True, exist_ok=True)
+    with database.connect(folder, 2**31) as db:
+        database.run_script(db, __package__, "synthetic.sql", pages=pages, words=_words())
+        database.write_lines(db, f"SELECT url_of(n) FROM crawled(0, {pages})", folder / "urls.txt")
+        truth = Truth(pages, *db.execute("FROM truth").fetchall()[0])
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(partial(_write_parts, folder, pages), range(2)))
+    record.write_bytes(msgspec.json.encode(truth))
+    return truth
+
+
+def _write_parts(folder: Path, pages: int, lane: int) -> None:
+    fetched = Workdir(folder / "fetched")
+    with database.connect(folder, 2**31, threads="1") as db:
+        database.run_script(db, __package__, "synthetic.sql", pages=pages, words=_words())
+        for table, size in _PAGES_PER_PART.items():
+            (fetched.tables / table).mkdir(parents=True, exist_ok=True)
+            nulls = ", ".join(f'NULL AS "{name}"' for name in columns(TABLES[table]))
+            for first in range(lane * size, pages, 2 * size):
+                rows = f"FROM {_MACROS[table]}({first}, {min(first + size, pages)})"
+                query = f"{rows} UNION ALL BY NAME (SELECT {nulls} LIMIT 0)"
+                write_sealed(db, fetched, table, f"00000-{first:010}", query, folder)
+
+
+def _words() -> list[str]:
+    rng = random.Random(0)
+    syllables = [a + b for a in "bcdfghklmnprstvw" for b in ("a", "e", "i", "o", "u", "er", "an")]
+    return ["".join(rng.choices(syllables, k=rng.randint(2, 4))) for _ in range(4096)]
