@@ -66,7 +66,7 @@ def test_a_frozen_run_blames_no_server(job, web):
 
 def test_a_full_disk_is_one_clear_error_and_the_run_resumes(job, web):
     urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(150)]
-    web.pages |= dict.fromkeys(urls, page(*range(200)))
+    web.pages |= dict.fromkeys(urls, page(*range(400)))
 
     def limit_files():  # Writes then fail much as they do on a full disk.
         resource.setrlimit(resource.RLIMIT_FSIZE, (900_000, 900_000))
