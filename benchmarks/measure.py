@@ -5,8 +5,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ class Usage(NamedTuple):
     cpu_seconds: float
     peak_bytes: int
     """Of all its processes together, with shared pages counted once. 0 without a `memory_cap`."""
+    peak_scratch: int
+    """Bytes of temporary files in the workdir `run`. 0 without a `memory_cap`."""
 
 
 def measure(
@@ -32,7 +34,9 @@ def measure(
     memory_cap: int | None = None,
     one_core: bool = False,
     codes: Sequence[int] = (0,),
+    until: Callable[[], bool] = lambda: False,
 ) -> Usage:
+    """The command is killed as soon as `until` says true."""
     words = [str(word) for word in command]
     if one_core:
         words = ["taskset", "-c", str(max(os.sched_getaffinity(0))), *words]
@@ -43,15 +47,21 @@ def measure(
         process = subprocess.Popen(
             words, cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True
         )
-        peak = 0
+        peak = scratch = 0
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-                peak = max(peak, _memory(process.pid)) if memory_cap else 0
+                if memory_cap:
+                    peak = max(peak, _memory(process.pid))
+                    scratch = max(scratch, disk_used(folder / "run/checkpoints/scratch"))
                 if time.monotonic() - started > limit or peak > (memory_cap or 0):
                     print(f"Past a limit, with {peak / 1e6:.0f} MB", file=sys.stderr)
                     os.killpg(process.pid, signal.SIGKILL)
-                time.sleep(0.05)
+                elif until():
+                    codes = [*codes, -signal.SIGKILL]
+                    os.killpg(process.pid, signal.SIGKILL)
+                # Reading the memory of a large process takes CPU time of its own.
+                time.sleep(max(0.05, peak / 1e10))
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)
             raise
@@ -61,7 +71,16 @@ def measure(
             output.seek(0)
             sys.stderr.buffer.write(output.read()[-4000:])
             raise SystemExit(f"{words} ended with {process.returncode}")
-    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, peak)
+    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, peak, scratch)
+
+
+def disk_used(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += Path(parent, name).stat().st_blocks * 512
+    return total
 
 
 def _memory(pid: int) -> int:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import trustme
+
 ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
 
 _CONFIG = """
@@ -41,15 +43,25 @@ def serving(
     http: str = "",
     addresses: Sequence[str] = ("127.0.0.1",),
     log: bool = False,
-    tls: bool = False,
+    tls_names: Sequence[str] = (),
 ) -> Iterator[int]:
-    """Yields the port. `server` and `http` are directives for those blocks."""
+    """Yields the port. `server` and `http` are directives for those blocks.
+
+    With `tls_names` it speaks HTTPS, by a certificate for them whose issuer is in `ca.pem`.
+    """
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not program:
         raise SystemExit("This needs nginx: apt install nginx-light")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port: int = probe.getsockname()[1]
-    options = "backlog=4096" + (" ssl" if tls else "")
+    options = "backlog=4096"
+    if tls_names:
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(str(folder / "ca.pem"))
+        certificate = authority.issue_cert(*tls_names).private_key_and_cert_chain_pem
+        certificate.write_to_path(str(folder / "server.pem"))
+        options += " ssl"
+        http += "ssl_certificate server.pem; ssl_certificate_key server.pem; ssl_protocols TLSv1.3;"
     config = _CONFIG.format(
         modules=f"load_module {ECHO_MODULE};" if "echo" in server else "",
         log="access.log times buffer=256k flush=1s" if log else "off",

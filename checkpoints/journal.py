@@ -18,7 +18,6 @@ _ROW = slice(len(b'{"crc":"00000000","row":'), -len(b"}\n"))
 
 class Journal:
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
         self.path = path
         self.size = 0
         self._synced_size = 0
@@ -43,17 +42,13 @@ class Journal:
             self.sync()
 
 
-def cut_torn_tail(path: Path) -> int:
-    """Drop everything from the first line that fails its check. Returns the rows kept."""
-    size = rows = 0
-    with path.open("r+b") as file:
-        for line in file:
+def salvage(path: Path, copy: Path) -> None:
+    """Copy the lines before the first that fails its check. The writer may still be alive."""
+    with path.open("rb") as lines, copy.open("wb") as file:
+        for line in lines:
             if line != _line(line[_ROW]):
                 break
-            size += len(line)
-            rows += 1
-        file.truncate(size)
-    return rows
+            file.write(line)
 
 
 def _line(row: bytes) -> bytes:

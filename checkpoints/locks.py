@@ -1,9 +1,10 @@
 """Locks between processes. The kernel frees them when the holder dies, so none goes stale."""
 
 import fcntl
+import os
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -14,20 +15,22 @@ PATIENCE = 3.0  # Seconds: enough for the processes of a run that was just kille
 
 
 @contextmanager
-def locked(path: Path, *, shared: bool = False) -> Iterator[None]:
+def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Waits for as long as it takes, and calls `on_wait` if that is more than a moment."""
     with path.open("ab+") as file:
-        _await_lock(file, path, shared=shared)
+        if not _await_lock(file):
+            on_wait()
+            fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
-def _await_lock(file: IO[bytes], path: Path, *, shared: bool) -> None:
+def _await_lock(file: IO[bytes], *, shared: bool = False) -> bool:
     deadline = time.monotonic() + PATIENCE
     while not try_lock(file, shared=shared):
         if time.monotonic() > deadline:
-            raise CheckpointError(
-                f"Another run is using {path.parent}. Wait for it, or stop it first."
-            )
+            return False
         time.sleep(0.05)
+    return True
 
 
 def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
@@ -41,7 +44,8 @@ def try_lock(file: IO[bytes], *, shared: bool = False) -> bool:
 
 def is_locked(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
+        # NFS grants an exclusive lock only on a file that is open for writing.
+        with path.open("r+b" if os.access(path, os.W_OK) else "rb") as file:
             return not try_lock(file)
     except FileNotFoundError:
         return False
@@ -57,9 +61,12 @@ class FamilyLock:
         self._inlet, self._outlet = socket.socketpair()
         self._outlet.setblocking(False)
 
-    def take(self, path: Path) -> None:
+    def take(self, path: Path, shared: bool) -> None:
         with path.open("ab+") as file:
-            _await_lock(file, path, shared=False)
+            if not _await_lock(file, shared=shared):
+                raise CheckpointError(
+                    f"Another run is using {path.parent}. Wait for it, or stop it first."
+                )
             socket.send_fds(self._inlet, [b"."], [file.fileno()])
 
     def release(self) -> None:

@@ -28,6 +28,8 @@ class Run(msgspec.Struct, kw_only=True):
     started: datetime
     finished: datetime | None = None
     workers: int
+    shared: bool = False
+    """Whether other commands may join it, as they do from other machines."""
     sample: int | None = None
     partial: bool = False
     retry_unreachable: bool = False

@@ -114,3 +114,12 @@ def literal(text: str | Path) -> str:
 def input_file(path: Path) -> str:
     """A literal that names just this file to DuckDB's readers, which take patterns."""
     return literal(glob.escape(str(path)))
+
+
+def input_lines(path: Path, *names: str) -> str:
+    """A table of text from a file with tabs between its columns, and no quoting."""
+    kinds = ", ".join(f"{name}: VARCHAR" for name in names)
+    return (
+        f"read_csv({input_file(path)}, columns = {{{kinds}}}, delim = '\t', quote = '', "
+        "escape = '', header = false, auto_detect = false, hive_partitioning = false)"
+    )

@@ -9,9 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest, Run, Source
 from recrawl import sample, settings, terminal, views
-from recrawl.crawl import damage, exclusions, plan, reopening, sealing
+from recrawl.crawl import crew, damage, exclusions, plan, reopening, sealing
+from recrawl.crawl.crew import Seat
 from recrawl.crawl.fetcher import curl_version
 from recrawl.errors import RecrawlError
 from recrawl.graph import build
@@ -35,6 +37,15 @@ class Extent(NamedTuple):
     sample: int | None = None
     partial: bool = False
     retry_unreachable: bool = False
+
+
+class Worker(NamedTuple):
+    """One command."""
+
+    id: str
+    processes: int = 1
+    shares: bool = False
+    """Whether it works together with others, as under luigid."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +85,7 @@ class Order:
             return False
         manifest = workdir.manifest()
         last = manifest.runs[-1]
-        if last.finished is None or last.id == run_id:
+        if last.finished is None or self._is_in(last, run_id):
             return last.finished is not None
         return (
             self.extent == Extent(last.sample, last.partial)
@@ -84,33 +95,72 @@ class Order:
             and not (_damaged_outputs(workdir) or damage.damaged_parts(workdir))
         )
 
-    def begin(self, run_id: str, workers: int, claim: Callable[[Path], None]) -> None:
-        """Record the run in the manifest, unless it is there. A refusal changes nothing.
+    def begin(self, worker: Worker, claim: Callable[[Path, bool], None]) -> None:
+        """Record a run in the manifest, or join the one under way. A refusal changes nothing.
 
-        `claim` locks a file for as long as the run lasts.
+        `claim` locks a file, shared or not, for as long as the worker lives.
         """
         workdir = self.workdir
         known = workdir.manifest() if workdir.manifest_file.exists() else None
-        if known and any(run.id == run_id for run in known.runs):
+        if known and self._is_in(known.runs[-1], worker.id):
             return
         _check_together(Settings.of(self._values(known)))
         if not known:
             self._create_workdir()
-        claim(workdir.run_lock)
-        terminal.show_messages(workdir.log_file)
+        with workdir.lock(".starting"):
+            joins = worker.shares and self._is_open_to_join()
+            if joins:
+                self._refuse_other_job(workdir.manifest())
+            claim(workdir.run_lock, worker.shares)
+            terminal.show_messages(workdir.log_file)
+            if joins:
+                log.info("Joining the run in %s", workdir.root)
+            else:
+                self._record(worker)
+            if worker.shares:
+                Seat(workdir, worker.id).take(worker.processes)
+
+    def _is_in(self, run: Run, run_id: str) -> bool:
+        return run.id == run_id or Seat(self.workdir, run_id).was_taken
+
+    def _is_open_to_join(self) -> bool:
+        workdir = self.workdir
+        is_live = workdir.manifest_file.exists() and is_locked(workdir.run_lock)
+        return is_live and workdir.manifest().runs[-1].shared
+
+    def _refuse_other_job(self, manifest: Manifest) -> None:
+        run = manifest.runs[-1]
+        differences = [
+            f"{key} = {shown(old)}, not {shown(new)}"
+            for key, (old, new) in self._changes(manifest).items()
+        ]
+        if self.extent != Extent(run.sample, run.partial, run.retry_unreachable):
+            differences.append("another --sample, --partial or --retry-unreachable")
+        if self.urls and digest(self.urls) not in manifest.source.sha256:
+            differences.append(f"the list {manifest.source.path}")
+        if differences:
+            raise RecrawlError(
+                f"The run in {self.workdir.root} has {'; '.join(differences)}. Give every machine "
+                "the same command, or stop all workers to change it."
+            )
+
+    def _record(self, worker: Worker) -> None:
+        workdir = self.workdir
         with workdir.lock():
             if workdir.manifest_file.exists():
                 workdir.clear_scratch()
+                crew.disband(workdir)
                 _discard_damage(workdir)
             manifest = self._accepted_manifest()
             values = self._values(manifest)
-            self._announce(manifest, values, workers)
+            self._announce(manifest, values, worker)
             if manifest.runs:
                 self._reopen(manifest)
             run = Run(
-                id=run_id,
+                id=worker.id,
                 started=datetime.now(UTC),
-                workers=workers,
+                workers=worker.processes,
+                shared=worker.shares,
                 settings=values,
                 versions=_versions(),
                 **self.extent._asdict(),
@@ -122,8 +172,9 @@ class Order:
     def finish(self) -> None:
         with self.workdir.lock():
             manifest = self.workdir.manifest()
-            manifest.runs[-1].finished = datetime.now(UTC)
-            manifest.save(self.workdir.manifest_file)
+            if not manifest.runs[-1].finished:
+                manifest.runs[-1].finished = datetime.now(UTC)
+                manifest.save(self.workdir.manifest_file)
 
     def _values(self, manifest: Manifest | None) -> dict[str, Any]:
         previous = manifest.runs[-1].settings if manifest and manifest.runs else {}
@@ -138,7 +189,8 @@ class Order:
         assert self.urls is not None
         digest(self.urls)  # A mistyped list should leave no directory behind.
         ours = (workdir.checkpoints, workdir.tables, workdir.network_file, workdir.database_file)
-        if taken := next((path for path in ours if path.exists()), None):
+        taken = next((path for path in ours if path.exists()), None)
+        if taken and not workdir.manifest_file.exists():  # Another machine may just have begun.
             raise RecrawlError(
                 f"{workdir.root} holds {taken.name} but no manifest.json, so it is not a workdir "
                 "that can be resumed. Choose another --workdir."
@@ -205,7 +257,8 @@ class Order:
         sealing.recover(self.workdir)
         reopening.reopen_details(self.workdir, details)
 
-    def _announce(self, manifest: Manifest, values: dict[str, Any], workers: int) -> None:
+    def _announce(self, manifest: Manifest, values: dict[str, Any], worker: Worker) -> None:
+        workers = worker.processes
         will_fetch = not self.extent.partial and not (manifest.runs and self._is_crawled(manifest))
         if manifest.source.is_sample_web:
             log.info(
@@ -222,7 +275,7 @@ class Order:
                 log.info("%s changes from %s to %s", key, shown(old), shown(new))
             if will_fetch and manifest.runs[-1].workers != workers:
                 log.info("--workers changes from %d to %d", manifest.runs[-1].workers, workers)
-        if will_fetch and (lanes := values["crawl.lanes"] or 1) > workers:
+        if will_fetch and not worker.shares and (lanes := values["crawl.lanes"] or 1) > workers:
             log.warning(
                 "%d lanes take turns on %s. Raise --workers.", lanes, counted(workers, "worker")
             )

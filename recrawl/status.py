@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest
-from recrawl.crawl import rounds
 from recrawl.crawl.rounds import Load, Round
 from recrawl.crawl.standing import Standing
 from recrawl.graph.container import ContainerReader
@@ -17,9 +16,7 @@ from recrawl.workdir import Workdir
 def status(workdir: Workdir) -> str:
     manifest, planned = workdir.manifest(), Round.latest(workdir)
     is_running = is_locked(workdir.run_lock)
-    standing = (
-        Standing.read(planned, rounds.directory(workdir, planned.number)) if planned else None
-    )
+    standing = Standing.read(workdir, planned) if planned else None
     rows = [("State", _state(manifest, standing, is_running)), ("List", manifest.source.path)]
     if standing:
         rows += _progress(standing, is_running)

@@ -86,7 +86,7 @@ class _Story:
             return "never requested, as it is not listed and no redirect leads to it"
         if not self._is_listed and manifest.runs[-1].finished and not manifest.pending:
             return "never requested, as it is more than crawl.max_redirects hops from the list"
-        if is_locked(workdir.run_lock) or any(workdir.journals.glob("*/*")):
+        if is_locked(workdir.run_lock) or workdir.journals():
             return "pending, or fetched so lately that the views do not show it yet"
         return "pending"
 

@@ -1,15 +1,19 @@
 """Where everything lies in a workdir."""
 
+import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from checkpoints import journal
 from checkpoints.locks import locked
 from checkpoints.manifest import Manifest
 from checkpoints.receipts import Receipt, fingerprint
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
+
+log = logging.getLogger(__name__)
 
 DEFAULT_WORKDIR = "work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
@@ -25,7 +29,7 @@ class Workdir:
         self.run_lock = self.root / ".running"
         self.tables = self.root / "tables"
         self.checkpoints = self.root / "checkpoints"
-        self.journals = self.checkpoints / "journals"
+        self.rounds = self.checkpoints / "rounds"
 
     def manifest(self) -> Manifest:
         if not self.manifest_file.exists():
@@ -51,9 +55,14 @@ class Workdir:
     def receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
         return Receipt(self.checkpoints / f"{stage}.json", inputs, outputs)
 
-    def lock(self, *, shared: bool = False) -> AbstractContextManager[None]:
-        """The lanes of a round share the workdir. Every other stage has it alone."""
-        return locked(self.root / ".lock", shared=shared)
+    def journals(self) -> list[Path]:
+        return sorted(self.rounds.glob(f"*/*{journal.SUFFIX}"))
+
+    def lock(self, name: str = ".lock") -> AbstractContextManager[None]:
+        """Whoever writes anything but a lane's files has the workdir alone."""
+        return locked(
+            self.root / name, lambda: log.info("Waiting for another worker to finish a step")
+        )
 
     def clear_scratch(self) -> None:
         """Of what killed runs have left. The views' is spared, as any reader may be using it."""

@@ -3,12 +3,13 @@
 import argparse
 import logging
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import luigi
 
 from checkpoints.receipts import Receipt
 from recrawl import terminal
+from recrawl.crawl.crew import LeftBehind, Seat
 from recrawl.errors import EXPECTED, NO_ROOM, RecrawlError, TryAgain
 from recrawl.workdir import Workdir
 from tasks.stops import FAMILIES, TRY_AGAIN, Family, follow_parent
@@ -35,6 +36,10 @@ class Task(luigi.Task):
     def prepare_messages(self) -> None:
         terminal.show_messages()
 
+    def on_start(self) -> None:
+        self.prepare_messages()
+        follow_parent()
+
     def halt(self, exit_code: int) -> None:
         self.family.halt(exit_code)
         if not self.is_run_again:
@@ -53,11 +58,21 @@ class WorkdirTask(Task):
     def prepare_messages(self) -> None:
         terminal.show_messages(self.place.log_file)
 
+    def on_start(self) -> None:
+        super().on_start()
+        Seat(self.place, self.run_id).keep_warm()
+
 
 class Stage(WorkdirTask):
     """Is complete while its receipt holds."""
 
     receipt: ClassVar[Callable[[Workdir], Receipt]]
+    make: ClassVar[Callable[[Workdir], None]]
+
+    def run(self) -> Any:
+        with self.place.lock():
+            if not self.complete():  # Another machine may have been first.
+                type(self).make(self.place)
 
     def complete(self) -> bool:
         try:
@@ -68,12 +83,13 @@ class Stage(WorkdirTask):
 
 @Task.event_handler(luigi.Event.START)
 def _on_start(task: Task) -> None:
-    task.prepare_messages()
-    follow_parent()
+    task.on_start()
 
 
 @Task.event_handler(luigi.Event.FAILURE)
 def _on_failure(task: Task, error: BaseException) -> None:
+    if isinstance(error, LeftBehind):  # That is mended at exit.
+        return
     is_full = isinstance(error, OSError) and error.errno in NO_ROOM
     is_first = not task.family.exit_code
     task.halt(TRY_AGAIN if is_full or isinstance(error, TryAgain) else 1)

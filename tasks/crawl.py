@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 
 import luigi
 
@@ -7,8 +8,11 @@ from recrawl import sample
 from recrawl.crawl import plan
 from recrawl.crawl.lane import Surroundings, crawl_lane
 from recrawl.crawl.rounds import LaneFiles
+from recrawl.crawl.standing import lane_progress
+from recrawl.crawl.turns import next_turn
 from recrawl.crawl.watchdog import watched
 from tasks.base import Halted, Stage, WorkdirTask
+from tasks.cluster import reporting
 from tasks.stops import note_termination
 
 
@@ -34,7 +38,11 @@ class CrawlLane(WorkdirTask):
             return
         given = self.place.settings().crawl
         connect = sample.served if self.place.manifest().source.is_sample_web else nullcontext
-        with connect(given) as settings, watched(given.stall_time) as beat:
+        with (
+            connect(given) as settings,
+            watched(given.stall_time) as beat,
+            reporting(self, partial(lane_progress, self.place, self.round, self.lane)),
+        ):
             outside = Surroundings(is_stopped=note_termination(), beat=beat)
             crawl_lane(self.place, self.round, self.lane, settings, outside)
 
@@ -46,6 +54,5 @@ class Crawl(Stage):
         if self.family.exit_code:
             raise Halted
         # Once the lanes are done Luigi starts this anew, which plans the next round.
-        while planned := plan.plan_round(self.place):
-            lanes = range(planned.lanes)
-            yield [self.clone(CrawlLane, round=planned.number, lane=lane) for lane in lanes]
+        while turn := next_turn(self.place, self.run_id):
+            yield [self.clone(CrawlLane, round=turn.round, lane=lane) for lane in turn.lanes]

@@ -4,6 +4,4 @@ from tasks.base import Stage
 
 class BuildGraph(Stage):
     receipt = build.receipt
-
-    def run(self) -> None:
-        build.build_graph(self.place)
+    make = build.build_graph

@@ -1,14 +1,17 @@
+import atexit
 import logging
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import luigi
 from luigi.interface import core
 
 from recrawl.errors import EXPECTED, RecrawlError
-from recrawl.runs import Extent, Order
+from recrawl.runs import Extent, Order, Worker
 from recrawl.summary import summary
+from tasks import cluster
 from tasks.base import Stage, Task
 from tasks.crawl import Crawl
 from tasks.graph import BuildGraph
@@ -42,6 +45,9 @@ class BuildNetwork(Task):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         FAMILIES[self.run_id] = Family()
+        if cluster.is_under_luigid():
+            with suppress(*EXPECTED):  # `run` meets it again, where it can be reported.
+                atexit.register(cluster.leave, self.order().workdir, self.run_id)
 
     def order(self) -> Order:
         refuse_unknown_keys(self.task_family, sorted({*self.get_param_names()} - {"run_id"}))
@@ -62,7 +68,8 @@ class BuildNetwork(Task):
     def run(self) -> Iterator[Stage]:
         # The stages are yielded, as whether one is complete depends on the run before it.
         order = self.order()
-        order.begin(self.run_id, core().workers, self.family.lock.take)
+        worker = Worker(self.run_id, core().workers, shares=cluster.is_under_luigid())
+        order.begin(worker, self.family.lock.take)
         for stage in (ReadList, Crawl, BuildGraph):
             yield stage(str(order.workdir.root), run_id=self.run_id)
         order.finish()

@@ -39,12 +39,18 @@ class Family:
 FAMILIES: dict[str, Family] = {}
 
 
+def halt_all(exit_code: int) -> None:
+    for family in FAMILIES.values():
+        family.halt(exit_code)
+
+
 def take_over_exit(arguments: list[str]) -> None:
     """For the `luigi` command: no traceback after Ctrl-C or SIGTERM, and our own exit codes."""
     usual_hook = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
         if issubclass(kind, KeyboardInterrupt):
+            halt_all(1)
             terminal.show_messages()
             log.info("Stopped. To resume: %s", shlex.join(["luigi", *arguments]))
         else:

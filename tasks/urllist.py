@@ -4,6 +4,4 @@ from tasks.base import Stage
 
 class ReadList(Stage):
     receipt = stage.receipt
-
-    def run(self) -> None:
-        stage.read_list(self.place)
+    make = stage.read_list

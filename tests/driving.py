@@ -14,7 +14,7 @@ from recrawl.crawl import plan
 from recrawl.crawl.lane import Surroundings, crawl_lane
 from recrawl.graph.build import build_graph
 from recrawl.lists import stage as list_stage
-from recrawl.runs import Extent, Order
+from recrawl.runs import Extent, Order, Worker
 from recrawl.workdir import Workdir
 from tests.simulated.server import AUTHORITY
 
@@ -51,7 +51,7 @@ class Job:
     def begin(self, **given):
         extent = Extent(**{name: given.pop(name) for name in Extent._fields if name in given})
         order = Order.of(self.workdir.root, self.list, settings.parse(self.texts(**given)), extent)
-        order.begin(uuid.uuid4().hex, workers=1, claim=lambda _: None)
+        order.begin(Worker(uuid.uuid4().hex), claim=lambda *_: None)
         if not list_stage.receipt(self.workdir).holds():
             list_stage.read_list(self.workdir)
         return order

@@ -105,7 +105,7 @@ class Ordeal:
 
     def _tear_journals(self, job):
         """As a power cut might."""
-        for path in job.workdir.journals.glob("*/*"):
+        for path in job.workdir.journals():
             if self._random.random() < 0.5:
                 kept = path.read_bytes()[: -self._random.randrange(1, 600)]
                 path.write_bytes(kept + self._random.choice([b"", b"\0" * 512, b'{"crc":"\n']))

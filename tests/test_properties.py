@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkpoints.journal import Journal, cut_torn_tail
+from checkpoints.journal import Journal, salvage
 from recrawl import Network
 from recrawl.graph.writer import NODES_PER_BLOCK, write_network
 from recrawl.web.pages import read_page
@@ -56,8 +56,8 @@ def test_a_torn_journal_keeps_exactly_its_whole_rows(rows, junk, data):
         journal.close()
         cut = data.draw(st.integers(0, journal.size))
         journal.path.write_bytes(journal.path.read_bytes()[:cut] + b"\0" + junk)
-        cut_torn_tail(journal.path)
-        kept = [json.loads(line)["row"] for line in journal.path.read_bytes().split(b"\n")[:-1]]
+        salvage(journal.path, copy := Path(folder, "copy"))
+        kept = [json.loads(line)["row"] for line in copy.read_bytes().split(b"\n")[:-1]]
     assert kept == rows[: sum(end <= cut for end in ends)]
 
 

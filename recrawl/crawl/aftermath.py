@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from pathlib import Path
 from typing import NamedTuple
 
 from checkpoints.journal import Journal
@@ -15,6 +16,9 @@ from recrawl.web.urls import canonical, host_of
 from recrawl.workdir import Workdir
 from schemas.tables import Setback
 
+# By a lane that is alive after all: its lease, a second of NFS's cache, and one to spare.
+_UNTIL_NOTICED = rounds.LEASE + 2
+
 
 class Aftermath(NamedTuple):
     has_lost_lane: bool = False
@@ -23,19 +27,22 @@ class Aftermath(NamedTuple):
 
 
 def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
-    """Seal the journals, and note the pages that were being parsed when their lanes died."""
+    """Close the round, seal its journals, and note the pages that its lanes died parsing."""
     if previous is None:
         sealing.recover(workdir)
         return Aftermath()
-    folder = rounds.directory(workdir, previous.number)
+    folder = rounds.close(workdir, previous.number)
+    run = workdir.manifest().runs[-1]
+    if run.shared and previous.run == run.id and any(folder.glob("lane-*.taken")):
+        time.sleep(_UNTIL_NOTICED)
     for marker in folder.glob("parsing-*"):
         if canonical(url := interrupted_url(marker)) == url:
-            _note_suspect(workdir, url)
+            _note_suspect(folder, url)
         marker.unlink()
     sealing.recover(workdir)
-    if previous.run != workdir.manifest().runs[-1].id:
+    if previous.run != run.id:
         return Aftermath()
-    lanes = Standing.read(previous, folder).lanes
+    lanes = Standing.read(workdir, previous).lanes
     return Aftermath(
         has_lost_lane=rounds.has_lost_lane(folder),
         has_failed_blindly=any(lane.has_failed_blindly for lane in lanes),
@@ -43,8 +50,8 @@ def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
     )
 
 
-def _note_suspect(workdir: Workdir, url: str) -> None:
-    path = sealing.journal_path(workdir, "setbacks", f"suspect-{time.time_ns()}")
+def _note_suspect(folder: Path, url: str) -> None:
+    path = sealing.journal_path(folder, "setbacks", f"suspect-{time.time_ns()}")
     with closing(Journal(path)) as journal:
         journal.append(
             Setback(

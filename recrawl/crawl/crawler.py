@@ -40,6 +40,7 @@ class Crawler:
         settings: CrawlSettings,
         parser: Parser,
         record: Callable[[Page | Robots | Setback], None],
+        now: float,
     ) -> None:
         self._source = source
         self._lane = lane
@@ -49,7 +50,8 @@ class Crawler:
         self._parser = parser
         self._record = record
         self.followed: set[bytes] = set()
-        self.frontier = Frontier(source, lane, planned.quiet_since, settings)
+        # Every earlier request has ended by now, also those that a kill left unrecorded.
+        self.frontier = Frontier(source, lane, now if planned.number > 1 else 0.0, settings)
         # A lane without a witness leaves its failures to a later round, if it is one of several.
         wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
         self.uplink = Uplink(planned.witnesses[lane], wait)

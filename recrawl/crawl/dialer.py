@@ -1,7 +1,6 @@
 """Takes a visit to its server and back: the look-up, the address's turn and the transfer."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -10,6 +9,7 @@ from recrawl.crawl.host import Visit
 from recrawl.crawl.jobs import Fallback
 from recrawl.crawl.pacer import Pacer
 from recrawl.crawl.resolver import LookUp, Resolver
+from recrawl.crawl.rounds import LaneFiles
 from recrawl.settings import CrawlSettings
 from recrawl.web.addresses import is_plainly_private
 from recrawl.web.outcomes import Detail
@@ -28,12 +28,12 @@ class Dialer:
         settings: CrawlSettings,
         lanes: int,
         look_up: LookUp,
-        scratch: Path,
+        files: LaneFiles,
         clock: Callable[[], float],
     ) -> None:
         self._settings = settings
         self._now = clock
-        self._fetcher = Fetcher[Visit](settings, scratch)
+        self._fetcher = Fetcher[Visit](settings, files.scratch, files.confirm)
         self._resolver = Resolver[Visit](look_up, settings.allow_private, settings.timeout)
         # An address can serve every lane, so each keeps to its share of the rate.
         self.address_gap = settings.ip_delay * lanes

@@ -5,7 +5,7 @@ import resource
 import selectors
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -70,9 +70,12 @@ def curl_version() -> str:
 
 
 class Fetcher(Generic[T]):
-    def __init__(self, settings: CrawlSettings, scratch: Path) -> None:
+    """`confirm` is called just before each request goes out, and may raise an OSError."""
+
+    def __init__(self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None]) -> None:
         self._settings = settings
         self._scratch = scratch
+        self._confirm = confirm
         self._idle: list[_Transfer] = []
         self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
         self._ended: deque[tuple[pycurl.Curl, int, str]] = deque()
@@ -92,7 +95,7 @@ class Fetcher(Generic[T]):
         if self._idle and _is_ordinary(request):
             transfer = self._idle.pop()
         else:
-            transfer = _Transfer(self._settings, self._scratch)
+            transfer = _Transfer(self._settings, self._scratch, self._confirm)
         transfer.prepare(request)
         self._active[transfer.curl] = transfer, tag
         self._multi.add_handle(transfer.curl)
@@ -185,7 +188,8 @@ def _common_options(settings: CrawlSettings) -> dict[int, object]:
 class _Transfer:
     """A curl handle, used again and again, and the answer that it is receiving."""
 
-    def __init__(self, settings: CrawlSettings, scratch: Path) -> None:
+    def __init__(self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None]) -> None:
+        self._confirm = confirm
         self._max_page_bytes = settings.max_bytes
         self._head = bytearray()
         self._body = Body(BODY_BUDGET // settings.connections, scratch)
@@ -255,6 +259,11 @@ class _Transfer:
         return response
 
     def _before_sending(self, *_: object) -> int:
+        try:
+            self._confirm()
+        except OSError as error:
+            self._disk_error = error
+            return pycurl.PREREQFUNC_ABORT
         # When a kept connection dies, curl sends again at once, which would break the delay.
         self._sends += 1
         self._head.clear()  # Of a proxy's tunnel.

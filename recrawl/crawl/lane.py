@@ -1,5 +1,6 @@
 """The loop of a lane, which joins its decisions to the network, the clock and the disk."""
 
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from recrawl import terminal
-from recrawl.crawl import exclusions, rounds
+from recrawl.crawl import crew, exclusions, rounds
 from recrawl.crawl.crawler import Crawler
 from recrawl.crawl.dialer import Dialer
 from recrawl.crawl.lane_input import LaneInput
@@ -20,6 +21,8 @@ from recrawl.crawl.rounds import LaneFiles, Round
 from recrawl.errors import TryAgain
 from recrawl.settings import CrawlSettings
 from recrawl.workdir import Workdir
+
+log = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 0.1
 _CHECK_EVERY = 0.25
@@ -39,15 +42,19 @@ def crawl_lane(
 ) -> None:
     """Fetch what round `number` dealt to this lane, until done or the round ends."""
     files = LaneFiles(workdir, number, lane)
-    with workdir.lock(shared=True):
-        if not files.claim():
-            return
+    if not files.claim():
+        return
+    try:
         with ExitStack() as stack:
             is_online = _Lane(workdir, files, lane, settings, outside, stack).run()
         if outside.is_stopped() or not is_online:
             files.give_up()
         else:
             files.taken.unlink()
+    except Exception:
+        if files.folder.exists():
+            raise
+        log.debug("Round %d was closed while lane %d was away", number, lane, exc_info=True)
 
 
 class _Lane:
@@ -60,6 +67,7 @@ class _Lane:
         outside: Surroundings,
         stack: ExitStack,
     ) -> None:
+        self._workdir = workdir
         self._files = files
         self._settings = settings
         self._outside = outside
@@ -69,22 +77,25 @@ class _Lane:
         planned = Round.latest(workdir)
         assert planned is not None
         self._planned = planned
+        self._is_shared = workdir.manifest().runs[-1].shared
         self._exclusions = exclusions.version(settings.exclude)
         self._is_over = exclusions.read(settings.exclude) != planned.excluded
 
-        scratch = stack.enter_context(workdir.scratch(f"lane-{lane}"))
+        files.scratch.mkdir()
         # For sealing and for large pages. One at a time, as each takes much memory.
         background = stack.enter_context(ThreadPoolExecutor(max_workers=1))
         name = f"{planned.number:05}-{lane:03}"
-        self._recorder = stack.enter_context(
-            closing(Recorder(workdir, name, scratch, background, now))
-        )
-        dialer = Dialer(settings, planned.lanes, outside.look_up, scratch, self._now)
+        recorder = Recorder(workdir, name, files, background, now)
+        self._recorder = stack.enter_context(closing(recorder))
+        dialer = Dialer(settings, planned.lanes, outside.look_up, files, self._now)
         self._dialer = stack.enter_context(closing(dialer))
-        self._parser = stack.enter_context(closing(Parser(files.parsing, scratch, background)))
+        parser = Parser(files.parsing, files.scratch, background)
+        self._parser = stack.enter_context(closing(parser))
         source = LaneInput(files, settings, stack)
-        self._crawler = Crawler(source, planned, lane, settings, self._parser, self._recorder.add)
-        progress = Progress(planned, files, self._crawler, self._recorder, dialer.address_gap, now)
+        self._crawler = Crawler(source, planned, lane, settings, parser, recorder.add, now)
+        progress = Progress(
+            workdir, planned, lane, self._crawler, recorder, dialer.address_gap, now
+        )
         self._progress = stack.enter_context(closing(progress))
 
     def run(self) -> bool:
@@ -126,6 +137,8 @@ class _Lane:
     def _should_end(self, now: float) -> bool:
         settings, uplink = self._settings, self._crawler.uplink
         if rounds.has_lost_lane(self._files.folder):
+            return True
+        if self._is_shared and crew.holders(self._workdir, settings) != self._planned.holders:
             return True
         if exclusions.version(settings.exclude) != self._exclusions:
             return True

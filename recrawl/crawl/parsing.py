@@ -136,7 +136,7 @@ class Parser:
             if self._marker.closed:
                 break
         log.debug("Cannot parse %s: %s", failure.url, error[-500:].decode(errors="replace"))
-        path.unlink(missing_ok=True)
+        path.unlink()  # Which raises if the failure was only that the file had gone.
         return failure
 
 

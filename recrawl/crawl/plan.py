@@ -6,10 +6,10 @@ import shutil
 import time
 from pathlib import Path
 
-from checkpoints.publish import publish_json
+from checkpoints.publish import sync
 from checkpoints.receipts import Receipt
 from recrawl import database
-from recrawl.crawl import aftermath, damage, exclusions, reopening, rounds
+from recrawl.crawl import aftermath, crew, damage, exclusions, reopening, rounds
 from recrawl.crawl.rounds import LaneFiles, Load, Round
 from recrawl.crawl.standing import LOADS_SHOWN
 from recrawl.database import Connection
@@ -50,8 +50,8 @@ def derived_parts(workdir: Workdir) -> list[Path]:
 
 
 def plan_round(workdir: Workdir) -> Round | None:
-    """None when the crawl is over."""
-    with workdir.lock(), workdir.scratch("plan") as scratch:
+    """None when the crawl is over. The caller has the workdir alone."""
+    with workdir.scratch("plan") as scratch:
         receipt(workdir).revoke()
         previous, run = Round.latest(workdir), workdir.manifest().runs[-1]
         left = aftermath.gather(workdir, previous)
@@ -62,13 +62,12 @@ def plan_round(workdir: Workdir) -> Round | None:
             is_over = run.partial or not planned.dealt
             if previous and left.has_lost_lane and previous.settled == planned.settled:
                 planned.fruitless = previous.fruitless + 1
-            shutil.rmtree(rounds.directory(workdir, planned.number).parent, ignore_errors=True)
             if is_over:
                 _conclude(db, workdir, planned)
                 return None
             _deal(db, workdir, planned, is_inquiry=left.has_failed_blindly or left.was_offline)
             [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
-        publish_json(Round.file(workdir), planned)
+        rounds.publish(workdir, planned)
     if previous and previous.lanes == 1 and left.has_failed_blindly:
         _refuse_without_new_witness(previous, planned)
     if planned.fruitless >= MAX_FRUITLESS:
@@ -127,7 +126,7 @@ def _conclude(db: Connection, workdir: Workdir, planned: Round) -> None:
         f"SELECT 'crawl' AS stage, 'url' AS unit, 'pending' AS reason, {planned.pending} AS count"
     )
     database.write_part(db, workdir, "funnel", _PART, count)
-    publish_json(Round.file(workdir), planned)
+    rounds.publish(workdir, planned)
     manifest = workdir.manifest()
     manifest.pending = planned.pending
     manifest.save(workdir.manifest_file)
@@ -137,11 +136,16 @@ def _conclude(db: Connection, workdir: Workdir, planned: Round) -> None:
 def _deal(db: Connection, workdir: Workdir, planned: Round, is_inquiry: bool) -> None:
     """An inquiry follows a lane that lacked witnesses. It is brief, and one lane has them all."""
     run, settings = workdir.manifest().runs[-1], workdir.settings().crawl
+    planned.holders = (
+        crew.holders(workdir, settings)
+        if run.shared
+        else [run.id] * (settings.lanes or run.workers)
+    )
     database.run_script(
         db,
         __package__,
         "plan.sql",
-        lanes=1 if is_inquiry else settings.lanes or run.workers,
+        lanes=1 if is_inquiry else len(planned.holders),
         delay=settings.delay,
         longest_delay=settings.max_crawl_delay,
         max_retry_after=settings.max_retry_after,
@@ -151,8 +155,10 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, is_inquiry: bool) ->
         long_queue=LONG_QUEUE,
         long_queue_rest=LONG_QUEUE_REST,
     )
-    query = "SELECT sum(urls), max(lane) + 1, getvariable('is_last_call') FROM queues"
-    [(dealt, planned.lanes, planned.is_last_call)] = db.execute(query).fetchall()
+    shares = db.execute("SELECT sum(urls) FROM queues GROUP BY lane ORDER BY lane").fetchall()
+    planned.shares = [urls for (urls,) in shares]
+    planned.lanes, dealt = len(shares), sum(planned.shares)
+    [(planned.is_last_call,)] = db.execute("SELECT getvariable('is_last_call')").fetchall()
     planned.seconds = min(settings.round_time, INQUIRY_TIME) if is_inquiry else settings.round_time
     planned.dealt, planned.parked = dealt, planned.dealt - dealt
     largest = db.execute(f"FROM largest LIMIT {LOADS_SHOWN}").fetchall()
@@ -161,7 +167,9 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, is_inquiry: bool) ->
     planned.witnesses = [[o for o, n in witnesses if n == lane] for lane in range(planned.lanes)]
 
     folder = rounds.directory(workdir, planned.number)
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    sync(workdir.rounds)  # It will hold the journals.
     for name in ("queue", "hosts", "known"):
         database.write_lines(db, f"FROM {name}_file", folder / name)
     for lane in range(planned.lanes):

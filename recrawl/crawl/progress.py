@@ -1,4 +1,4 @@
-"""Each lane publishes its counters. One of them, whichever holds a lock, shows the sum."""
+"""Each lane publishes its counters. Of a command's lanes, whichever holds a lock shows the sum."""
 
 import logging
 from collections import Counter, deque
@@ -11,6 +11,7 @@ from recrawl.crawl.crawler import Crawler
 from recrawl.crawl.recorder import Recorder
 from recrawl.crawl.rounds import LaneFiles, Load, Round
 from recrawl.crawl.standing import Counters, Standing, heaviest
+from recrawl.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
@@ -22,19 +23,21 @@ _LINE_EVERY = (2.0, 60.0)  # Lines come often at first, and then sparingly enoug
 class Progress:
     def __init__(
         self,
+        workdir: Workdir,
         planned: Round,
-        files: LaneFiles,
+        lane: int,
         crawler: Crawler,
         recorder: Recorder,
         address_gap: float,
         now: float,
     ) -> None:
+        self._workdir = workdir
         self._planned = planned
-        self._files = files
+        self._files = files = LaneFiles(workdir, planned.number, lane)
         self._crawler = crawler
         self._recorder = recorder
         self._address_gap = address_gap
-        self._lock = (files.folder / "display.lock").open("ab")
+        self._lock = (files.folder / f"display-{planned.holders[lane]}").open("ab")
         self._shows = False
         self._started = self._survey_at = now
         self._line_at = now + _LINE_EVERY[0]
@@ -61,7 +64,7 @@ class Progress:
         draft.replace(self._files.counters)
         self._shows = self._shows or try_lock(self._lock)
         if self._shows:
-            self._show(Standing.read(self._planned, self._files.folder), now)
+            self._show(Standing.read(self._workdir, self._planned), now)
 
     def close(self) -> None:
         if self._shows:

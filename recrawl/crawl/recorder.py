@@ -3,10 +3,10 @@
 from collections import Counter
 from concurrent.futures import Executor, Future
 from itertools import count
-from pathlib import Path
 
 from checkpoints.journal import Journal
 from recrawl.crawl import sealing
+from recrawl.crawl.rounds import LaneFiles
 from recrawl.workdir import Workdir
 from schemas.tables import TABLES, Page, Robots, Setback
 
@@ -21,11 +21,11 @@ _TABLE_OF = {row: table for table, row in TABLES.items()}
 
 class Recorder:
     def __init__(
-        self, workdir: Workdir, name: str, scratch: Path, background: Executor, now: float
+        self, workdir: Workdir, name: str, files: LaneFiles, background: Executor, now: float
     ) -> None:
         self.outcomes: Counter[str] = Counter()
         self._workdir = workdir
-        self._scratch = scratch
+        self._files = files
         self._parts = (f"{name}-{number:04}" for number in count(1))
         self._journals: dict[str, Journal] = {}
         self._run_started = workdir.manifest().runs[-1].started.timestamp()
@@ -38,7 +38,7 @@ class Recorder:
     def add(self, row: Page | Robots | Setback) -> None:
         table = _TABLE_OF[type(row)]
         if table not in self._journals:
-            path = sealing.journal_path(self._workdir, table, next(self._parts))
+            path = sealing.journal_path(self._files.folder, table, next(self._parts))
             self._journals[table] = Journal(path)
         journal = self._journals[table]
         journal.append(row)
@@ -73,7 +73,7 @@ class Recorder:
         journal = self._journals.pop(table)
         journal.close()
         self._seals.append(
-            self._background.submit(sealing.seal, self._workdir, journal.path, self._scratch)
+            self._background.submit(sealing.seal, self._workdir, journal.path, self._files.scratch)
         )
 
     def _next_seal(self, now: float) -> float:

@@ -7,16 +7,26 @@
                 lane-N.taken while the lane runs, and lane-N.lost if that ended badly
     counters-N  what lane N has done so far
     parsing-N   the URL whose page lane N is parsing
+    scratch-N/  its temporary files
+    *.jsonl     the journals that are not sealed yet
 
 They serve one round of one run. After any stop, the next run plans a round of its own.
+
+A lane writes nowhere else, and even its sealed files come from here, by a rename. So the next plan
+shuts out a lane that is merely frozen by renaming the folder to NUMBER.closed.
 """
 
+import shutil
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from checkpoints.publish import publish_json
 from recrawl.workdir import Workdir
+
+LEASE = 1.0
 
 
 class Load(msgspec.Struct):
@@ -34,6 +44,10 @@ class Round(msgspec.Struct, kw_only=True):
     planned_at: float
     lanes: int
     """0 if nothing is left for this run to fetch."""
+    holders: list[str] = []
+    """For each lane, the seat of the worker that is to run it; then those that got no lane."""
+    shares: list[int] = []
+    """For each lane, the URLs dealt to it."""
     seconds: float = 0.0
     """After which the lanes stop."""
     settled: dict[str, int]
@@ -50,11 +64,6 @@ class Round(msgspec.Struct, kw_only=True):
     fruitless: int = 0
     """Rounds in a row that lost a lane and settled nothing."""
 
-    @property
-    def quiet_since(self) -> float:
-        """Every earlier request had ended by then, also those that a kill left unrecorded."""
-        return self.planned_at if self.number > 1 else 0.0
-
     @staticmethod
     def file(workdir: Workdir) -> Path:
         return workdir.checkpoints / "round.json"
@@ -66,7 +75,22 @@ class Round(msgspec.Struct, kw_only=True):
 
 
 def directory(workdir: Workdir, number: int) -> Path:
-    return workdir.checkpoints / "rounds" / f"{number:05}"
+    return workdir.rounds / f"{number:05}"
+
+
+def publish(workdir: Workdir, planned: Round) -> None:
+    publish_json(Round.file(workdir), planned)
+    for folder in workdir.rounds.glob("*"):
+        if not planned.lanes or folder != directory(workdir, planned.number):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def close(workdir: Workdir, number: int) -> Path:
+    """Returns where the round's folder is from now on."""
+    folder = directory(workdir, number)
+    with suppress(FileNotFoundError):
+        folder.rename(folder.with_suffix(".closed"))
+    return folder.with_suffix(".closed")
 
 
 class LaneFiles:
@@ -76,6 +100,15 @@ class LaneFiles:
         self.taken = self.dealt.with_suffix(".taken")
         self.counters = self.folder / f"counters-{lane}"
         self.parsing = self.folder / f"parsing-{lane}"
+        self.scratch = self.folder / f"scratch-{lane}"
+        self._held_at = 0.0
+
+    def confirm(self) -> None:
+        """Raises FileNotFoundError if the round was closed more than LEASE seconds ago."""
+        # By the time of day, which unlike the monotonic clock runs on while a machine sleeps.
+        if not 0 <= (now := time.time()) - self._held_at < LEASE:
+            self.taken.stat()
+            self._held_at = now
 
     def is_over(self) -> bool:
         return not (self.dealt.exists() or self.taken.exists())

@@ -13,12 +13,12 @@ _MAX_ROW = 24 * 2**20  # Beyond the most links that a page may have, even if JSO
 _ROWS_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
 
 
-def journal_path(workdir: Workdir, table: str, part: str) -> Path:
-    return workdir.journals / table / f"{part}{journal.SUFFIX}"
+def journal_path(folder: Path, table: str, part: str) -> Path:
+    return folder / f"{table}.{part}{journal.SUFFIX}"
 
 
 def seal(workdir: Workdir, path: Path, scratch: Path) -> None:
-    table, part = path.parent.name, path.name.removesuffix(journal.SUFFIX)
+    table, part = path.name.removesuffix(journal.SUFFIX).split(".")
     # The part exists already if a kill came just before the journal's removal.
     if path.stat().st_size and not any((workdir.tables / table).glob(f"{part}.*.parquet")):
         query = (
@@ -41,8 +41,9 @@ def write_sealed(
 
 
 def recover(workdir: Workdir) -> None:
-    """Seal what stopped lanes left behind. No lane may be running."""
+    """Seal what stopped lanes left behind. No lane may be running in an open round."""
     with workdir.scratch("recover") as scratch:
-        for path in sorted(workdir.journals.glob(f"*/*{journal.SUFFIX}")):
-            journal.cut_torn_tail(path)
-            seal(workdir, path, scratch)
+        for path in workdir.journals():
+            journal.salvage(path, scratch / path.name)
+            seal(workdir, scratch / path.name, scratch)
+            path.unlink()

@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from heapq import nlargest
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from recrawl.crawl.rounds import Load, Round
+from recrawl.crawl.rounds import LaneFiles, Load, Round, directory
 from recrawl.web.outcomes import OUTCOMES
+from recrawl.workdir import Workdir
 
 LOADS_SHOWN = 5
 
@@ -28,6 +29,13 @@ class Counters(msgspec.Struct, kw_only=True):
     has_failed_blindly: bool
     """It met failures, and had no witness to tell whose they were."""
 
+    @classmethod
+    def read(cls, path: Path) -> "Counters | None":
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=cls)
+        except (OSError, msgspec.DecodeError):  # They are not synced, and come and go.
+            return None
+
 
 def heaviest(loads: Iterable[Load]) -> list[Load]:
     return nlargest(LOADS_SHOWN, loads, key=lambda load: (load.seconds, load.urls))
@@ -39,13 +47,9 @@ class Standing:
     lanes: list[Counters]
 
     @classmethod
-    def read(cls, planned: Round, folder: Path) -> "Standing":
-        lanes = []
-        for file in folder.glob("counters-*[0-9]"):
-            # They are not synced, and the next plan removes them.
-            with suppress(FileNotFoundError, msgspec.DecodeError):
-                lanes.append(msgspec.json.decode(file.read_bytes(), type=Counters))
-        return cls(planned, lanes)
+    def read(cls, workdir: Workdir, planned: Round) -> "Standing":
+        files = workdir.rounds.glob(f"{directory(workdir, planned.number).name}*/counters-*[0-9]")
+        return cls(planned, list(filter(None, map(Counters.read, files))))
 
     @property
     def outcomes(self) -> Counter[str]:
@@ -107,3 +111,17 @@ class Standing:
 
     def rate_in_words(self) -> str:
         return f"{self.rate:,.{0 if self.rate >= 10 else 1}f} pages/s"
+
+
+def lane_progress(workdir: Workdir, number: int, lane: int) -> tuple[float, str]:
+    """The share of its work that a lane has done, and the same in words."""
+    planned, counters = (
+        Round.latest(workdir),
+        Counters.read(LaneFiles(workdir, number, lane).counters),
+    )
+    if not (planned and planned.number == number and counters):
+        return 0.0, "Not crawling"
+    alone = Standing(replace(planned, settled={}), [counters])
+    total = planned.shares[lane] + counters.followed
+    parts = [f"{alone.done:,}/{total:,} URLs", alone.rate_in_words(), alone.outcomes_in_words()]
+    return alone.done / total, "; ".join(filter(None, parts))

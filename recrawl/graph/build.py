@@ -27,11 +27,8 @@ def receipt(workdir: Workdir) -> Receipt:
 
 
 def build_graph(workdir: Workdir) -> None:
-    with (
-        workdir.lock(),
-        workdir.scratch("graph") as scratch,
-        database.open_workdir(workdir, scratch) as db,
-    ):
+    """The caller has the workdir alone."""
+    with workdir.scratch("graph") as scratch, database.open_workdir(workdir, scratch) as db:
         stale = receipt(workdir)
         stale.revoke()
         # Nothing may show old edges beside new IDs.

@@ -4,7 +4,7 @@ import re
 
 from recrawl.web.addresses import literal_address
 from recrawl.web.domains import has_known_suffix
-from recrawl.web.urls import Unusable, canonical, host_of
+from recrawl.web.urls import Unusable, canonical, host_of, is_plain
 from schemas.tables import RejectedLine
 
 IGNORED = ("blank", "comment", "header", "old_link")
@@ -12,7 +12,8 @@ IGNORED = ("blank", "comment", "header", "old_link")
 
 _KEPT_TEXT = 500
 _CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*:[^/\s,;]*@")
-_HOST_NAME = re.compile(r"[a-z0-9_.-]{1,254}|\[.*")
+_MAX_HOST = 254
+_HOST_NAME = re.compile(rf"[a-z0-9_.-]{{1,{_MAX_HOST}}}|\[.*")
 _BARE = re.compile(
     r"(?://)?((?:[\w-]+\.)+[\w-]+\.?|localhost|\[[\da-fA-F:]+\])(?::\d+)?(?:[/?#]|$)"
 )
@@ -72,6 +73,8 @@ def is_host_name(host: str) -> bool:
 
 
 def entry(number: int, text: str, scheme: str) -> str | RejectedLine:
+    if len(text) <= _MAX_HOST and is_plain(text):  # Most are, and would pass every test below.
+        return text
     text = trimmed(text)
     if reason := reason_to_skip(text):
         return rejected(number, "", reason)

@@ -36,18 +36,16 @@ def receipt(workdir: Workdir) -> Receipt:
 
 
 def read_list(workdir: Workdir) -> None:
-    with (
-        workdir.lock(),
-        workdir.scratch("list") as scratch,
-        database.open_workdir(workdir, scratch) as db,
-    ):
+    """The caller has the workdir alone."""
+    with workdir.scratch("list") as scratch, database.open_workdir(workdir, scratch) as db:
         manifest = workdir.manifest()
         path = Path(manifest.source.path)
         if text.digest(path) not in manifest.source.sha256:
             raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
         log.info("Reading %s", path)
         counts = _load(db, path, workdir.settings().list, scratch)
-        database.write_part(db, workdir, "urls", _PART, "SELECT DISTINCT * FROM lines ORDER BY url")
+        query = f"FROM (SELECT DISTINCT * FROM lines) JOIN {_domains(db, scratch)} USING (host)"
+        database.write_part(db, workdir, "urls", _PART, f"{query} ORDER BY url")
         database.write_part(db, workdir, "rejected", _PART, "FROM unusable")
 
         counts["kept"], manifest.source.fingerprint = _fingerprint(db, "urls")
@@ -75,6 +73,15 @@ def compare(workdir: Workdir, path: Path, settings: ListSettings) -> tuple[Diffe
         return only_in("lines", "urls"), only_in("urls", "lines")
 
 
+def _domains(db: database.Connection, scratch: Path) -> str:
+    """As a table. Each host is looked at once, however the list is ordered."""
+    hosts_file, domains_file = scratch / "hosts", scratch / "domains.tsv"
+    database.write_lines(db, "SELECT DISTINCT host FROM lines", hosts_file)
+    with hosts_file.open() as hosts, domains_file.open("w") as domains:
+        domains.writelines(f"{host}\t{domain_of(host)}\n" for host in map(str.rstrip, hosts))
+    return database.input_lines(domains_file, "host", "domain")
+
+
 def _fingerprint(db: database.Connection, table: str) -> tuple[int, str]:
     [(urls, combined)] = db.execute(
         f"SELECT count(*), bit_xor(md5_number(url)) FROM {table}"
@@ -93,8 +100,7 @@ def _load(
     with usable_file.open("w", encoding="ascii") as usable, unusable_file.open("wb") as unusable:
         for number, entry in enumerate(formats.entries(path, settings, db, scratch), start=1):
             if isinstance(entry, str):
-                host = host_of(entry)
-                usable.write(f"{entry}\t{host}\t{domain_of(host)}\n")
+                usable.write(f"{entry}\t{host_of(entry)}\n")
                 assumed += isinstance(entry, Assumed)
             else:
                 counts[entry.reason] += 1
@@ -107,11 +113,7 @@ def _load(
     _report(path, settings, counts, assumed, first_rejected)
     db.execute(
         f"""
-        CREATE TEMP VIEW lines AS FROM read_csv(
-            {database.input_file(usable_file)},
-            columns = {{url: VARCHAR, host: VARCHAR, domain: VARCHAR}}, delim = '\t', quote = '',
-            escape = '', header = false, auto_detect = false, hive_partitioning = false
-        );
+        CREATE TEMP VIEW lines AS FROM {database.input_lines(usable_file, "url", "host")};
         CREATE TEMP VIEW unusable AS FROM read_ndjson(
             {database.input_file(unusable_file)},
             columns = {{line: BIGINT, text: VARCHAR, reason: VARCHAR}}, hive_partitioning = false

@@ -56,7 +56,7 @@ class CrawlSettings:
     lanes: int | None = _setting(
         "none",
         syntax.optional(syntax.count(1)),
-        "Parallel crawl tasks; none means as many as --workers",
+        "Parallel crawl tasks, over all machines; none means as many as their --workers",
     )
     connections: int = _setting("256", syntax.count(1), "Transfers at a time, per lane")
     round_time: float = _setting(
@@ -103,6 +103,11 @@ class CrawlSettings:
     )
     stall_time: float = _setting(
         "120", syntax.seconds(1), "Seconds after which a lane that hangs is killed and run again"
+    )
+    takeover_time: float = _setting(
+        "20",
+        syntax.seconds(2),
+        "Seconds of silence after which other machines take a worker's lanes",
     )
     allow_private: bool = _setting(
         "false", syntax.boolean, "Permit loopback, private and link-local addresses"

@@ -20,7 +20,7 @@ _CHARACTER = r"-\w.~!$&()*+,;=@"
 PLAIN_ORIGIN = r"https?://(?:(?!xn--)[a-z0-9-]++\.)++(?!xn--)[a-z][a-z0-9-]*+"
 PLAIN_SEGMENT = rf"(?!\.)[{_CHARACTER}]*+"
 PLAIN_REST = rf"(?:/(?!\.)[{_CHARACTER}:]*+)*+(?:\?[{_CHARACTER}:/?]*+)?"
-_PLAIN = re.compile(rf"{PLAIN_ORIGIN}(?=/){PLAIN_REST}", re.ASCII)
+is_plain = re.compile(rf"{PLAIN_ORIGIN}(?=/){PLAIN_REST}", re.ASCII).fullmatch
 
 
 class Unusable(Enum):
@@ -30,9 +30,7 @@ class Unusable(Enum):
 
 
 def canonical(text: str, base: str = "about:blank") -> str | Unusable:
-    if len(text) <= MAX_LENGTH and _PLAIN.fullmatch(text):
-        return text
-    return parsed(text, base)
+    return text if len(text) <= MAX_LENGTH and is_plain(text) else parsed(text, base)
 
 
 def parsed(text: str, base: str) -> str | Unusable:

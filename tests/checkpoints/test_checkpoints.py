@@ -3,7 +3,7 @@ import json
 import pytest
 
 from checkpoints import CheckpointError, locks
-from checkpoints.journal import Journal, cut_torn_tail
+from checkpoints.journal import Journal, salvage
 from checkpoints.publish import publishing
 from checkpoints.receipts import Receipt
 
@@ -21,10 +21,8 @@ def journal(tmp_path):
 
 def rows_after_recovery(path, content):
     path.write_bytes(content)
-    kept = cut_torn_tail(path)
-    rows = [json.loads(line)["row"] for line in path.read_bytes().splitlines()]
-    assert len(rows) == kept
-    return rows
+    salvage(path, copy := path.with_name("copy"))
+    return [json.loads(line)["row"] for line in copy.read_bytes().splitlines()]
 
 
 @pytest.mark.parametrize("filler", [b"", b"\0" * 64])
@@ -74,10 +72,12 @@ def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
 
 def test_shared_holders_keep_out_an_exclusive_one(tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "PATIENCE", 0)
-    path = tmp_path / "lock"
-    with (
-        locks.locked(path, shared=True),
-        locks.locked(path, shared=True),
-        pytest.raises(CheckpointError, match="Another run"),
-    ):
-        locks.locked(path).__enter__()
+    path, families = tmp_path / "lock", [locks.FamilyLock() for _ in range(3)]
+    for family in families[:2]:
+        family.take(path, shared=True)
+    with pytest.raises(CheckpointError, match="Another run"):
+        families[2].take(path, shared=False)
+    for family in families[:2]:
+        assert locks.is_locked(path)
+        family.release()
+    assert not locks.is_locked(path)

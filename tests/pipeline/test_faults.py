@@ -48,7 +48,7 @@ def test_a_stop_seals_what_was_fetched(job, web, model):
     process.terminate()
     finish(process)
     assert len(job.results()) >= 20
-    assert not list(job.workdir.journals.glob("*/*"))
+    assert not job.workdir.journals()
 
 
 def test_a_frozen_run_blames_no_server(job, web):

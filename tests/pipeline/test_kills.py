@@ -62,12 +62,12 @@ def test_random_kills_repeat_only_the_last_two_seconds(job, web):
 
 # The interpreter runs this at its start. It kills the run just before a certain rename or removal.
 _KILL_BEFORE = """
-import os, signal, sys
+import fnmatch, os, signal, sys
 
 def watch(event, arguments):
     if event in ("os.rename", "os.remove") and os.path.exists(arguments[0]):
         path = str(arguments[event == "os.rename"]).removeprefix(os.getcwd())
-        if f"{event} {path}".startswith(os.environ["KILL_BEFORE"]):
+        if fnmatch.fnmatch(f"{event} {path}", os.environ["KILL_BEFORE"] + "*"):
             os.killpg(0, signal.SIGKILL)
 
 sys.addaudithook(watch)
@@ -79,7 +79,8 @@ STEPS = [
     "os.rename /run/checkpoints/list.json",
     "os.rename /run/checkpoints/round.json",
     "os.rename /run/tables/pages/0",
-    "os.remove /run/checkpoints/journals/pages",
+    "os.remove /run/checkpoints/rounds/*/pages",
+    "os.rename /run/checkpoints/rounds/*.closed",
     "os.rename /run/checkpoints/crawl.json",
     "os.rename /run/tables/edges/graph",
     "os.rename /run/network.rcg",

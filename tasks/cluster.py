@@ -1,0 +1,89 @@
+"""What a worker under luigid needs beyond what Luigi does."""
+
+import logging
+import multiprocessing
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from luigi.cmdline_parser import CmdlineParser
+from luigi.interface import core
+from luigi.rpc import RPCError
+
+from recrawl import terminal
+from recrawl.crawl.crew import Seat
+from recrawl.workdir import Workdir
+from tasks.stops import FAMILIES, TRY_AGAIN, halt_all
+
+log = logging.getLogger("recrawl.tasks")
+
+_REPORT_EVERY = 1.0
+
+
+def is_under_luigid() -> bool:
+    return CmdlineParser.get_instance() is not None and not core().local_scheduler
+
+
+@contextmanager
+def reporting(task: Any, progress: Callable[[], tuple[float, str]]) -> Iterator[None]:
+    """To luigid's page. From a thread, so that a slow luigid holds up no transfer."""
+    ended = threading.Event()
+    set_percentage, set_message = task.set_progress_percentage, task.set_status_message
+
+    def report() -> None:
+        while not ended.wait(_REPORT_EVERY):
+            share, text = progress()
+            with suppress(RPCError):
+                set_percentage(round(100 * share, 1))
+                set_message(text)
+
+    if is_under_luigid():
+        threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+
+
+def leave(workdir: Workdir, run_id: str) -> None:
+    """At exit. Luigi ends a worker that luigid has forgotten as if all were well."""
+    seat, family = Seat(workdir, run_id), FAMILIES[run_id]
+    if not seat.was_taken:
+        return
+    for child in multiprocessing.active_children():
+        child.join()
+    is_lost = seat.is_lost
+    seat.leave()
+    if family.exit_code:
+        return
+    terminal.show_messages()
+    if workdir.manifest().runs[-1].finished:
+        sys.stdout.flush()
+        os._exit(0)
+    if is_lost:
+        log.warning("This worker was silent for too long, and now joins the run anew.")
+        os.execv(sys.executable, sys.orig_argv)
+    log.error(
+        "luigid gives this worker no more work. It was restarted, or told to, or lacks the "
+        "[scheduler] settings of recrawl's luigi.cfg. The same command resumes."
+    )
+    family.halt(TRY_AGAIN)
+
+
+def _put_luigid_s_silence_in_words(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    if str(record.msg).startswith("Failed connecting to remote scheduler"):
+        terminal.show_messages()
+        log.warning("luigid does not answer at %s", *record.args or ())
+    elif isinstance(error, RPCError):
+        log.error("luigid cannot be reached. Start it, and the same command resumes.")
+        halt_all(TRY_AGAIN)
+    else:
+        return True
+    return False
+
+
+logging.getLogger("luigi-interface").addFilter(_put_luigid_s_silence_in_words)
