@@ -20,10 +20,14 @@ BIN = Path(sys.executable).parent
 class Usage(NamedTuple):
     seconds: float
     cpu_seconds: float
-    peak_bytes: int
-    """Of all its processes together, with shared pages counted once. 0 without a `memory_cap`."""
+    memory: dict[float, int]
+    """By the time of day, the bytes of all its processes together. Empty without a `memory_cap`."""
     peak_scratch: int
     """Bytes of temporary files in the workdir `run`. 0 without a `memory_cap`."""
+
+    @property
+    def peak_bytes(self) -> int:
+        return max(self.memory.values())
 
 
 def measure(
@@ -48,11 +52,13 @@ def measure(
             words, cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True
         )
         peak = scratch = 0
+        memory = {}
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
                 if memory_cap:
-                    peak = max(peak, _memory(process.pid))
+                    memory[time.time()] = size = _memory(process.pid)
+                    peak = max(peak, size)
                     scratch = max(scratch, disk_used(folder / "run/checkpoints/scratch"))
                 if time.monotonic() - started > limit or peak > (memory_cap or 0):
                     print(f"Past a limit, with {peak / 1e6:.0f} MB", file=sys.stderr)
@@ -71,7 +77,7 @@ def measure(
             output.seek(0)
             sys.stderr.buffer.write(output.read()[-4000:])
             raise SystemExit(f"{words} ended with {process.returncode}")
-    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, peak, scratch)
+    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, memory, scratch)
 
 
 def disk_used(folder: Path) -> int:
@@ -84,6 +90,7 @@ def disk_used(folder: Path) -> int:
 
 
 def _memory(pid: int) -> int:
+    """With its children's, and shared pages counted once."""
     try:
         rollup = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
         threads = Path(f"/proc/{pid}/task").glob("*/children")

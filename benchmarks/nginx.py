@@ -4,10 +4,12 @@ import shutil
 import socket
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import trustme
 
 ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
@@ -77,6 +79,21 @@ def serving(
             yield port
         finally:
             process.terminate()
+
+
+def requests_by_host(folder: Path) -> dict[str, list[tuple[float, float]]]:
+    """The start and end of each, from the log."""
+    requests = defaultdict(list)
+    with (folder / "access.log").open() as lines:
+        for end, seconds, host, _ in map(str.split, lines):
+            requests[host].append((float(end) - float(seconds), float(end)))
+    return requests
+
+
+def rates(folder: Path) -> list[int]:
+    """Requests a second while each tenth of the logged ones was made."""
+    ends = np.loadtxt(folder / "access.log", usecols=0)
+    return [round(len(part) / (part[-1] - part[0])) for part in np.array_split(ends, 10)]
 
 
 def _await_listening(address: str, port: int) -> None:

@@ -1,9 +1,7 @@
 """A few large hosts and many small ones: how near the crawl comes to what politeness allows."""
 
 import argparse
-from collections import defaultdict
 from itertools import pairwise
-from pathlib import Path
 
 from benchmarks import nginx
 from benchmarks.measure import build_network, job_folder, measure, rows, write_list
@@ -16,15 +14,6 @@ location ~ ^/\\d*99$ {{ return 301 http://to-$host/page; }}
 location ~ ^/\\d*5$ {{ return 301 http://www.$host/moved$uri; }}
 location / {{ echo_sleep {answer}; echo '<a href="/0">first</a> <a href="/1">second</a>'; }}
 """
-
-
-def requests_by_host(log: Path) -> dict[str, list[tuple[float, float]]]:
-    """The start and end of each, as nginx logged them."""
-    requests = defaultdict(list)
-    with log.open() as lines:
-        for end, seconds, host, _ in map(str.split, lines):
-            requests[host].append((float(end) - float(seconds), float(end)))
-    return requests
 
 
 def main() -> None:
@@ -44,7 +33,7 @@ def main() -> None:
         with nginx.serving(folder, SERVER.format(answer=options.answer), log=True) as port:
             flags = ["--crawl-connect-to", f"127.0.0.1:{port}", "--crawl-delay", options.delay]
             usage = measure(build_network(*flags, "--workers", options.workers), folder)
-        requests = requests_by_host(folder / "access.log").values()
+        requests = nginx.requests_by_host(folder).values()
         outcomes = dict(rows(folder, "SELECT outcome, count(*) FROM pages GROUP BY ALL"))
 
     bound = max(sum(options.delay + end - start for start, end in host) for host in requests)
