@@ -41,9 +41,10 @@ def main() -> None:
         [(pages,)] = rows(folder, "SELECT count(*) FROM nodes")
         print(f"{pages / usage.cpu_seconds:6.0f}  recrawl")
 
-        for name, is_cached in ("pycurl alone", 1), ("pycurl, loading the bundle each time", 0):
-            write_list(folder, urls if is_cached else urls[:500])
-            command = [sys.executable, PEERS / "bare_tls.py", address, bundle, is_cached]
+        peers = {"pycurl alone": len(urls), "pycurl, loading the bundle for each host": 1}
+        for name, hosts_per_handle in peers.items():
+            write_list(folder, urls[: 500 * hosts_per_handle])
+            command = [sys.executable, PEERS / "bare_tls.py", address, bundle, hosts_per_handle]
             usage = measure(command, folder, one_core=True)
             print(f"{int((folder / 'fetched.txt').read_text()) / usage.cpu_seconds:6.0f}  {name}")
 

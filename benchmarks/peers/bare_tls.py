@@ -1,4 +1,7 @@
-"""pycurl alone over HTTPS. Arguments: ADDRESS:PORT, a CA bundle, and 1 to keep that in memory."""
+"""pycurl alone over HTTPS. Arguments: ADDRESS:PORT, a CA bundle, and the hosts for each handle.
+
+Each new handle loads the bundle.
+"""
 
 import sys
 from pathlib import Path
@@ -6,14 +9,14 @@ from pathlib import Path
 import pycurl
 
 
-def main(address: str, bundle: str, is_cached: str) -> None:
-    curl, fetched = pycurl.Curl(), 0
-    curl.setopt(pycurl.WRITEFUNCTION, len)
-    curl.setopt(pycurl.CONNECT_TO, [f"::{address}"])
-    curl.setopt(pycurl.CAINFO, bundle)
-    # With a folder of certificates too, curl keeps none between handshakes.
-    curl.setopt(pycurl.CAPATH, None if is_cached == "1" else ".")
-    for url in Path("urls.txt").read_text().split():
+def main(address: str, bundle: str, hosts_per_handle: str) -> None:
+    fetched = 0
+    for number, url in enumerate(Path("urls.txt").read_text().split()):
+        if number % int(hosts_per_handle) == 0:
+            curl = pycurl.Curl()
+            curl.setopt(pycurl.WRITEFUNCTION, len)
+            curl.setopt(pycurl.CONNECT_TO, [f"::{address}"])
+            curl.setopt(pycurl.CAINFO, bundle)
         for target in (f"{url}robots.txt", url):
             curl.setopt(pycurl.URL, target)
             curl.perform()

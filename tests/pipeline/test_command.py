@@ -4,8 +4,10 @@ import json
 import os
 import pty
 import re
+import resource
 import shutil
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -159,3 +161,18 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(job, on_terminal, m
     assert finish(process).returncode == 0
     assert re.search(rb"\d+/30  [\d.]+ pages/s  \d+s left  \d+ gone", shown)
     assert (b"\r" in shown) == (b"[#" in shown) == on_terminal
+
+
+def test_the_limit_on_open_files_is_raised_or_named(job, web):
+    urls = [f"http://{n}.example/" for n in range(150)]
+    web.pages |= dict.fromkeys(urls, page())
+    web.answer_time = 0.3
+    job.write_list(urls)
+
+    def run(soft, hard):
+        limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        return finish(start_luigi(*job.command(retries=0), cwd=job.folder, preexec_fn=limit))
+
+    assert "raise the limit (ulimit -Hn)" in the_error(run(64, 64))
+    assert run(64, 1024).returncode == 0
+    assert job.results() == dict.fromkeys(urls, ("ok", "html"))
