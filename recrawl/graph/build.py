@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 _PART = "graph"
 _TABLES = ("nodes", "edges", "funnel")
-_NODES_PER_BATCH = 4 * NODES_PER_BLOCK
+_NODES_PER_BATCH = 16 * NODES_PER_BLOCK
 
 
 def receipt(workdir: Workdir) -> Receipt:
@@ -40,7 +40,7 @@ def build_graph(workdir: Workdir) -> None:
         _write_tables(db, workdir)
         log.info("Writing %s", workdir.network_file.name)
         [(num_nodes,)] = db.execute("SELECT count(*) FROM nodes").fetchall()
-        edges, urls = _edge_batches(db, num_nodes), _urls(db)
+        edges, urls = _edge_batches(db, num_nodes), _urls(db, num_nodes)
         write_network(workdir.network_file, num_nodes, edges, urls, urls_in_key_order=True)
         receipt(workdir).issue()
 
@@ -68,7 +68,7 @@ def _edge_batches(db: database.Connection, num_nodes: int) -> Iterator[tuple[Ids
         yield batch["source"], batch["target"]
 
 
-def _urls(db: database.Connection) -> Iterator[str]:
-    db.execute("SELECT url FROM nodes")
-    while rows := db.fetchmany(_NODES_PER_BATCH):
-        yield from (url for (url,) in rows)
+def _urls(db: database.Connection, num_nodes: int) -> Iterator[str]:
+    for first in range(0, num_nodes, _NODES_PER_BATCH):
+        query = "SELECT url FROM nodes WHERE id >= ? AND id < ?"
+        yield from db.execute(query, [first, first + _NODES_PER_BATCH]).fetchnumpy()["url"]

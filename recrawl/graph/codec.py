@@ -71,15 +71,17 @@ class EdgeBlock:
 
     def edges(self) -> tuple[Ids, Ids]:
         """Sources and targets, sorted by both."""
-        bits = np.unpackbits(self.masks.view(np.uint8), bitorder="little").view(bool)
-        found = np.flatnonzero(bits)
-        entries = found // GROUP
         group_bases = np.repeat(np.arange(len(self.starts) - 1) * GROUP, np.diff(self.starts))
-        sources = group_bases[entries] + found % GROUP
-        # NumPy sorts narrow integers by radix, in linear time.
-        narrow = sources.astype(np.min_scalar_type(len(self.starts) * GROUP))
-        order = np.argsort(narrow, kind="stable")
-        return sources[order] + self.first_node, self.union[entries[order]]
+        keys, masks = group_bases << 32 | self.union, self.masks
+        found = [keys[:0]]
+        # Masks are sparse, so each pass takes their lowest bits and drops the spent ones.
+        while len(masks):
+            rest = masks & masks - 1
+            found.append(keys + (np.bitwise_count(masks - rest - 1).astype(np.int64) << 32))
+            left = np.flatnonzero(rest > 0)
+            keys, masks = keys[left], rest[left]
+        keys = np.sort(np.concatenate(found))
+        return (keys >> 32) + self.first_node, keys & 0xFFFFFFFF
 
 
 def encode_varints(values: Ids) -> bytes:

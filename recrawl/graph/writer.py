@@ -1,6 +1,10 @@
 """Writes a network file from streams of edges and URLs, a block at a time."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +19,7 @@ MAX_NODES = 2**32
 NODES_PER_BLOCK = 16_384
 URLS_PER_BLOCK = 1024
 URL_LEVEL = 9
+_THREADS = min(os.cpu_count() or 1, 8)
 
 
 def write_network(
@@ -29,16 +34,34 @@ def write_network(
     if not 0 <= num_nodes <= MAX_NODES:
         raise ValueError(f"A network file holds up to {MAX_NODES} nodes, not {num_nodes}")
     num_edges = flags = 0
-    with publishing(path) as draft, draft.open("wb") as file:
-        container = ContainerWriter(file)
+
+    def encoders() -> Iterator[Callable[[], bytes]]:
+        nonlocal num_edges
         for first, sources, targets in _by_block(num_nodes, _checked(num_nodes, edges)):
             nodes = min(NODES_PER_BLOCK, num_nodes - first)
-            container.add([EdgeBlock.from_edges(first, nodes, sources, targets).encode()])
             num_edges += len(sources)
+            yield EdgeBlock.from_edges(first, nodes, sources, targets).encode
         if urls is not None:
-            container.add(_url_blocks(num_nodes, iter(urls)))
-            flags = HAS_URLS | (URLS_IN_KEY_ORDER if urls_in_key_order else 0)
+            for text in _url_texts(num_nodes, iter(urls)):
+                yield partial(zstandard.compress, text, URL_LEVEL)
+
+    if urls is not None:
+        flags = HAS_URLS | (URLS_IN_KEY_ORDER if urls_in_key_order else 0)
+    with publishing(path) as draft, draft.open("wb") as file:
+        container = ContainerWriter(file)
+        container.add(_in_threads(encoders()))
         container.finish(Shape(num_nodes, num_edges, NODES_PER_BLOCK, URLS_PER_BLOCK, flags))
+
+
+def _in_threads(encoders: Iterable[Callable[[], bytes]]) -> Iterator[bytes]:
+    """In order, and only a few ahead."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead: deque[Future[bytes]] = deque()
+        for encode in encoders:
+            ahead.append(pool.submit(encode))
+            if len(ahead) > 4 * _THREADS:
+                yield ahead.popleft().result()
+        yield from (block.result() for block in ahead)
 
 
 def _checked(num_nodes: int, batches: Iterable[tuple[Ids, Ids]]) -> Iterator[Ids]:
@@ -74,14 +97,13 @@ def _by_block(num_nodes: int, batches: Iterator[Ids]) -> Iterator[tuple[int, Ids
         raise ValueError("A network without nodes has no edges")
 
 
-def _url_blocks(num_nodes: int, urls: Iterator[str]) -> Iterator[bytes]:
-    compressor = zstandard.ZstdCompressor(level=URL_LEVEL)
+def _url_texts(num_nodes: int, urls: Iterator[str]) -> Iterator[bytes]:
     written = 0
     while block := list(islice(urls, URLS_PER_BLOCK)):
         text = "\n".join(block)
         if text.count("\n") != len(block) - 1:
             raise ValueError("A URL holds a line break")
         written += len(block)
-        yield compressor.compress(text.encode())
+        yield text.encode()
     if written != num_nodes:
         raise ValueError(f"There are {written} URLs for {num_nodes} nodes")
