@@ -5,33 +5,43 @@
 CREATE TEMP TABLE own_names AS
 SELECT
     md5_number(url) AS hash,
+    hash(url) AS quick_hash,
     id::UINTEGER AS id,
     if(getvariable('cross_site_only'), min(id) OVER (PARTITION BY domain), NULL)::UINTEGER AS site
 FROM stored.nodes;
 
 CREATE TEMP TABLE folded_names AS
-SELECT folds.hash, id, site FROM folds JOIN own_names ON own_names.hash = folds.final_hash;
+SELECT folds.hash, folds.quick_hash, id, site
+FROM folds
+JOIN own_names ON own_names.hash = folds.final_hash;
 
 -- The joins must run as written. DuckDB cannot foresee how many links the lists hold, and might
 -- build its hash table from them.
 SET disabled_optimizers = 'join_order,build_side_probe_side';
 
+-- Most links are external. The quick hash sheds them, and the slow one confirms the rest:
+-- with `xor`, since an equality would become part of the join.
 CREATE TEMP TABLE pairs AS
 SELECT found.id AS source, names.id AS target, coalesce(found.site = names.site, false) AS same_site
 FROM (
-    SELECT id, site, md5_number(unnest(links)) AS hash
+    SELECT id, site, unnest(links) AS link
     FROM stored.settled
     JOIN own_names ON own_names.hash = md5_number(settled.url)
 ) AS found
-JOIN (FROM own_names UNION ALL FROM folded_names) AS names USING (hash);
+JOIN (FROM own_names UNION ALL FROM folded_names) AS names ON quick_hash = hash(link)
+WHERE xor(names.hash, md5_number(link)) = 0;
 
 RESET disabled_optimizers;
 DROP TABLE own_names;
 
+-- A page's links are distinct, so only a target with several names can repeat.
 CREATE TEMP VIEW distinct_edges AS
-SELECT DISTINCT source, target
-FROM pairs
-WHERE source <> target AND NOT same_site
+WITH kept AS NOT MATERIALIZED (
+    SELECT source, target FROM pairs WHERE source <> target AND NOT same_site
+)
+FROM kept ANTI JOIN folded_names ON id = target
+UNION ALL
+SELECT DISTINCT * FROM kept SEMI JOIN folded_names ON id = target
 ORDER BY source, target;
 
 -- To be read once the edges are stored.

@@ -3,7 +3,7 @@
 import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -15,6 +15,7 @@ import zstandard
 from recrawl.errors import RecrawlError
 from recrawl.graph.codec import EdgeBlock, Ids
 from recrawl.graph.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerReader
+from recrawl.graph.threads import in_threads
 from recrawl.web.urls import canonical, sort_key
 
 
@@ -96,7 +97,7 @@ class Network:
     def edge_arrays(self) -> Iterator[tuple[Ids, Ids]]:
         """The same edges much faster, as batches of sources and targets."""
         for number in range(self._shape.edge_blocks):
-            yield self._read_edge_block(number).edges()
+            yield self._read_edges(number)
 
     def verify(self) -> None:
         """Check every block's checksum."""
@@ -110,7 +111,8 @@ class Network:
         row_ends = np.zeros(self.num_nodes + 1, index_type)
         columns = np.empty(self.num_edges, index_type)
         filled = 0
-        for sources, targets in self.edge_arrays():
+        blocks = range(self._shape.edge_blocks)
+        for sources, targets in in_threads(partial(self._read_edges, block) for block in blocks):
             if len(sources):
                 row_ends[sources[0] + 1 : sources[-1] + 2] = np.bincount(sources - sources[0])
                 columns[filled : filled + len(targets)] = targets
@@ -148,6 +150,9 @@ class Network:
 
     def _read_edge_block(self, number: int) -> EdgeBlock:
         return EdgeBlock.decode(number * self._shape.nodes_per_block, self._container.block(number))
+
+    def _read_edges(self, number: int) -> tuple[Ids, Ids]:
+        return self._read_edge_block(number).edges()
 
     def _read_url_block(self, number: int) -> list[str]:
         block = self._container.block(self._shape.edge_blocks + number)

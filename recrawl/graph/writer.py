@@ -1,9 +1,6 @@
 """Writes a network file from streams of edges and URLs, a block at a time."""
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -14,12 +11,12 @@ import zstandard
 from checkpoints.publish import publishing
 from recrawl.graph.codec import EdgeBlock, Ids
 from recrawl.graph.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerWriter, Shape
+from recrawl.graph.threads import in_threads
 
 MAX_NODES = 2**32
 NODES_PER_BLOCK = 16_384
 URLS_PER_BLOCK = 1024
 URL_LEVEL = 9
-_THREADS = min(os.cpu_count() or 1, 8)
 
 
 def write_network(
@@ -49,19 +46,8 @@ def write_network(
         flags = HAS_URLS | (URLS_IN_KEY_ORDER if urls_in_key_order else 0)
     with publishing(path) as draft, draft.open("wb") as file:
         container = ContainerWriter(file)
-        container.add(_in_threads(encoders()))
+        container.add(in_threads(encoders()))
         container.finish(Shape(num_nodes, num_edges, NODES_PER_BLOCK, URLS_PER_BLOCK, flags))
-
-
-def _in_threads(encoders: Iterable[Callable[[], bytes]]) -> Iterator[bytes]:
-    """In order, and only a few ahead."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        ahead: deque[Future[bytes]] = deque()
-        for encode in encoders:
-            ahead.append(pool.submit(encode))
-            if len(ahead) > 4 * _THREADS:
-                yield ahead.popleft().result()
-        yield from (block.result() for block in ahead)
 
 
 def _checked(num_nodes: int, batches: Iterable[tuple[Ids, Ids]]) -> Iterator[Ids]:

@@ -1,0 +1,22 @@
+"""Blocks are independent, and NumPy and zstd release the interpreter's lock while they work."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_THREADS = min(os.cpu_count() or 1, 8)
+
+
+def in_threads(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
+    """Their results in order. Only a few are made ahead."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        ahead: deque[Future[T]] = deque()
+        for call in calls:
+            ahead.append(pool.submit(call))
+            if len(ahead) > 4 * _THREADS:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
