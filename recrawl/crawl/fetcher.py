@@ -1,5 +1,6 @@
 """The one module that touches pycurl: many transfers at a time, each ending in a Response."""
 
+import math
 import os
 import resource
 import selectors
@@ -25,6 +26,7 @@ T = TypeVar("T")
 
 BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
 IDLE_CONNECTIONS = 2048
+_LINGER = 5  # Seconds beyond the delay. Each idle connection slows curl's search for a free one.
 _TURN = 0.02
 _SPARE_FILES = 256
 _VERSION = version("recrawl")
@@ -168,6 +170,7 @@ def _common_options(settings: CrawlSettings) -> dict[int, object]:
         pycurl.PATH_AS_IS: True,
         pycurl.TIMEOUT_MS: int(settings.timeout * 1000),
         pycurl.NOSIGNAL: True,
+        pycurl.MAXAGE_CONN: math.ceil(settings.delay) + _LINGER,
     }
     if not settings.proxy:
         options[pycurl.DNS_CACHE_TIMEOUT] = 0  # It only ever sees addresses.

@@ -150,6 +150,20 @@ def test_a_host_s_requests_share_a_connection(job, web, scheme):
     assert len({request.connection for request in web.log}) == 1
 
 
+def test_a_finished_host_s_connection_is_closed_while_the_crawl_goes_on(job, web, monkeypatch):
+    monkeypatch.setattr("recrawl.crawl.fetcher._LINGER", 0)
+    is_open = []
+
+    def look(request):
+        is_open.append(any(r.connection.fileno() >= 0 for r in web.log if r.host == "a.example"))
+        return page()(request)
+
+    urls = [f"{A}/", *(f"http://b.example/{n}" for n in range(14))]
+    web.pages |= dict.fromkeys(urls[1:], look)
+    job.crawl(urls, delay=0.25)
+    assert (is_open[0], is_open[-1]) == (True, False)
+
+
 def test_a_kept_connection_that_the_server_dropped_costs_no_attempt(job, web):
     web.pages[f"{A}/"] = in_turn(hang_up, page())
     job.crawl([f"{A}/"], retries=0, delay=0.1)
