@@ -54,8 +54,7 @@ def serving(
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not program:
         raise SystemExit("This needs nginx: apt install nginx-light")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port: int = probe.getsockname()[1]
+    port = free_port()
     options = "backlog=4096"
     if tls_names:
         authority = trustme.CA()
@@ -75,7 +74,7 @@ def serving(
     command = [program, "-p", f"{folder}/", "-c", "nginx.conf", "-e", "stderr"]
     with subprocess.Popen(command) as process:
         try:
-            _await_listening(addresses[0], port)
+            await_listening(addresses[0], port)
             yield port
         finally:
             process.terminate()
@@ -96,10 +95,15 @@ def rates(folder: Path) -> list[int]:
     return [round(len(part) / (part[-1] - part[0])) for part in np.array_split(ends, 10)]
 
 
-def _await_listening(address: str, port: int) -> None:
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def await_listening(address: str, port: int) -> None:
     for _ in range(100):
         with socket.socket() as probe:
             if probe.connect_ex((address, port)) == 0:
                 return
         time.sleep(0.05)
-    raise SystemExit("nginx did not start")
+    raise SystemExit(f"No server has started at {address}:{port}")
