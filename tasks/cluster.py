@@ -37,8 +37,8 @@ def reporting(task: Any, progress: Callable[[], tuple[float, str]]) -> Iterator[
         while not ended.wait(_REPORT_EVERY):
             share, text = progress()
             with suppress(RPCError):
-                set_percentage(round(100 * share, 1))
                 set_message(text)
+                set_percentage(round(100 * share, 1))
 
     if is_under_luigid():
         threading.Thread(target=report, daemon=True).start()
