@@ -113,7 +113,6 @@ def _take_stock(db: Connection, workdir: Workdir, previous: Round | None, scratc
         number=previous.number + 1 if previous else 1,
         run=run.id,
         planned_at=now,
-        lanes=0,
         settled=dict(db.execute("SELECT outcome, count(*) FROM pages GROUP BY ALL").fetchall()),
         pending=pending,
         dealt=dealt,
@@ -157,7 +156,7 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, is_inquiry: bool) ->
     )
     shares = db.execute("SELECT sum(urls) FROM queues GROUP BY lane ORDER BY lane").fetchall()
     planned.shares = [urls for (urls,) in shares]
-    planned.lanes, dealt = len(shares), sum(planned.shares)
+    dealt = sum(planned.shares)
     [(planned.is_last_call,)] = db.execute("SELECT getvariable('is_last_call')").fetchall()
     planned.seconds = min(settings.round_time, INQUIRY_TIME) if is_inquiry else settings.round_time
     planned.dealt, planned.parked = dealt, planned.dealt - dealt

@@ -42,8 +42,6 @@ class Round(msgspec.Struct, kw_only=True):
     number: int
     run: str
     planned_at: float
-    lanes: int
-    """0 if nothing is left for this run to fetch."""
     holders: list[str] = []
     """For each lane, the seat of the worker that is to run it; then those that got no lane."""
     shares: list[int] = []
@@ -63,6 +61,11 @@ class Round(msgspec.Struct, kw_only=True):
     excluded: list[str] = []
     fruitless: int = 0
     """Rounds in a row that lost a lane and settled nothing."""
+
+    @property
+    def lanes(self) -> int:
+        """0 if nothing is left for this run to fetch."""
+        return len(self.shares)
 
     @staticmethod
     def file(workdir: Workdir) -> Path:

@@ -115,10 +115,8 @@ class Standing:
 
 def lane_progress(workdir: Workdir, number: int, lane: int) -> tuple[float, str]:
     """The share of its work that a lane has done, and the same in words."""
-    planned, counters = (
-        Round.latest(workdir),
-        Counters.read(LaneFiles(workdir, number, lane).counters),
-    )
+    planned = Round.latest(workdir)
+    counters = Counters.read(LaneFiles(workdir, number, lane).counters)
     if not (planned and planned.number == number and counters):
         return 0.0, "Not crawling"
     alone = Standing(replace(planned, settled={}), [counters])
