@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import trustme
 
+from tests.driving import free_port
+
 ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
 
 _CONFIG = """
@@ -93,11 +95,6 @@ def rates(folder: Path) -> list[int]:
     """Requests a second while each tenth of the logged ones was made."""
     ends = np.loadtxt(folder / "access.log", usecols=0)
     return [round(len(part) / (part[-1] - part[0])) for part in np.array_split(ends, 10)]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 def await_listening(address: str, port: int) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import nginx
 from benchmarks.measure import BIN, build_network, job_folder, rows, write_list
+from tests.driving import free_port
 
 SERVER = "default_type text/html; location / { return 200 '<a href=/0>home</a>'; }"
 URLS = [f"http://h{host}.example/{n}" for host in range(20) for n in range(60)]
@@ -35,7 +36,7 @@ def running(command: Sequence[object], folder: Path) -> Iterator[subprocess.Pope
 
 
 def crawl_with(fault: signal.Signals, folder: Path) -> None:
-    scheduler = nginx.free_port()
+    scheduler = free_port()
     luigid = [BIN / "luigid", "--address", "127.0.0.1", "--port", scheduler]
     with (
         nginx.serving(folder, SERVER, log=True) as port,

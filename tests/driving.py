@@ -1,6 +1,7 @@
 """Two ways to run a job against the simulated web: the real command, or the library alone."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -136,6 +137,11 @@ def finish(process, timeout=100):
 def run_recrawl(*arguments, cwd=None):
     command = [BIN / "recrawl", *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=60)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def wait_until(condition, timeout=60):

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 from collections import Counter
 from contextlib import suppress
@@ -13,17 +12,12 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from recrawl.crawl.rounds import Round
-from tests.driving import BIN, ROOT, finish, wait_until
+from tests.driving import BIN, ROOT, finish, free_port, wait_until
 from tests.pipeline.test_kills import unbroken_bytes
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import page
 
 DELAY = 0.2
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Cluster:
