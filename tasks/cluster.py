@@ -5,8 +5,10 @@ import multiprocessing
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 from luigi.cmdline_parser import CmdlineParser
@@ -21,6 +23,7 @@ from tasks.stops import FAMILIES, TRY_AGAIN, halt_all
 log = logging.getLogger("recrawl.tasks")
 
 _REPORT_EVERY = 1.0
+_WARN_EVERY = 600.0
 
 
 def is_under_luigid() -> bool:
@@ -73,11 +76,18 @@ def leave(workdir: Workdir, run_id: str) -> None:
     family.halt(TRY_AGAIN)
 
 
+@lru_cache(maxsize=1)
+def _warn_of_silence(url: str, _period: float) -> None:
+    terminal.show_messages()
+    log.warning("luigid does not answer at %s", url)
+
+
 def _put_luigid_s_silence_in_words(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
-    if str(record.msg).startswith("Failed connecting to remote scheduler"):
-        terminal.show_messages()
-        log.warning("luigid does not answer at %s", *record.args or ())
+    if str(record.msg).startswith(("Failed connecting to remote", "Failed pinging scheduler")):
+        # Each lane's reports meet the same silence as the worker's pings.
+        if record.args and not multiprocessing.parent_process():
+            _warn_of_silence(*record.args, time.monotonic() // _WARN_EVERY)
     elif isinstance(error, RPCError):
         log.error("luigid cannot be reached. Start it, and the same command resumes.")
         halt_all(TRY_AGAIN)

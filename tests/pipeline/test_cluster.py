@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from collections import Counter
@@ -158,3 +159,18 @@ def test_a_missing_luigid_is_one_clear_error(job):
     assert result.returncode == 75
     assert "error: luigid cannot be reached" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_lanes_go_on_without_luigid_and_few_words_are_lost_on_it(job, web, cluster):
+    (job.folder / "luigi.cfg").write_text("[core]\nrpc-retry-wait = 0\n")
+    urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(25)]
+    web.pages |= dict.fromkeys(urls, page("/0"))
+    job.write_list(urls)
+    worker = cluster.start("--workers", 2)
+    cluster.await_lanes(2)
+    cluster.luigid.kill()
+    result = finish(worker)
+    assert result.returncode == 75
+    assert result.stderr.count("luigid does not answer at http://127.0.0.1") in (1, 2)
+    assert not re.search("Failed|Traceback", result.stderr)
+    assert sorted(web.requested()) == sorted(urls)
