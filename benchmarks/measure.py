@@ -66,8 +66,7 @@ def measure(
                 elif until():
                     codes = [*codes, -signal.SIGKILL]
                     os.killpg(process.pid, signal.SIGKILL)
-                # Reading the memory of a large process takes CPU time of its own.
-                time.sleep(max(0.05, peak / 1e10))
+                time.sleep(0.1 if memory_cap else 0.05)
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)
             raise
@@ -90,14 +89,24 @@ def disk_used(folder: Path) -> int:
 
 
 def _memory(pid: int) -> int:
-    """With its children's, and shared pages counted once."""
+    """With its children's."""
     try:
-        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
         threads = Path(f"/proc/{pid}/task").glob("*/children")
         children = [int(child) for thread in threads for child in thread.read_text().split()]
-        return 1024 * int(rollup[rollup.index("Pss:") + 1]) + sum(map(_memory, children))
+        return _own_memory(pid) + sum(map(_memory, children))
     except (OSError, ValueError):  # It has just ended.
         return 0
+
+
+def _own_memory(pid: int) -> int:
+    """Shared pages count once. In a large process they count in full, as asking would slow it."""
+    resident = _bytes_in(Path(f"/proc/{pid}/status"), "VmRSS:")
+    return resident if resident > 10**9 else _bytes_in(Path(f"/proc/{pid}/smaps_rollup"), "Pss:")
+
+
+def _bytes_in(report: Path, label: str) -> int:
+    words = report.read_text().split()
+    return 1024 * int(words[words.index(label) + 1])
 
 
 def build_network(*flags: object) -> list[object]:

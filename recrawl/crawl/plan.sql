@@ -149,8 +149,8 @@ FROM (
     SELECT short_hash(url) AS hash FROM unsettled
     UNION ALL SELECT short_hash(url) FROM stored.skipped
     UNION ALL SELECT short_hash(url) FROM stored.pages
-)
-ORDER BY hash;
+    ORDER BY hash
+);
 
 CREATE TEMP VIEW hosts_file AS
 WITH

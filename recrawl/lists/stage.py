@@ -44,8 +44,7 @@ def read_list(workdir: Workdir) -> None:
             raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
         log.info("Reading %s", path)
         counts = _load(db, path, workdir.settings().list, scratch)
-        query = f"FROM (SELECT DISTINCT * FROM lines) JOIN {_domains(db, scratch)} USING (host)"
-        database.write_part(db, workdir, "urls", _PART, f"{query} ORDER BY url")
+        database.write_part(db, workdir, "urls", _PART, f"FROM {_distinct_urls(db, scratch)}")
         database.write_part(db, workdir, "rejected", _PART, "FROM unusable")
 
         counts["kept"], manifest.source.fingerprint = _fingerprint(db, "urls")
@@ -73,13 +72,14 @@ def compare(workdir: Workdir, path: Path, settings: ListSettings) -> tuple[Diffe
         return only_in("lines", "urls"), only_in("urls", "lines")
 
 
-def _domains(db: database.Connection, scratch: Path) -> str:
-    """As a table. Each host is looked at once, however the list is ordered."""
-    hosts_file, domains_file = scratch / "hosts", scratch / "domains.tsv"
-    database.write_lines(db, "SELECT DISTINCT host FROM lines", hosts_file)
-    with hosts_file.open() as hosts, domains_file.open("w") as domains:
-        domains.writelines(f"{host}\t{domain_of(host)}\n" for host in map(str.rstrip, hosts))
-    return database.input_lines(domains_file, "host", "domain")
+def _distinct_urls(db: database.Connection, scratch: Path) -> str:
+    """As a table. They are sorted bare, which is quick, and lets `domain_of` use its cache."""
+    sorted_file, rows_file = scratch / "sorted", scratch / "urls.tsv"
+    database.write_lines(db, "SELECT DISTINCT url FROM lines ORDER BY url", sorted_file)
+    with sorted_file.open() as urls, rows_file.open("w") as rows:
+        for url in map(str.rstrip, urls):
+            rows.write(f"{url}\t{(host := host_of(url))}\t{domain_of(host)}\n")
+    return database.input_lines(rows_file, "url", "host", "domain")
 
 
 def _fingerprint(db: database.Connection, table: str) -> tuple[int, str]:
@@ -94,13 +94,13 @@ def _load(
 ) -> Counter[str]:
     """Make the views `lines` and `unusable`. Counts the lines, all usable ones as duplicates."""
     counts: Counter[str] = Counter()
-    usable_file, unusable_file = scratch / "usable.tsv", scratch / "unusable.jsonl"
+    usable_file, unusable_file = scratch / "usable", scratch / "unusable.jsonl"
     first_rejected: RejectedLine | None = None
     number = assumed = 0
     with usable_file.open("w", encoding="ascii") as usable, unusable_file.open("wb") as unusable:
         for number, entry in enumerate(formats.entries(path, settings, db, scratch), start=1):
             if isinstance(entry, str):
-                usable.write(f"{entry}\t{host_of(entry)}\n")
+                usable.write(f"{entry}\n")
                 assumed += isinstance(entry, Assumed)
             else:
                 counts[entry.reason] += 1
@@ -113,7 +113,7 @@ def _load(
     _report(path, settings, counts, assumed, first_rejected)
     db.execute(
         f"""
-        CREATE TEMP VIEW lines AS FROM {database.input_lines(usable_file, "url", "host")};
+        CREATE TEMP VIEW lines AS FROM {database.input_lines(usable_file, "url")};
         CREATE TEMP VIEW unusable AS FROM read_ndjson(
             {database.input_file(unusable_file)},
             columns = {{line: BIGINT, text: VARCHAR, reason: VARCHAR}}, hive_partitioning = false

@@ -1,12 +1,13 @@
 """Registered domains, by the Public Suffix List that tldextract bundles, private part included."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import tldextract
 
 _SPECIAL_SUFFIXES = ("example", "internal", "invalid", "local", "localhost", "test")
+_PLAIN_END = re.compile(r"(?:^|\.)((?!xn--)[\w-]++\.([a-z]++))$", re.ASCII)
 _split = tldextract.TLDExtract(
     suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
 )
@@ -16,6 +17,20 @@ _split = tldextract.TLDExtract(
 def domain_of(host: str) -> str:
     """An address is its own domain. Under an unlisted suffix, the last two labels are."""
     host = host.rstrip(".") or host
+    # The full look-up takes several times as long, and a list may have millions of hosts.
+    end = _PLAIN_END.search(host)
+    if end and end[1] not in _ends_of_rules() and f"*.{end[2]}" not in _ends_of_rules():
+        return end[1]
+    return looked_up(host)
+
+
+@cache
+def _ends_of_rules() -> set[str]:
+    return {".".join(rule.split(".")[-2:]) for rule in _split.tlds}
+
+
+def looked_up(host: str) -> str:
+    """The same, always by way of the list."""
     parts = _split(host)
     if parts.ipv4 or parts.ipv6:
         return host

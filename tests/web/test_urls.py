@@ -1,7 +1,8 @@
 import pytest
+import tldextract
 
 from recrawl.web.addresses import is_public
-from recrawl.web.domains import domain_of
+from recrawl.web.domains import domain_of, looked_up
 from recrawl.web.urls import MAX_LENGTH, Unusable, canonical, host_of, origin_of, path_of
 
 
@@ -69,6 +70,17 @@ def test_parts():
 )
 def test_domain(host, domain):
     assert domain_of(host) == domain
+
+
+def test_the_quick_way_to_a_domain_agrees_with_every_rule_of_the_list():
+    rules = tldextract.TLDExtract(
+        suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
+    ).tlds
+    assert len(rules) > 5000
+    for rule in rules:
+        suffix = rule.lstrip("!").replace("*", "any").encode("idna").decode()
+        for host in (suffix, f"a.{suffix}", f"www.a.{suffix}", f"a..{suffix}"):
+            assert domain_of(host) == looked_up(host)
 
 
 PRIVATE = """
