@@ -2,9 +2,11 @@
 
 import sys
 
+from tasks.analysis import AnalyzeNetwork
 from tasks.defaults import set_luigi_defaults
-from tasks.network import BuildNetwork
+from tasks.exports import ExportNetwork
+from tasks.network import BuildNetwork, ImportNetwork
 
-__all__ = ["BuildNetwork"]
+__all__ = ["AnalyzeNetwork", "BuildNetwork", "ExportNetwork", "ImportNetwork"]
 
 set_luigi_defaults(sys.argv[1:])

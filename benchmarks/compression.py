@@ -12,14 +12,18 @@ from recrawl import Network
 from recrawl.graph.writer import write_network
 
 
+def read_graph(path: Path) -> list[list[int]]:
+    with gzip.open(path, "rt") as file:
+        return [sorted(map(int, file.readline().split())) for _ in range(int(file.readline()))]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "graph", type=Path, help="gzipped text: the node count, then each node's successors"
     )
-    with gzip.open(parser.parse_args().graph, "rt") as file:
-        nodes = int(file.readline())
-        lists = [sorted(map(int, file.readline().split())) for _ in range(nodes)]
+    lists = read_graph(parser.parse_args().graph)
+    nodes = len(lists)
     sources = np.repeat(np.arange(nodes), [len(targets) for targets in lists])
     targets = np.array([target for targets in lists for target in targets])
 

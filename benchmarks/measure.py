@@ -109,10 +109,13 @@ def _bytes_in(report: Path, label: str) -> int:
     return 1024 * int(words[words.index(label) + 1])
 
 
+def luigi(task: str, *flags: object) -> list[object]:
+    """The command for the workdir `run`."""
+    return [BIN / "luigi", "--module", "pipeline", task, "--workdir", "run", *flags]
+
+
 def build_network(*flags: object) -> list[object]:
-    """The command for urls.txt and the workdir `run`."""
-    task = [BIN / "luigi", "--module", "pipeline", "BuildNetwork"]
-    return [*task, "--urls", "urls.txt", "--workdir", "run", *flags]
+    return luigi("BuildNetwork", "--urls", "urls.txt", *flags)
 
 
 @contextmanager

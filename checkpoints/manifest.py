@@ -21,6 +21,9 @@ class Source(msgspec.Struct):
     is_sample_web: bool = False
     fingerprint: str | None = None
     """Of the set of entries. Once it is known, the workdir belongs to this input."""
+    is_edge_list: bool = False
+    """Whether the graph was imported, and not crawled. Another import may replace it."""
+    node_file: str | None = None
 
 
 class Run(msgspec.Struct, kw_only=True):

@@ -5,10 +5,11 @@ A connection must be closed before its process forks, so none outlives a `with` 
 
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -22,6 +23,7 @@ Relation = duckdb.DuckDBPyRelation
 SqlError = duckdb.Error
 
 ROWS_PER_GROUP = 122_880
+_BATCH = 2048
 
 
 @contextmanager
@@ -78,6 +80,27 @@ def run_script(db: Connection, package: str, name: str, **variables: object) -> 
     for variable, value in variables.items():
         db.execute(f"SET VARIABLE {variable} = ?", [value])
     db.execute(files(package).joinpath(name).read_text(encoding="utf-8"))
+
+
+def fetched(result: Connection) -> Iterator[tuple[Any, ...]]:
+    """The rows of the last query, as a stream. Another query on the connection ends it."""
+    while batch := result.fetchmany(_BATCH):
+        yield from batch
+
+
+def records(result: Connection) -> list[dict[str, Any]]:
+    names = [name for name, *_ in result.description or ()]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+@contextmanager
+def arrays_as_views(db: Connection, views: Mapping[str, Mapping[str, Any]]) -> Iterator[None]:
+    """Each view has a NumPy array for each column."""
+    for name, arrays in views.items():
+        db.register(name, arrays)
+    yield
+    for name in views:
+        db.unregister(name)
 
 
 def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:

@@ -13,13 +13,12 @@ from typing import Any, TextIO
 from recrawl import database, views
 from recrawl.database import Connection, Relation
 from recrawl.errors import RecrawlError
-from recrawl.terminal import printable
+from recrawl.terminal import FORMULA_STARTS, printable
 from recrawl.workdir import Workdir
 
-_BATCH = 2048
+_ROWS_MEASURED = 2048
 _MAX_PADDING = 100
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*\)")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -47,7 +46,7 @@ def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
 
 def _as_table(db: Connection, result: Relation, out: TextIO) -> None:
     cells = (["NULL" if v is None else printable(v) for v in row] for row in _texts(db, result))
-    first = [[printable(name) for name in result.columns], *islice(cells, _BATCH)]
+    first = [[printable(name) for name in result.columns], *islice(cells, _ROWS_MEASURED)]
     widths = [min(max(map(len, column)), _MAX_PADDING) for column in zip(*first, strict=True)]
     first.insert(1, ["-" * width for width in widths])
     pads = [str.rjust if numeric else str.ljust for numeric in _numeric(result)]
@@ -63,7 +62,7 @@ def _as_csv(db: Connection, result: Relation, out: TextIO) -> None:
         if value is None or is_number:
             return value
         # A spreadsheet would run it as a formula.
-        value = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+        value = f"'{value}" if value.startswith(FORMULA_STARTS) else value
         return printable(value) if on_screen else value
 
     writer = csv.writer(out)
@@ -90,9 +89,7 @@ def _texts(db: Connection, result: Relation) -> Iterator[Sequence[str | None]]:
 
 def _rows(db: Connection, result: Relation, columns: str) -> Iterator[Sequence[Any]]:
     # Only a connection streams. A relation would hold all its rows first.
-    db.execute(result.select(columns).sql_query())
-    while batch := db.fetchmany(_BATCH):
-        yield from batch
+    return database.fetched(db.execute(result.select(columns).sql_query()))
 
 
 def _numeric(result: Relation) -> list[bool]:

@@ -1,33 +1,31 @@
 """What a user asks for, held against what the workdir already is."""
 
 import logging
-import platform
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest, Run, Source
-from recrawl import sample, settings, terminal, views
+from recrawl import history, sample, settings, terminal, views
 from recrawl.crawl import crew, damage, exclusions, plan, reopening, sealing
 from recrawl.crawl.crew import Seat
-from recrawl.crawl.fetcher import curl_version
 from recrawl.errors import RecrawlError
 from recrawl.graph import build
+from recrawl.history import Worker
+from recrawl.imports import Import
 from recrawl.lists import stage as list_stage
 from recrawl.lists.text import digest
-from recrawl.settings import DECLARED, DEFAULTS, Kind, Settings, shown
+from recrawl.settings import DECLARED, Settings, shown
+from recrawl.settings.declaring import Kind
 from recrawl.terminal import counted
-from recrawl.web.domains import suffix_list_version
 from recrawl.workdir import DEFAULT_WORKDIR, Workdir
 
 log = logging.getLogger(__name__)
 
 SAMPLE_WORKDIR = "sample-work"
-_LIBRARIES = ("recrawl", "ada-url", "duckdb", "luigi", "tldextract", "turbohtml", "zstandard")
 _RECEIPTS = (list_stage.receipt, plan.receipt, build.receipt, views.receipt)
 
 
@@ -37,15 +35,6 @@ class Extent(NamedTuple):
     sample: int | None = None
     partial: bool = False
     retry_unreachable: bool = False
-
-
-class Worker(NamedTuple):
-    """One command."""
-
-    id: str
-    processes: int = 1
-    shares: bool = False
-    """Whether it works together with others, as under luigid."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +59,12 @@ class Order:
                 "--partial fetches nothing, so it takes no --sample or --retry-unreachable."
             )
         place = Workdir(workdir or DEFAULT_WORKDIR)
+        known = place.manifest_if_any()
+        if known and known.source.is_edge_list:
+            raise RecrawlError(f"{place.root} holds an imported graph. Crawl into a new --workdir.")
         if urls:
             return cls(place, Path(urls).expanduser().absolute(), given, extent)
-        if place.manifest_file.exists():
+        if known:
             return cls(place, None, given, extent)
         if workdir:
             raise RecrawlError(f"{place.root} has no list yet. Name one with --urls FILE.")
@@ -101,12 +93,14 @@ class Order:
         `claim` locks a file, shared or not, for as long as the worker lives.
         """
         workdir = self.workdir
-        known = workdir.manifest() if workdir.manifest_file.exists() else None
+        known = workdir.manifest_if_any()
         if known and self._is_in(known.runs[-1], worker.id):
             return
         _check_together(Settings.of(self._values(known)))
         if not known:
-            self._create_workdir()
+            assert self.urls is not None
+            digest(self.urls)  # A mistyped list should leave no directory behind.
+            workdir.create()
         with workdir.lock(".starting"):
             joins = worker.shares and self._is_open_to_join()
             if joins:
@@ -156,16 +150,7 @@ class Order:
             self._announce(manifest, values, worker)
             if manifest.runs:
                 self._reopen(manifest)
-            run = Run(
-                id=worker.id,
-                started=datetime.now(UTC),
-                workers=worker.processes,
-                shared=worker.shares,
-                settings=values,
-                versions=_versions(),
-                **self.extent._asdict(),
-            )
-            manifest.runs.append(run)
+            manifest.runs.append(history.new_run(worker, values, **self.extent._asdict()))
             manifest.save(workdir.manifest_file)
             views.refresh(workdir)
 
@@ -177,30 +162,13 @@ class Order:
                 manifest.save(self.workdir.manifest_file)
 
     def _values(self, manifest: Manifest | None) -> dict[str, Any]:
-        previous = manifest.runs[-1].settings if manifest and manifest.runs else {}
-        return DEFAULTS | previous | self.given
+        return history.settings_for(manifest, self.given)
 
     def _changes(self, manifest: Manifest) -> dict[str, tuple[Any, Any]]:
-        old = DEFAULTS | manifest.runs[-1].settings
-        return {key: (old[key], new) for key, new in self.given.items() if new != old[key]}
-
-    def _create_workdir(self) -> None:
-        workdir = self.workdir
-        assert self.urls is not None
-        digest(self.urls)  # A mistyped list should leave no directory behind.
-        ours = (workdir.checkpoints, workdir.tables, workdir.network_file, workdir.database_file)
-        taken = next((path for path in ours if path.exists()), None)
-        if taken and not workdir.manifest_file.exists():  # Another machine may just have begun.
-            raise RecrawlError(
-                f"{workdir.root} holds {taken.name} but no manifest.json, so it is not a workdir "
-                "that can be resumed. Choose another --workdir."
-            )
-        if file := next(filter(Path.is_file, [workdir.root, *workdir.root.parents]), None):
-            raise RecrawlError(f"--workdir must be a directory, but {file} is a file.")
-        workdir.root.mkdir(parents=True, exist_ok=True)
+        return history.changes(manifest, self.given)
 
     def _accepted_manifest(self) -> Manifest:
-        known = self.workdir.manifest() if self.workdir.manifest_file.exists() else None
+        known = self.workdir.manifest_if_any()
         if known and known.source.fingerprint:
             self._refuse_frozen_changes(known)
             self._refuse_other_list(known)
@@ -271,8 +239,7 @@ class Order:
             )
         if manifest.runs:
             log.info("Resuming %s", self.workdir.root)
-            for key, (old, new) in self._changes(manifest).items():
-                log.info("%s changes from %s to %s", key, shown(old), shown(new))
+            history.announce_changes(manifest, self.given)
             if will_fetch and manifest.runs[-1].workers != workers:
                 log.info("--workers changes from %d to %d", manifest.runs[-1].workers, workers)
         if will_fetch and not worker.shares and (lanes := values["crawl.lanes"] or 1) > workers:
@@ -287,6 +254,17 @@ class Order:
     def _is_crawled(self, manifest: Manifest) -> bool:
         has_ended = manifest.runs[-1].finished is not None
         return has_ended and not (manifest.pending or self.extent.retry_unreachable)
+
+
+def standing_order(workdir: str | Path | None, given: dict[str, Any]) -> Order | Import:
+    """What the workdir was last asked for. A later task finishes that, and fetches no more."""
+    place = Workdir(workdir or DEFAULT_WORKDIR)
+    manifest = place.manifest()
+    if manifest.source.is_edge_list:
+        return Import(place, manifest.source, given)
+    last = manifest.runs[-1]
+    retries = last.retry_unreachable and not last.finished
+    return Order(place, None, given, Extent(last.sample, last.partial, retries))
 
 
 def _check_together(chosen: Settings) -> None:
@@ -307,11 +285,3 @@ def _discard_damage(workdir: Workdir) -> None:
             log.warning("%s is damaged, and is built again.", path)
         path.unlink()
     damage.set_aside(workdir)
-
-
-def _versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES} | {
-        "python": platform.python_version(),
-        "curl": curl_version(),
-        "public_suffix_list": suffix_list_version(),
-    }

@@ -30,6 +30,8 @@ def _state(manifest: Manifest, standing: Standing | None, is_running: bool) -> s
     if run.finished:
         state = "stopped with a partial network" if manifest.partial else "finished"
         return f"{state} {_when(run.finished.timestamp())}"
+    if manifest.source.is_edge_list:
+        return "running: importing" if is_running else "stopped; ImportNetwork starts again"
     if not is_running:
         return "stopped; BuildNetwork resumes it"
     if not standing or standing.planned.run != run.id:

@@ -8,6 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+"""A spreadsheet runs a cell that begins with one."""
+
 _CLEAR_LINE = "\r\x1b[K"
 _BAR_WIDTHS = (8, 30)
 

@@ -21,6 +21,10 @@ Rows = Iterator[tuple[str, str]]
 
 
 def why(workdir: Workdir, text: str) -> str:
+    if workdir.manifest().source.is_edge_list:
+        raise RecrawlError(
+            f"{workdir.root} holds an imported graph, so no URL has a story. Try recrawl sql."
+        )
     with query.session(workdir) as db:
         url = url_of(trimmed(text), workdir.settings().list.scheme)
         if isinstance(url, str):
@@ -158,9 +162,7 @@ class _Story:
         return next(iter(self._select("FROM pages WHERE url = $url", url=url)), None)
 
     def _select(self, sql: str, **values: str) -> list[dict[str, Any]]:
-        result = self._db.execute(sql, {"url": self._url, **values})
-        names = [name for name, *_ in result.description or ()]
-        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+        return database.records(self._db.execute(sql, {"url": self._url, **values}))
 
 
 def _under(label: str, texts: Iterator[str]) -> Rows:

@@ -12,11 +12,13 @@ from checkpoints.manifest import Manifest
 from checkpoints.receipts import Receipt, fingerprint
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
+from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)
 
 DEFAULT_WORKDIR = "work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
+ANALYSIS_PART = "analysis"
 
 
 class Workdir:
@@ -25,11 +27,31 @@ class Workdir:
         self.manifest_file = self.root / "manifest.json"
         self.network_file = self.root / "network.rcg"
         self.database_file = self.root / "crawl.duckdb"
+        self.analysis_file = self.root / "analysis.json"
+        self.report_file = self.root / "report.html"
+        self.exports = self.root / "exports"
         self.log_file = self.root / "recrawl.log"
         self.run_lock = self.root / ".running"
         self.tables = self.root / "tables"
         self.checkpoints = self.root / "checkpoints"
         self.rounds = self.checkpoints / "rounds"
+        self.derived = self.checkpoints / "derived"  # Of what is made from the network.
+
+    def create(self) -> None:
+        """For one that has no manifest yet."""
+        ours = (self.checkpoints, self.tables, self.network_file, self.database_file)
+        taken = next((path for path in (*ours, *self.analysis_outputs()) if path.exists()), None)
+        if taken and not self.manifest_file.exists():  # Another machine may just have begun.
+            raise RecrawlError(
+                f"{self.root} holds {taken.name} but no manifest.json, so it is not a workdir "
+                "that can be resumed. Choose another --workdir."
+            )
+        if file := next(filter(Path.is_file, [self.root, *self.root.parents]), None):
+            raise RecrawlError(f"--workdir must be a directory, but {file} is a file.")
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def manifest_if_any(self) -> Manifest | None:
+        return self.manifest() if self.manifest_file.exists() else None
 
     def manifest(self) -> Manifest:
         if not self.manifest_file.exists():
@@ -54,6 +76,14 @@ class Workdir:
 
     def receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
         return Receipt(self.checkpoints / f"{stage}.json", inputs, outputs)
+
+    def derived_receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
+        """A new network revokes it, so the inputs need not name that."""
+        return Receipt(self.derived / f"{stage}.json", inputs, outputs)
+
+    def analysis_outputs(self) -> list[Path]:
+        tables = (self.part(table, ANALYSIS_PART) for table in ANALYSIS_TABLES)
+        return [self.report_file, self.analysis_file, *tables]
 
     def journals(self) -> list[Path]:
         return sorted(self.rounds.glob(f"*/*{journal.SUFFIX}"))

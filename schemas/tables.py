@@ -114,10 +114,12 @@ class Reopened(Struct):
 
 
 class Node(Struct):
+    """Only an imported one may lack a URL."""
+
     id: int
-    url: str
-    host: str
-    domain: str
+    url: str | None
+    host: str | None
+    domain: str | None
     on_list: bool
 
 
@@ -133,6 +135,35 @@ class FunnelCount(Struct):
     count: int
 
 
+class Rank(Struct):
+    id: int
+    in_degree: int
+    out_degree: int
+    pagerank: float
+    hub: float
+    authority: float
+    bowtie: str
+    core_number: int
+    strong: int
+    weak: int
+
+
+class GroupMember(Struct):
+    number: int
+    id: int
+
+
+class CoreMember(Struct):
+    number: int
+    role: str
+    id: int
+
+
+ANALYSIS_TABLES: dict[str, type[Struct]] = {
+    "ranks": Rank,
+    "dense_groups": GroupMember,
+    "bipartite_cores": CoreMember,
+}
 TABLES: dict[str, type[Struct]] = {
     "urls": ListedUrl,
     "rejected": RejectedLine,
@@ -145,6 +176,7 @@ TABLES: dict[str, type[Struct]] = {
     "nodes": Node,
     "edges": Edge,
     "funnel": FunnelCount,
+    **ANALYSIS_TABLES,
 }
 
 _SCALARS = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}

@@ -85,6 +85,18 @@ CREATE VIEW nodes AS SELECT id, url, host, domain, on_list FROM stored.nodes;
 
 CREATE VIEW edges AS SELECT source, target FROM stored.edges;
 
+CREATE VIEW ranks AS
+SELECT id, url, in_degree, out_degree, pagerank, hub, authority, bowtie, core_number
+FROM stored.ranks
+JOIN nodes USING (id);
+
+CREATE VIEW components AS SELECT id, url, strong, weak FROM stored.ranks JOIN nodes USING (id);
+
+CREATE VIEW dense_groups AS SELECT number, id, url FROM stored.dense_groups JOIN nodes USING (id);
+
+CREATE VIEW bipartite_cores AS
+SELECT number, role, id, url FROM stored.bipartite_cores JOIN nodes USING (id);
+
 -- The counts of the list and of the graph are stored. Those of the crawl grow while it runs.
 CREATE VIEW funnel AS
 SELECT stage, unit, reason, count

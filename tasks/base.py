@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import luigi
@@ -66,19 +65,32 @@ class WorkdirTask(Task):
 class Stage(WorkdirTask):
     """Is complete while its receipt holds."""
 
-    receipt: ClassVar[Callable[[Workdir], Receipt]]
-    make: ClassVar[Callable[[Workdir], None]]
+    def receipt(self) -> Receipt:
+        raise NotImplementedError
+
+    def make(self) -> None:
+        raise NotImplementedError
+
+    def is_made(self) -> bool:
+        return self.receipt().holds()
 
     def run(self) -> Any:
         with self.place.lock():
-            if not self.complete():  # Another machine may have been first.
-                type(self).make(self.place)
+            if not self.is_made():  # Another machine may have been first.
+                self.make()
 
     def complete(self) -> bool:
         try:
-            return type(self).receipt(self.place).holds()
+            return self.is_made()
         except EXPECTED:  # `run` meets it again, where it can be reported.
             return False
+
+
+class DerivedStage(Stage):
+    """Is made from the network. No run's start looks for damage to its files, so it does."""
+
+    def is_made(self) -> bool:
+        return super().is_made() and not self.receipt().damaged()
 
 
 @Task.event_handler(luigi.Event.START)

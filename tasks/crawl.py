@@ -4,6 +4,7 @@ from functools import partial
 
 import luigi
 
+from checkpoints.receipts import Receipt
 from recrawl import sample
 from recrawl.crawl import plan
 from recrawl.crawl.lane import Surroundings, crawl_lane
@@ -48,7 +49,8 @@ class CrawlLane(WorkdirTask):
 
 
 class Crawl(Stage):
-    receipt = plan.receipt
+    def receipt(self) -> Receipt:
+        return plan.receipt(self.place)
 
     def run(self) -> Iterator[list[CrawlLane]]:
         if self.family.exit_code:

@@ -1,7 +1,11 @@
+from checkpoints.receipts import Receipt
 from recrawl.graph import build
 from tasks.base import Stage
 
 
 class BuildGraph(Stage):
-    receipt = build.receipt
-    make = build.build_graph
+    def receipt(self) -> Receipt:
+        return build.receipt(self.place)
+
+    def make(self) -> None:
+        build.build_graph(self.place)

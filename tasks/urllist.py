@@ -1,7 +1,11 @@
+from checkpoints.receipts import Receipt
 from recrawl.lists import stage
 from tasks.base import Stage
 
 
 class ReadList(Stage):
-    receipt = stage.receipt
-    make = stage.read_list
+    def receipt(self) -> Receipt:
+        return stage.receipt(self.place)
+
+    def make(self) -> None:
+        stage.read_list(self.place)

@@ -14,8 +14,9 @@ from recrawl import Network, query, settings
 from recrawl.crawl import plan
 from recrawl.crawl.lane import Surroundings, crawl_lane
 from recrawl.graph.build import build_graph
+from recrawl.history import Worker
 from recrawl.lists import stage as list_stage
-from recrawl.runs import Extent, Order, Worker
+from recrawl.runs import Extent, Order
 from recrawl.workdir import Workdir
 from tests.simulated.server import AUTHORITY
 
@@ -113,8 +114,8 @@ class Job:
             return list(network.urls()), list(network.edges())
 
 
-def start_luigi(*arguments, cwd, **options):
-    command = [BIN / "luigi", "--module", "pipeline", "BuildNetwork", *map(str, arguments)]
+def start_luigi(*arguments, cwd, task="BuildNetwork", **options):
+    command = [BIN / "luigi", "--module", "pipeline", task, *map(str, arguments)]
     environment = {key: value for key, value in os.environ.items() if "LUIGI" not in key}
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
@@ -122,8 +123,8 @@ def start_luigi(*arguments, cwd, **options):
     )
 
 
-def run_luigi(*arguments, cwd):
-    return finish(start_luigi(*arguments, cwd=cwd))
+def run_luigi(*arguments, cwd, task="BuildNetwork"):
+    return finish(start_luigi(*arguments, cwd=cwd, task=task))
 
 
 def finish(process, timeout=100):

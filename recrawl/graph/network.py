@@ -2,7 +2,7 @@
 
 import operator
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from importlib import import_module
 from os import PathLike
@@ -73,15 +73,26 @@ class Network:
 
     def id(self, url: str) -> int:
         """The node of a URL in any spelling of its canonical form, or else KeyError."""
+        return self.ids([url])[url]
+
+    def ids(self, urls: Iterable[str]) -> dict[str, int]:
+        """Of those that are nodes. For many URLs this is much faster than `id`."""
+        forms = {url: _canonical_or_same(url) for url in urls}
+        if not forms:
+            return {}
         self._require_urls()
-        wanted = canonical(url)
-        if not self._shape.flags & URLS_IN_KEY_ORDER:
-            found = next((i for i, held in enumerate(self.urls()) if held in (url, wanted)), None)
-        else:
-            found = self._search(wanted) if isinstance(wanted, str) else None
-        if found is None:
-            raise KeyError(url)
-        return found
+        wanted = set(forms.values())
+        found: dict[str, int] = {}
+        if self._shape.flags & URLS_IN_KEY_ORDER:
+            for url in sorted(filter(_is_canonical, wanted), key=sort_key):
+                if (node := self._search(url)) is not None:
+                    found[url] = node
+        else:  # Imported, and so perhaps in any spelling.
+            for node, held in enumerate(self.urls()):
+                if held and (url := _canonical_or_same(held)) in wanted:
+                    found.setdefault(url, node)
+                    found.setdefault(held, node)
+        return {url: found.get(url, found[form]) for url, form in forms.items() if form in found}
 
     def urls(self) -> Iterator[str]:
         """In the order of their IDs."""
@@ -167,6 +178,14 @@ class Network:
     def _require_urls(self) -> None:
         if not self.has_urls:
             raise RecrawlError(f"{self._container.path} holds a graph without URLs.")
+
+
+def _canonical_or_same(text: str) -> str:
+    return url if isinstance(url := canonical(text), str) else text
+
+
+def _is_canonical(text: str) -> bool:
+    return canonical(text) == text
 
 
 def _optional(module: str) -> Any:

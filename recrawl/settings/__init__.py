@@ -2,130 +2,110 @@
 
 import difflib
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from enum import Enum
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from recrawl.errors import RecrawlError
 from recrawl.settings import syntax
-
-T = TypeVar("T")
-
-
-class Kind(Enum):
-    FROZEN = "frozen"  # Changes what is stored for a page, so a workdir refuses another value.
-    LIST = "list"  # Frozen too, unless the list comes out the same.
-    REBUILDING = "rebuilding"  # Redoes the stages after the crawl.
-    FREE = "free"  # Governs further requests only.
-
-
-@dataclass(frozen=True)
-class Setting:
-    default: str
-    parse: Callable[[str], Any]
-    help: str
-    kind: Kind
-
-
-def _setting(default: str, parse: Callable[[str], T], help: str, kind: Kind = Kind.FREE) -> T:
-    return field(default=parse(default), metadata={"is": Setting(default, parse, help, kind)})
+from recrawl.settings.analysis import AnalysisSettings
+from recrawl.settings.declaring import Kind, Setting, declared, setting
 
 
 @dataclass(frozen=True)
 class CrawlSettings:
-    contact: str | None = _setting(
+    contact: str | None = setting(
         "none",
         syntax.optional(syntax.header_text),
         "Your URL or mail address, put in the User-Agent",
     )
-    delay: float = _setting(
+    delay: float = setting(
         "1.0",
         syntax.seconds(),
         "Seconds from the end of one request to the start of the next on a host",
     )
-    ip_delay: float = _setting(
+    ip_delay: float = setting(
         "0.1", syntax.seconds(), "Mean seconds between requests to one address; 0 is off"
     )
-    max_crawl_delay: float = _setting(
+    max_crawl_delay: float = setting(
         "60", syntax.seconds(), "A site whose robots.txt asks for more seconds than this is skipped"
     )
-    max_retry_after: float = _setting(
+    max_retry_after: float = setting(
         "600", syntax.seconds(), "Most seconds that a Retry-After header makes its host wait"
     )
-    lanes: int | None = _setting(
+    lanes: int | None = setting(
         "none",
         syntax.optional(syntax.count(1)),
         "Parallel crawl tasks, over all machines; none means as many as their --workers",
     )
-    connections: int = _setting("256", syntax.count(1), "Transfers at a time, per lane")
-    round_time: float = _setting(
+    connections: int = setting("256", syntax.count(1), "Transfers at a time, per lane")
+    round_time: float = setting(
         "14400",
         syntax.seconds(),
         "Seconds after which a lane stops, so that a new round is planned",
     )
-    timeout: float = _setting("30", syntax.seconds(0.001), "Seconds for a whole transfer")
-    max_bytes: int = _setting(
+    timeout: float = setting("30", syntax.seconds(0.001), "Seconds for a whole transfer")
+    max_bytes: int = setting(
         "10MiB",
         syntax.size("1B"),
         "Decoded bytes read per page; links before the cut stay",
         Kind.FROZEN,
     )
-    retries: int = _setting("2", syntax.count(), "Further attempts after a temporary failure")
-    retry_delay: float = _setting(
+    retries: int = setting("2", syntax.count(), "Further attempts after a temporary failure")
+    retry_delay: float = setting(
         "60",
         syntax.seconds(),
         "Seconds before the first retry; each further one waits twice as long",
     )
-    max_redirects: int = _setting(
+    max_redirects: int = setting(
         "10", syntax.count(), "Hops followed off the list; with 0 only listed URLs are requested"
     )
-    max_pages_per_host: int | None = _setting(
+    max_pages_per_host: int | None = setting(
         "none",
         syntax.optional(syntax.count(1)),
         "Most listed URLs taken of one host, shortest first",
     )
-    exclude: str | None = _setting(
+    exclude: str | None = setting(
         "none",
         syntax.optional(syntax.file),
         "File of domains never to request; may be edited mid-crawl",
     )
-    seed: int = _setting("0", syntax.count(), "Chooses the URLs of --sample")
-    outage_patience: float = _setting(
+    seed: int = setting("0", syntax.count(), "Chooses the URLs of --sample")
+    outage_patience: float = setting(
         "3600",
         syntax.seconds(),
         "Seconds to wait out a break in our own connection, before exit 75",
     )
-    accept_failures: bool = _setting(
+    accept_failures: bool = setting(
         "false",
         syntax.boolean,
         "Blame the servers even when none answers, so never pause for an outage",
     )
-    stall_time: float = _setting(
+    stall_time: float = setting(
         "120", syntax.seconds(1), "Seconds after which a lane that hangs is killed and run again"
     )
-    takeover_time: float = _setting(
+    takeover_time: float = setting(
         "20",
         syntax.seconds(2),
         "Seconds of silence after which other machines take a worker's lanes",
     )
-    allow_private: bool = _setting(
+    allow_private: bool = setting(
         "false", syntax.boolean, "Permit loopback, private and link-local addresses"
     )
-    connect_to: str | None = _setting(
+    connect_to: str | None = setting(
         "none",
         syntax.optional(syntax.socket_address),
         "ADDRESS:PORT that takes every connection, with no DNS look-up; for mirrors and tests",
     )
-    ca_file: str | None = _setting(
+    ca_file: str | None = setting(
         "none",
         syntax.optional(syntax.certificates),
         "PEM file of certificates to trust, in place of the system's",
     )
-    insecure_tls: bool = _setting(
+    insecure_tls: bool = setting(
         "false", syntax.boolean, "Accept any certificate, and TLS as old as 1.0"
     )
-    proxy: str | None = _setting(
+    proxy: str | None = setting(
         "none",
         syntax.optional(syntax.proxy),
         "URL of a proxy for all requests; no other is ever used",
@@ -134,33 +114,33 @@ class CrawlSettings:
 
 @dataclass(frozen=True)
 class ListSettings:
-    column: str | None = _setting(
+    column: str | None = setting(
         "none",
         syntax.optional(str),
         "Name or number of the column with the URLs; 0 is the whole line, and none finds it",
         Kind.LIST,
     )
-    scheme: str = _setting(
+    scheme: str = setting(
         "https", syntax.choice("https", "http"), "Put before entries that have none", Kind.LIST
     )
-    encoding: str = _setting("utf-8", syntax.encoding, "Of a list without a BOM", Kind.LIST)
+    encoding: str = setting("utf-8", syntax.encoding, "Of a list without a BOM", Kind.LIST)
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    nodes: str = _setting(
+    nodes: str = setting(
         "reached",
         syntax.choice("reached", "list"),
         "reached, or list to keep only listed URLs, without the targets of their redirects",
         Kind.REBUILDING,
     )
-    redirects: str = _setting(
+    redirects: str = setting(
         "keep",
         syntax.choice("keep", "merge"),
         "keep, or merge to fold each HTTP redirect into the page where its chain ends",
         Kind.REBUILDING,
     )
-    links: str = _setting(
+    links: str = setting(
         "all",
         syntax.choice("all", "cross-site"),
         "all, or cross-site to keep only links between registered domains",
@@ -170,7 +150,7 @@ class NetworkSettings:
 
 @dataclass(frozen=True)
 class DatabaseSettings:
-    memory_limit: int = _setting(
+    memory_limit: int = setting(
         "4GB",
         syntax.size("256MB"),
         "Memory for the SQL stages, which spill to the workdir beyond it",
@@ -181,14 +161,15 @@ GROUPS: dict[str, type] = {
     "list": ListSettings,
     "crawl": CrawlSettings,
     "network": NetworkSettings,
+    "analysis": AnalysisSettings,
     "database": DatabaseSettings,
 }
 DECLARED: dict[str, Setting] = {
-    f"{section}.{member.name}": member.metadata["is"]
+    f"{section}.{name}": declaration
     for section, group in GROUPS.items()
-    for member in fields(group)
+    for name, declaration in declared(group).items()
 }
-DEFAULTS = {key: setting.parse(setting.default) for key, setting in DECLARED.items()}
+DEFAULTS = {key: known.parse(known.default) for key, known in DECLARED.items()}
 
 
 @dataclass(frozen=True)
@@ -196,6 +177,7 @@ class Settings:
     list: ListSettings
     crawl: CrawlSettings
     network: NetworkSettings
+    analysis: AnalysisSettings
     database: DatabaseSettings
 
     @classmethod

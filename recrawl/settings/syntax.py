@@ -13,17 +13,23 @@ import webencodings
 T = TypeVar("T")
 
 
-def _number(kind: Callable[[str], float], least: float, what: str) -> Callable[[str], float]:
+def _number(
+    kind: Callable[[str], float], least: float, what: str, most: float = 1_000_000
+) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
             value = kind(text)
         except ValueError:
             value = math.nan
-        if not least <= value <= 1_000_000:
-            raise ValueError(f"{what} from {least} to 1000000")
+        if not least <= value <= most:
+            raise ValueError(f"{what} from {least} to {most}")
         return value
 
     return parse
+
+
+def number(least: float, most: float) -> Callable[[str], float]:
+    return _number(float, least, "a number", most)
 
 
 def seconds(least: float = 0) -> Callable[[str], float]:

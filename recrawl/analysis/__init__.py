@@ -1,0 +1,24 @@
+"""Link analysis. Each function takes a `Network`, and an array in its result has a value per ID."""
+
+from recrawl.analysis.clustering import clustering
+from recrawl.analysis.components import BOWTIE_PARTS, components
+from recrawl.analysis.degrees import degrees
+from recrawl.analysis.dense import dense_groups
+from recrawl.analysis.distances import distances
+from recrawl.analysis.hits import hits
+from recrawl.analysis.pagerank import pagerank
+from recrawl.analysis.random_graph import random_graph
+from recrawl.analysis.trawling import bipartite_cores
+
+__all__ = [
+    "BOWTIE_PARTS",
+    "bipartite_cores",
+    "clustering",
+    "components",
+    "degrees",
+    "dense_groups",
+    "distances",
+    "hits",
+    "pagerank",
+    "random_graph",
+]

@@ -1,0 +1,86 @@
+"""Nodes that a user has picked out, by ID or URL."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from recrawl import database
+from recrawl.analysis.matrices import Integers
+from recrawl.errors import RecrawlError
+from recrawl.graph.network import Network
+from recrawl.lists import formats, text
+from recrawl.lists.entries import IGNORED, reason_to_skip, trimmed
+from recrawl.terminal import counted
+from recrawl.workdir import Workdir
+
+log = logging.getLogger(__name__)
+
+Chosen = Iterable[int | str]
+
+
+def nodes_of(network: Network, chosen: Chosen) -> Integers:
+    """Ascending and distinct. One that is no node is a KeyError."""
+    nodes, missing = _find(network, chosen)
+    if missing:
+        raise KeyError(missing[0])
+    if not len(nodes):
+        raise ValueError("No node was named")
+    return nodes
+
+
+def read_nodes(workdir: Workdir, network: Network, path: Path) -> Integers:
+    """From a list in any format. A network without URLs takes a file of IDs."""
+    entries = _urls(workdir, path) if network.has_urls else _ids(workdir, path)
+    nodes, missing = _find(network, entries)
+    if not len(nodes):
+        example = f"{missing[0]!r} is none" if missing else "it is empty"
+        raise RecrawlError(f"{path} names no node of the network: {example}.")
+    if missing:
+        log.warning(
+            "%s names %s. Not in the network: %s, such as %r.",
+            path,
+            counted(len(nodes), "node"),
+            f"{len(missing):,} more",
+            missing[0],
+        )
+    return nodes
+
+
+def _find(network: Network, chosen: Chosen) -> tuple[Integers, list[int | str]]:
+    if isinstance(chosen, str):
+        raise TypeError("Name the nodes in a list")
+    chosen = list(chosen)
+    ids = network.ids(name for name in chosen if isinstance(name, str))
+    found = [ids.get(name, -1) if isinstance(name, str) else name for name in chosen]
+    nodes = np.array(found, np.int64)
+    is_node = (nodes >= 0) & (nodes < network.num_nodes)
+    return np.unique(nodes[is_node]), [chosen[place] for place in np.flatnonzero(~is_node)]
+
+
+def _urls(workdir: Workdir, path: Path) -> Iterator[str]:
+    settings = workdir.settings()
+    with (
+        workdir.scratch("chosen") as scratch,
+        database.connect(scratch, settings.database.memory_limit) as db,
+    ):
+        # list.column describes the crawl's list, not this one.
+        for entry in formats.entries(path, replace(settings.list, column=None), db, scratch):
+            if isinstance(entry, str):
+                yield str(entry)
+            elif entry.reason not in IGNORED:
+                yield entry.text
+
+
+def _ids(workdir: Workdir, path: Path) -> Iterator[int]:
+    lines = map(trimmed, text.lines(path, workdir.settings().list.encoding))
+    for number, line in enumerate(lines, start=1):
+        if line.isdecimal() and len(line) < 19:
+            yield int(line)
+        elif not reason_to_skip(line) and line.lower() != "id":
+            raise RecrawlError(
+                f"The network has no URLs, so {path} must hold an ID on each line. "
+                f"Line {number} is {line[:80]!r}."
+            )

@@ -1,0 +1,144 @@
+"""Distances along links, over the ordered pairs of different nodes that have a path.
+
+Breadth-first searches run 64 at a time, a bit each (Then et al. 2014). A large graph is searched
+from a sample of its nodes. The sample is dealt into groups, and a jackknife over those gives the
+95% intervals.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
+
+import numpy as np
+from msgspec import Struct
+from scipy.special import stdtrit
+
+from recrawl.analysis.matrices import Integers, Matrix, adjacency, kernel, out_degrees
+from recrawl.graph.network import Network
+from recrawl.graph.threads import in_threads
+from recrawl.settings.analysis import DEFAULT, check
+
+_WORK = 2 * 10**10  # Sources times the size of the graph.
+_MIN_SOURCES = 512
+_GROUPS = 8
+_BITS = 64
+
+Interval = tuple[float, float]
+
+
+class Distances(Struct, kw_only=True):
+    """A value is None if no pair has a path, and an interval is None if the value is exact."""
+
+    sources: int
+    is_sampled: bool
+    mean: float | None = None
+    mean_interval: Interval | None = None
+    effective_diameter: float | None = None
+    """Within which 90% of the pairs lie, interpolated between whole steps."""
+    effective_diameter_interval: Interval | None = None
+    longest: int = 0
+    """That was seen. If nothing was sampled, it is the diameter."""
+    reachable_share: float = 0.0
+    """Of all ordered pairs."""
+
+
+def distances(
+    network: Network,
+    *,
+    distance_sources: int | None = DEFAULT.distance_sources,
+    seed: int = DEFAULT.seed,
+) -> Distances:
+    check(distance_sources=distance_sources, seed=seed)
+    return distances_of(adjacency(network), distance_sources, seed)
+
+
+def usual_sources(nodes: int, edges: int) -> int:
+    return max(_MIN_SOURCES, _WORK // max(nodes + edges, 1))
+
+
+def distances_of(matrix: Matrix, wanted: int | None, seed: int) -> Distances:
+    size, linking = matrix.shape[0], np.flatnonzero(out_degrees(matrix))
+    count = min(wanted or usual_sources(size, matrix.nnz), len(linking))
+    sources = np.random.default_rng(seed).choice(linking, count, replace=False)
+    groups = in_threads(
+        partial(_search, matrix.indptr, matrix.indices, np.sort(group))
+        for group in np.array_split(sources, _GROUPS)
+    )
+    pairs = np.array([*zip_longest(*groups, fillvalue=0)]).T  # By group and distance.
+    total, sampled_share = pairs.sum(axis=0), count / max(len(linking), 1)
+    found = Distances(sources=count, is_sampled=count < len(linking))
+    if total.any():
+        found.mean, found.effective_diameter = _mean(total), _effective_diameter(total)
+        found.longest = int(np.flatnonzero(total)[-1])
+        found.reachable_share = float(total.sum() / sampled_share / size / (size - 1))
+    if found.is_sampled and (total - pairs).any(axis=1).all():
+        found.mean_interval = _interval(_mean, pairs, sampled_share)
+        found.effective_diameter_interval = _interval(_effective_diameter, pairs, sampled_share)
+    return found
+
+
+def _mean(pairs: Integers) -> float:
+    return float(np.average(np.arange(len(pairs)), weights=pairs))
+
+
+def _effective_diameter(pairs: Integers) -> float:
+    return float(np.interp(0.9, pairs.cumsum() / pairs.sum(), np.arange(len(pairs))))
+
+
+def _interval(measure: Callable[[Integers], float], pairs: Integers, sampled: float) -> Interval:
+    total = pairs.sum(axis=0)
+    variance = (_GROUPS - 1) * np.var([measure(total - group) for group in pairs]) * (1 - sampled)
+    margin = float(stdtrit(_GROUPS - 1, 0.975) * np.sqrt(variance))
+    return max(measure(total) - margin, 0.0), measure(total) + margin
+
+
+@kernel
+def _search(starts: Integers, targets: Integers, sources: Integers) -> list[int]:
+    """How many nodes lie at each distance from the sources."""
+    size = len(starts) - 1
+    seen, arriving = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    frontier, arrived = np.empty(size, targets.dtype), np.empty(size, targets.dtype)
+    bits, pairs = np.empty(size, np.int64), [0]
+    for first in range(0, len(sources), _BITS):
+        seen[:] = 0
+        width, distance = min(_BITS, len(sources) - first), 0
+        for place in range(width):
+            frontier[place] = sources[first + place]
+            bits[place] = seen[frontier[place]] = 1 << place
+        while width:
+            count, distance = 0, distance + 1
+            for place in range(width):
+                node = frontier[place]
+                for edge in range(starts[node], starts[node + 1]):
+                    target = targets[edge]
+                    new = bits[place] & ~seen[target]
+                    if new:
+                        if not arriving[target]:
+                            arrived[count] = target
+                            count += 1
+                        arriving[target] |= new
+                        seen[target] |= new
+            if count > size // 64:  # In the order of their IDs, they are read much faster.
+                count = 0
+                for node in range(size):
+                    if arriving[node]:
+                        arrived[count] = node
+                        count += 1
+            if distance == len(pairs):
+                pairs.append(0)
+            for place in range(count):
+                node = arrived[place]
+                frontier[place] = node
+                bits[place], arriving[node] = arriving[node], 0
+                pairs[distance] += _bit_count(bits[place])
+            width = count
+    return pairs
+
+
+@kernel
+def _bit_count(bits: int) -> int:
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count

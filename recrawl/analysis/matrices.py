@@ -1,0 +1,97 @@
+"""The adjacency matrix in the shapes that the measures need: CSR, boolean, with sorted rows."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from recrawl.graph.network import Network
+from recrawl.graph.threads import in_threads
+
+Matrix = Any
+Integers = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+F = TypeVar("F", bound=Callable[..., Any])
+
+_EDGES_PER_SLAB = 2**22
+
+
+def kernel(function: F) -> F:
+    """Compiled at its first call, for loops that no library has."""
+    return cast(F, numba.njit(nogil=True, cache=True)(function))
+
+
+def adjacency(network: Network) -> Matrix:
+    matrix = network.to_scipy()
+    matrix.data = np.ones(matrix.nnz, bool)
+    return matrix
+
+
+def reverse(matrix: Matrix) -> Matrix:
+    return matrix.T.tocsr()
+
+
+def out_degrees(matrix: Matrix) -> Integers:
+    degrees: Integers = np.diff(matrix.indptr)
+    return degrees
+
+
+def in_degrees(matrix: Matrix) -> Integers:
+    counts = np.zeros(matrix.shape[1], matrix.indptr.dtype)
+    np.add.at(counts, matrix.indices, counts.dtype.type(1))  # bincount would copy the edges.
+    return counts
+
+
+def edges_where(matrix: Matrix, keeps: Callable[[Integers, Integers], Mask]) -> Matrix:
+    """`keeps` is given sources and their targets."""
+    kept, degrees = matrix.copy(), out_degrees(matrix)
+    for rows, edges in _slabs(matrix):
+        sources = np.repeat(np.arange(rows.start, rows.stop), degrees[rows])
+        kept.data[edges] = keeps(sources, matrix.indices[edges])
+    kept.eliminate_zeros()
+    return kept
+
+
+def undirected(matrix: Matrix) -> Matrix:
+    """Without self-loops. Two nodes that link to each other are joined once."""
+    matrix = edges_where(matrix, np.not_equal)
+    return matrix + reverse(matrix)
+
+
+def among(matrix: Matrix, nodes: Integers) -> Matrix:
+    """The subgraph on these ascending nodes, numbered anew."""
+    return matrix[nodes][:, nodes]
+
+
+def multiplier(matrix: Matrix) -> Callable[[Floats], Floats]:
+    """`matrix @ vector` on all cores. The slabs share their ones, which saves 8 bytes an edge."""
+    cuts = list(_slabs(matrix))
+    ones = np.ones(max(edges.stop - edges.start for _, edges in cuts))
+    slabs = [
+        csr_array(
+            (
+                ones[: edges.stop - edges.start],
+                matrix.indices[edges],
+                matrix.indptr[rows.start : rows.stop + 1] - edges.start,
+            ),
+            shape=(rows.stop - rows.start, matrix.shape[1]),
+        )
+        for rows, edges in cuts
+    ]
+    if len(slabs) == 1:
+        return cast(Callable[[Floats], Floats], slabs[0].dot)
+    return lambda vector: np.concatenate([*in_threads(partial(s.dot, vector) for s in slabs)])
+
+
+def _slabs(matrix: Matrix) -> Iterator[tuple[slice, slice]]:
+    """Runs of rows, each with the places of its edges."""
+    starts = matrix.indptr
+    inner = np.searchsorted(starts, range(_EDGES_PER_SLAB, matrix.nnz, _EDGES_PER_SLAB))
+    for first, end in pairwise(sorted({0, *inner.tolist(), matrix.shape[0]})):
+        yield slice(first, end), slice(int(starts[first]), int(starts[end]))

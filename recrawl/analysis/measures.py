@@ -1,0 +1,135 @@
+"""Each measure as a workdir runs it: the settings that it takes, and what is kept of its result."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recrawl import analysis
+from recrawl.analysis.degrees import distribution
+from recrawl.analysis.matrices import Integers
+from recrawl.graph.network import Network
+
+Result = tuple[dict[str, Any], dict[str, np.ndarray]]
+"""Keys of analysis.json, and columns for the tables."""
+
+
+class Measure(NamedTuple):
+    title: str
+    run: Callable[..., Result]
+    settings: Sequence[str] = ()
+
+
+def _pagerank(network: Network, **settings: Any) -> Result:
+    found = analysis.pagerank(network, **settings)
+    return {"pagerank": {"iterations": found.iterations}}, {"pagerank": found.scores}
+
+
+def _hits(network: Network, **settings: Any) -> Result:
+    found = analysis.hits(network, **settings)
+    totals = {"hits": {"base_set": found.base_set, "converged": found.converged}}
+    return totals, {"hub": found.hubs, "authority": found.authorities}
+
+
+def _components(network: Network) -> Result:
+    found = analysis.components(network)
+    totals: dict[str, Any] = {"bowtie": found.bowtie_sizes}
+    for kind, numbers in (("strong", found.strong), ("weak", found.weak)):
+        sizes = np.bincount(numbers)
+        totals[f"{kind}_components"] = len(sizes)
+        totals[f"largest_{kind}_component"] = int(sizes.max(initial=0))
+    return totals, found._asdict()
+
+
+def _degrees(network: Network, **settings: Any) -> Result:
+    found = analysis.degrees(network, **settings)
+    columns = {"in_degree": found.in_degrees, "out_degree": found.out_degrees}
+    totals = {
+        name: {
+            "max": int(degrees.max(initial=0)),
+            "power_law": fit,
+            "counts": distribution(degrees),
+        }
+        for (name, degrees), fit in zip(columns.items(), (found.in_fit, found.out_fit), strict=True)
+    }
+    return totals, columns
+
+
+def _clustering(network: Network) -> Result:
+    found = analysis.clustering(network)
+    totals = {"transitivity": found.transitivity, "triangles": found.triangles}
+    return {"clustering": found.average, **totals}, {}
+
+
+def _distances(network: Network, **settings: Any) -> Result:
+    return _distance_totals(analysis.distances(network, **settings)), {}
+
+
+def _random_graph(network: Network, **settings: Any) -> Result:
+    found = analysis.random_graph(network, **settings)
+    totals = {"clustering": found.clustering, "transitivity": found.transitivity}
+    return {"random_graph": totals | _distance_totals(found.distances)}, {}
+
+
+def _distance_totals(found: Any) -> dict[str, Any]:
+    return {
+        "mean_distance": found.mean,
+        "mean_distance_interval": found.mean_interval,
+        "effective_diameter": found.effective_diameter,
+        "effective_diameter_interval": found.effective_diameter_interval,
+        "longest_distance": found.longest,
+        "reachable_share": found.reachable_share,
+        "distance_sources": found.sources,
+        "distances_sampled": found.is_sampled,
+    }
+
+
+def _dense_groups(network: Network, **settings: Any) -> Result:
+    found = analysis.dense_groups(network, **settings)
+    k_cores = np.bincount(found.core_numbers)[::-1].cumsum()[::-1]
+    totals = {
+        "max_core_number": max(len(k_cores) - 1, 0),
+        "k_core_sizes": k_cores.tolist(),
+        "dense_groups": [
+            {"number": number, "nodes": len(group.nodes), "edges": group.edges}
+            for number, group in enumerate(found.groups, start=1)
+        ],
+    }
+    members = _members([group.nodes for group in found.groups])
+    return totals, {"core_number": found.core_numbers, "group_members": members}
+
+
+def _bipartite_cores(network: Network, **settings: Any) -> Result:
+    found = analysis.bipartite_cores(network, **settings)
+    cores = [
+        {"number": number, "fans": len(core.fans), "centres": len(core.centres)}
+        for number, core in enumerate(found.cores, start=1)
+    ]
+    return {"bipartite_cores": cores, "trawled_links": found.links}, {
+        "fans": _members([core.fans for core in found.cores]),
+        "centres": _members([core.centres for core in found.cores]),
+    }
+
+
+def _members(groups: list[Integers]) -> Integers:
+    """A row of group numbers, from 1, over a row of IDs."""
+    numbers = np.repeat(np.arange(len(groups)) + 1, [len(group) for group in groups])
+    return np.array([numbers, np.concatenate([*groups, numbers[:0]])])
+
+
+# The two that read a user's file come first, so that a mistake in it shows early.
+MEASURES = {
+    "pagerank": Measure("PageRank", _pagerank, ("damping", "tolerance", "dangling", "preferred")),
+    "hits": Measure("hubs and authorities", _hits, ("roots", "root_in_links", "tolerance", "seed")),
+    "components": Measure("components and the bow-tie", _components),
+    "degrees": Measure("degrees", _degrees, ("seed",)),
+    "clustering": Measure("clustering", _clustering),
+    "distances": Measure("distances", _distances, ("distance_sources", "seed")),
+    "random_graph": Measure("a random graph", _random_graph, ("seed",)),
+    "dense_groups": Measure("k-cores and dense groups", _dense_groups, ("min_group", "max_groups")),
+    "bipartite_cores": Measure(
+        "bipartite cores",
+        _bipartite_cores,
+        ("min_fans", "min_centres", "trawl_links", "max_groups"),
+    ),
+}

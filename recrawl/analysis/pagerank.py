@@ -1,0 +1,62 @@
+"""PageRank by power iteration.
+
+A surfer follows a link with the chance `damping`, and otherwise jumps to a preferred page. Each
+step shrinks the L1 error by that factor, so the error is at most d / (1 - d) times the step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recrawl.analysis.chosen import Chosen, nodes_of
+from recrawl.analysis.matrices import Floats, adjacency, multiplier, out_degrees, reverse
+from recrawl.graph.network import Network
+from recrawl.settings.analysis import DEFAULT, check
+
+
+class PageRank(NamedTuple):
+    scores: Floats
+    """They add up to 1."""
+    iterations: int
+
+
+def pagerank(
+    network: Network,
+    *,
+    damping: float = DEFAULT.damping,
+    tolerance: float = DEFAULT.tolerance,
+    dangling: str = DEFAULT.dangling,
+    preferred: Chosen | None = None,
+) -> PageRank:
+    check(damping=damping, tolerance=tolerance, dangling=dangling)
+    size = network.num_nodes
+    if not size:
+        return PageRank(np.zeros(0), 0)
+    jump_to: slice | np.ndarray = slice(None) if preferred is None else nodes_of(network, preferred)
+    scores = np.zeros(size)
+    choices = len(scores[jump_to])
+    scores[jump_to] = 1 / choices
+
+    matrix = adjacency(network)
+    degrees = out_degrees(matrix)
+    share_per_link, dead_ends = damping / np.maximum(degrees, 1), np.flatnonzero(degrees == 0)
+    sum_over_in_links = multiplier(reverse(matrix))
+    del matrix
+
+    error, iterations = 2.0, 0
+    while error > tolerance:
+        stranded = damping * scores[dead_ends]
+        following = sum_over_in_links(scores * share_per_link)
+        following[jump_to] += (1 - damping) / choices
+        if dangling == "stay":
+            following[dead_ends] += stranded
+        elif dangling == "uniform":
+            following += stranded.sum() / size
+        else:
+            following[jump_to] += stranded.sum() / choices
+        scores -= following
+        step = np.abs(scores, out=scores).sum()
+        # The first bound also ends the loop when rounding keeps the steps from shrinking.
+        error = damping * min(error, step / (1 - damping))
+        scores, iterations = following, iterations + 1
+    return PageRank(scores / scores.sum(), iterations)

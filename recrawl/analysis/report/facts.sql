@@ -1,0 +1,69 @@
+-- What the report shows beyond analysis.json. Variable: shown, the length of a list.
+
+CREATE TEMP VIEW outcomes AS
+FROM (SELECT outcome, detail, count(*) AS urls FROM pages GROUP BY ALL)
+ORDER BY sum(urls) OVER (PARTITION BY outcome) DESC, outcome, urls DESC, detail;
+
+CREATE TEMP TABLE crawl_span AS
+SELECT min(fetched_at) AS first, max(fetched_at) AS last, count(*) AS urls, sum(bytes) AS bytes
+FROM stored.settled
+HAVING urls > 0;
+
+-- In steps of equal length, and no more than a crawl of that size can fill.
+CREATE TEMP VIEW throughput AS
+WITH span AS (
+    SELECT
+        first,
+        least(120, ceil(sqrt(urls))) AS steps,
+        greatest(last - first, 0.01) / steps AS seconds
+    FROM crawl_span
+)
+SELECT
+    least(floor((fetched_at - first) / span.seconds), steps - 1)::BIGINT AS step,
+    span.seconds,
+    count(*) AS urls
+FROM stored.settled, span
+GROUP BY ALL
+ORDER BY step;
+
+CREATE TEMP MACRO best(measure, score) AS TABLE
+SELECT measure AS measure, id, score AS score, in_degree, out_degree
+FROM stored.ranks
+WHERE score > 0
+ORDER BY score DESC, id
+LIMIT getvariable('shown');
+
+CREATE TEMP VIEW top_pages AS
+WITH top AS MATERIALIZED (
+    FROM (
+        FROM best('pagerank', pagerank)
+        UNION ALL FROM best('authority', authority)
+        UNION ALL FROM best('hub', hub)
+    )
+    JOIN nodes USING (id)
+)
+SELECT measure, id, score, in_degree, out_degree, title
+FROM top
+LEFT JOIN (SELECT url, title FROM stored.settled SEMI JOIN top USING (url)) USING (url)
+ORDER BY measure, score DESC, id;
+
+CREATE TEMP VIEW top_hosts AS
+SELECT host, count(*) AS pages, sum(pagerank) AS pagerank, sum(in_degree) AS in_degree
+FROM stored.ranks
+JOIN nodes USING (id)
+WHERE host IS NOT NULL
+GROUP BY host
+ORDER BY round(sum(pagerank), 12) DESC, host
+LIMIT getvariable('shown');
+
+CREATE TEMP VIEW group_examples AS
+SELECT
+    role,
+    number,
+    count(DISTINCT host) AS hosts,
+    arg_min(id, (-pagerank, id), 3) AS examples
+FROM (FROM stored.bipartite_cores UNION ALL BY NAME SELECT *, 'member' AS role FROM stored.dense_groups)
+JOIN nodes USING (id)
+JOIN stored.ranks USING (id)
+WHERE number <= getvariable('shown')
+GROUP BY ALL;

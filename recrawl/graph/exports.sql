@@ -1,0 +1,27 @@
+-- The graph to export, in order. sites.sql replaces these views for hosts and domains.
+-- Variable: formula_starts.
+
+CREATE TEMP MACRO reversed(name) AS array_to_string(list_reverse(string_split(name, '.')), '.');
+
+-- Text that a spreadsheet will not run.
+CREATE TEMP MACRO cell(text) AS if(text[1] IN getvariable('formula_starts'), '''' || text, text);
+
+-- XML 1.0 has no way to write most control codes. The others would change in an attribute.
+CREATE TEMP MACRO xml(text) AS
+text.regexp_replace('[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]', chr(65533), 'g')
+    .replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;').replace('"', '&quot;')
+    .replace(chr(9), '&#9;').replace(chr(10), '&#10;').replace(chr(13), '&#13;');
+
+CREATE TEMP VIEW export_nodes AS SELECT id, url, host, domain, reversed(host) AS reversed FROM nodes;
+
+CREATE TEMP VIEW titled_nodes AS
+SELECT export_nodes.*, title
+FROM export_nodes
+LEFT JOIN (SELECT md5_number(url) AS hash, title FROM stored.settled WHERE title IS NOT NULL)
+    ON hash = md5_number(url)
+ORDER BY id;
+
+CREATE TEMP VIEW export_edges AS FROM edges;
+
+CREATE TEMP VIEW export_size AS
+SELECT (SELECT count(*) FROM export_nodes), (SELECT count(*) FROM export_edges);

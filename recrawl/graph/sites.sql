@@ -1,0 +1,36 @@
+-- Folds the pages into sites. Runs after exports.sql. Variable: level, `host` or `domain`.
+
+CREATE TEMP VIEW page_names AS
+SELECT id AS page, if(getvariable('level') = 'host', host, domain) AS name FROM nodes WHERE host IS NOT NULL;
+
+CREATE TEMP TABLE sites AS
+SELECT (row_number() OVER (ORDER BY reversed(name)) - 1)::UINTEGER AS id, name, count(*) AS pages
+FROM page_names
+GROUP BY name;
+
+CREATE TEMP TABLE site_of AS SELECT page, id AS site FROM page_names JOIN sites USING (name);
+
+CREATE TEMP TABLE site_pairs AS
+SELECT a.site AS source, b.site AS target, count(*) AS weight
+FROM edges
+JOIN site_of AS a ON a.page = edges.source
+JOIN site_of AS b ON b.page = edges.target
+GROUP BY ALL;
+
+CREATE OR REPLACE TEMP VIEW export_nodes AS
+SELECT
+    id::BIGINT AS id,
+    name AS host,
+    name AS domain,
+    reversed(name) AS reversed,
+    pages,
+    coalesce(weight, 0) AS internal_edges
+FROM sites
+LEFT JOIN (FROM site_pairs WHERE source = target) ON source = id
+ORDER BY id;
+
+CREATE OR REPLACE TEMP VIEW export_edges AS
+SELECT source::BIGINT AS source, target::BIGINT AS target, weight
+FROM site_pairs
+WHERE source <> target
+ORDER BY ALL;

@@ -1,0 +1,150 @@
+"""Edge lists and node files. A line that is unreadable is an error, as the graph would differ."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal
+from functools import lru_cache
+from pathlib import Path
+
+from recrawl.lists import columns
+from recrawl.lists.entries import trimmed
+from recrawl.lists.tables import Row, Table
+from recrawl.web.urls import MAX_LENGTH, canonical
+
+log = logging.getLogger(__name__)
+
+MAX_ID = 2**31 - 2
+
+_NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?")
+_NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f\ufffd]")
+_SOURCES = [a + b for a in ("source", "src", "from") for b in ("", "id", "nodeid", "node", "url")]
+_TARGETS = [
+    a + b
+    for a in ("target", "destination", "dest", "dst", "to")
+    for b in ("", "id", "nodeid", "node", "url")
+]
+_ROW_NUMBERS = ("", "id", "index", "edge", "edgeid")
+
+
+class EdgeList:
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.table = table = Table(path, encoding, _fit_as_edge, _is_value)
+        first = table.without_remark(table.sample[0]) if table.sample else ["0", "0"]
+        self._width = max(len(table.names), 2) if table.names else len(first)
+        self._source, self._target = self._columns(first)
+        self.has_urls = any(_is_url(cell) for cell in first[self._source : self._source + 1])
+        if self._width > 2:
+            names = (columns.label(n, table.names) for n in (self._source, self._target))
+            log.info("Edges lead from %s to %s. The other columns are ignored.", *names)
+
+    def edges(self) -> Iterator[tuple[str, str]]:
+        """As digits, or as canonical URLs."""
+        read: Callable[[str], str] = lru_cache(1 << 16)(_url) if self.has_urls else _id
+        source, target, width = self._source, self._target, self._width
+        for row in self.table.rows():
+            try:
+                if len(row) != width:
+                    self._check_width(row)
+                yield read(row[source]), read(row[target])
+            except ValueError as problem:
+                raise self.table.error(row, problem) from None
+
+    def _columns(self, first: Row) -> tuple[int, int]:
+        table = self.table
+        source, target = table.column(_SOURCES), table.column(_TARGETS)
+        if source is not None and target is not None:
+            return source, target
+        urls = [n for n, cell in enumerate(first) if _is_url(cell)]
+        named = [n for n, name in enumerate(table.names) if name not in _ROW_NUMBERS]
+        numbers = [n for n in named or range(len(first)) if n < len(first) and _is_number(first[n])]
+        source, target, *_ = next(ends for ends in (urls, numbers, [0, 1]) if len(ends) > 1)
+        return source, target
+
+    def _check_width(self, row: Row) -> None:
+        cells = self.table.without_remark(row)
+        if len(cells) <= max(self._source, self._target):
+            raise ValueError("an edge needs a source and a target, as two integers or two URLs")
+        if any(cells[self._width :]) or (self.table.delimiter == " " and len(cells) < self._width):
+            raise ValueError(
+                f"it has {len(cells)} cells, and the first line has {self._width}. Write one edge "
+                "on each line, and put quotes around a cell that holds the delimiter"
+            )
+
+
+class NodeFile:
+    def __init__(self, path: Path, encoding: str) -> None:
+        self.table = table = Table(path, encoding, _fit_as_node, _is_value)
+        first = table.sample[0] if table.sample else []
+        self._width = len(table.names) or min(map(len, table.sample), default=2)
+        self._id = _first(table.column(["id", "nodeid"]), *_places(first, _is_number)) or 0
+        others = (n for n in range(self._width) if n != self._id)
+        self._url = _first(table.column(["url"]), *_places(first, _is_url), *others)
+
+    def nodes(self) -> Iterator[tuple[int, str]]:
+        """Each URL is as it was written, and may be empty."""
+        for row in self.table.rows():
+            try:
+                yield self._node(row + [""] * (self._width - len(row)))
+            except ValueError as problem:
+                raise self.table.error(row, problem) from None
+
+    def _node(self, row: Row) -> tuple[int, str]:
+        url = "" if self._url is None else row[self._url]
+        if any(row[self._width :]):
+            if self._url != self._width - 1:
+                raise ValueError("it has too many cells. Put quotes around the URL")
+            url = self.table.delimiter.join(row[self._url :])
+        if _NOT_IN_A_NAME.search(url := trimmed(url)):
+            raise ValueError("it holds a control code, or needs another --list-encoding")
+        if len(url) > MAX_LENGTH:
+            raise ValueError(f"a URL has at most {MAX_LENGTH:,} characters")
+        return int(_id(row[self._id])), url
+
+
+def _id(cell: str) -> str:
+    if len(cell) < 10 and cell.isdigit() and cell.isascii():
+        return cell
+    # NumPy and spreadsheets write whole numbers as 7.0 or 7e+00.
+    if not _is_number(cell) or (number := Decimal(trimmed(cell))) != int(number) or number < 0:
+        raise ValueError(f"{cell[:80]!r} is no ID. A file holds either integers from 0 or URLs")
+    if number > MAX_ID:
+        raise ValueError(f"IDs go up to {MAX_ID:,}. Number the nodes from 0")
+    return str(int(number))
+
+
+def _url(cell: str) -> str:
+    if "\ufffd" in cell:
+        raise ValueError("it needs another --list-encoding")
+    if not isinstance(url := canonical(trimmed(cell)), str):
+        raise ValueError(f"{cell[:80]!r} is no http or https URL ({url.value})")
+    return url
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(trimmed(cell)) is not None
+
+
+def _is_url(cell: str) -> bool:
+    return isinstance(canonical(trimmed(cell)), str)
+
+
+def _is_value(cell: str) -> bool:
+    return _is_number(cell) or _is_url(cell)
+
+
+def _fit_as_edge(row: Row) -> int:
+    """URLs count for more, since the wrong delimiter can cut numbers out of one."""
+    return 2 if sum(map(_is_url, row)) > 1 else int(sum(map(_is_number, row)) > 1)
+
+
+def _fit_as_node(row: Row) -> int:
+    return any(map(_is_number, row)) * (1 + any(map(_is_url, row)))
+
+
+def _places(row: Row, suits: Callable[[str], bool]) -> list[int]:
+    return [place for place, cell in enumerate(row) if suits(cell)]
+
+
+def _first(*places: int | None) -> int | None:
+    return next((place for place in places if place is not None), None)

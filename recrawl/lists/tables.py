@@ -1,0 +1,120 @@
+"""The rows of an edge list or a node file, however their cells are split."""
+
+import csv
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from recrawl.errors import RecrawlError
+from recrawl.lists import text
+from recrawl.lists.entries import trimmed
+
+_SAMPLE = 200
+_DELIMITERS = "\t,;| "
+_COMMENTS = ("#", "%", "//", '"#')
+_REMARKS = ("#", "{")  # NetworkX writes an edge's attributes in braces.
+
+Row = list[str]
+
+
+class Table:
+    """`fit` says how well a row's cells suit the file, or 0 if it is no row of values."""
+
+    def __init__(
+        self, path: Path, encoding: str, fit: Callable[[Row], int], is_value: Callable[[str], bool]
+    ) -> None:
+        self.path = path
+        self.counts: Counter[str] = Counter()
+        """Of the lines that `rows` has passed over."""
+        lines = self._without_comments(text.lines(path, encoding))
+        head = _head(lines)
+        self._lines = chain(head, lines)
+        self.delimiter = max(_DELIMITERS, key=lambda by: sum(map(fit, _sampled(head, by))))
+        rows = list(_sampled(head, self.delimiter))
+        first = next((place for place, row in enumerate(rows) if fit(row)), 0)
+        titles = [
+            n for n, row in enumerate(rows[:first]) if any(row) if not any(map(is_value, row))
+        ]
+        if not any(map(fit, rows)) and sum(map(any, rows)) == 1:  # A header, and nothing below.
+            titles = [n for n, row in enumerate(rows) if any(row) if not any(map(is_value, row))]
+        self._header_line = titles[-1] + 1 if titles else 0
+        self._header = rows[titles[-1]] if titles else []
+        self.names = [_plain(name) for name in self._header]
+        self.sample = [row for row in rows[self._header_line :] if fit(row)]
+        self._reader = _reader(self._lines, self.delimiter, strict=True)
+
+    def rows(self) -> Iterator[Row]:
+        csv.field_size_limit(4 * text.MAX_LINE)
+        line = 0
+        try:
+            for row in self._reader:
+                line = self._reader.line_num
+                if not any(row):
+                    self.counts["blank"] += 1
+                elif line <= self._header_line or row == self._header:
+                    self.counts["header"] += 1
+                else:
+                    yield row
+        except csv.Error as error:
+            raise RecrawlError(
+                f"{self.path}: the quotes from line {line + 1} on do not match ({error})."
+            ) from None
+
+    def column(self, usual_names: Sequence[str]) -> int | None:
+        return next((self.names.index(name) for name in usual_names if name in self.names), None)
+
+    def without_remark(self, row: Row) -> Row:
+        return row[: next((n for n, cell in enumerate(row) if cell.startswith(_REMARKS)), None)]
+
+    def error(self, row: Row, problem: object) -> RecrawlError:
+        """For the latest of `rows`."""
+        shown = self.delimiter.join(row)[:120]
+        return RecrawlError(f"{self.path}, line {self._reader.line_num}, {shown!r}: {problem}.")
+
+    def _without_comments(self, lines: Iterable[str]) -> Iterator[str]:
+        """They become blank, so that the lines keep their numbers."""
+        for line in lines:
+            if line.lstrip().startswith(_COMMENTS):
+                if line.startswith("%%MatrixMarket"):
+                    raise RecrawlError(f"{self.path} is a Matrix Market file, not an edge list.")
+                self.counts["comment"] += 1
+                self.counts["blank"] -= 1
+                yield ""
+            elif "\0" in line:
+                raise RecrawlError(
+                    f"{self.path} is not text. Save it as text or CSV, or if it is UTF-16 without "
+                    "a BOM, add --list-encoding utf-16le."
+                )
+            else:
+                yield line
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head = []
+    for line in lines:
+        head.append(line)
+        if line.strip():
+            break
+    return head + list(islice(lines, _SAMPLE))
+
+
+def _sampled(head: list[str], delimiter: str) -> Iterator[Row]:
+    """A row for each line."""
+    return (next(_reader([line[: text.MAX_LINE]], delimiter, strict=False)) for line in head)
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Any:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ") for line in lines)
+    return csv.reader(
+        (f"{line.rstrip(' ')}\n" for line in lines),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        strict=strict and delimiter != "\t",
+    )
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, trimmed(name).lower()))

@@ -1,0 +1,61 @@
+"""Graphs as files and workdirs, without a crawl."""
+
+import itertools
+import uuid
+
+import numpy as np
+
+from recrawl import Network, query, settings
+from recrawl.graph.writer import write_network
+from recrawl.history import Worker
+from recrawl.imports import Import
+from recrawl.workdir import Workdir
+
+
+def network_of(folder, size, edges, urls=None):
+    path = folder / f"{uuid.uuid4().hex}.rcg"
+    pairs = np.array(sorted(set(edges)), np.int64).reshape(-1, 2)
+    write_network(path, size, [(pairs[:, 0], pairs[:, 1])], urls)
+    return Network.open(path)
+
+
+def weblike(size, seed, degree=3):
+    """With hubs, dead ends, mutual links, self-loops and isolated nodes."""
+    rng = np.random.default_rng(seed)
+    linked = size * 19 // 20
+    sources = rng.integers(0, linked, size * degree)
+    near = (sources + rng.integers(-4, 5, len(sources))) % linked
+    popular = (linked * rng.random(len(sources)) ** 3).astype(int)
+    targets = np.where(rng.random(len(sources)) < 0.6, near, popular)
+    return sorted(
+        {(s, t) for s, t in zip(sources.tolist(), targets.tolist(), strict=True) if s % 7}
+    )
+
+
+def clique(nodes):
+    return list(itertools.combinations(nodes, 2))
+
+
+def biclique(fans, centres):
+    return list(itertools.product(fans, centres))
+
+
+def imported(folder, edges, nodes=None, **given):
+    """`edges` and `nodes` are the files' contents. Settings are keywords, as `analysis_damping`."""
+    files = {"edges": edges, "nodes": nodes}
+    for name, content in files.items():
+        if content is not None:
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    values = settings.parse({key.replace("_", ".", 1): str(text) for key, text in given.items()})
+    order = Import.of(folder / "run", folder / "edges", nodes and folder / "nodes", values)
+    order.carry_out(Worker(uuid.uuid4().hex), claim=lambda *_: None)
+    return Workdir(folder / "run")
+
+
+def as_lines(rows):
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def rows(workdir, sql):
+    with query.session(workdir) as db:
+        return db.execute(sql).fetchall()
