@@ -89,7 +89,8 @@ def _put_luigid_s_silence_in_words(record: logging.LogRecord) -> bool:
         if record.args and not multiprocessing.parent_process():
             _warn_of_silence(*record.args, time.monotonic() // _WARN_EVERY)
     elif isinstance(error, RPCError):
-        log.error("luigid cannot be reached. Start it, and the same command resumes.")
+        if not all(family.exit_code for family in FAMILIES.values()):
+            log.error("luigid cannot be reached. Start it, and the same command resumes.")
         halt_all(TRY_AGAIN)
     else:
         return True

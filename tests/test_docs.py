@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from itertools import chain
 
 import pytest
 
@@ -32,6 +33,8 @@ def test_the_examples_work_on_the_sample_web(sample, monkeypatch, capsys):
     monkeypatch.chdir(sample.folder)
     exec(blocks("README.md", "python")[0], {})
     assert "http://observatory.example/telescopes/" in capsys.readouterr().out
+    exec(blocks("docs/analysis.md", "python")[0], {})
+    assert "http://observatory.example/ {'core':" in capsys.readouterr().out
 
     table = re.findall(
         r"^\| `(\w+)` \|.*\| (`.*`) \|$", (ROOT / "docs/queries.md").read_text(), re.M
@@ -56,7 +59,7 @@ def test_every_detail_is_explained():
 def test_every_dependency_has_its_reason():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     text = (ROOT / "docs/architecture.md").read_text()
-    for requirement in project["dependencies"]:
+    for requirement in chain(project["dependencies"], *project["optional-dependencies"].values()):
         assert f"| {re.match(r'[a-z0-9-]+', requirement)[0]} |" in text
 
 

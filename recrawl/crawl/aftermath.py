@@ -9,7 +9,7 @@ from checkpoints.journal import Journal
 from recrawl.crawl import rounds, sealing
 from recrawl.crawl.parsing import interrupted_url
 from recrawl.crawl.rounds import Round
-from recrawl.crawl.standing import Standing
+from recrawl.crawl.standing import Counters
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import canonical, host_of
@@ -23,7 +23,8 @@ _UNTIL_NOTICED = rounds.LEASE + 2
 class Aftermath(NamedTuple):
     has_lost_lane: bool = False
     has_failed_blindly: bool = False
-    was_offline: bool = False
+    cut_off: frozenset[str] = frozenset()
+    """The workers with a lane that was offline, or lacked a witness."""
 
 
 def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
@@ -42,11 +43,12 @@ def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
     sealing.recover(workdir)
     if previous.run != run.id:
         return Aftermath()
-    lanes = Standing.read(workdir, previous).lanes
+    read = (Counters.read(folder / f"counters-{lane}") for lane in range(previous.lanes))
+    lanes = [(worker, lane) for worker, lane in zip(previous.holders, read, strict=False) if lane]
     return Aftermath(
         has_lost_lane=rounds.has_lost_lane(folder),
-        has_failed_blindly=any(lane.has_failed_blindly for lane in lanes),
-        was_offline=any(lane.down_since for lane in lanes),
+        has_failed_blindly=any(lane.has_failed_blindly for _, lane in lanes),
+        cut_off=frozenset(who for who, lane in lanes if lane.has_failed_blindly or lane.down_since),
     )
 
 

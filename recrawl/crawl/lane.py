@@ -138,7 +138,8 @@ class _Lane:
         settings, uplink = self._settings, self._crawler.uplink
         if rounds.has_lost_lane(self._files.folder):
             return True
-        if self._is_shared and crew.holders(self._workdir, settings) != self._planned.holders:
+        holders = self._planned.holders
+        if self._is_shared and sorted(crew.holders(self._workdir, settings)) != sorted(holders):
             return True
         if exclusions.version(settings.exclude) != self._exclusions:
             return True

@@ -65,7 +65,7 @@ def plan_round(workdir: Workdir) -> Round | None:
             if is_over:
                 _conclude(db, workdir, planned)
                 return None
-            _deal(db, workdir, planned, is_inquiry=left.has_failed_blindly or left.was_offline)
+            _deal(db, workdir, planned, left.cut_off)
             [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
         rounds.publish(workdir, planned)
     if previous and previous.lanes == 1 and left.has_failed_blindly:
@@ -132,7 +132,7 @@ def _conclude(db: Connection, workdir: Workdir, planned: Round) -> None:
     receipt(workdir).issue()
 
 
-def _deal(db: Connection, workdir: Workdir, planned: Round, is_inquiry: bool) -> None:
+def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[str]) -> None:
     """An inquiry follows a lane that lacked witnesses. It is brief, and one lane has them all."""
     run, settings = workdir.manifest().runs[-1], workdir.settings().crawl
     planned.holders = (
@@ -140,6 +140,8 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, is_inquiry: bool) ->
         if run.shared
         else [run.id] * (settings.lanes or run.workers)
     )
+    planned.holders.sort(key=cut_off.__contains__)  # One machine may be offline on its own.
+    is_inquiry = bool(cut_off)
     database.run_script(
         db,
         __package__,

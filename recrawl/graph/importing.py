@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import zstandard
@@ -23,6 +24,8 @@ log = logging.getLogger(__name__)
 
 MAX_UNUSED_IDS = 20_000_000
 _PROGRESS_LINES = 10_000_000
+_BATCH = 10_000
+_NODE_COLUMNS = ("id", "url", "canonical", "host", "domain", "key")
 
 
 def receipt(workdir: Workdir, source: Source, settings: Settings) -> Receipt:
@@ -37,9 +40,9 @@ def import_graph(workdir: Workdir, source: Source, settings: Settings) -> None:
     ):
         log.info("Reading %s", source.path)
         edges = EdgeList(Path(source.path), settings.list.encoding)
-        lines = _load(db, "given_edges", ("source", "target"), _told(edges.edges()), scratch)
+        lines = _load(db, "given_edges", ("source", "target"), edges.edges(), scratch)
         _load(db, "given_nodes", _NODE_COLUMNS, _node_rows(db, source, edges, settings), scratch)
-        database.run_script(db, __package__, "importing.sql")
+        database.run_script(db, __package__, "importing.sql", has_urls=edges.has_urls)
         if edges.has_urls:
             database.run_script(
                 db, __package__, "importing_urls.sql", renumber=not source.node_file
@@ -65,9 +68,6 @@ def import_graph(workdir: Workdir, source: Source, settings: Settings) -> None:
         receipt(workdir, source, settings).issue()
 
 
-_NODE_COLUMNS = ("id", "url", "canonical", "host", "domain", "key")
-
-
 def _node_rows(
     db: Connection, source: Source, edges: EdgeList, settings: Settings
 ) -> Iterator[tuple[str, ...]]:
@@ -80,29 +80,23 @@ def _node_rows(
         db.execute("SELECT DISTINCT '', unnest([source, target]) FROM given_edges")
         nodes = database.fetched(db)
     for node, name in nodes:
-        if isinstance(url := canonical(name), str):
+        if name and isinstance(url := canonical(name), str):
             key = "{}\1{}\1{}\1{:05}".format(*sort_key(url))
             yield str(node), name, url, (host := host_of(url)), domain_of(host), key
         else:
             yield str(node), name, "", "", "", ""
 
 
-def _told(edges: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    for number, edge in enumerate(edges, start=1):
-        if number % _PROGRESS_LINES == 0:
-            log.info("%s edges read", f"{number:,}")
-        yield edge
-
-
 def _load(
-    db: Connection, view: str, names: Iterable[str], rows: Iterable[tuple[str, ...]], scratch: Path
+    db: Connection, view: str, names: Iterable[str], rows: Iterator[tuple[str, ...]], scratch: Path
 ) -> int:
     """Returns the number of rows. An empty cell becomes NULL."""
     path, count = scratch / f"{view}.tsv.zst", 0
     with zstandard.open(path, "wt", zstandard.ZstdCompressor(1), encoding="utf-8") as file:
-        for row in rows:
-            file.write("\t".join(row) + "\n")
-            count += 1
+        while lines := list(map("\t".join, islice(rows, _BATCH))):
+            file.write("\n".join(lines) + "\n")
+            if (count := count + len(lines)) % _PROGRESS_LINES == 0:
+                log.info("%s lines read", f"{count:,}")
     db.execute(f"CREATE TEMP VIEW {view} AS FROM {database.input_lines(path, *names)}")
     return count
 

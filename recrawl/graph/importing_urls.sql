@@ -7,13 +7,11 @@ FROM (FROM named ORDER BY key);
 
 CREATE TEMP TABLE ids AS SELECT hash, if(count(*) = 1, min(id), NULL) AS id FROM named GROUP BY hash;
 
-CREATE TEMP TABLE url_pairs AS
+CREATE OR REPLACE TEMP TABLE pairs AS
 SELECT a.id AS source, b.id AS target
 FROM given_edges
 JOIN ids AS a ON a.hash = md5_number(given_edges.source)
 JOIN ids AS b ON b.hash = md5_number(given_edges.target);
-
-CREATE OR REPLACE TEMP VIEW pairs AS FROM url_pairs;
 
 CREATE OR REPLACE TEMP VIEW unknown_ends AS
 SELECT 'must have just one ID for ' || min(url) || ', which an edge has' AS problem

@@ -10,7 +10,7 @@ from recrawl import Network, RecrawlError, analysis
 from recrawl.analysis import stage
 from recrawl.analysis.measures import MEASURES
 from recrawl.summary import analysis_summary
-from tests.driving import run_luigi
+from tests.driving import ROOT, run_luigi
 from tests.graphs import as_lines, biclique, clique, imported, rows, weblike
 from tests.simulated.server import page, redirect
 
@@ -56,6 +56,8 @@ def test_the_views_and_totals_hold_what_the_functions_give(tmp_path):
     assert totals["self_loops"] == sum(source == target for source, target in edges) > 0
     assert totals["strong_components"] == parts.strong.max() + 1
     assert totals["bowtie"] == parts.bowtie_sizes
+    manual = (ROOT / "docs/analysis.md").read_text().partition("## Totals")[2]
+    assert [key for key in totals if f"`{key}`" not in manual] == []
 
 
 @pytest.mark.parametrize(

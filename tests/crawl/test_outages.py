@@ -2,11 +2,19 @@
 
 import time
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
+from recrawl import settings
 from recrawl.crawl import plan
+from recrawl.crawl.crew import Seat
+from recrawl.crawl.lane import Surroundings, crawl_lane
 from recrawl.errors import TryAgain
+from recrawl.history import Worker
+from recrawl.lists.stage import read_list
+from recrawl.runs import Extent, Order
+from tests.driving import free_port
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, hang_up, in_turn, page, stall
 
@@ -184,3 +192,19 @@ def test_retry_unreachable_asks_for_just_those(job, web):
     assert job.network() == ([f"{A}/0", f"{A}/2", f"{B}/0", f"{B}/1"], [(0, 2)])
     assert set(web.requested()) == {f"{A}/0", f"{B}/0", f"{B}/1"}
     assert job.sql("SELECT sum(count) FROM funnel WHERE unit = 'url'") == [(5,)]
+
+
+@pytest.mark.parametrize("offline", [0, 1])
+def test_an_inquiry_goes_to_a_worker_that_was_online(job, web, offline):
+    job.write_list(site(web, A, 3) + site(web, B, 3))
+    order = Order.of(job.workdir.root, job.list, settings.parse(job.texts()), Extent())
+    order.begin(Worker("first", shares=True), claim=lambda *_: None)
+    Seat(job.workdir, "second").take(1)
+    read_list(job.workdir)
+    planned, online = plan.plan_round(job.workdir), job.workdir.settings().crawl
+    unplugged = replace(online, connect_to=f"127.0.0.1:{free_port()}")
+    for lane in sorted(range(2), key=lambda lane: lane == offline):
+        crawl_lane(job.workdir, 1, lane, unplugged if lane == offline else online, Surroundings())
+
+    inquiry = plan.plan_round(job.workdir)
+    assert inquiry.holders[: inquiry.lanes] == [planned.holders[1 - offline]]

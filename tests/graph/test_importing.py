@@ -31,7 +31,7 @@ def content(workdir):
         ',a,b,note\n0,0,1,"x,\ny"\n1,1,1,\n2,4,0,z\n',
         "0.0e+00, 1.0e+00\n1.0, 1.0\n4.0, 0.0\n",
         "source\ttarget\n0\t1\n1\t1\n4\t0\n".encode("utf-16"),
-        gzip.compress(b"a b\n0 1\n1 1\n") + gzip.compress(b"a b\n4 0\n"),
+        gzip.compress(b"a b\n0 1\n1 1\n", mtime=0) + gzip.compress(b"a b\n4 0\n", mtime=0),
     ],
 )
 def test_integer_edges_however_saved(tmp_path, text):
@@ -89,7 +89,7 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
         (f"0 {10**9}\n", None, "may be unused"),
         ("%%MatrixMarket matrix\n2 2 1\n1 2\n", None, "Matrix Market"),
         (b"PAR1\0\0\0", None, "not text"),
-        (gzip.compress(b"0 1\n" * 9999)[:-9], None, "cut short"),
+        (gzip.compress(b"0 1\n" * 9999, mtime=0)[:-9], None, "cut short"),
         ("0 1\n", f"0,{A}\n", "lacks the ID 1"),
         ("0 0\n", f"0,{A}\n0,{C}\n", "more than one URL for the ID 0"),
         (f"{A} {C}\n", f"0,{A}\n", f"one ID for {C}"),

@@ -68,6 +68,7 @@ def _template() -> jinja2.Template:
         "n": "{:,}".format,
         "share": _share,
         "real": _real,
+        "chance": lambda p: "< 0.01" if p < 0.01 else f"= {p:.2f}",
         "sqrt": math.sqrt,
         "counted": counted,
         "duration": duration,
