@@ -73,7 +73,12 @@ SELECT
     0 AS repeated_links,
     0 AS invalid_links,
     0 AS non_http_links,
-    0 AS excess_links
+    0 AS excess_links,
+    0 AS hops,
+    0 AS depth,
+    if(status = 200, md5(url), NULL) AS fingerprint,
+    false AS noindex,
+    false AS nofollow
 FROM crawled(first, last);
 
 CREATE MACRO robots_rows(first, last) AS TABLE
@@ -86,7 +91,8 @@ SELECT
     '' AS allow,
     concat('/', word(n, 30), '/private/ /wp-admin/ /*?session=') AS disallow,
     true AS is_whole,
-    0 AS crawl_delay
+    0 AS crawl_delay,
+    '' AS sitemaps
 FROM crawled(first, last)
 WHERE n = home;
 

@@ -48,6 +48,8 @@ class _Header(msgspec.Struct):
 class Manifest(_Header):
     source: Source = msgspec.field(name="list")
     runs: list[Run]
+    previous: str | None = None
+    """The workdir that this one refreshes. Once it has been read, it is no longer needed."""
     pending: int = 0
     """The URLs left unsettled when a crawl last ended, as after a sample."""
     partial: bool = False

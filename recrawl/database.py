@@ -5,8 +5,8 @@ A connection must be closed before its process forks, so none outlives a `with` 
 
 import glob
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ Relation = duckdb.DuckDBPyRelation
 SqlError = duckdb.Error
 
 ROWS_PER_GROUP = 122_880
+PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
 _BATCH = 2048
 
 
@@ -57,8 +58,16 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
 def open_workdir(workdir: Workdir, spill: Path) -> Iterator[Connection]:
     """A database with the workdir's views."""
     with connect(spill, workdir.settings().database.memory_limit) as db:
-        create_views(db, workdir)
+        use_views(db, workdir)
         yield db
+
+
+def use_views(db: Connection, workdir: Workdir) -> None:
+    """Only temporary tables can be made beside them."""
+    if workdir.views_receipt().holds():  # Attaching is many times faster than defining.
+        db.execute(f"ATTACH {literal(workdir.own_views)} AS crawl (READ_ONLY); USE crawl")
+    else:
+        create_views(db, workdir)
 
 
 def create_views(db: Connection, workdir: Workdir) -> None:
@@ -93,14 +102,23 @@ def records(result: Connection) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
-@contextmanager
-def arrays_as_views(db: Connection, views: Mapping[str, Mapping[str, Any]]) -> Iterator[None]:
-    """Each view has a NumPy array for each column."""
-    for name, arrays in views.items():
-        db.register(name, arrays)
-    yield
-    for name in views:
-        db.unregister(name)
+def define_view(db: Connection, name: str, arrays: Mapping[str, Any]) -> None:
+    """With a NumPy array for each column."""
+    db.register(name, arrays)
+
+
+def define_function(db: Connection, name: str, function: Callable[[str], str]) -> None:
+    with suppress(duckdb.NotImplementedException):  # It has been defined before.
+        db.create_function(name, function, ["VARCHAR"], "VARCHAR")
+
+
+def regex_error(pattern: str) -> str | None:
+    with duckdb.connect() as db:
+        try:
+            db.execute("SELECT regexp_matches('', ?)", [pattern])
+        except duckdb.Error as error:
+            return str(error).splitlines()[0].partition(": ")[2]
+    return None
 
 
 def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:

@@ -1,4 +1,4 @@
-"""The funnel from list to network, in words."""
+"""The funnel from list to network, and the changes since a previous crawl, in words."""
 
 from itertools import groupby
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from recrawl.database import Connection
 
 _UNITS = {
     "line": "lines in the list",
-    "url": "URLs, with the targets of redirects",
+    "url": "URLs, listed or led to",
     "link": "links found",
 }
 _IMPORTED_UNITS = {"line": "lines in the edge list", "url": "IDs", "link": "edges given"}
@@ -18,7 +18,8 @@ _REASONS = {
     ("url", "blocked"): "blocked: robots.txt, a private address or a bot challenge",
     ("url", "failed"): "failed for good",
     ("url", "unreachable"): "unreachable after every attempt",
-    ("url", "excluded"): "excluded by crawl.exclude",
+    ("url", "excluded"): "excluded by crawl.exclude or crawl.exclude_urls",
+    ("url", "budget"): "beyond crawl.max_pages",
     ("url", "host_cap"): "beyond crawl.max_pages_per_host",
     ("url", "pending"): "pending",
     ("url", "off_list"): "not on the list",
@@ -75,3 +76,18 @@ def steps(funnel: dict[tuple[str, str], int], is_imported: bool) -> list[Step]:
             shares.append(Share(text, count, reason in _KEPT))
         found.append(Step(titles[unit], sum(share.things for share in shares), shares))
     return found
+
+
+class Changes(NamedTuple):
+    units: dict[str, dict[str, int]]
+    stale: int
+
+
+def changes(db: Connection) -> Changes:
+    def tally(table: str, *kinds: str) -> dict[str, int]:
+        rows = db.execute(f"SELECT change, count(*) FROM stored.{table} GROUP BY change").fetchall()
+        return dict.fromkeys(kinds, 0) | dict(rows)
+
+    [(stale,)] = db.execute("SELECT count(*) FROM stored.latest WHERE reused = 'stale'").fetchall()
+    pages = tally("page_changes", "added", "removed", "changed", "unchanged")
+    return Changes({"pages": pages, "edges": tally("edge_changes", "added", "removed")}, stale)

@@ -52,7 +52,7 @@ class Import:
             and manifest.source.fingerprint == self.source.fingerprint
             and not history.changes(manifest, self.given)
             and self._is_imported(self.workdir.settings())
-            and views.receipt(self.workdir).holds()
+            and self.workdir.views_receipt().holds()
         )
 
     def carry_out(self, worker: Worker, claim: Callable[[Path, bool], None]) -> None:

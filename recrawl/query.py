@@ -37,6 +37,9 @@ def session(workdir: Workdir) -> Iterator[Connection]:
 
 def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
     with session(workdir) as db:
+        if db.execute("SELECT current_database()").fetchall() != [("memory",)]:
+            db.execute("USE memory; DETACH crawl")  # The user may want tables beside the views.
+            database.create_views(db, workdir)
         try:
             if (result := db.sql(sql)) is not None:
                 FORMATS[form](db, result, out)

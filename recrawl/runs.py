@@ -9,10 +9,13 @@ from typing import Any, NamedTuple
 
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest, Run, Source
+from checkpoints.receipts import Receipt
 from recrawl import history, sample, settings, terminal, views
-from recrawl.crawl import crew, damage, exclusions, plan, reopening, sealing
+from recrawl import previous as refreshing
+from recrawl.crawl import crew, damage, discovery, exclusions, plan, reopening, sealing
 from recrawl.crawl.crew import Seat
 from recrawl.errors import RecrawlError
+from recrawl.focus import scoring, training
 from recrawl.graph import build
 from recrawl.history import Worker
 from recrawl.imports import Import
@@ -26,7 +29,6 @@ from recrawl.workdir import DEFAULT_WORKDIR, Workdir
 log = logging.getLogger(__name__)
 
 SAMPLE_WORKDIR = "sample-work"
-_RECEIPTS = (list_stage.receipt, plan.receipt, build.receipt, views.receipt)
 
 
 class Extent(NamedTuple):
@@ -45,6 +47,7 @@ class Order:
     given: dict[str, Any]
     """Only the settings that were named. The others keep the workdir's values."""
     extent: Extent
+    previous: Workdir | None = None
 
     @classmethod
     def of(
@@ -53,6 +56,7 @@ class Order:
         urls: str | Path | None,
         given: dict[str, Any],
         extent: Extent,
+        previous: str | Path | None = None,
     ) -> "Order":
         if extent.partial and (extent.sample or extent.retry_unreachable):
             raise RecrawlError(
@@ -62,10 +66,14 @@ class Order:
         known = place.manifest_if_any()
         if known and known.source.is_edge_list:
             raise RecrawlError(f"{place.root} holds an imported graph. Crawl into a new --workdir.")
-        if urls:
-            return cls(place, Path(urls).expanduser().absolute(), given, extent)
-        if known:
-            return cls(place, None, given, extent)
+        old = Workdir(previous) if previous else None
+        if old and not (urls or known):
+            refreshing.check(old, place)
+            urls, read_as = old.manifest().source.path, old.manifest().runs[-1].settings
+            given = {key: read_as[key] for key in read_as if key.startswith("list.")} | given
+        if urls or known:
+            path = Path(urls).expanduser().absolute() if urls else None
+            return cls(place, path, given, extent, old)
         if workdir:
             raise RecrawlError(f"{place.root} has no list yet. Name one with --urls FILE.")
         return cls(Workdir(SAMPLE_WORKDIR), sample.LIST, sample.SETTINGS | given, extent)
@@ -83,7 +91,8 @@ class Order:
             self.extent == Extent(last.sample, last.partial)
             and not self._changes(manifest)
             and (self.urls is None or digest(self.urls) in manifest.source.sha256)
-            and all(receipt(workdir).holds() for receipt in _RECEIPTS)
+            and (self.previous is None or str(self.previous.root) == manifest.previous)
+            and all(receipt.holds() for receipt in (*_receipts(workdir), plan.receipt(workdir)))
             and not (_damaged_outputs(workdir) or damage.damaged_parts(workdir))
         )
 
@@ -96,7 +105,13 @@ class Order:
         known = workdir.manifest_if_any()
         if known and self._is_in(known.runs[-1], worker.id):
             return
-        _check_together(Settings.of(self._values(known)))
+        _check_together(
+            Settings.of(self._values(known)), self.previous or (known and known.previous)
+        )
+        if self.previous and not (known and known.previous == str(self.previous.root)):
+            refreshing.check(self.previous, workdir)
+        if scorer := self.given.get("focus.scorer"):
+            scoring.imported(scorer)
         if not known:
             assert self.urls is not None
             digest(self.urls)  # A mistyped list should leave no directory behind.
@@ -146,6 +161,8 @@ class Order:
                 crew.disband(workdir)
                 _discard_damage(workdir)
             manifest = self._accepted_manifest()
+            if self.previous:
+                manifest.previous = str(self.previous.root)
             values = self._values(manifest)
             self._announce(manifest, values, worker)
             if manifest.runs:
@@ -171,6 +188,7 @@ class Order:
         known = self.workdir.manifest_if_any()
         if known and known.source.fingerprint:
             self._refuse_frozen_changes(known)
+            self._refuse_other_previous(known)
             self._refuse_other_list(known)
             return known
         # No list has been read whole, so nothing binds the workdir yet.
@@ -188,6 +206,13 @@ class Order:
                     f"change to {shown(new)}, since it decides what is stored for a page. "
                     f"Resume with {settings.flag(key)} {shown(old)}, or choose a new --workdir."
                 )
+
+    def _refuse_other_previous(self, manifest: Manifest) -> None:
+        if self.previous and str(self.previous.root) != manifest.previous:
+            raise RecrawlError(
+                f"{self.workdir.root} was begun with {manifest.previous or 'nothing'} as its "
+                "previous crawl. Leave out --previous, or choose a new --workdir."
+            )
 
     def _refuse_other_list(self, manifest: Manifest) -> None:
         source = manifest.source
@@ -210,7 +235,8 @@ class Order:
                     f"As read now, {path} {' and '.join(differences)}. Choose a new --workdir for "
                     "it, or leave out --urls and --list-* to go on with the workdir's list."
                 )
-            source.sha256.append(digest(path))
+            has_priorities = self.workdir.part("priorities", "list").exists()
+            source.sha256 = [*([] if has_priorities else source.sha256), digest(path)]
         source.path = str(path)
 
     def _reopen(self, manifest: Manifest) -> None:
@@ -246,6 +272,9 @@ class Order:
             log.warning(
                 "%d lanes take turns on %s. Raise --workers.", lanes, counted(workers, "worker")
             )
+        limits = values["crawl.max_pages"] or values["crawl.max_pages_per_host"]
+        if will_fetch and values["crawl.depth"] == "unlimited" and not limits:
+            log.info("Nothing limits this crawl's size. --crawl-max-pages sets a budget.")
         if will_fetch and values["crawl.accept_failures"]:
             log.warning(
                 "crawl.accept_failures is on, so an outage of ours would count against pages."
@@ -267,16 +296,27 @@ def standing_order(workdir: str | Path | None, given: dict[str, Any]) -> Order |
     return Order(place, None, given, Extent(last.sample, last.partial, retries))
 
 
-def _check_together(chosen: Settings) -> None:
+def _check_together(chosen: Settings, previous: object) -> None:
+    if not previous and (chosen.crawl.max_age or chosen.crawl.priority == "pagerank"):
+        log.warning(
+            "Without --previous, crawl.max_age and a crawl.priority of pagerank do nothing."
+        )
+    discovery.check_patterns(chosen.crawl)
+    scoring.check(chosen.focus)
     if chosen.crawl.proxy and chosen.crawl.connect_to:
         raise RecrawlError("crawl.proxy and crawl.connect_to exclude each other. Set one to none.")
     exclusions.read(chosen.crawl.exclude)
 
 
+def _receipts(workdir: Workdir) -> list[Receipt]:
+    """All but the plan's, which writes its files anew each time."""
+    receipts = [list_stage.receipt(workdir), build.receipt(workdir), workdir.views_receipt()]
+    receipts += [refreshing.receipt(workdir)] if workdir.manifest().previous else []
+    return receipts + ([training.receipt(workdir)] if workdir.settings().focus.on_topic else [])
+
+
 def _damaged_outputs(workdir: Workdir) -> list[Path]:
-    """Every plan writes its own anew."""
-    receipts = (list_stage.receipt, build.receipt, views.receipt)
-    return [path for receipt in receipts for path in receipt(workdir).damaged()]
+    return [path for receipt in _receipts(workdir) for path in receipt.damaged()]
 
 
 def _discard_damage(workdir: Workdir) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from recrawl import funnel, query
+from recrawl.database import Connection
 from recrawl.projection import projection
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
 from recrawl.workdir import Workdir
@@ -18,6 +19,8 @@ def summary(workdir: Workdir) -> str:
     manifest = workdir.manifest()
     with query.session(workdir) as db:
         counts = funnel.counts(db)
+        growth = [*_changes(db)] if manifest.previous else []
+        growth += _left_out(db) if workdir.parts("reach") else []
         [(redirects,)] = db.execute(
             "SELECT count(*) FROM pages WHERE outcome = 'redirect' AND (on_list OR ?)",
             [workdir.settings().network.nodes != "list"],
@@ -28,15 +31,39 @@ def summary(workdir: Workdir) -> str:
     lines = [
         "",
         *_funnel_lines(funnel.steps(counts, is_imported)),
+        *growth,
         f"Network  {_path(workdir.network_file)}  ({counted(nodes, 'node')}, "
         f"{counted(edges, 'edge')}, {counted(workdir.network_file.stat().st_size, 'byte')})",
         f"Views    {_path(workdir.database_file)}",
+        *([f"Archive  {_path(workdir.warcs)}"] if workdir.warcs.exists() else []),
         f"Log      {_path(workdir.log_file)}",
         f"Query    {_sql_command(workdir, 'FROM edges LIMIT 10' if is_imported else example)}",
     ]
     for remark in () if is_imported else _remarks(workdir, counts, redirects):
         lines += ["", remark]
     return "\n".join(lines)
+
+
+def _changes(db: Connection) -> Iterator[str]:
+    found = funnel.changes(db)
+    yield "Since the previous crawl"
+    for unit, counts in found.units.items():
+        yield f"  {unit}: " + ", ".join(f"{count:,} {change}" for change, count in counts.items())
+    if found.stale:
+        yield (
+            f"  stale: {counted(found.stale, 'page')} that could not be reached, with the old "
+            "links. --retry-unreachable asks again."
+        )
+    yield ""
+
+
+def _left_out(db: Connection) -> list[str]:
+    held = db.execute(
+        "SELECT held_by, count(*), min(url) FROM stored.reach WHERE held_by IS NOT NULL "
+        "GROUP BY ALL ORDER BY ALL"
+    ).fetchall()
+    lines = [f"  {counted(n, 'URL')} by crawl.{key}, such as {url[:120]}" for key, n, url in held]
+    return ["Discovery left out", *lines, ""] if held else []
 
 
 def _remarks(workdir: Workdir, counts: dict[tuple[str, str], int], redirects: int) -> Iterator[str]:

@@ -1,31 +1,20 @@
 """crawl.duckdb: views over the stored tables and no data, so it never blocks a crawl."""
 
-import hashlib
-from importlib.resources import files
+import shutil
 
 from checkpoints.locks import locked
 from checkpoints.publish import publishing
-from checkpoints.receipts import Receipt
 from recrawl import database
-from recrawl.workdir import EMPTY_PART, Workdir
-from schemas.tables import TABLES
-
-
-def receipt(workdir: Workdir) -> Receipt:
-    # Views hold absolute paths, since DuckDB resolves others against the current directory.
-    definition = hashlib.sha256(files("schemas").joinpath("views.sql").read_bytes()).hexdigest()
-    inputs = {"root": str(workdir.root), "views": definition}
-    empty_parts = (workdir.part(table, EMPTY_PART) for table in TABLES)
-    return workdir.receipt("views", inputs, workdir.database_file, *empty_parts)
+from recrawl.workdir import Workdir
 
 
 def refresh(workdir: Workdir) -> None:
     """Write the file if it is missing, outdated or points at the workdir's former place."""
     workdir.checkpoints.mkdir(exist_ok=True)
     with locked(workdir.checkpoints / "views.lock"):
-        if not receipt(workdir).holds():
+        if not workdir.views_receipt().holds():
             _write(workdir)
-            receipt(workdir).issue()
+            workdir.views_receipt().issue()
 
 
 def _write(workdir: Workdir) -> None:
@@ -37,5 +26,7 @@ def _write(workdir: Workdir) -> None:
             db.execute(f"ATTACH {database.literal(built)} AS crawl (STORAGE_VERSION 'v1.0.0')")
             db.execute("USE crawl")
             database.create_views(db, workdir)
+        with publishing(workdir.own_views) as copy:
+            shutil.copyfile(built, copy)
         built.replace(draft)
         workdir.database_file.with_suffix(".duckdb.wal").unlink(missing_ok=True)

@@ -47,6 +47,8 @@ class _Story:
     def rows(self) -> Rows:
         yield "URL", self._url
         yield "List", "on the list" if self._is_listed else "not on the list"
+        if self._page and self._page["depth"]:
+            yield "Depth", f"{counted(self._page['depth'], 'link')} from the list"
         sources = self._select(
             "SELECT url FROM stored.settled WHERE redirect_url = $url ORDER BY url"
         )
@@ -83,10 +85,21 @@ class _Story:
                 [counted(page["attempts"], "attempt")] if page["attempts"] else ["not requested"]
             )
             facts += [f"{page['fetched_at']:%Y-%m-%d %H:%M:%S} UTC"] if page["fetched_at"] else []
+            facts += ["stale: it keeps the previous crawl's links"] if page["stale"] else []
+            facts += [f"score {page['score']:.2f}"] if page["score"] is not None else []
+            facts += [wish for wish in ("noindex", "nofollow") if page[wish]]
             return "; ".join(facts)
         workdir = self._workdir
         manifest = workdir.manifest()
+        if reached := self._select("FROM stored.reach WHERE url = $url AND depth > 0"):
+            held_by = reached[0]["held_by"]
+            return f"discovered, but left out by crawl.{held_by}" if held_by else "pending"
         if not (self._is_listed or has_source):
+            if workdir.parts("reach"):
+                return (
+                    "never requested, as no followed link leads to it within crawl.depth, "
+                    "crawl.scope and the patterns"
+                )
             return "never requested, as it is not listed and no redirect leads to it"
         if not self._is_listed and manifest.runs[-1].finished and not manifest.pending:
             return "never requested, as it is more than crawl.max_redirects hops from the list"
@@ -121,7 +134,7 @@ class _Story:
 
     def _why_no_node(self) -> str:
         page, settings = self._page, self._workdir.settings().network
-        if not page or page["outcome"] not in ("ok", "redirect"):
+        if not (page and _has_answered(page)):
             return "only a URL that answered with a page or a redirect is one"
         if page["outcome"] == "redirect" and settings.redirects == "merge":
             return "network.redirects = merge folds it into the page where its chain ends, if any"
@@ -131,7 +144,7 @@ class _Story:
 
     def _links_out(self, is_node: bool) -> Iterator[str]:
         page = self._page
-        if not page or page["outcome"] not in ("ok", "redirect"):
+        if not (page and _has_answered(page)):
             return
         settings = self._workdir.settings().network
         database.run_script(
@@ -163,6 +176,10 @@ class _Story:
 
     def _select(self, sql: str, **values: str) -> list[dict[str, Any]]:
         return database.records(self._db.execute(sql, {"url": self._url, **values}))
+
+
+def _has_answered(page: dict[str, Any]) -> bool:
+    return page["outcome"] in ("ok", "redirect") or page["stale"]
 
 
 def _under(label: str, texts: Iterator[str]) -> Rows:

@@ -1,9 +1,11 @@
 """Where everything lies in a workdir."""
 
+import hashlib
 import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from importlib.resources import files
 from pathlib import Path
 
 from checkpoints import journal
@@ -12,7 +14,7 @@ from checkpoints.manifest import Manifest
 from checkpoints.receipts import Receipt, fingerprint
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
-from schemas.tables import ANALYSIS_TABLES
+from schemas.tables import ANALYSIS_TABLES, TABLES
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +32,14 @@ class Workdir:
         self.analysis_file = self.root / "analysis.json"
         self.report_file = self.root / "report.html"
         self.exports = self.root / "exports"
+        self.warcs = self.root / "warc"
         self.log_file = self.root / "recrawl.log"
         self.run_lock = self.root / ".running"
         self.tables = self.root / "tables"
         self.checkpoints = self.root / "checkpoints"
         self.rounds = self.checkpoints / "rounds"
+        self.classifier_file = self.checkpoints / "classifier.json"
+        self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
         self.derived = self.checkpoints / "derived"  # Of what is made from the network.
 
     def create(self) -> None:
@@ -68,8 +73,8 @@ class Workdir:
         return self.tables / table / f"{name}.parquet"
 
     def parts(self, table: str) -> list[Path]:
-        files = (self.tables / table).glob("*.parquet")
-        return sorted(file for file in files if file.stem != EMPTY_PART)
+        found = (self.tables / table).glob("*.parquet")
+        return sorted(file for file in found if file.stem != EMPTY_PART)
 
     def results_fingerprint(self) -> str:
         return fingerprint(self.parts("pages") + self.parts("reopened"))
@@ -80,6 +85,13 @@ class Workdir:
     def derived_receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
         """A new network revokes it, so the inputs need not name that."""
         return Receipt(self.derived / f"{stage}.json", inputs, outputs)
+
+    def views_receipt(self) -> Receipt:
+        # Views hold absolute paths, since DuckDB resolves others against the current directory.
+        definition = hashlib.sha256(files("schemas").joinpath("views.sql").read_bytes())
+        inputs = {"root": str(self.root), "views": definition.hexdigest()}
+        empty_parts = (self.part(table, EMPTY_PART) for table in TABLES)
+        return self.receipt("views", inputs, self.database_file, self.own_views, *empty_parts)
 
     def analysis_outputs(self) -> list[Path]:
         tables = (self.part(table, ANALYSIS_PART) for table in ANALYSIS_TABLES)

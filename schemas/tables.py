@@ -24,6 +24,20 @@ class RejectedLine(Struct):
     reason: str
 
 
+class Media(Struct):
+    url: str
+    kind: str
+    """`audio` or `video`."""
+    label: str
+
+
+class Content(Struct):
+    text: str
+    anchors: list[str] = []
+    """A text for each of the page's links."""
+    media: list[Media] = []
+
+
 class Page(Struct, kw_only=True, gc=False):
     """The result for a URL. Each settled URL has one row that is not reopened."""
 
@@ -57,6 +71,24 @@ class Page(Struct, kw_only=True, gc=False):
     invalid_links: int = 0
     non_http_links: int = 0
     excess_links: int = 0
+    hops: int = 0
+    """Redirects since a listed or discovered URL."""
+    depth: int = 0
+    """As known when it was fetched. `Depth` corrects it."""
+    fingerprint: str | None = None
+    noindex: bool = False
+    nofollow: bool = False
+    score: float | None = None
+    content: Content | None = None
+    reused: str | None = None
+    """`not_modified`, `recent` or `stale`, if what the page says is in its `Previous` row."""
+
+
+class Previous(Page, kw_only=True):
+    """A page of the crawl that this one refreshes."""
+
+    is_complete: bool
+    """Whether it has all that is kept now, so that the page need not be fetched whole."""
 
 
 class Robots(Struct, kw_only=True):
@@ -75,6 +107,21 @@ class Robots(Struct, kw_only=True):
     is_whole: bool = True
     """False if the rules were too long to store, so that a later round must read them again."""
     crawl_delay: float = 0.0
+    sitemaps: str = ""
+    """URLs with spaces between them."""
+
+
+class SitemapNames(Struct):
+    origin: str
+    sitemaps: list[str]
+
+
+class Sitemap(Struct):
+    url: str
+    outcome: str
+    pages: list[str]
+    sitemaps: list[str]
+    """Those that it names, or redirects to."""
 
 
 class Setback(Struct, kw_only=True):
@@ -102,6 +149,7 @@ class Skipped(Struct):
     host: str
     domain: str
     on_list: bool
+    depth: int
     detail: str
 
 
@@ -111,6 +159,35 @@ class Reopened(Struct):
     url: str
     fetched_at: float
     reason: str
+
+
+class Priority(Struct):
+    url: str
+    priority: float
+    source: str
+
+
+class Reached(Struct):
+    """A URL that discovery knows of."""
+
+    url: str
+    host: str
+    domain: str
+    depth: int
+    score: float | None
+    """Of the best page that links to it."""
+    in_calendar: bool
+    """Whether it looks like a date, and so does every page that links to it."""
+    is_chosen: bool
+    held_by: str | None
+    """The setting that keeps it from being chosen."""
+    read_at: float | None
+    """The `fetched_at` of the row whose links have been followed."""
+
+
+class Depth(Struct):
+    url: str
+    depth: int
 
 
 class Node(Struct):
@@ -126,6 +203,17 @@ class Node(Struct):
 class Edge(Struct):
     source: int
     target: int
+
+
+class PageChange(Struct):
+    url: str
+    change: str
+
+
+class EdgeChange(Edge):
+    """A removed edge has the IDs of `previous_nodes`."""
+
+    change: str
 
 
 class FunnelCount(Struct):
@@ -176,6 +264,17 @@ TABLES: dict[str, type[Struct]] = {
     "nodes": Node,
     "edges": Edge,
     "funnel": FunnelCount,
+    "priorities": Priority,
+    "sitemaps": Sitemap,
+    "reach": Reached,
+    "depths": Depth,
+    "previous": Previous,
+    "previous_sitemap_names": SitemapNames,
+    "previous_sitemaps": Sitemap,
+    "previous_nodes": Node,
+    "previous_edges": Edge,
+    "page_changes": PageChange,
+    "edge_changes": EdgeChange,
     **ANALYSIS_TABLES,
 }
 

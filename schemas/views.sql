@@ -1,7 +1,43 @@
 -- The views that users query. `stored.x` reads the Parquet files of table x in tables.py.
 -- DuckDB 1.1 must be able to run them.
 
-CREATE VIEW stored.settled AS FROM stored.pages ANTI JOIN stored.reopened USING (url, fetched_at);
+CREATE VIEW stored.latest AS FROM stored.pages ANTI JOIN stored.reopened USING (url, fetched_at);
+
+-- What each URL says. For a row that reuses the previous crawl's, `outcome`, `detail` and `status`
+-- are from then, and the `latest_` ones from now.
+CREATE VIEW stored.settled AS
+SELECT *, true AS is_complete, outcome AS latest_outcome, detail AS latest_detail, status AS latest_status
+FROM stored.latest
+WHERE reused IS NULL
+UNION ALL
+SELECT
+    previous.* REPLACE (
+        latest.on_list AS on_list, latest.hops AS hops, latest.depth AS depth,
+        latest.fetched_at AS fetched_at, latest.attempts AS attempts, latest.bytes AS bytes,
+        latest.seconds AS seconds, latest.address AS address, latest.reused AS reused
+    ),
+    latest.outcome,
+    latest.detail,
+    latest.status
+FROM stored.previous
+JOIN stored.latest ON latest.url = previous.url AND latest.reused IS NOT NULL;
+
+-- For both of these, what the previous crawl read stands in until there is an answer.
+CREATE VIEW stored.sitemap_names AS
+SELECT origin, arg_max(sitemaps, fetched_at) AS sitemaps
+FROM (
+    SELECT origin, regexp_extract_all(sitemaps, '\S+') AS sitemaps, fetched_at
+    FROM stored.robots
+    WHERE failure IS NULL
+    UNION ALL
+    SELECT origin, sitemaps, 0 FROM stored.previous_sitemap_names
+)
+GROUP BY origin;
+
+CREATE VIEW stored.known_sitemaps AS
+FROM stored.sitemaps WHERE outcome <> 'unreachable'
+UNION ALL
+FROM stored.previous_sitemaps SEMI JOIN (FROM stored.sitemaps WHERE outcome = 'unreachable') USING (url);
 
 CREATE VIEW urls AS SELECT url, host, domain FROM stored.urls;
 
@@ -28,12 +64,20 @@ SELECT
     attempts,
     bytes,
     seconds,
-    address
+    address,
+    coalesce(depths.depth, results.depth) AS depth,
+    coalesce(reused = 'stale', false) AS stale,
+    fingerprint,
+    noindex,
+    nofollow,
+    score
 FROM (
+    SELECT * REPLACE (latest_outcome AS outcome, latest_detail AS detail, latest_status AS status)
     FROM stored.settled
     UNION ALL BY NAME
     SELECT *, 'blocked' AS outcome, 0 AS attempts FROM stored.skipped
-);
+) AS results
+LEFT JOIN stored.depths USING (url);
 
 CREATE VIEW links AS
 SELECT
@@ -79,11 +123,49 @@ SELECT
     END AS ending
 FROM steps
 LEFT JOIN chains ON chains.url = steps.url
-LEFT JOIN pages AS final_page ON final_page.url = chains.last_url;
+LEFT JOIN (
+    SELECT url, outcome FROM stored.settled UNION ALL SELECT url, 'blocked' FROM stored.skipped
+) AS final_page ON final_page.url = chains.last_url;
+
+CREATE VIEW duplicates AS
+SELECT
+    fingerprint,
+    url,
+    count(*) OVER (PARTITION BY fingerprint) AS copies,
+    first(url) OVER (PARTITION BY fingerprint ORDER BY strlen(url), url) AS first_url
+FROM stored.settled
+SEMI JOIN (SELECT fingerprint FROM stored.settled GROUP BY fingerprint HAVING count(*) > 1)
+    USING (fingerprint);
+
+CREATE VIEW texts AS SELECT url, content.text AS text FROM stored.settled WHERE content IS NOT NULL;
+
+CREATE VIEW anchors AS
+FROM (
+    SELECT url AS source_url, unnest(links) AS target_url, unnest(content.anchors) AS text
+    FROM stored.settled
+    WHERE content IS NOT NULL
+)
+WHERE text <> '';
+
+CREATE VIEW media AS
+SELECT url AS source_url, unnest(content.media, recursive := true) FROM stored.settled;
 
 CREATE VIEW nodes AS SELECT id, url, host, domain, on_list FROM stored.nodes;
 
 CREATE VIEW edges AS SELECT source, target FROM stored.edges;
+
+CREATE VIEW page_changes AS SELECT url, change FROM stored.page_changes;
+
+CREATE VIEW edge_changes AS
+WITH ends AS (
+    SELECT 'added' AS change, id, url FROM stored.nodes
+    UNION ALL
+    SELECT 'removed', id, url FROM stored.previous_nodes
+)
+SELECT a.url AS source_url, b.url AS target_url, edge.change
+FROM stored.edge_changes AS edge
+JOIN ends AS a ON a.id = edge.source AND a.change = edge.change
+JOIN ends AS b ON b.id = edge.target AND b.change = edge.change;
 
 CREATE VIEW ranks AS
 SELECT id, url, in_degree, out_degree, pagerank, hub, authority, bowtie, core_number

@@ -19,6 +19,7 @@ from tasks import cluster
 from tasks.base import Stage, Task
 from tasks.crawl import Crawl
 from tasks.graph import BuildGraph
+from tasks.preparing import ReadPrevious, TrainClassifier
 from tasks.settings import given_settings, refuse_unknown_keys
 from tasks.stops import FAMILIES, Family
 from tasks.urllist import ReadList
@@ -89,7 +90,14 @@ class Command(Task):
             return
         worker = Worker(self.run_id, core().workers, shares=cluster.is_under_luigid())
         order.begin(worker, self.family.lock.take)
-        for stage in (ReadList, Crawl, BuildGraph):
+        # These two come first, since a workdir whose list has been read refuses other values.
+        stages: list[type[Stage]] = []
+        if order.workdir.settings().focus.on_topic:
+            stages.append(TrainClassifier)
+        if order.workdir.manifest().previous:
+            stages.append(ReadPrevious)
+        stages += [ReadList, Crawl, BuildGraph]
+        for stage in stages:
             yield stage(str(order.workdir.root), run_id=self.run_id)
         order.finish()
 

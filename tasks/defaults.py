@@ -24,7 +24,7 @@ _DEFAULTS = {
         "force_multiprocessing": "true",
     },
 }
-_PATHS = ("urls", "edges", "nodes", "workdir")
+_PATHS = ("urls", "previous", "edges", "nodes", "workdir")
 _SCHEDULER_KEYS = ("scheduler_url", "scheduler_host", "scheduler_port")
 
 

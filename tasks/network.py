@@ -22,6 +22,9 @@ class BuildNetwork(_NetworkCommand):
     urls = luigi.OptionalPathParameter(
         default=None, description="File of URLs: text, CSV, JSON Lines, Parquet or a sitemap"
     )
+    previous = luigi.OptionalPathParameter(
+        default=None, description="Workdir of an earlier crawl; only what has changed is downloaded"
+    )
     sample = luigi.OptionalIntParameter(
         default=None, description="Crawl only this many of the URLs, and project the full run"
     )
@@ -32,7 +35,7 @@ class BuildNetwork(_NetworkCommand):
         if self.sample is not None and self.sample < 1:
             raise RecrawlError(f"--sample is {self.sample}, but must be at least 1.")
         extent = Extent(self.sample, self.partial, self.retry_unreachable)
-        return Order.of(self.workdir, self.urls, self.given(), extent)
+        return Order.of(self.workdir, self.urls, self.given(), extent, self.previous)
 
     def subject(self, workdir: Workdir) -> str:
         return "network of the sample web" if workdir.manifest().source.is_sample_web else "network"

@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from recrawl import Network, query, settings
+from recrawl import Network, previous, query, settings
 from recrawl.crawl import plan
 from recrawl.crawl.lane import Surroundings, crawl_lane
+from recrawl.focus import training
 from recrawl.graph.build import build_graph
 from recrawl.history import Worker
 from recrawl.lists import stage as list_stage
@@ -52,8 +53,14 @@ class Job:
 
     def begin(self, **given):
         extent = Extent(**{name: given.pop(name) for name in Extent._fields if name in given})
-        order = Order.of(self.workdir.root, self.list, settings.parse(self.texts(**given)), extent)
+        old = given.pop("previous", None)
+        values = settings.parse(self.texts(**given))
+        order = Order.of(self.workdir.root, self.list, values, extent, old)
         order.begin(Worker(uuid.uuid4().hex), claim=lambda *_: None)
+        if self.workdir.settings().focus.on_topic and not training.receipt(self.workdir).holds():
+            training.train(self.workdir)
+        if old and not previous.receipt(self.workdir).holds():
+            previous.copy(self.workdir)
         if not list_stage.receipt(self.workdir).holds():
             list_stage.read_list(self.workdir)
         return order

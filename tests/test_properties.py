@@ -111,5 +111,5 @@ MARKUP = spliced(
 def test_any_answer_gives_a_row_that_can_be_stored(markup, charset, noise):
     headers = {"content-type": f"text/html;charset={charset}", "refresh": noise.decode("latin-1")}
     response, url = Response(200, headers, markup.encode() + noise), "http://a.example/"
-    page = read_page(url, judge_page(url, response), response, on_list=True, attempts=1, now=0)
+    page = read_page(url, judge_page(url, response), response, now=0)
     assert msgspec.json.decode(msgspec.json.encode(page), type=type(page)) == page

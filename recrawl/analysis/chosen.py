@@ -66,8 +66,10 @@ def _urls(workdir: Workdir, path: Path) -> Iterator[str]:
         workdir.scratch("chosen") as scratch,
         database.connect(scratch, settings.database.memory_limit) as db,
     ):
-        # list.column describes the crawl's list, not this one.
-        for entry in formats.entries(path, replace(settings.list, column=None), db, scratch):
+        # The columns are those of the crawl's list, not of this one.
+        for entry in formats.entries(
+            path, replace(settings.list, column=None, priority=None), db, scratch
+        ):
             if isinstance(entry, str):
                 yield str(entry)
             elif entry.reason not in IGNORED:

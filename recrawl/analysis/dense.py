@@ -23,7 +23,7 @@ from recrawl.analysis.matrices import (
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
-_WORK = 4 * 10**8  # No further peeling starts once the edges seen add up to this.
+_WORK = 4 * 10**8  # No further peeling starts that would take the edges seen beyond this.
 
 
 class Group(NamedTuple):
@@ -48,7 +48,7 @@ def dense_groups(
     matrix = undirected(adjacency(network))
     nodes = np.arange(network.num_nodes)
     order, core_numbers = _peel(matrix)
-    cores, work = core_numbers, 0
+    cores, work = core_numbers, matrix.nnz
     groups: list[Group] = []
     floor = 1.0
     while found := list(_groups(matrix, order, min_group, max_groups, floor)):
@@ -58,7 +58,7 @@ def dense_groups(
         # A node of lower degree would only thin out a group that is denser than the floor.
         remains = cores > floor
         remains[np.concatenate([group.nodes for group in found])] = False
-        if (work := work + matrix.nnz) > _WORK:
+        if (work := work + int(out_degrees(matrix)[remains].sum())) > _WORK:
             break
         matrix, nodes = among(matrix, np.flatnonzero(remains)), nodes[remains]
         order, cores = _peel(matrix)

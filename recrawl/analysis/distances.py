@@ -1,8 +1,8 @@
 """Distances along links, over the ordered pairs of different nodes that have a path.
 
 Breadth-first searches run 64 at a time, a bit each (Then et al. 2014). A large graph is searched
-from a sample of its nodes. The sample is dealt into groups, and a jackknife over those gives the
-95% intervals.
+from a sample of its nodes. The bits' places deal the sample into groups, and a jackknife over those
+gives the 95% intervals.
 """
 
 from collections.abc import Callable
@@ -15,13 +15,14 @@ from scipy.special import stdtrit
 
 from recrawl.analysis.matrices import Integers, Matrix, adjacency, kernel, out_degrees
 from recrawl.graph.network import Network
-from recrawl.graph.threads import in_threads
+from recrawl.graph.threads import THREADS, in_threads
 from recrawl.settings.analysis import DEFAULT, check
 
 _WORK = 2 * 10**10  # Sources times the size of the graph.
 _MIN_SOURCES = 512
 _GROUPS = 8
 _BITS = 64
+_EVERY_EIGHTH = 0x0101010101010101
 
 Interval = tuple[float, float]
 
@@ -60,11 +61,13 @@ def distances_of(matrix: Matrix, wanted: int | None, seed: int) -> Distances:
     size, linking = matrix.shape[0], np.flatnonzero(out_degrees(matrix))
     count = min(wanted or usual_sources(size, matrix.nnz), len(linking))
     sources = np.random.default_rng(seed).choice(linking, count, replace=False)
-    groups = in_threads(
-        partial(_search, matrix.indptr, matrix.indices, np.sort(group))
-        for group in np.array_split(sources, _GROUPS)
+    batches = -(-count // _BITS)
+    cuts = _BITS * np.linspace(0, batches, THREADS, endpoint=False)[1:].astype(int)
+    searches = in_threads(
+        partial(_search, matrix.indptr, matrix.indices, part) for part in np.split(sources, cuts)
     )
-    pairs = np.array([*zip_longest(*groups, fillvalue=0)]).T  # By group and distance.
+    counts = [sum(parts) for parts in zip_longest(*searches, fillvalue=0)]
+    pairs = np.reshape(counts, (-1, _GROUPS)).T  # By group and distance.
     total, sampled_share = pairs.sum(axis=0), count / max(len(linking), 1)
     found = Distances(sources=count, is_sampled=count < len(linking))
     if total.any():
@@ -94,13 +97,14 @@ def _interval(measure: Callable[[Integers], float], pairs: Integers, sampled: fl
 
 @kernel
 def _search(starts: Integers, targets: Integers, sources: Integers) -> list[int]:
-    """How many nodes lie at each distance from the sources."""
+    """For each distance and then each group, how many nodes lie that far from its sources."""
     size = len(starts) - 1
-    seen, arriving = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    marks = np.empty((size, 2), np.int64)  # Side by side, so that one memory access serves both.
+    seen, arriving = marks[:, 0], marks[:, 1]
     frontier, arrived = np.empty(size, targets.dtype), np.empty(size, targets.dtype)
-    bits, pairs = np.empty(size, np.int64), [0]
+    bits, pairs = np.empty(size, np.int64), [0] * _GROUPS
     for first in range(0, len(sources), _BITS):
-        seen[:] = 0
+        marks[:] = 0
         width, distance = min(_BITS, len(sources) - first), 0
         for place in range(width):
             frontier[place] = sources[first + place]
@@ -124,14 +128,17 @@ def _search(starts: Integers, targets: Integers, sources: Integers) -> list[int]
                     if arriving[node]:
                         arrived[count] = node
                         count += 1
-            if distance == len(pairs):
-                pairs.append(0)
             for place in range(count):
                 node = arrived[place]
-                frontier[place] = node
-                bits[place], arriving[node] = arriving[node], 0
-                pairs[distance] += _bit_count(bits[place])
+                frontier[place], bits[place], arriving[node] = node, arriving[node], 0
             width = count
+            for group in range(_GROUPS):
+                found = 0
+                for place in range(width):
+                    found += _bit_count((bits[place] >> group) & _EVERY_EIGHTH)
+                if distance * _GROUPS + group == len(pairs):
+                    pairs.append(0)
+                pairs[distance * _GROUPS + group] += found
     return pairs
 
 

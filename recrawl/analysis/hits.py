@@ -19,7 +19,7 @@ from recrawl.analysis.matrices import (
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
-_PLAIN_STEPS = 30
+_PLAIN_STEPS = 15
 _LANCZOS_VECTORS = 16
 _LANCZOS_RESTARTS = 20
 

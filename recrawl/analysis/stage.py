@@ -74,11 +74,13 @@ def conclude(workdir: Workdir) -> None:
     concluded.revoke()
     for path in concluded.outputs:
         path.unlink(missing_ok=True)
-    with workdir.scratch("analysis") as scratch, database.open_workdir(workdir, scratch) as db:
-        _write_tables(db, workdir)
-        totals = _totals(db, workdir)
-        publish_json(workdir.analysis_file, totals)
-        write_report(db, workdir, totals)
+    with workdir.scratch("analysis") as scratch:
+        with database.open_workdir(workdir, scratch) as db:  # Closing it frees the arrays.
+            _write_tables(db, workdir)
+        with database.open_workdir(workdir, scratch) as db:
+            totals = _totals(db, workdir)
+            publish_json(workdir.analysis_file, totals)
+            write_report(db, workdir, totals)
     concluded.issue()
 
 
@@ -98,10 +100,11 @@ def _write_tables(db: database.Connection, workdir: Workdir) -> None:
             columns |= arrays
     given = {name: dict(zip(("number", "id"), columns.pop(name), strict=True)) for name in _MEMBERS}
     given["measured"] = columns | {"id": np.arange(len(columns["pagerank"]))}
-    with database.arrays_as_views(db, given):
-        database.run_script(db, __package__, "tables.sql", parts=BOWTIE_PARTS)
-        for table in ANALYSIS_TABLES:
-            database.write_part(db, workdir, table, ANALYSIS_PART, f"FROM new_{table}")
+    for name, arrays in given.items():
+        database.define_view(db, name, arrays)
+    database.run_script(db, __package__, "tables.sql", parts=BOWTIE_PARTS)
+    for table in ANALYSIS_TABLES:
+        database.write_part(db, workdir, table, ANALYSIS_PART, f"FROM new_{table}")
 
 
 def _totals(db: database.Connection, workdir: Workdir) -> dict[str, Any]:

@@ -1,11 +1,39 @@
-"""A body on its way in. SpooledTemporaryFile would do, but is slow to set up for each page."""
+"""A body on its way in: how much of it to read, and where to hold it."""
 
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
+
+from recrawl.web.content import is_plain_or_xml
+from recrawl.web.responses import Response
+
+_SMALL = 64 * 1024  # Any body up to this size is read, which keeps the connection.
+
+
+class Appetite(NamedTuple):
+    max_bytes: int
+    reads_text: bool
+    archives: bool
+
+    def for_body(self, response: Response, whole: int) -> tuple[int, bool]:
+        """By the headers: how many bytes to accept, and whether to keep them."""
+        if response.succeeded and (whole or response.may_be_html or self._wants(response)):
+            return whole or self.max_bytes, True
+        keeps = response.succeeded or self.archives  # Even a small file gets a fingerprint.
+        if (length := response.length) is None:
+            return 0 if response.succeeded else _SMALL, keeps  # A success may be an endless stream.
+        return 0 if length > _SMALL else _SMALL, keeps
+
+    def _wants(self, response: Response) -> bool:
+        media_type = response.media_type or ""
+        if self.archives:
+            return not media_type.startswith(("audio/", "video/"))
+        return self.reads_text and is_plain_or_xml(media_type)
 
 
 class Body:
+    """SpooledTemporaryFile would do, but is slow to set up for each page."""
+
     def __init__(self, in_memory: int, scratch: Path) -> None:
         self._in_memory = self._room = in_memory
         self._scratch = scratch

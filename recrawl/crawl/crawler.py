@@ -16,14 +16,16 @@ from recrawl.crawl.jobs import MAX_EXCUSES, Job
 from recrawl.crawl.lane_input import LaneInput, short_hash
 from recrawl.crawl.parsing import Answer, Parser
 from recrawl.crawl.permits import Leave, Permits
+from recrawl.crawl.recorder import Row
 from recrawl.crawl.retries import Retries
 from recrawl.crawl.rounds import Round
 from recrawl.crawl.uplink import Held, Uplink, Verdict
 from recrawl.settings import CrawlSettings
+from recrawl.web import sitemaps
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page, judge_robots
 from recrawl.web.urls import host_of
-from schemas.tables import Page, Robots, Setback
+from schemas.tables import Page, Sitemap
 
 MAX_FOLLOWED = 1_000_000  # Redirect targets that a lane remembers; more wait for the next round.
 _STEPS = 100  # Per call, so that a run of banned URLs cannot hold up the transfers.
@@ -39,7 +41,7 @@ class Crawler:
         lane: int,
         settings: CrawlSettings,
         parser: Parser,
-        record: Callable[[Page | Robots | Setback], None],
+        record: Callable[[Row], None],
         now: float,
     ) -> None:
         self._source = source
@@ -130,7 +132,7 @@ class Crawler:
 
     def _judge(self, visit: Visit, response: Response, now: float) -> None:
         host, job, _ = visit
-        detail = judge_robots(response) if job.robots_for else judge_page(job.url, response)
+        detail = judge_robots(response) if job.robots_for else _judged(job, response)
         if detail and not job.robots_for:
             self._retries.note_page(host, job, detail, response.status)
         may_be_ours = detail and detail.temporary and not self._settings.accept_failures
@@ -170,18 +172,25 @@ class Crawler:
         if job.robots_for:
             self._permits.finish(host, job, response, now)
             return
-        detail = detail or judge_page(job.url, response)
+        detail = detail or _judged(job, response)
         if not self._retries.postpone(host, job, detail, response.status, now):
             self._settle(job, detail, response, now)
 
     def _settle(self, job: Job, detail: Detail, response: Response, now: float) -> None:
-        if page := self._parser.read(Answer(job, detail, response, now)):
+        if job.is_sitemap:
+            self._record(_sitemap(job.url, detail, response))
+        elif page := self._parser.read(Answer(job, detail, response, now)):
             self._store(job, page, now)
 
     def _store(self, job: Job, page: Page, now: float) -> None:
+        if job.was_node and page.outcome == "unreachable":
+            page.reused = "stale"
         self._record(page)
         if page.redirect_url and job.hops < self._settings.max_redirects:
-            self._follow(page, Job(0.0, page.redirect_url, job.hops + 1), now)
+            onward = Job(
+                0.0, page.redirect_url, job.hops + 1, depth=job.depth, priority=job.priority
+            )
+            self._follow(page, onward, now)
 
     def _follow(self, page: Page, job: Job, now: float) -> None:
         """Fetch a redirect's target in this round, if it is new and no other lane can own it.
@@ -191,6 +200,8 @@ class Crawler:
         key, name = short_hash(job.url), host_of(job.url)
         if key in self.followed or len(self.followed) >= MAX_FOLLOWED:
             return
+        if self._settings.exclude_urls:  # Only DuckDB reads the pattern.
+            return
         if not self._is_only_lane and name != page.host:
             owner = self._source.host_plan(name).lane
             if owner != self._lane and (owner is not None or page.redirect_domain != page.domain):
@@ -198,3 +209,16 @@ class Crawler:
         if not (is_excluded(name, self._excluded) or self._source.may_know(key)):
             self.followed.add(key)
             self.frontier.add(name, job, now)
+
+
+def _judged(job: Job, response: Response) -> Detail:
+    if response.status == 304 and job.conditions:
+        return Detail.NOT_MODIFIED
+    return judge_page(job.url, response)
+
+
+def _sitemap(url: str, detail: Detail, response: Response) -> Sitemap:
+    if detail is Detail.HTTP_REDIRECT and (target := response.location(url)):
+        return Sitemap(url, detail.outcome, [], [target])
+    body = response.body if detail.outcome == "ok" else b""
+    return Sitemap(url, detail.outcome, *sitemaps.read(url, body))

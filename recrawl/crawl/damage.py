@@ -10,7 +10,7 @@ from recrawl.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
-_SEALED_TABLES = ("pages", "robots", "setbacks", "reopened")
+_SEALED_TABLES = ("pages", "robots", "setbacks", "reopened", "sitemaps")
 
 
 def damaged_parts(workdir: Workdir) -> list[Path]:

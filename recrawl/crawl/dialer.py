@@ -11,6 +11,7 @@ from recrawl.crawl.pacer import Pacer
 from recrawl.crawl.resolver import LookUp, Resolver
 from recrawl.crawl.rounds import LaneFiles
 from recrawl.settings import CrawlSettings
+from recrawl.web import robots, sitemaps
 from recrawl.web.addresses import is_plainly_private
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
@@ -30,10 +31,11 @@ class Dialer:
         look_up: LookUp,
         files: LaneFiles,
         clock: Callable[[], float],
+        reads_text: bool,
     ) -> None:
         self._settings = settings
         self._now = clock
-        self._fetcher = Fetcher[Visit](settings, files.scratch, files.confirm)
+        self._fetcher = Fetcher[Visit](settings, files.scratch, files.confirm, reads_text)
         self._resolver = Resolver[Visit](look_up, settings.allow_private, settings.timeout)
         # An address can serve every lane, so each keeps to its share of the rate.
         self.address_gap = settings.ip_delay * lanes
@@ -98,8 +100,9 @@ class Dialer:
     def _fetch(self, visit: Visit, address: str | None) -> None:
         host, job, _ = visit
         cookies = job.replay.cookies if job.replay else None
-        is_robots = bool(job.robots_for)
-        request = Request(job.url, address, is_robots, host.fallbacks + job.fallbacks, cookies)
+        whole = robots.MAX_BYTES if job.robots_for else sitemaps.MAX_BYTES if job.is_sitemap else 0
+        fallbacks = host.fallbacks + job.fallbacks
+        request = Request(job.url, address, whole, fallbacks, cookies, job.conditions)
         self._fetcher.start(request, visit)
 
     def _attend(self, allowed: float) -> None:

@@ -7,6 +7,7 @@ import selectors
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -14,7 +15,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import pycurl
 
 from recrawl.crawl import curl_errors
-from recrawl.crawl.body import Body
+from recrawl.crawl.body import Appetite, Body
 from recrawl.crawl.jobs import Fallback
 from recrawl.errors import RecrawlError
 from recrawl.settings import CrawlSettings
@@ -30,17 +31,13 @@ _LINGER = 5  # Seconds beyond the delay. Each idle connection slows curl's searc
 _TURN = 0.02
 _SPARE_FILES = 256
 _VERSION = version("recrawl")
-_DRAIN = 64 * 1024  # An unwanted body up to this size is read, which keeps the connection.
 
 _ACCEPT = "Accept: text/html,application/xhtml+xml,*/*;q=0.8"
 
 _FALLBACK_OPTIONS: dict[Fallback, dict[int, object]] = {
     Fallback.HTTP1: {pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1},
     Fallback.UNDECODED: {pycurl.ACCEPT_ENCODING: "identity", pycurl.HTTP_CONTENT_DECODING: False},
-    Fallback.UNCOUNTED: {
-        pycurl.IGNORE_CONTENT_LENGTH: True,
-        pycurl.HTTPHEADER: [_ACCEPT, "Connection: close"],
-    },
+    Fallback.UNCOUNTED: {pycurl.IGNORE_CONTENT_LENGTH: True},
 }
 _EVENTS = {
     pycurl.POLL_IN: selectors.EVENT_READ,
@@ -53,10 +50,11 @@ class Request(NamedTuple):
     url: str
     address: str | None
     """ADDRESS:PORT, or ADDRESS: for the URL's own port, or None for the proxy."""
-    is_robots: bool
-    """Then the body is read whatever its type. Of a page it is read only if it may be HTML."""
+    whole: int
+    """Bytes of the body to read whatever its type, as of robots.txt. 0 for a page."""
     fallbacks: tuple[Fallback, ...]
     cookies: tuple[str, ...] | None
+    conditions: tuple[str, ...] = ()
 
 
 class Result(NamedTuple):
@@ -74,10 +72,11 @@ def curl_version() -> str:
 class Fetcher(Generic[T]):
     """`confirm` is called just before each request goes out, and may raise an OSError."""
 
-    def __init__(self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None]) -> None:
-        self._settings = settings
-        self._scratch = scratch
-        self._confirm = confirm
+    def __init__(
+        self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None], reads_text: bool
+    ) -> None:
+        appetite = Appetite(settings.max_bytes, reads_text, settings.warc)
+        self._new_transfer = partial(_Transfer, settings, scratch, confirm, appetite)
         self._idle: list[_Transfer] = []
         self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
         self._ended: deque[tuple[pycurl.Curl, int, str]] = deque()
@@ -97,7 +96,7 @@ class Fetcher(Generic[T]):
         if self._idle and _is_ordinary(request):
             transfer = self._idle.pop()
         else:
-            transfer = _Transfer(self._settings, self._scratch, self._confirm)
+            transfer = self._new_transfer()
         transfer.prepare(request)
         self._active[transfer.curl] = transfer, tag
         self._multi.add_handle(transfer.curl)
@@ -191,9 +190,16 @@ def _common_options(settings: CrawlSettings) -> dict[int, object]:
 class _Transfer:
     """A curl handle, used again and again, and the answer that it is receiving."""
 
-    def __init__(self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        scratch: Path,
+        confirm: Callable[[], None],
+        appetite: Appetite,
+    ) -> None:
         self._confirm = confirm
-        self._max_page_bytes = settings.max_bytes
+        self._appetite = appetite
+        self._headers: tuple[str, ...] = ()
         self._head = bytearray()
         self._body = Body(BODY_BUDGET // settings.connections, scratch)
         self._address: str | None = None
@@ -215,6 +221,12 @@ class _Transfer:
         if request.address != self._address:
             self._address = request.address
             self.curl.setopt(pycurl.CONNECT_TO, [f"::{request.address}"])
+        headers = request.conditions
+        if Fallback.UNCOUNTED in request.fallbacks:
+            headers += ("Connection: close",)
+        if headers != self._headers:
+            self._headers = headers
+            self.curl.setopt(pycurl.HTTPHEADER, [h.encode("latin-1") for h in (_ACCEPT, *headers)])
         for fallback in request.fallbacks:
             self._set(_FALLBACK_OPTIONS[fallback])
         if request.cookies is not None:
@@ -291,12 +303,8 @@ class _Transfer:
         """Decide whether to keep the body. Returns how many bytes to accept."""
         response = self._response
         response.read_head(self._head)
-        if response.succeeded and (self.request.is_robots or response.may_be_html):
-            self._keeps_body = True
-            return robots.MAX_BYTES if self.request.is_robots else self._max_page_bytes
-        if (length := response.length) is None:
-            return 0 if response.succeeded else _DRAIN  # A success may be an endless stream.
-        return 0 if length > _DRAIN else _DRAIN
+        room, self._keeps_body = self._appetite.for_body(response, self.request.whole)
+        return room
 
 
 def _connection_allowance(transfers: int) -> int:

@@ -1,8 +1,9 @@
 """Decides which host goes next.
 
 A host is lent to one request at a time, and only once its clock allows. That is all of per-host
-politeness. Among the hosts that are ready the longest queue goes first, since it bounds the crawl.
-Only a window of hosts is in memory: the next opens when a connection would otherwise stand idle.
+politeness. Among the hosts that are ready the highest priority goes first, and then the longest
+queue, since it bounds the crawl. Only a window of hosts is in memory: the next opens when it has a
+higher priority, or a connection would otherwise stand idle.
 """
 
 import math
@@ -42,7 +43,7 @@ class Frontier:
         self._tickets: dict[Host, int] = {}
         self._next_ticket = count()
         self._waiting: list[tuple[float, int, Host]] = []
-        self._ready: list[tuple[int, int, Host]] = []
+        self._ready: list[tuple[float, int, int, Host]] = []
 
     @property
     def is_exhausted(self) -> bool:
@@ -56,9 +57,16 @@ class Frontier:
         """A host that may act now. It must come back through `release`."""
         while self._waiting and self._waiting[0][0] <= now:
             _, ticket, host = heappop(self._waiting)
-            heappush(self._ready, (-host.pages_left, ticket, host))
+            heappush(self._ready, (-host.priority, -host.pages_left, ticket, host))
         while self._ready:
-            _, ticket, host = heappop(self._ready)
+            if (
+                self._upcoming
+                and self._upcoming[0] < self._ready[0][0]
+                and may_open
+                and self._can_open
+            ):
+                break
+            _, _, ticket, host = heappop(self._ready)
             if self._tickets.get(host) == ticket:
                 return self._lend(host)
         if may_open and self._can_open:
@@ -125,7 +133,7 @@ class Frontier:
     def _open_upcoming(self, now: float) -> None:
         rank = self._upcoming
         assert rank is not None
-        _, name = rank
+        *_, name = rank
         if name not in self._opened_early:
             self.reschedule(self.host(name), now)
         self._opened_early.remove(name)
@@ -141,10 +149,12 @@ class Frontier:
         for reading in plan.robots:
             self.grant(host, reading.origin, Permit.of(reading))
         # Its planned pages are taken once, though it may be forgotten and opened again.
-        still_to_come = self._upcoming is not None and (-plan.urls, name) >= self._upcoming
+        rank = (-plan.top_priority, -plan.urls, name)
+        still_to_come = self._upcoming is not None and rank >= self._upcoming
         if plan.lane == self._lane and still_to_come and name not in self._opened_early:
             self._opened_early.add(name)
             host.unread, host.offset = plan.urls, plan.offset
+            host.unread_priority = plan.top_priority
         return host
 
     def _rest(self, host: Host, now: float) -> None:

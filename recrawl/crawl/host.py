@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from recrawl.crawl.jobs import Fallback, Job
+from recrawl.crawl.jobs import NO_PRIORITY, Fallback, Job
 from recrawl.crawl.lane_input import Reading
 from recrawl.web.outcomes import Detail
 from recrawl.web.robots import LIFETIME, Matcher
@@ -23,12 +23,13 @@ class Permit(NamedTuple):
     failure: Detail | None
     matcher: Matcher
     delay: float
+    sitemaps: str
 
     @classmethod
     def of(cls, robots: Reading) -> "Permit":
         failure = Detail.labelled(robots.failure) if robots.failure else None
         matcher = Matcher(robots.allow, robots.disallow)
-        return cls(robots.fetched_at, failure, matcher, robots.crawl_delay)
+        return cls(robots.fetched_at, failure, matcher, robots.crawl_delay, robots.sitemaps)
 
     def holds(self, now: float) -> bool:
         return now < self.fetched_at + LIFETIME
@@ -53,6 +54,8 @@ class Host:
     """Retries and redirect targets. The planned pages stay on disk until their turn."""
     unread: int = 0
     offset: int = 0
+    unread_priority: float = NO_PRIORITY
+    """That of the next planned page."""
     held: int = 0
     """Failures of which it is not yet known whether they were ours."""
 
@@ -71,12 +74,18 @@ class Host:
         return self.unread + len(self.page_jobs)
 
     @property
+    def priority(self) -> float:
+        if self.page_jobs:
+            return max(self.unread_priority, self.page_jobs[0].priority)
+        return self.unread_priority
+
+    @property
     def ready_at(self) -> float:
         return max(self.last_request_end + self.delay, self.free_at)
 
     @property
     def rules_size(self) -> int:
-        return sum(permit.matcher.size for permit in self.permits.values())
+        return sum(permit.matcher.size + len(permit.sitemaps) for permit in self.permits.values())
 
     @property
     def is_failing(self) -> bool:
@@ -112,6 +121,10 @@ class Host:
         if self._may_read:
             job, self.offset = job_at(self.offset)
             self.unread -= 1
+            if self.unread_priority != NO_PRIORITY:
+                self.unread_priority = (
+                    job_at(self.offset)[0].priority if self.unread else NO_PRIORITY
+                )
             if job.due <= now:
                 return job
             self.add(job)

@@ -1,5 +1,6 @@
 """A request that is yet to be made."""
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from recrawl.settings import CrawlSettings
 from recrawl.web.responses import Response
 
 MAX_EXCUSES = 4
+NO_PRIORITY = -math.inf
 _MAX_DOUBLINGS = 6
 
 
@@ -47,6 +49,13 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     """Failures that cost no attempt, though the request may have caused them."""
     fallbacks: tuple[Fallback, ...] = ()
     replay: Replay | None = None
+    depth: int = 0
+    priority: float = NO_PRIORITY
+    is_sitemap: bool = False
+    was_node: bool = False
+    """In the previous crawl."""
+    conditions: tuple[str, ...] = ()
+    """The headers that ask whether it has changed since."""
 
     def __lt__(self, other: "Job") -> bool:
         return self.due < other.due

@@ -15,12 +15,15 @@ from recrawl.crawl.dialer import Dialer
 from recrawl.crawl.lane_input import LaneInput
 from recrawl.crawl.parsing import Parser
 from recrawl.crawl.progress import Progress
-from recrawl.crawl.recorder import Recorder
+from recrawl.crawl.recorder import Recorder, Row
 from recrawl.crawl.resolver import LookUp, system_look_up
 from recrawl.crawl.rounds import LaneFiles, Round
 from recrawl.errors import TryAgain
+from recrawl.focus import PageText
+from recrawl.focus.scoring import scorer_of
 from recrawl.settings import CrawlSettings
 from recrawl.workdir import Workdir
+from schemas.tables import Page
 
 log = logging.getLogger(__name__)
 
@@ -87,12 +90,15 @@ class _Lane:
         name = f"{planned.number:05}-{lane:03}"
         recorder = Recorder(workdir, name, files, background, now)
         self._recorder = stack.enter_context(closing(recorder))
-        dialer = Dialer(settings, planned.lanes, outside.look_up, files, self._now)
+        self._scorer = scorer_of(workdir)
+        reads_text = settings.store_text or self._scorer is not None
+        dialer = Dialer(settings, planned.lanes, outside.look_up, files, self._now, reads_text)
         self._dialer = stack.enter_context(closing(dialer))
-        parser = Parser(files.parsing, files.scratch, background)
+        parser = Parser(files.parsing, files.scratch, background, reads_text)
         self._parser = stack.enter_context(closing(parser))
         source = LaneInput(files, settings, stack)
-        self._crawler = Crawler(source, planned, lane, settings, parser, recorder.add, now)
+        record = self._record_with_text if reads_text else recorder.add
+        self._crawler = Crawler(source, planned, lane, settings, parser, record, now)
         progress = Progress(
             workdir, planned, lane, self._crawler, recorder, dialer.address_gap, now
         )
@@ -113,12 +119,22 @@ class _Lane:
         self._progress.report(self._now(), is_last=True)
         return crawler.uplink.down_since is None
 
+    def _record_with_text(self, row: Row) -> None:
+        if isinstance(row, Page) and row.content:
+            if self._scorer:
+                row.score = self._scorer(PageText(row.url, row.title or "", row.content.text))
+            if row.noindex or not self._settings.store_text:
+                row.content = None
+        self._recorder.add(row)
+
     def _work(self, until: float) -> None:
         for visit, response in self._dialer.wait(min(until - self._now(), _LONGEST_WAIT)):
             now = self._now()
             if response is None:
                 self._crawler.put_back(visit, now)
             else:
+                if self._settings.warc and response.status:
+                    self._recorder.archive.add(visit.job.url, response, now)
                 self._crawler.finish(visit, response, now)
             self._keep_up(now)
         now = self._now()

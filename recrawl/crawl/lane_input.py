@@ -6,10 +6,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
+from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Job, Replay, retry_time
+from recrawl.crawl.jobs import NO_PRIORITY, Job, Replay, retry_time
 from recrawl.crawl.rounds import LaneFiles
 from recrawl.settings import CrawlSettings
 
@@ -23,6 +25,7 @@ class Reading(msgspec.Struct):
     allow: str
     disallow: str
     crawl_delay: float
+    sitemaps: str
 
 
 class RobotsRetry(msgspec.Struct):
@@ -35,10 +38,21 @@ class HostPlan(msgspec.Struct):
     lane: int | None = None
     urls: int = 0
     offset: int = 0
+    priority: float | None = None
     free_at: float = 0.0
     has_answered: bool = False
     robots: list[Reading] = []
     robots_retries: list[RobotsRetry] = []
+
+    @property
+    def top_priority(self) -> float:
+        return NO_PRIORITY if self.priority is None else self.priority
+
+
+Rank = tuple[float, int, str]
+"""Minus a host's top priority, minus the length of its queue, and its name."""
+
+_CONDITIONS = {"e": "If-None-Match", "m": "If-Modified-Since"}
 
 
 def short_hash(url: str) -> bytes:
@@ -57,9 +71,10 @@ class LaneInput:
         self._known = _SortedLines(files.folder / "known", stack)
         self._decode = msgspec.json.Decoder(HostPlan).decode
 
-    def ranked_hosts(self) -> Iterator[tuple[int, str]]:
-        """Minus the length of its queue and its name, for each host. They come sorted."""
-        return ((-int(urls), name) for name, urls in map(str.split, self._names))
+    def ranked_hosts(self) -> Iterator[Rank]:
+        """They come sorted."""
+        for name, urls, *priority in map(str.split, self._names):
+            yield -(float(priority[0]) if priority else NO_PRIORITY), -int(urls), name
 
     def host_plan(self, name: str) -> HostPlan:
         found = self._hosts.find(name.encode() + b" ")
@@ -69,15 +84,27 @@ class LaneInput:
         """A line of the queue, and the offset of the next."""
         self._queue.seek(offset)
         line = self._queue.readline()
-        url, hops, attempts, failed_at, marks = line.decode().split()
+        url, hops, depth, attempts, failed_at, marks, *more = line.decode().split()
         job = Job(
             retry_time(float(failed_at), int(attempts), self._settings),
             url,
             int(hops),
             int(attempts),
-            is_suspect="s" in marks,
-            replay=Replay(url) if "c" in marks else None,
+            depth=int(depth),
         )
+        if marks != "-" or more:
+            values = {word[0]: unquote(word[1:]) for word in more}
+            job = replace(
+                job,
+                is_suspect="s" in marks,
+                replay=Replay(url) if "c" in marks else None,
+                is_sitemap="m" in marks,
+                was_node="n" in marks,
+                priority=float(values.get("p", NO_PRIORITY)),
+                conditions=tuple(
+                    f"{h}: {values[k]}" for k, h in _CONDITIONS.items() if k in values
+                ),
+            )
         return job, offset + len(line)
 
     def may_know(self, key: bytes) -> bool:

@@ -22,6 +22,7 @@ from typing import NamedTuple
 import msgspec
 
 from recrawl.crawl.jobs import Job
+from recrawl.web.content import is_plain_or_xml
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
@@ -44,9 +45,10 @@ class Answer(NamedTuple):
     detail: Detail
     response: Response
     at: float
+    keeps_content: bool = False
 
     def page(self, seconds: float = math.inf) -> Page:
-        job, detail, response, at = self
+        job, detail, response, at, keeps_content = self
         deadline = time.monotonic() + seconds
 
         def check() -> None:
@@ -57,7 +59,9 @@ class Answer(NamedTuple):
             job.url,
             detail,
             response,
-            on_list=job.hops == 0,
+            hops=job.hops,
+            depth=job.depth,
+            keeps_content=keeps_content,
             attempts=job.attempts,
             now=at,
             on_progress=check,
@@ -68,7 +72,8 @@ class Answer(NamedTuple):
 
 
 class Parser:
-    def __init__(self, marker: Path, scratch: Path, background: Executor) -> None:
+    def __init__(self, marker: Path, scratch: Path, background: Executor, reads_text: bool) -> None:
+        self._reads_text = reads_text
         # A mapped file outlives a crash, and writing it needs no system call.
         marker.write_bytes(b"\n" * (MAX_LENGTH + 1))
         with marker.open("r+b") as file:
@@ -88,7 +93,9 @@ class Parser:
 
     def read(self, answer: Answer) -> Page | None:
         """None if the row comes later, from `finished`."""
-        if answer.detail.outcome != "ok":
+        answer = answer._replace(keeps_content=True) if self._reads_text else answer
+        is_parsed = answer.response.may_be_html or is_plain_or_xml(answer.response.media_type)
+        if answer.detail.outcome != "ok" or not is_parsed:
             return answer.page()
         body = answer.response.body
         if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.

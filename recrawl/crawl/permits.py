@@ -83,8 +83,9 @@ class Permits:
             return
 
         content = response.body if response.succeeded and not failure else b""
-        rules = robots.parse(_whole_lines(content) if response.error else content)
-        permit = Permit(now, failure, robots.Matcher.of(rules), rules.crawl_delay)
+        content = _whole_lines(content) if response.error else content
+        rules, sitemaps = robots.parse(content), robots.sitemaps(content, job.url)
+        permit = Permit(now, failure, robots.Matcher.of(rules), rules.crawl_delay, sitemaps)
         self._grant(job.robots_for, permit, response.status, now)
         # The file of another origin serves that one too, unless its own request is under way.
         origin = origin_of(job.url)
@@ -107,6 +108,7 @@ class Permits:
             disallow=disallow,
             is_whole=is_whole,
             crawl_delay=permit.delay,
+            sitemaps=permit.sitemaps,
         )
         self._record(reading)
         self._frontier.grant(owner, origin, permit)

@@ -1,15 +1,15 @@
 """Plans the next round. Starting, resuming and following redirects are all just that."""
 
-import hashlib
 import logging
 import shutil
 import time
 from pathlib import Path
+from typing import Any
 
 from checkpoints.publish import sync
 from checkpoints.receipts import Receipt
 from recrawl import database
-from recrawl.crawl import aftermath, crew, damage, exclusions, reopening, rounds
+from recrawl.crawl import aftermath, crew, damage, discovery, recent, reopening, rounds
 from recrawl.crawl.rounds import LaneFiles, Load, Round
 from recrawl.crawl.standing import LOADS_SHOWN
 from recrawl.database import Connection
@@ -35,10 +35,8 @@ def receipt(workdir: Workdir) -> Receipt:
         "list": manifest.source.fingerprint,
         "pages": workdir.results_fingerprint(),
         "max_redirects": settings.max_redirects,
-        "excluded": hashlib.sha256(
-            " ".join(exclusions.read(settings.exclude)).encode()
-        ).hexdigest(),
-        "cap": settings.max_pages_per_host,
+        "rules": discovery.key(workdir),
+        "max_age": settings.max_age,
         "sample": run.sample and [run.sample, settings.seed],
         "partial": run.partial,
     }
@@ -55,8 +53,9 @@ def plan_round(workdir: Workdir) -> Round | None:
         receipt(workdir).revoke()
         previous, run = Round.latest(workdir), workdir.manifest().runs[-1]
         left = aftermath.gather(workdir, previous)
-        for part in derived_parts(workdir):
+        for part in (*derived_parts(workdir), workdir.part("depths", _PART)):
             part.unlink(missing_ok=True)
+        discovery.tidy(workdir)
         with database.open_workdir(workdir, scratch) as db:
             planned = _take_stock(db, workdir, previous, scratch)
             is_over = run.partial or not planned.dealt
@@ -72,7 +71,8 @@ def plan_round(workdir: Workdir) -> Round | None:
         _refuse_without_new_witness(previous, planned)
     if planned.fruitless >= MAX_FRUITLESS:
         raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
-    _announce(planned, hosts, is_first=not previous or previous.run != run.id)
+    is_first = not previous or previous.run != run.id
+    _announce(planned, hosts, is_first, discovery.is_on(workdir.settings().crawl))
     return planned
 
 
@@ -88,24 +88,12 @@ def _refuse_without_new_witness(previous: Round, planned: Round) -> None:
 def _take_stock(db: Connection, workdir: Workdir, previous: Round | None, scratch: Path) -> Round:
     """A round without lanes, with all that is pending as dealt."""
     now, run, settings = time.time(), workdir.manifest().runs[-1], workdir.settings().crawl
-    excluded = exclusions.read(settings.exclude)
-    while True:
-        database.run_script(
-            db,
-            __package__,
-            "wanted.sql",
-            excluded=excluded,
-            cap=settings.max_pages_per_host,
-            sample=run.sample,
-            seed=settings.seed,
-            max_redirects=settings.max_redirects,
-        )
-        [(dealt,)] = db.execute("SELECT count(*) FROM pending").fetchall()
-        # These two are the last things that can make a URL pending.
-        if dealt or not (
-            damage.set_aside(workdir) or reopening.reopen_cookie_loops(db, workdir, scratch)
-        ):
-            break
+    rules = discovery.rules(workdir)
+    while _find_pending(db, workdir, rules, scratch):
+        pass
+    [(dealt,)] = db.execute("SELECT count(*) FROM pending").fetchall()
+    if discovery.is_on(settings):
+        database.write_part(db, workdir, "depths", _PART, "FROM corrected_depths")
     database.write_part(db, workdir, "skipped", _PART, "FROM skipped")
     database.write_part(db, workdir, "sample", _PART, "FROM sampled")
     [(pending,)] = db.execute("SELECT count(*) FROM unsettled").fetchall()
@@ -116,8 +104,31 @@ def _take_stock(db: Connection, workdir: Workdir, previous: Round | None, scratc
         settled=dict(db.execute("SELECT outcome, count(*) FROM pages GROUP BY ALL").fetchall()),
         pending=pending,
         dealt=dealt,
-        excluded=excluded,
+        excluded=rules["excluded"],
     )
+
+
+def _find_pending(db: Connection, workdir: Workdir, rules: dict[str, Any], scratch: Path) -> bool:
+    """Makes the view `pending`. Returns whether it is out of date already."""
+    settings = workdir.settings().crawl
+    database.run_script(
+        db,
+        __package__,
+        "wanted.sql",
+        **rules,
+        sample=workdir.manifest().runs[-1].sample,
+        seed=settings.seed,
+        max_redirects=settings.max_redirects,
+    )
+    if discovers := discovery.is_on(settings):
+        discovery.prepare(db, workdir)
+    if db.execute("FROM pending LIMIT 1").fetchall():
+        return recent.carry_over(db, workdir, scratch)
+    # These are the last things that can make a URL pending.
+    if damage.set_aside(workdir) or reopening.reopen_cookie_loops(db, workdir, scratch):
+        return True
+    is_settled = not db.execute("FROM unsettled LIMIT 1").fetchall()
+    return discovers and is_settled and discovery.advance(db, workdir, scratch)
 
 
 def _conclude(db: Connection, workdir: Workdir, planned: Round) -> None:
@@ -174,11 +185,14 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[s
     for name in ("queue", "hosts", "known"):
         database.write_lines(db, f"FROM {name}_file", folder / name)
     for lane in range(planned.lanes):
-        query = f"SELECT host || ' ' || urls FROM queues WHERE lane = {lane} ORDER BY -urls, host"
+        query = (
+            f"SELECT concat_ws(' ', host, urls, priority) FROM queues WHERE lane = {lane} "
+            "ORDER BY priority DESC NULLS LAST, -urls, host"
+        )
         database.write_lines(db, query, LaneFiles(workdir, planned.number, lane).dealt)
 
 
-def _announce(planned: Round, hosts: int, is_first: bool) -> None:
+def _announce(planned: Round, hosts: int, is_first: bool, discovers: bool) -> None:
     log.info(
         "Round %d: %s%s on %s, in %s",
         planned.number,
@@ -187,7 +201,7 @@ def _announce(planned: Round, hosts: int, is_first: bool) -> None:
         counted(hosts, "host"),
         counted(planned.lanes, "lane"),
     )
-    if is_first:
+    if is_first and not discovers:
         host = planned.largest[0]
         log.info(
             "Politeness alone makes this take %s, for the %s of %s.%s",

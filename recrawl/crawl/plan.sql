@@ -37,16 +37,20 @@ LEFT JOIN (
 CREATE TEMP TABLE jobs AS
 SELECT
     pending.host,
-    domain,
+    pending.domain,
     short_hash(url) AS hash,
     if(tried.attempts > 0, tried.failed_at, NULL) AS failed_at,
+    coalesce(reach.score, priorities.priority) AS urgency,
     concat_ws(
         ' ',
         url,
         hops,
+        pending.depth,
         coalesce(tried.attempts, 0),
         coalesce(tried.failed_at, 0),
-        '-' || if(is_suspect, 's', '') || if(is_loop, 'c', '')
+        concat('-', if(is_suspect, 's', ''), if(is_loop, 'c', ''), if(is_sitemap, 'm', ''), if(was_node, 'n', '')),
+        'p' || urgency,
+        if(is_loop OR is_sitemap, NULL, conditions)
     ) AS line,
     if(is_parked, 'infinity'::DOUBLE, greatest(origins.parked_at, troubled_hosts.parked_at))
         AS parked_at
@@ -65,6 +69,20 @@ LEFT JOIN (
 ) AS tried USING (url)
 LEFT JOIN (SELECT DISTINCT url, true AS is_loop FROM stored.reopened WHERE reason = 'cookie_loop')
     USING (url)
+LEFT JOIN priorities USING (url)
+LEFT JOIN (SELECT url, score FROM stored.reach WHERE is_chosen AND depth > 0) AS reach USING (url)
+LEFT JOIN (
+    SELECT
+        url,
+        true AS was_node,
+        if(
+            is_complete AND outcome = 'ok',
+            concat_ws(' ', 'e' || url_encode(etag), 'm' || url_encode(last_modified)),
+            NULL
+        ) AS conditions
+    FROM stored.previous
+    WHERE outcome IN ('ok', 'redirect')
+) USING (url)
 LEFT JOIN robots_retries AS origins ON origins.origin = url[:strpos(url[9:], '/') + 7]
 LEFT JOIN troubled_hosts ON troubled_hosts.host = pending.host;
 
@@ -83,7 +101,12 @@ CREATE TEMP TABLE queues AS
 WITH
     -- One domain for each host, even if the suffix list has changed between runs.
     hosts AS (
-        SELECT host, min(domain) AS domain, count(*) AS urls, sum(strlen(line) + 1)::BIGINT AS size
+        SELECT
+            host,
+            min(domain) AS domain,
+            count(*) AS urls,
+            sum(strlen(line) + 1)::BIGINT AS size,
+            max(urgency) AS priority
         FROM dealt
         GROUP BY host
     ),
@@ -99,6 +122,7 @@ SELECT
     host,
     domain,
     urls,
+    priority,
     (sum(size) OVER (ORDER BY host ROWS UNBOUNDED PRECEDING) - size)::BIGINT AS "offset",
     -- Largest first, back and forth across the lanes, which evens out their loads.
     least(turn, 2 * getvariable('lanes') - 1 - turn) AS lane
@@ -138,10 +162,10 @@ FROM (
 LEFT JOIN (SELECT DISTINCT domain, lane FROM queues) USING (domain)
 CROSS JOIN (SELECT max(lane) + 1 AS lanes FROM queues);
 
--- In random order, so that a broken part of a site does not look like a broken host. Retries
--- come last and in reverse, so that a page that brings its server down follows its victims.
+-- By priority, and else at random, so that a broken part of a site does not look like a broken
+-- host. Retries come last and in reverse, so that a page that downs its server follows its victims.
 CREATE TEMP VIEW queue_file AS
-SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, hash;
+SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, urgency DESC NULLS LAST, hash;
 
 CREATE TEMP VIEW known_file AS
 SELECT printf('%012x', hash)
@@ -149,6 +173,7 @@ FROM (
     SELECT short_hash(url) AS hash FROM unsettled
     UNION ALL SELECT short_hash(url) FROM stored.skipped
     UNION ALL SELECT short_hash(url) FROM stored.pages
+    UNION ALL SELECT short_hash(url) FROM stored.previous  -- Only a plan can ask if it changed.
     ORDER BY hash
 );
 
@@ -159,7 +184,7 @@ WITH
             host,
             list({
                 origin: origin, fetched_at: if(is_whole, fetched_at, 0), failure: failure,
-                allow: allow, disallow: disallow, crawl_delay: crawl_delay
+                allow: allow, disallow: disallow, crawl_delay: crawl_delay, sitemaps: sitemaps
             }) AS robots
         FROM readings
         -- An expired reading still tells the Crawl-delay to keep before asking again.
@@ -184,6 +209,7 @@ SELECT
         'lane', lane,
         'urls', coalesce(urls, 0),
         'offset', coalesce("offset", 0),
+        'priority', priority,
         'free_at', coalesce(free_at, 0),
         'has_answered', coalesce(has_answered, false),
         'robots', coalesce(robots, []),

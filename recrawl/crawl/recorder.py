@@ -6,9 +6,10 @@ from itertools import count
 
 from checkpoints.journal import Journal
 from recrawl.crawl import sealing
+from recrawl.crawl.archive import Archive
 from recrawl.crawl.rounds import LaneFiles
 from recrawl.workdir import Workdir
-from schemas.tables import TABLES, Page, Robots, Setback
+from schemas.tables import TABLES, Page, Robots, Setback, Sitemap
 
 SYNC_EVERY = 0.5
 SEAL_BYTES = 32 * 2**20  # Sealing takes several times that in memory.
@@ -16,7 +17,8 @@ SEAL_BYTES = 32 * 2**20  # Sealing takes several times that in memory.
 # and a month still leaves few files.
 SEAL_AFTER = (20.0, 3000.0)
 
-_TABLE_OF = {row: table for table, row in TABLES.items()}
+Row = Page | Robots | Setback | Sitemap
+_TABLE_OF = {TABLES[table]: table for table in ("pages", "robots", "setbacks", "sitemaps")}
 
 
 class Recorder:
@@ -26,6 +28,7 @@ class Recorder:
         self.outcomes: Counter[str] = Counter()
         self._workdir = workdir
         self._files = files
+        self.archive = Archive(workdir, files.folder, name)
         self._parts = (f"{name}-{number:04}" for number in count(1))
         self._journals: dict[str, Journal] = {}
         self._run_started = workdir.manifest().runs[-1].started.timestamp()
@@ -35,7 +38,7 @@ class Recorder:
         self._background = background
         self._seals: list[Future[None]] = []
 
-    def add(self, row: Page | Robots | Setback) -> None:
+    def add(self, row: Row) -> None:
         table = _TABLE_OF[type(row)]
         if table not in self._journals:
             path = sealing.journal_path(self._files.folder, table, next(self._parts))
@@ -54,6 +57,7 @@ class Recorder:
         if now < self.synced_at + SYNC_EVERY and not self._is_full:
             return
         self.synced_at, self._is_full = now, False
+        self.archive.sync()
         for table, journal in list(self._journals.items()):
             journal.sync()
             if journal.size >= SEAL_BYTES or (table == "pages" and now >= self._seal_at):
@@ -64,6 +68,7 @@ class Recorder:
             self._seals.pop(0).result()
 
     def close(self) -> None:
+        self.archive.close()
         for table in list(self._journals):
             self._seal(table)
         for seal in self._seals:

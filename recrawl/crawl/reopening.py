@@ -21,6 +21,7 @@ _REFUSALS = {
     "crawl.delay": [Detail.ROBOTS_DELAY],
     "crawl.insecure_tls": [detail for detail in Detail if detail.label.startswith("tls_")],
 }
+REFUSED = {detail for details in _REFUSALS.values() for detail in details}
 
 
 def lifted_refusals(changes: Mapping[str, tuple[Any, Any]]) -> set[Detail]:
@@ -36,7 +37,7 @@ def reopen_details(workdir: Workdir, details: Collection[Detail]) -> None:
         return
     labels = ", ".join(database.literal(detail.label) for detail in details)
     with workdir.scratch("reopen") as scratch, database.open_workdir(workdir, scratch) as db:
-        query = f"FROM stored.settled SELECT *, detail AS reason WHERE detail IN ({labels})"
+        query = f"FROM stored.latest SELECT *, detail AS reason WHERE detail IN ({labels})"
         if urls := _void(db, workdir, query, scratch):
             log.info("Asking again for %s", terminal.counted(urls, "URL"))
 
@@ -50,7 +51,7 @@ def void_superseded(workdir: Workdir) -> None:
     """Makes up for a lost part of the table: of a URL's rows, only the latest counts."""
     with workdir.scratch("reopen") as scratch, database.open_workdir(workdir, scratch) as db:
         query = """
-            SELECT url, fetched_at, detail AS reason FROM stored.settled
+            SELECT url, fetched_at, detail AS reason FROM stored.latest
             QUALIFY fetched_at < max(fetched_at) OVER (PARTITION BY url)
         """
         _void(db, workdir, query, scratch)

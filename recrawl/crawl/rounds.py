@@ -1,14 +1,16 @@
 """A round and its files.
 
-    queue       `URL HOPS ATTEMPTS FAILED_AT MARKS` for each URL dealt, a host's lines together
+    queue       `URL HOPS DEPTH ATTEMPTS FAILED_AT MARKS [pPRIORITY] [eETAG] [mMODIFIED]` for each
+                URL dealt, a host's lines together
     hosts       `HOST JSON`, sorted: where the host's lines start, and what earlier rounds learned
     known       sorted short hashes of the URLs that are pending or settled
-    lane-N      `HOST URLS` for the hosts dealt to lane N, longest queue first. It becomes
-                lane-N.taken while the lane runs, and lane-N.lost if that ended badly
+    lane-N      `HOST URLS [PRIORITY]` for the hosts dealt to lane N, in the order of their turns.
+                It becomes lane-N.taken while the lane runs, and lane-N.lost if that ended badly
     counters-N  what lane N has done so far
     parsing-N   the URL whose page lane N is parsing
     scratch-N/  its temporary files
     *.jsonl     the journals that are not sealed yet
+    *.warc.gz   the archives that are not closed yet
 
 They serve one round of one run. After any stop, the next run plans a round of its own.
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from checkpoints import journal
 from checkpoints.checksums import publish_sealed
 from recrawl import database
+from recrawl.crawl import archive
 from recrawl.workdir import Workdir
 from schemas.tables import TABLES, sql_type
 
 _LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
-_MAX_ROW = 24 * 2**20  # Beyond the most links that a page may have, even if JSON doubles them.
-_ROWS_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+_MAX_ROW = 32 * 2**20  # Beyond the most links and text that a page may have, even as JSON.
 
 
 def journal_path(folder: Path, table: str, part: str) -> Path:
@@ -36,13 +36,14 @@ def write_sealed(
     db: database.Connection, workdir: Workdir, table: str, part: str, query: str, scratch: Path
 ) -> None:
     draft = scratch / f"{table}-{part}.draft"
-    database.write_rows(db, table, query, draft, _ROWS_PER_GROUP)
+    database.write_rows(db, table, query, draft, database.PAGES_PER_GROUP)
     publish_sealed(draft, workdir.part(table, part))
 
 
 def recover(workdir: Workdir) -> None:
     """Seal what stopped lanes left behind. No lane may be running in an open round."""
     with workdir.scratch("recover") as scratch:
+        archive.recover(workdir, scratch)
         for path in workdir.journals():
             journal.salvage(path, scratch / path.name)
             seal(workdir, scratch / path.name, scratch)

@@ -1,37 +1,53 @@
 -- What is wanted and not settled: the table `pending`, and beside it `skipped` and `sampled`.
--- Variables: excluded, cap, sample, seed, max_redirects.
+-- Variables: excluded, exclude_urls, max_pages, max_pages_per_host, priorities, sample, seed,
+-- max_redirects.
 
 -- As in web/urls.py and lane_input.py.
 CREATE OR REPLACE TEMP MACRO host_of(url) AS regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1);
 CREATE OR REPLACE TEMP MACRO short_hash(url) AS
     (md5_number(url) & ((1::UHUGEINT << 48) - 1::UHUGEINT))::BIGINT;
 
-CREATE OR REPLACE TEMP TABLE unsettled AS
-SELECT url, host, domain, 0 AS hops FROM stored.urls ANTI JOIN stored.settled USING (url);
+CREATE OR REPLACE TEMP MACRO is_excluded(url) AS
+    coalesce(regexp_matches(url, getvariable('exclude_urls')::VARCHAR), false);
 
--- The redirect targets off the list, each at its shortest distance from the list.
+CREATE OR REPLACE TEMP VIEW priorities AS
+SELECT url, priority FROM stored.priorities WHERE source = getvariable('priorities');
+
+CREATE OR REPLACE TEMP TABLE unsettled AS
+SELECT url, host, domain, 0 AS hops, depth::INTEGER AS depth, false AS is_sitemap
+FROM (
+    SELECT url, host, domain, 0 AS depth FROM stored.urls
+    UNION ALL
+    SELECT url, host, domain, depth FROM stored.reach WHERE is_chosen AND depth > 0
+)
+ANTI JOIN stored.latest USING (url);
+
+-- The other redirect targets, each at its shortest distance from a listed or discovered URL.
 INSERT INTO unsettled
 WITH RECURSIVE
     steps AS MATERIALIZED (
-        SELECT url, on_list, redirect_url AS target, redirect_domain AS domain
+        SELECT url, hops = 0 AS is_start, depth, redirect_url AS target, redirect_domain AS domain
         FROM (FROM stored.settled WHERE redirect_url IS NOT NULL) AS redirecting
         ANTI JOIN stored.urls ON urls.url = redirecting.redirect_url
     ),
-    onward AS MATERIALIZED (FROM steps WHERE NOT on_list),
-    walk (url, domain, hops) USING KEY (url) AS (
-        SELECT target, min(domain), 1
+    onward AS MATERIALIZED (FROM steps WHERE NOT is_start),
+    walk (url, domain, hops, depth) USING KEY (url) AS (
+        SELECT target, min(domain), 1, min(depth)
         FROM steps
-        WHERE on_list AND getvariable('max_redirects') > 0
+        WHERE is_start AND getvariable('max_redirects') > 0
         GROUP BY target
         UNION ALL
-        SELECT target, min(onward.domain), min(hops) + 1
+        SELECT target, min(onward.domain), min(hops) + 1, min(onward.depth)
         FROM onward
         JOIN walk USING (url)
         ANTI JOIN recurring.walk AS seen ON seen.url = onward.target
         WHERE hops < getvariable('max_redirects')
         GROUP BY target
     )
-SELECT url, host_of(url), domain, hops FROM walk ANTI JOIN stored.settled USING (url);
+SELECT url, host_of(url), domain, hops, depth, false
+FROM walk
+ANTI JOIN stored.latest USING (url)
+ANTI JOIN (FROM unsettled WHERE depth > 0) USING (url);
 
 -- As in exclusions.py.
 CREATE OR REPLACE TEMP MACRO excluded_among(hosts) AS TABLE
@@ -46,18 +62,31 @@ FROM (
 WHERE array_to_string(labels[first:], '.') IN (SELECT unnest(getvariable('excluded')::VARCHAR[]));
 
 CREATE OR REPLACE TEMP TABLE skipped AS
-SELECT url, host, domain, hops = 0 AS on_list, 'excluded' AS detail
-FROM unsettled SEMI JOIN excluded_among('unsettled') USING (host);
+SELECT url, host, domain, hops = 0 AND depth = 0 AS on_list, depth, 'excluded' AS detail
+FROM unsettled
+WHERE is_excluded(url) OR host IN (FROM excluded_among('unsettled'));
 
--- A host's settled URLs count first, so a lowered cap holds at once.
+-- Discovery keeps to the limits by itself. Settled URLs count first, so a lowered limit holds at once.
+CREATE OR REPLACE TEMP MACRO listed_under(most) AS TABLE
+FROM (FROM unsettled WHERE hops = 0 AND depth = 0 AND most IS NOT NULL)
+ANTI JOIN skipped USING (url)
+LEFT JOIN priorities USING (url);
+
 INSERT INTO skipped
-SELECT url, host, domain, true, 'host_cap'
-FROM (FROM unsettled WHERE hops = 0 AND getvariable('cap') IS NOT NULL)
-ANTI JOIN skipped USING (host)
-LEFT JOIN (SELECT host, count(*) AS settled FROM stored.settled WHERE on_list GROUP BY host)
+SELECT url, host, domain, true, 0, 'host_cap'
+FROM listed_under(getvariable('max_pages_per_host'))
+LEFT JOIN (SELECT host, count(*) AS settled FROM stored.latest WHERE hops = 0 GROUP BY host)
     USING (host)
-QUALIFY coalesce(settled, 0) + row_number() OVER (PARTITION BY host ORDER BY strlen(url), url)
-    > getvariable('cap');
+QUALIFY coalesce(settled, 0)
+    + row_number() OVER (PARTITION BY host ORDER BY priority DESC NULLS LAST, strlen(url), url)
+    > getvariable('max_pages_per_host');
+
+INSERT INTO skipped
+SELECT url, host, domain, true, 0, 'budget'
+FROM listed_under(getvariable('max_pages'))
+QUALIFY (SELECT count(*) FROM stored.latest WHERE hops = 0)
+    + row_number() OVER (ORDER BY priority DESC NULLS LAST, strlen(url), url)
+    > getvariable('max_pages');
 
 DELETE FROM unsettled WHERE url IN (SELECT url FROM skipped);
 

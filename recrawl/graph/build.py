@@ -21,14 +21,21 @@ def receipt(workdir: Workdir) -> Receipt:
 
 def build_graph(workdir: Workdir) -> None:
     """The caller has the workdir alone."""
-    with workdir.scratch("graph") as scratch, database.open_workdir(workdir, scratch) as db:
-        store.discard(workdir)
-        manifest = workdir.manifest()
-        manifest.partial = manifest.pending > 0
-        manifest.save(workdir.manifest_file)
-        _write_tables(db, workdir)
-        store.write_file(db, workdir)
-        receipt(workdir).issue()
+    store.discard(workdir)
+    manifest = workdir.manifest()
+    manifest.partial = manifest.pending > 0
+    manifest.save(workdir.manifest_file)
+    with workdir.scratch("graph") as scratch:
+        with database.open_workdir(workdir, scratch) as db:
+            _write_tables(db, workdir)
+            store.write_file(db, workdir)
+        if manifest.previous:
+            with database.open_workdir(workdir, scratch) as db:
+                log.info("Comparing it with the previous crawl")
+                database.run_script(db, __package__, "changes.sql", is_partial=manifest.partial)
+                for table in store.CHANGES:
+                    database.write_part(db, workdir, table, store.PART, f"FROM new_{table}")
+    receipt(workdir).issue()
 
 
 def _write_tables(db: database.Connection, workdir: Workdir) -> None:

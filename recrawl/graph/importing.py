@@ -51,7 +51,7 @@ def import_graph(workdir: Workdir, source: Source, settings: Settings) -> None:
         num_nodes, has_urls, in_key_order = _shape(db, source)
 
         store.discard(workdir)
-        database.create_views(db, workdir)
+        database.use_views(db, workdir)
         database.write_part(db, workdir, "nodes", store.PART, f"FROM all_nodes({num_nodes})")
         database.write_part(db, workdir, "edges", store.PART, "FROM distinct_edges")
         [(num_edges,)] = db.execute("SELECT count(*) FROM edges").fetchall()

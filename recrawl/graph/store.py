@@ -14,12 +14,14 @@ from recrawl.workdir import Workdir
 log = logging.getLogger(__name__)
 
 PART = "graph"
+CHANGES = ("page_changes", "edge_changes")
 _TABLES = ("nodes", "edges", "funnel")
 _NODES_PER_BATCH = 16 * NODES_PER_BLOCK
 
 
 def receipt(workdir: Workdir, inputs: object) -> Receipt:
-    tables = [workdir.part(table, PART) for table in _TABLES]
+    names = _TABLES + (CHANGES if workdir.manifest().previous else ())
+    tables = [workdir.part(table, PART) for table in names]
     return workdir.receipt("graph", inputs, workdir.network_file, *tables)
 
 

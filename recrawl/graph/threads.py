@@ -8,15 +8,15 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_THREADS = min(os.cpu_count() or 1, 8)
+THREADS = min(os.cpu_count() or 1, 8)
 
 
 def in_threads(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
     """Their results in order. Only a few are made ahead."""
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(THREADS) as pool:
         ahead: deque[Future[T]] = deque()
         for call in calls:
             ahead.append(pool.submit(call))
-            if len(ahead) > 4 * _THREADS:
+            if len(ahead) > 4 * THREADS:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)

@@ -27,15 +27,21 @@ def is_usual_name(name: str) -> bool:
     return any(_plain(name) in names for names in _USUAL_NAMES)
 
 
+def find(names: Sequence[str], width: int, wanted: str) -> int | None:
+    """By name, or by number from 1."""
+    plain = [_plain(name) for name in names]
+    if _plain(wanted) in plain:
+        return plain.index(_plain(wanted))
+    return int(wanted) - 1 if wanted.isdecimal() and 1 <= int(wanted) <= width else None
+
+
 def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | None) -> int:
     """`names` is empty if the table has no header."""
     plain = [_plain(name) for name in names]
     width = max([len(names), *map(len, rows)])
     if wanted is not None:
-        if _plain(wanted) in plain:
-            return plain.index(_plain(wanted))
-        if wanted.isdecimal() and 1 <= int(wanted) <= width:
-            return int(wanted) - 1
+        if (place := find(names, width, wanted)) is not None:
+            return place
         raise RecrawlError(f"it has no column {wanted!r}, only {_listed(range(width), names)}.")
     found = url_columns(rows)
     filled = [n for n in found if not any(_is_site_of(n, other, rows) for other in found)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.entries import entry, is_url, reason_to_skip, rejected, trimmed
+from recrawl.lists.priorities import PriorityColumn
 from recrawl.lists.text import MAX_LINE
 from recrawl.settings import ListSettings
 from schemas.tables import RejectedLine
@@ -33,10 +34,11 @@ def entries(
     lines: Iterator[str], settings: ListSettings, is_named_table: bool
 ) -> Iterator[str | RejectedLine]:
     head = list(islice(lines, SAMPLE))
-    every = chain(head, lines)
-    layout = None if settings.column == "0" else _find_layout(head, is_named_table, settings.column)
+    every, is_table = chain(head, lines), is_named_table or bool(settings.priority)
+    layout = None if settings.column == "0" else _find_layout(head, is_table, settings.column)
     if layout:
         return _cells(every, layout, head, settings)
+    PriorityColumn([], 0, settings.priority)  # Refuses one that was named.
     if settings.column != "0":
         _warn_of_glue(head, " |,;" if is_named_table else " |")
     return _whole_lines(every, settings.scheme)
@@ -73,6 +75,7 @@ def _cells(
     column = columns.choose(layout.names, layout.rows, settings.column)
     log.info("The URLs are in %s", columns.label(column, layout.names))
     width = len(layout.names) or Counter(map(len, layout.rows)).most_common(1)[0][0]
+    priorities = PriorityColumn(layout.names, width, settings.priority)
     for number, row in _rows(lines, layout.delimiter, head):
         text = layout.delimiter.join(row)
         if reason := _reason_to_skip(row, layout.delimiter):
@@ -88,9 +91,10 @@ def _cells(
         elif column >= len(row) or not trimmed(row[column]):
             yield rejected(number, text, "no_url")
         elif not any(row[width:]) or (column == 0 and settings.column and not layout.names):
-            yield entry(number, row[column], settings.scheme)
+            yield priorities.of_row(entry(number, row[column], settings.scheme), row)
         elif column == width - 1:  # A URL with the delimiter in it, and no quotes.
-            yield entry(number, layout.delimiter.join(row[column:]), settings.scheme)
+            url = layout.delimiter.join(row[column:])
+            yield priorities.of_row(entry(number, url, settings.scheme), row)
         else:
             yield rejected(number, text, "too_many_columns")
 

@@ -12,6 +12,7 @@ from recrawl import database
 from recrawl.errors import RecrawlError
 from recrawl.lists import formats, text
 from recrawl.lists.entries import IGNORED, Assumed
+from recrawl.lists.priorities import Prioritised
 from recrawl.settings import ListSettings
 from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
@@ -46,6 +47,7 @@ def read_list(workdir: Workdir) -> None:
         counts = _load(db, path, workdir.settings().list, scratch)
         database.write_part(db, workdir, "urls", _PART, f"FROM {_distinct_urls(db, scratch)}")
         database.write_part(db, workdir, "rejected", _PART, "FROM unusable")
+        _write_priorities(db, workdir)
 
         counts["kept"], manifest.source.fingerprint = _fingerprint(db, "urls")
         counts["duplicate"] -= counts["kept"]
@@ -57,12 +59,16 @@ def read_list(workdir: Workdir) -> None:
 
 
 def compare(workdir: Workdir, path: Path, settings: ListSettings) -> tuple[Difference, Difference]:
-    """The URLs that a file has beyond the workdir's list, and those that it lacks."""
+    """The URLs that a file has beyond the workdir's list, and those that it lacks.
+
+    If there are none, its priorities take the place of the old ones.
+    """
     with workdir.scratch("list") as scratch, database.open_workdir(workdir, scratch) as db:
         log.info("Comparing %s with the workdir's list", path)
         _load(db, path, settings, scratch)
         _, fingerprint = _fingerprint(db, "(SELECT DISTINCT url FROM lines)")
         if fingerprint == workdir.manifest().source.fingerprint:
+            _write_priorities(db, workdir)
             return Difference(0, None), Difference(0, None)
 
         def only_in(these: str, those: str) -> Difference:
@@ -70,6 +76,16 @@ def compare(workdir: Workdir, path: Path, settings: ListSettings) -> tuple[Diffe
             return Difference(*db.execute(f"SELECT count(*), min(url) FROM ({urls})").fetchall()[0])
 
         return only_in("lines", "urls"), only_in("urls", "lines")
+
+
+def _write_priorities(db: database.Connection, workdir: Workdir) -> None:
+    if db.execute("FROM prioritised LIMIT 1").fetchall():
+        best = "SELECT url, max(priority::DOUBLE) AS priority FROM prioritised GROUP BY url"
+        database.write_part(
+            db, workdir, "priorities", _PART, f"SELECT *, 'list' AS source FROM ({best})"
+        )
+    else:
+        workdir.part("priorities", _PART).unlink(missing_ok=True)
 
 
 def _distinct_urls(db: database.Connection, scratch: Path) -> str:
@@ -97,11 +113,19 @@ def _load(
     usable_file, unusable_file = scratch / "usable", scratch / "unusable.jsonl"
     first_rejected: RejectedLine | None = None
     number = assumed = 0
-    with usable_file.open("w", encoding="ascii") as usable, unusable_file.open("wb") as unusable:
+    with (
+        usable_file.open("w", encoding="ascii") as usable,
+        unusable_file.open("wb") as unusable,
+        (scratch / "priorities").open("w", encoding="ascii") as priorities,
+    ):
         for number, entry in enumerate(formats.entries(path, settings, db, scratch), start=1):
             if isinstance(entry, str):
                 usable.write(f"{entry}\n")
-                assumed += isinstance(entry, Assumed)
+                if isinstance(entry, Prioritised):
+                    priorities.write(f"{entry}\t{entry.priority}\n")
+                    assumed += entry.is_assumed
+                else:
+                    assumed += isinstance(entry, Assumed)
             else:
                 counts[entry.reason] += 1
                 if entry.reason not in IGNORED:
@@ -114,6 +138,8 @@ def _load(
     db.execute(
         f"""
         CREATE TEMP VIEW lines AS FROM {database.input_lines(usable_file, "url")};
+        CREATE TEMP VIEW prioritised AS
+        FROM {database.input_lines(scratch / "priorities", "url", "priority")};
         CREATE TEMP VIEW unusable AS FROM read_ndjson(
             {database.input_file(unusable_file)},
             columns = {{line: BIGINT, text: VARCHAR, reason: VARCHAR}}, hive_partitioning = false

@@ -14,8 +14,10 @@ from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.delimited import SAMPLE
 from recrawl.lists.entries import entry, rejected, trimmed
+from recrawl.lists.priorities import PriorityColumn
 from recrawl.lists.text import MAX_LINE
 from recrawl.settings import ListSettings
+from recrawl.web import sitemaps
 from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
@@ -31,10 +33,13 @@ def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
     names = list(dict.fromkeys(key for record in records for key in record))
     rows = [[_text(record.get(name)) for name in names] for record in records]
     key = names[_choose(names, rows, settings)] if names else ""
+    priorities = PriorityColumn(names, len(names), settings.priority)
+    priority_key = None if priorities.place is None else names[priorities.place]
     for number, line in enumerate(chain(head, lines), start=1):
         value = _json(line) if len(line) <= MAX_LINE else None
         if text := _text(value.get(key) if isinstance(value, dict) else value):
-            yield entry(number, text, settings.scheme)
+            priority = value.get(priority_key) if isinstance(value, dict) else None
+            yield priorities.attach(entry(number, text, settings.scheme), priority)
         elif not trimmed(line):
             yield rejected(number, "", "blank")
         elif len(line) > MAX_LINE:
@@ -69,58 +74,39 @@ def parquet(db: database.Connection, path: Path, settings: ListSettings) -> Entr
         ).fetchall()
         names = [name for name, *_ in db.execute(f"DESCRIBE FROM {source}").fetchall()]
         column = _choose(names, [list(row) for row in rows], settings)
-        db.execute(f"SELECT coalesce(#{column + 1}::VARCHAR, '') FROM {source}")
-        cells = chain.from_iterable(iter(lambda: db.fetchmany(65_536), []))
-        for number, (text,) in enumerate(cells, start=1):
-            yield entry(number, text, settings.scheme)
+        priorities = PriorityColumn(names, len(names), settings.priority)
+        priority = "NULL" if priorities.place is None else f"#{priorities.place + 1}"
+        db.execute(f"SELECT coalesce(#{column + 1}::VARCHAR, ''), {priority} FROM {source}")
+        for number, (text, cell) in enumerate(database.fetched(db), start=1):
+            yield priorities.attach(entry(number, text, settings.scheme), cell)
     except database.SqlError as error:
         raise RecrawlError(f"it is cut short or damaged: {str(error).splitlines()[0]}") from None
 
 
 def sitemap(texts: Iterator[str], settings: ListSettings) -> Entries:
-    """The <loc> of each <url>, and not those of its images or videos."""
-    reader = _SitemapReader(settings.scheme)
+    reader, has_begun = sitemaps.Reader(), False
+    priorities: PriorityColumn | None = None
     try:
-        for text in texts:
+        for text in chain(texts, [None]):
             # XML allows nothing before its declaration, but many sitemaps have a blank line there.
-            reader.parser.Parse(text if reader.has_begun else text.lstrip())
-            reader.has_begun = reader.has_begun or bool(text.strip())
-            yield from reader.found
+            chunk = text or "" if has_begun else (text or "").lstrip()
+            reader.parser.Parse(chunk, text is None)
+            has_begun = has_begun or bool(chunk)
+            _refuse_other_root(reader.root)
+            for line, place, priority in reader.found:
+                found = entry(line, place, settings.scheme)
+                if priority:
+                    priorities = priorities or PriorityColumn(["priority"], 1, None)
+                    found = priorities.attach(found, priority)
+                yield found
             reader.found.clear()
-        reader.parser.Parse("", True)
-        yield from reader.found
     except expat.ExpatError as error:
+        _refuse_other_root(reader.root)
         raise RecrawlError(f"it is not well-formed XML: {error}.") from None
 
 
-class _SitemapReader:
-    def __init__(self, scheme: str) -> None:
-        self.found: list[str | RejectedLine] = []
-        self.has_begun = False
-        self._scheme = scheme
-        self._open: list[str] = []
-        self._page_path: list[str] = []
-        self._text = ""
-        self.parser = expat.ParserCreate(namespace_separator=" ")
-        self.parser.StartElementHandler = self._start
-        self.parser.EndElementHandler = self._end
-        self.parser.CharacterDataHandler = self._add_text
-
-    def _start(self, name: str, _attributes: object) -> None:
-        if not self._open:
-            space, mark, root = name.rpartition(" ")
-            if root == "sitemapindex":
-                raise RecrawlError("it only names other sitemaps. Download one, and name that.")
-            if root != "urlset":
-                raise RecrawlError(f"it is a document of <{root[:40]}>, and no sitemap.")
-            self._page_path = [name, f"{space}{mark}url", f"{space}{mark}loc"]
-        self._open.append(name)
-        self._text = ""
-
-    def _add_text(self, text: str) -> None:
-        self._text = (self._text + text)[:MAX_LINE]
-
-    def _end(self, _name: str) -> None:
-        if self._open == self._page_path:
-            self.found.append(entry(self.parser.CurrentLineNumber, self._text, self._scheme))
-        self._open.pop()
+def _refuse_other_root(root: str | None) -> None:
+    if root == "sitemapindex":
+        raise RecrawlError("it only names other sitemaps. Download one, and name that.")
+    if root not in (None, "urlset"):
+        raise RecrawlError(f"it is a document of <{str(root)[:40]}>, and no sitemap.")

@@ -9,107 +9,8 @@ from typing import Any
 from recrawl.errors import RecrawlError
 from recrawl.settings import syntax
 from recrawl.settings.analysis import AnalysisSettings
+from recrawl.settings.crawl import CrawlSettings as CrawlSettings
 from recrawl.settings.declaring import Kind, Setting, declared, setting
-
-
-@dataclass(frozen=True)
-class CrawlSettings:
-    contact: str | None = setting(
-        "none",
-        syntax.optional(syntax.header_text),
-        "Your URL or mail address, put in the User-Agent",
-    )
-    delay: float = setting(
-        "1.0",
-        syntax.seconds(),
-        "Seconds from the end of one request to the start of the next on a host",
-    )
-    ip_delay: float = setting(
-        "0.1", syntax.seconds(), "Mean seconds between requests to one address; 0 is off"
-    )
-    max_crawl_delay: float = setting(
-        "60", syntax.seconds(), "A site whose robots.txt asks for more seconds than this is skipped"
-    )
-    max_retry_after: float = setting(
-        "600", syntax.seconds(), "Most seconds that a Retry-After header makes its host wait"
-    )
-    lanes: int | None = setting(
-        "none",
-        syntax.optional(syntax.count(1)),
-        "Parallel crawl tasks, over all machines; none means as many as their --workers",
-    )
-    connections: int = setting("256", syntax.count(1), "Transfers at a time, per lane")
-    round_time: float = setting(
-        "14400",
-        syntax.seconds(),
-        "Seconds after which a lane stops, so that a new round is planned",
-    )
-    timeout: float = setting("30", syntax.seconds(0.001), "Seconds for a whole transfer")
-    max_bytes: int = setting(
-        "10MiB",
-        syntax.size("1B"),
-        "Decoded bytes read per page; links before the cut stay",
-        Kind.FROZEN,
-    )
-    retries: int = setting("2", syntax.count(), "Further attempts after a temporary failure")
-    retry_delay: float = setting(
-        "60",
-        syntax.seconds(),
-        "Seconds before the first retry; each further one waits twice as long",
-    )
-    max_redirects: int = setting(
-        "10", syntax.count(), "Hops followed off the list; with 0 only listed URLs are requested"
-    )
-    max_pages_per_host: int | None = setting(
-        "none",
-        syntax.optional(syntax.count(1)),
-        "Most listed URLs taken of one host, shortest first",
-    )
-    exclude: str | None = setting(
-        "none",
-        syntax.optional(syntax.file),
-        "File of domains never to request; may be edited mid-crawl",
-    )
-    seed: int = setting("0", syntax.count(), "Chooses the URLs of --sample")
-    outage_patience: float = setting(
-        "3600",
-        syntax.seconds(),
-        "Seconds to wait out a break in our own connection, before exit 75",
-    )
-    accept_failures: bool = setting(
-        "false",
-        syntax.boolean,
-        "Blame the servers even when none answers, so never pause for an outage",
-    )
-    stall_time: float = setting(
-        "120", syntax.seconds(1), "Seconds after which a lane that hangs is killed and run again"
-    )
-    takeover_time: float = setting(
-        "20",
-        syntax.seconds(2),
-        "Seconds of silence after which other machines take a worker's lanes",
-    )
-    allow_private: bool = setting(
-        "false", syntax.boolean, "Permit loopback, private and link-local addresses"
-    )
-    connect_to: str | None = setting(
-        "none",
-        syntax.optional(syntax.socket_address),
-        "ADDRESS:PORT that takes every connection, with no DNS look-up; for mirrors and tests",
-    )
-    ca_file: str | None = setting(
-        "none",
-        syntax.optional(syntax.certificates),
-        "PEM file of certificates to trust, in place of the system's",
-    )
-    insecure_tls: bool = setting(
-        "false", syntax.boolean, "Accept any certificate, and TLS as old as 1.0"
-    )
-    proxy: str | None = setting(
-        "none",
-        syntax.optional(syntax.proxy),
-        "URL of a proxy for all requests; no other is ever used",
-    )
 
 
 @dataclass(frozen=True)
@@ -120,10 +21,36 @@ class ListSettings:
         "Name or number of the column with the URLs; 0 is the whole line, and none finds it",
         Kind.LIST,
     )
+    priority: str | None = setting(
+        "none",
+        syntax.optional(str),
+        "Name or number of the column with priorities; none takes one named priority",
+        Kind.LIST,
+    )
     scheme: str = setting(
         "https", syntax.choice("https", "http"), "Put before entries that have none", Kind.LIST
     )
     encoding: str = setting("utf-8", syntax.encoding, "Of a list without a BOM", Kind.LIST)
+
+
+@dataclass(frozen=True)
+class FocusSettings:
+    on_topic: str | None = setting(
+        "none", syntax.optional(syntax.folder), "Folder of example pages on the topic", Kind.FROZEN
+    )
+    off_topic: str | None = setting(
+        "none", syntax.optional(syntax.folder), "Folder of example pages off it", Kind.FROZEN
+    )
+    scorer: str | None = setting(
+        "none",
+        syntax.optional(str),
+        "MODULE:FUNCTION that scores a page from 0 to 1, in place of the folders",
+        Kind.FROZEN,
+    )
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.on_topic or self.scorer)
 
 
 @dataclass(frozen=True)
@@ -160,6 +87,7 @@ class DatabaseSettings:
 GROUPS: dict[str, type] = {
     "list": ListSettings,
     "crawl": CrawlSettings,
+    "focus": FocusSettings,
     "network": NetworkSettings,
     "analysis": AnalysisSettings,
     "database": DatabaseSettings,
@@ -176,6 +104,7 @@ DEFAULTS = {key: known.parse(known.default) for key, known in DECLARED.items()}
 class Settings:
     list: ListSettings
     crawl: CrawlSettings
+    focus: FocusSettings
     network: NetworkSettings
     analysis: AnalysisSettings
     database: DatabaseSettings

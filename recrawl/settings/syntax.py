@@ -36,8 +36,19 @@ def seconds(least: float = 0) -> Callable[[str], float]:
     return _number(float, least, "a number of seconds")
 
 
-def count(least: int = 0) -> Callable[[str], Any]:
-    return _number(int, least, "a whole number")
+def count(least: int = 0, most: int = 1_000_000) -> Callable[[str], Any]:
+    return _number(int, least, "a whole number", most)
+
+
+def count_or(word: str) -> Callable[[str], Any]:
+    parse = _number(int, 0, f"{word}, or a whole number")
+    return lambda text: word if text.lower() == word else parse(text)
+
+
+def age(text: str) -> float:
+    if not (match := re.fullmatch(r"(\d{1,12}(?:\.\d+)?) *([smhd]?)", text.lower())):
+        raise ValueError("a time such as 90s, 30m, 12h or 7d")
+    return float(match[1]) * {"m": 60, "h": 3600, "d": 86400}.get(match[2], 1)
 
 
 def size(least: str) -> Callable[[str], int]:
@@ -95,6 +106,11 @@ def file(text: str) -> str:
     if not path.is_file():
         raise ValueError("the path of an existing file")
     return str(path)
+
+
+def folder(text: str) -> str:
+    """It need not exist any longer, once the classifier is trained."""
+    return str(Path(text).expanduser().absolute())
 
 
 def certificates(text: str) -> str:

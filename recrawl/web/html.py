@@ -8,6 +8,7 @@ from typing import NamedTuple
 import turbohtml
 import webencodings
 
+from recrawl.web import directives
 from recrawl.web.urls import Unusable, canonical
 from schemas.tables import LINK_MARKS
 
@@ -37,12 +38,15 @@ class Document:
     references: list[str]
     marks: list[str]
     """For each reference, a letter of `LINK_MARKS`."""
+    directives: set[str]
+    tree: turbohtml.Document
 
 
 def read(body: bytes, charset: str | None) -> Document:
     label = charset if charset and webencodings.lookup(charset) else None
     tree = turbohtml.parse(body, encoding=label, positions=False)
     references, marks, title, base, may_refresh = [], [], None, None, False
+    wishes: set[str] = set()
     room = len(body) + _MAX_COPIED_TEXT
     for element in tree.iter_elements(_TAGS):
         tag = element.tag
@@ -58,6 +62,8 @@ def read(body: bytes, charset: str | None) -> Document:
                 marks.append(mark)
         elif tag == "meta":
             may_refresh = may_refresh or _is_refresh(element)
+            if (element.attr("name") or "").lower() in directives.META_NAMES:
+                wishes |= directives.of_meta(element.attr("content") or "")
         elif tag == "base":
             if base is None and _is_live(element):
                 base = element.attr("href")
@@ -69,7 +75,7 @@ def read(body: bytes, charset: str | None) -> Document:
         # Only with scripting on does <noscript> hide all that it holds. Links need it off.
         scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
         refresh = next(_refreshes(scripted), None)
-    return Document(title, base, tree.encoding, refresh, references, marks)
+    return Document(title, base, tree.encoding, refresh, references, marks, wishes, tree)
 
 
 def parse_refresh(value: str) -> Refresh | None:

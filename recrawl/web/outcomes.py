@@ -10,6 +10,7 @@ class Detail(Enum):
     NOT_HTML = "ok", "no HTML, so a node without links"
     SIZE_LIMIT = "ok", "cut at crawl.max_bytes, with the links before the cut"
     TRUNCATED = "ok", "the body broke off or ran out of time, with the links so far", True
+    NOT_MODIFIED = "ok", "the server says 304, so it is as the previous crawl found it"
 
     HTTP_REDIRECT = "redirect", "it has moved, by 301, 302, 303, 307 or 308"
 
@@ -20,8 +21,9 @@ class Detail(Enum):
     ROBOTS_DELAY = "blocked", "robots.txt asks for more than crawl.max_crawl_delay"
     PRIVATE_ADDRESS = "blocked", "the host has no public address, and crawl.allow_private is off"
     BOT_CHALLENGE = "blocked", "a CDN asks for proof of a human"
-    EXCLUDED = "blocked", "crawl.exclude names its domain"
+    EXCLUDED = "blocked", "crawl.exclude or crawl.exclude_urls names it"
     HOST_CAP = "blocked", "its host has more URLs than crawl.max_pages_per_host"
+    BUDGET = "blocked", "the list has more URLs than crawl.max_pages"
 
     HTTP_ERROR = "failed", "a status that means a lasting error"
     BAD_REDIRECT = "failed", "a redirect to no http or https URL"

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from recrawl.web import html
+from xxhash import xxh3_128_hexdigest
+
+from recrawl.web import content, directives, html
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
 from recrawl.web.outcomes import Detail
@@ -18,9 +20,11 @@ def read_page(
     detail: Detail,
     response: Response,
     *,
-    on_list: bool,
-    attempts: int,
     now: float,
+    attempts: int = 1,
+    hops: int = 0,
+    depth: int = 0,
+    keeps_content: bool = False,
     on_progress: Callable[[], None] = lambda: None,
 ) -> Page:
     """`on_progress` is called now and then, and may raise to break off a slow page."""
@@ -29,7 +33,9 @@ def read_page(
         url=url,
         host=host,
         domain=domain_of(host),
-        on_list=on_list,
+        on_list=not (hops or depth),
+        hops=hops,
+        depth=depth,
         outcome=detail.outcome,
         detail=detail.label,
         fetched_at=now,
@@ -44,8 +50,10 @@ def read_page(
         sets_cookie="set-cookie" in response.headers,
     )
     links = LinkSet()
-    if detail.outcome == "ok":
-        _read_content(page, response, links, on_progress)
+    if detail is Detail.NOT_MODIFIED:
+        page.reused = detail.label
+    elif detail.outcome == "ok":
+        _read_content(page, response, links, keeps_content, on_progress)
     elif detail.outcome == "redirect" and (target := response.location(url)):
         _redirect(page, target, "redirect", links)
     page.links = list(links.marks)
@@ -59,8 +67,16 @@ def read_page(
 
 
 def _read_content(
-    page: Page, response: Response, links: LinkSet, on_progress: Callable[[], None]
+    page: Page,
+    response: Response,
+    links: LinkSet,
+    keeps_content: bool,
+    on_progress: Callable[[], None],
 ) -> None:
+    if response.body and not response.error:
+        page.fingerprint = xxh3_128_hexdigest(response.body)
+    tag = response.headers.get("x-robots-tag")
+    wishes = directives.of_header(tag) if tag else set()
     # A browser obeys the first valid refresh, and meets the header before any <base>.
     header = response.header_as_url_text("refresh")
     if refresh := html.parse_refresh(header) if header else None:
@@ -72,6 +88,15 @@ def _read_content(
             _refresh(page, document.refresh, resolver, links)
         page.title = document.title
         links.add(map(resolver.resolve, document.references), document.marks)
+        wishes |= document.directives
+        if keeps_content:
+            page.content = content.of_html(document.tree, resolver.resolve, list(links.marks))
+    elif keeps_content and response.media_type == "text/plain":
+        page.content = content.of_plain_text(response.body, response.charset)
+    elif keeps_content and content.is_plain_or_xml(response.media_type):
+        page.content = content.of_xml(response.body)
+    if wishes:
+        page.noindex, page.nofollow = "noindex" in wishes, "nofollow" in wishes
 
 
 def _refresh(page: Page, refresh: html.Refresh, resolver: LinkResolver, links: LinkSet) -> None:

@@ -24,6 +24,7 @@ _COMPRESSION = re.compile(r"zip|deflate|br|zstd|compress", re.IGNORECASE)
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _BLOCK = re.compile(r"\s*+HTTP/\S*+(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n")
 _FOLD = re.compile(r"\r?\n[ \t]+")
+_JOINED_BY = {"content-type": ",", "x-robots-tag": "\n"}  # Of any other, the last one counts.
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _CHALLENGES = frozenset(["challenge", "captcha"])
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -43,6 +44,8 @@ class Response:
     address: str | None = None
     cookies: list[str] = field(default_factory=list)
     """Those held after it, if the request had a jar."""
+    head: str = ""
+    """The status line and the headers, as they came."""
 
     def read_head(self, head: bytes | bytearray) -> None:
         """Keep the last complete, final block: interim answers come before it, trailers after."""
@@ -50,7 +53,7 @@ class Response:
         while block := _BLOCK.match(text, position):
             position = block.end()
             if (status := int(block[1] or 0)) >= 200:
-                self.status, self.headers = status, _fields(block[2])
+                self.status, self.headers, self.head = status, _fields(block[2]), block[0]
                 return
 
     @property
@@ -128,8 +131,9 @@ def _fields(lines: str) -> dict[str, str]:
     for line in lines.split("\n")[:-1]:
         name, _, value = line.partition(":")
         name, value = name.strip().lower(), value.strip(" \t\r")
-        is_added = name in fields and name == "content-type"
-        fields[name] = f"{fields[name]},{value}" if is_added else value
+        if name in fields and name in _JOINED_BY:
+            value = fields[name] + _JOINED_BY[name] + value
+        fields[name] = value
     return fields
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote_from_bytes
 
-from recrawl.web.urls import normalise_escapes
+from recrawl.web.urls import canonical, normalise_escapes
 
 AGENT = "recrawl"
 MAX_BYTES = 512 * 1024  # 2.5 asks for at least 500 KiB.
@@ -21,6 +21,8 @@ _LINE = re.compile(
     rb"|(?P<delay>crawl[- ]?delay))(?=[\s:])",
     re.IGNORECASE,
 )
+_SITEMAP = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*site-?map[ \t]*:[ \t]*(\S+)", re.I)
+_MAX_SITEMAP_TEXT = 8192
 _BOM = re.compile(rb"\A\xef\xbb?\xbf?")  # Or what an editor has left of one.
 _PLAIN = re.compile(rb"[\w/*$.~?=&-]*")
 _TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
@@ -63,6 +65,13 @@ def parse(content: bytes, agent: str = AGENT) -> Rules:
             for rules in group.values() if value else ():
                 (rules.allow if key["allow"] else rules.disallow).append(_comparable(value))
     return found.get(named) or found.get(anyone) or Rules()
+
+
+def sitemaps(content: bytes, url: str) -> str:
+    """Those that the file at `url` names for anyone, with spaces between them."""
+    named = (canonical(text.decode(errors="replace"), url) for text in _SITEMAP.findall(content))
+    joined = " ".join(dict.fromkeys(found for found in named if isinstance(found, str)))
+    return f"{joined} "[: _MAX_SITEMAP_TEXT + 1].rpartition(" ")[0]
 
 
 class Matcher(NamedTuple):

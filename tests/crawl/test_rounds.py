@@ -56,7 +56,7 @@ def test_a_lane_seals_under_1500_files_in_a_month(job, monkeypatch):
     round_time, start = int(job.workdir.settings().crawl.round_time), int(time.time())
     where = {"host": "a.example", "domain": "a.example"}
     rows = [
-        read_page("http://a.example/", Detail.HTML, Response(), on_list=True, attempts=1, now=0),
+        read_page("http://a.example/", Detail.HTML, Response(), now=0),
         Robots(origin="http://a.example", fetched_at=0, **where),
         Setback(
             url="http://a.example/",

@@ -113,13 +113,32 @@ class GeneratedWeb:
             found |= level
         return found
 
+    def discover(self, depth, scope):
+        """Each URL that gets an outcome, with its depth."""
+
+        def site(url):
+            host = urlsplit(url).hostname
+            return {"host": host, "domain": host.split(".")[-2], "any": None}[scope]
+
+        depths, level, sites = {}, set(self.listed), None
+        for distance in range(len(self.spots) if depth == "unlimited" else depth + 1):
+            new = set()
+            while level := level - depths.keys() - {None}:
+                depths |= dict.fromkeys(level, distance)
+                new |= level & self.spots.keys()
+                level = {self.spots[url].target for url in level & new}
+            sites = sites or set(map(site, depths))
+            level = {link for url in new for link in self.spots[url].links if site(link) in sites}
+        return depths
+
     def outcomes(self):
         names = _DEAD | {"redirect": "redirect"}
         return {url: names.get(self.spots[url].kind, "ok") for url in self.wanted()}
 
-    def truth(self, nodes="reached", redirects="keep", links="all", max_redirects=10):
+    def truth(self, nodes="reached", redirects="keep", links="all", max_redirects=10, wanted=None):
         """The URLs by ID, the sorted edges, and the count of each kind of link."""
-        alive = {url for url in self.wanted(max_redirects) if self.spots[url].kind not in _DEAD}
+        wanted = self.spots.keys() & (wanted or self.wanted(max_redirects))
+        alive = {url for url in wanted if self.spots[url].kind not in _DEAD}
         stands_for = {url: url if redirects == "keep" else self._end(url, alive) for url in alive}
         kept = {url for url in alive if stands_for[url] == url}
         urls = sorted(kept & set(self.listed) if nodes == "list" else kept, key=_key)

@@ -19,7 +19,7 @@ def read(body, status=200, **headers):
     headers = {"content_type": "text/html"} | headers
     headers = {name.replace("_", "-"): value for name, value in headers.items() if value}
     response = Response(status, headers, body.encode() if isinstance(body, str) else body)
-    return read_page(URL, judge_page(URL, response), response, on_list=True, attempts=1, now=0)
+    return read_page(URL, judge_page(URL, response), response, now=0)
 
 
 def targets(page):

@@ -40,6 +40,7 @@ def write_report(db: database.Connection, workdir: Workdir, totals: dict[str, An
             manifest=manifest,
             name=workdir.root.name,
             funnel=funnel.steps(funnel.counts(db), manifest.source.is_edge_list),
+            changes=funnel.changes(db) if manifest.previous else None,
             shown=_SHOWN,
             broder=_BRODER,
             verdicts=VERDICTS,

@@ -6,7 +6,8 @@ ORDER BY sum(urls) OVER (PARTITION BY outcome) DESC, outcome, urls DESC, detail;
 
 CREATE TEMP TABLE crawl_span AS
 SELECT min(fetched_at) AS first, max(fetched_at) AS last, count(*) AS urls, sum(bytes) AS bytes
-FROM stored.settled
+FROM stored.latest
+WHERE reused IS DISTINCT FROM 'recent'
 HAVING urls > 0;
 
 -- In steps of equal length, and no more than a crawl of that size can fill.
@@ -22,7 +23,8 @@ SELECT
     least(floor((fetched_at - first) / span.seconds), steps - 1)::BIGINT AS step,
     span.seconds,
     count(*) AS urls
-FROM stored.settled, span
+FROM stored.latest, span
+WHERE reused IS DISTINCT FROM 'recent'
 GROUP BY ALL
 ORDER BY step;
 

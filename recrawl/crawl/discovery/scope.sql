@@ -1,0 +1,30 @@
+-- Where discovery may go: to the list's sites, and to those where listed URLs have moved.
+
+CREATE OR REPLACE TEMP MACRO site(host, domain) AS
+CASE getvariable('scope') WHEN 'host' THEN host WHEN 'domain' THEN domain ELSE '' END;
+
+CREATE OR REPLACE TEMP TABLE scope AS
+SELECT site(host, domain) AS site FROM stored.urls
+UNION
+SELECT site(host, domain) FROM stored.latest WHERE depth = 0;
+
+CREATE OR REPLACE TEMP MACRO path_of(url) AS url[strpos(url[9:], '/') + 8:];
+
+-- URLs of one shape differ only in their numbers, codes and query values.
+CREATE OR REPLACE TEMP MACRO shape(url) AS
+path_of(url).regexp_replace('=[^&;]*', '=', 'g').regexp_replace('[[:alnum:]]*\d[[:alnum:]]*', '#', 'g');
+
+-- It ends in a date, has one as a parameter, or has a number after the word "calendar".
+CREATE OR REPLACE TEMP MACRO is_dated(url) AS regexp_matches(
+    path_of(url),
+    '(?i)/(19|20|21)\d\d([-/_]\d\d?){0,2}/?(\.\w+)?(\?|$)'
+    || '|[?&;][\w-]*(date|day|week|month|year)=|=\d{4}-\d\d(-\d\d)?(&|$)'
+    || '|[ck]alend[ae]r.*\d'
+);
+
+CREATE OR REPLACE TEMP MACRO most_repeats(url) AS
+regexp_extract_all(path_of(url), '[^/?&;]+').list_aggregate('histogram').map_values().list_max();
+
+-- Of the pages to which a shorter way was found after they were fetched.
+CREATE OR REPLACE TEMP VIEW corrected_depths AS
+SELECT url, reach.depth FROM stored.reach JOIN stored.latest USING (url) WHERE reach.depth <> latest.depth;

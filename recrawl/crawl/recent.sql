@@ -1,0 +1,24 @@
+-- Rows for the pending URLs whose previous result is recent. Variables: since, refusals.
+-- Like any row that reuses another, they leave the links and the content there.
+
+CREATE OR REPLACE TEMP TABLE recent AS
+SELECT previous.* REPLACE (
+    pending.hops = 0 AND pending.depth = 0 AS on_list,
+    pending.hops AS hops,
+    pending.depth AS depth,
+    'recent' AS reused,
+    0 AS attempts,
+    0 AS bytes,
+    0 AS seconds,
+    []::VARCHAR[] AS links,
+    '' AS link_marks,
+    NULL AS content
+)
+FROM stored.previous
+JOIN pending USING (url)
+ANTI JOIN stored.reopened USING (url)
+WHERE fetched_at >= getvariable('since')
+    AND is_complete
+    AND reused IS DISTINCT FROM 'stale'
+    AND detail NOT IN getvariable('refusals')
+    AND NOT is_sitemap;

@@ -1,0 +1,11 @@
+"""Scores pages by how well they fit a topic."""
+
+from typing import NamedTuple
+
+
+class PageText(NamedTuple):
+    """What a scorer is given. It returns a number from 0 to 1, and from 0.5 means on topic."""
+
+    url: str
+    title: str
+    text: str

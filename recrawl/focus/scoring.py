@@ -1,0 +1,58 @@
+"""The workdir's scorer: the trained classifier, or a function of the user's."""
+
+import logging
+import pkgutil
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from recrawl.errors import RecrawlError
+from recrawl.focus import PageText
+from recrawl.focus.classifier import Classifier
+from recrawl.settings import FocusSettings
+from recrawl.workdir import Workdir
+
+log = logging.getLogger(__name__)
+
+Scorer = Callable[[PageText], float]
+
+
+def check(settings: FocusSettings) -> None:
+    if bool(settings.on_topic) != bool(settings.off_topic):
+        raise RecrawlError("focus.on_topic and focus.off_topic must be given together.")
+    if settings.scorer and settings.on_topic:
+        raise RecrawlError("focus.scorer takes the place of the example folders. Give only one.")
+
+
+def scorer_of(workdir: Workdir) -> Scorer | None:
+    settings = workdir.settings().focus
+    if settings.scorer:
+        return partial(_checked, settings.scorer, imported(settings.scorer))
+    return Classifier.load(workdir.classifier_file).score if settings.on_topic else None
+
+
+def imported(path: str) -> Scorer:
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)  # The `luigi` command leaves it out.
+    try:
+        scorer: Scorer = pkgutil.resolve_name(path)
+    except Exception as error:  # Importing runs the user's code.
+        raise RecrawlError(f"focus.scorer is {path!r}, which fails to import: {error!r}") from None
+    if not callable(scorer):
+        raise RecrawlError(f"focus.scorer is {path!r}, but must be MODULE:FUNCTION.")
+    return scorer
+
+
+def _checked(path: str, scorer: Scorer, page: PageText) -> float:
+    try:
+        score = float(scorer(page))
+        if not 0 <= score <= 1:
+            raise ValueError(f"the score {score} is not from 0 to 1")
+    except Exception as error:
+        log.debug("The scorer failed", exc_info=True)
+        raise RecrawlError(
+            f"{path} failed on {page.url}: {error!r}. The log has the traceback. Mend it, and the "
+            "same command resumes."
+        ) from None
+    return score

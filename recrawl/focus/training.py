@@ -1,0 +1,77 @@
+"""Trains the classifier on two folders of example pages."""
+
+import logging
+import mimetypes
+from collections.abc import Iterator
+from pathlib import Path
+
+from checkpoints.publish import publish_json
+from checkpoints.receipts import Receipt
+from recrawl.errors import RecrawlError
+from recrawl.extras import from_extra
+from recrawl.focus import PageText
+from recrawl.focus.classifier import Classifier, words
+from recrawl.web.outcomes import Detail
+from recrawl.web.pages import read_page
+from recrawl.web.responses import Response
+from recrawl.workdir import Workdir
+
+log = logging.getLogger(__name__)
+
+_MAX_TERMS = 50_000
+_FOLDS = 5
+
+
+def receipt(workdir: Workdir) -> Receipt:
+    """Later edits to the folders do not count, as all pages must be scored alike."""
+    return workdir.receipt("training", workdir.settings().focus, workdir.classifier_file)
+
+
+def train(workdir: Workdir) -> None:
+    settings = workdir.settings()
+    on, off = (
+        list(_examples(Path(folder or ""), settings.crawl.max_bytes))
+        for folder in (settings.focus.on_topic, settings.focus.off_topic)
+    )
+    for name, examples in (("on_topic", on), ("off_topic", off)):
+        if not examples:
+            folder = getattr(settings.focus, name)
+            raise RecrawlError(f"focus.{name} is {folder}, which holds no HTML or text with words.")
+    log.info("Learning from pages: %s on topic and %s off topic", f"{len(on):,}", f"{len(off):,}")
+    publish_json(workdir.classifier_file, _fitted(on, off))
+    receipt(workdir).issue()
+
+
+def _fitted(on: list[PageText], off: list[PageText]) -> Classifier:
+    text, linear, selection = (
+        from_extra("focus", f"sklearn.{module}")
+        for module in ("feature_extraction.text", "linear_model", "model_selection")
+    )
+    vectorizer = text.TfidfVectorizer(analyzer=words, sublinear_tf=True, max_features=_MAX_TERMS)
+    features, labels = vectorizer.fit_transform(on + off), [1] * len(on) + [0] * len(off)
+    model = linear.LogisticRegression(C=10, class_weight="balanced", max_iter=1000)
+    if min(len(on), len(off)) >= _FOLDS:
+        scores = selection.cross_val_score(
+            model, features, labels, cv=_FOLDS, scoring="balanced_accuracy"
+        )
+        log.info("Of examples that it has not seen, it gets %.0f%% right.", 100 * scores.mean())
+    model.fit(features, labels)
+    numbers = zip(vectorizer.idf_.tolist(), model.coef_[0].tolist(), strict=True)
+    terms = dict(zip(vectorizer.get_feature_names_out().tolist(), numbers, strict=True))
+    return Classifier(bias=float(model.intercept_[0]), terms=terms)
+
+
+def _examples(folder: Path, max_bytes: int) -> Iterator[PageText]:
+    """Read as a crawl would read them."""
+    for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        if any(name.startswith(".") for name in path.relative_to(folder).parts):
+            continue
+        media_type = mimetypes.guess_type(path)[0] or ""
+        with path.open("rb") as file:
+            response = Response(200, {"content-type": media_type}, file.read(max_bytes))
+        if not (media_type or response.is_html or b"\0" in response.body):
+            response.headers["content-type"] = "text/plain"
+        page = read_page("http://file.example/", Detail.HTML, response, now=0, keeps_content=True)
+        example = PageText(str(path), page.title or "", page.content.text if page.content else "")
+        if words(example):
+            yield example

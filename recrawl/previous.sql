@@ -1,0 +1,25 @@
+-- What a refresh takes from the previous workdir's views. Variables: is_enough, keeps_text, is_scored.
+
+CREATE TEMP VIEW new_previous AS
+SELECT * REPLACE (
+    is_complete AND getvariable('is_enough') AND detail <> 'truncated' AS is_complete,
+    if(getvariable('keeps_text'), content, NULL) AS content,
+    if(getvariable('is_scored'), score, NULL) AS score
+)
+FROM stored.settled
+WHERE outcome <> 'unreachable';
+
+CREATE TEMP VIEW new_previous_sitemap_names AS FROM stored.sitemap_names;
+
+CREATE TEMP VIEW new_previous_sitemaps AS FROM stored.known_sitemaps;
+
+-- A redirect is as important as the page where it ends.
+CREATE TEMP MACRO ranked(scores) AS TABLE
+WITH own AS MATERIALIZED (SELECT nodes.url, pagerank FROM query_table(scores) JOIN nodes USING (id))
+SELECT url, max(pagerank) AS priority, 'pagerank' AS source
+FROM (
+    FROM own
+    UNION ALL
+    SELECT redirects.url, pagerank FROM redirects JOIN own ON own.url = final_url
+)
+GROUP BY url;

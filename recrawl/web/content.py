@@ -1,0 +1,110 @@
+"""What is kept of a page for search and scoring: its text, its anchors' texts and its media."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from xml.parsers import expat
+
+import turbohtml
+import webencodings
+
+from recrawl.web.urls import Unusable, path_of
+from schemas.tables import Content, Media
+
+MAX_TEXT = 1_000_000
+MAX_ANCHOR = 300
+MAX_MEDIA = 200
+
+EXTENSIONS = {
+    "audio": (
+        "aac",
+        "aif",
+        "aiff",
+        "flac",
+        "m4a",
+        "mid",
+        "mp3",
+        "oga",
+        "ogg",
+        "opus",
+        "wav",
+        "wma",
+    ),
+    "video": ("3gp", "avi", "flv", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "ogv", "webm", "wmv"),
+}
+_XML = re.compile(r"(application|text)/([\w.-]+\+)?xml")
+_LAYOUT = turbohtml.PlainText(layout="strict", images=True, bullet="")
+_UNSEEN = "iframe, noembed, noframes, svg, audio, video, select"
+
+Resolve = Callable[[str], str | Unusable]
+
+
+def is_plain_or_xml(media_type: str | None) -> bool:
+    return media_type == "text/plain" or bool(_XML.fullmatch(media_type or ""))
+
+
+def of_html(tree: turbohtml.Document, resolve: Resolve, links: list[str]) -> Content:
+    """The tree is left without its players."""
+    media = {found.url: found for found in islice(_media(tree, resolve), MAX_MEDIA)}
+    anchors = _anchors(tree, resolve)
+    text = _tidy(tree.remove(_UNSEEN).to_text(_LAYOUT), MAX_TEXT)
+    return Content(
+        text, [" | ".join(anchors.get(link, ()))[:MAX_ANCHOR] for link in links], [*media.values()]
+    )
+
+
+def of_plain_text(body: bytes, charset: str | None) -> Content:
+    text, _ = webencodings.decode(body, webencodings.lookup(charset or "") or "utf-8")
+    return Content(_tidy(text, MAX_TEXT))
+
+
+def of_xml(body: bytes) -> Content:
+    """As far as it is well-formed."""
+    pieces: list[str] = []
+    parser = expat.ParserCreate()
+    parser.CharacterDataHandler = pieces.append
+    parser.StartElementHandler = lambda *_: pieces.append(" ")
+    parser.EndElementHandler = lambda _: pieces.append(" ")
+    with suppress(expat.ExpatError, LookupError, ValueError):  # The last two are for encodings.
+        parser.Parse(body, True)
+    return Content(_tidy("".join(pieces), MAX_TEXT))
+
+
+def _anchors(tree: turbohtml.Document, resolve: Resolve) -> dict[str, list[str]]:
+    """By target, its distinct texts."""
+    texts: dict[str, list[str]] = {}
+    room = MAX_TEXT
+    for element in tree.iter_elements(("a", "area")):
+        href = element.attr("href")
+        if href is None or not isinstance(target := resolve(href), str):
+            continue
+        text = _tidy(element.to_text(_LAYOUT) or element.attr("alt") or "", MAX_ANCHOR)
+        known = texts.setdefault(target, [])
+        if text and text not in known and sum(map(len, known)) < MAX_ANCHOR:
+            known.append(text)
+            if (room := room - len(text)) < 0:
+                break
+    return texts
+
+
+def _media(tree: turbohtml.Document, resolve: Resolve) -> Iterator[Media]:
+    for element in tree.iter_elements(("audio", "video", "source", "embed", "object")):
+        source = element.attr("data" if element.tag == "object" else "src")
+        if not (source and isinstance(url := resolve(source), str)):
+            continue
+        player = element.closest("audio, video")
+        if kind := player.tag if player else _kind(url, element.attr("type") or ""):
+            labelled = player or element
+            label = labelled.attr("title") or labelled.attr("aria-label") or ""
+            yield Media(url, kind, _tidy(label, MAX_ANCHOR))
+
+
+def _kind(url: str, media_type: str) -> str | None:
+    extension = path_of(url).partition("?")[0].rpartition(".")[2].lower()
+    kinds = (k for k, known in EXTENSIONS.items() if media_type.startswith(k) or extension in known)
+    return next(kinds, None)
+
+
+def _tidy(text: str, limit: int) -> str:
+    return " ".join(text[: 4 * limit].split())[:limit]

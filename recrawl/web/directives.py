@@ -1,0 +1,27 @@
+"""What a page asks of robots, by <meta name=robots> or by X-Robots-Tag."""
+
+from recrawl.web.robots import AGENT
+
+META_NAMES = ("robots", AGENT)
+_WITH_A_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
+
+
+def of_meta(content: str) -> set[str]:
+    words = set(content.lower().replace(",", " , ").replace(":", ": ").split())
+    if "none" in words and "max-image-preview:" not in words:
+        words |= {"noindex", "nofollow"}
+    return words & {"noindex", "nofollow"}
+
+
+def of_header(lines: str) -> set[str]:
+    """In a line, `NAME:` addresses what follows to that robot alone."""
+    found: set[str] = set()
+    for line in lines.lower().split("\n"):
+        agent = AGENT
+        for part in line.split(","):
+            name, colon, rest = part.partition(":")
+            if colon and name.strip() not in _WITH_A_VALUE and " " not in name.strip():
+                agent, part = name.strip(), rest
+            if agent in (AGENT, "*"):
+                found |= of_meta(part)
+    return found
