@@ -6,7 +6,8 @@ from tasks.analysis import AnalyzeNetwork
 from tasks.defaults import set_luigi_defaults
 from tasks.exports import ExportNetwork
 from tasks.network import BuildNetwork, ImportNetwork
+from tasks.search import BuildIndex
 
-__all__ = ["AnalyzeNetwork", "BuildNetwork", "ExportNetwork", "ImportNetwork"]
+__all__ = ["AnalyzeNetwork", "BuildIndex", "BuildNetwork", "ExportNetwork", "ImportNetwork"]
 
 set_luigi_defaults(sys.argv[1:])

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from recrawl import query
 from recrawl.errors import EXPECTED
+from recrawl.extras import from_extra
 from recrawl.status import status
 from recrawl.terminal import printable
 from recrawl.why import why
@@ -55,4 +56,32 @@ def _parser() -> argparse.ArgumentParser:
     sql.set_defaults(
         act=lambda workdir, given: query.run_query(workdir, given.query, given.format, sys.stdout)
     )
+
+    search = command("search", "search the pages and media that BuildIndex has indexed")
+    search.add_argument("query", metavar="QUERY", nargs="+")
+    search.add_argument("--json", action="store_true", help="print a list of objects")
+    search.add_argument("--hits", action="store_true", help="list the topic's authorities and hubs")
+    search.add_argument("--limit", type=_from_one, default=10, help="default: 10")
+    search.set_defaults(act=_search)
+
+    serve = command("serve", "search and browse the network at http://127.0.0.1:PORT")
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
+    serve.set_defaults(act=_serve)
+    for searching in (search, serve):
+        searching.add_argument("--thesaurus", metavar="FILE", help="in place of search.thesaurus")
     return parser
+
+
+def _from_one(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("must be a whole number from 1")
+    return int(text)
+
+
+def _search(workdir: Workdir, given: argparse.Namespace) -> None:
+    listing = from_extra("search", "recrawl.search.listing")
+    print(listing.search(workdir, " ".join(given.query), given))
+
+
+def _serve(workdir: Workdir, given: argparse.Namespace) -> None:
+    from_extra("search", "recrawl.search.server").serve(workdir, given.port, given.thesaurus)

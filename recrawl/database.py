@@ -24,7 +24,6 @@ SqlError = duckdb.Error
 
 ROWS_PER_GROUP = 122_880
 PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
-_BATCH = 2048
 
 
 @contextmanager
@@ -91,10 +90,10 @@ def run_script(db: Connection, package: str, name: str, **variables: object) -> 
     db.execute(files(package).joinpath(name).read_text(encoding="utf-8"))
 
 
-def fetched(result: Connection) -> Iterator[tuple[Any, ...]]:
+def fetched(result: Connection, batch: int = 2048) -> Iterator[tuple[Any, ...]]:
     """The rows of the last query, as a stream. Another query on the connection ends it."""
-    while batch := result.fetchmany(_BATCH):
-        yield from batch
+    while rows := result.fetchmany(batch):
+        yield from rows
 
 
 def records(result: Connection) -> list[dict[str, Any]]:

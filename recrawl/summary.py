@@ -9,6 +9,7 @@ import msgspec
 from recrawl import funnel, query
 from recrawl.database import Connection
 from recrawl.projection import projection
+from recrawl.search.catalog import Catalog
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
 from recrawl.workdir import Workdir
 
@@ -115,6 +116,21 @@ def analysis_summary(workdir: Workdir) -> str:
         ("Totals", _path(workdir.analysis_file)),
         ("Query", _sql_command(workdir, best)),
     ]
+    return f"\n{labelled(rows)}"
+
+
+def index_summary(workdir: Workdir) -> str:
+    made = Catalog.of(workdir)
+    assert made
+
+    def listed(counts: dict[str, int]) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"
+
+    rows = [("Pages", listed(made.pages)), ("Media", listed(made.media))]
+    rows += [("Left out", f"{made.noindex:,} that say noindex, and {made.copies:,} alike another")]
+    if made.left_out:
+        rows += [("", f"{listed(made.left_out)}. --search-languages adds a language.")]
+    rows += [("Search", f"recrawl search --workdir {shlex.quote(_path(workdir.root))} QUERY")]
     return f"\n{labelled(rows)}"
 
 

@@ -32,6 +32,7 @@ class Workdir:
         self.analysis_file = self.root / "analysis.json"
         self.report_file = self.root / "report.html"
         self.exports = self.root / "exports"
+        self.index = self.root / "index"
         self.warcs = self.root / "warc"
         self.log_file = self.root / "recrawl.log"
         self.run_lock = self.root / ".running"
@@ -44,7 +45,7 @@ class Workdir:
 
     def create(self) -> None:
         """For one that has no manifest yet."""
-        ours = (self.checkpoints, self.tables, self.network_file, self.database_file)
+        ours = (self.checkpoints, self.tables, self.network_file, self.database_file, self.index)
         taken = next((path for path in (*ours, *self.analysis_outputs()) if path.exists()), None)
         if taken and not self.manifest_file.exists():  # Another machine may just have begun.
             raise RecrawlError(

@@ -39,6 +39,11 @@ FROM stored.sitemaps WHERE outcome <> 'unreachable'
 UNION ALL
 FROM stored.previous_sitemaps SEMI JOIN (FROM stored.sitemaps WHERE outcome = 'unreachable') USING (url);
 
+-- The three date formats of RFC 9110, 5.6.7.
+CREATE MACRO http_date(text) AS try_strptime(
+    text, ['%a, %d %b %Y %H:%M:%S GMT', '%A, %d-%b-%y %H:%M:%S GMT', '%a %b %d %H:%M:%S %Y']
+);
+
 CREATE VIEW urls AS SELECT url, host, domain FROM stored.urls;
 
 CREATE VIEW rejected AS SELECT line, text, reason FROM stored.rejected;
@@ -51,11 +56,7 @@ SELECT
     status,
     content_type,
     title,
-    -- The three date formats of RFC 9110, 5.6.7.
-    try_strptime(
-        last_modified,
-        ['%a, %d %b %Y %H:%M:%S GMT', '%A, %d-%b-%y %H:%M:%S GMT', '%a %b %d %H:%M:%S %Y']
-    ) AS last_modified,
+    http_date(last_modified) AS last_modified,
     make_timestamp((fetched_at * 1e6)::BIGINT) AS fetched_at,
     detail,
     host,

@@ -60,7 +60,8 @@ def test_every_dependency_has_its_reason():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     text = (ROOT / "docs/architecture.md").read_text()
     for requirement in chain(project["dependencies"], *project["optional-dependencies"].values()):
-        assert f"| {re.match(r'[a-z0-9-]+', requirement)[0]} |" in text
+        name = re.match(r"[a-z0-9-]+", requirement)[0]
+        assert name == "recrawl" or f"| {name} |" in text
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)

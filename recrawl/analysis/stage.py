@@ -50,12 +50,12 @@ def measure(workdir: Workdir, name: str) -> None:
     with Network.open(workdir.network_file) as network:
         for key in filter(settings.get, _NODE_FILES):
             settings[key] = read_nodes(workdir, network, Path(settings[key]))
-        totals, columns = MEASURES[name].run(network, **settings)
+        totals, arrays = MEASURES[name].run(network, **settings)
     receipt.revoke()
     totals_file, columns_file = receipt.outputs
     publish_json(totals_file, totals)
     with publishing(columns_file) as draft, draft.open("wb") as file:
-        np.savez(file, allow_pickle=False, **columns)
+        np.savez(file, allow_pickle=False, **arrays)
     receipt.issue()
     log.debug("%s took %.1f s", name, time.monotonic() - started)
 
@@ -84,6 +84,11 @@ def conclude(workdir: Workdir) -> None:
     concluded.issue()
 
 
+def columns(workdir: Workdir, name: str) -> dict[str, np.ndarray]:
+    with np.load(_files(workdir, name)[1]) as arrays:
+        return dict(arrays)
+
+
 def _settings(workdir: Workdir, name: str) -> dict[str, Any]:
     settings = workdir.settings().analysis
     return {key: getattr(settings, key) for key in MEASURES[name].settings}
@@ -94,12 +99,9 @@ def _files(workdir: Workdir, name: str) -> tuple[Path, Path]:
 
 
 def _write_tables(db: database.Connection, workdir: Workdir) -> None:
-    columns: dict[str, np.ndarray] = {}
-    for name in MEASURES:
-        with np.load(_files(workdir, name)[1]) as arrays:
-            columns |= arrays
-    given = {name: dict(zip(("number", "id"), columns.pop(name), strict=True)) for name in _MEMBERS}
-    given["measured"] = columns | {"id": np.arange(len(columns["pagerank"]))}
+    found = {key: array for name in MEASURES for key, array in columns(workdir, name).items()}
+    given = {name: dict(zip(("number", "id"), found.pop(name), strict=True)) for name in _MEMBERS}
+    given["measured"] = found | {"id": np.arange(len(found["pagerank"]))}
     for name, arrays in given.items():
         database.define_view(db, name, arrays)
     database.run_script(db, __package__, "tables.sql", parts=BOWTIE_PARTS)

@@ -32,7 +32,9 @@ def discard(workdir: Workdir) -> None:
     for path in workdir.analysis_outputs():
         path.unlink(missing_ok=True)
     exports.discard(workdir)
-    shutil.rmtree(workdir.derived, ignore_errors=True)
+    (workdir.index / "index.json").unlink(missing_ok=True)
+    for folder in (workdir.index, workdir.derived):
+        shutil.rmtree(folder, ignore_errors=True)
     for path in stale.outputs:
         path.unlink(missing_ok=True)
 

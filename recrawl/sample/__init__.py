@@ -14,7 +14,7 @@ from typing import Any
 from recrawl.settings import CrawlSettings
 
 LIST = Path(__file__).with_name("urls.txt")
-SETTINGS = {"crawl.delay": 0.2, "crawl.retry_delay": 0.2}
+SETTINGS = {"crawl.store_text": True, "crawl.delay": 0.2, "crawl.retry_delay": 0.2}
 
 
 @contextmanager

@@ -76,6 +76,18 @@ class NetworkSettings:
 
 
 @dataclass(frozen=True)
+class SearchSettings:
+    languages: str = setting(
+        "de,en", syntax.languages, "Codes of the languages whose pages are indexed", Kind.REBUILDING
+    )
+    thesaurus: str | None = setting(
+        "none",
+        syntax.optional(syntax.file),
+        "File of synonyms in OpenThesaurus's text format, which widen a query's words",
+    )
+
+
+@dataclass(frozen=True)
 class DatabaseSettings:
     memory_limit: int = setting(
         "4GB",
@@ -90,6 +102,7 @@ GROUPS: dict[str, type] = {
     "focus": FocusSettings,
     "network": NetworkSettings,
     "analysis": AnalysisSettings,
+    "search": SearchSettings,
     "database": DatabaseSettings,
 }
 DECLARED: dict[str, Setting] = {
@@ -107,6 +120,7 @@ class Settings:
     focus: FocusSettings
     network: NetworkSettings
     analysis: AnalysisSettings
+    search: SearchSettings
     database: DatabaseSettings
 
     @classmethod

@@ -84,6 +84,13 @@ def optional(parse: Callable[[str], T]) -> Callable[[str], T | None]:
     return lambda text: None if text.lower() in ("", "none") else parse(text)
 
 
+def languages(text: str) -> str:
+    codes = text.lower().replace(",", " ").split()
+    if not (codes and all(re.fullmatch("[a-z]{2,3}", code) for code in codes)):
+        raise ValueError("codes of languages, such as de,en,fr")
+    return ",".join(sorted(set(codes)))
+
+
 def header_text(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("a URL or mail address in printable ASCII")

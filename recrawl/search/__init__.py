@@ -1,0 +1,1 @@
+"""Search over the crawled pages, on tantivy. Needs the extra `search`."""

@@ -1,0 +1,60 @@
+"""What index/ holds. Replacing index.json is what publishes a new index."""
+
+from pathlib import Path
+
+import msgspec
+
+from recrawl.errors import RecrawlError
+from recrawl.workdir import Workdir
+
+VERSION = 1
+
+
+class Catalog(msgspec.Struct, kw_only=True):
+    version: int = VERSION
+    folder: str
+    languages: list[str]
+    pages: dict[str, int]
+    """By language, those that are indexed."""
+    left_out: dict[str, int]
+    """By language."""
+    media: dict[str, int]
+    copies: int
+    noindex: int
+
+    @classmethod
+    def of(cls, workdir: Workdir) -> "Catalog | None":
+        try:
+            catalog = msgspec.json.decode(file(workdir).read_bytes(), type=cls)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+        return catalog if catalog.version == VERSION else None
+
+
+class Shown(msgspec.Struct, kw_only=True):
+    """What is stored for a result, beside its text."""
+
+    url: str
+    title: str
+    type: str
+    language: str
+    last_modified: str | None
+    id: int | None
+    pagerank: float
+    copies: int
+    pages: list[str]
+    """For audio and video, all that refer to it."""
+
+
+def file(workdir: Workdir) -> Path:
+    return workdir.index / "index.json"
+
+
+def require_text(workdir: Workdir) -> None:
+    if workdir.manifest().source.is_edge_list:
+        raise RecrawlError(f"{workdir.root} holds an imported graph, which has no text to search.")
+    if not workdir.settings().crawl.store_text:
+        raise RecrawlError(
+            f"The crawl in {workdir.root} kept no text. Turn on crawl.store_text: crawl into a new "
+            "--workdir with --crawl-store-text true."
+        )

@@ -1,0 +1,131 @@
+"""Answers queries from a workdir's index."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from tantivy import DocAddress, Document, Index, Occur, Query, SnippetGenerator
+
+from recrawl.errors import RecrawlError
+from recrawl.search import catalog, fields, syntax
+from recrawl.search.catalog import Catalog, Shown
+from recrawl.search.syntax import QueryError
+from recrawl.search.thesaurus import Thesaurus
+from recrawl.search.translation import Translation
+from recrawl.workdir import Workdir
+
+MAX_RESULTS = 10_000
+
+_SNIPPET = 200
+_SCANNED = 30_000  # Characters of a text in which the snippet is sought first.
+
+
+class Result(Shown, kw_only=True):
+    score: float
+    snippet: str
+    highlights: list[tuple[int, int]]
+    """The start and end of each match in the snippet, in characters."""
+
+    def pieces(self) -> list[tuple[str, bool]]:
+        """The snippet, cut into what matches and what does not."""
+        cuts = [0, *(cut for span in self.highlights for cut in span), len(self.snippet)]
+        return [(self.snippet[cuts[n] : cuts[n + 1]], n % 2 == 1) for n in range(len(cuts) - 1)]
+
+
+class Answer(NamedTuple):
+    total: int
+    results: list[Result]
+    is_loose: bool = False
+    """Whether no page has all the words, so that these have only some."""
+
+
+class Engine:
+    def __init__(self, workdir: Workdir, thesaurus: str | Path | None = None) -> None:
+        catalog.require_text(workdir)
+        self.catalog = Catalog.of(workdir) or _no_index(workdir)
+        try:
+            index = Index.open(str(workdir.index / self.catalog.folder))
+            self._searcher = fields.register(index, self.catalog.languages).searcher()
+        except ValueError:
+            _no_index(workdir)
+        self._schema = index.schema
+        settings = workdir.settings()
+        thesaurus = thesaurus or settings.search.thesaurus
+        self._thesaurus = Thesaurus(Path(thesaurus), settings.list.encoding) if thesaurus else None
+
+    def search(self, text: str, limit: int = 10, offset: int = 0) -> Answer:
+        """By BM25, weighted by PageRank."""
+        if limit < 1 or offset < 0 or limit + offset > MAX_RESULTS:
+            raise QueryError(f"Results are numbered from 1 to {MAX_RESULTS:,}.")
+        query = syntax.parse(text)
+        total, hits, sought = self._find(query, limit, offset)
+        is_loose = False
+        if not total and isinstance(query, syntax.All) and syntax.is_plain(text):
+            total, hits, sought = self._find(self._loosened(query), limit, offset)
+            is_loose = total > 0
+        return Answer(total, [self._result(*hit, sought) for hit in hits], is_loose)
+
+    def best_nodes(self, text: str, limit: int) -> list[int]:
+        query = syntax.All([syntax.parse(text), syntax.Filter("type", "page")])
+        addresses = [address for _, address in self._find(query, limit, 0)[1]]
+        return [int(node or 0) for node in self._searcher.fast_field_values("node", addresses)]
+
+    def _loosened(self, query: syntax.All) -> syntax.Query:
+        def is_telling(part: syntax.Query) -> bool:
+            if not isinstance(part, syntax.Word):
+                return True
+            return all(fields.stem(part.word, name) for name in self.catalog.languages)
+
+        return syntax.Either([*filter(is_telling, query.parts)])
+
+    def _find(
+        self, query: syntax.Query, limit: int, offset: int
+    ) -> tuple[int, list[tuple[float, DocAddress]], list[str]]:
+        translations = [
+            Translation(self._schema, self._searcher, language, self._thesaurus)
+            for language in self.catalog.languages
+        ]
+        whole = Query.disjunction_max_query([each.whole(query) for each in translations])
+        found = self._searcher.search(whole, limit, offset=offset, weight_by_field="weight")
+        sought = [*dict.fromkeys(word for each in translations for word in each.sought)]
+        return found.count, found.hits, sought  # type: ignore[attr-defined]
+
+    def _result(self, score: float, address: DocAddress, sought: list[str]) -> Result:
+        document = self._searcher.doc(address)
+        shown = msgspec.json.decode(document["shown"][0], type=Shown)
+        [text], languages = document["text"], self.catalog.languages
+        language = shown.language if shown.language in languages else languages[0]
+        snippet, highlights = self._snippet(text[:_SCANNED], language, sought)
+        if not highlights and len(text) > _SCANNED:
+            snippet, highlights = self._snippet(text, language, sought)
+        values = msgspec.structs.asdict(shown)
+        return Result(**values, score=score, snippet=snippet, highlights=highlights)
+
+    def _snippet(
+        self, text: str, language: str, sought: list[str]
+    ) -> tuple[str, list[tuple[int, int]]]:
+        words = {word for word in sought if not word.endswith("*")}
+        for start in {*sought} - words:
+            words.update(re.findall(rf"(?<![^\W_]){re.escape(start[:-1])}[^\W_]*", text.lower()))
+        stems = {stem for word in words if (stem := fields.stem(word, language))}
+        name, terms = (fields.field("text", language), stems) if stems else ("text", words)
+        query = Query.boolean_query(
+            [(Occur.Should, Query.term_query(self._schema, name, term)) for term in terms]
+        )
+        generator = SnippetGenerator.create(self._searcher, query, self._schema, name)
+        generator.set_max_num_chars(_SNIPPET)
+        found = generator.snippet_from_doc(Document(**{name: text}))
+        if not (raw := found.fragment().encode()):
+            return text[:_SNIPPET], []
+        spans = [
+            (len(raw[: s.start].decode()), len(raw[: s.end].decode())) for s in found.highlighted()
+        ]
+        return raw.decode(), spans
+
+
+def _no_index(workdir: Workdir) -> Catalog:
+    raise RecrawlError(
+        f"{workdir.root} has no index of its network. Build it: "
+        f"luigi --module pipeline BuildIndex --workdir {workdir.root}"
+    )

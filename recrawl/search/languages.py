@@ -1,0 +1,34 @@
+"""Tells a page's language."""
+
+from collections.abc import Sequence
+
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from recrawl.errors import RecrawlError
+
+_SAMPLE = 600
+_SURE = 0.8
+_NO_LANGUAGE = "zxx"
+
+
+class Detector:
+    def __init__(self, indexed: Sequence[str]) -> None:
+        self._model = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+        self._indexed = indexed
+        if unknown := set(indexed) - set(self._model.labels):
+            raise RecrawlError(
+                f"search.languages has {min(unknown)}, but only these can be told apart: "
+                f"{', '.join(sorted(self._model.labels))}."
+            )
+
+    def language(self, title: str, text: str) -> str:
+        """In doubt it is one that is indexed, so that a short page or a listing is not lost."""
+        middle = max(len(text) - _SAMPLE, 0) // 2  # Menus are at the ends.
+        ranked = self._model.rank(f"{title[:100]} {text[middle : middle + _SAMPLE]}")
+        best, chance = ranked[0]
+        if best not in self._indexed and len(text) > 2 * _SAMPLE:  # That may have been a table.
+            ranked = self._model.rank(text[: 10 * _SAMPLE])
+            best, chance = ranked[0]
+        if chance >= _SURE and best != _NO_LANGUAGE:
+            return str(best)
+        return next(str(language) for language, _ in ranked if language in self._indexed)

@@ -1,0 +1,90 @@
+"""Pages by their place in the network: around a topic, and around one page."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from scipy.sparse import csr_array
+
+from recrawl import database
+from recrawl.analysis import stage as analysis
+from recrawl.analysis.hits import hits_of
+from recrawl.database import Connection
+from recrawl.workdir import Workdir
+
+ROOTS = 200  # As Kleinberg took.
+LINKS_SHOWN = 100
+
+
+class Ranked(Struct):
+    url: str
+    title: str
+    score: float
+    role: str
+    id: int
+
+
+def topic(db: Connection, workdir: Workdir, roots: list[int], limit: int) -> list[Ranked]:
+    """The best authorities of the roots and their neighbours, and then the best hubs."""
+    settings = workdir.settings().analysis
+    database.run_script(
+        db,
+        __package__,
+        "base_set.sql",
+        roots=roots,
+        in_links=settings.root_in_links,
+        seed=settings.seed,
+    )
+    edges = db.execute("FROM base_edges").fetchnumpy()
+    nodes, ends = np.unique(np.append(edges["source"], edges["target"]), return_inverse=True)
+    sources, targets = np.split(ends, 2)
+    matrix = csr_array((np.ones(len(sources), bool), (sources, targets)), shape=(len(nodes),) * 2)
+    found = hits_of(matrix, settings.tolerance)
+    best = [
+        (role, int(nodes[place]), float(scores[place]))
+        for role, scores in (("authority", found.authorities), ("hub", found.hubs))
+        for place in np.argsort(-scores, stable=True)[:limit]
+        if scores[place] > settings.tolerance
+    ]
+    known = _described(db, [node for _, node, _ in best])
+    return [Ranked(*known[node], score, role, node) for role, node, score in best]
+
+
+def surroundings(db: Connection, workdir: Workdir, node: int) -> dict[str, Any] | None:
+    """A page with its ranks and its most important links, or None if it is no node."""
+    sides = {}
+    scores = analysis.columns(workdir, "pagerank")["pagerank"]
+    if not 0 <= node < len(scores):
+        return None
+    for side, near, far in (("in", "target", "source"), ("out", "source", "target")):
+        others = db.execute(f"SELECT {far} FROM edges WHERE {near} = ?", [node]).fetchnumpy()[far]
+        best = others[np.argsort(-scores[others], stable=True)[:LINKS_SHOWN]]
+        sides[side] = len(others), best.tolist()
+    known = _described(db, [node, *(other for _, best in sides.values() for other in best)])
+    ranks = database.records(db.execute("FROM stored.ranks WHERE id = ?", [node]))
+    return {
+        "url": known[node][0],
+        "title": known[node][1],
+        "pagerank": scores[node],
+        "place": np.count_nonzero(scores > scores[node]) + 1,
+        "nodes": len(scores),
+        "ranks": next(iter(ranks), None),
+        "sides": {
+            side: (count, [(other, *known[other], scores[other]) for other in best])
+            for side, (count, best) in sides.items()
+        },
+    }
+
+
+def _described(db: Connection, nodes: list[int]) -> dict[int, tuple[str, str]]:
+    """Their URLs and titles."""
+    rows = db.execute(
+        """
+        WITH wanted AS MATERIALIZED (FROM nodes WHERE id IN (SELECT unnest(?::BIGINT[])))
+        SELECT id, url, coalesce(title, '')
+        FROM wanted
+        LEFT JOIN (SELECT url, title FROM stored.settled SEMI JOIN wanted USING (url)) USING (url)
+        """,
+        [nodes],
+    )
+    return {node: (url, title) for node, url, title in rows.fetchall()}

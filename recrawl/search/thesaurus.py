@@ -1,0 +1,51 @@
+"""OpenThesaurus's text format: synonyms on a line, between semicolons, with remarks in brackets."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from recrawl.errors import RecrawlError
+from recrawl.lists.text import lines
+from recrawl.search import fields
+
+MAX_SYNONYMS = 50
+
+_REMARK = re.compile(r"\([^()]*\)")
+
+
+class Thesaurus:
+    def __init__(self, path: Path, encoding: str) -> None:
+        if not path.is_file():
+            raise RecrawlError(f"The thesaurus {path} does not exist.")
+        # Stemming all terms would take seconds, so only those that begin alike are, when asked for.
+        self._by_start: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
+        for line in lines(path, encoding):
+            if ";" in line and not line.lstrip().startswith("#"):
+                terms = [term.strip(' "\t') for term in _REMARK.sub("", line).split(";")]
+                for term in terms:
+                    self._by_start[_start(term)].append((term, terms))
+        if not self._by_start:
+            raise RecrawlError(f"{path} has no line of synonyms such as: Auto;Wagen;Pkw (ugs.)")
+
+    def synonyms(self, word: str, language: str) -> list[list[str]]:
+        """Each as its words. A stop word has none."""
+        if not (stem := fields.stem(word, language)):
+            return []
+        found = dict.fromkeys(self._beside(_start(word), stem, language))
+        return [[*words] for words in found if words and words != (word,)][:MAX_SYNONYMS]
+
+    def _beside(self, start: str, stem: str, language: str) -> Iterator[tuple[str, ...]]:
+        for term, terms in self._by_start.get(start, ()):
+            words = fields.words(term)
+            if len(words) == 1 and fields.stem(words[0], language) == stem:
+                yield from (tuple(fields.words(other)) for other in terms)
+
+
+def _start(term: str) -> str:
+    """Without accents, as a stem may lose them."""
+    start = term[:6].lower()
+    if not start.isascii():
+        start = "".join(filter(str.isalpha, unicodedata.normalize("NFD", start)))
+    return start[:2]

@@ -1,0 +1,158 @@
+"""From a parsed query to tantivy's.
+
+Each language has a translation of its own, which only its pages can match, since what is a stop
+word or the same stem differs between them.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from tantivy import FieldType, Occur, Query, Schema, Searcher
+
+from recrawl.search import fields, syntax
+from recrawl.search.syntax import All, Either, Filter, Not, Phrase, Prefix, Word
+from recrawl.search.thesaurus import Thesaurus
+
+WEIGHTS = {"title": 3.0, "anchor": 1.5, "url": 1.0, "text": 1.0}
+_SYNONYM = 0.5
+_WHOLE_TITLE = 3.0
+_MOST_ENDINGS = 30  # The most common ones get a BM25 score. All others match all the same.
+
+
+@dataclass
+class Translation:
+    schema: Schema
+    searcher: Searcher
+    language: str
+    thesaurus: Thesaurus | None
+    sought: list[str] = field(default_factory=list)
+    """The words to highlight. One that was cut short ends in *."""
+
+    def whole(self, query: syntax.Query) -> Query:
+        gate = Query.const_score_query(self._keyword("stemmed_as", self.language), 0)
+        clauses = [(Occur.Must, gate), (Occur.Must, self._of(query, True))]
+        # A page whose title is the query, or holds it, is most likely the one that is meant.
+        if title := _as_phrase(query):
+            whole = self._keyword("whole_title", " ".join(title))
+            clauses.append((Occur.Should, Query.boost_query(whole, _WHOLE_TITLE)))
+            if len(title) > 1:
+                clauses.append((Occur.Should, self._sequence("title", title)))
+        return Query.boolean_query(clauses)
+
+    def _of(self, query: syntax.Query, is_wanted: bool) -> Query:
+        if is_wanted and isinstance(query, Word | Phrase | Prefix):
+            words = [query.word] if isinstance(query, Word) else query.words
+            self.sought += [*words[:-1], words[-1] + "*" * isinstance(query, Prefix)]
+        match query:
+            case Word(word, None) if is_wanted and self.thesaurus:
+                return self._widened(word, self.thesaurus)
+            case Word(word, part):
+                return self._word(word, part)
+            case Phrase(words, "title", 0) if self._is_a_title(words):
+                return self._keyword("whole_title", " ".join(words))
+            case Phrase(words, part, gap):
+                return _in_any(self._phrases(words, part, gap))
+            case Prefix(words, part):
+                return _in_any((name, self._prefix(name, words)) for name in _parts(part))
+            case Filter(name, value):
+                return Query.const_score_query(self._filter(name, value), 0)
+            case Either(parts):
+                return Query.boolean_query([(Occur.Should, self._of(p, is_wanted)) for p in parts])
+            case All(parts):
+                return self._all(parts, is_wanted)
+        return self._all([query], is_wanted)
+
+    def _all(self, parts: list[syntax.Query], is_wanted: bool) -> Query:
+        required = [part for part in parts if not isinstance(part, Not)]
+        telling = [part for part in required if not self._is_stop_word(part)]
+        if all(isinstance(part, Filter) for part in telling):
+            telling = required
+        clauses = [(Occur.Must, self._of(part, is_wanted)) for part in telling]
+        if all(isinstance(part, Filter) for part in telling):  # Then PageRank alone decides.
+            clauses.append((Occur.Must, Query.all_query()))
+        banned = (self._of(part.part, False) for part in parts if isinstance(part, Not))
+        return Query.boolean_query([*clauses, *((Occur.MustNot, query) for query in banned)])
+
+    def _is_stop_word(self, query: syntax.Query) -> bool:
+        return isinstance(query, Word) and not (
+            query.field or fields.stem(query.word, self.language)
+        )
+
+    def _word(self, word: str, only: str | None) -> Query:
+        stem = fields.stem(word, self.language)
+        return _in_any(
+            (part, self._sequence(fields.field(part, self.language), [stem]))
+            if stem and part != "url"
+            else (part, self._sequence(part, [word]))
+            for part in _parts(only)
+        )
+
+    def _widened(self, word: str, thesaurus: Thesaurus) -> Query:
+        others = []
+        for words in thesaurus.synonyms(word, self.language):
+            self.sought += words
+            one = self._word(words[0], None) if len(words) == 1 else None
+            others.append(
+                Query.boost_query(one or _in_any(self._phrases(words, None, 0)), _SYNONYM)
+            )
+        return Query.disjunction_max_query([self._word(word, None), *others])
+
+    def _phrases(self, words: list[str], only: str | None, gap: int) -> Iterator[tuple[str, Query]]:
+        """A phrase is taken as written. Words that are only near each other may be inflected."""
+        stems = [stem for word in words if (stem := fields.stem(word, self.language))]
+        for part in _parts(only):
+            if gap and part != "url" and len(stems) == len(words):
+                yield part, self._sequence(fields.field(part, self.language), stems, gap)
+            else:
+                yield part, self._sequence(part, words, gap)
+
+    def _is_a_title(self, words: list[str]) -> bool:
+        return self.searcher.doc_freq("whole_title", " ".join(words)) > 0
+
+    def _prefix(self, name: str, words: list[str]) -> Query:
+        if len(words) > 1:
+            return Query.phrase_prefix_query(self.schema, name, [*words])
+        common = self.searcher.terms_with_prefix(name, words[0], limit=_MOST_ENDINGS)
+        queries = [self._sequence(name, [word]) for word, _ in common]
+        if len(common) == _MOST_ENDINGS:
+            every = Query.regex_query(self.schema, name, f"{words[0]}.*")
+            queries.append(Query.const_score_query(every, 1))
+        return Query.disjunction_max_query(queries)
+
+    def _filter(self, name: str, value: str) -> Query:
+        if name not in ("after", "before"):
+            return self._keyword(name, value)
+        midnight = int(datetime.fromisoformat(f"{value}T00:00Z").timestamp())
+        least, most = (midnight, None) if name == "after" else (None, midnight - 1)
+        return Query.range_query(self.schema, "modified", FieldType.Integer, least, most)
+
+    def _sequence(self, name: str, terms: list[str], gap: int = 0) -> Query:
+        if len(terms) == 1:
+            return Query.term_query(self.schema, name, terms[0], index_option="freq")
+        return Query.phrase_query(self.schema, name, [*terms], gap)
+
+    def _keyword(self, name: str, value: str) -> Query:
+        return Query.term_query(self.schema, name, value, index_option="basic")
+
+
+def _parts(only: str | None) -> Iterable[str]:
+    return [only] if only else WEIGHTS
+
+
+def _in_any(queries: Iterable[tuple[str, Query]]) -> Query:
+    boosted = (Query.boost_query(query, WEIGHTS[part]) for part, query in queries)
+    return Query.boolean_query([(Occur.Should, query) for query in boosted])
+
+
+def _as_phrase(query: syntax.Query) -> list[str]:
+    """Its words, if it has nothing else but filters."""
+    found = []
+    for part in query.parts if isinstance(query, All) else [query]:
+        if isinstance(part, Word):
+            found.append(part.word)
+        elif isinstance(part, Phrase):
+            found += part.words
+        elif not isinstance(part, Filter | Not):
+            return []
+    return found

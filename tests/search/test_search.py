@@ -1,0 +1,215 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recrawl import RecrawlError
+from recrawl.search import indexing
+from recrawl.search.catalog import Catalog
+from recrawl.search.engine import Engine
+from recrawl.search.syntax import QueryError
+from tests.driving import run_luigi, run_recrawl
+from tests.search.conftest import PAGES, A, B, english, index
+
+DANUBE = f"{B}/files/Blue_Danube.MP3?x=1"
+
+
+@pytest.fixture(scope="module")
+def engine(indexed):
+    return Engine(indexed)
+
+
+def found(engine, query):
+    return [result.url.split("/", 3)[3] for result in engine.search(query, 50).results]
+
+
+@pytest.mark.parametrize(
+    ("query", "paths"),
+    [
+        ("Häuser", "house"),
+        ("Ha\u0308user", "house"),
+        ("running", "run"),
+        ("fährt GROSS", "car"),
+        ("Häuser OR running", "house run"),
+        ("die Häuser", "house"),
+        ("stars die", "run"),
+        ("the walrus", "plain"),
+        ("narwhal", "xml"),
+        ("maisons", ""),
+        ("secret", ""),
+        ("marathon", "run music"),
+        ("tern2", "tern2"),
+        ("full moon", "moon1 moon2"),
+        ('"full moon"', "moon1"),
+        ("„full moon“", "moon1"),
+        ('"is not very"', "moon2"),
+        ('"moon crater"', ""),
+        ('"moon crater"~2', "moon1"),
+        ('"moon crater"~5', "moon1 moon2"),
+        ("crater NEAR moon", "moon1 moon2"),
+        ("crater NEAR/2 moon", "moon1"),
+        ("crater NEAR/40 moon NEAR/1 word", "moon3"),
+        ("netz*", "house car"),
+        ("netzw*", "house"),
+        ('"full mo*"', "moon1"),
+        ("moon AND walrus", ""),
+        ("moon AND full OR walrus", "moon1 moon2 plain"),
+        ("moon AND (landing OR walrus)", "moon2"),
+        ("moon NOT full", "moon3"),
+        ('moon -"full moon"', "moon2 moon3"),
+        ("lang:de NOT Häuser", "car"),
+        ("title:moon", "moon1 moon2"),
+        ('title:"the moon"', "moon1"),
+        ('title:"moon landing"', "moon2"),
+        ('title:"full moon"', ""),
+        ("anchor:marathon", "run"),
+        ("moon site:a.example", "moon1 moon2"),
+        ("moon site:https://B.example/", "moon3"),
+        ("moon site:ww.a.example", ""),
+        ("lang:de", "house car"),
+        ("moon lang:de", ""),
+        ("after:2019-01-02", "moon3"),
+        ("before:2019-01-02", "moon1"),
+        ("ibis site:www.a.example", "copy"),
+        ("type:video", "files/v1"),
+        ("type:audio", "stream files/Blue_Danube.MP3?x=1"),
+        ("waltz type:audio", "files/Blue_Danube.MP3?x=1"),
+        ("danube", "files/Blue_Danube.MP3?x=1"),
+        ("cinema type:video", "files/v1"),
+        ("concert type:video", ""),
+        ("cinema type:page", "film"),
+    ],
+)
+def test_what_a_query_finds(engine, query, paths):
+    assert sorted(found(engine, query)) == sorted(paths.split())
+
+
+def test_words_that_no_page_has_together_find_the_pages_with_some(engine):
+    assert sorted(found(engine, "the Häuser running")) == ["house", "run"]
+    assert engine.search("Häuser running").is_loose
+
+
+def test_text_and_links_both_rank(engine):
+    assert found(engine, "tern") == ["tern2", "tern1"]
+    assert found(engine, "the moon")[0] == "moon1"
+
+
+def test_a_result(engine):
+    [twin], [media] = (engine.search(query).results for query in ("ibis", "danube"))
+    assert (twin.url, twin.title, twin.copies) == (f"{B}/copy", "Twin", 2)
+    assert (media.url, media.pages) == (DANUBE, [f"{B}/film", f"{B}/music"])
+    [house] = engine.search("Häuser netz* NOT wagen").results
+    assert [text for text, is_match in house.pieces() if is_match] == ["Haus", "Netzwerk"]
+
+
+def test_paging_misses_nothing(engine):
+    pages = [engine.search("title:comet", 5, offset) for offset in (0, 5, 10)]
+    assert len({result.url for page in pages for result in page.results}) == pages[0].total == 12
+
+
+def test_a_thesaurus_widens_words_but_not_phrases(indexed, tmp_path):
+    path = tmp_path / "thesaurus.txt"
+    path.write_text(
+        "\ufeff# Auto;Haus\r\nAuto;(der) Wagen (ugs.);Pkw\r\nHütte;altes Haus;alte Haus\r\n"
+    )
+    engine = Engine(indexed, path)
+    assert found(engine, "PKW") == ["car"]
+    assert found(engine, "Hütten") == ["house"]
+    assert found(engine, '"Auto"') == found(Engine(indexed), "Auto") == []
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("", "no words"),
+        ('"full moon', "never closed"),
+        ("(a OR b", "never closed"),
+        ("a)", "closes nothing"),
+        ("a AND", "AND needs a word"),
+        ("OR a", "before OR"),
+        ('a NEAR "b c"', "two single words"),
+        ('"a b"~x', "most words between"),
+        ("*netz", "must come last"),
+        ("titel:x", "Did you mean title:"),
+        ("site: a.example", "right after its colon"),
+        ("type:image", "takes page, audio, video"),
+        ("after:yesterday", "takes a date"),
+        ("(" * 99 + "a", "nested"),
+        ("a " * 999, "at most"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_malformed_query_gets_a_helpful_message(engine, query, message):
+    with pytest.raises(QueryError, match=message):
+        engine.search(query)
+
+
+PIECES = [*' "()*~-:/', " OR ", " NOT ", " NEAR ", "the", "moon", "title:", "site:", "3", "\udcff"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=10))
+def test_any_query_gets_an_answer_or_a_message(engine, pieces):
+    try:
+        answer = engine.search("".join(pieces))
+    except QueryError as error:
+        assert str(error).endswith((".", "?"))  # noqa: PT017
+    else:
+        assert len(answer.results) == min(answer.total, 10)
+
+
+def test_the_command(indexed):
+    def search(*arguments):
+        return run_recrawl("search", "--workdir", indexed.root, *arguments)
+
+    [result] = json.loads(search("--json", "villain").stdout)
+    assert (result["url"], result["score"] > 0) == (f"{B}/evil", True)
+    shown = search("villain").stdout
+    assert "*villain*" in shown
+    assert "\x1b" not in shown
+    ranked = json.loads(search("--hits", "--json", "--limit", 1, "title:comet").stdout)
+    assert [(page["role"], page["title"]) for page in ranked] == [
+        ("authority", "Expert"),
+        ("hub", "Guide"),
+    ]
+
+
+def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
+    urls = [f"{A}/french", f"{A}/run", f"{A}/later"]
+    web.pages |= PAGES | {urls[2]: english("Later", "newcomer")}
+    workdir = index(job.build(urls, store_text="true", exclude_urls="later").workdir)
+    assert (Catalog.of(workdir).pages, Catalog.of(workdir).left_out) == ({"en": 1}, {"fr": 1})
+    job.build(exclude_urls="none")
+    with pytest.raises(RecrawlError, match="BuildIndex"):
+        Engine(workdir)
+
+    flags = ["--workdir", workdir.root, "--search-languages", "en,fr"]
+    assert run_luigi(*flags, cwd=job.folder, task="BuildIndex").returncode == 0
+    assert sorted(found(Engine(workdir), "maison OR newcomer")) == ["french", "later"]
+    shutil.rmtree(workdir.index / Catalog.of(workdir).folder)
+    assert not indexing.receipt(workdir).holds()
+
+
+def test_a_build_that_fails_leaves_the_old_index(job, web, monkeypatch):
+    web.pages |= PAGES
+    workdir = index(job.build([f"{A}/run"], store_text="true").workdir)
+    monkeypatch.setattr(indexing, "_document", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        indexing.build(workdir)
+    assert found(Engine(workdir), "running") == ["run"]
+
+
+def test_a_crawl_without_text_names_the_setting_and_the_main_job_needs_no_extra(job, monkeypatch):
+    job.write_list([f"{A}/"])
+    for name in ("tantivy", "flask", "py3langid", "scipy", "numba", "sklearn"):
+        (job.folder / f"{name}.py").write_text(f"raise ModuleNotFoundError(name='{name}')")
+    monkeypatch.setenv("PYTHONPATH", str(job.folder))
+    assert job.luigi().returncode == 0
+    for task, message in (
+        ("BuildIndex", "--crawl-store-text true"),
+        ("AnalyzeNetwork", "[analysis]"),
+    ):
+        result = run_luigi("--workdir", "run", cwd=job.folder, task=task)
+        assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+        assert message in result.stderr
