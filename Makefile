@@ -1,7 +1,8 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 
-.PHONY: run test lock
+.PHONY: run test test-all lock
 
 run: .venv/synced
 	$(BIN)/luigi --module pipeline BuildNetwork
@@ -11,7 +12,10 @@ test: .venv/synced
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 3
+	$(PYTEST) -m "not thorough"
+
+test-all: test
+	$(PYTEST) -m thorough
 
 lock: | $(UV)
 	$(UV) lock

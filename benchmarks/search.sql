@@ -21,13 +21,16 @@ SELECT
     md5(url) AS fingerprint,
     -- With a bias to a few pages.
     list_distinct(
-        list_transform(range(10), lambda i: url_of(dice(n, i, 1000) * dice(n, i + 10, getvariable('pages')) // 1000))
+        [
+            url_of(dice(n, i, 1000) * dice(n, i + 10, getvariable('pages')) // 1000)
+            FOR i IN range(10)
+        ]
     ) AS links,
     repeat('a', len(links)) AS link_marks,
     len(links) AS distinct_links,
     {
         text: concat_ws(' ', words.array_to_string(' '), md5(url)[:8], md5(url)[9:13]),
-        anchors: list_transform(range(len(links)), lambda i: words[9 * i + 1:9 * i + 3].array_to_string(' ')),
+        anchors: [words[9 * i + 1:9 * i + 3].array_to_string(' ') FOR i IN range(len(links))],
         media: if(n % 100 = 0, [{url: url || '.mp4', kind: 'video', label: ''}], [])
     } AS content,
     0 AS hops,

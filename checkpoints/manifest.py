@@ -50,6 +50,7 @@ class Manifest(_Header):
     runs: list[Run]
     previous: str | None = None
     """The workdir that this one refreshes. Once it has been read, it is no longer needed."""
+    previous_fingerprint: str | None = None
     pending: int = 0
     """The URLs left unsettled when a crawl last ended, as after a sample."""
     partial: bool = False

@@ -16,6 +16,14 @@ log = logging.getLogger(__name__)
 _LIBRARIES = ("recrawl", "ada-url", "duckdb", "luigi", "tldextract", "turbohtml", "zstandard")
 
 
+class Extent(NamedTuple):
+    """How much to fetch. Unlike a setting, it holds for one run."""
+
+    sample: int | None = None
+    partial: bool = False
+    retry_unreachable: bool = False
+
+
 class Worker(NamedTuple):
     """One command."""
 

@@ -41,9 +41,8 @@ def check(old: Workdir, new: Workdir) -> None:
 
 
 def receipt(workdir: Workdir) -> Receipt:
-    inputs = [workdir.manifest().previous, workdir.settings().crawl.priority == "pagerank"]
     tables = (workdir.part(table, _PART) for table in (*_QUERIED, *_COPIED.values()))
-    return workdir.receipt("previous", inputs, *tables)
+    return workdir.receipt("previous", workdir.manifest().previous, *tables)
 
 
 def copy(workdir: Workdir) -> None:
@@ -53,6 +52,11 @@ def copy(workdir: Workdir) -> None:
     check(old := Workdir(manifest.previous), workdir)
     if damaged := damage.damaged_parts(old) + build.receipt(old).damaged():
         raise RecrawlError(f"{damaged[0]} is damaged. Run BuildNetwork on {old.root} to mend it.")
+    if manifest.source.fingerprint and manifest.previous_fingerprint != old.results_fingerprint():
+        raise RecrawlError(
+            f"The copy of the previous crawl is damaged, and {old.root} has changed since it was "
+            "made. Restore either, or refresh into a new --workdir."
+        )
     log.info("Reading the previous crawl in %s", old.root)
     _warn_of_differences(old, workdir)
     receipt(workdir).revoke()
@@ -74,6 +78,8 @@ def copy(workdir: Workdir) -> None:
     for table, copied in _COPIED.items():
         with publishing(workdir.part(copied, _PART)) as draft:
             shutil.copyfile(old.part(table, store.PART), draft)
+    manifest.previous_fingerprint = old.results_fingerprint()
+    manifest.save(workdir.manifest_file)
     receipt(workdir).issue()
 
 
@@ -114,5 +120,6 @@ def _copy_ranks(db: database.Connection, old: Workdir, workdir: Workdir) -> None
             database.define_view(db, "computed", {"pagerank": analysis.pagerank(network).scores})
         db.execute("CREATE TEMP VIEW scores AS FROM stored.nodes POSITIONAL JOIN computed")
     else:
+        workdir.part("priorities", "pagerank").unlink(missing_ok=True)
         return
     database.write_part(db, workdir, "priorities", "pagerank", "FROM ranked('scores')")

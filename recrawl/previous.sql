@@ -1,4 +1,5 @@
--- What a refresh takes from the previous workdir's views. Variables: is_enough, keeps_text, is_scored.
+-- What a refresh takes from the previous workdir's views.
+-- Variables: is_enough, keeps_text, is_scored.
 
 CREATE TEMP VIEW new_previous AS
 SELECT * REPLACE (

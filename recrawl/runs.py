@@ -5,38 +5,30 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from checkpoints.locks import is_locked
-from checkpoints.manifest import Manifest, Run, Source
+from checkpoints.manifest import Manifest, Run
 from checkpoints.receipts import Receipt
-from recrawl import history, sample, settings, terminal, views
+from recrawl import history, sample, terminal, views
 from recrawl import previous as refreshing
+from recrawl.announcing import announce
+from recrawl.binding import Binding
 from recrawl.crawl import crew, damage, discovery, exclusions, plan, reopening, sealing
 from recrawl.crawl.crew import Seat
 from recrawl.errors import RecrawlError
 from recrawl.focus import scoring, training
 from recrawl.graph import build
-from recrawl.history import Worker
+from recrawl.history import Extent, Worker
 from recrawl.imports import Import
 from recrawl.lists import stage as list_stage
 from recrawl.lists.text import digest
-from recrawl.settings import DECLARED, Settings, shown
-from recrawl.settings.declaring import Kind
-from recrawl.terminal import counted
+from recrawl.settings import Settings, shown
 from recrawl.workdir import DEFAULT_WORKDIR, Workdir
 
 log = logging.getLogger(__name__)
 
 SAMPLE_WORKDIR = "sample-work"
-
-
-class Extent(NamedTuple):
-    """How much to fetch. Unlike a setting, it holds for one run."""
-
-    sample: int | None = None
-    partial: bool = False
-    retry_unreachable: bool = False
 
 
 @dataclass(frozen=True)
@@ -160,11 +152,11 @@ class Order:
                 workdir.clear_scratch()
                 crew.disband(workdir)
                 _discard_damage(workdir)
-            manifest = self._accepted_manifest()
+            manifest = Binding(workdir, self.urls, self.given, self.previous).accepted_manifest()
             if self.previous:
                 manifest.previous = str(self.previous.root)
             values = self._values(manifest)
-            self._announce(manifest, values, worker)
+            announce(workdir, manifest, self.given, self.extent, worker)
             if manifest.runs:
                 self._reopen(manifest)
             manifest.runs.append(history.new_run(worker, values, **self.extent._asdict()))
@@ -184,61 +176,6 @@ class Order:
     def _changes(self, manifest: Manifest) -> dict[str, tuple[Any, Any]]:
         return history.changes(manifest, self.given)
 
-    def _accepted_manifest(self) -> Manifest:
-        known = self.workdir.manifest_if_any()
-        if known and known.source.fingerprint:
-            self._refuse_frozen_changes(known)
-            self._refuse_other_previous(known)
-            self._refuse_other_list(known)
-            return known
-        # No list has been read whole, so nothing binds the workdir yet.
-        path = self.urls or Path(self.workdir.manifest().source.path)
-        source = Source(str(path), [digest(path)], is_sample_web=path == sample.LIST)
-        manifest = known or Manifest.new(source)
-        manifest.source = source
-        return manifest
-
-    def _refuse_frozen_changes(self, manifest: Manifest) -> None:
-        for key, (old, new) in self._changes(manifest).items():
-            if DECLARED[key].kind is Kind.FROZEN:
-                raise RecrawlError(
-                    f"{self.workdir.root} was crawled with {key} = {shown(old)}, and it cannot "
-                    f"change to {shown(new)}, since it decides what is stored for a page. "
-                    f"Resume with {settings.flag(key)} {shown(old)}, or choose a new --workdir."
-                )
-
-    def _refuse_other_previous(self, manifest: Manifest) -> None:
-        if self.previous and str(self.previous.root) != manifest.previous:
-            raise RecrawlError(
-                f"{self.workdir.root} was begun with {manifest.previous or 'nothing'} as its "
-                "previous crawl. Leave out --previous, or choose a new --workdir."
-            )
-
-    def _refuse_other_list(self, manifest: Manifest) -> None:
-        source = manifest.source
-        path = self.urls or Path(source.path)
-        if any(DECLARED[key].kind is Kind.LIST for key in self._changes(manifest)):
-            source.sha256 = []
-        elif self.urls is None:
-            return
-        if digest(path) not in source.sha256:
-            how = Settings.of(self._values(manifest)).list
-            added, lacking = list_stage.compare(self.workdir, path, how)
-            differences = [
-                f"{verb} {counted(difference.urls, 'URL')} (such as {difference.example})"
-                for verb, difference in (("adds", added), ("lacks", lacking))
-                if difference.urls
-            ]
-            if differences:
-                raise RecrawlError(
-                    f"{self.workdir.root} belongs to another list, read from {source.path}. "
-                    f"As read now, {path} {' and '.join(differences)}. Choose a new --workdir for "
-                    "it, or leave out --urls and --list-* to go on with the workdir's list."
-                )
-            has_priorities = self.workdir.part("priorities", "list").exists()
-            source.sha256 = [*([] if has_priorities else source.sha256), digest(path)]
-        source.path = str(path)
-
     def _reopen(self, manifest: Manifest) -> None:
         details, last = reopening.lifted_refusals(self._changes(manifest)), manifest.runs[-1]
         is_resumed_retry = last.retry_unreachable and not last.finished
@@ -250,39 +187,6 @@ class Order:
             details |= reopening.UNREACHABLE
         sealing.recover(self.workdir)
         reopening.reopen_details(self.workdir, details)
-
-    def _announce(self, manifest: Manifest, values: dict[str, Any], worker: Worker) -> None:
-        workers = worker.processes
-        will_fetch = not self.extent.partial and not (manifest.runs and self._is_crawled(manifest))
-        if manifest.source.is_sample_web:
-            log.info(
-                "No list was given, so this crawls the bundled sample web, served on loopback. "
-                "For your own pages, add --urls FILE."
-            )
-        elif will_fetch and not values["crawl.contact"]:
-            log.warning(
-                "Site owners cannot reach you. Set --crawl-contact to a URL or a mail address."
-            )
-        if manifest.runs:
-            log.info("Resuming %s", self.workdir.root)
-            history.announce_changes(manifest, self.given)
-            if will_fetch and manifest.runs[-1].workers != workers:
-                log.info("--workers changes from %d to %d", manifest.runs[-1].workers, workers)
-        if will_fetch and not worker.shares and (lanes := values["crawl.lanes"] or 1) > workers:
-            log.warning(
-                "%d lanes take turns on %s. Raise --workers.", lanes, counted(workers, "worker")
-            )
-        limits = values["crawl.max_pages"] or values["crawl.max_pages_per_host"]
-        if will_fetch and values["crawl.depth"] == "unlimited" and not limits:
-            log.info("Nothing limits this crawl's size. --crawl-max-pages sets a budget.")
-        if will_fetch and values["crawl.accept_failures"]:
-            log.warning(
-                "crawl.accept_failures is on, so an outage of ours would count against pages."
-            )
-
-    def _is_crawled(self, manifest: Manifest) -> bool:
-        has_ended = manifest.runs[-1].finished is not None
-        return has_ended and not (manifest.pending or self.extent.retry_unreachable)
 
 
 def standing_order(workdir: str | Path | None, given: dict[str, Any]) -> Order | Import:
@@ -297,10 +201,10 @@ def standing_order(workdir: str | Path | None, given: dict[str, Any]) -> Order |
 
 
 def _check_together(chosen: Settings, previous: object) -> None:
-    if not previous and (chosen.crawl.max_age or chosen.crawl.priority == "pagerank"):
-        log.warning(
-            "Without --previous, crawl.max_age and a crawl.priority of pagerank do nothing."
-        )
+    if chosen.crawl.max_age and not previous:
+        log.warning("crawl.max_age does nothing without --previous.")
+    if chosen.crawl.include_urls and not discovery.is_on(chosen.crawl):
+        log.warning("crawl.include_urls does nothing while crawl.depth is 0.")
     discovery.check_patterns(chosen.crawl)
     scoring.check(chosen.focus)
     if chosen.crawl.proxy and chosen.crawl.connect_to:

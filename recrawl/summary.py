@@ -21,6 +21,7 @@ def summary(workdir: Workdir) -> str:
     with query.session(workdir) as db:
         counts = funnel.counts(db)
         growth = [*_changes(db)] if manifest.previous else []
+        growth += _sitemaps(db) if workdir.settings().crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         [(redirects,)] = db.execute(
             "SELECT count(*) FROM pages WHERE outcome = 'redirect' AND (on_list OR ?)",
@@ -56,6 +57,19 @@ def _changes(db: Connection) -> Iterator[str]:
             "links. --retry-unreachable asks again."
         )
     yield ""
+
+
+def _sitemaps(db: Connection) -> list[str]:
+    rows = db.execute(
+        "SELECT outcome, count(*), sum(len(pages)) FROM stored.latest_sitemaps "
+        "GROUP BY ALL ORDER BY ALL"
+    ).fetchall()
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count, _ in rows) or "none is named"
+    advice = " --retry-unreachable asks again." if "unreachable" in outcomes else ""
+    return [
+        f"Sitemaps: {outcomes}; with {counted(sum(row[2] for row in rows), 'URL')}.{advice}",
+        "",
+    ]
 
 
 def _left_out(db: Connection) -> list[str]:

@@ -91,6 +91,11 @@ class _Story:
             return "; ".join(facts)
         workdir = self._workdir
         manifest = workdir.manifest()
+        if maps := self._select("FROM stored.latest_sitemaps WHERE url = $url"):
+            urls = counted(len(maps[0]["pages"] + maps[0]["sitemaps"]), "URL")
+            return (
+                f"asked for as a sitemap: {maps[0]['outcome']} ({maps[0]['detail']}), with {urls}"
+            )
         if reached := self._select("FROM stored.reach WHERE url = $url AND depth > 0"):
             held_by = reached[0]["held_by"]
             return f"discovered, but left out by crawl.{held_by}" if held_by else "pending"

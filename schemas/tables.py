@@ -119,6 +119,8 @@ class SitemapNames(Struct):
 class Sitemap(Struct):
     url: str
     outcome: str
+    detail: str
+    fetched_at: float
     pages: list[str]
     sitemaps: list[str]
     """Those that it names, or redirects to."""

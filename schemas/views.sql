@@ -6,7 +6,12 @@ CREATE VIEW stored.latest AS FROM stored.pages ANTI JOIN stored.reopened USING (
 -- What each URL says. For a row that reuses the previous crawl's, `outcome`, `detail` and `status`
 -- are from then, and the `latest_` ones from now.
 CREATE VIEW stored.settled AS
-SELECT *, true AS is_complete, outcome AS latest_outcome, detail AS latest_detail, status AS latest_status
+SELECT
+    *,
+    true AS is_complete,
+    outcome AS latest_outcome,
+    detail AS latest_detail,
+    status AS latest_status
 FROM stored.latest
 WHERE reused IS NULL
 UNION ALL
@@ -22,6 +27,9 @@ SELECT
 FROM stored.previous
 JOIN stored.latest ON latest.url = previous.url AND latest.reused IS NOT NULL;
 
+CREATE VIEW stored.latest_sitemaps AS
+FROM stored.sitemaps ANTI JOIN stored.reopened USING (url, fetched_at);
+
 -- For both of these, what the previous crawl read stands in until there is an answer.
 CREATE VIEW stored.sitemap_names AS
 SELECT origin, arg_max(sitemaps, fetched_at) AS sitemaps
@@ -35,9 +43,10 @@ FROM (
 GROUP BY origin;
 
 CREATE VIEW stored.known_sitemaps AS
-FROM stored.sitemaps WHERE outcome <> 'unreachable'
+FROM stored.latest_sitemaps WHERE outcome <> 'unreachable'
 UNION ALL
-FROM stored.previous_sitemaps SEMI JOIN (FROM stored.sitemaps WHERE outcome = 'unreachable') USING (url);
+FROM stored.previous_sitemaps
+SEMI JOIN (FROM stored.latest_sitemaps WHERE outcome = 'unreachable') USING (url);
 
 -- The three date formats of RFC 9110, 5.6.7.
 CREATE MACRO http_date(text) AS try_strptime(

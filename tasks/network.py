@@ -1,8 +1,9 @@
 import luigi
 
 from recrawl.errors import RecrawlError
+from recrawl.history import Extent
 from recrawl.imports import Import
-from recrawl.runs import Extent, Order
+from recrawl.runs import Order
 from recrawl.summary import summary
 from recrawl.workdir import Workdir
 from tasks.command import Command

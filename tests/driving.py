@@ -10,14 +10,16 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from recrawl import Network, previous, query, settings
 from recrawl.crawl import plan
 from recrawl.crawl.lane import Surroundings, crawl_lane
 from recrawl.focus import training
 from recrawl.graph.build import build_graph
-from recrawl.history import Worker
+from recrawl.history import Extent, Worker
 from recrawl.lists import stage as list_stage
-from recrawl.runs import Extent, Order
+from recrawl.runs import Order
 from recrawl.workdir import Workdir
 from tests.simulated.server import AUTHORITY
 
@@ -145,6 +147,11 @@ def finish(process, timeout=100):
 def run_recrawl(*arguments, cwd=None):
     command = [BIN / "recrawl", *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=60)
+
+
+def thorough(*values):
+    """Parameters that only `make test-all` runs."""
+    return pytest.param(*values, marks=pytest.mark.thorough)
 
 
 def free_port() -> int:

@@ -1,7 +1,7 @@
 """Nodes that a user has picked out, by ID or URL."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,9 +50,13 @@ def read_nodes(workdir: Workdir, network: Network, path: Path) -> Integers:
 
 
 def _find(network: Network, chosen: Chosen) -> tuple[Integers, list[int | str]]:
-    if isinstance(chosen, str):
-        raise TypeError("Name the nodes in a list")
+    if isinstance(chosen, str | Mapping):
+        raise TypeError("Name the nodes in a list, without weights")
     chosen = list(chosen)
+    if any(
+        isinstance(name, bool) or not isinstance(name, str | int | np.integer) for name in chosen
+    ):
+        raise TypeError("Name the nodes by ID or URL. For a mask, take np.flatnonzero of it")
     ids = network.ids(name for name in chosen if isinstance(name, str))
     found = [ids.get(name, -1) if isinstance(name, str) else name for name in chosen]
     nodes = np.array(found, np.int64)

@@ -20,7 +20,7 @@ from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report import write_report
-from recrawl.errors import TryAgain
+from recrawl.errors import RecrawlError, TryAgain
 from recrawl.graph.network import Network
 from recrawl.lists.text import digest
 from recrawl.workdir import ANALYSIS_PART, Workdir
@@ -38,7 +38,7 @@ _MEMBERS = ("group_members", "fans", "centres")
 
 def measure_receipt(workdir: Workdir, name: str) -> Receipt:
     settings = _settings(workdir, name)
-    files = {key: digest(Path(settings[key])) for key in _NODE_FILES if settings.get(key)}
+    files = {key: _digest(key, Path(settings[key])) for key in _NODE_FILES if settings.get(key)}
     inputs = {"version": VERSION, "settings": settings | files}
     return workdir.derived_receipt(name, inputs, *_files(workdir, name))
 
@@ -87,6 +87,15 @@ def conclude(workdir: Workdir) -> None:
 def columns(workdir: Workdir, name: str) -> dict[str, np.ndarray]:
     with np.load(_files(workdir, name)[1]) as arrays:
         return dict(arrays)
+
+
+def _digest(key: str, path: Path) -> str:
+    if not path.exists():
+        raise RecrawlError(
+            f"analysis.{key} names {path}, which is gone. "
+            f"Give --analysis-{key} its new path, or none."
+        )
+    return digest(path)
 
 
 def _settings(workdir: Workdir, name: str) -> dict[str, Any]:

@@ -178,7 +178,7 @@ class Crawler:
 
     def _settle(self, job: Job, detail: Detail, response: Response, now: float) -> None:
         if job.is_sitemap:
-            self._record(_sitemap(job.url, detail, response))
+            self._record(_sitemap(job.url, detail, response, now))
         elif page := self._parser.read(Answer(job, detail, response, now)):
             self._store(job, page, now)
 
@@ -217,8 +217,8 @@ def _judged(job: Job, response: Response) -> Detail:
     return judge_page(job.url, response)
 
 
-def _sitemap(url: str, detail: Detail, response: Response) -> Sitemap:
+def _sitemap(url: str, detail: Detail, response: Response, now: float) -> Sitemap:
     if detail is Detail.HTTP_REDIRECT and (target := response.location(url)):
-        return Sitemap(url, detail.outcome, [], [target])
+        return Sitemap(url, detail.outcome, detail.label, now, [], [target])
     body = response.body if detail.outcome == "ok" else b""
-    return Sitemap(url, detail.outcome, *sitemaps.read(url, body))
+    return Sitemap(url, detail.outcome, detail.label, now, *sitemaps.read(url, body))

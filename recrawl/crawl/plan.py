@@ -9,7 +9,7 @@ from typing import Any
 from checkpoints.publish import sync
 from checkpoints.receipts import Receipt
 from recrawl import database
-from recrawl.crawl import aftermath, crew, damage, discovery, recent, reopening, rounds
+from recrawl.crawl import aftermath, crew, damage, discovery, priorities, recent, reopening, rounds
 from recrawl.crawl.rounds import LaneFiles, Load, Round
 from recrawl.crawl.standing import LOADS_SHOWN
 from recrawl.database import Connection
@@ -72,6 +72,8 @@ def plan_round(workdir: Workdir) -> Round | None:
     if planned.fruitless >= MAX_FRUITLESS:
         raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
     is_first = not previous or previous.run != run.id
+    if is_first:
+        priorities.warn_if_missing(workdir)
     _announce(planned, hosts, is_first, discovery.is_on(workdir.settings().crawl))
     return planned
 

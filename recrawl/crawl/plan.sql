@@ -48,7 +48,8 @@ SELECT
         pending.depth,
         coalesce(tried.attempts, 0),
         coalesce(tried.failed_at, 0),
-        concat('-', if(is_suspect, 's', ''), if(is_loop, 'c', ''), if(is_sitemap, 'm', ''), if(was_node, 'n', '')),
+        '-' || if(is_suspect, 's', '') || if(is_loop, 'c', '') || if(is_sitemap, 'm', '')
+            || if(was_node, 'n', ''),
         'p' || urgency,
         if(is_loop OR is_sitemap, NULL, conditions)
     ) AS line,

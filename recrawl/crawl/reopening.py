@@ -37,7 +37,10 @@ def reopen_details(workdir: Workdir, details: Collection[Detail]) -> None:
         return
     labels = ", ".join(database.literal(detail.label) for detail in details)
     with workdir.scratch("reopen") as scratch, database.open_workdir(workdir, scratch) as db:
-        query = f"FROM stored.latest SELECT *, detail AS reason WHERE detail IN ({labels})"
+        query = " UNION ALL ".join(
+            f"SELECT url, fetched_at, detail AS reason FROM {view} WHERE detail IN ({labels})"
+            for view in ("stored.latest", "stored.latest_sitemaps")
+        )
         if urls := _void(db, workdir, query, scratch):
             log.info("Asking again for %s", terminal.counted(urls, "URL"))
 

@@ -66,7 +66,7 @@ SELECT url, host, domain, hops = 0 AND depth = 0 AS on_list, depth, 'excluded' A
 FROM unsettled
 WHERE is_excluded(url) OR host IN (FROM excluded_among('unsettled'));
 
--- Discovery keeps to the limits by itself. Settled URLs count first, so a lowered limit holds at once.
+-- Discovery keeps to the limits by itself. Settled URLs count first, so a lower limit holds at once.
 CREATE OR REPLACE TEMP MACRO listed_under(most) AS TABLE
 FROM (FROM unsettled WHERE hops = 0 AND depth = 0 AND most IS NOT NULL)
 ANTI JOIN skipped USING (url)

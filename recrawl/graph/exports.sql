@@ -12,7 +12,8 @@ text.regexp_replace('[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]', chr(65533), 
     .replace('&', '&amp;').replace('<', '&lt;').replace('>', '&gt;').replace('"', '&quot;')
     .replace(chr(9), '&#9;').replace(chr(10), '&#10;').replace(chr(13), '&#13;');
 
-CREATE TEMP VIEW export_nodes AS SELECT id, url, host, domain, reversed(host) AS reversed FROM nodes;
+CREATE TEMP VIEW export_nodes AS
+SELECT id, url, host, domain, reversed(host) AS reversed FROM nodes;
 
 CREATE TEMP VIEW titled_nodes AS
 SELECT export_nodes.*, title

@@ -3,7 +3,9 @@
 -- `pairs` and `unknown_ends`.
 
 CREATE TEMP TABLE named AS
-SELECT id::INTEGER AS id, url, md5_number(canonical) AS hash, url = canonical AS is_canonical, host, domain, key
+SELECT
+    id::INTEGER AS id, url, host, domain, key,
+    md5_number(canonical) AS hash, url = canonical AS is_canonical
 FROM given_nodes
 GROUP BY ALL;
 
@@ -15,7 +17,9 @@ WHERE NOT getvariable('has_urls');
 CREATE TEMP VIEW ends AS SELECT unnest([source, target]) AS id FROM pairs;
 
 CREATE TEMP VIEW unknown_ends AS
-SELECT 'lacks the ID ' || min(id) || ', which an edge has' AS problem FROM ends ANTI JOIN named USING (id);
+SELECT 'lacks the ID ' || min(id) || ', which an edge has' AS problem
+FROM ends
+ANTI JOIN named USING (id);
 
 CREATE TEMP VIEW mismatches AS
 SELECT problem
@@ -29,7 +33,10 @@ WHERE problem IS NOT NULL;
 
 CREATE TEMP VIEW shape AS
 FROM
-    (SELECT coalesce(max(id) + 1, 0), count(DISTINCT id) FROM (SELECT id FROM named UNION ALL FROM ends)),
+    (
+        SELECT coalesce(max(id) + 1, 0), count(DISTINCT id)
+        FROM (SELECT id FROM named UNION ALL FROM ends)
+    ),
     (SELECT count(url), count(url) - count(host) FROM named),
     (
         SELECT coalesce(bool_and(coalesce(is_canonical AND key > previous, false)), false)

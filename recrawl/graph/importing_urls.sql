@@ -5,7 +5,8 @@ CREATE OR REPLACE TEMP TABLE named AS
 SELECT * REPLACE (if(getvariable('renumber'), row_number() OVER () - 1, id)::INTEGER AS id)
 FROM (FROM named ORDER BY key);
 
-CREATE TEMP TABLE ids AS SELECT hash, if(count(*) = 1, min(id), NULL) AS id FROM named GROUP BY hash;
+CREATE TEMP TABLE ids AS
+SELECT hash, if(count(*) = 1, min(id), NULL) AS id FROM named GROUP BY hash;
 
 CREATE OR REPLACE TEMP TABLE pairs AS
 SELECT a.id AS source, b.id AS target

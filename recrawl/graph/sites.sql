@@ -1,7 +1,9 @@
 -- Folds the pages into sites. Runs after exports.sql. Variable: level, `host` or `domain`.
 
 CREATE TEMP VIEW page_names AS
-SELECT id AS page, if(getvariable('level') = 'host', host, domain) AS name FROM nodes WHERE host IS NOT NULL;
+SELECT id AS page, if(getvariable('level') = 'host', host, domain) AS name
+FROM nodes
+WHERE host IS NOT NULL;
 
 CREATE TEMP TABLE sites AS
 SELECT (row_number() OVER (ORDER BY reversed(name)) - 1)::UINTEGER AS id, name, count(*) AS pages

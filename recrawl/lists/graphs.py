@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 
+from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.entries import trimmed
 from recrawl.lists.tables import Row, Table
@@ -17,14 +18,12 @@ log = logging.getLogger(__name__)
 MAX_ID = 2**31 - 2
 
 _NUMBER = re.compile(r"[+-]?[0-9]{1,30}(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?")
+_ROUNDED = re.compile(r"[1-9]\d{0,2}\.000|\d\.\d{1,5}E\+(0[6-9]|[1-9]\d)")
 _NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f\ufffd]")
-_SOURCES = [a + b for a in ("source", "src", "from") for b in ("", "id", "nodeid", "node", "url")]
-_TARGETS = [
-    a + b
-    for a in ("target", "destination", "dest", "dst", "to")
-    for b in ("", "id", "nodeid", "node", "url")
-]
-_ROW_NUMBERS = ("", "id", "index", "edge", "edgeid")
+_SOURCE = re.compile(r"source.*|(src|from)(id|nodeid|node|url|page)?")
+_TARGET = re.compile(r"(target|dest).*|(dst|to)(id|nodeid|node|url|page)?")
+_ID = re.compile(r"id|nodeid|node")
+_NO_NODES = re.compile(r"|index|unnamed0|edge|edgeid|weight|count")
 
 
 class EdgeList:
@@ -34,9 +33,6 @@ class EdgeList:
         self._width = max(len(table.names), 2) if table.names else len(first)
         self._source, self._target = self._columns(first)
         self.has_urls = any(_is_url(cell) for cell in first[self._source : self._source + 1])
-        if self._width > 2:
-            names = (columns.label(n, table.names) for n in (self._source, self._target))
-            log.info("Edges lead from %s to %s. The other columns are ignored.", *names)
 
     def edges(self) -> Iterator[tuple[str, str]]:
         """As digits, or as canonical URLs."""
@@ -51,15 +47,26 @@ class EdgeList:
                 raise self.table.error(row, problem) from None
 
     def _columns(self, first: Row) -> tuple[int, int]:
-        table = self.table
-        source, target = table.column(_SOURCES), table.column(_TARGETS)
-        if source is not None and target is not None:
-            return source, target
-        urls = [n for n, cell in enumerate(first) if _is_url(cell)]
-        named = [n for n, name in enumerate(table.names) if name not in _ROW_NUMBERS]
-        numbers = [n for n in named or range(len(first)) if n < len(first) and _is_number(first[n])]
-        source, target, *_ = next(ends for ends in (urls, numbers, [0, 1]) if len(ends) > 1)
-        return source, target
+        names, urls = self.table.names, _places(first, _is_url)
+        values = urls if len(urls) > 1 else _unnamed(_places(first, _is_number), names, _NO_NODES)
+        source, target = (_named(values, names, usual)[:1] for usual in (_SOURCE, _TARGET))
+        others = [place for place in values if place not in source + target]
+        is_guess = len(others) > 2 - len(source + target) > 0
+        if not names and urls[1:] and urls[1] > urls[0] + 1 and self.table.delimiter == ",":
+            raise RecrawlError(
+                f"{self.table.path} has other cells between its URLs. If a URL holds a comma, put "
+                "quotes around it. Otherwise add a header with source and target."
+            )
+        spare = iter([*others, 0, 1])
+        ends = (source or [next(spare)])[0], (target or [next(spare)])[0]
+        if self._width > 2:
+            log.log(
+                logging.WARNING if is_guess and names else logging.INFO,
+                "Edges lead from %s to %s. The other columns are ignored.%s",
+                *(columns.label(place, names) for place in ends),
+                " To take others, name them source and target." * is_guess,
+            )
+        return ends if len(values) > 1 else (0, 1)
 
     def _check_width(self, row: Row) -> None:
         cells = self.table.without_remark(row)
@@ -77,9 +84,17 @@ class NodeFile:
         self.table = table = Table(path, encoding, _fit_as_node, _is_value)
         first = table.sample[0] if table.sample else []
         self._width = len(table.names) or min(map(len, table.sample), default=2)
-        self._id = _first(table.column(["id", "nodeid"]), *_places(first, _is_number)) or 0
-        others = (n for n in range(self._width) if n != self._id)
-        self._url = _first(table.column(["url"]), *_places(first, _is_url), *others)
+        names, numbers = table.names, _places(first, _is_number)
+        numbers = _unnamed(numbers, names, _NO_NODES) or numbers
+        ids = _named(numbers, names, _ID) or _named(numbers, names, re.compile(".*id")) or numbers
+        self._id = [*ids, 0][0]
+        texts = _unnamed([n for n in range(self._width) if n != self._id], names, _NO_NODES)
+        urls = _named(texts, names, re.compile("url")) or _places(first, _is_url) or texts
+        self._url = urls[0] if urls else None
+        self._has_warned = False
+        if self._width > 2 and self._url is not None:
+            labels = (columns.label(place, names) for place in (self._id, self._url))
+            log.info("The IDs are in %s, and the URLs in %s.", *labels)
 
     def nodes(self) -> Iterator[tuple[int, str]]:
         """Each URL is as it was written, and may be empty."""
@@ -95,6 +110,9 @@ class NodeFile:
             if self._url != self._width - 1:
                 raise ValueError("it has too many cells. Put quotes around the URL")
             url = self.table.delimiter.join(row[self._url :])
+            if not self._has_warned:
+                log.warning("A line with too many cells is taken to end in one URL: %s", url[:120])
+            self._has_warned = True
         if _NOT_IN_A_NAME.search(url := trimmed(url)):
             raise ValueError("it holds a control code, or needs another --list-encoding")
         if len(url) > MAX_LENGTH:
@@ -108,6 +126,8 @@ def _id(cell: str) -> str:
     # NumPy and spreadsheets write whole numbers as 7.0 or 7e+00.
     if not _is_number(cell) or (number := Decimal(trimmed(cell))) != int(number) or number < 0:
         raise ValueError(f"{cell[:80]!r} is no ID. A file holds either integers from 0 or URLs")
+    if _ROUNDED.fullmatch(trimmed(cell)):
+        raise ValueError(f"{cell!r} may have lost digits in a spreadsheet. Save it as plain digits")
     if number > MAX_ID:
         raise ValueError(f"IDs go up to {MAX_ID:,}. Number the nodes from 0")
     return str(int(number))
@@ -146,5 +166,9 @@ def _places(row: Row, suits: Callable[[str], bool]) -> list[int]:
     return [place for place, cell in enumerate(row) if suits(cell)]
 
 
-def _first(*places: int | None) -> int | None:
-    return next((place for place in places if place is not None), None)
+def _named(places: list[int], names: list[str], usual: re.Pattern[str]) -> list[int]:
+    return [place for place in places if place < len(names) and usual.fullmatch(names[place])]
+
+
+def _unnamed(places: list[int], names: list[str], usual: re.Pattern[str]) -> list[int]:
+    return [place for place in places if place not in _named(places, names, usual)]

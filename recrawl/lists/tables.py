@@ -1,8 +1,9 @@
 """The rows of an edge list or a node file, however their cells are split."""
 
 import csv
+import logging
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from typing import Any
 from recrawl.errors import RecrawlError
 from recrawl.lists import text
 from recrawl.lists.entries import trimmed
+
+log = logging.getLogger(__name__)
 
 _SAMPLE = 200
 _DELIMITERS = "\t,;| "
@@ -33,16 +36,18 @@ class Table:
         self._lines = chain(head, lines)
         self.delimiter = max(_DELIMITERS, key=lambda by: sum(map(fit, _sampled(head, by))))
         rows = list(_sampled(head, self.delimiter))
-        first = next((place for place, row in enumerate(rows) if fit(row)), 0)
-        titles = [
-            n for n, row in enumerate(rows[:first]) if any(row) if not any(map(is_value, row))
-        ]
-        if not any(map(fit, rows)) and sum(map(any, rows)) == 1:  # A header, and nothing below.
-            titles = [n for n, row in enumerate(rows) if any(row) if not any(map(is_value, row))]
-        self._header_line = titles[-1] + 1 if titles else 0
-        self._header = rows[titles[-1]] if titles else []
-        self.names = [_plain(name) for name in self._header]
+        self._header_line = _header_line(rows, fit, is_value)
+        self._header = rows[self._header_line - 1] if self._header_line else []
         self.sample = [row for row in rows[self._header_line :] if fit(row)]
+        self.names = [_plain(name) for name in self._header]
+        if (
+            self.sample
+            and len(self.sample[0]) == len(self.names) + 1
+            and '"' in "".join(head[: self._header_line])
+        ):
+            self.names.insert(0, "")  # R gives its row names no heading.
+        if sum(map(any, rows[: self._header_line])) > 1:
+            log.warning("All up to line %d of %s is skipped as a header.", self._header_line, path)
         self._reader = _reader(self._lines, self.delimiter, strict=True)
 
     def rows(self) -> Iterator[Row]:
@@ -61,9 +66,6 @@ class Table:
             raise RecrawlError(
                 f"{self.path}: the quotes from line {line + 1} on do not match ({error})."
             ) from None
-
-    def column(self, usual_names: Sequence[str]) -> int | None:
-        return next((self.names.index(name) for name in usual_names if name in self.names), None)
 
     def without_remark(self, row: Row) -> Row:
         return row[: next((n for n, cell in enumerate(row) if cell.startswith(_REMARKS)), None)]
@@ -89,6 +91,26 @@ class Table:
                 )
             else:
                 yield line
+
+
+def _header_line(
+    rows: list[Row], fit: Callable[[Row], int], is_value: Callable[[str], bool]
+) -> int:
+    """The last of the lines without values that come before the data, or 0."""
+    found = 0
+    width = next((sum(map(bool, row)) for row in rows if fit(row)), 0)
+    filled = [(number, row) for number, row in enumerate(rows, start=1) if any(row)]
+    if not width:  # Only a header that we know can stand alone. Anything else is another format.
+        is_known = len(filled) == 1 and _plain(filled[0][1][0]) in ("source", "from", "id")
+        return filled[0][0] if is_known else 0
+    for number, row in filled:
+        if row == ["", *map(str, range(len(row) - 1))] and len(row) > 2:  # As pandas writes it.
+            return number
+        if not any(map(is_value, row)):
+            found = number
+        elif fit(row) or sum(map(bool, row)) >= width:
+            break
+    return found
 
 
 def _head(lines: Iterator[str]) -> list[str]:

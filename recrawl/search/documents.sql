@@ -50,7 +50,8 @@ FROM (
 LEFT JOIN (
     SELECT node, string_agg(DISTINCT host, ' ') AS hosts FROM copies WHERE id <> node GROUP BY node
 ) USING (node)
-LEFT JOIN (SELECT node, string_agg(text, ' | ') AS anchor FROM anchor_texts GROUP BY node) USING (node);
+LEFT JOIN (SELECT node, string_agg(text, ' | ') AS anchor FROM anchor_texts GROUP BY node)
+    USING (node);
 
 DROP TABLE anchor_texts;
 DROP TABLE names;
@@ -132,6 +133,8 @@ FROM mentions
 LEFT JOIN served USING (url)
 LEFT JOIN copies ON copies.hash = md5_number(source_url)
 LEFT JOIN (
-    SELECT url AS source_url, title FROM stored.settled WHERE url IN (SELECT source_url FROM mentions)
+    SELECT url AS source_url, title
+    FROM stored.settled
+    WHERE url IN (SELECT source_url FROM mentions)
 ) USING (source_url)
 GROUP BY mentions.url;

@@ -64,6 +64,9 @@ def test_pagerank_with_preferred_pages(net, dangling):
         ({"preferred": []}, ValueError),
         ({"preferred": [SIZE]}, KeyError),
         ({"preferred": ["http://other.example/"]}, KeyError),
+        ({"preferred": np.array([False])}, TypeError),
+        ({"preferred": [0.5]}, TypeError),
+        ({"preferred": {0: 0.5}}, TypeError),
         ({"preferred": "http://h0.example/0"}, TypeError),
     ],
 )

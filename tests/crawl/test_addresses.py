@@ -100,6 +100,7 @@ def test_a_name_that_never_resolves_holds_up_no_other(direct, web):
 
 
 @pytest.mark.parametrize("code", [socket.EAI_AGAIN, socket.EAI_NONAME])
+@pytest.mark.thorough
 def test_a_resolver_outage_costs_nothing_though_known_hosts_answer(direct, web, code):
     """The moved pages lead to new names just when no name resolves."""
     listed, targets = urls_of(web, "a", each=8), urls_of(web, *range(8))
@@ -116,6 +117,7 @@ def test_a_resolver_outage_costs_nothing_though_known_hosts_answer(direct, web, 
 
 
 @pytest.mark.parametrize("has_worked", [False, True])
+@pytest.mark.thorough
 def test_a_host_without_a_name_does_not_vouch_for_the_resolver(direct, web, has_worked):
     literal = f"http://127.0.0.1:{web.port}/"
     [named, target] = urls_of(web, "a", "b")

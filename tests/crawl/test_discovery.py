@@ -9,7 +9,7 @@ import pytest
 from recrawl import RecrawlError
 from recrawl.summary import summary
 from recrawl.why import why
-from tests.driving import finish, wait_until
+from tests.driving import finish, thorough, wait_until
 from tests.pipeline.test_kills import kill
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, page, redirect, text
@@ -38,7 +38,7 @@ def assert_is_true(job, model, depth, scope):
     return expected
 
 
-@pytest.mark.parametrize("scope", ["host", "domain", "any"])
+@pytest.mark.parametrize("scope", [thorough("host"), "domain", thorough("any")])
 def test_each_depth_and_scope_gives_the_true_graph(job, web, scope):
     model = GeneratedWeb(seed=3, size=150)
     model.serve_on(web)
@@ -69,6 +69,7 @@ def test_kills_change_nothing(job, web):
     assert web.shortest_gap() >= 0.05
 
 
+@pytest.mark.thorough
 def test_a_shorter_way_that_is_found_later_counts_and_a_narrower_depth_drops_nothing(job, web):
     web.pages |= {f"{A}/": page("/long", "/down"), f"{A}/down": Reply(status=500)}
     web.pages |= {f"{A}/{a}": page(f"/{b}") for a, b in pairwise(["long", "longer", "x", "y", "z"])}
@@ -82,6 +83,7 @@ def test_a_shorter_way_that_is_found_later_counts_and_a_narrower_depth_drops_not
     assert depths(job.build(depth=1)).keys() == found.keys()
 
 
+@pytest.mark.thorough
 def test_a_start_page_that_has_moved_takes_its_scope_along_and_other_redirects_do_not(job, web):
     web.pages[f"{A}/"] = redirect(f"{B}/")
     web.pages[f"{B}/"] = page("/out")
@@ -165,10 +167,10 @@ def real_site(trap_start):
 @pytest.mark.parametrize(
     ("first", "trap", "given", "most"),
     [
-        ("/x/", lambda url: ["x/", "y/"], {"max_repeats": 2}, 9),
+        thorough("/x/", lambda url: ["x/", "y/"], {"max_repeats": 2}, 9),
         ("/cal?day=1", lambda url: [f"?day={3 * number(url) + n}" for n in range(3)], {}, 51),
-        ("/p/1", lambda url: [f"/p/{number(url) + 1}"], {"max_series": 4}, 4),
-        (
+        thorough("/p/1", lambda url: [f"/p/{number(url) + 1}"], {"max_series": 4}, 4),
+        thorough(
             "/s?id=1",
             lambda url: [f"?id={9 * number(url) + n}" for n in range(9)],
             {"max_pages": 40},
@@ -182,6 +184,24 @@ def test_traps_end_and_leave_the_budget_to_real_pages(job, web, first, trap, giv
     job.crawl([f"{A}/"], depth="unlimited", **{"max_pages": 300} | given)
     assert set(web.pages) <= set(web.requested())
     assert len(web.requested()) - len(web.pages) == most
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_calendar"),
+    [
+        ("/events/2024/jan/{}/", True),
+        ("/termine/mai-2024/{}", True),
+        ("/2024-05-{:02}.html", True),
+        ("/?tribe-bar-date={}", True),
+        ("/show?candidate={}", False),
+        ("/2024/05/a-story-{}", False),
+    ],
+)
+@pytest.mark.thorough
+def test_what_looks_like_a_calendar(job, web, pattern, is_calendar):
+    web.pages[f"{A}/2024/"] = page(*map(pattern.format, range(1, 6)))
+    found = depths(job.crawl(web.pages, depth=1, max_calendar_pages=2))
+    assert len(found) == (3 if is_calendar else 6)
 
 
 def sitemap(root, entry, *urls):
@@ -210,3 +230,13 @@ def test_sitemaps(job, web):
     found = depths(job.build(sitemaps="true"))
     assert found == {f"{A}/": 0, f"{A}/one?a&b": 1, f"{A}/two": 1, f"{A}/three": 2}
     assert len(web.requested()) == len(set(web.requested())) == 9
+
+
+@pytest.mark.thorough
+def test_a_sitemap_that_is_away_is_reported_and_can_be_asked_for_again(job, web):
+    serve_sitemaps(web)
+    working, web.pages[f"{A}/s.txt"] = web.pages[f"{A}/s.txt"], Reply(status=503)
+    assert f"{A}/two" not in depths(job.build([f"{A}/"], sitemaps="true", retries=0))
+    assert "1 unreachable" in summary(job.workdir)
+    web.pages[f"{A}/s.txt"] = working
+    assert f"{A}/two" in depths(job.build(retry_unreachable=True))

@@ -11,9 +11,9 @@ from recrawl.crawl import plan
 from recrawl.crawl.crew import Seat
 from recrawl.crawl.lane import Surroundings, crawl_lane
 from recrawl.errors import TryAgain
-from recrawl.history import Worker
+from recrawl.history import Extent, Worker
 from recrawl.lists.stage import read_list
-from recrawl.runs import Extent, Order
+from recrawl.runs import Order
 from tests.driving import free_port
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, hang_up, in_turn, page, stall
@@ -52,6 +52,7 @@ def test_an_outage_longer_than_all_retries_changes_nothing(job, web, lanes, retr
     assert "Online again" in messages
 
 
+@pytest.mark.thorough
 def test_past_its_patience_the_command_exits_75_and_later_resumes(job, web):
     urls = site(web, A, 20) + site(web, B, 20)
     go_away(web, after=12, seconds=1000)
@@ -69,6 +70,7 @@ def test_past_its_patience_the_command_exits_75_and_later_resumes(job, web):
 
 
 @pytest.mark.parametrize("lanes", [1, 2])
+@pytest.mark.thorough
 def test_if_no_host_ever_answered_nothing_is_settled(job, web, lanes):
     web.is_away = lambda _: True
     with pytest.raises(TryAgain, match="--crawl-accept-failures true"):
@@ -80,6 +82,7 @@ def test_if_no_host_ever_answered_nothing_is_settled(job, web, lanes):
 
 
 @pytest.mark.parametrize("lanes", [1, 3])
+@pytest.mark.thorough
 def test_a_stretch_of_dead_hosts_is_no_outage(job, web, lanes, capsys):
     dead = [f"http://dead{n}.example/" for n in range(150)]
     web.is_away = lambda host: host.startswith("dead")
@@ -94,6 +97,7 @@ def test_a_stretch_of_dead_hosts_is_no_outage(job, web, lanes, capsys):
 
 @pytest.mark.parametrize("size", [1, 60])
 @pytest.mark.parametrize("after", [0, 3])
+@pytest.mark.thorough
 def test_a_host_that_is_away_for_long_is_asked_again_at_the_end(job, web, size, after):
     slow = site(web, A, 20, page(wait=0.1))
     urls = site(web, B, size + after)
@@ -108,6 +112,7 @@ def test_a_host_that_is_away_for_long_is_asked_again_at_the_end(job, web, size, 
 
 
 @pytest.mark.parametrize("status", [429, 502, 503, 504])
+@pytest.mark.thorough
 def test_a_server_that_is_busy_for_long_is_asked_again_at_the_end(job, web, status):
     slow = site(web, A, 10, page(wait=0.1))
     urls = site(web, B, 2, lambda request: Reply(status=200 if is_over() else status)(request))
@@ -119,6 +124,7 @@ def test_a_server_that_is_busy_for_long_is_asked_again_at_the_end(job, web, stat
 
 
 @pytest.mark.parametrize("period", [2, 3])
+@pytest.mark.thorough
 def test_a_rate_limit_that_lets_other_pages_through_loses_none(job, web, period):
     def limited(request):
         Reply(status=200 if len(web.log) % period else 429)(request)
@@ -143,6 +149,7 @@ def test_a_page_that_brings_its_server_down_is_the_only_one_lost(job, web):
     }
 
 
+@pytest.mark.thorough
 def test_a_lane_whose_only_site_dies_is_no_outage(job, web):
     urls = site(web, A, 8) + site(web, B, 8)
     web.is_away = lambda host: host == "b.example" and f"{B}/" in "".join(web.requested())
@@ -150,6 +157,7 @@ def test_a_lane_whose_only_site_dies_is_no_outage(job, web):
     assert Counter(outcome for outcome, _ in job.results().values()) == {"ok": 9, "unreachable": 7}
 
 
+@pytest.mark.thorough
 def test_a_long_queue_is_not_left_until_the_end(job, web, monkeypatch):
     monkeypatch.setattr(plan, "LONG_QUEUE", 5)
     monkeypatch.setattr(plan, "LONG_QUEUE_REST", 0)
@@ -161,6 +169,7 @@ def test_a_long_queue_is_not_left_until_the_end(job, web, monkeypatch):
 
 
 @pytest.mark.parametrize("robots", [hang_up, Reply(status=404)])
+@pytest.mark.thorough
 def test_a_huge_host_that_never_answers_is_given_up_early(job, web, robots):
     urls = site(web, B, 5000, stall)
     web.pages[f"{B}/robots.txt"] = robots
@@ -180,6 +189,7 @@ def test_a_host_that_answers_is_never_given_up(job, web):
     assert max(Counter(web.requested()).values()) == 3
 
 
+@pytest.mark.thorough
 def test_retry_unreachable_asks_for_just_those(job, web):
     urls = site(web, A, 3) + site(web, B, 2)
     web.pages[f"{A}/0"] = in_turn(*[Reply(status=500)] * 5, page(f"{B}/0"))

@@ -8,7 +8,7 @@ from recrawl import RecrawlError
 from recrawl.summary import summary
 from tests.analysis.test_stage import analysed
 from tests.crawl.test_discovery import serve_sitemaps
-from tests.driving import Job
+from tests.driving import Job, thorough
 from tests.simulated.generated import GeneratedWeb, Spot
 from tests.simulated.server import Reply, page, redirect
 
@@ -57,7 +57,7 @@ def url_edges(job):
 
 
 @pytest.mark.parametrize(
-    "given", [{}, {"network_redirects": "merge", "lanes": 2}], ids=["keep", "merge"]
+    "given", [{}, thorough({"network_redirects": "merge", "lanes": 2})], ids=["keep", "merge"]
 )
 def test_a_refresh_equals_a_crawl_from_nothing_and_lists_the_changes(job, web, given):
     model, rng = GeneratedWeb(seed=8, size=200), random.Random(8)
@@ -98,7 +98,7 @@ def test_a_refresh_equals_a_crawl_from_nothing_and_lists_the_changes(job, web, g
         + [(*edge, "removed") for edge in old_edges - url_edges(new)]
     )
     assert f"5 added, {len(before - after)} removed, 10 changed" in summary(new.workdir)
-    new.build(previous=job.workdir.root, network_nodes="list")
+    new.build(previous=job.workdir.root, network_nodes="list", priority="pagerank")
 
 
 def test_an_unreachable_page_is_stale_through_several_refreshes(job, web):
@@ -139,6 +139,7 @@ def test_without_validators_the_content_decides(job, web):
     ]
 
 
+@pytest.mark.thorough
 def test_max_age_asks_for_nothing_recent_and_still_discovers(job, web):
     serve_sitemaps(web)
     given = {"depth": 2, "sitemaps": "true"}
@@ -159,6 +160,7 @@ def test_max_age_asks_for_nothing_recent_and_still_discovers(job, web):
 @pytest.mark.parametrize(
     "given", [{"store_text": "true"}, {"warc": "true"}, {"max_bytes": "1MB"}], ids=str
 )
+@pytest.mark.thorough
 def test_a_page_is_fetched_whole_if_the_old_crawl_lacks_what_is_kept(job, web, given):
     downloads = serve(web, {f"{A}/": page()})
     job.build([f"{A}/"])
@@ -166,6 +168,7 @@ def test_a_page_is_fetched_whole_if_the_old_crawl_lacks_what_is_kept(job, web, g
     assert downloads == [f"{A}/"] * 2
 
 
+@pytest.mark.thorough
 def test_under_a_budget_the_previous_pagerank_chooses(job, web):
     urls = [f"{A}/{name}" for name in ("a", "b", "c", "popular", "second")]
     web.pages |= {url: page("/popular") for url in urls} | {f"{A}/popular": page("/second")}
@@ -177,6 +180,7 @@ def test_under_a_budget_the_previous_pagerank_chooses(job, web):
     assert web.requested()[:2] == urls[3:]
 
 
+@pytest.mark.thorough
 def test_a_previous_crawl_that_cannot_serve_is_refused(job, web):
     job.crawl([f"{A}/"])
     new = next_job(job, web).write_list([f"{A}/"])
@@ -188,3 +192,18 @@ def test_a_previous_crawl_that_cannot_serve_is_refused(job, web):
     new.crawl()
     with pytest.raises(RecrawlError, match="begun with nothing"):
         new.begin(previous=job.workdir.root)
+
+
+@pytest.mark.thorough
+def test_a_damaged_copy_is_made_again_only_from_the_same_crawl(job, web):
+    serve(web, {f"{A}/": page("/x")})
+    job.build([f"{A}/"])
+    new = next_job(job, web).build([f"{A}/"], previous=job.workdir.root)
+    new.workdir.part("previous", "previous").write_bytes(b"cut")
+    assert new.build(previous=job.workdir.root).links(f"{A}/") == [f"{A}/x"]
+
+    shutil.rmtree(job.workdir.root)
+    job.build([f"{B}/"])
+    new.workdir.part("previous", "previous").write_bytes(b"cut")
+    with pytest.raises(RecrawlError, match="has changed since"):
+        new.build(previous=job.workdir.root)

@@ -11,6 +11,11 @@ A, B, C = "http://a.example/", "http://a.example/1,2", "https://www.b.example/"
 EDGES = [(0, 1), (1, 1), (4, 0)]
 
 
+@pytest.fixture(scope="module")
+def in_use(tmp_path_factory):
+    return imported(tmp_path_factory.mktemp("in_use"), "0 1")
+
+
 def content(workdir):
     with Network.open(workdir.network_file) as net:
         assert rows(workdir, "FROM edges") == list(net.edges())
@@ -29,6 +34,11 @@ def content(workdir):
         '\ufeff"Source","Target"\r\n"0","1"\r\n"1","1"\r\n"4","0"\r\n,\r\n',
         "My graph;;\nto;from;weight\n1;0;3\n1;1;\n0;4;1\n",
         ',a,b,note\n0,0,1,"x,\ny"\n1,1,1,\n2,4,0,z\n',
+        ",0,1\n0,0,1\n1,1,1\n2,4,0\n",
+        '"from" "to"\n"1" 0 1\n"2" 1 1\n"3" 4 0\n',
+        "id,target,weight\n0,1,7\n1,1,7\n4,0,7\n",
+        "year,target_page,source_page\n2001,1,0\n2001,1,1\n2001,0,4\n",
+        "id,cites,year\n0,1,1999\n1,1,1999\n4,0,1999\n",
         "0.0e+00, 1.0e+00\n1.0, 1.0\n4.0, 0.0\n",
         "source\ttarget\n0\t1\n1\t1\n4\t0\n".encode("utf-16"),
         gzip.compress(b"a b\n0 1\n1 1\n", mtime=0) + gzip.compress(b"a b\n4 0\n", mtime=0),
@@ -58,6 +68,7 @@ def test_urls_are_numbered_as_in_a_crawl(tmp_path, text):
 @pytest.mark.parametrize(
     "nodes",
     [
+        f',page_id,url\n0,5,http://Lonely.example\n1,0,{C}\n2,1,"{B}"\n3,4,{A}\n',
         f"id,url\n5,http://Lonely.example\n0,{C}\n1,{B}\n4,{A}\n4,{A}\n",
         f'Title\tURL\tId\nx\t{C}\t0\n"y\n"\t{B}\t1\n\t{A}\t4\nz\thttp://Lonely.example\t5',
     ],
@@ -77,6 +88,11 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
     [
         ("0 1\n1 x\n", None, "line 2, '1 x': 'x' is no ID"),
         ("0,x\n0,1\n", None, "line 1.* is no ID"),
+        ("1,x\nfoo,bar\n2,3\n", None, "line 1.* is no ID"),
+        ('{"links": [{"source": 0, "target": 1}]}', None, "line 1"),
+        ("1.000;2.000\n", None, "lost digits"),
+        ("1,1.23457E+06\n", None, "lost digits"),
+        (f"{B},{A}\n", None, "put quotes"),
         ("0 1\n2\n", None, "line 2.*needs a source and a target"),
         ("0 1\n1 -2\n", None, "line 2.* is no ID"),
         ("0 1.5\n", None, "line 1.* is no ID"),
@@ -98,13 +114,14 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
         ("0 0\n", f'0,"{A}\n1"\n', "control code"),
     ],
 )
-def test_a_bad_file_is_refused_and_the_old_network_stays(tmp_path, edges, nodes, message):
-    workdir = imported(tmp_path, "0 1\n1 1\n4 0")
-    manifest = workdir.manifest()
+def test_a_bad_file_is_refused_and_the_old_network_stays(in_use, edges, nodes, message):
+    def state():
+        return in_use.manifest(), in_use.network_file.read_bytes(), in_use.parts("edges")
+
+    before = state()
     with pytest.raises(RecrawlError, match=message):
-        imported(tmp_path, edges, nodes)
-    assert content(workdir) == (5, EDGES)
-    assert workdir.manifest() == manifest
+        imported(in_use.root.parent, edges, nodes)
+    assert state() == before
 
 
 def test_a_new_import_replaces_the_graph_and_its_exports(tmp_path):

@@ -175,6 +175,7 @@ def test_the_command(indexed):
     ]
 
 
+@pytest.mark.thorough
 def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
     urls = [f"{A}/french", f"{A}/run", f"{A}/later"]
     web.pages |= PAGES | {urls[2]: english("Later", "newcomer")}
@@ -191,6 +192,7 @@ def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
     assert not indexing.receipt(workdir).holds()
 
 
+@pytest.mark.thorough
 def test_a_build_that_fails_leaves_the_old_index(job, web, monkeypatch):
     web.pages |= PAGES
     workdir = index(job.build([f"{A}/run"], store_text="true").workdir)

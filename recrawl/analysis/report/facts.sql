@@ -31,7 +31,7 @@ ORDER BY step;
 CREATE TEMP MACRO best(measure, score) AS TABLE
 SELECT measure AS measure, id, score AS score, in_degree, out_degree
 FROM stored.ranks
-WHERE score > 0
+WHERE score > 1e-15  -- Less is what rounding leaves of 0.
 ORDER BY score DESC, id
 LIMIT getvariable('shown');
 
@@ -64,7 +64,11 @@ SELECT
     number,
     count(DISTINCT host) AS hosts,
     arg_min(id, (-pagerank, id), 3) AS examples
-FROM (FROM stored.bipartite_cores UNION ALL BY NAME SELECT *, 'member' AS role FROM stored.dense_groups)
+FROM (
+    FROM stored.bipartite_cores
+    UNION ALL BY NAME
+    SELECT *, 'member' AS role FROM stored.dense_groups
+)
 JOIN nodes USING (id)
 JOIN stored.ranks USING (id)
 WHERE number <= getvariable('shown')

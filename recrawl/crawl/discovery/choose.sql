@@ -1,7 +1,7 @@
 -- Chooses the next URLs among those that wait: the table `chosen`, and the view `next_reach`.
 
 CREATE OR REPLACE TEMP TABLE fetched AS
-SELECT host, shape(url) AS shape, reach.depth, count(*) AS urls, count_if(in_calendar) AS in_calendar
+SELECT host, shape(url) AS shape, depth, count(*) AS urls, count_if(in_calendar) AS in_calendar
 FROM reach
 SEMI JOIN stored.latest USING (url)
 GROUP BY ALL;
@@ -11,7 +11,8 @@ CREATE OR REPLACE TEMP TABLE spent AS
 SELECT host, count(*) AS urls FROM stored.latest WHERE hops = 0 GROUP BY host;
 
 SET VARIABLE spent = (SELECT coalesce(sum(urls), 0)::BIGINT FROM spent);
-SET VARIABLE room = greatest(coalesce(getvariable('max_pages'), 1e15::BIGINT) - getvariable('spent'), 0);
+SET VARIABLE room =
+    greatest(coalesce(getvariable('max_pages'), 1e15::BIGINT) - getvariable('spent'), 0);
 
 -- Best first, in batches, if pages have scores, or have ranks and not all can be fetched.
 SET VARIABLE is_best_first = getvariable('is_focused') OR (
@@ -47,7 +48,9 @@ WHERE NOT is_chosen;
 UPDATE waiting SET held_by = 'max_repeats' WHERE most_repeats(url) > getvariable('max_repeats');
 
 UPDATE waiting SET held_by = 'max_series'
-FROM (SELECT host, shape FROM fetched GROUP BY ALL HAVING count(*) >= getvariable('max_series')) AS long
+FROM (
+    SELECT host, shape FROM fetched GROUP BY ALL HAVING count(*) >= getvariable('max_series')
+) AS long
 WHERE held_by IS NULL AND long.host = waiting.host AND long.shape = waiting.shape;
 
 UPDATE waiting SET held_by = 'max_calendar_pages'
@@ -65,7 +68,9 @@ CREATE OR REPLACE TEMP MACRO quarters(earlier, most) AS coalesce(earlier * 4 // 
 
 CREATE OR REPLACE TEMP TABLE queued AS
 WITH
-    anywhere AS (SELECT shape, sum(urls) AS urls FROM fetched GROUP BY shape HAVING count(DISTINCT depth) > 1),
+    anywhere AS (
+        SELECT shape, sum(urls) AS urls FROM fetched GROUP BY shape HAVING count(DISTINCT depth) > 1
+    ),
     on_host AS (SELECT host, shape, sum(urls) AS urls FROM fetched GROUP BY ALL HAVING count(*) > 1)
 SELECT url, host, depth, place, [is_off_topic::BIGINT, if(is_known, 0, quarter)] AS turn
 FROM (
@@ -113,7 +118,8 @@ LIMIT least(
 );
 
 CREATE OR REPLACE TEMP VIEW next_reach AS
-SELECT reach.* REPLACE (is_chosen OR chosen.url IS NOT NULL AS is_chosen, waiting.held_by AS held_by)
+SELECT
+    reach.* REPLACE (is_chosen OR chosen.url IS NOT NULL AS is_chosen, waiting.held_by AS held_by)
 FROM reach
 LEFT JOIN chosen USING (url)
 LEFT JOIN waiting USING (url);

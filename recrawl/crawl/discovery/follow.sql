@@ -11,7 +11,8 @@ SELECT
     bool_or(is_target) AS is_target,
     bool_and(is_from_dated) AND is_dated(url) AS in_calendar
 FROM (
-    SELECT unnest(links) AS url, sources.depth + 1 AS depth, score, false AS is_target, is_from_dated
+    SELECT
+        unnest(links) AS url, sources.depth + 1 AS depth, score, false AS is_target, is_from_dated
     FROM stored.settled
     JOIN (SELECT *, is_dated(url) AS is_from_dated FROM sources) AS sources USING (url)
     WHERE outcome = 'ok' AND NOT nofollow AND sources.depth < getvariable('depth')
@@ -39,7 +40,9 @@ FROM found
 WHERE found.url = reach.url;
 
 INSERT INTO reach BY NAME
-WITH hosts AS MATERIALIZED (SELECT host, domain_of(host) AS domain FROM (SELECT DISTINCT host FROM found))
+WITH hosts AS MATERIALIZED (
+    SELECT host, domain_of(host) AS domain FROM (SELECT DISTINCT host FROM found)
+)
 SELECT url, host, domain, depth, score, in_calendar, false AS is_chosen
 FROM found
 ANTI JOIN reach USING (url)

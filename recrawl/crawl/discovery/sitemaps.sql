@@ -12,7 +12,9 @@ WITH RECURSIVE
         GROUP BY origin
     ),
     named (origin, depth, url, nesting) AS (
-        SELECT origin, depth, unnest(sitemaps), 0 FROM origins JOIN stored.sitemap_names USING (origin)
+        SELECT origin, depth, unnest(sitemaps), 0
+        FROM origins
+        JOIN stored.sitemap_names USING (origin)
         UNION
         SELECT origin, depth, unnest(sitemaps), nesting + 1
         FROM named
@@ -24,13 +26,14 @@ FROM (
     SELECT origin, depth, url
     FROM named
     GROUP BY origin, depth, url
-    QUALIFY row_number() OVER (PARTITION BY origin ORDER BY min(nesting), url) <= getvariable('max_sitemaps')
+    QUALIFY row_number() OVER (PARTITION BY origin ORDER BY min(nesting), url)
+        <= getvariable('max_sitemaps')
 )
 GROUP BY url;
 
 INSERT INTO unsettled BY NAME
 SELECT url, host, domain_of(host) AS domain, 0 AS hops, depth, true AS is_sitemap
 FROM wanted_sitemaps
-ANTI JOIN stored.sitemaps USING (url)
+ANTI JOIN stored.latest_sitemaps USING (url)
 ANTI JOIN excluded_among('wanted_sitemaps') USING (host)
 WHERE NOT is_excluded(url);
