@@ -2,6 +2,7 @@
 
 import csv
 import logging
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 _SAMPLE = 200
 _DELIMITERS = "\t,;| "
 _COMMENTS = ("#", "%", "//", '"#')
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
+_LONE_HEADER = re.compile(r"\s*(source|from|id)(\b|_)", re.IGNORECASE)
 _REMARKS = ("#", "{")  # NetworkX writes an edge's attributes in braces.
 
 Row = list[str]
@@ -78,7 +81,7 @@ class Table:
     def _without_comments(self, lines: Iterable[str]) -> Iterator[str]:
         """They become blank, so that the lines keep their numbers."""
         for line in lines:
-            if line.lstrip().startswith(_COMMENTS):
+            if line.lstrip().startswith(_COMMENTS) and not _SPREADSHEET_ERROR.match(line):
                 if line.startswith("%%MatrixMarket"):
                     raise RecrawlError(f"{self.path} is a Matrix Market file, not an edge list.")
                 self.counts["comment"] += 1
@@ -101,7 +104,7 @@ def _header_line(
     width = next((sum(map(bool, row)) for row in rows if fit(row)), 0)
     filled = [(number, row) for number, row in enumerate(rows, start=1) if any(row)]
     if not width:  # Only a header that we know can stand alone. Anything else is another format.
-        is_known = len(filled) == 1 and _plain(filled[0][1][0]) in ("source", "from", "id")
+        is_known = len(filled) == 1 and _LONE_HEADER.match(filled[0][1][0])
         return filled[0][0] if is_known else 0
     for number, row in filled:
         if row == ["", *map(str, range(len(row) - 1))] and len(row) > 2:  # As pandas writes it.

@@ -90,6 +90,7 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
         ("0,x\n0,1\n", None, "line 1.* is no ID"),
         ("1,x\nfoo,bar\n2,3\n", None, "line 1.* is no ID"),
         ('{"links": [{"source": 0, "target": 1}]}', None, "line 1"),
+        ("0,1\n#N/A,1\n", None, "line 2.* is no ID"),
         ("1.000;2.000\n", None, "lost digits"),
         ("1,1.23457E+06\n", None, "lost digits"),
         (f"{B},{A}\n", None, "put quotes"),
@@ -122,6 +123,10 @@ def test_a_bad_file_is_refused_and_the_old_network_stays(in_use, edges, nodes, m
     with pytest.raises(RecrawlError, match=message):
         imported(in_use.root.parent, edges, nodes)
     assert state() == before
+
+
+def test_a_header_alone_is_a_graph_without_edges(tmp_path):
+    assert content(imported(tmp_path, "Source,Target\n", f"Id,Label\n0,{A}\n")) == ([A], [])
 
 
 def test_a_new_import_replaces_the_graph_and_its_exports(tmp_path):
