@@ -1,12 +1,11 @@
 """The file of domains whose owners have asked to be left out."""
 
-import re
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import is_host_name
 from recrawl.lists.text import lines
-from recrawl.web.urls import canonical, host_of
+from recrawl.web.urls import host_of, site_url
 
 
 def read(path: str | None) -> list[str]:
@@ -18,7 +17,7 @@ def read(path: str | None) -> list[str]:
     domains = set()
     for number, line in enumerate(lines(Path(path), "utf-8"), start=1):
         if entry := line.partition("#")[0].strip():
-            url = canonical("http://" + re.sub(r"(?i)^(https?://)?(\*?\.)?", "", entry))
+            url = site_url(entry)
             if not (isinstance(url, str) and is_host_name(host_of(url))):
                 raise RecrawlError(f"Line {number} of {path} is {entry[:80]!r}, and no domain.")
             domains.add(host_of(url).rstrip("."))

@@ -94,8 +94,7 @@ class Parser:
     def read(self, answer: Answer) -> Page | None:
         """None if the row comes later, from `finished`."""
         answer = answer._replace(keeps_content=True) if self._reads_text else answer
-        is_parsed = answer.response.may_be_html or is_plain_or_xml(answer.response.media_type)
-        if answer.detail.outcome != "ok" or not is_parsed:
+        if answer.detail.outcome != "ok" or not _is_parsed(answer.response):
             return answer.page()
         body = answer.response.body
         if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
@@ -145,6 +144,10 @@ class Parser:
         log.debug("Cannot parse %s: %s", failure.url, error[-500:].decode(errors="replace"))
         path.unlink()  # Which raises if the failure was only that the file had gone.
         return failure
+
+
+def _is_parsed(response: Response) -> bool:
+    return response.may_be_html or is_plain_or_xml(response.media_type)
 
 
 def _is_large(body: bytes) -> bool:

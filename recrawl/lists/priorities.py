@@ -32,8 +32,9 @@ class PriorityColumn:
             raise RecrawlError(f"it has no column {wanted!r}, which list.priority names.")
 
     def of_row(self, entry: str | RejectedLine, row: Sequence[object]) -> str | RejectedLine:
-        has_cell = self.place is not None and self.place < len(row)
-        return self.attach(entry, row[self.place or 0]) if has_cell else entry
+        if self.place is None or self.place >= len(row):
+            return entry
+        return self.attach(entry, row[self.place])
 
     def attach(self, entry: str | RejectedLine, cell: object) -> str | RejectedLine:
         text = "" if cell is None else trimmed(str(cell))

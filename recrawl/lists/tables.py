@@ -36,7 +36,6 @@ class Table:
         """Of the lines that `rows` has passed over."""
         lines = self._without_comments(text.lines(path, encoding))
         head = _head(lines)
-        self._lines = chain(head, lines)
         self.delimiter = max(_DELIMITERS, key=lambda by: sum(map(fit, _sampled(head, by))))
         rows = list(_sampled(head, self.delimiter))
         self._header_line = _header_line(rows, fit, is_value)
@@ -51,7 +50,7 @@ class Table:
             self.names.insert(0, "")  # R gives its row names no heading.
         if sum(map(any, rows[: self._header_line])) > 1:
             log.warning("All up to line %d of %s is skipped as a header.", self._header_line, path)
-        self._reader = _reader(self._lines, self.delimiter, strict=True)
+        self._reader = _reader(chain(head, lines), self.delimiter, strict=True)
 
     def rows(self) -> Iterator[Row]:
         csv.field_size_limit(4 * text.MAX_LINE)

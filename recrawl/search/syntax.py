@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from recrawl.errors import RecrawlError
 from recrawl.search.fields import composed, words
-from recrawl.web.urls import canonical, host_of
+from recrawl.web.urls import host_of, site_url
 
 MAX_LENGTH = 500
 NEAR = 10
@@ -171,7 +171,7 @@ def _gap(text: str) -> int:
 def _filter(name: str, value: str) -> Filter:
     value = value.lower()
     if name == "site":
-        url = canonical("http://" + re.sub(r"^(https?://)?(\*?\.)?", "", value))
+        url = site_url(value)
         if not isinstance(url, str) or url.split("/", 3)[3]:
             raise QueryError(
                 f"site: takes a host or a domain, not {value[:60]}. For a path add url:."

@@ -50,6 +50,11 @@ def parsed(text: str, base: str) -> str | Unusable:
     return url if len(url) <= MAX_LENGTH else Unusable.TOO_LONG
 
 
+def site_url(text: str) -> str | Unusable:
+    """For a site as people name it: `a.example`, `*.a.example` or a URL."""
+    return canonical("http://" + re.sub(r"(?i)^(https?://)?(\*?\.)?", "", text))
+
+
 def normalise_escapes(text: str) -> str:
     return _ESCAPE.sub(_normal_escape, text)
 
