@@ -38,7 +38,7 @@ class Content(Struct):
     media: list[Media] = []
 
 
-class Page(Struct, kw_only=True, gc=False):
+class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     """The result for a URL. Each settled URL has one row that is not reopened."""
 
     url: str

@@ -1,7 +1,9 @@
 """What all our tasks share: where they work, and how they report."""
 
 import argparse
+import gc
 import logging
+import multiprocessing
 from typing import Any, ClassVar
 
 import luigi
@@ -38,6 +40,8 @@ class Task(luigi.Task):
     def on_start(self) -> None:
         self.prepare_messages()
         follow_parent()
+        if multiprocessing.parent_process():
+            gc.freeze()  # A collection would copy each page of memory that the fork shares.
 
     def halt(self, exit_code: int) -> None:
         self.family.halt(exit_code)

@@ -43,6 +43,7 @@ class Dialer:
         self._ended: list[Ending] = []
         self._attended_at = clock()
         self._absent_until = 0.0
+        self._long_absence = max(settings.timeout / 3, 1)
 
     @property
     def active(self) -> int:
@@ -108,13 +109,13 @@ class Dialer:
     def _attend(self, allowed: float) -> None:
         """Note if this process was frozen or busy for long enough to make transfers time out."""
         now = self._now()
-        if now - self._attended_at > allowed + max(self._settings.timeout / 3, 1):
+        if now - self._attended_at > allowed + self._long_absence:
             self._absent_until = now
         self._attended_at = now
 
     def _transferred(self, visit: Visit, result: Result) -> Ending:
         host, job, started = visit
-        response, fallback, has_connected = result
+        response, fallback = result.response, result.fallback
         host.last_request_end = self._now()
         if fallback:
             if fallback is Fallback.HTTP1:
@@ -130,7 +131,7 @@ class Dialer:
                 response.error = Detail.CONNECT_FAILED
         elif host.addresses:
             response.address = host.addresses[0]
-            if not has_connected and response.error and response.error.temporary:
+            if not result.has_connected and response.error and response.error.temporary:
                 # On to its next address, and after the last to a new look-up.
                 del host.addresses[0]
                 return visit, None if host.addresses else response

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pycurl
+from msgspec import Struct
 
 from recrawl.crawl import curl_errors
 from recrawl.crawl.body import Appetite, Body
@@ -46,7 +47,7 @@ _EVENTS = {
 }
 
 
-class Request(NamedTuple):
+class Request(Struct, frozen=True):
     url: str
     address: str | None
     """ADDRESS:PORT, or ADDRESS: for the URL's own port, or None for the proxy."""
@@ -57,7 +58,7 @@ class Request(NamedTuple):
     conditions: tuple[str, ...] = ()
 
 
-class Result(NamedTuple):
+class Result(Struct, frozen=True):
     response: Response | None
     """None if a kept connection turned out to be spoilt, which is nobody's failure."""
     fallback: Fallback | None = None

@@ -102,13 +102,13 @@ class Host:
 
     def due(self) -> float | None:
         """When it can next do something, or None if it has nothing to do for now."""
-        times = [self.robots_jobs[0].due] if self.robots_jobs else []
+        due = self.robots_jobs[0].due if self.robots_jobs else None
         if not self.awaits_robots:
             if self._may_read:
-                times.append(0.0)
-            elif self.page_jobs:
-                times.append(self.page_jobs[0].due)
-        return max(min(times), self.ready_at) if times else None
+                return self.ready_at
+            if self.page_jobs and (due is None or self.page_jobs[0].due < due):
+                due = self.page_jobs[0].due
+        return None if due is None else max(due, self.ready_at)
 
     def take(self, now: float, job_at: Callable[[int], tuple[Job, int]]) -> Job | None:
         """The next job that is due, if there is one at hand."""

@@ -62,5 +62,6 @@ class Job(msgspec.Struct, frozen=True, gc=False):
 
 
 def retry_time(failed_at: float, attempts: int, settings: CrawlSettings) -> float:
-    doublings = min(attempts - 1, _MAX_DOUBLINGS)
-    return failed_at + settings.retry_delay * 2.0**doublings if attempts else 0.0
+    if not attempts:
+        return 0.0
+    return failed_at + settings.retry_delay * 2.0 ** min(attempts - 1, _MAX_DOUBLINGS)

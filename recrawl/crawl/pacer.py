@@ -10,6 +10,8 @@ class Pacer:
 
     def reserve(self, address: str, now: float) -> float:
         """Book the address's next turn, and return its time."""
+        if not self._gap:
+            return now
         turn = max(now, self._free_at.pop(address, now))
         # Each call may add an address, so looking at two for removal keeps the table small.
         for _ in range(min(2, len(self._free_at))):

@@ -17,9 +17,9 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Job
 from recrawl.web.content import is_plain_or_xml
@@ -40,7 +40,7 @@ _MAX_WAITING = 32
 _PADDING = bytes(16)
 
 
-class Answer(NamedTuple):
+class Answer(msgspec.Struct, frozen=True):
     job: Job
     detail: Detail
     response: Response
@@ -48,7 +48,7 @@ class Answer(NamedTuple):
     keeps_content: bool = False
 
     def page(self, seconds: float = math.inf) -> Page:
-        job, detail, response, at, keeps_content = self
+        job = self.job
         deadline = time.monotonic() + seconds
 
         def check() -> None:
@@ -57,18 +57,18 @@ class Answer(NamedTuple):
 
         return read_page(
             job.url,
-            detail,
-            response,
+            self.detail,
+            self.response,
             hops=job.hops,
             depth=job.depth,
-            keeps_content=keeps_content,
+            keeps_content=self.keeps_content,
             attempts=job.attempts,
-            now=at,
+            now=self.at,
             on_progress=check,
         )
 
     def as_failure(self) -> Page:
-        return self._replace(detail=Detail.PARSER_FAILURE).page()
+        return replace(self, detail=Detail.PARSER_FAILURE).page()
 
 
 class Parser:
@@ -93,7 +93,7 @@ class Parser:
 
     def read(self, answer: Answer) -> Page | None:
         """None if the row comes later, from `finished`."""
-        answer = answer._replace(keeps_content=True) if self._reads_text else answer
+        answer = replace(answer, keeps_content=True) if self._reads_text else answer
         if answer.detail.outcome != "ok" or not _is_parsed(answer.response):
             return answer.page()
         body = answer.response.body

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec import structs
+
 from checkpoints import journal
 from checkpoints.checksums import publish_sealed
 from recrawl import database
@@ -22,7 +24,7 @@ def seal(workdir: Workdir, path: Path, scratch: Path) -> None:
     # The part exists already if a kill came just before the journal's removal.
     if path.stat().st_size and not any((workdir.tables / table).glob(f"{part}.*.parquet")):
         query = (
-            f"SELECT unnest(row) FROM read_ndjson({database.input_file(path)}, "
+            f"SELECT {_columns(table)} FROM read_ndjson({database.input_file(path)}, "
             f"columns = {{row: '{sql_type(TABLES[table])}'}}, "
             f"maximum_object_size = {_MAX_ROW}, hive_partitioning = false)"
         )
@@ -30,6 +32,18 @@ def seal(workdir: Workdir, path: Path, scratch: Path) -> None:
         with database.connect(scratch, memory_limit, threads="1") as db:
             write_sealed(db, workdir, table, part, query, scratch)
     path.unlink()
+
+
+def _columns(table: str) -> str:
+    """A line may leave out what has its default, which makes it quicker to write and to read."""
+    columns = []
+    for field in structs.fields(TABLES[table]):
+        default = [] if field.default_factory is list else field.default
+        value = f'row."{field.name}"'
+        if default is not None and not field.required:
+            value = f"coalesce({value}, {default!r})"  # SQL spells these as Python does.
+        columns.append(f'{value} AS "{field.name}"')
+    return ", ".join(columns)
 
 
 def write_sealed(

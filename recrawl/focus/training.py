@@ -70,7 +70,7 @@ def _examples(folder: Path, max_bytes: int) -> Iterator[PageText]:
         with path.open("rb") as file:
             response = Response(200, {"content-type": media_type}, file.read(max_bytes))
         if not (media_type or response.is_html or b"\0" in response.body):
-            response.headers["content-type"] = "text/plain"
+            response = Response(200, {"content-type": "text/plain"}, response.body)
         page = read_page("http://file.example/", Detail.HTML, response, now=0, keeps_content=True)
         example = PageText(str(path), page.title or "", page.content.text if page.content else "")
         if words(example):

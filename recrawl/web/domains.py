@@ -6,6 +6,8 @@ from importlib.resources import files
 
 import tldextract
 
+from recrawl.web.addresses import literal_address
+
 _SPECIAL_SUFFIXES = ("example", "internal", "invalid", "local", "localhost", "test")
 _PLAIN_END = re.compile(r"(?:^|\.)((?!xn--)[\w-]++\.([a-z]++))$", re.ASCII)
 _split = tldextract.TLDExtract(
@@ -17,6 +19,8 @@ _split = tldextract.TLDExtract(
 def domain_of(host: str) -> str:
     """An address is its own domain. Under an unlisted suffix, the last two labels are."""
     host = host.rstrip(".") or host
+    if literal_address(host):
+        return host
     # The full look-up takes several times as long, and a list may have millions of hosts.
     end = _PLAIN_END.search(host)
     if end and end[1] not in _ends_of_rules() and f"*.{end[2]}" not in _ends_of_rules():
@@ -30,10 +34,8 @@ def _ends_of_rules() -> set[str]:
 
 
 def looked_up(host: str) -> str:
-    """The same, always by way of the list."""
+    """The same for a name, always by way of the list."""
     parts = _split(host)
-    if parts.ipv4 or parts.ipv6:
-        return host
     if parts.suffix:
         return parts.top_domain_under_public_suffix or host
     return ".".join(host.split(".")[-2:])

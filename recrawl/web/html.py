@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import turbohtml
 import webencodings
+from msgspec import Struct
 
 from recrawl.web import directives
 from recrawl.web.urls import Unusable, canonical
@@ -29,8 +29,7 @@ class Refresh(NamedTuple):
     """As written; empty if the page only reloads itself."""
 
 
-@dataclass(slots=True)
-class Document:
+class Document(Struct):
     title: str | None
     base: str | None
     encoding: str | None

@@ -3,11 +3,11 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from functools import lru_cache
 
 import ada_url
 import webencodings
+from msgspec import Struct
 
 from recrawl.web.urls import (
     MAX_LENGTH,
@@ -116,11 +116,10 @@ def _escape_unencodable(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("recrawl-url-query", _escape_unencodable)
 
 
-@dataclass(slots=True)
-class LinkSet:
+class LinkSet(Struct):
     """Every reference is kept or counted. A target's first reference gives its kind."""
 
-    marks: dict[str, str] = field(default_factory=dict)
+    marks: dict[str, str] = {}
     """By target, a letter of `LINK_MARKS`."""
     repeated: int = 0
     invalid: int = 0
@@ -129,18 +128,19 @@ class LinkSet:
     _text: int = 0
 
     def add(self, targets: Iterable[str | Unusable], marks: Iterable[str]) -> None:
-        kept = self.marks
+        kept, text, repeated = self.marks, self._text, 0
         for target, mark in zip(targets, marks, strict=True):
             if not isinstance(target, str):
                 self.invalid += target is Unusable.INVALID
                 self.non_http += target is Unusable.NOT_HTTP
                 self.excess += target is Unusable.TOO_LONG
-            elif target in kept:
-                self.repeated += 1
-                if kept[target].isupper() and mark.islower():
-                    kept[target] = kept[target].lower()
-            elif len(kept) == MAX_LINKS or self._text + len(target) > MAX_LINK_TEXT:
+            elif first := kept.get(target):
+                repeated += 1
+                if first != mark and mark.islower():
+                    kept[target] = first.lower()
+            elif len(kept) == MAX_LINKS or (longer := text + len(target)) > MAX_LINK_TEXT:
                 self.excess += 1
             else:
-                kept[target] = mark
-                self._text += len(target)
+                kept[target], text = mark, longer
+        self._text = text
+        self.repeated += repeated

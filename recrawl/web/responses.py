@@ -1,10 +1,11 @@
 """An HTTP response as a value, and what its status and headers mean."""
 
 import re
-from dataclasses import dataclass, field
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
+
+from msgspec import Struct
 
 from recrawl.web.links import escape_bytes
 from recrawl.web.outcomes import Detail
@@ -30,10 +31,9 @@ _CHALLENGES = frozenset(["challenge", "captcha"])
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 
 
-@dataclass(slots=True)
-class Response:
+class Response(Struct):
     status: int | None = None
-    headers: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = {}
     """Lower-case names. A value's characters are its bytes, as in Latin-1."""
     body: bytes = b""
     error: Detail | None = None
@@ -42,10 +42,17 @@ class Response:
     """Bytes of the body on the wire."""
     seconds: float = 0.0
     address: str | None = None
-    cookies: list[str] = field(default_factory=list)
+    cookies: list[str] = []
     """Those held after it, if the request had a jar."""
     head: str = ""
     """The status line and the headers, as they came."""
+    media_type: str | None = None
+    charset: str | None = None
+    """These two follow from the headers, and are asked for often."""
+
+    def __post_init__(self) -> None:
+        if "content-type" in self.headers:
+            self.media_type, self.charset = _content_type(self.headers["content-type"])
 
     def read_head(self, head: bytes | bytearray) -> None:
         """Keep the last complete, final block: interim answers come before it, trailers after."""
@@ -54,6 +61,7 @@ class Response:
             position = block.end()
             if (status := int(block[1] or 0)) >= 200:
                 self.status, self.headers, self.head = status, _fields(block[2]), block[0]
+                self.__post_init__()
                 return
 
     @property
@@ -69,14 +77,6 @@ class Response:
         return not _CHALLENGES.isdisjoint(map(self.headers.get, _CHALLENGE_HEADERS))
 
     @property
-    def media_type(self) -> str | None:
-        return _content_type(self.headers.get("content-type", ""))[0]
-
-    @property
-    def charset(self) -> str | None:
-        return _content_type(self.headers.get("content-type", ""))[1]
-
-    @property
     def length(self) -> int | None:
         value = self.headers.get("content-length", "")
         return int(value) if re.fullmatch("[0-9]{1,18}", value) else None
@@ -84,13 +84,13 @@ class Response:
     @property
     def may_be_html(self) -> bool:
         """By the headers alone."""
-        return (media_type := self.media_type) in _HTML_TYPES or media_type in _UNKNOWN_TYPES
+        return self.media_type in _HTML_TYPES or self.media_type in _UNKNOWN_TYPES
 
     @property
     def is_html(self) -> bool:
-        if (media_type := self.media_type) in _UNKNOWN_TYPES:
+        if self.media_type in _UNKNOWN_TYPES:
             return _HTML_START.match(self.body) is not None
-        return media_type in _HTML_TYPES
+        return self.media_type in _HTML_TYPES
 
     @property
     def is_still_encoded(self) -> bool:
