@@ -45,7 +45,7 @@ def hits(
     matrix = adjacency(network)
     if roots is None:
         return hits_of(matrix, tolerance)
-    base = _base_set(matrix, nodes_of(network, roots), root_in_links, seed)
+    base = base_set(matrix, nodes_of(network, roots), root_in_links, seed)
     found = hits_of(among(matrix, base), tolerance)
     hubs, authorities = np.zeros((2, network.num_nodes))
     hubs[base], authorities[base] = found.hubs, found.authorities
@@ -65,7 +65,8 @@ def hits_of(matrix: Matrix, tolerance: float = DEFAULT.tolerance) -> Hits:
     return Hits(_shares(over_out_links(authorities)), authorities, size, converged)
 
 
-def _base_set(matrix: Matrix, roots: Integers, in_links: int | None, seed: int) -> Integers:
+def base_set(matrix: Matrix, roots: Integers, in_links: int | None, seed: int) -> Integers:
+    """The roots, ascending, with their neighbours. Only the edges at a root matter."""
     pointing = reverse(matrix[:, roots])
     rng = np.random.default_rng(seed)
     sources = [

@@ -1,6 +1,6 @@
 """Pages by their place in the network: around a topic, and around one page."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct
@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 
 from recrawl import database
 from recrawl.analysis import stage as analysis
-from recrawl.analysis.hits import hits_of
+from recrawl.analysis.hits import base_set, hits_of
+from recrawl.analysis.matrices import Integers, Matrix, among
 from recrawl.database import Connection
 from recrawl.workdir import Workdir
 
@@ -26,20 +27,13 @@ class Ranked(Struct):
 
 def topic(db: Connection, workdir: Workdir, roots: list[int], limit: int) -> list[Ranked]:
     """The best authorities of the roots and their neighbours, and then the best hubs."""
+    if not roots:
+        return []
     settings = workdir.settings().analysis
-    database.run_script(
-        db,
-        __package__,
-        "base_set.sql",
-        roots=roots,
-        in_links=settings.root_in_links,
-        seed=settings.seed,
-    )
-    edges = db.execute("FROM base_edges").fetchnumpy()
-    nodes, ends = np.unique(np.append(edges["source"], edges["target"]), return_inverse=True)
-    sources, targets = np.split(ends, 2)
-    matrix = csr_array((np.ones(len(sources), bool), (sources, targets)), shape=(len(nodes),) * 2)
-    found = hits_of(matrix, settings.tolerance)
+    [(size,)] = db.execute("SELECT count(*) FROM nodes").fetchall()
+    core = np.unique(np.array(roots, np.int64))
+    nodes = base_set(_matrix(db, core, "OR", size), core, settings.root_in_links, settings.seed)
+    found = hits_of(among(_matrix(db, nodes, "AND", size), nodes), settings.tolerance)
     best = [
         (role, int(nodes[place]), float(scores[place]))
         for role, scores in (("authority", found.authorities), ("hub", found.hubs))
@@ -74,6 +68,16 @@ def surroundings(db: Connection, workdir: Workdir, node: int) -> dict[str, Any] 
             for side, (count, best) in sides.items()
         },
     }
+
+
+def _matrix(db: Connection, nodes: Integers, joint: Literal["AND", "OR"], size: int) -> Matrix:
+    """Of the edges with both ends, or either, among the nodes. Reading all would take long."""
+    database.define_view(db, "chosen", {"id": nodes})
+    edges = db.execute(
+        f"FROM edges WHERE source IN (FROM chosen) {joint} target IN (FROM chosen)"
+    ).fetchnumpy()
+    ends = edges["source"], edges["target"]
+    return csr_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
 
 
 def _described(db: Connection, nodes: list[int]) -> dict[int, tuple[str, str]]:

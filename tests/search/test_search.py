@@ -1,15 +1,19 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recrawl import RecrawlError
-from recrawl.search import indexing
+from recrawl import Network, RecrawlError
+from recrawl.analysis.hits import hits
+from recrawl.query import session
+from recrawl.search import indexing, neighbours
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
 from recrawl.search.syntax import QueryError
+from recrawl.workdir import Workdir
 from tests.driving import run_luigi, run_recrawl
 from tests.search.conftest import PAGES, A, B, english, index
 
@@ -215,3 +219,18 @@ def test_a_crawl_without_text_names_the_setting_and_the_main_job_needs_no_extra(
         result = run_luigi("--workdir", "run", cwd=job.folder, task=task)
         assert (result.returncode, result.stderr.count("\n")) == (1, 1)
         assert message in result.stderr
+
+
+@pytest.mark.parametrize("in_links", [None, 0, 1, 5])
+def test_a_topic_is_ranked_as_the_analysis_ranks_its_roots(indexed, monkeypatch, in_links):
+    settings = indexed.settings()
+    settings = replace(settings, analysis=replace(settings.analysis, root_in_links=in_links))
+    monkeypatch.setattr(Workdir, "settings", lambda _: settings)
+    roots = Engine(indexed).best_nodes("title:expert OR title:concert", 5)
+    with session(indexed) as db, Network.open(indexed.network_file) as network:
+        ranked = neighbours.topic(db, indexed, roots, 99)
+        hubs = hits(network, roots=roots, root_in_links=in_links).hubs
+    expected = {node: score for node, score in enumerate(hubs) if score > 1e-6}
+    ours = {page.id: page.score for page in ranked if page.role == "hub" and page.score > 1e-6}
+    assert expected
+    assert ours == pytest.approx(expected)
