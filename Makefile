@@ -1,6 +1,7 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: run test test-all lock
 
@@ -21,7 +22,7 @@ lock: | $(UV)
 	$(UV) lock
 
 .venv/synced: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --quiet --compile-bytecode
+	$(UV) sync --locked --quiet
 	touch $@
 
 # uv installs what the lock file pins. It lives apart, since it owns .venv and may recreate it.
