@@ -3,17 +3,21 @@ UV := .tools/bin/uv
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: run test test-all lock
+.PHONY: run lint quick test test-all lock
 
 run: .venv/synced
 	$(BIN)/luigi --module pipeline BuildNetwork
 
-test: .venv/synced
+lint: .venv/synced
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+quick: .venv/synced
 	$(PYTEST) -m "not thorough"
+
+test: lint quick
 
 test-all: test
 	$(PYTEST) -m thorough

@@ -77,6 +77,7 @@ def test_the_smallest_graphs(tmp_path, edges, nodes, size):
     assert "no page leads to another" in analysis_summary(workdir)
 
 
+@pytest.mark.thorough
 def test_only_the_measures_that_a_change_touches_are_redone(tmp_path):
     files = as_lines(weblike(60, 1)), as_lines((n, url(n)) for n in range(60))
     chosen = tmp_path / "preferred.csv"

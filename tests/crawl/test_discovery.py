@@ -38,13 +38,16 @@ def assert_is_true(job, model, depth, scope):
     return expected
 
 
-@pytest.mark.parametrize("scope", [thorough("host"), "domain", thorough("any")])
-def test_each_depth_and_scope_gives_the_true_graph(job, web, scope):
+@pytest.mark.parametrize(
+    ("scope", "limits"),
+    [("domain", [1, 2]), *(thorough(s, [1, 2, "unlimited"]) for s in ("host", "domain", "any"))],
+)
+def test_each_depth_and_scope_gives_the_true_graph(job, web, scope, limits):
     model = GeneratedWeb(seed=3, size=150)
     model.serve_on(web)
     model.listed = [start_page(model)]
     sizes = []
-    for depth in (1, 2, "unlimited"):
+    for depth in limits:
         job.build(model.listed, depth=depth, scope=scope, lanes=2, retries=0)
         sizes.append(len(assert_is_true(job, model, depth, scope)))
     assert sizes == sorted(set(sizes))
@@ -52,6 +55,7 @@ def test_each_depth_and_scope_gives_the_true_graph(job, web, scope):
     assert job.sql("SELECT url FROM pages WHERE on_list") == [tuple(model.listed)]
 
 
+@pytest.mark.thorough
 def test_kills_change_nothing(job, web):
     model = GeneratedWeb(seed=4, size=120)
     model.serve_on(web)

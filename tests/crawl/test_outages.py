@@ -14,7 +14,7 @@ from recrawl.errors import TryAgain
 from recrawl.history import Extent, Worker
 from recrawl.lists.stage import read_list
 from recrawl.runs import Order
-from tests.driving import free_port
+from tests.driving import free_port, thorough
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, hang_up, in_turn, page, stall
 
@@ -37,7 +37,7 @@ def go_away(web, after, seconds, hosts=None):
     web.is_away = is_away
 
 
-@pytest.mark.parametrize(("lanes", "retries"), [(1, 0), (2, 2)])
+@pytest.mark.parametrize(("lanes", "retries"), [thorough(1, 0), (2, 2)])
 def test_an_outage_longer_than_all_retries_changes_nothing(job, web, lanes, retries, capsys):
     model = GeneratedWeb(seed=8)
     model.serve_on(web)

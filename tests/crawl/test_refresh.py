@@ -101,6 +101,7 @@ def test_a_refresh_equals_a_crawl_from_nothing_and_lists_the_changes(job, web, g
     new.build(previous=job.workdir.root, network_nodes="list", priority="pagerank")
 
 
+@pytest.mark.thorough
 def test_an_unreachable_page_is_stale_through_several_refreshes(job, web):
     urls = [f"{A}/", f"{B}/", f"{B}/moved"]
     serve(web, {f"{A}/": page(*urls), f"{B}/": page(f"{A}/"), f"{B}/moved": redirect("/")})
