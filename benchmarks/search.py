@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks import nginx
 from benchmarks.full_size import seconds
 from benchmarks.measure import (
+    BIN,
     build_network,
     disk_used,
     html_paths,
@@ -28,6 +29,7 @@ from benchmarks.measure import (
 from recrawl import database
 from recrawl.crawl.sealing import write_sealed
 from recrawl.search.engine import Engine
+from recrawl.search.server import application
 from recrawl.workdir import Workdir
 from schemas.tables import Page, columns
 
@@ -41,6 +43,8 @@ _QUERIES = {
     "a phrase": '"{0} {1}"',
     "NEAR": "{0} NEAR {2}",
     "truncation": "{0:.4}*",
+    "shortest *": "{0:.2}*",
+    "stop words": "the {0} of a {1}",
     "OR and NOT": "({0} OR {1}) NOT {2}",
     "site:": "{0} site:h7.example",
 }
@@ -108,10 +112,18 @@ def at_scale(folder: Path, passages: list[str]) -> None:
         _show(name, times)
     _show("all", every)
 
+    command = [BIN / "recrawl", "search", "--workdir", "run"]
+    for name, flags in (("the command", []), ("with --hits", ["--hits"])):
+        asked = (triple[0] for triple in rng.sample(triples, 20))
+        _show(name, [measure([*command, *flags, word], folder).seconds for word in asked])
+    browser, nodes = application(workdir).test_client(), sum(engine.catalog.pages.values())
+    paths = (f"/page/{node}" for node in rng.sample(range(nodes), 20))
+    _show("a node's page", seconds(partial(browser.get, path) for path in paths))
+
 
 def _show(name: str, times: list[float]) -> None:
     median, high = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-    print(f"{name:12} median {1e3 * median:5.1f} ms, 95th percentile {1e3 * high:5.1f} ms")
+    print(f"{name:13} median {1e3 * median:5.1f} ms, 95th percentile {1e3 * high:5.1f} ms")
 
 
 def main() -> None:

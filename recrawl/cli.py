@@ -1,8 +1,10 @@
 """The `recrawl` command, which shows what the Luigi tasks have built."""
 
 import argparse
+import io
 import os
 import sys
+from functools import partial
 from importlib.metadata import version
 
 from recrawl import query
@@ -13,9 +15,14 @@ from recrawl.terminal import printable
 from recrawl.why import why
 from recrawl.workdir import DEFAULT_WORKDIR, Workdir
 
+_QUERY = """in single quotes, or the shell takes its double quotes: words, "a phrase", "a b"~5,
+a NEAR b, netz*, AND, OR, NOT, title:"just that title", site:a.example, lang:de, type:audio"""
+
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         options.act(Workdir(options.workdir), options)
         sys.stdout.flush()
@@ -58,10 +65,15 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     search = command("search", "search the pages and media that BuildIndex has indexed")
-    search.add_argument("query", metavar="QUERY", nargs="+")
+    search.add_argument("query", metavar="QUERY", nargs="+", help=_QUERY)
     search.add_argument("--json", action="store_true", help="print a list of objects")
-    search.add_argument("--hits", action="store_true", help="list the topic's authorities and hubs")
-    search.add_argument("--limit", type=_from_one, default=10, help="default: 10")
+    from_0, from_1 = partial(_count, 0), partial(_count, 1)
+    search.add_argument("--limit", type=from_1, default=10, help="results to show; default: 10")
+    search.add_argument("--offset", type=from_0, default=0, help="results to skip")
+    topic = search.add_argument_group("authorities and hubs")
+    topic.add_argument("--hits", action="store_true", help="list them, in place of the results")
+    topic.add_argument("--roots", type=from_1, default=200, help="best matches; default: 200")
+    topic.add_argument("--in-links", type=from_0, help="in place of analysis.root_in_links")
     search.set_defaults(act=_search)
 
     serve = command("serve", "search and browse the network at http://127.0.0.1:PORT")
@@ -72,9 +84,9 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _from_one(text: str) -> int:
-    if not (text.isdecimal() and int(text)):
-        raise argparse.ArgumentTypeError("must be a whole number from 1")
+def _count(least: int, text: str) -> int:
+    if not (text.isdecimal() and int(text) >= least):
+        raise argparse.ArgumentTypeError(f"must be a whole number from {least}")
     return int(text)
 
 

@@ -141,9 +141,14 @@ def index_summary(workdir: Workdir) -> str:
         return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"
 
     rows = [("Pages", listed(made.pages)), ("Media", listed(made.media))]
-    rows += [("Left out", f"{made.noindex:,} that say noindex, and {made.copies:,} alike another")]
+    rows += [
+        ("Left out", f"{made.noindex:,} with noindex, and {counted(made.copies, 'duplicate')}")
+    ]
+    if made.no_nodes:
+        rows += [("", f"{made.no_nodes:,} that the network's settings drop")]
     if made.left_out:
-        rows += [("", f"{listed(made.left_out)}. --search-languages adds a language.")]
+        wider = ",".join([*made.languages, commonest := next(iter(made.left_out))])
+        rows += [("", f"{listed(made.left_out)}. --search-languages {wider} adds {commonest}.")]
     rows += [("Search", f"recrawl search --workdir {shlex.quote(_path(workdir.root))} QUERY")]
     return f"\n{labelled(rows)}"
 

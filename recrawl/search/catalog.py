@@ -21,6 +21,8 @@ class Catalog(msgspec.Struct, kw_only=True):
     media: dict[str, int]
     copies: int
     noindex: int
+    no_nodes: int
+    """Pages that the network's settings drop."""
 
     @classmethod
     def of(cls, workdir: Workdir) -> "Catalog | None":
@@ -37,13 +39,13 @@ class Shown(msgspec.Struct, kw_only=True):
     url: str
     title: str
     type: str
-    language: str
+    language: str | None
     last_modified: str | None
     id: int | None
     pagerank: float
     copies: int
-    pages: list[str]
-    """For audio and video, all that refer to it."""
+    referrers: list[str]
+    """For audio and video, all pages that refer to it."""
 
 
 def file(workdir: Workdir) -> Path:

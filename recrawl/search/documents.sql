@@ -1,4 +1,4 @@
--- The views page_documents and media_documents. Needs the view `scores`, of `id` and `pagerank`.
+-- The views page_documents, media_documents and left_out. Needs `scores`, of `id` and `pagerank`.
 -- Variables: audio and video, their files' extensions, and media_hint, which matches any of those.
 --
 -- Texts are by far the largest part, so they pass through one join and are never sorted or grouped.
@@ -16,14 +16,20 @@ FROM (SELECT url, fingerprint FROM stored.settled WHERE content.text IS NOT NULL
 JOIN nodes USING (url)
 JOIN scores USING (id);
 
+CREATE TEMP VIEW left_out AS
+SELECT
+    count(*) FILTER (noindex) AS noindex,
+    count(content.text) - (SELECT count(*) FROM copies) AS no_nodes
+FROM stored.settled;
+
+CREATE TEMP TABLE moves AS
+SELECT url, final_url FROM redirects WHERE kind = 'http' AND final_url IS NOT NULL;
+
 -- A link to a copy, or to a redirect, speaks of the page that stands for it.
 CREATE TEMP TABLE names AS
 SELECT hash, node FROM copies
 UNION ALL
-SELECT md5_number(url), node
-FROM redirects
-JOIN copies ON hash = md5_number(final_url)
-WHERE kind = 'http';
+SELECT md5_number(url), node FROM moves JOIN copies ON hash = md5_number(final_url);
 
 CREATE TEMP TABLE anchor_texts AS
 SELECT node, text
@@ -68,7 +74,7 @@ SELECT
     content.text AS text,
     coalesce(anchor, '') AS anchor,
     epoch(http_date(last_modified))::BIGINT AS modified,
-    []::VARCHAR[] AS pages
+    []::VARCHAR[] AS referrers
 FROM stored.settled
 JOIN pages_shown ON hash = md5_number(url);
 
@@ -78,9 +84,12 @@ CREATE TEMP MACRO extension(url) AS lower(regexp_extract(url, '//[^/]+/[^?]*\.(\
 CREATE TEMP MACRO kind_by_name(url) AS
 CASE
     WHEN NOT regexp_matches(url, getvariable('media_hint')) THEN NULL
+    WHEN regexp_matches(url, '/wiki/[^/]+(:|%3A)') THEN NULL -- A wiki's page about a file.
     WHEN extension(url) IN getvariable('audio') THEN 'audio'
     WHEN extension(url) IN getvariable('video') THEN 'video'
 END;
+
+CREATE TEMP TABLE embedded AS SELECT DISTINCT url FROM media;
 
 -- What the server says of a URL beats its name.
 CREATE TEMP TABLE served AS
@@ -92,22 +101,39 @@ SELECT
 FROM stored.settled
 WHERE (outcome = 'ok' AND kind IS NOT NULL)
     OR kind_by_name(url) IS NOT NULL
-    OR url IN (SELECT url FROM media);
+    OR url IN (FROM embedded)
+    OR url IN (
+        SELECT final_url FROM moves WHERE kind_by_name(url) IS NOT NULL OR url IN (FROM embedded)
+    );
+
+-- The URLs that lead to a file, at once or by redirects.
+CREATE TEMP TABLE ways AS
+SELECT way, url, coalesce(kind, kind_by_name(url), kind_by_name(way)) AS kind
+FROM (
+    SELECT url AS way, url FROM served ANTI JOIN moves USING (url)
+    UNION ALL
+    SELECT url, final_url FROM moves
+)
+LEFT JOIN served USING (url)
+WHERE coalesce(served.kind, kind_by_name(url), kind_by_name(way)) IS NOT NULL
+    OR way IN (FROM embedded);
 
 CREATE TEMP TABLE mentions AS
 FROM (
-    SELECT source_url, url, kind, label FROM media
+    SELECT source_url, coalesce(ways.url, media.url) AS url, media.kind, label
+    FROM media
+    LEFT JOIN ways ON way = media.url
     UNION ALL
-    SELECT source_url, link, coalesce(served.kind, kind_by_name(link)), label
+    SELECT source_url, coalesce(url, link), coalesce(kind, kind_by_name(link)), label
     FROM (
         SELECT url AS source_url, unnest(links) AS link, unnest(content.anchors) AS label
         FROM stored.settled
         WHERE content.text IS NOT NULL
     )
-    LEFT JOIN served ON served.url = link
-    WHERE served.kind IS NOT NULL OR kind_by_name(link) IS NOT NULL
+    LEFT JOIN ways ON way = link
+    WHERE kind IS NOT NULL OR kind_by_name(link) IS NOT NULL
     UNION ALL
-    SELECT NULL, url, kind, '' FROM served WHERE kind IS NOT NULL
+    SELECT NULL, url, kind, '' FROM served ANTI JOIN moves USING (url) WHERE kind IS NOT NULL
 )
 ANTI JOIN (FROM served WHERE is_out) USING (url);
 
@@ -125,10 +151,10 @@ SELECT
         ' ', regexp_extract(mentions.url, '//(\[.*?\]|[^/:]+)', 1), string_agg(DISTINCT host, ' ')
     ) AS hosts,
     '' AS title,
-    joined(title) AS text,
+    concat_ws(' | ', nullif(joined(label), ''), nullif(joined(title), '')) AS text,
     joined(label) AS anchor,
     epoch(http_date(any_value(served.last_modified)))::BIGINT AS modified,
-    list(source_url).list_distinct().list_sort() AS pages
+    list(source_url).list_distinct().list_sort() AS referrers
 FROM mentions
 LEFT JOIN served USING (url)
 LEFT JOIN copies ON copies.hash = md5_number(source_url)

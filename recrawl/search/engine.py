@@ -1,6 +1,5 @@
 """Answers queries from a workdir's index."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from tantivy import DocAddress, Document, Index, Occur, Query, SnippetGenerator
 from recrawl.errors import RecrawlError
 from recrawl.search import catalog, fields, syntax
 from recrawl.search.catalog import Catalog, Shown
+from recrawl.search.fields import EXACT
 from recrawl.search.syntax import QueryError
 from recrawl.search.thesaurus import Thesaurus
 from recrawl.search.translation import Translation
@@ -44,15 +44,18 @@ class Engine:
     def __init__(self, workdir: Workdir, thesaurus: str | Path | None = None) -> None:
         catalog.require_text(workdir)
         self.catalog = Catalog.of(workdir) or _no_index(workdir)
+        folder = str(workdir.index / self.catalog.folder)
         try:
-            index = Index.open(str(workdir.index / self.catalog.folder))
-            self._searcher = fields.register(index, self.catalog.languages).searcher()
+            index = fields.register(Index.open(folder))
+            self._searcher, self._schema = index.searcher(), index.schema
+            self._markers = {
+                language: fields.register(Index.open(folder), language).searcher()
+                for language in self.catalog.languages
+            }
         except ValueError:
             _no_index(workdir)
-        self._schema = index.schema
-        settings = workdir.settings()
-        thesaurus = thesaurus or settings.search.thesaurus
-        self._thesaurus = Thesaurus(Path(thesaurus), settings.list.encoding) if thesaurus else None
+        thesaurus = thesaurus or _stored_thesaurus(workdir)
+        self._thesaurus = Thesaurus(Path(thesaurus)) if thesaurus else None
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Answer:
         """By BM25, weighted by PageRank."""
@@ -67,6 +70,8 @@ class Engine:
         return Answer(total, [self._result(*hit, sought) for hit in hits], is_loose)
 
     def best_nodes(self, text: str, limit: int) -> list[int]:
+        if limit > MAX_RESULTS:
+            raise QueryError(f"A topic has at most {MAX_RESULTS:,} roots.")
         query = syntax.All([syntax.parse(text), syntax.Filter("type", "page")])
         addresses = [address for _, address in self._find(query, limit, 0)[1]]
         return [int(node or 0) for node in self._searcher.fast_field_values("node", addresses)]
@@ -94,8 +99,8 @@ class Engine:
     def _result(self, score: float, address: DocAddress, sought: list[str]) -> Result:
         document = self._searcher.doc(address)
         shown = msgspec.json.decode(document["shown"][0], type=Shown)
-        [text], languages = document["text"], self.catalog.languages
-        language = shown.language if shown.language in languages else languages[0]
+        text, languages = fields.BETWEEN.join(document["text"]), self.catalog.languages
+        language = next((name for name in languages if name == shown.language), languages[0])
         snippet, highlights = self._snippet(text[:_SCANNED], language, sought)
         if not highlights and len(text) > _SCANNED:
             snippet, highlights = self._snippet(text, language, sought)
@@ -106,14 +111,15 @@ class Engine:
         self, text: str, language: str, sought: list[str]
     ) -> tuple[str, list[tuple[int, int]]]:
         words = {word for word in sought if not word.endswith("*")}
-        for start in {*sought} - words:
-            words.update(re.findall(rf"(?<![^\W_]){re.escape(start[:-1])}[^\W_]*", text.lower()))
+        if starts := tuple(fields.exact(word[:-1] for word in {*sought} - words)):
+            pairs = zip(fields.words(text), fields.analyzer(EXACT).analyze(text), strict=False)
+            words.update(word for word, term in pairs if term.startswith(starts))
         stems = {stem for word in words if (stem := fields.stem(word, language))}
-        name, terms = (fields.field("text", language), stems) if stems else ("text", words)
+        name, terms = (fields.stemmed("text"), stems) if stems else ("text", {*fields.exact(words)})
         query = Query.boolean_query(
             [(Occur.Should, Query.term_query(self._schema, name, term)) for term in terms]
         )
-        generator = SnippetGenerator.create(self._searcher, query, self._schema, name)
+        generator = SnippetGenerator.create(self._markers[language], query, self._schema, name)
         generator.set_max_num_chars(_SNIPPET)
         found = generator.snippet_from_doc(Document(**{name: text}))
         if not (raw := found.fragment().encode()):
@@ -122,6 +128,16 @@ class Engine:
             (len(raw[: s.start].decode()), len(raw[: s.end].decode())) for s in found.highlighted()
         ]
         return raw.decode(), spans
+
+
+def _stored_thesaurus(workdir: Workdir) -> str | None:
+    path = workdir.settings().search.thesaurus
+    if path and not Path(path).exists():
+        raise RecrawlError(
+            f"search.thesaurus names {path}, which is gone. "
+            "Give BuildIndex --search-thesaurus its new path, or none."
+        )
+    return path
 
 
 def _no_index(workdir: Workdir) -> Catalog:

@@ -1,9 +1,13 @@
 """The index's fields, and how text becomes their terms.
 
-A part of a page is indexed twice: word for word under its own name, for phrases and truncation,
-and stemmed and without stop words under NAME_LANGUAGE.
+A part of a page is indexed twice: word for word but without accents under its own name, for
+phrases and truncation, and stemmed and without stop words under NAME_stems.
+
+The languages share those fields. In a field of its own a language's pages would seem long, since
+BM25 takes the mean length over all pages, and so they would rank low.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,10 +24,17 @@ from tantivy import (
 )
 
 PARTS = ("title", "text", "anchor")
+BETWEEN = " | "
+"""Stands between texts that only share a field, such as two anchors'."""
 EXACT = "exact"
 """In the place of a language."""
 
+_STEMS = "stems"
+_AS_WRITTEN = "as written"
+_WITHOUT_ACCENTS = (EXACT, "de", "en")  # Other stemmers need them.
 _MAX_WORD = 80
+_JOINERS = re.compile("[\xad\u2060\ufeff]")
+_LIGATURES = re.compile("[\ufb00-\ufb06]")
 _STEMMERS = {
     "ar": "arabic",
     "da": "danish",
@@ -46,13 +57,12 @@ _STEMMERS = {
 }
 
 
-def schema(languages: Iterable[str]) -> Schema:
+def schema() -> Schema:
     builder = SchemaBuilder()
     for part in (*PARTS, "url"):
         builder.add_text_field(part, stored=part == "text", tokenizer_name=EXACT)
-    for language in languages:
-        for part in PARTS:
-            builder.add_text_field(field(part, language), tokenizer_name=language)
+    for part in PARTS:
+        builder.add_text_field(stemmed(part), tokenizer_name=_STEMS)
     for keyword in ("whole_title", "site", "lang", "stemmed_as", "type"):
         builder.add_text_field(keyword, tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("modified", indexed=True, fast=True)
@@ -62,15 +72,18 @@ def schema(languages: Iterable[str]) -> Schema:
     return builder.build()
 
 
-def register(index: Index, languages: Iterable[str]) -> Index:
-    """tantivy stores only the analyzers' names, so this follows each opening."""
-    for name in (EXACT, *languages):
-        index.register_tokenizer(name, analyzer(name))
+def register(index: Index, language: str = EXACT) -> Index:
+    """tantivy stores only the analyzers' names, so this follows each opening.
+
+    Only snippets need a language, since pages and queries bring their stems.
+    """
+    index.register_tokenizer(EXACT, analyzer(EXACT))
+    index.register_tokenizer(_STEMS, analyzer(language))
     return index
 
 
-def field(part: str, language: str) -> str:
-    return part if language == EXACT else f"{part}_{language}"
+def stemmed(part: str) -> str:
+    return f"{part}_{_STEMS}"
 
 
 @cache
@@ -80,17 +93,29 @@ def analyzer(language: str) -> TextAnalyzer:
     if name := _STEMMERS.get(language):
         with suppress(ValueError):  # Not every language with a stemmer has stop words.
             builder = builder.filter(Filter.stopword(name))
-        builder = builder.filter(Filter.stemmer(name))
-    return builder.build()
+    if language in _WITHOUT_ACCENTS:
+        builder = builder.filter(Filter.ascii_fold())
+    return (builder.filter(Filter.stemmer(name)) if name else builder).build()
 
 
 def composed(text: str) -> str:
-    """An umlaut may be written as two characters, and the second would end the word."""
-    return unicodedata.normalize("NFC", text)
+    """A soft hyphen, or an umlaut written as two characters, would end the word.
+
+    NFKC is too much, as it makes a trademark sign part of the word before it.
+    """
+    if text.isascii():
+        return text
+    text = _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+    return unicodedata.normalize("NFC", _JOINERS.sub("", text))
 
 
 def words(text: str) -> list[str]:
-    return analyzer(EXACT).analyze(composed(text))
+    return analyzer(_AS_WRITTEN).analyze(composed(text))
+
+
+def exact(words: Iterable[str]) -> list[str]:
+    """Their terms in the fields that are not stemmed."""
+    return [stem(word, EXACT) or word for word in words]
 
 
 def stem(word: str, language: str) -> str | None:

@@ -45,7 +45,7 @@ class _Row(NamedTuple):
     text: str
     anchor: str
     modified: int | None
-    pages: list[str]
+    referrers: list[str]
 
 
 def receipt(workdir: Workdir) -> Receipt:
@@ -73,7 +73,7 @@ def build(workdir: Workdir) -> None:
         database.define_view(db, "scores", {"id": np.arange(len(scores)), "pagerank": scores})
         hint = rf"(?i)\.({'|'.join(name for names in EXTENSIONS.values() for name in names)})\b"
         database.run_script(db, __package__, "documents.sql", **EXTENSIONS, media_hint=hint)
-        [(noindex,)] = db.execute("SELECT count(*) FROM stored.settled WHERE noindex").fetchall()
+        [(noindex, no_nodes)] = db.execute("FROM left_out").fetchall()
         (folder := scratch / uuid.uuid4().hex[:12]).mkdir()
         made = Catalog(
             folder=folder.name,
@@ -83,9 +83,10 @@ def build(workdir: Workdir) -> None:
             media={},
             copies=0,
             noindex=noindex,
+            no_nodes=no_nodes,
         )
         log.info("Indexing")
-        _write(folder, languages, _documents(_rows(db), detector, made, len(scores)))
+        _write(folder, _documents(_rows(db), detector, made, len(scores)))
         _publish(workdir, folder, made)
 
 
@@ -134,11 +135,15 @@ def _document(row: _Row, language: str, stemmed_as: list[str], nodes: int) -> Do
     document = Document()
     for part in fields.PARTS:
         text = fields.composed(getattr(row, part))
-        for name in (fields.EXACT, *stemmed_as):
-            document.add_text(fields.field(part, name), text)
+        is_joined = part == "anchor" or row.type != "page"
+        # No phrase runs from one value of a field into the next.
+        for value in text.split(fields.BETWEEN) if is_joined else [text]:
+            document.add_text(part, value)
+            for analyzer in map(fields.analyzer, stemmed_as):
+                document.add_pre_tokenized_text(fields.stemmed(part), analyzer.pre_tokenize(value))
     keywords = {
         "url": [fields.composed(unquote(row.url.partition("//")[2]))],
-        "whole_title": [" ".join(fields.words(row.title))],
+        "whole_title": [" ".join(fields.exact(fields.words(row.title)))],
         "site": {
             host.split(".", n)[-1] for host in row.hosts.split() for n in range(host.count(".") + 1)
         },
@@ -158,21 +163,21 @@ def _document(row: _Row, language: str, stemmed_as: list[str], nodes: int) -> Do
     document.add_float("weight", 2 ** (1 + _LINK_WEIGHT * math.log1p(nodes * row.pagerank)) - 2)
     shown = Shown(
         url=row.url,
-        title=row.title,
+        title=fields.composed(row.title),
         type=row.type,
-        language=language,
+        language=language or None,
         last_modified=modified,
         id=row.node if row.type == "page" else None,
         pagerank=row.pagerank,
         copies=row.copies,
-        pages=row.pages,
+        referrers=row.referrers,
     )
     document.add_bytes("shown", msgspec.json.encode(shown))
     return document
 
 
-def _write(folder: Path, languages: list[str], documents: Iterator[Document]) -> None:
-    index = fields.register(Index(fields.schema(languages), str(folder)), languages)
+def _write(folder: Path, documents: Iterator[Document]) -> None:
+    index = fields.register(Index(fields.schema(), str(folder)))
     writer = index.writer(_WRITER_MEMORY, num_threads=2)
     for document in documents:
         writer.add_document(document)

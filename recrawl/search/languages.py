@@ -18,7 +18,7 @@ class Detector:
         if unknown := set(indexed) - set(self._model.labels):
             raise RecrawlError(
                 f"search.languages has {min(unknown)}, but only these can be told apart: "
-                f"{', '.join(sorted(self._model.labels))}."
+                f"{', '.join(sorted(self._model.labels))}. Give --search-languages again."
             )
 
     def language(self, title: str, text: str) -> str:

@@ -3,10 +3,12 @@
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
 from recrawl import query
 from recrawl.extras import from_extra
@@ -15,6 +17,7 @@ from recrawl.terminal import counted, printable
 from recrawl.workdir import Workdir
 
 _PAGES_SHOWN = 3
+_TITLE = 140
 _ROLES = {"authority": "Authorities", "hub": "Hubs"}
 
 
@@ -22,25 +25,31 @@ def search(workdir: Workdir, text: str, options: Any) -> str:
     engine = Engine(workdir, options.thesaurus)
     if options.hits:
         return _hits(engine, workdir, text, options)
-    answer = engine.search(text, options.limit)
+    answer = engine.search(text, options.limit, options.offset)
     if answer.is_loose:
         print("No page has all the words. These have some of them.", file=sys.stderr)
-    return _json(answer.results) if options.json else "\n".join(_lines(answer))
+    if options.json:
+        return _json([asdict(result) | {"loose": answer.is_loose} for result in answer.results])
+    return "\n".join(_lines(answer, options.offset))
 
 
 def _hits(engine: Engine, workdir: Workdir, text: str, options: Any) -> str:
     neighbours = from_extra("search", "recrawl.search.neighbours")  # SciPy is slow to import.
-    roots = engine.best_nodes(text, neighbours.ROOTS)
+    roots = engine.best_nodes(text, options.roots)
+    settings = workdir.settings().analysis
+    if options.in_links is not None:
+        settings = replace(settings, root_in_links=options.in_links)
+    places = slice(options.offset, options.offset + options.limit)
     with query.session(workdir) as db:
-        ranked = neighbours.topic(db, workdir, roots, options.limit)
+        size, ranked = neighbours.topic(db, roots, settings, places)
     if options.json:
         return _json(ranked)
     if not ranked:
-        return "The pages that match have no links." if roots else "No page matches."
-    lines = [f"Around the {counted(len(roots), 'page')} that match best"]
+        return "The pages that match have no links." if roots else "No page matches it all."
+    lines = [f"{counted(len(roots), 'root')} and {counted(size - len(roots), 'neighbour')}"]
     for role, pages in groupby(ranked, key=lambda page: page.role):
         lines += ["", _ROLES[role]]
-        lines += [printable(f"  {p.score:.4f}  {p.url}  {p.title}".rstrip()) for p in pages]
+        lines += [printable(f"  {p.score:.4f}  {p.url}  {_cut(p.title)}").rstrip() for p in pages]
     return "\n".join(lines)
 
 
@@ -49,17 +58,21 @@ def _json(values: object) -> str:
     return json.dumps(msgspec.to_builtins(values), indent=2)
 
 
-def _lines(answer: Answer) -> Iterator[str]:
-    for number, result in enumerate(answer.results, start=1):
+def _cut(title: str) -> str:
+    return title if len(title) <= _TITLE else f"{title[: _TITLE - 1]}…"
+
+
+def _lines(answer: Answer, offset: int) -> Iterator[str]:
+    for number, result in enumerate(answer.results, start=offset + 1):
         kind = "" if result.type == "page" else f" [{result.type}]"
-        yield printable(f"{number:2}. {result.title or result.url}{kind}")
-        copies = f" and {result.copies - 1:,} alike" if result.copies > 1 else ""
+        yield printable(f"{number:2}. {_cut(result.title or result.url)}{kind}")
+        copies = f" and {counted(result.copies - 1, 'duplicate')}" if result.copies > 1 else ""
         yield f"    {result.url}{copies}"
         if result.snippet:
             yield f"    {_marked(result)}"
-        yield from (f"    on {url}" for url in result.pages[:_PAGES_SHOWN])
-        if len(result.pages) > _PAGES_SHOWN:
-            yield f"    and {len(result.pages) - _PAGES_SHOWN:,} more, which --json lists"
+        yield from (f"    on {url}" for url in result.referrers[:_PAGES_SHOWN])
+        if len(result.referrers) > _PAGES_SHOWN:
+            yield f"    and {len(result.referrers) - _PAGES_SHOWN:,} more, which --json lists"
         yield ""
     shown = f"{len(answer.results):,} of " if len(answer.results) < answer.total else ""
     yield shown + counted(answer.total, "result") if answer.total else "No results."

@@ -1,6 +1,6 @@
 """Pages by their place in the network: around a topic, and around one page."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -11,9 +11,9 @@ from recrawl.analysis import stage as analysis
 from recrawl.analysis.hits import base_set, hits_of
 from recrawl.analysis.matrices import Integers, Matrix, among
 from recrawl.database import Connection
+from recrawl.settings.analysis import AnalysisSettings
 from recrawl.workdir import Workdir
 
-ROOTS = 200  # As Kleinberg took.
 LINKS_SHOWN = 100
 
 
@@ -25,23 +25,32 @@ class Ranked(Struct):
     id: int
 
 
-def topic(db: Connection, workdir: Workdir, roots: list[int], limit: int) -> list[Ranked]:
-    """The best authorities of the roots and their neighbours, and then the best hubs."""
+class Topic(NamedTuple):
+    size: int
+    """The number of roots and neighbours."""
+    ranked: list[Ranked]
+    """The best authorities, and then the best hubs, without those that say noindex."""
+
+
+def topic(db: Connection, roots: list[int], settings: AnalysisSettings, places: slice) -> Topic:
     if not roots:
-        return []
-    settings = workdir.settings().analysis
+        return Topic(0, [])
     [(size,)] = db.execute("SELECT count(*) FROM nodes").fetchall()
     core = np.unique(np.array(roots, np.int64))
     nodes = base_set(_matrix(db, core, "OR", size), core, settings.root_in_links, settings.seed)
     found = hits_of(among(_matrix(db, nodes, "AND", size), nodes), settings.tolerance)
+    hidden = "SELECT id FROM nodes SEMI JOIN (FROM stored.settled WHERE noindex) USING (url)"
+    is_shown = ~np.isin(nodes, db.execute(hidden).fetchnumpy()["id"])
+    roles = {"authority": found.authorities * is_shown, "hub": found.hubs * is_shown}
     best = [
         (role, int(nodes[place]), float(scores[place]))
-        for role, scores in (("authority", found.authorities), ("hub", found.hubs))
-        for place in np.argsort(-scores, stable=True)[:limit]
+        for role, scores in roles.items()
+        for place in np.argsort(-scores, stable=True)[places]
         if scores[place] > settings.tolerance
     ]
     known = _described(db, [node for _, node, _ in best])
-    return [Ranked(*known[node], score, role, node) for role, node, score in best]
+    ranked = [Ranked(*known[node], score, role, node) for role, node, score in best]
+    return Topic(len(nodes), ranked)
 
 
 def surroundings(db: Connection, workdir: Workdir, node: int) -> dict[str, Any] | None:

@@ -49,12 +49,12 @@ def application(workdir: Workdir, thesaurus: str | None = None) -> flask.Flask:
     app.config["TRUSTED_HOSTS"] = [_ADDRESS, "localhost"]  # No other site can pose as this one.
     app.jinja_env.filters |= {"counted": counted, "n": "{:,}".format}
     app.jinja_env.globals |= {"workdir": workdir, "per_page": PER_PAGE}
-    opened = lru_cache(maxsize=1)(lambda _folder: Engine(workdir, thesaurus))
+    opened = lru_cache(maxsize=1)(lambda *_: Engine(workdir, thesaurus))
 
     def engine() -> Engine:
-        """Follows a rebuilt index."""
+        """Follows a rebuilt index, and a new thesaurus."""
         catalog = Catalog.of(workdir)
-        return opened(catalog and catalog.folder)
+        return opened(catalog and catalog.folder, workdir.settings().search.thesaurus)
 
     @app.get("/")
     def search() -> ResponseReturnValue:
@@ -84,6 +84,10 @@ def application(workdir: Workdir, thesaurus: str | None = None) -> flask.Flask:
     def explain(error: Exception) -> ResponseReturnValue:
         status = 400 if isinstance(error, QueryError) else 503
         return flask.render_template("base.html", problem=str(error)), status
+
+    @app.errorhandler(404)
+    def missing(_: Exception) -> ResponseReturnValue:
+        return flask.render_template("base.html", problem="There is no such page."), 404
 
     @app.after_request
     def guard(response: flask.Response) -> flask.Response:

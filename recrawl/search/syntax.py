@@ -10,6 +10,7 @@ import re
 from collections import deque
 from datetime import date
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from recrawl.errors import RecrawlError
 from recrawl.search.fields import composed, words
@@ -53,6 +54,11 @@ class Phrase(NamedTuple):
     gap: int = 0
 
 
+class Title(NamedTuple):
+    words: list[str]
+    """All that it has."""
+
+
 class Filter(NamedTuple):
     name: str
     value: str
@@ -70,7 +76,7 @@ class Either(NamedTuple):
     parts: list["Query"]
 
 
-Query = Word | Prefix | Phrase | Filter | Not | All | Either
+Query = Word | Prefix | Phrase | Title | Filter | Not | All | Either
 
 
 def parse(text: str) -> Query:
@@ -127,7 +133,8 @@ def _one(tokens: Tokens, nesting: int, after: str) -> Query:
         if not (isinstance(first, Word) and isinstance(second, Word)):
             raise QueryError("NEAR joins two single words, as in: moon NEAR crater.")
         gap, both = _gap(near[4:]) if near != "NEAR" else NEAR, [first.word, second.word]
-        pairs.append(Either([Phrase(order, first.field, gap) for order in (both, both[::-1])]))
+        field = first.field or second.field
+        pairs.append(Either([Phrase(order, field, gap) for order in (both, both[::-1])]))
     return All([*pairs]) if pairs else chain[0]
 
 
@@ -143,11 +150,18 @@ def _term(tokens: Tokens, after: str) -> Query:
         return _filter(field, word or token["phrase"])
     if field and field not in _TEXT_FIELDS:
         if meant := difflib.get_close_matches(field, _TEXT_FIELDS + _FILTERS, cutoff=0.6):
-            raise QueryError(f"There is no {field}: in a query. Did you mean {meant[0]}:?")
+            raise QueryError(
+                f"There is no {field}: in a query. Did you mean {meant[0]}:? "
+                "Put it in quotes to search for it."
+            )
         field, word = None, word and token[0]
     if word and word[:-1].lower() in _TEXT_FIELDS + _FILTERS and word.endswith(":"):
-        raise QueryError(f"{word} needs a word or a phrase right after its colon.")
+        raise QueryError(
+            f"{word} needs a word or a phrase right after its colon: title:sun OR title:moon."
+        )
     text = word or token["phrase"]
+    if url := re.fullmatch("(?i)https?://(.+)", text):  # As the field `url` has it.
+        return Phrase(words(unquote(url[1])) or words(text), field)
     found = words(text)
     if "*" in text:
         if "*" in text[:-1] or len("".join(found[-1:])) < 2:
@@ -159,6 +173,8 @@ def _term(tokens: Tokens, after: str) -> Query:
         raise QueryError('A ~ follows a phrase, as in "moon crater"~5.')
     if word and len(found) == 1:
         return Word(found[0], field)
+    if field == "title" and not (word or token["gap"]):
+        return Title(found)
     return Phrase(found, field, _gap(token["gap"]) if token["gap"] else 0)
 
 
@@ -179,6 +195,8 @@ def _filter(name: str, value: str) -> Filter:
         return Filter(name, host_of(url))
     if name == "type" and value not in _TYPES:
         raise QueryError(f"type: takes {', '.join(_TYPES)}, not {value[:40]}.")
+    if name == "lang" and not re.fullmatch("[a-z]{2,3}", value):
+        raise QueryError(f"lang: takes one code such as de or en, not {value[:40]}.")
     if name in ("after", "before"):
         try:
             return Filter(name, date.fromisoformat(value).isoformat())

@@ -12,17 +12,19 @@ from recrawl.search import fields
 
 MAX_SYNONYMS = 50
 
-_REMARK = re.compile(r"\([^()]*\)")
+_REMARK = re.compile(r"\((?:[^()]|\([^()]*\))*\)")
 
 
 class Thesaurus:
-    def __init__(self, path: Path, encoding: str) -> None:
+    def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise RecrawlError(f"The thesaurus {path} does not exist.")
         # Stemming all terms would take seconds, so only those that begin alike are, when asked for.
         self._by_start: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
-        for line in lines(path, encoding):
+        for number, line in enumerate(lines(path, "utf-8"), start=1):
             if ";" in line and not line.lstrip().startswith("#"):
+                if "\ufffd" in line:
+                    raise RecrawlError(f"Line {number} of {path} is not UTF-8. Save it as that.")
                 terms = [term.strip(' "\t') for term in _REMARK.sub("", line).split(";")]
                 for term in terms:
                     self._by_start[_start(term)].append((term, terms))
@@ -45,7 +47,7 @@ class Thesaurus:
 
 def _start(term: str) -> str:
     """Without accents, as a stem may lose them."""
-    start = term[:6].lower()
+    start = term[:6].casefold()
     if not start.isascii():
         start = "".join(filter(str.isalpha, unicodedata.normalize("NFD", start)))
     return start[:2]

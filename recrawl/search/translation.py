@@ -4,6 +4,7 @@ Each language has a translation of its own, which only its pages can match, sinc
 word or the same stem differs between them.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,12 +12,14 @@ from datetime import datetime
 from tantivy import FieldType, Occur, Query, Schema, Searcher
 
 from recrawl.search import fields, syntax
-from recrawl.search.syntax import All, Either, Filter, Not, Phrase, Prefix, Word
+from recrawl.search.syntax import All, Either, Filter, Not, Phrase, Prefix, Title, Word
 from recrawl.search.thesaurus import Thesaurus
 
 WEIGHTS = {"title": 3.0, "anchor": 1.5, "url": 1.0, "text": 1.0}
+_LEAST = 0.01  # So that PageRank has something to multiply when only filters match.
 _SYNONYM = 0.5
 _WHOLE_TITLE = 3.0
+_WITHOUT_STOP_WORDS = 0.25
 _MOST_ENDINGS = 30  # The most common ones get a BM25 score. All others match all the same.
 
 
@@ -30,18 +33,17 @@ class Translation:
     """The words to highlight. One that was cut short ends in *."""
 
     def whole(self, query: syntax.Query) -> Query:
-        gate = Query.const_score_query(self._keyword("stemmed_as", self.language), 0)
+        gate = Query.const_score_query(self._keyword("stemmed_as", self.language), _LEAST)
         clauses = [(Occur.Must, gate), (Occur.Must, self._of(query, True))]
         # A page whose title is the query, or holds it, is most likely the one that is meant.
         if title := _as_phrase(query):
-            whole = self._keyword("whole_title", " ".join(title))
-            clauses.append((Occur.Should, Query.boost_query(whole, _WHOLE_TITLE)))
+            clauses.append((Occur.Should, Query.boost_query(self._title(title), _WHOLE_TITLE)))
             if len(title) > 1:
-                clauses.append((Occur.Should, self._sequence("title", title)))
+                clauses.append((Occur.Should, self._exact("title", title)))
         return Query.boolean_query(clauses)
 
     def _of(self, query: syntax.Query, is_wanted: bool) -> Query:
-        if is_wanted and isinstance(query, Word | Phrase | Prefix):
+        if is_wanted and isinstance(query, Word | Phrase | Title | Prefix):
             words = [query.word] if isinstance(query, Word) else query.words
             self.sought += [*words[:-1], words[-1] + "*" * isinstance(query, Prefix)]
         match query:
@@ -49,12 +51,13 @@ class Translation:
                 return self._widened(word, self.thesaurus)
             case Word(word, part):
                 return self._word(word, part)
-            case Phrase(words, "title", 0) if self._is_a_title(words):
-                return self._keyword("whole_title", " ".join(words))
+            case Title(words):
+                return self._title(words)
             case Phrase(words, part, gap):
                 return _in_any(self._phrases(words, part, gap))
             case Prefix(words, part):
-                return _in_any((name, self._prefix(name, words)) for name in _parts(part))
+                start = fields.exact(words)
+                return _in_any((name, self._prefix(name, start)) for name in _parts(part))
             case Filter(name, value):
                 return Query.const_score_query(self._filter(name, value), 0)
             case Either(parts):
@@ -69,22 +72,34 @@ class Translation:
         if all(isinstance(part, Filter) for part in telling):
             telling = required
         clauses = [(Occur.Must, self._of(part, is_wanted)) for part in telling]
-        if all(isinstance(part, Filter) for part in telling):  # Then PageRank alone decides.
-            clauses.append((Occur.Must, Query.all_query()))
-        banned = (self._of(part.part, False) for part in parts if isinstance(part, Not))
-        return Query.boolean_query([*clauses, *((Occur.MustNot, query) for query in banned)])
+        clauses = clauses or [(Occur.Must, Query.const_score_query(Query.all_query(), 0))]
+        clauses += [(Occur.MustNot, self._of(p.part, False)) for p in parts if isinstance(p, Not)]
+        query = Query.boolean_query(clauses)
+        if passed := [p.word for p in required if isinstance(p, Word) and p not in telling]:
+            return self._preferring(query, passed)
+        return query
 
     def _is_stop_word(self, query: syntax.Query) -> bool:
         return isinstance(query, Word) and not (
             query.field or fields.stem(query.word, self.language)
         )
 
+    def _preferring(self, query: Query, stop_words: list[str]) -> Query:
+        """They may be meant after all, as "hat" is in "red hat"."""
+        present = (
+            self._exact("text", [word]).or_should_match(self._exact("title", [word]))
+            for word in stop_words
+        )
+        return Query.disjunction_max_query(
+            [query.and_must_match(*present), Query.boost_query(query, _WITHOUT_STOP_WORDS)]
+        )
+
     def _word(self, word: str, only: str | None) -> Query:
         stem = fields.stem(word, self.language)
         return _in_any(
-            (part, self._sequence(fields.field(part, self.language), [stem]))
+            (part, self._sequence(fields.stemmed(part), [stem]))
             if stem and part != "url"
-            else (part, self._sequence(part, [word]))
+            else (part, self._exact(part, [word]))
             for part in _parts(only)
         )
 
@@ -103,12 +118,12 @@ class Translation:
         stems = [stem for word in words if (stem := fields.stem(word, self.language))]
         for part in _parts(only):
             if gap and part != "url" and len(stems) == len(words):
-                yield part, self._sequence(fields.field(part, self.language), stems, gap)
+                yield part, self._sequence(fields.stemmed(part), stems, gap)
             else:
-                yield part, self._sequence(part, words, gap)
+                yield part, self._exact(part, words, gap)
 
-    def _is_a_title(self, words: list[str]) -> bool:
-        return self.searcher.doc_freq("whole_title", " ".join(words)) > 0
+    def _title(self, words: list[str]) -> Query:
+        return self._keyword("whole_title", " ".join(fields.exact(words)))
 
     def _prefix(self, name: str, words: list[str]) -> Query:
         if len(words) > 1:
@@ -116,7 +131,7 @@ class Translation:
         common = self.searcher.terms_with_prefix(name, words[0], limit=_MOST_ENDINGS)
         queries = [self._sequence(name, [word]) for word, _ in common]
         if len(common) == _MOST_ENDINGS:
-            every = Query.regex_query(self.schema, name, f"{words[0]}.*")
+            every = Query.regex_query(self.schema, name, f"{re.escape(words[0])}.*")
             queries.append(Query.const_score_query(every, 1))
         return Query.disjunction_max_query(queries)
 
@@ -126,6 +141,9 @@ class Translation:
         midnight = int(datetime.fromisoformat(f"{value}T00:00Z").timestamp())
         least, most = (midnight, None) if name == "after" else (None, midnight - 1)
         return Query.range_query(self.schema, "modified", FieldType.Integer, least, most)
+
+    def _exact(self, part: str, words: list[str], gap: int = 0) -> Query:
+        return self._sequence(part, fields.exact(words), gap)
 
     def _sequence(self, name: str, terms: list[str], gap: int = 0) -> Query:
         if len(terms) == 1:

@@ -63,6 +63,44 @@ PAGES = {
     f"{B}/lost.mp3": Reply(status=404),
     f"{B}/page.ogg": english("Formats"),
     f"{B}/evil": english(ESCAPED, f"villain {ESCAPED} " + links("/music")),
+    f"{A}/ship": html(
+        "Fluss", GERMAN + "Die Donau&shy;dampf&shy;schiff&shy;fahrt an der Hauptstraße."
+    ),
+    f"{A}/cafe": english("Menu", "A \ufb01eld caf\xe9 with Acme\u2122 tea."),
+    f"{A}/dignity": html("Recht", GERMAN + "Die Würde der Menschen " + "gilt " * 20),
+    f"{A}/people": html("Volk", GERMAN + "Menschen, Menschen."),
+    f"{A}/island": html("Insel", GERMAN + "Zanzibar."),
+    f"{B}/island": english("Island", "Zanzibar."),
+    f"{A}/short": html("", "Hotel restaurant"),
+    f"{A}/gap10": english("Ten", "gull " + "word " * 10 + "petrel"),
+    f"{A}/gap11": english("Eleven", "gull " + "word " * 11 + "petrel"),
+    f"{A}/endings": english("Endings", " ".join(f"zork{n}" for n in range(40))),
+    f"{B}/endings": english("More endings", " ".join(f"zork{n}" for n in range(40))),
+    f"{A}/rare": english("Rare", "zorkmid"),
+    f"{A}/long": english("Long", "It is filled with words. " * 1500 + "The last is quokka."),
+    # By the part that holds "otter". All three have the same PageRank.
+    f"{A}/in-title": english("An otter swims"),
+    f"{A}/in-anchor": english("Water"),
+    f"{A}/in-text": english("Bank", "It is an otter."),
+    f"{A}/river": english(
+        "River",
+        '<a href="/in-anchor">small otter</a> <a href="/in-anchor">second name</a> '
+        + "flows " * 200
+        + links("/in-title", "/in-text", "/copy", "/hidden"),
+    ),
+    f"{A}/named": english("Red Kite"),
+    f"{A}/renamed": english("Kite, red", "red kite " * 3),
+    f"{B}/radio": english(
+        "Radio",
+        '<a href="/listen">episode</a> <a href="/moved.mp3">rerun</a> <audio src="/play"></audio>'
+        + links("/retired.mp3", "/private.mp3", "/wiki/File:Song.ogg"),
+    ),
+    **{f"{B}/{path}": redirect("/show") for path in ("listen", "moved.mp3", "play")},
+    f"{B}/show": Reply("y", headers={"Content-Type": "audio/mpeg"}),
+    f"{B}/retired.mp3": redirect("/radio"),
+    f"{B}/private.mp3": Reply(
+        "z", headers={"Content-Type": "audio/mpeg", "X-Robots-Tag": "noindex"}
+    ),
     f"{B}/expert": english("Expert"),
     f"{B}/guide": english("Guide", links(*(f"/comet{n}" for n in range(12)), "/expert")),
     **{f"{B}/comet{n}": english(f"Comet {n}", links("/expert")) for n in range(12)},

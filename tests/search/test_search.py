@@ -8,12 +8,14 @@ from hypothesis import strategies as st
 
 from recrawl import Network, RecrawlError
 from recrawl.analysis.hits import hits
+from recrawl.cli import main
 from recrawl.query import session
 from recrawl.search import indexing, neighbours
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
+from recrawl.search.server import application
 from recrawl.search.syntax import QueryError
-from recrawl.workdir import Workdir
+from recrawl.summary import index_summary
 from tests.driving import run_luigi, run_recrawl
 from tests.search.conftest import PAGES, A, B, english, index
 
@@ -63,22 +65,43 @@ def found(engine, query):
         ("moon AND (landing OR walrus)", "moon2"),
         ("moon NOT full", "moon3"),
         ('moon -"full moon"', "moon2 moon3"),
-        ("lang:de NOT Häuser", "car"),
+        ("lang:de NOT Häuser NOT Menschen", "car ship short island"),
         ("title:moon", "moon1 moon2"),
         ('title:"the moon"', "moon1"),
-        ('title:"moon landing"', "moon2"),
+        ('title:"moon landing"', ""),
+        ('title:"moon landing"~0', "moon2"),
+        ('title:"moon"', ""),
+        ("text:otter", "in-text river"),
+        ("url:moon3", "moon3"),
+        ("url:crater", ""),
+        (f"{B}/moon3", "moon3"),
+        ("gull NEAR petrel", "gap10"),
+        ("moon NEAR title:landing", "moon2"),
+        ("crater NEAR title:moon", ""),
+        ("zork*", "endings endings rare"),
+        ('anchor:"small otter"', "in-anchor"),
+        ('anchor:"otter second"', ""),
+        ("Donaudampfschifffahrt", "ship"),
+        ("hauptstrass*", "ship"),
+        ("hauptstraß*", "ship"),
+        ('"der Hauptstrasse"', "ship"),
+        ('"für unsere Leser" Fluss', "ship"),
+        ("field AND cafe AND acme", "cafe"),
+        ('title:"menü"', "cafe"),
+        ("hotel", "short"),
+        ("episode AND rerun type:audio", "show"),
         ('title:"full moon"', ""),
         ("anchor:marathon", "run"),
         ("moon site:a.example", "moon1 moon2"),
         ("moon site:https://B.example/", "moon3"),
         ("moon site:ww.a.example", ""),
-        ("lang:de", "house car"),
+        ("lang:de", "house car ship dignity people short island"),
         ("moon lang:de", ""),
         ("after:2019-01-02", "moon3"),
         ("before:2019-01-02", "moon1"),
         ("ibis site:www.a.example", "copy"),
         ("type:video", "files/v1"),
-        ("type:audio", "stream files/Blue_Danube.MP3?x=1"),
+        ("type:audio", "stream show files/Blue_Danube.MP3?x=1"),
         ("waltz type:audio", "files/Blue_Danube.MP3?x=1"),
         ("danube", "files/Blue_Danube.MP3?x=1"),
         ("cinema type:video", "files/v1"),
@@ -95,17 +118,60 @@ def test_words_that_no_page_has_together_find_the_pages_with_some(engine):
     assert engine.search("Häuser running").is_loose
 
 
-def test_text_and_links_both_rank(engine):
-    assert found(engine, "tern") == ["tern2", "tern1"]
-    assert found(engine, "the moon")[0] == "moon1"
+@pytest.mark.parametrize(
+    ("query", "paths"),
+    [
+        ("tern", "tern2 tern1"),
+        ("the moon", "moon1 moon2 moon3"),
+        ("otter NOT anchor:otter", "in-title in-text river"),
+        ("red kite", "named renamed"),
+        ("Menschen", "people dignity"),
+        ("Würde Menschen", "dignity people"),
+    ],
+)
+def test_the_order_of_results(engine, query, paths):
+    assert found(engine, query) == paths.split()
+
+
+@pytest.mark.parametrize(
+    "query", ["site:b.example", "lang:en OR lang:de", "type:page after:2000-01-01", "NOT moon"]
+)
+def test_without_words_pagerank_decides(engine, query):
+    results = engine.search(query, 99).results
+    ranks = [result.pagerank for result in results]
+    assert ranks == pytest.approx(sorted(ranks, reverse=True))
+    assert results[-1].score > 0
+
+
+def test_the_rarer_language_does_not_rank_lower(engine):
+    scores = {result.language: result.score for result in engine.search("Zanzibar").results}
+    assert scores["de"] == pytest.approx(scores["en"], rel=0.1)
+
+
+def test_what_is_left_out_is_counted(engine):
+    made = engine.catalog
+    assert (made.noindex, made.copies, made.no_nodes, made.left_out) == (3, 1, 0, {"fr": 1})
 
 
 def test_a_result(engine):
     [twin], [media] = (engine.search(query).results for query in ("ibis", "danube"))
-    assert (twin.url, twin.title, twin.copies) == (f"{B}/copy", "Twin", 2)
-    assert (media.url, media.pages) == (DANUBE, [f"{B}/film", f"{B}/music"])
-    [house] = engine.search("Häuser netz* NOT wagen").results
-    assert [text for text, is_match in house.pieces() if is_match] == ["Haus", "Netzwerk"]
+    assert (twin.url, twin.title, twin.copies) == (f"{A}/copy", "Twin", 2)
+    assert (media.url, media.referrers) == (DANUBE, [f"{B}/film", f"{B}/music"])
+    assert engine.search("url:show").results[0].referrers == [f"{B}/radio"]
+
+
+@pytest.mark.parametrize(
+    ("query", "marked"),
+    [
+        ("Häuser netz* NOT wagen", "Haus Netzwerk"),
+        ("hauptstrass*", "Hauptstraße"),
+        ("quokka", "quokka"),
+        ("waltz type:audio", "waltzes"),
+    ],
+)
+def test_a_snippet_marks_what_matched(engine, query, marked):
+    [result] = engine.search(query).results
+    assert [text for text, is_match in result.pieces() if is_match] == marked.split()
 
 
 def test_paging_misses_nothing(engine):
@@ -116,12 +182,18 @@ def test_paging_misses_nothing(engine):
 def test_a_thesaurus_widens_words_but_not_phrases(indexed, tmp_path):
     path = tmp_path / "thesaurus.txt"
     path.write_text(
-        "\ufeff# Auto;Haus\r\nAuto;(der) Wagen (ugs.);Pkw\r\nHütte;altes Haus;alte Haus\r\n"
+        "\ufeff# Auto;Haus\r\nAuto;(der) Wagen (ugs. (alt));Pkw\r\n"
+        "Hütte;altes Haus;alte Haus\r\nwalrus;narwhal"
     )
     engine = Engine(indexed, path)
     assert found(engine, "PKW") == ["car"]
     assert found(engine, "Hütten") == ["house"]
     assert found(engine, '"Auto"') == found(Engine(indexed), "Auto") == []
+    assert found(engine, "walrus") == found(engine, "narwhal")[::-1] == ["plain", "xml"]
+
+    path.write_text("Auto;Wagen\nHütte;Haus", "cp1252")
+    with pytest.raises(RecrawlError, match=r"Line 2 .* not UTF-8"):
+        Engine(indexed, path)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +211,7 @@ def test_a_thesaurus_widens_words_but_not_phrases(indexed, tmp_path):
         ("titel:x", "Did you mean title:"),
         ("site: a.example", "right after its colon"),
         ("type:image", "takes page, audio, video"),
+        ("lang:german", "one code such as de"),
         ("after:yesterday", "takes a date"),
         ("(" * 99 + "a", "nested"),
         ("a " * 999, "at most"),
@@ -151,6 +224,7 @@ def test_a_malformed_query_gets_a_helpful_message(engine, query, message):
 
 
 PIECES = [*' "()*~-:/', " OR ", " NOT ", " NEAR ", "the", "moon", "title:", "site:", "3", "\udcff"]
+PIECES += ["http://", "⑴⑴", "\xad"]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=10))
@@ -163,14 +237,16 @@ def test_any_query_gets_an_answer_or_a_message(engine, pieces):
         assert len(answer.results) == min(answer.total, 10)
 
 
-def test_the_command(indexed):
+def test_the_command(indexed, monkeypatch):
     def search(*arguments):
         return run_recrawl("search", "--workdir", indexed.root, *arguments)
 
-    [result] = json.loads(search("--json", "villain").stdout)
-    assert (result["url"], result["score"] > 0) == (f"{B}/evil", True)
-    shown = search("villain").stdout
+    [result] = json.loads(search("--json", "--offset", 1, "tern xyzzy").stdout)
+    assert (result["url"], result["score"] > 0, result["loose"]) == (f"{A}/tern1", True, True)
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    shown = search("villain OR Garten").stdout
     assert "*villain*" in shown
+    assert "*Garten*" in shown
     assert "\x1b" not in shown
     ranked = json.loads(search("--hits", "--json", "--limit", 1, "title:comet").stdout)
     assert [(page["role"], page["title"]) for page in ranked] == [
@@ -192,8 +268,34 @@ def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
     flags = ["--workdir", workdir.root, "--search-languages", "en,fr"]
     assert run_luigi(*flags, cwd=job.folder, task="BuildIndex").returncode == 0
     assert sorted(found(Engine(workdir), "maison OR newcomer")) == ["french", "later"]
+    assert len([*workdir.index.glob("*/")]) == 1
     shutil.rmtree(workdir.index / Catalog.of(workdir).folder)
     assert not indexing.receipt(workdir).holds()
+
+
+@pytest.mark.thorough
+def test_pages_that_are_no_nodes_are_counted(job, web):
+    web.pages |= PAGES
+    workdir = index(job.build([f"{A}/old"], store_text="true", network_nodes="list").workdir)
+    assert "1 that the network's settings drop" in index_summary(workdir)
+
+
+@pytest.mark.thorough
+def test_a_server_follows_a_new_index_and_a_new_thesaurus(job, web):
+    web.pages |= PAGES
+    workdir = index(job.build([f"{A}/french", f"{A}/run"], store_text="true").workdir)
+    client = application(workdir).test_client()
+    (thesaurus := job.folder / "words.txt").write_text("jog;run")
+    for query, flags in (
+        ("maison", ["--search-languages", "en,fr"]),
+        ("jog", ["--search-thesaurus", thesaurus]),
+    ):
+        assert "0 results" in client.get(f"/?q={query}").text
+        run_luigi("--workdir", workdir.root, *flags, cwd=job.folder, task="BuildIndex")
+        assert "1 result" in client.get(f"/?q={query}").text
+    thesaurus.unlink()
+    with pytest.raises(RecrawlError, match="--search-thesaurus its new path, or none"):
+        Engine(workdir)
 
 
 @pytest.mark.thorough
@@ -222,15 +324,28 @@ def test_a_crawl_without_text_names_the_setting_and_the_main_job_needs_no_extra(
 
 
 @pytest.mark.parametrize("in_links", [None, 0, 1, 5])
-def test_a_topic_is_ranked_as_the_analysis_ranks_its_roots(indexed, monkeypatch, in_links):
-    settings = indexed.settings()
-    settings = replace(settings, analysis=replace(settings.analysis, root_in_links=in_links))
-    monkeypatch.setattr(Workdir, "settings", lambda _: settings)
+def test_a_topic_is_ranked_as_the_analysis_ranks_its_roots(indexed, in_links):
+    settings = replace(indexed.settings().analysis, root_in_links=in_links)
     roots = Engine(indexed).best_nodes("title:expert OR title:concert", 5)
     with session(indexed) as db, Network.open(indexed.network_file) as network:
-        ranked = neighbours.topic(db, indexed, roots, 99)
+        ranked = neighbours.topic(db, roots, settings, slice(99)).ranked
         hubs = hits(network, roots=roots, root_in_links=in_links).hubs
     expected = {node: score for node, score in enumerate(hubs) if score > 1e-6}
     ours = {page.id: page.score for page in ranked if page.role == "hub" and page.score > 1e-6}
     assert expected
     assert ours == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "heading"),
+    [
+        (["title:comet"], "12 roots and 2 neighbours"),
+        (["title:comet", "--roots", "3", "--in-links", "0"], "3 roots and 1 neighbour"),
+        (["title:river"], "1 root and 5 neighbours"),
+    ],
+)
+def test_a_topic_s_size_can_be_bounded_and_it_shows_no_noindex(indexed, capsys, arguments, heading):
+    assert main(["search", "--workdir", str(indexed.root), "--hits", *arguments]) == 0
+    shown = capsys.readouterr().out
+    assert shown.splitlines()[0] == heading
+    assert "hidden" not in shown
