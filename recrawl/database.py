@@ -24,6 +24,7 @@ SqlError = duckdb.Error
 
 ROWS_PER_GROUP = 122_880
 PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+_MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 
 
 @contextmanager
@@ -39,6 +40,8 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
     try:
         with duckdb.connect(config={**config}) as db:
             db.execute("SET enable_progress_bar = false")
+            most = max(memory_limit // _MEMORY_PER_THREAD, 1)
+            db.execute(f"SET threads = least(current_setting('threads'), {most})")
             yield db
     except duckdb.OutOfMemoryException as error:
         raise RecrawlError(

@@ -29,7 +29,6 @@ from recrawl.workdir import Workdir
 log = logging.getLogger(__name__)
 
 _WRITER_MEMORY = 256 * 10**6
-_SQL_SHARE = 5  # Of database.memory_limit, which by default keeps the whole build under 2 GB.
 _LINK_WEIGHT = 0.1
 _PROGRESS = 100_000
 
@@ -65,11 +64,11 @@ def build(workdir: Workdir) -> None:
     settings = workdir.settings()
     languages = settings.search.languages.split(",")
     detector = Detector(languages)
-    memory = max(settings.database.memory_limit // _SQL_SHARE, 256 * 10**6)
+    scores = analysis.columns(workdir, "pagerank")["pagerank"]
+    memory = _sql_memory(settings.database.memory_limit, len(scores))
     with workdir.scratch("index") as scratch, database.connect(scratch, memory) as db:
         database.use_views(db, workdir)
         log.info("Gathering anchor texts and media")
-        scores = analysis.columns(workdir, "pagerank")["pagerank"]
         database.define_view(db, "scores", {"id": np.arange(len(scores)), "pagerank": scores})
         hint = rf"(?i)\.({'|'.join(name for names in EXTENSIONS.values() for name in names)})\b"
         database.run_script(db, __package__, "documents.sql", **EXTENSIONS, media_hint=hint)
@@ -88,6 +87,12 @@ def build(workdir: Workdir) -> None:
         log.info("Indexing")
         _write(folder, _documents(_rows(db), detector, made, len(scores)))
         _publish(workdir, folder, made)
+
+
+def _sql_memory(limit: int, nodes: int) -> int:
+    """A tenth for each million nodes, which by default leaves tantivy room within 2 GB."""
+    share = min(max(nodes / 10**7, 0.1), 1)
+    return max(int(limit * share), 256 * 10**6)
 
 
 def _rows(db: database.Connection) -> Iterator[_Row]:
