@@ -12,7 +12,7 @@ from recrawl.search.catalog import Catalog, Shown
 from recrawl.search.fields import EXACT
 from recrawl.search.syntax import QueryError
 from recrawl.search.thesaurus import Thesaurus
-from recrawl.search.translation import Translation
+from recrawl.search.translation import translate
 from recrawl.workdir import Workdir
 
 MAX_RESULTS = 10_000
@@ -87,13 +87,10 @@ class Engine:
     def _find(
         self, query: syntax.Query, limit: int, offset: int
     ) -> tuple[int, list[tuple[float, DocAddress]], list[str]]:
-        translations = [
-            Translation(self._schema, self._searcher, language, self._thesaurus)
-            for language in self.catalog.languages
-        ]
-        whole = Query.disjunction_max_query([each.whole(query) for each in translations])
+        whole, sought = translate(
+            query, self._schema, self._searcher, self.catalog.languages, self._thesaurus
+        )
         found = self._searcher.search(whole, limit, offset=offset, weight_by_field="weight")
-        sought = [*dict.fromkeys(word for each in translations for word in each.sought)]
         return found.count, found.hits, sought  # type: ignore[attr-defined]
 
     def _result(self, score: float, address: DocAddress, sought: list[str]) -> Result:

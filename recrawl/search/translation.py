@@ -1,7 +1,7 @@
 """From a parsed query to tantivy's.
 
-Each language has a translation of its own, which only its pages can match, since what is a stop
-word or the same stem differs between them.
+Where languages differ in what is a stop word or the same stem, each has a translation of its own,
+which only its pages can match.
 """
 
 import re
@@ -23,24 +23,54 @@ _WITHOUT_STOP_WORDS = 0.25
 _MOST_ENDINGS = 30  # The most common ones get a BM25 score. All others match all the same.
 
 
+def translate(
+    query: syntax.Query,
+    schema: Schema,
+    searcher: Searcher,
+    languages: list[str],
+    thesaurus: Thesaurus | None,
+) -> tuple[Query, list[str]]:
+    """With the words to highlight. One that was cut short ends in *."""
+    translations = [_Translation(schema, searcher, name, thesaurus) for name in languages]
+    first, wholes = translations[0], [each.whole(query) for each in translations]
+    sought = [*dict.fromkeys(word for each in translations for word in each.sought)]
+    if all((each.stems, each.sought) == (first.stems, first.sought) for each in translations):
+        return wholes[0], sought
+    pairs = zip(translations, wholes, strict=True)
+    return Query.disjunction_max_query([t.confined(whole, languages) for t, whole in pairs]), sought
+
+
 @dataclass
-class Translation:
+class _Translation:
     schema: Schema
     searcher: Searcher
     language: str
     thesaurus: Thesaurus | None
     sought: list[str] = field(default_factory=list)
-    """The words to highlight. One that was cut short ends in *."""
+    stems: list[str | None] = field(default_factory=list)
+    """Translations with the same stems and sought words are the same."""
 
     def whole(self, query: syntax.Query) -> Query:
-        gate = Query.const_score_query(self._keyword("stemmed_as", self.language), _LEAST)
-        clauses = [(Occur.Must, gate), (Occur.Must, self._of(query, True))]
+        clauses = [(Occur.Must, self._of(query, True))]
         # A page whose title is the query, or holds it, is most likely the one that is meant.
         if title := _as_phrase(query):
             clauses.append((Occur.Should, Query.boost_query(self._title(title), _WHOLE_TITLE)))
             if len(title) > 1:
                 clauses.append((Occur.Should, self._exact("title", title)))
         return Query.boolean_query(clauses)
+
+    def confined(self, query: Query, languages: list[str]) -> Query:
+        """To the language's pages. If those are most, leaving out the rest is quicker."""
+        own = self._keyword("stemmed_as", self.language)
+        if 2 * self.searcher.doc_freq("stemmed_as", self.language) < self.searcher.num_docs:
+            return query.and_must_match(Query.const_score_query(own, 0))
+        others = [name for name in languages if name != self.language]
+        rest = Query.term_set_query(self.schema, "stemmed_as", others).and_must_not_match(own)
+        return query.and_must_not_match(rest)
+
+    def _stem(self, word: str) -> str | None:
+        self.stems.append(stem := fields.stem(word, self.language))
+        return stem
 
     def _of(self, query: syntax.Query, is_wanted: bool) -> Query:
         if is_wanted and isinstance(query, Word | Phrase | Title | Prefix):
@@ -59,7 +89,7 @@ class Translation:
                 start = fields.exact(words)
                 return _in_any((name, self._prefix(name, start)) for name in _parts(part))
             case Filter(name, value):
-                return Query.const_score_query(self._filter(name, value), 0)
+                return Query.const_score_query(self._filter(name, value), _LEAST)
             case Either(parts):
                 return Query.boolean_query([(Occur.Should, self._of(p, is_wanted)) for p in parts])
             case All(parts):
@@ -72,7 +102,7 @@ class Translation:
         if all(isinstance(part, Filter) for part in telling):
             telling = required
         clauses = [(Occur.Must, self._of(part, is_wanted)) for part in telling]
-        clauses = clauses or [(Occur.Must, Query.const_score_query(Query.all_query(), 0))]
+        clauses = clauses or [(Occur.Must, Query.const_score_query(Query.all_query(), _LEAST))]
         clauses += [(Occur.MustNot, self._of(p.part, False)) for p in parts if isinstance(p, Not)]
         query = Query.boolean_query(clauses)
         if passed := [p.word for p in required if isinstance(p, Word) and p not in telling]:
@@ -80,9 +110,7 @@ class Translation:
         return query
 
     def _is_stop_word(self, query: syntax.Query) -> bool:
-        return isinstance(query, Word) and not (
-            query.field or fields.stem(query.word, self.language)
-        )
+        return isinstance(query, Word) and not (query.field or self._stem(query.word))
 
     def _preferring(self, query: Query, stop_words: list[str]) -> Query:
         """They may be meant after all, as "hat" is in "red hat"."""
@@ -95,7 +123,7 @@ class Translation:
         )
 
     def _word(self, word: str, only: str | None) -> Query:
-        stem = fields.stem(word, self.language)
+        stem = self._stem(word)
         return _in_any(
             (part, self._sequence(fields.stemmed(part), [stem]))
             if stem and part != "url"
@@ -115,9 +143,9 @@ class Translation:
 
     def _phrases(self, words: list[str], only: str | None, gap: int) -> Iterator[tuple[str, Query]]:
         """A phrase is taken as written. Words that are only near each other may be inflected."""
-        stems = [stem for word in words if (stem := fields.stem(word, self.language))]
+        stems = [stem for word in words if gap and (stem := self._stem(word))]
         for part in _parts(only):
-            if gap and part != "url" and len(stems) == len(words):
+            if part != "url" and len(stems) == len(words):
                 yield part, self._sequence(fields.stemmed(part), stems, gap)
             else:
                 yield part, self._exact(part, words, gap)
@@ -130,10 +158,13 @@ class Translation:
             return Query.phrase_prefix_query(self.schema, name, [*words])
         common = self.searcher.terms_with_prefix(name, words[0], limit=_MOST_ENDINGS)
         queries = [self._sequence(name, [word]) for word, _ in common]
-        if len(common) == _MOST_ENDINGS:
-            every = Query.regex_query(self.schema, name, f"{re.escape(words[0])}.*")
-            queries.append(Query.const_score_query(every, 1))
-        return Query.disjunction_max_query(queries)
+        if len(common) < _MOST_ENDINGS:
+            return Query.disjunction_max_query(queries)
+        pattern = f"{re.escape(words[0])}.*"
+        every = Query.const_score_query(Query.regex_query(self.schema, name, pattern), 1)
+        if 2 * sum(pages for _, pages in common) > self.searcher.num_docs:
+            return every  # So common a beginning tells little, and is slow to score.
+        return Query.disjunction_max_query([*queries, every])
 
     def _filter(self, name: str, value: str) -> Query:
         if name not in ("after", "before"):

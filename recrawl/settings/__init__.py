@@ -92,7 +92,7 @@ class DatabaseSettings:
     memory_limit: int = setting(
         "4GB",
         syntax.size("256MB"),
-        "Memory for the SQL stages, which spill to the workdir beyond it",
+        "Memory for the SQL stages, which spill to the workdir beyond it. Each thread needs 250MB",
     )
 
 

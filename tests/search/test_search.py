@@ -10,7 +10,7 @@ from recrawl import Network, RecrawlError
 from recrawl.analysis.hits import hits
 from recrawl.cli import main
 from recrawl.query import session
-from recrawl.search import indexing, neighbours
+from recrawl.search import indexing, neighbours, translation
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
 from recrawl.search.server import application
@@ -37,6 +37,8 @@ def found(engine, query):
         ("Häuser", "house"),
         ("Ha\u0308user", "house"),
         ("running", "run"),
+        ("Narwhalen", ""),  # No stemmer applies to the other language's pages.
+        ("Hausing", ""),
         ("fährt GROSS", "car"),
         ("Häuser OR running", "house run"),
         ("die Häuser", "house"),
@@ -78,7 +80,6 @@ def found(engine, query):
         ("gull NEAR petrel", "gap10"),
         ("moon NEAR title:landing", "moon2"),
         ("crater NEAR title:moon", ""),
-        ("zork*", "endings endings rare"),
         ('anchor:"small otter"', "in-anchor"),
         ('anchor:"otter second"', ""),
         ("Donaudampfschifffahrt", "ship"),
@@ -111,6 +112,16 @@ def found(engine, query):
 )
 def test_what_a_query_finds(engine, query, paths):
     assert sorted(found(engine, query)) == sorted(paths.split())
+
+
+@pytest.mark.parametrize(("scored", "scores"), [(3, 2), (40, 1), (99, 2)])
+def test_a_beginning_finds_every_ending_and_scores_them_unless_it_is_common(
+    engine, monkeypatch, scored, scores
+):
+    monkeypatch.setattr(translation, "_MOST_ENDINGS", scored)
+    assert sorted(found(engine, "zork*")) == ["endings", "endings", "rare"]
+    results = engine.search("zork* site:a.example").results
+    assert len({result.score for result in results}) == scores
 
 
 def test_words_that_no_page_has_together_find_the_pages_with_some(engine):
