@@ -97,7 +97,7 @@ def passages_of(folder: Path) -> Iterator[str]:
 
 def at_scale(folder: Path, passages: list[str]) -> None:
     """The queries' words are drawn from the text, so common words are asked for often."""
-    usage = measure(luigi("BuildIndex"), folder, memory_cap=8 * 10**9, limit=2400)
+    usage = measure(luigi("BuildIndex"), folder, memory_cap=8 * 10**9, limit=5400)
     workdir = Workdir(folder / "run")
     engine, rng, every = Engine(workdir), random.Random(0), []
     print(

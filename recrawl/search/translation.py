@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache, partial
 
 from tantivy import FieldType, Occur, Query, Schema, Searcher
 
@@ -20,7 +21,7 @@ _LEAST = 0.01  # So that PageRank has something to multiply when only filters ma
 _SYNONYM = 0.5
 _WHOLE_TITLE = 3.0
 _WITHOUT_STOP_WORDS = 0.25
-_MOST_ENDINGS = 30  # The most common ones get a BM25 score. All others match all the same.
+_ENDINGS = 30  # The most common ones get a BM25 score. All others match all the same.
 
 
 def translate(
@@ -62,7 +63,7 @@ class _Translation:
     def confined(self, query: Query, languages: list[str]) -> Query:
         """To the language's pages. If those are most, leaving out the rest is quicker."""
         own = self._keyword("stemmed_as", self.language)
-        if 2 * self.searcher.doc_freq("stemmed_as", self.language) < self.searcher.num_docs:
+        if not self._is_most(self.searcher.doc_freq("stemmed_as", self.language)):
             return query.and_must_match(Query.const_score_query(own, 0))
         others = [name for name in languages if name != self.language]
         rest = Query.term_set_query(self.schema, "stemmed_as", others).and_must_not_match(own)
@@ -86,8 +87,7 @@ class _Translation:
             case Phrase(words, part, gap):
                 return _in_any(self._phrases(words, part, gap))
             case Prefix(words, part):
-                start = fields.exact(words)
-                return _in_any((name, self._prefix(name, start)) for name in _parts(part))
+                return _in_any(self._prefixes(fields.exact(words), part))
             case Filter(name, value):
                 return Query.const_score_query(self._filter(name, value), _LEAST)
             case Either(parts):
@@ -105,9 +105,14 @@ class _Translation:
         clauses = clauses or [(Occur.Must, Query.const_score_query(Query.all_query(), _LEAST))]
         clauses += [(Occur.MustNot, self._of(p.part, False)) for p in parts if isinstance(p, Not)]
         query = Query.boolean_query(clauses)
-        if passed := [p.word for p in required if isinstance(p, Word) and p not in telling]:
-            return self._preferring(query, passed)
+        passed = fields.exact(p.word for p in required if isinstance(p, Word) and p not in telling)
+        if rare := [w for w in passed if not self._is_most(self.searcher.doc_freq("text", w))]:
+            return self._preferring(query, rare)
         return query
+
+    def _is_most(self, pages: int) -> bool:
+        """What most pages have tells little, and is slow to score."""
+        return 2 * pages > self.searcher.num_docs
 
     def _is_stop_word(self, query: syntax.Query) -> bool:
         return isinstance(query, Word) and not (query.field or self._stem(query.word))
@@ -153,18 +158,20 @@ class _Translation:
     def _title(self, words: list[str]) -> Query:
         return self._keyword("whole_title", " ".join(fields.exact(words)))
 
-    def _prefix(self, name: str, words: list[str]) -> Query:
+    def _prefixes(self, words: list[str], only: str | None) -> Iterator[tuple[str, Query]]:
         if len(words) > 1:
-            return Query.phrase_prefix_query(self.schema, name, [*words])
-        common = self.searcher.terms_with_prefix(name, words[0], limit=_MOST_ENDINGS)
-        queries = [self._sequence(name, [word]) for word, _ in common]
-        if len(common) < _MOST_ENDINGS:
-            return Query.disjunction_max_query(queries)
-        pattern = f"{re.escape(words[0])}.*"
-        every = Query.const_score_query(Query.regex_query(self.schema, name, pattern), 1)
-        if 2 * sum(pages for _, pages in common) > self.searcher.num_docs:
-            return every  # So common a beginning tells little, and is slow to score.
-        return Query.disjunction_max_query([*queries, every])
+            for part in _parts(only):
+                yield part, Query.phrase_prefix_query(self.schema, part, [*words])
+            return
+        endings = cache(partial(self.searcher.terms_with_prefix, prefix=words[0], limit=_ENDINGS))
+        main = endings(only or "text")
+        is_common = len(main) == _ENDINGS and self._is_most(sum(pages for _, pages in main))
+        for part in _parts(only):
+            scored = [] if is_common else [self._sequence(part, [w]) for w, _ in endings(part)]
+            if is_common or len(scored) == _ENDINGS:
+                every = Query.regex_query(self.schema, part, f"{re.escape(words[0])}.*")
+                scored.append(Query.const_score_query(every, 1))
+            yield part, Query.disjunction_max_query(scored)
 
     def _filter(self, name: str, value: str) -> Query:
         if name not in ("after", "before"):

@@ -118,7 +118,7 @@ def test_what_a_query_finds(engine, query, paths):
 def test_a_beginning_finds_every_ending_and_scores_them_unless_it_is_common(
     engine, monkeypatch, scored, scores
 ):
-    monkeypatch.setattr(translation, "_MOST_ENDINGS", scored)
+    monkeypatch.setattr(translation, "_ENDINGS", scored)
     assert sorted(found(engine, "zork*")) == ["endings", "endings", "rare"]
     results = engine.search("zork* site:a.example").results
     assert len({result.score for result in results}) == scores
@@ -152,6 +152,14 @@ def test_without_words_pagerank_decides(engine, query):
     ranks = [result.pagerank for result in results]
     assert ranks == pytest.approx(sorted(ranks, reverse=True))
     assert results[-1].score > 0
+
+
+def test_a_stop_word_counts_only_if_most_pages_lack_it(engine):
+    def scores(query):
+        return [result.score for result in engine.search(query).results]
+
+    assert scores("this tern") == scores("tern")
+    assert scores("such tern") == pytest.approx([score / 4 for score in scores("tern")])
 
 
 def test_the_rarer_language_does_not_rank_lower(engine):
