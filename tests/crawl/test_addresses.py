@@ -67,6 +67,7 @@ def urls_of(web, *names, each=1):
     return [f"http://{name}.example:{web.port}/{n}" for name in names for n in range(each)]
 
 
+@pytest.mark.thorough
 def test_a_missing_host_is_told_from_a_failing_resolver(direct, web):
     look_up = table_with(missing=failing(socket.EAI_NONAME), broken=failing(socket.EAI_AGAIN))
     urls = urls_of(web, "missing", "broken", "a")
@@ -86,6 +87,7 @@ def test_a_name_is_looked_up_once(direct, web):
     assert look_up.asked == {"a.example": 1, "b.example": 1}
 
 
+@pytest.mark.thorough
 def test_a_name_that_never_resolves_holds_up_no_other(direct, web):
     over = threading.Event()
     look_up = table_with(aaa=lambda: over.wait(60) and [])
@@ -174,6 +176,7 @@ def test_a_proxy_takes_every_request_and_its_password_is_not_stored(direct, web,
     assert "secret" not in direct.workdir.manifest_file.read_text()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("status", [407, 502])
 def test_a_proxy_s_own_errors_are_not_blamed_on_the_pages(direct, web, status):
     web.pages["http://a.example/robots.txt"] = Reply(status=status)

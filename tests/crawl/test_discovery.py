@@ -228,6 +228,7 @@ def serve_sitemaps(web):
     }
 
 
+@pytest.mark.thorough
 def test_sitemaps(job, web):
     serve_sitemaps(web)
     assert depths(job.build([f"{A}/"], depth=2)) == {f"{A}/": 0}

@@ -97,6 +97,7 @@ def assert_succeeds(process):
     return result
 
 
+@pytest.mark.thorough
 def test_a_killed_worker_s_lane_is_taken_over(job, web, model, cluster):
     workers = [cluster.start(), cluster.start()]
     cluster.await_lanes(2)
