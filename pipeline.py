@@ -2,11 +2,12 @@
 
 import sys
 
-from tasks.analysis import AnalyzeNetwork
-from tasks.defaults import set_luigi_defaults
-from tasks.exports import ExportNetwork
-from tasks.network import BuildNetwork, ImportNetwork
-from tasks.search import BuildIndex
+from tasks.analyze_network import AnalyzeNetwork
+from tasks.build_index import BuildIndex
+from tasks.build_network import BuildNetwork
+from tasks.export_network import ExportNetwork
+from tasks.import_network import ImportNetwork
+from tasks.runtime.config import set_luigi_defaults
 
 __all__ = ["AnalyzeNetwork", "BuildIndex", "BuildNetwork", "ExportNetwork", "ImportNetwork"]
 

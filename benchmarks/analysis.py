@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.compression import read_graph
 from benchmarks.measure import Usage, job_folder, luigi, measure
-from recrawl import query
-from recrawl.workdir import Workdir
+from recrawl.storage import views
+from recrawl.storage.workdir import Workdir
 
 _MEMORY_CAP = 12 * 10**9
 _TOTALS = (
@@ -46,7 +46,7 @@ def analyse(folder: Path) -> None:
     peer = [sys.executable, Path(peers.__file__).with_name("igraph_pagerank.py")]
     files = ["run/exports/page-edgelist/edges.tsv", totals["nodes"], "igraph.npz"]
     show("igraph, with reading", measure([*peer, *files], folder, memory_cap=_MEMORY_CAP))
-    with np.load(folder / "igraph.npz") as theirs, query.session(workdir) as db:
+    with np.load(folder / "igraph.npz") as theirs, views.session(workdir) as db:
         ours = db.execute("SELECT pagerank FROM ranks ORDER BY id").fetchnumpy()["pagerank"]
         distance = np.abs(ours - theirs["scores"]).sum()
         print(f"igraph's PageRank: {theirs['seconds']:.1f} s, {distance:.1e} from ours in L1")

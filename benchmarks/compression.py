@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.measure import job_folder
 from recrawl import Network
-from recrawl.graph.writer import write_network
+from recrawl.graph.file.writer import write_network
 
 
 def read_graph(path: Path) -> list[list[int]]:

@@ -17,8 +17,8 @@ import scipy.sparse  # noqa: F401  Its import is no part of a figure.
 from benchmarks import synthetic
 from benchmarks.measure import BIN, Usage, build_network, disk_used, measure
 from recrawl import Network
-from recrawl.graph.container import ContainerReader
-from recrawl.workdir import Workdir
+from recrawl.graph.file.container import ContainerReader
+from recrawl.storage.workdir import Workdir
 
 _MEMORY_CAP = 12 * 10**9
 

@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks import nginx
 from benchmarks.measure import build_network, job_folder, measure, write_list
 from recrawl import Network
-from recrawl.crawl.rounds import Round
-from recrawl.crawl.standing import Standing
-from recrawl.workdir import Workdir
+from recrawl.crawl.state.counters import Standing
+from recrawl.crawl.state.rounds import Round
+from recrawl.storage.workdir import Workdir
 
 DIGITS = "abcdefg"
 LOCAL = ["abcde00", "abcde01", "abcde13", "abcdef0", "abcdef5", "abcdegf", "abcdeff", "abcde0g"]

@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple
 
-from recrawl import query
-from recrawl.workdir import Workdir
+from recrawl.storage import views
+from recrawl.storage.workdir import Workdir
 
 BIN = Path(sys.executable).parent
 
@@ -130,7 +130,7 @@ def write_list(folder: Path, urls: Iterable[str]) -> None:
 
 
 def rows(folder: Path, sql: str) -> list[Any]:
-    with query.session(Workdir(folder / "run")) as db:
+    with views.session(Workdir(folder / "run")) as db:
         return db.execute(sql).fetchall()
 
 

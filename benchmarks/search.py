@@ -26,11 +26,11 @@ from benchmarks.measure import (
     rows,
     write_list,
 )
-from recrawl import database
-from recrawl.crawl.sealing import write_sealed
+from recrawl.crawl.state.sealing import write_sealed
 from recrawl.search.engine import Engine
 from recrawl.search.server import application
-from recrawl.workdir import Workdir
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
 from schemas.tables import Page, columns
 
 _HOST = "http://manual.example"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from recrawl import database
-from recrawl.crawl.sealing import write_sealed
-from recrawl.workdir import Workdir
+from recrawl.crawl.state.sealing import write_sealed
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
 from schemas.tables import TABLES, columns
 
 # What one of two lanes seals at a time, if 20 million pages take a month.

@@ -144,6 +144,10 @@ class Setback(Struct, kw_only=True):
     """`page`, `origin` or `host`, if that now waits for the last call."""
 
 
+Row = Page | Robots | Setback | Sitemap
+"""What a lane writes to its journals."""
+
+
 class Skipped(Struct):
     """A URL that the current settings leave out. Each plan writes this table anew."""
 

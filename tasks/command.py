@@ -10,19 +10,18 @@ from typing import Any
 import luigi
 from luigi.interface import core
 
+from recrawl.cli.summary import summary
 from recrawl.errors import EXPECTED
-from recrawl.history import Worker
-from recrawl.imports import Import
-from recrawl.runs import Order, standing_order
-from recrawl.workdir import Workdir
-from tasks import cluster
+from recrawl.runs.crawl_request import Order, standing_order
+from recrawl.runs.history import Worker
+from recrawl.runs.import_request import Import
+from recrawl.storage.workdir import Workdir
 from tasks.base import Stage, Task
 from tasks.crawl import Crawl
-from tasks.graph import BuildGraph
-from tasks.preparing import ReadPrevious, TrainClassifier
-from tasks.settings import given_settings, refuse_unknown_keys
-from tasks.stops import FAMILIES, Family
-from tasks.urllist import ReadList
+from tasks.runtime import events, luigid  # noqa: F401  Importing events registers its handlers.
+from tasks.runtime.flags import given_settings, refuse_unknown_keys
+from tasks.runtime.processes import FAMILIES, Family
+from tasks.stages import BuildGraph, ReadList, ReadPrevious, TrainClassifier
 
 log = logging.getLogger("recrawl.tasks")
 
@@ -44,9 +43,9 @@ class Command(Task):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         FAMILIES[self.run_id] = Family()
-        if cluster.is_under_luigid():
+        if luigid.is_under_luigid():
             with suppress(*EXPECTED):  # `run` meets it again, where it can be reported.
-                atexit.register(cluster.leave, self.order().workdir, self.run_id)
+                atexit.register(luigid.leave, self.order().workdir, self.run_id)
 
     def order(self) -> Order | Import:
         """How the network comes about. By default, as the manifest says."""
@@ -88,7 +87,7 @@ class Command(Task):
         if isinstance(order, Import):
             order.carry_out(Worker(self.run_id), self.family.lock.take)
             return
-        worker = Worker(self.run_id, core().workers, shares=cluster.is_under_luigid())
+        worker = Worker(self.run_id, core().workers, shares=luigid.is_under_luigid())
         order.begin(worker, self.family.lock.take)
         # These two come first, since a workdir whose list has been read refuses other values.
         stages: list[type[Stage]] = []
@@ -100,6 +99,16 @@ class Command(Task):
         for stage in stages:
             yield stage(str(order.workdir.root), run_id=self.run_id)
         order.finish()
+
+
+class NetworkCommand(Command):
+    """A command whose result is the network itself."""
+
+    def output(self) -> luigi.LocalTarget:
+        return luigi.LocalTarget(self.order().workdir.network_file)
+
+    def summary(self, workdir: Workdir) -> str:
+        return summary(workdir)
 
 
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)

@@ -6,15 +6,15 @@ import luigi
 
 from checkpoints.receipts import Receipt
 from recrawl import sample
-from recrawl.crawl import plan
-from recrawl.crawl.lane import Surroundings, crawl_lane
-from recrawl.crawl.rounds import LaneFiles
-from recrawl.crawl.standing import lane_progress
-from recrawl.crawl.turns import next_turn
-from recrawl.crawl.watchdog import watched
+from recrawl.crawl.lane.loop import Surroundings, crawl_lane
+from recrawl.crawl.lane.watchdog import watched
+from recrawl.crawl.planning import plan
+from recrawl.crawl.planning.coordinator import next_turn
+from recrawl.crawl.state.counters import lane_progress
+from recrawl.crawl.state.rounds import LaneFiles
 from tasks.base import Halted, Stage, WorkdirTask
-from tasks.cluster import reporting
-from tasks.stops import note_termination
+from tasks.runtime.luigid import reporting
+from tasks.runtime.processes import note_termination
 
 
 class CrawlLane(WorkdirTask):

@@ -12,15 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from recrawl import Network, previous, query, settings
-from recrawl.crawl import plan
-from recrawl.crawl.lane import Surroundings, crawl_lane
+from recrawl import Network, settings
+from recrawl.crawl.lane.loop import Surroundings, crawl_lane
+from recrawl.crawl.planning import plan
 from recrawl.focus import training
 from recrawl.graph.build import build_graph
-from recrawl.history import Extent, Worker
 from recrawl.lists import stage as list_stage
-from recrawl.runs import Order
-from recrawl.workdir import Workdir
+from recrawl.runs import previous
+from recrawl.runs.crawl_request import Order
+from recrawl.runs.history import Extent, Worker
+from recrawl.storage import views
+from recrawl.storage.workdir import Workdir
 from tests.simulated.server import AUTHORITY
 
 BIN = Path(sys.executable).parent
@@ -106,7 +108,7 @@ class Job:
         return start_luigi(*self.command(*arguments, **given), cwd=self.folder)
 
     def sql(self, sql, *parameters):
-        with query.session(self.workdir) as db:
+        with views.session(self.workdir) as db:
             return db.execute(sql, parameters).fetchall()
 
     def results(self):

@@ -5,11 +5,12 @@ import uuid
 
 import numpy as np
 
-from recrawl import Network, query, settings
-from recrawl.graph.writer import write_network
-from recrawl.history import Worker
-from recrawl.imports import Import
-from recrawl.workdir import Workdir
+from recrawl import Network, settings
+from recrawl.graph.file.writer import write_network
+from recrawl.runs.history import Worker
+from recrawl.runs.import_request import Import
+from recrawl.storage import views
+from recrawl.storage.workdir import Workdir
 
 
 def network_of(folder, size, edges, urls=None):
@@ -57,5 +58,5 @@ def as_lines(rows):
 
 
 def rows(workdir, sql):
-    with query.session(workdir) as db:
+    with views.session(workdir) as db:
         return db.execute(sql).fetchall()

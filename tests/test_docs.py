@@ -6,8 +6,8 @@ from itertools import chain
 
 import pytest
 
+from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import Detail
-from recrawl.workdir import Workdir
 from tests.driving import ROOT, run_luigi
 
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from checkpoints.journal import Journal, salvage
 from recrawl import Network
-from recrawl.graph.writer import NODES_PER_BLOCK, write_network
+from recrawl.graph.file.writer import NODES_PER_BLOCK, write_network
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import canonical, host_of, origin_of, path_of

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from recrawl import database
 from recrawl.analysis.matrices import Integers
 from recrawl.errors import RecrawlError
 from recrawl.graph.network import Network
-from recrawl.lists import formats, text
+from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, reason_to_skip, trimmed
+from recrawl.storage import database, files
+from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
-from recrawl.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ def _urls(workdir: Workdir, path: Path) -> Iterator[str]:
 
 
 def _ids(workdir: Workdir, path: Path) -> Iterator[int]:
-    lines = map(trimmed, text.lines(path, workdir.settings().list.encoding))
+    lines = map(trimmed, files.lines(path, workdir.settings().list.encoding))
     for number, line in enumerate(lines, start=1):
         if line.isdecimal() and len(line) < 19:
             yield int(line)

@@ -15,15 +15,15 @@ import numpy as np
 
 from checkpoints.publish import publish_json, publishing
 from checkpoints.receipts import Receipt
-from recrawl import database
 from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report import write_report
 from recrawl.errors import RecrawlError, TryAgain
 from recrawl.graph.network import Network
-from recrawl.lists.text import digest
-from recrawl.workdir import ANALYSIS_PART, Workdir
+from recrawl.storage import database
+from recrawl.storage.files import digest
+from recrawl.storage.workdir import ANALYSIS_PART, Workdir
 from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)

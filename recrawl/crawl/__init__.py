@@ -1,1 +1,1 @@
-"""From a list to settled pages: reading the list, planning rounds and running lanes."""
+"""Fetches the pages. It plans a round, runs the round's lanes, and repeats until all is settled."""

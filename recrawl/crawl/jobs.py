@@ -1,13 +1,18 @@
 """A request that is yet to be made."""
 
 import math
+import time
 from enum import Enum, auto
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from recrawl.settings import CrawlSettings
+from recrawl.web.outcomes import Detail
+from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
+from schemas.tables import Page
 
 MAX_EXCUSES = 4
 NO_PRIORITY = -math.inf
@@ -59,6 +64,37 @@ class Job(msgspec.Struct, frozen=True, gc=False):
 
     def __lt__(self, other: "Job") -> bool:
         return self.due < other.due
+
+
+class Answer(msgspec.Struct, frozen=True):
+    job: Job
+    detail: Detail
+    response: Response
+    at: float
+    keeps_content: bool = False
+
+    def page(self, seconds: float = math.inf) -> Page:
+        job = self.job
+        deadline = time.monotonic() + seconds
+
+        def check() -> None:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+
+        return read_page(
+            job.url,
+            self.detail,
+            self.response,
+            hops=job.hops,
+            depth=job.depth,
+            keeps_content=self.keeps_content,
+            attempts=job.attempts,
+            now=self.at,
+            on_progress=check,
+        )
+
+    def as_failure(self) -> Page:
+        return replace(self, detail=Detail.PARSER_FAILURE).page()
 
 
 def retry_time(failed_at: float, attempts: int, settings: CrawlSettings) -> float:

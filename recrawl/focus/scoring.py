@@ -11,7 +11,7 @@ from recrawl.errors import RecrawlError
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier
 from recrawl.settings import FocusSettings
-from recrawl.workdir import Workdir
+from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 

@@ -11,10 +11,10 @@ from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier, words
+from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
-from recrawl.workdir import Workdir
 
 log = logging.getLogger(__name__)
 

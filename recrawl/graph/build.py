@@ -3,9 +3,9 @@
 import logging
 
 from checkpoints.receipts import Receipt
-from recrawl import database
 from recrawl.graph import store
-from recrawl.workdir import Workdir
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ import numpy as np
 import zstandard
 
 from recrawl.errors import RecrawlError
-from recrawl.graph.codec import EdgeBlock, Ids
-from recrawl.graph.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerReader
+from recrawl.graph.file.codec import EdgeBlock, Ids
+from recrawl.graph.file.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerReader
 from recrawl.graph.threads import in_threads
 from recrawl.web.urls import canonical, sort_key
 

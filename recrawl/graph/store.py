@@ -5,11 +5,11 @@ import shutil
 from collections.abc import Iterator
 
 from checkpoints.receipts import Receipt
-from recrawl import database
-from recrawl.graph import exports
-from recrawl.graph.codec import Ids
-from recrawl.graph.writer import NODES_PER_BLOCK, write_network
-from recrawl.workdir import Workdir
+from recrawl.graph.exchange import exports
+from recrawl.graph.file.codec import Ids
+from recrawl.graph.file.writer import NODES_PER_BLOCK, write_network
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.entries import entry, is_url, reason_to_skip, rejected, trimmed
 from recrawl.lists.priorities import PriorityColumn
-from recrawl.lists.text import MAX_LINE
 from recrawl.settings import ListSettings
+from recrawl.storage.files import MAX_LINE
 from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from recrawl import database
 from recrawl.errors import RecrawlError
-from recrawl.lists import delimited, structured, text
+from recrawl.lists import delimited, structured
 from recrawl.settings import ListSettings
+from recrawl.storage import database, files
 from schemas.tables import RejectedLine
 
 _MARKUP = re.compile(r"<(?:[?!]|[\w:]+(?:\s|>))")
@@ -19,7 +19,7 @@ def entries(
     path: Path, settings: ListSettings, db: database.Connection, scratch: Path
 ) -> Iterator[str | RejectedLine]:
     """For each line, row or <loc>: its canonical URL, or why it has none."""
-    start = "".join(islice(text.texts(path, settings.encoding), 2)).lstrip()
+    start = "".join(islice(files.texts(path, settings.encoding), 2)).lstrip()
     try:
         yield from _by_format(path, start, settings, db, scratch)
     except RecrawlError as error:
@@ -35,7 +35,7 @@ def _by_format(
     if start.startswith("PAR1"):
         return structured.parquet(db, _uncompressed(path, scratch), settings)
     if _MARKUP.match(start):
-        return structured.sitemap(text.texts(path, settings.encoding), settings)
+        return structured.sitemap(files.texts(path, settings.encoding), settings)
     if _JSON_DOCUMENT.match(start):
         raise RecrawlError(
             "it is one JSON document. Save it as JSON Lines, an object on each line."
@@ -45,7 +45,7 @@ def _by_format(
             "it is not text. Save it as text or CSV, or if it is UTF-16 without a BOM, "
             "add --list-encoding utf-16le."
         )
-    lines = text.lines(path, settings.encoding)
+    lines = files.lines(path, settings.encoding)
     if start.startswith("{") or suffixes & {".jsonl", ".ndjson"}:
         return structured.json_lines(lines, settings)
     return delimited.entries(lines, settings, is_named_table=bool(suffixes & {".csv", ".tsv"}))
@@ -56,5 +56,5 @@ def _uncompressed(path: Path, scratch: Path) -> Path:
         if file.read(4) == b"PAR1":
             return path
     with (scratch / "list.parquet").open("wb") as copy:
-        copy.writelines(text.chunks(path))
+        copy.writelines(files.chunks(path))
     return scratch / "list.parquet"

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import msgspec
 
 from checkpoints.receipts import Receipt
-from recrawl import database
 from recrawl.errors import RecrawlError
-from recrawl.lists import formats, text
+from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, Assumed
 from recrawl.lists.priorities import Prioritised
 from recrawl.settings import ListSettings
+from recrawl.storage import database, files
+from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import host_of
-from recrawl.workdir import Workdir
 from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def read_list(workdir: Workdir) -> None:
     with workdir.scratch("list") as scratch, database.open_workdir(workdir, scratch) as db:
         manifest = workdir.manifest()
         path = Path(manifest.source.path)
-        if text.digest(path) not in manifest.source.sha256:
+        if files.digest(path) not in manifest.source.sha256:
             raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
         log.info("Reading %s", path)
         counts = _load(db, path, workdir.settings().list, scratch)

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 from xml.parsers import expat
 
-from recrawl import database
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.delimited import SAMPLE
 from recrawl.lists.entries import entry, rejected, trimmed
 from recrawl.lists.priorities import PriorityColumn
-from recrawl.lists.text import MAX_LINE
 from recrawl.settings import ListSettings
+from recrawl.storage import database
+from recrawl.storage.files import MAX_LINE
 from recrawl.web import sitemaps
 from schemas.tables import RejectedLine
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from recrawl.errors import RecrawlError
-from recrawl.lists import text
 from recrawl.lists.entries import trimmed
+from recrawl.storage import files
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Table:
         self.path = path
         self.counts: Counter[str] = Counter()
         """Of the lines that `rows` has passed over."""
-        lines = self._without_comments(text.lines(path, encoding))
+        lines = self._without_comments(files.lines(path, encoding))
         head = _head(lines)
         self.delimiter = max(_DELIMITERS, key=lambda by: sum(map(fit, _sampled(head, by))))
         rows = list(_sampled(head, self.delimiter))
@@ -53,7 +53,7 @@ class Table:
         self._reader = _reader(chain(head, lines), self.delimiter, strict=True)
 
     def rows(self) -> Iterator[Row]:
-        csv.field_size_limit(4 * text.MAX_LINE)
+        csv.field_size_limit(4 * files.MAX_LINE)
         line = 0
         try:
             for row in self._reader:
@@ -126,7 +126,7 @@ def _head(lines: Iterator[str]) -> list[str]:
 
 def _sampled(head: list[str], delimiter: str) -> Iterator[Row]:
     """A row for each line."""
-    return (next(_reader([line[: text.MAX_LINE]], delimiter, strict=False)) for line in head)
+    return (next(_reader([line[: files.MAX_LINE]], delimiter, strict=False)) for line in head)
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Any:

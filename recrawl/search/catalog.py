@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 
 from recrawl.errors import RecrawlError
-from recrawl.workdir import Workdir
+from recrawl.storage.workdir import Workdir
 
 VERSION = 1
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tantivy import Document
 
-from recrawl import database
 from recrawl.search import fields
 from recrawl.search.catalog import Catalog, Shown
 from recrawl.search.languages import Detector
+from recrawl.storage import database
 from recrawl.web.content import EXTENSIONS
 from recrawl.web.urls import path_of
 

@@ -16,7 +16,7 @@ from recrawl.search.shards import Hit, Shards
 from recrawl.search.syntax import QueryError
 from recrawl.search.thesaurus import Thesaurus
 from recrawl.search.translation import translate
-from recrawl.workdir import Workdir
+from recrawl.storage.workdir import Workdir
 
 MAX_RESULTS = 10_000
 

@@ -11,12 +11,12 @@ from tantivy import Document, Index
 
 from checkpoints.publish import publish_json, sync
 from checkpoints.receipts import Receipt
-from recrawl import database
 from recrawl.analysis import stage as analysis
 from recrawl.search import catalog, fields
 from recrawl.search.catalog import Catalog
 from recrawl.search.documents import Documents
-from recrawl.workdir import Workdir
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ import numpy as np
 from msgspec import Struct
 from scipy.sparse import csr_array
 
-from recrawl import database
 from recrawl.analysis import stage as analysis
 from recrawl.analysis.hits import base_set, hits_of
 from recrawl.analysis.matrices import Integers, Matrix, among
-from recrawl.database import Connection
 from recrawl.settings.analysis import AnalysisSettings
-from recrawl.workdir import Workdir
+from recrawl.storage import database
+from recrawl.storage.database import Connection
+from recrawl.storage.workdir import Workdir
 
 LINKS_SHOWN = 100
 

@@ -8,14 +8,14 @@ import flask
 from flask.typing import ResponseReturnValue
 from werkzeug.serving import make_server
 
-from recrawl import query
 from recrawl.errors import EXPECTED, RecrawlError
 from recrawl.search import neighbours
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import MAX_RESULTS, Engine
 from recrawl.search.syntax import QueryError
+from recrawl.storage import views
+from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
-from recrawl.workdir import Workdir
 
 PER_PAGE = 10
 
@@ -68,7 +68,7 @@ def application(workdir: Workdir, thesaurus: str | None = None) -> flask.Flask:
     @app.get("/page/<int:node>")
     def page(node: int) -> ResponseReturnValue:
         engine()
-        with query.session(workdir) as db:
+        with views.session(workdir) as db:
             found = neighbours.surroundings(db, workdir, node) or flask.abort(404)
         return flask.render_template("page.html", **found)
 

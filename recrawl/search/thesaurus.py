@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
-from recrawl.lists.text import lines
 from recrawl.search import fields
+from recrawl.storage.files import lines
 
 MAX_SYNONYMS = 50
 

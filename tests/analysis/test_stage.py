@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from recrawl import Network, RecrawlError, analysis
 from recrawl.analysis import stage
 from recrawl.analysis.measures import MEASURES
-from recrawl.summary import analysis_summary
+from recrawl.cli.summary import analysis_summary
 from tests.driving import ROOT, run_luigi
 from tests.graphs import as_lines, biclique, clique, imported, rows, weblike
 from tests.simulated.server import page, redirect

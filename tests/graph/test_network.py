@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from recrawl import Network, NetworkFileError, RecrawlError
-from recrawl.graph.codec import decode_varints, encode_varints
-from recrawl.graph.writer import NODES_PER_BLOCK, write_network
+from recrawl.graph.file.codec import decode_varints, encode_varints
+from recrawl.graph.file.writer import NODES_PER_BLOCK, write_network
 from tests.graph import naive_reader
 
 

@@ -1,9 +1,9 @@
 """Makes a release's workdirs with that release's own commands, and packs them for the tests.
 
-    python -m tests.releases.make /path/to/release/.venv/bin /srv/crawls tests/releases/COMMIT.tar.xz
+    python -m tests.releases.make RELEASE/.venv/bin /srv/crawls tests/releases/COMMIT.tar.xz
 
-The workdirs store their paths, so the second argument is a neutral folder. It must not exist, and is
-removed afterwards. Beside each workdir, NAME.json has what the release said about it.
+The workdirs store their paths, so the second argument is a neutral folder. It must not exist, and
+is removed afterwards. Beside each workdir, NAME.json has what the release said about it.
 """
 
 import json

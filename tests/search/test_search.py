@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from recrawl import Network, RecrawlError
 from recrawl.analysis.hits import hits
 from recrawl.cli import main
-from recrawl.query import session
+from recrawl.cli.summary import index_summary
 from recrawl.search import documents, indexing, neighbours, translation
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
 from recrawl.search.server import application
 from recrawl.search.syntax import QueryError
-from recrawl.summary import index_summary
+from recrawl.storage.views import session
 from tests.driving import run_luigi, run_recrawl
 from tests.search.conftest import PAGES, A, B, english, index
 

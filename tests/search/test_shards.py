@@ -11,7 +11,7 @@ from recrawl import RecrawlError
 from recrawl.search import indexing
 from recrawl.search.engine import Engine
 from recrawl.search.syntax import QueryError
-from recrawl.workdir import Workdir
+from recrawl.storage.workdir import Workdir
 from tests.driving import Job
 from tests.search.conftest import A, english, index
 from tests.simulated.server import Web

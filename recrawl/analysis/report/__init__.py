@@ -7,14 +7,15 @@ from typing import Any
 import jinja2
 
 from checkpoints.publish import publishing
-from recrawl import database, funnel
 from recrawl.analysis.power_law import VERDICTS
 from recrawl.analysis.report import charts
+from recrawl.graph import funnel
 from recrawl.graph.network import Network
 from recrawl.settings import DEFAULTS, shown
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
 from recrawl.terminal import amount_of_bytes, counted, duration
 from recrawl.web.outcomes import Detail
-from recrawl.workdir import Workdir
 
 # Broder et al. 2000, "Graph structure in the Web". Their tendrils include the tubes.
 _BRODER = {"core": 0.277, "in": 0.213, "out": 0.212, "tendrils": 0.215, "disconnected": 0.082}

@@ -1,0 +1,99 @@
+"""The `recrawl` command, which shows what the Luigi tasks have built."""
+
+import argparse
+import io
+import os
+import sys
+from functools import partial
+from importlib.metadata import version
+
+from recrawl.cli.sql import FORMATS, run_query
+from recrawl.cli.status import status
+from recrawl.cli.why import why
+from recrawl.errors import EXPECTED
+from recrawl.extras import from_extra
+from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from recrawl.terminal import printable
+
+_QUERY = """in single quotes, or the shell takes its double quotes: words, "a phrase", "a b"~5,
+a NEAR b, netz*, AND, OR, NOT, title:"just that title", site:a.example, lang:de, type:audio"""
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        options.act(Workdir(options.workdir), options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As with `| head`. Python would fail again flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except EXPECTED as error:
+        print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="recrawl",
+        description="Look into a workdir.",
+        epilog="To build one: luigi --module pipeline BuildNetwork --urls FILE --workdir DIR",
+    )
+    parser.add_argument("--version", action="version", version=f"recrawl {version('recrawl')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose)
+        added.add_argument("--workdir", default=DEFAULT_WORKDIR, help="default: %(default)s")
+        return added
+
+    shown = command("status", "show how far the crawl is, and what bounds it")
+    shown.set_defaults(act=lambda workdir, _: print(status(workdir)))
+
+    story = command("why", "tell what became of a URL and its links")
+    story.add_argument("url", metavar="URL")
+    story.set_defaults(act=lambda workdir, given: print(why(workdir, given.url)))
+
+    sql = command("sql", "run a DuckDB query over the views; try SHOW TABLES")
+    sql.add_argument("query", metavar="QUERY")
+    sql.add_argument("--format", choices=FORMATS, default="table", help="default: table")
+    sql.set_defaults(
+        act=lambda workdir, given: run_query(workdir, given.query, given.format, sys.stdout)
+    )
+
+    search = command("search", "search the pages and media that BuildIndex has indexed")
+    search.add_argument("query", metavar="QUERY", nargs="+", help=_QUERY)
+    search.add_argument("--json", action="store_true", help="print a list of objects")
+    from_0, from_1 = partial(_count, 0), partial(_count, 1)
+    search.add_argument("--limit", type=from_1, default=10, help="results to show; default: 10")
+    search.add_argument("--offset", type=from_0, default=0, help="results to skip")
+    topic = search.add_argument_group("authorities and hubs")
+    topic.add_argument("--hits", action="store_true", help="list them, in place of the results")
+    topic.add_argument("--roots", type=from_1, default=200, help="best matches; default: 200")
+    topic.add_argument("--in-links", type=from_0, help="in place of analysis.root_in_links")
+    search.set_defaults(act=_search)
+
+    serve = command("serve", "search and browse the network at http://127.0.0.1:PORT")
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
+    serve.set_defaults(act=_serve)
+    for searching in (search, serve):
+        searching.add_argument("--thesaurus", metavar="FILE", help="in place of search.thesaurus")
+    return parser
+
+
+def _count(least: int, text: str) -> int:
+    if not (text.isdecimal() and int(text) >= least):
+        raise argparse.ArgumentTypeError(f"must be a whole number from {least}")
+    return int(text)
+
+
+def _search(workdir: Workdir, given: argparse.Namespace) -> None:
+    listing = from_extra("search", "recrawl.cli.search")
+    print(listing.search(workdir, " ".join(given.query), given))
+
+
+def _serve(workdir: Workdir, given: argparse.Namespace) -> None:
+    from_extra("search", "recrawl.search.server").serve(workdir, given.port, given.thesaurus)

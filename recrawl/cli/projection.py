@@ -1,0 +1,65 @@
+"""What a sample says about the full run."""
+
+import math
+from collections.abc import Iterator
+
+from recrawl.storage import database, views
+from recrawl.storage.workdir import EMPTY_PART, Workdir
+from recrawl.terminal import amount_of_bytes, counted, duration, labelled
+from recrawl.web.outcomes import OUTCOMES
+
+_Z = 1.96
+_BYTES_PER_EDGE = 3  # In the table and in the network file together.
+
+
+def projection(workdir: Workdir) -> str:
+    settings = workdir.settings().crawl
+    lanes = settings.lanes or workdir.manifest().runs[-1].workers
+    with views.session(workdir) as db:
+        database.run_script(
+            db,
+            __package__,
+            "projection.sql",
+            delay=settings.delay,
+            longest_delay=settings.max_crawl_delay,
+            ip_delay=0.0 if settings.connect_to or settings.proxy else settings.ip_delay,
+            connections=lanes * settings.connections,
+        )
+        outcomes = dict(db.execute("FROM sample_outcomes").fetchall())
+        if not outcomes:
+            return "No URL of the list may be fetched, so there is nothing to project."
+        [(urls, requests, traffic, rows, links)] = db.execute("FROM totals").fetchall()
+        [(seconds, cause)] = db.execute("FROM bounds ORDER BY seconds DESC LIMIT 1").fetchall()
+        [(stored_rows,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
+
+    # The nodes and the network file each hold the URLs once more.
+    disk = _table_bytes(workdir, "pages") * rows / stored_rows + 3 * _table_bytes(workdir, "urls")
+    speed = f", or {8 * traffic / seconds / 1e6:,.1f} Mbit/s" if seconds else ""
+    table = [
+        *_outcome_rows(outcomes, urls),
+        ("Requests", f"{requests:,.0f}, with robots.txt, retries and redirects"),
+        ("Traffic", f"{amount_of_bytes(traffic)} of bodies{speed}"),
+        ("Disk", amount_of_bytes(disk + links * _BYTES_PER_EDGE)),
+        ("Duration", f"{duration(seconds)}, set by {cause}, if the cores and the line keep up"),
+    ]
+    title = f"Projected from {counted(sum(outcomes.values()), 'URL')} to all {urls:,}:"
+    return f"{title}\n{labelled(table)}"
+
+
+def _outcome_rows(outcomes: dict[str, int], urls: int) -> Iterator[tuple[str, str]]:
+    size = sum(outcomes.values())
+    for place, name in enumerate(name for name in OUTCOMES if name in outcomes):
+        share = outcomes[name] / size
+        # Agresti and Coull's 95% interval, narrowed by the part of the list that is known.
+        centre = (outcomes[name] + _Z**2 / 2) / (size + _Z**2)
+        margin = _Z * math.sqrt(centre * (1 - centre) / (size + _Z**2) * (1 - size / urls))
+        yield (
+            "" if place else "Outcomes",
+            f"{share * urls:,.0f} {name} ({share:.1%} ± {margin:.1%})",
+        )
+
+
+def _table_bytes(workdir: Workdir, table: str) -> int:
+    """Without each file's fixed part, which would dominate a small sample."""
+    fixed = workdir.part(table, EMPTY_PART).stat().st_size
+    return sum(max(part.stat().st_size - 3 * fixed, 0) for part in workdir.parts(table))

@@ -1,0 +1,85 @@
+"""`recrawl search`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from recrawl.extras import from_extra
+from recrawl.search.engine import Answer, Engine, Result
+from recrawl.storage import views
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import counted, printable
+
+_PAGES_SHOWN = 3
+_TITLE = 140
+_ROLES = {"authority": "Authorities", "hub": "Hubs"}
+
+
+def search(workdir: Workdir, text: str, options: Any) -> str:
+    engine = Engine(workdir, options.thesaurus)
+    if options.hits:
+        return _hits(engine, workdir, text, options)
+    answer = engine.search(text, options.limit, options.offset)
+    if answer.is_loose:
+        print("No page has all the words. These have some of them.", file=sys.stderr)
+    if options.json:
+        return _json([asdict(result) | {"loose": answer.is_loose} for result in answer.results])
+    return "\n".join(_lines(answer, options.offset))
+
+
+def _hits(engine: Engine, workdir: Workdir, text: str, options: Any) -> str:
+    neighbours = from_extra("search", "recrawl.search.neighbours")  # SciPy is slow to import.
+    roots = engine.best_nodes(text, options.roots)
+    settings = workdir.settings().analysis
+    if options.in_links is not None:
+        settings = replace(settings, root_in_links=options.in_links)
+    places = slice(options.offset, options.offset + options.limit)
+    with views.session(workdir) as db:
+        size, ranked = neighbours.topic(db, roots, settings, places)
+    if options.json:
+        return _json(ranked)
+    if not ranked:
+        return "The pages that match have no links." if roots else "No page matches it all."
+    lines = [f"{counted(len(roots), 'root')} and {counted(size - len(roots), 'neighbour')}"]
+    for role, pages in groupby(ranked, key=lambda page: page.role):
+        lines += ["", _ROLES[role]]
+        lines += [printable(f"  {p.score:.4f}  {p.url}  {_cut(p.title)}").rstrip() for p in pages]
+    return "\n".join(lines)
+
+
+def _json(values: object) -> str:
+    """In ASCII, so that no control code reaches a terminal."""
+    return json.dumps(msgspec.to_builtins(values), indent=2)
+
+
+def _cut(title: str) -> str:
+    return title if len(title) <= _TITLE else f"{title[: _TITLE - 1]}…"
+
+
+def _lines(answer: Answer, offset: int) -> Iterator[str]:
+    for number, result in enumerate(answer.results, start=offset + 1):
+        kind = "" if result.type == "page" else f" [{result.type}]"
+        yield printable(f"{number:2}. {_cut(result.title or result.url)}{kind}")
+        copies = f" and {counted(result.copies - 1, 'duplicate')}" if result.copies > 1 else ""
+        yield f"    {result.url}{copies}"
+        if result.snippet:
+            yield f"    {_marked(result)}"
+        yield from (f"    on {url}" for url in result.referrers[:_PAGES_SHOWN])
+        if len(result.referrers) > _PAGES_SHOWN:
+            yield f"    and {len(result.referrers) - _PAGES_SHOWN:,} more, which --json lists"
+        yield ""
+    shown = f"{len(answer.results):,} of " if len(answer.results) < answer.total else ""
+    yield shown + counted(answer.total, "result") if answer.total else "No results."
+
+
+def _marked(result: Result) -> str:
+    mark = "\x1b[1m{}\x1b[0m" if sys.stdout.isatty() else "*{}*"
+    return "".join(
+        (mark if is_match else "{}").format(printable(text)) for text, is_match in result.pieces()
+    )

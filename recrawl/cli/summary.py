@@ -1,0 +1,167 @@
+"""The closing summaries: what a task has found, and where its files are."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+
+from recrawl.cli.projection import projection
+from recrawl.graph import funnel
+from recrawl.search.catalog import Catalog
+from recrawl.storage import views
+from recrawl.storage.database import Connection
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import amount_of_bytes, counted, labelled, printable
+
+MANY_REDIRECTS = 0.2
+
+
+def summary(workdir: Workdir) -> str:
+    manifest = workdir.manifest()
+    with views.session(workdir) as db:
+        counts = funnel.counts(db)
+        growth = [*_changes(db)] if manifest.previous else []
+        growth += _sitemaps(db) if workdir.settings().crawl.sitemaps else []
+        growth += _left_out(db) if workdir.parts("reach") else []
+        [(redirects,)] = db.execute(
+            "SELECT count(*) FROM pages WHERE outcome = 'redirect' AND (on_list OR ?)",
+            [workdir.settings().network.nodes != "list"],
+        ).fetchall()
+    nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
+    is_imported = manifest.source.is_edge_list
+    example = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
+    lines = [
+        "",
+        *_funnel_lines(funnel.steps(counts, is_imported)),
+        *growth,
+        f"Network  {_path(workdir.network_file)}  ({counted(nodes, 'node')}, "
+        f"{counted(edges, 'edge')}, {counted(workdir.network_file.stat().st_size, 'byte')})",
+        f"Views    {_path(workdir.database_file)}",
+        *([f"Archive  {_path(workdir.warcs)}"] if workdir.warcs.exists() else []),
+        f"Log      {_path(workdir.log_file)}",
+        f"Query    {_sql_command(workdir, 'FROM edges LIMIT 10' if is_imported else example)}",
+    ]
+    for remark in () if is_imported else _remarks(workdir, counts, redirects):
+        lines += ["", remark]
+    return "\n".join(lines)
+
+
+def _changes(db: Connection) -> Iterator[str]:
+    found = funnel.changes(db)
+    yield "Since the previous crawl"
+    for unit, counts in found.units.items():
+        yield f"  {unit}: " + ", ".join(f"{count:,} {change}" for change, count in counts.items())
+    if found.stale:
+        yield (
+            f"  stale: {counted(found.stale, 'page')} that could not be reached, with the old "
+            "links. --retry-unreachable asks again."
+        )
+    yield ""
+
+
+def _sitemaps(db: Connection) -> list[str]:
+    rows = db.execute(
+        "SELECT outcome, count(*), sum(len(pages)) FROM stored.latest_sitemaps "
+        "GROUP BY ALL ORDER BY ALL"
+    ).fetchall()
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count, _ in rows) or "none is named"
+    advice = " --retry-unreachable asks again." if "unreachable" in outcomes else ""
+    return [
+        f"Sitemaps: {outcomes}; with {counted(sum(row[2] for row in rows), 'URL')}.{advice}",
+        "",
+    ]
+
+
+def _left_out(db: Connection) -> list[str]:
+    held = db.execute(
+        "SELECT held_by, count(*), min(url) FROM stored.reach WHERE held_by IS NOT NULL "
+        "GROUP BY ALL ORDER BY ALL"
+    ).fetchall()
+    lines = [f"  {counted(n, 'URL')} by crawl.{key}, such as {url[:120]}" for key, n, url in held]
+    return ["Discovery left out", *lines, ""] if held else []
+
+
+def _remarks(workdir: Workdir, counts: dict[tuple[str, str], int], redirects: int) -> Iterator[str]:
+    manifest, settings = workdir.manifest(), workdir.settings().network
+    nodes = counts.get(("url", "node"), 0)
+    if manifest.runs[-1].sample:
+        yield projection(workdir)
+    if counts.get(("url", "unreachable")):
+        yield "To ask for the unreachable URLs again, add --retry-unreachable."
+    if manifest.partial:
+        yield (
+            f"The network is partial, with {counted(manifest.pending, 'URL')} pending. "
+            "A run without --sample or --partial goes on."
+        )
+    elif not nodes:
+        yield "The network is empty. The query above shows what became of each URL."
+    elif settings.redirects == "keep" and redirects >= MANY_REDIRECTS * nodes:
+        flags = "--network-redirects merge"
+        flags += " --network-nodes reached" if settings.nodes == "list" else ""
+        yield (
+            f"{redirects / nodes:.0%} of the nodes are mere redirects. To fold each into the page "
+            f"where it ends, run again with {flags}. That fetches nothing."
+        )
+
+
+def _funnel_lines(steps: list[funnel.Step]) -> Iterator[str]:
+    width = len(f"{sum(step.total for step in steps):,}") + 2
+    for step in steps:
+        yield f"  {step.total:>{width},}  {step.title}"
+        for share in step.shares:
+            yield f"{'=' if share.is_kept else '-'} {share.things:>{width},}  {share.words}"
+        yield ""
+
+
+def analysis_summary(workdir: Workdir) -> str:
+    totals = msgspec.json.decode(workdir.analysis_file.read_bytes())
+    nodes, mean = totals["nodes"], totals["mean_distance"]
+    shares = (f"{part} {size / max(nodes, 1):.1%}" for part, size in totals["bowtie"].items())
+    distance = "no page leads to another" if mean is None else f"{mean:.2f} on average"
+    if interval := totals["mean_distance_interval"]:
+        distance += " (95% interval: {:.2f} to {:.2f})".format(*interval)
+    size = f"{counted(nodes, 'node')}, {counted(totals['edges'], 'edge')}"
+    best = "SELECT id, url, pagerank FROM ranks ORDER BY pagerank DESC LIMIT 10"
+    rows = [
+        ("Network", size + (", partial" if workdir.manifest().partial else "")),
+        ("Bow-tie", ", ".join(shares)),
+        ("Distance", distance),
+        ("Report", _path(workdir.report_file)),
+        ("Totals", _path(workdir.analysis_file)),
+        ("Query", _sql_command(workdir, best)),
+    ]
+    return f"\n{labelled(rows)}"
+
+
+def index_summary(workdir: Workdir) -> str:
+    made = Catalog.of(workdir)
+    assert made
+
+    def listed(counts: dict[str, int]) -> str:
+        return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"
+
+    rows = [("Pages", listed(made.pages)), ("Media", listed(made.media))]
+    rows += [
+        ("Left out", f"{made.noindex:,} with noindex, and {counted(made.copies, 'duplicate')}")
+    ]
+    if made.no_nodes:
+        rows += [("", f"{made.no_nodes:,} that the network's settings drop")]
+    if made.left_out:
+        wider = ",".join([*made.languages, commonest := next(iter(made.left_out))])
+        rows += [("", f"{listed(made.left_out)}. --search-languages {wider} adds {commonest}.")]
+    rows += [("Search", f"recrawl search --workdir {shlex.quote(_path(workdir.root))} QUERY")]
+    return f"\n{labelled(rows)}"
+
+
+def files_summary(files: Iterable[Path]) -> str:
+    return "\n".join(f"{_path(file)}  ({amount_of_bytes(file.stat().st_size)})" for file in files)
+
+
+def _sql_command(workdir: Workdir, sql: str) -> str:
+    return f'recrawl sql --workdir {shlex.quote(_path(workdir.root))} "{sql}"'
+
+
+def _path(path: Path) -> str:
+    here = Path.cwd().resolve()
+    return printable(str(path.relative_to(here) if path.is_relative_to(here) else path))

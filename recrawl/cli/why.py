@@ -1,0 +1,196 @@
+"""`recrawl why`: a URL's story, from the list to the network."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import product
+from typing import Any
+
+from checkpoints.locks import is_locked
+from recrawl.errors import RecrawlError
+from recrawl.lists.entries import rejected, trimmed, url_of
+from recrawl.storage import database, views
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import counted, labelled
+from recrawl.web.outcomes import Detail
+from recrawl.web.urls import origin_of
+
+_MAX_CHAIN = 25
+_EXAMPLES = 3
+
+Rows = Iterator[tuple[str, str]]
+
+
+def why(workdir: Workdir, text: str) -> str:
+    if workdir.manifest().source.is_edge_list:
+        raise RecrawlError(
+            f"{workdir.root} holds an imported graph, so no URL has a story. Try recrawl sql."
+        )
+    with views.session(workdir) as db:
+        url = url_of(trimmed(text), workdir.settings().list.scheme)
+        if isinstance(url, str):
+            return labelled(_Story(db, workdir, str(url)).rows())
+        shown = rejected(0, trimmed(text), "").text
+        lines = db.execute("SELECT line, reason FROM rejected WHERE text = ?", [shown]).fetchall()
+    if not lines:
+        raise RecrawlError(f"{shown!r} is no http or https URL ({url.value}), and not on the list.")
+    return labelled(("List", f"line {line} was rejected: {reason}") for line, reason in lines)
+
+
+class _Story:
+    def __init__(self, db: database.Connection, workdir: Workdir, url: str) -> None:
+        self._db = db
+        self._workdir = workdir
+        self._url = url
+        self._is_listed = bool(self._select("FROM urls WHERE url = $url"))
+        self._page = self._page_of(url)
+
+    def rows(self) -> Rows:
+        yield "URL", self._url
+        yield "List", "on the list" if self._is_listed else "not on the list"
+        if self._page and self._page["depth"]:
+            yield "Depth", f"{counted(self._page['depth'], 'link')} from the list"
+        sources = self._select(
+            "SELECT url FROM stored.settled WHERE redirect_url = $url ORDER BY url"
+        )
+        if sources:
+            yield "Led to by", _some([row["url"] for row in sources])
+        if not (self._is_listed or self._page) and (twins := self._twins()):
+            yield "Similar", _some(twins)
+        yield "Outcome", self._outcome(has_source=bool(sources))
+        yield from _under("Setbacks", self._setbacks())
+        yield from _under("Redirects", self._chain())
+        if not self._workdir.network_file.exists():
+            yield "Node", "the network is not built yet"
+            return
+        node = self._select("SELECT id FROM nodes WHERE url = $url")
+        yield "Node", str(node[0]["id"]) if node else f"none: {self._why_no_node()}"
+        yield from _under("Links out", self._links_out(bool(node)))
+        yield "Links in", self._links_in(node[0]["id"] if node else None)
+
+    def _twins(self) -> list[str]:
+        """Known URLs that differ only in the scheme, `www.` or a closing slash."""
+        rest = self._url.partition("://")[2].removeprefix("www.").removesuffix("/")
+        spellings = map("".join, product(["http://", "https://"], ["", "www."], [rest], ["", "/"]))
+        sql = "SELECT url FROM urls WHERE url IN $1 UNION SELECT url FROM pages WHERE url IN $1"
+        return sorted(url for (url,) in self._db.execute(sql, [list(spellings)]).fetchall())
+
+    def _outcome(self, has_source: bool) -> str:
+        if page := self._page:
+            facts = [
+                f"{page['outcome']} ({page['detail']}): {Detail.labelled(page['detail']).meaning}"
+            ]
+            facts += [f"status {page['status']}"] if page["status"] else []
+            facts += [page["content_type"]] if page["content_type"] else []
+            facts += (
+                [counted(page["attempts"], "attempt")] if page["attempts"] else ["not requested"]
+            )
+            facts += [f"{page['fetched_at']:%Y-%m-%d %H:%M:%S} UTC"] if page["fetched_at"] else []
+            facts += ["stale: it keeps the previous crawl's links"] if page["stale"] else []
+            facts += [f"score {page['score']:.2f}"] if page["score"] is not None else []
+            facts += [wish for wish in ("noindex", "nofollow") if page[wish]]
+            return "; ".join(facts)
+        workdir = self._workdir
+        manifest = workdir.manifest()
+        if maps := self._select("FROM stored.latest_sitemaps WHERE url = $url"):
+            urls = counted(len(maps[0]["pages"] + maps[0]["sitemaps"]), "URL")
+            return (
+                f"asked for as a sitemap: {maps[0]['outcome']} ({maps[0]['detail']}), with {urls}"
+            )
+        if reached := self._select("FROM stored.reach WHERE url = $url AND depth > 0"):
+            held_by = reached[0]["held_by"]
+            return f"discovered, but left out by crawl.{held_by}" if held_by else "pending"
+        if not (self._is_listed or has_source):
+            if workdir.parts("reach"):
+                return (
+                    "never requested, as no followed link leads to it within crawl.depth, "
+                    "crawl.scope and the patterns"
+                )
+            return "never requested, as it is not listed and no redirect leads to it"
+        if not self._is_listed and manifest.runs[-1].finished and not manifest.pending:
+            return "never requested, as it is more than crawl.max_redirects hops from the list"
+        if is_locked(workdir.run_lock) or workdir.journals():
+            return "pending, or fetched so lately that the views do not show it yet"
+        return "pending"
+
+    def _setbacks(self) -> Iterator[str]:
+        sql = """
+            SELECT failed_at, detail, status, robots_for FROM stored.setbacks
+            WHERE url = $url OR robots_for = $origin ORDER BY failed_at DESC LIMIT 8
+        """
+        for row in reversed(self._select(sql, origin=origin_of(self._url))):
+            at = datetime.fromtimestamp(row["failed_at"], UTC)
+            status = f" ({row['status']})" if row["status"] else ""
+            what = " for robots.txt" if row["robots_for"] else ""
+            yield f"{at:%Y-%m-%d %H:%M:%S} UTC  {row['detail']}{status}{what}"
+
+    def _chain(self) -> Iterator[str]:
+        url, seen = self._url, {self._url}
+        sql = "SELECT redirect_url, redirect_delay, status FROM stored.settled WHERE url = $url"
+        while (rows := self._select(sql, url=url)) and (target := rows[0]["redirect_url"]):
+            delay = rows[0]["redirect_delay"]
+            how = rows[0]["status"] if delay is None else f"refresh after {delay:g}s"
+            if target in seen or len(seen) > _MAX_CHAIN:
+                yield f"{how} to {target}: {'a loop' if target in seen else 'and so on'}"
+                return
+            page = self._page_of(target)
+            result = f"{page['outcome']} ({page['detail']})" if page else "not fetched"
+            yield f"{how} to {target}: {result}"
+            seen.add(url := target)
+
+    def _why_no_node(self) -> str:
+        page, settings = self._page, self._workdir.settings().network
+        if not (page and _has_answered(page)):
+            return "only a URL that answered with a page or a redirect is one"
+        if page["outcome"] == "redirect" and settings.redirects == "merge":
+            return "network.redirects = merge folds it into the page where its chain ends, if any"
+        if not self._is_listed and settings.nodes == "list":
+            return "network.nodes = list keeps only listed URLs"
+        return "it was fetched after the network was built"
+
+    def _links_out(self, is_node: bool) -> Iterator[str]:
+        page = self._page
+        if not (page and _has_answered(page)):
+            return
+        settings = self._workdir.settings().network
+        database.run_script(
+            self._db,
+            __package__,
+            "why.sql",
+            url=self._url,
+            merge_redirects=settings.redirects == "merge",
+            cross_site_only=settings.links == "cross-site",
+        )
+        fates = self._db.execute("FROM fates").fetchall()
+        if not fates:
+            yield "none" if page["detail"] == "html" else f"none ({page['detail']})"
+        elif not is_node:
+            yield f"{sum(count for _, count, _ in fates):,} dropped, as this URL is no node"
+            return
+        for fate, count, examples in fates:
+            yield f"{count:,} {fate}" + (f": {_some(examples, count)}" if examples else "")
+
+    def _links_in(self, node: int | None) -> str:
+        found = self._select("SELECT count(*) AS n FROM links WHERE target_url = $url")[0]["n"]
+        [(edges,)] = self._db.execute(
+            "SELECT count(*) FROM edges WHERE target = ?", [node]
+        ).fetchall()
+        return f"{counted(found, 'link')} found, {counted(edges, 'edge')}"
+
+    def _page_of(self, url: str) -> dict[str, Any] | None:
+        return next(iter(self._select("FROM pages WHERE url = $url", url=url)), None)
+
+    def _select(self, sql: str, **values: str) -> list[dict[str, Any]]:
+        return database.records(self._db.execute(sql, {"url": self._url, **values}))
+
+
+def _has_answered(page: dict[str, Any]) -> bool:
+    return page["outcome"] in ("ok", "redirect") or page["stale"]
+
+
+def _under(label: str, texts: Iterator[str]) -> Rows:
+    return (("" if place else label, text) for place, text in enumerate(texts))
+
+
+def _some(urls: list[str], count: int | None = None) -> str:
+    rest = (count or len(urls)) - _EXAMPLES
+    return ", ".join(urls[:_EXAMPLES]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,0 +1,138 @@
+"""Turns answers into rows, so that no page can take its lane down.
+
+A page that is very large, is slow or fails to parse, or was being parsed when a lane died,
+goes to a process of its own with limits on memory and time. Run as a module, this is that process.
+"""
+
+import logging
+import mmap
+import pickle
+import resource
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future
+from itertools import count
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import Answer, Job
+from recrawl.web.content import is_plain_or_xml
+from recrawl.web.responses import Response
+from recrawl.web.urls import MAX_LENGTH
+from schemas.tables import Page
+
+log = logging.getLogger(__name__)
+
+MAX_TAGS_IN_LANE = 50_000  # A tag can cost the parser 2 kB, if it has to repair the tree.
+MAX_BYTES_IN_LANE = 4 * 2**20
+SECONDS_IN_LANE = 0.5
+CPU_SECONDS = 30
+_MEMORY = (192 * 2**20, 24)  # Bytes, and further bytes for each of the page.
+_MAX_WAITING = 32
+_PADDING = bytes(16)
+
+
+class Parser:
+    def __init__(self, marker: Path, scratch: Path, background: Executor, reads_text: bool) -> None:
+        self._reads_text = reads_text
+        # A mapped file outlives a crash, and writing it needs no system call.
+        marker.write_bytes(b"\n" * (MAX_LENGTH + 1))
+        with marker.open("r+b") as file:
+            self._marker = mmap.mmap(file.fileno(), 0)
+        self._files = (scratch / f"answer-{number}" for number in count())
+        self._background = background
+        self._waiting: deque[tuple[Job, Future[Page]]] = deque()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @property
+    def pending(self) -> int:
+        return len(self._waiting)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._waiting) >= _MAX_WAITING
+
+    def read(self, answer: Answer) -> Page | None:
+        """None if the row comes later, from `finished`."""
+        answer = replace(answer, keeps_content=True) if self._reads_text else answer
+        if answer.detail.outcome != "ok" or not _is_parsed(answer.response):
+            return answer.page()
+        body = answer.response.body
+        if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
+            body = answer.response.body = body.rstrip(b"\0") + _PADDING
+        if not (_is_large(body) or answer.job.is_suspect):
+            line = answer.job.url.encode() + b"\n"
+            self._marker[: len(line)] = line
+            try:
+                return answer.page(SECONDS_IN_LANE)
+            except Exception:
+                log.debug("Cannot parse %s in its lane", answer.job.url, exc_info=True)
+            finally:
+                self._marker[0] = ord("\n")
+        path = next(self._files)
+        path.write_bytes(pickle.dumps(answer))
+        row = self._background.submit(self._read_apart, path, answer.as_failure())
+        self._waiting.append((answer.job, row))
+        return None
+
+    def finished(self) -> Iterator[tuple[Job, Page]]:
+        while self._waiting and self._waiting[0][1].done():
+            job, future = self._waiting.popleft()
+            yield job, future.result()
+
+    def close(self) -> None:
+        self._marker.close()
+        for _, row in self._waiting:
+            row.cancel()
+        if self._process:
+            self._process.kill()
+
+    def _read_apart(self, path: Path, failure: Page) -> Page:
+        # Twice, since it may be killed for reasons that are not the page's.
+        for _ in range(2):
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, path],
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                process_group=0,  # Out of Ctrl-C's reach.
+            )
+            row, error = self._process.communicate()
+            if self._process.returncode == 0:
+                path.unlink()
+                return msgspec.json.decode(row, type=Page)
+            if self._marker.closed:
+                break
+        log.debug("Cannot parse %s: %s", failure.url, error[-500:].decode(errors="replace"))
+        path.unlink()  # Which raises if the failure was only that the file had gone.
+        return failure
+
+
+def _is_parsed(response: Response) -> bool:
+    return response.may_be_html or is_plain_or_xml(response.media_type)
+
+
+def _is_large(body: bytes) -> bool:
+    if len(body) <= MAX_TAGS_IN_LANE:
+        return False
+    return len(body) > MAX_BYTES_IN_LANE or body.count(b"<") > MAX_TAGS_IN_LANE
+
+
+def _main(path: Path) -> None:
+    fixed, per_byte = _MEMORY
+    for kind, limit in (
+        (resource.RLIMIT_DATA, fixed + per_byte * path.stat().st_size),
+        (resource.RLIMIT_CPU, CPU_SECONDS),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        hard = resource.getrlimit(kind)[1]
+        limit = limit if hard == resource.RLIM_INFINITY else min(limit, hard)
+        resource.setrlimit(kind, (limit, limit))
+    sys.stdout.buffer.write(msgspec.json.encode(pickle.loads(path.read_bytes()).page()))
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))

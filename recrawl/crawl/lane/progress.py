@@ -1,0 +1,106 @@
+"""Each lane publishes its counters. Of a command's lanes, whichever holds a lock shows the sum."""
+
+import logging
+from collections import Counter, deque
+
+import msgspec
+
+from checkpoints.locks import try_lock
+from recrawl import terminal
+from recrawl.crawl.lane.recorder import Recorder
+from recrawl.crawl.policy.crawler import Crawler
+from recrawl.crawl.state.counters import Counters, Standing, heaviest
+from recrawl.crawl.state.rounds import LaneFiles, Load, Round
+from recrawl.storage.workdir import Workdir
+
+log = logging.getLogger(__name__)
+
+_RATE_SAMPLES = 240
+_SURVEY_SECONDS_PER_HOST = 2e-4  # Between two looks at all open hosts, which keeps them cheap.
+_LINE_EVERY = (2.0, 60.0)  # Lines come often at first, and then sparingly enough for weeks.
+
+
+class Progress:
+    def __init__(
+        self,
+        workdir: Workdir,
+        planned: Round,
+        lane: int,
+        crawler: Crawler,
+        recorder: Recorder,
+        address_gap: float,
+        now: float,
+    ) -> None:
+        self._workdir = workdir
+        self._planned = planned
+        self._files = files = LaneFiles(workdir, planned.number, lane)
+        self._crawler = crawler
+        self._recorder = recorder
+        self._address_gap = address_gap
+        self._lock = (files.folder / f"display-{planned.holders[lane]}").open("ab")
+        self._shows = False
+        self._started = self._survey_at = now
+        self._line_at = now + _LINE_EVERY[0]
+        self._history = deque([(now, 0)], maxlen=_RATE_SAMPLES)
+
+    def report(self, now: float, is_last: bool = False) -> None:
+        if is_last or now >= self._survey_at:
+            self._survey(now)
+        done, (then, done_then) = self._recorder.outcomes.total(), self._history[0]
+        self._history.append((now, done))
+        counters = Counters(
+            outcomes=dict(self._recorder.outcomes),
+            followed=len(self._crawler.followed),
+            retrying=self._retrying,
+            rate=0.0 if self._crawler.is_done else (done - done_then) / max(now - then, 0.1),
+            synced_at=self._recorder.synced_at,
+            hosts=self._hosts,
+            addresses=self._addresses,
+            down_since=self._crawler.uplink.down_since,
+            has_failed_blindly=self._crawler.uplink.has_failed_blindly,
+        )
+        draft = self._files.counters.with_suffix(".draft")
+        draft.write_bytes(msgspec.json.encode(counters))
+        draft.replace(self._files.counters)
+        self._shows = self._shows or try_lock(self._lock)
+        if self._shows:
+            self._show(Standing.read(self._workdir, self._planned), now)
+
+    def close(self) -> None:
+        if self._shows:
+            terminal.clear_bar()
+        self._lock.close()
+
+    def _survey(self, now: float) -> None:
+        hosts = list(self._crawler.frontier.working)
+        self._survey_at = now + len(hosts) * _SURVEY_SECONDS_PER_HOST
+        self._retrying = 0
+        loads, by_address = [], Counter[str]()
+        for host in hosts:
+            jobs = (*host.robots_jobs, *host.page_jobs)
+            self._retrying += host.held + sum(job.attempts > 0 for job in jobs)
+            if left := host.pages_left:
+                loads.append(Load(host.name, left, left * host.delay))
+                if host.addresses and self._address_gap:
+                    by_address[host.addresses[0]] += left
+        self._hosts = heaviest(loads)
+        self._addresses = heaviest(Load(a, n, n * self._address_gap) for a, n in by_address.items())
+
+    def _show(self, standing: Standing, now: float) -> None:
+        done = standing.done
+        total = max(done + standing.pending_in_run, 1)
+        parts = [f"{done:,}/{total:,}", standing.rate_in_words()]
+        if standing.down_since:
+            parts.append(f"offline for {terminal.duration(now - standing.down_since)}")
+        elif (left := standing.seconds_left) is not None:
+            parts.append(f"{terminal.duration(left)} left")
+        parts.append(standing.outcomes_in_words())
+        if standing.retrying:
+            parts.append(f"{standing.retrying:,} to retry")
+        text = "  ".join(filter(None, parts))
+
+        drawn = terminal.draw_bar(done / total, text)
+        if now >= self._line_at:
+            log.log(logging.DEBUG if drawn else logging.INFO, "%3d%%  %s", 100 * done / total, text)
+            soonest, latest = _LINE_EVERY
+            self._line_at = now + min(max((now - self._started) / 4, soonest), latest)

@@ -1,0 +1,34 @@
+"""Settles the URLs that the previous crawl fetched within crawl.max_age, without a request."""
+
+import logging
+import time
+from pathlib import Path
+
+from recrawl.crawl.planning import reopening
+from recrawl.crawl.state import sealing
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import counted
+
+log = logging.getLogger(__name__)
+
+
+def carry_over(db: database.Connection, workdir: Workdir, scratch: Path) -> bool:
+    """Whether there were any. Runs after pending.sql."""
+    manifest, max_age = workdir.manifest(), workdir.settings().crawl.max_age
+    if not (manifest.previous and max_age):
+        return False
+    database.run_script(
+        db,
+        __package__,
+        "recent.sql",
+        since=manifest.runs[-1].started.timestamp() - max_age,
+        refusals=[detail.label for detail in reopening.REFUSED],
+    )
+    [(urls,)] = db.execute("SELECT count(*) FROM recent").fetchall()
+    if urls:
+        sealing.write_sealed(
+            db, workdir, "pages", f"recent-{time.time_ns()}", "FROM recent", scratch
+        )
+        log.info("Keeping %s within crawl.max_age", counted(urls, "URL"))
+    return bool(urls)

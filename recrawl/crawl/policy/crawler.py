@@ -1,0 +1,238 @@
+"""A lane's decisions: what to request next, and what an answer leads to.
+
+It touches no socket and reads no clock. The loop in lane.py brings it the answers and the time.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import MAX_EXCUSES, Answer, Job
+from recrawl.crawl.policy import cookie_loops
+from recrawl.crawl.policy.frontier import Frontier
+from recrawl.crawl.policy.host import Host, Visit
+from recrawl.crawl.policy.outages import Held, Uplink, Verdict
+from recrawl.crawl.policy.retries import Retries
+from recrawl.crawl.policy.robots_gate import Leave, Permits
+from recrawl.crawl.state.exclusions import is_excluded
+from recrawl.crawl.state.queue import LaneInput, short_hash
+from recrawl.crawl.state.rounds import Round
+from recrawl.settings import CrawlSettings
+from recrawl.web import sitemaps
+from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response, judge_page, judge_robots
+from recrawl.web.urls import host_of
+from schemas.tables import Page, Row, Sitemap
+
+MAX_FOLLOWED = 1_000_000  # Redirect targets that a lane remembers; more wait for the next round.
+_STEPS = 100  # Per call, so that a run of banned URLs cannot hold up the transfers.
+_WAIT_AMONG_LANES = 1.0
+_AFTER_SENDING = (Detail.CONNECTION_LOST, Detail.TIMEOUT)
+
+
+class PageReader(Protocol):
+    """Turns answers into rows. The lane's parser is one."""
+
+    @property
+    def pending(self) -> int: ...
+
+    @property
+    def is_full(self) -> bool: ...
+
+    def read(self, answer: Answer) -> Page | None:
+        """Returns None if the row comes later, from `finished`."""
+
+    def finished(self) -> Iterator[tuple[Job, Page]]: ...
+
+
+class Crawler:
+    def __init__(
+        self,
+        source: LaneInput,
+        planned: Round,
+        lane: int,
+        settings: CrawlSettings,
+        parser: PageReader,
+        record: Callable[[Row], None],
+        now: float,
+    ) -> None:
+        self._source = source
+        self._lane = lane
+        self._is_only_lane = planned.lanes == 1
+        self._excluded = frozenset(planned.excluded)
+        self._settings = settings
+        self._parser = parser
+        self._record = record
+        self.followed: set[bytes] = set()
+        # Every earlier request has ended by now, also those that a kill left unrecorded.
+        self.frontier = Frontier(source, lane, now if planned.number > 1 else 0.0, settings)
+        # A lane without a witness leaves its failures to a later round, if it is one of several.
+        wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
+        self.uplink = Uplink(planned.witnesses[lane], wait)
+        self._retries = Retries(self.frontier, settings, planned.is_last_call, record)
+        self._permits = Permits(self.frontier, self._retries, self._excluded, record)
+
+    @property
+    def is_done(self) -> bool:
+        return self.frontier.is_exhausted and not self._parser.pending
+
+    def next_time(self, may_open: bool) -> float:
+        """When `next_visit` is next worth calling, probes apart."""
+        is_held_up = self.uplink.down_since is not None or self._parser.is_full
+        return math.inf if is_held_up else self.frontier.next_time(may_open)
+
+    def next_visit(self, now: float, may_open: bool) -> Visit | None:
+        """It ends in `finish` or `put_back`."""
+        for job in self.uplink.probes:
+            if host := self.frontier.borrow_named(host_of(job.url), now):
+                self.uplink.probes.remove(job)
+                self.uplink.prepare_probe(host)
+                return Visit(host, job, now)
+        for _ in range(_STEPS):
+            if self.next_time(may_open) > now:
+                break
+            if host := self.frontier.borrow(now, may_open):
+                is_stuck = host.is_stuck
+                taken = host.take(now, self._source.job_at)
+                if taken and self._may_request(host, taken, is_stuck, now):
+                    return Visit(host, taken, now)
+                self.frontier.release(host, now)
+        return None
+
+    def put_back(self, visit: Visit, now: float) -> None:
+        """To be asked again when the host is ready, without counting an attempt."""
+        if visit.job.is_probe:
+            self.uplink.probes.append(visit.job)
+        else:
+            visit.host.add(visit.job)
+        self.frontier.release(visit.host, now)
+
+    def finish(self, visit: Visit, response: Response, now: float) -> None:
+        host, job, _ = visit
+        if wait := response.retry_after(now):
+            host.free_at = now + min(wait, self._settings.max_retry_after)
+        is_answer = response.status and response.error is not Detail.CONNECT_FAILED
+        if is_answer:
+            self.uplink.note_answer(visit, now)
+        if not job.is_probe:
+            self._judge(visit, response, now)
+        elif not is_answer:
+            self.uplink.note_failed_probe(visit, now)
+        self.frontier.release(host, now)
+
+    def tick(self, now: float) -> None:
+        for verdict, held in self.uplink.verdicts(now):
+            self._apply(verdict, held, now)
+        for job, page in self._parser.finished():
+            self._store(job, page, now)
+
+    def _may_request(self, host: Host, job: Job, is_stuck: bool, now: float) -> bool:
+        """If not, the job is settled, parked, or waits for its origin's rules."""
+        if job.robots_for:
+            return not self._permits.borrow_reading(host, job, now)
+        leave = self._permits.ask(host, job, now)
+        if leave is Leave.GRANTED:
+            if is_stuck and not self._retries.park_host(host, job, now):
+                self._settle(job, Detail.HOST_DOWN, Response(), now)
+            return not is_stuck
+        if leave is not Leave.AWAITED and job.replay and job.replay.first:
+            job, response = cookie_loops.result(job, None)
+            self._settle(job, judge_page(job.url, response), response, now)
+        elif isinstance(leave, Detail):
+            self._settle(job, leave, Response(), now)
+        return False
+
+    def _judge(self, visit: Visit, response: Response, now: float) -> None:
+        host, job, _ = visit
+        detail = judge_robots(response) if job.robots_for else _judged(job, response)
+        if detail and not job.robots_for:
+            self._retries.note_page(host, job, detail, response.status)
+        may_be_ours = detail and detail.temporary and not self._settings.accept_failures
+        if may_be_ours and self.uplink.hold(visit, response, now):
+            host.held += 1
+        else:
+            self._conclude(host, job, detail, response, now)
+
+    def _apply(self, verdict: Verdict, held: Held, now: float) -> None:
+        (host, job, _), response, failed_at, is_first = held
+        if verdict is Verdict.OURS and is_first and response.error in _AFTER_SENDING:
+            # A request that brings down the only witness would pause the crawl for ever.
+            job = replace(job, due=now, excuses=job.excuses + 1)
+            verdict = Verdict.THEIRS if job.excuses > MAX_EXCUSES else verdict
+        if verdict is Verdict.THEIRS:
+            self._conclude(host, job, None, response, failed_at)
+        else:
+            host.streak = 0
+            job = replace(job, unjudged=job.unjudged + (verdict is Verdict.UNKNOWN))
+            if job.unjudged <= (self._settings.retries if self._is_only_lane else 0):
+                host.add(job)
+            else:
+                host.drop_pages()
+                host.awaits_robots = False
+        host.held -= 1
+        self.frontier.reschedule(host, now)
+
+    def _conclude(
+        self, host: Host, job: Job, detail: Detail | None, response: Response, now: float
+    ) -> None:
+        if job.replay:
+            if step := cookie_loops.next_step(job, response):
+                host.add(step)
+                return
+            (job, response), detail = cookie_loops.result(job, response), None
+        job = replace(job, attempts=job.attempts + 1)
+        if job.robots_for:
+            self._permits.finish(host, job, response, now)
+            return
+        detail = detail or _judged(job, response)
+        if not self._retries.postpone(host, job, detail, response.status, now):
+            self._settle(job, detail, response, now)
+
+    def _settle(self, job: Job, detail: Detail, response: Response, now: float) -> None:
+        if job.is_sitemap:
+            self._record(_sitemap(job.url, detail, response, now))
+        elif page := self._parser.read(Answer(job, detail, response, now)):
+            self._store(job, page, now)
+
+    def _store(self, job: Job, page: Page, now: float) -> None:
+        if job.was_node and page.outcome == "unreachable":
+            page.reused = "stale"
+        self._record(page)
+        if page.redirect_url and job.hops < self._settings.max_redirects:
+            onward = Job(
+                0.0, page.redirect_url, job.hops + 1, depth=job.depth, priority=job.priority
+            )
+            self._follow(page, onward, now)
+
+    def _follow(self, page: Page, job: Job, now: float) -> None:
+        """Fetch a redirect's target in this round, if it is new and no other lane can own it.
+
+        This only saves time. The next plan finds whatever is left, by the shortest way to it.
+        """
+        key, name = short_hash(job.url), host_of(job.url)
+        if key in self.followed or len(self.followed) >= MAX_FOLLOWED:
+            return
+        if self._settings.exclude_urls:  # Only DuckDB reads the pattern.
+            return
+        if not self._is_only_lane and name != page.host:
+            owner = self._source.host_plan(name).lane
+            if owner != self._lane and (owner is not None or page.redirect_domain != page.domain):
+                return
+        if not (is_excluded(name, self._excluded) or self._source.may_know(key)):
+            self.followed.add(key)
+            self.frontier.add(name, job, now)
+
+
+def _judged(job: Job, response: Response) -> Detail:
+    if response.status == 304 and job.conditions:
+        return Detail.NOT_MODIFIED
+    return judge_page(job.url, response)
+
+
+def _sitemap(url: str, detail: Detail, response: Response, now: float) -> Sitemap:
+    if detail is Detail.HTTP_REDIRECT and (target := response.location(url)):
+        return Sitemap(url, detail.outcome, detail.label, now, [], [target])
+    body = response.body if detail.outcome == "ok" else b""
+    return Sitemap(url, detail.outcome, detail.label, now, *sitemaps.read(url, body))

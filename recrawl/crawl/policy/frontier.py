@@ -1,0 +1,172 @@
+"""Decides which host goes next.
+
+A host is lent to one request at a time, and only once its clock allows. That is all of per-host
+politeness. Among the hosts that are ready the highest priority goes first, and then the longest
+queue, since it bounds the crawl. Only a window of hosts is in memory: the next opens when it has a
+higher priority, or a connection would otherwise stand idle.
+"""
+
+import math
+from collections import OrderedDict
+from collections.abc import Iterable
+from heapq import heappop, heappush
+from itertools import count
+
+from recrawl.crawl.jobs import Job, retry_time
+from recrawl.crawl.policy.host import Host, Permit
+from recrawl.crawl.state.queue import LaneInput
+from recrawl.settings import CrawlSettings
+
+WINDOW = 50_000
+RESTING = 20_000  # Finished hosts whose rules are kept, as a redirect may yet lead to them.
+RULES_BUDGET = 128 * 2**20  # Characters of robots.txt rules, beyond which no host opens.
+
+
+class Frontier:
+    def __init__(
+        self, source: LaneInput, lane: int, quiet_since: float, settings: CrawlSettings
+    ) -> None:
+        self.longest_delay = max(settings.max_crawl_delay, settings.delay)
+        self._source = source
+        self._lane = lane
+        self._quiet_since = quiet_since
+        self._settings = settings
+        self._unopened = source.ranked_hosts()
+        self._upcoming = next(self._unopened, None)
+        self._opened_early: set[str] = set()
+
+        self._working: dict[str, Host] = {}
+        self._resting: OrderedDict[str, Host] = OrderedDict()
+        self._rules_size = 0
+        self._lent: set[Host] = set()
+        # A heap entry counts only while its ticket is the host's latest.
+        self._tickets: dict[Host, int] = {}
+        self._next_ticket = count()
+        self._waiting: list[tuple[float, int, Host]] = []
+        self._ready: list[tuple[float, int, int, Host]] = []
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self._upcoming is None and not self._working
+
+    @property
+    def working(self) -> Iterable[Host]:
+        return self._working.values()
+
+    def borrow(self, now: float, may_open: bool) -> Host | None:
+        """A host that may act now. It must come back through `release`."""
+        while self._waiting and self._waiting[0][0] <= now:
+            _, ticket, host = heappop(self._waiting)
+            heappush(self._ready, (-host.priority, -host.pages_left, ticket, host))
+        while self._ready:
+            if (
+                self._upcoming
+                and self._upcoming[0] < self._ready[0][0]
+                and may_open
+                and self._can_open
+            ):
+                break
+            _, _, ticket, host = heappop(self._ready)
+            if self._tickets.get(host) == ticket:
+                return self._lend(host)
+        if may_open and self._can_open:
+            self._open_upcoming(now)
+        return None
+
+    def borrow_named(self, name: str, now: float) -> Host | None:
+        """That host, ahead of all others, if it may act now."""
+        host = self.host(name)
+        if host not in self._lent and host.ready_at <= now:
+            return self._lend(host)
+        self.reschedule(host, now)
+        return None
+
+    def release(self, host: Host, now: float) -> None:
+        self._lent.remove(host)
+        self.reschedule(host, now)
+
+    def add(self, name: str, job: Job, now: float) -> None:
+        host = self.host(name)
+        host.add(job)
+        self.reschedule(host, now)
+
+    def reschedule(self, host: Host, now: float) -> None:
+        if host in self._lent:
+            return
+        self._tickets.pop(host, None)
+        if (due := host.due()) is not None:
+            ticket = self._tickets[host] = next(self._next_ticket)
+            heappush(self._waiting, (due, ticket, host))
+        elif not (host.awaits_robots or host.held) and host.name in self._working:
+            self._rest(host, now)
+
+    def next_time(self, may_open: bool) -> float:
+        """When `borrow` is next worth calling."""
+        if self._ready or (may_open and self._can_open):
+            return 0.0
+        return self._waiting[0][0] if self._waiting else math.inf
+
+    def host(self, name: str) -> Host:
+        """The host of that name, opened out of turn if need be. Call `reschedule` afterwards."""
+        if name not in self._working:
+            is_known = name in self._resting
+            self._working[name] = self._resting.pop(name) if is_known else self._open(name)
+        return self._working[name]
+
+    def grant(self, host: Host, origin: str, permit: Permit) -> None:
+        self._rules_size -= host.rules_size
+        host.permits[origin] = permit
+        self._rules_size += host.rules_size
+        if permit.delay <= self.longest_delay:
+            host.delay = max(host.delay, permit.delay)
+
+    @property
+    def _can_open(self) -> bool:
+        has_room = len(self._working) < WINDOW and self._rules_size < RULES_BUDGET
+        return self._upcoming is not None and (has_room or not self._working)
+
+    def _lend(self, host: Host) -> Host:
+        self._tickets.pop(host, None)
+        self._lent.add(host)
+        return host
+
+    def _open_upcoming(self, now: float) -> None:
+        rank = self._upcoming
+        assert rank is not None
+        *_, name = rank
+        if name not in self._opened_early:
+            self.reschedule(self.host(name), now)
+        self._opened_early.remove(name)
+        self._upcoming = next(self._unopened, None)
+
+    def _open(self, name: str) -> Host:
+        plan = self._source.host_plan(name)
+        host = Host(name, self._settings.delay, self._quiet_since, plan.free_at)
+        host.has_answered = plan.has_answered
+        for retry in plan.robots_retries:
+            due = retry_time(retry.failed_at, retry.attempts, self._settings)
+            host.robots_attempts[retry.origin] = retry.attempts, due
+        for reading in plan.robots:
+            self.grant(host, reading.origin, Permit.of(reading))
+        # Its planned pages are taken once, though it may be forgotten and opened again.
+        rank = (-plan.top_priority, -plan.urls, name)
+        still_to_come = self._upcoming is not None and rank >= self._upcoming
+        if plan.lane == self._lane and still_to_come and name not in self._opened_early:
+            self._opened_early.add(name)
+            host.unread, host.offset = plan.urls, plan.offset
+            host.unread_priority = plan.top_priority
+        return host
+
+    def _rest(self, host: Host, now: float) -> None:
+        self._resting[host.name] = self._working.pop(host.name)
+        for _ in range(2):
+            if not self._resting or (
+                len(self._resting) <= RESTING and self._rules_size < RULES_BUDGET / 2
+            ):
+                break
+            # A host is forgotten only once its clock has run out.
+            name, oldest = self._resting.popitem(last=False)
+            if oldest.ready_at > now:
+                self._resting[name] = oldest
+            else:
+                self._rules_size -= oldest.rules_size

@@ -1,0 +1,148 @@
+"""What a lane knows of one host name: its clock, its jobs and its origins' rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from recrawl.crawl.jobs import NO_PRIORITY, Fallback, Job
+from recrawl.crawl.state.queue import Reading
+from recrawl.web.outcomes import Detail
+from recrawl.web.robots import LIFETIME, Matcher
+
+# So many pages must fail in a row before a host counts as failing: few if no page of it has ever
+# answered, and otherwise so many that a host with half of its pages broken never does.
+STREAK_IF_NEW = 5
+STREAK_IF_KNOWN = 25
+
+
+class Permit(NamedTuple):
+    """What an origin's robots.txt lets us do."""
+
+    fetched_at: float
+    failure: Detail | None
+    matcher: Matcher
+    delay: float
+    sitemaps: str
+
+    @classmethod
+    def of(cls, robots: Reading) -> "Permit":
+        failure = Detail.labelled(robots.failure) if robots.failure else None
+        matcher = Matcher(robots.allow, robots.disallow)
+        return cls(robots.fetched_at, failure, matcher, robots.crawl_delay, robots.sitemaps)
+
+    def holds(self, now: float) -> bool:
+        return now < self.fetched_at + LIFETIME
+
+
+@dataclass(slots=True, eq=False)
+class Host:
+    name: str
+    delay: float
+    last_request_end: float
+    free_at: float = 0.0
+    """A wait besides the delay: Retry-After, or a turn at a shared address."""
+
+    permits: dict[str, Permit] = field(default_factory=dict)
+    robots_attempts: dict[str, tuple[int, float]] = field(default_factory=dict)
+    """By origin, the attempts that earlier rounds used, and when the next is due."""
+    awaits_robots: bool = False
+    parked_origins: tuple[str, ...] = ()
+
+    robots_jobs: list[Job] = field(default_factory=list)
+    page_jobs: list[Job] = field(default_factory=list)
+    """Retries and redirect targets. The planned pages stay on disk until their turn."""
+    unread: int = 0
+    offset: int = 0
+    unread_priority: float = NO_PRIORITY
+    """That of the next planned page."""
+    held: int = 0
+    """Failures of which it is not yet known whether they were ours."""
+
+    streak: int = 0
+    refusals: int = 0
+    """Answers of 429 in a row."""
+    has_answered: bool = False
+    fallbacks: tuple[Fallback, ...] = ()
+
+    addresses: list[str] = field(default_factory=list)
+    looked_up_at: float = 0.0
+    has_turn: bool = False
+
+    @property
+    def pages_left(self) -> int:
+        return self.unread + len(self.page_jobs)
+
+    @property
+    def priority(self) -> float:
+        if self.page_jobs:
+            return max(self.unread_priority, self.page_jobs[0].priority)
+        return self.unread_priority
+
+    @property
+    def ready_at(self) -> float:
+        return max(self.last_request_end + self.delay, self.free_at)
+
+    @property
+    def rules_size(self) -> int:
+        return sum(permit.matcher.size + len(permit.sitemaps) for permit in self.permits.values())
+
+    @property
+    def is_failing(self) -> bool:
+        """Then no further page is begun until a retry succeeds."""
+        return self.streak >= (STREAK_IF_KNOWN if self.has_answered else STREAK_IF_NEW)
+
+    @property
+    def is_stuck(self) -> bool:
+        """It is failing, and no retry is left that could change that."""
+        return self.is_failing and not (self.page_jobs or self.held)
+
+    def add(self, job: Job) -> None:
+        heappush(self.robots_jobs if job.robots_for else self.page_jobs, job)
+
+    def due(self) -> float | None:
+        """When it can next do something, or None if it has nothing to do for now."""
+        due = self.robots_jobs[0].due if self.robots_jobs else None
+        if not self.awaits_robots:
+            if self._may_read:
+                return self.ready_at
+            if self.page_jobs and (due is None or self.page_jobs[0].due < due):
+                due = self.page_jobs[0].due
+        return None if due is None else max(due, self.ready_at)
+
+    def take(self, now: float, job_at: Callable[[int], tuple[Job, int]]) -> Job | None:
+        """The next job that is due, if there is one at hand."""
+        if self.robots_jobs and self.robots_jobs[0].due <= now:
+            return heappop(self.robots_jobs)
+        if self.awaits_robots:
+            return None
+        if self.page_jobs and self.page_jobs[0].due <= now:
+            return heappop(self.page_jobs)
+        if self._may_read:
+            job, self.offset = job_at(self.offset)
+            self.unread -= 1
+            if self.unread_priority != NO_PRIORITY:
+                self.unread_priority = (
+                    job_at(self.offset)[0].priority if self.unread else NO_PRIORITY
+                )
+            if job.due <= now:
+                return job
+            self.add(job)
+        return None
+
+    def drop_pages(self) -> None:
+        """They stay pending, for a later round."""
+        self.unread = 0
+        self.page_jobs.clear()
+
+    @property
+    def _may_read(self) -> bool:
+        return self.unread > 0 and (not self.is_failing or self.is_stuck)
+
+
+class Visit(NamedTuple):
+    """A job whose host is lent to it."""
+
+    host: Host
+    job: Job
+    started: float

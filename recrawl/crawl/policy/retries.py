@@ -1,0 +1,103 @@
+"""What follows a temporary failure: another attempt, a wait for the last call, or giving up.
+
+A server may be away for longer than all retries last. So the last attempt at one that is away or
+busy is *parked* until nothing else is left to fetch, and so are the pages of a failing host.
+"""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import MAX_EXCUSES, Job, retry_time
+from recrawl.crawl.policy.frontier import Frontier
+from recrawl.crawl.policy.host import Host
+from recrawl.settings import CrawlSettings
+from recrawl.web.domains import domain_of
+from recrawl.web.outcomes import Detail
+from recrawl.web.urls import host_of
+from schemas.tables import Setback
+
+_OF_THE_SERVER = (None, 429, 502, 503, 504)  # Statuses that say nothing about the page.
+
+
+class Retries:
+    def __init__(
+        self,
+        frontier: Frontier,
+        settings: CrawlSettings,
+        is_last_call: bool,
+        record: Callable[[Setback], None],
+    ) -> None:
+        self._frontier = frontier
+        self._settings = settings
+        self._is_last_call = is_last_call
+        self._record = record
+
+    def note_page(self, host: Host, job: Job, detail: Detail, status: int | None) -> None:
+        """Keep the host's streak. At the last call, only silence can make us give a host up."""
+        host.refusals = host.refusals + 1 if status == 429 else 0
+        has_failed = detail.temporary and detail.outcome != "ok"
+        if not has_failed or (status and self._is_last_call):
+            host.streak, host.has_answered = 0, True
+        elif job.attempts == 0:
+            host.streak += 1
+
+    def postpone(
+        self, host: Host, job: Job, detail: Detail, status: int | None, now: float
+    ) -> bool:
+        """Whether the job, whose attempts count this one, gets another."""
+        if not detail.temporary:
+            return False
+        # Under a rate limit it is chance which request is refused. That must not add up.
+        is_chance = detail is Detail.RATE_LIMITED and host.refusals == 1
+        if is_chance and job.attempts > 1 and job.excuses < MAX_EXCUSES:
+            job, parks = replace(job, attempts=job.attempts - 1, excuses=job.excuses + 1), None
+        else:
+            parks = self._what_parks(host, job, status)
+        self._record(_setback(host, job, detail, status, now, parks))
+        if parks == "origin":
+            owner = self._frontier.host(host_of(f"{job.robots_for}/"))
+            owner.parked_origins += (job.robots_for,)
+            owner.awaits_robots = False
+            self._frontier.reschedule(owner, now)
+        elif not parks:
+            if job.attempts > self._settings.retries:
+                return False
+            job = replace(job, due=retry_time(now, job.attempts, self._settings))
+            if job.robots_for:
+                job = replace(job, url=f"{job.robots_for}/robots.txt", hops=0)
+            self._frontier.add(host_of(job.url), job, now)
+        return True
+
+    def park_host(self, host: Host, job: Job, now: float) -> bool:
+        """Whether the pages of a host that is stuck get another chance."""
+        if not self._is_last_call:
+            self._record(_setback(host, job, Detail.HOST_DOWN, None, now, "host"))
+            host.drop_pages()
+        return not self._is_last_call
+
+    def _what_parks(self, host: Host, job: Job, status: int | None) -> str | None:
+        retries = self._settings.retries
+        if self._is_last_call or not retries:
+            return None
+        if job.robots_for:
+            return "origin" if job.attempts >= retries else None
+        is_away = status in _OF_THE_SERVER or host.is_failing
+        return "page" if job.attempts == retries and is_away else None
+
+
+def _setback(
+    host: Host, job: Job, detail: Detail, status: int | None, now: float, parks: str | None
+) -> Setback:
+    return Setback(
+        url=job.url,
+        host=host.name,
+        domain=domain_of(host.name),
+        robots_for=job.robots_for or None,
+        detail=detail.label,
+        status=status,
+        attempts=job.attempts,
+        failed_at=now,
+        host_free_at=host.free_at,
+        parks=parks,
+    )

@@ -1,0 +1,120 @@
+"""Gets each origin's robots.txt before its pages, and applies it."""
+
+from collections.abc import Callable
+from enum import Enum, auto
+
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import Job
+from recrawl.crawl.policy.frontier import Frontier
+from recrawl.crawl.policy.host import Host, Permit
+from recrawl.crawl.policy.retries import Retries
+from recrawl.crawl.state.exclusions import is_excluded
+from recrawl.web import robots
+from recrawl.web.domains import domain_of
+from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response, judge_robots
+from recrawl.web.urls import host_of, origin_of, path_of
+from schemas.tables import Robots
+
+MAX_STORED_RULES = 16_384
+
+
+class Leave(Enum):
+    GRANTED = auto()
+    AWAITED = auto()
+    """The job is back with its host, which now waits for the rules."""
+    PARKED = auto()
+
+
+class Permits:
+    def __init__(
+        self,
+        frontier: Frontier,
+        retries: Retries,
+        excluded: frozenset[str],
+        record: Callable[[Robots], None],
+    ) -> None:
+        self._frontier = frontier
+        self._retries = retries
+        self._excluded = excluded
+        self._record = record
+
+    def ask(self, host: Host, job: Job, now: float) -> Leave | Detail:
+        """Whether a page may be requested. A detail is its final result."""
+        origin = origin_of(job.url)
+        permit = host.permits.get(origin)
+        if permit is None or not permit.holds(now):
+            if origin in host.parked_origins:
+                return Leave.PARKED
+            attempts, due = host.robots_attempts.pop(origin, (0, 0.0))
+            host.add(Job(due, f"{origin}/robots.txt", attempts=attempts, robots_for=origin))
+            host.add(job)
+            host.awaits_robots = True
+            return Leave.AWAITED
+        if permit.delay > self._frontier.longest_delay:
+            return Detail.ROBOTS_DELAY
+        if permit.failure:
+            return permit.failure
+        return Leave.GRANTED if permit.matcher.permits(path_of(job.url)) else Detail.ROBOTS_BAN
+
+    def borrow_reading(self, host: Host, job: Job, now: float) -> bool:
+        """Answer a redirected request from what we know. Many old domains may lead to one."""
+        origin = origin_of(job.url)
+        permit = host.permits.get(origin) if job.url == f"{origin}/robots.txt" else None
+        if not (job.hops and permit and permit.holds(now) and not permit.failure):
+            return False
+        self._grant(job.robots_for, permit, None, now)
+        return True
+
+    def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
+        """The job's attempts count this one."""
+        failure = judge_robots(response)
+        target = response.location(job.url) if response.is_redirect and not failure else None
+        if target and is_excluded(host_of(target), self._excluded):
+            failure = Detail.ROBOTS_UNREACHABLE
+        elif target and job.hops < robots.MAX_REDIRECTS:
+            onward = replace(job, due=0.0, url=target, hops=job.hops + 1, attempts=job.attempts - 1)
+            self._frontier.add(host_of(target), onward, now)
+            return
+        if failure and job.hops and failure.outcome == "gone":
+            failure = Detail.ROBOTS_UNREACHABLE  # The host that is gone is not the origin's.
+        if failure and self._retries.postpone(host, job, failure, response.status, now):
+            return
+
+        content = response.body if response.succeeded and not failure else b""
+        content = _whole_lines(content) if response.error else content
+        rules, sitemaps = robots.parse(content), robots.sitemaps(content, job.url)
+        permit = Permit(now, failure, robots.Matcher.of(rules), rules.crawl_delay, sitemaps)
+        self._grant(job.robots_for, permit, response.status, now)
+        # The file of another origin serves that one too, unless its own request is under way.
+        origin = origin_of(job.url)
+        is_other = origin != job.robots_for and job.url == f"{origin}/robots.txt"
+        if is_other and not (failure or target or host.awaits_robots):
+            self._grant(origin, permit, response.status, now)
+
+    def _grant(self, origin: str, permit: Permit, status: int | None, now: float) -> None:
+        owner = self._frontier.host(host_of(f"{origin}/"))
+        is_whole = permit.matcher.size <= MAX_STORED_RULES
+        allow, disallow = permit.matcher if is_whole else ("", "")
+        reading = Robots(
+            origin=origin,
+            host=owner.name,
+            domain=domain_of(owner.name),
+            fetched_at=permit.fetched_at,
+            status=status,
+            failure=permit.failure.label if permit.failure else None,
+            allow=allow,
+            disallow=disallow,
+            is_whole=is_whole,
+            crawl_delay=permit.delay,
+            sitemaps=permit.sitemaps,
+        )
+        self._record(reading)
+        self._frontier.grant(owner, origin, permit)
+        owner.awaits_robots = False
+        self._frontier.reschedule(owner, now)
+
+
+def _whole_lines(content: bytes) -> bytes:
+    return content[: max(content.rfind(b"\n"), content.rfind(b"\r")) + 1]

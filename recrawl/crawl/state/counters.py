@@ -1,0 +1,125 @@
+"""How a crawl stands, from its latest plan and the counters that the lanes publish."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from heapq import nlargest
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from recrawl.crawl.state.rounds import LaneFiles, Load, Round, directory
+from recrawl.storage.workdir import Workdir
+from recrawl.web.outcomes import OUTCOMES
+
+LOADS_SHOWN = 5
+
+
+class Counters(msgspec.Struct, kw_only=True):
+    outcomes: dict[str, int]
+    followed: int
+    """URLs that the lane took on beyond the plan."""
+    retrying: int
+    rate: float
+    synced_at: float
+    hosts: list[Load]
+    addresses: list[Load]
+    down_since: float | None
+    has_failed_blindly: bool
+    """It met failures, and had no witness to tell whose they were."""
+
+    @classmethod
+    def read(cls, path: Path) -> "Counters | None":
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=cls)
+        except (OSError, msgspec.DecodeError):  # They are not synced, and come and go.
+            return None
+
+
+def heaviest(loads: Iterable[Load]) -> list[Load]:
+    return nlargest(LOADS_SHOWN, loads, key=lambda load: (load.seconds, load.urls))
+
+
+@dataclass(frozen=True)
+class Standing:
+    planned: Round
+    lanes: list[Counters]
+
+    @classmethod
+    def read(cls, workdir: Workdir, planned: Round) -> "Standing":
+        files = workdir.rounds.glob(f"{directory(workdir, planned.number).name}*/counters-*[0-9]")
+        return cls(planned, list(filter(None, map(Counters.read, files))))
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return sum((Counter(lane.outcomes) for lane in self.lanes), Counter(self.planned.settled))
+
+    @property
+    def done(self) -> int:
+        return self.outcomes.total()
+
+    @property
+    def pending(self) -> int:
+        change = sum(lane.followed - sum(lane.outcomes.values()) for lane in self.lanes)
+        return self.planned.pending + change
+
+    @property
+    def pending_in_run(self) -> int:
+        """Fewer than `pending` while a sample is crawled."""
+        planned = self.planned
+        return self.pending - (planned.pending - planned.dealt - planned.parked)
+
+    @property
+    def rate(self) -> float:
+        return sum(lane.rate for lane in self.lanes)
+
+    @property
+    def retrying(self) -> int:
+        return sum(lane.retrying for lane in self.lanes)
+
+    @property
+    def down_since(self) -> float | None:
+        return min((lane.down_since for lane in self.lanes if lane.down_since), default=None)
+
+    @property
+    def hosts(self) -> list[Load]:
+        if not self.lanes:
+            return self.planned.largest
+        return heaviest(load for lane in self.lanes for load in lane.hosts)
+
+    @property
+    def addresses(self) -> list[Load]:
+        merged: dict[str, Load] = {}
+        for load in (load for lane in self.lanes for load in lane.addresses):
+            total = merged.setdefault(load.name, Load(load.name, 0, 0.0))
+            total.urls += load.urls
+            total.seconds = max(total.seconds, load.seconds)
+        return heaviest(merged.values())
+
+    @property
+    def seconds_left(self) -> float | None:
+        """The rate alone would hide the long tail of the largest host."""
+        if not self.rate:
+            return None
+        bounds = (load.seconds for load in (*self.hosts, *self.addresses))
+        return max([self.pending_in_run / self.rate, *bounds])
+
+    def outcomes_in_words(self) -> str:
+        outcomes = self.outcomes
+        return ", ".join(f"{outcomes[name]:,} {name}" for name in OUTCOMES if outcomes[name])
+
+    def rate_in_words(self) -> str:
+        return f"{self.rate:,.{0 if self.rate >= 10 else 1}f} pages/s"
+
+
+def lane_progress(workdir: Workdir, number: int, lane: int) -> tuple[float, str]:
+    """The share of its work that a lane has done, and the same in words."""
+    planned = Round.latest(workdir)
+    counters = Counters.read(LaneFiles(workdir, number, lane).counters)
+    if not (planned and planned.number == number and counters):
+        return 0.0, "Not crawling"
+    alone = Standing(replace(planned, settled={}), [counters])
+    total = planned.shares[lane] + counters.followed
+    parts = [f"{alone.done:,}/{total:,} URLs", alone.rate_in_words(), alone.outcomes_in_words()]
+    return alone.done / total, "; ".join(filter(None, parts))

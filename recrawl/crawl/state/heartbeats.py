@@ -1,0 +1,94 @@
+"""The workers that share a run, one for each command.
+
+Each has a seat: a file named ID.PROCESSES that it keeps touching. Whoever finds a seat cold renames
+it to ID.lost, and that is final.
+"""
+
+import logging
+import os
+import shutil
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from recrawl.errors import TryAgain
+from recrawl.settings import CrawlSettings
+from recrawl.storage.workdir import Workdir
+
+log = logging.getLogger(__name__)
+
+_TOUCH_EVERY = 0.5
+
+
+class LeftBehind(TryAgain):
+    """The others took this worker for dead."""
+
+
+class Seat:
+    def __init__(self, workdir: Workdir, worker: str) -> None:
+        self._folder = _folder(workdir)
+        self._worker = worker
+
+    @property
+    def was_taken(self) -> bool:
+        return bool(self._files("*"))
+
+    @property
+    def is_lost(self) -> bool:
+        return bool(self._files("lost"))
+
+    def take(self, processes: int) -> None:
+        self._folder.mkdir(exist_ok=True)
+        (self._folder / f"{self._worker}.{processes}").touch()
+
+    def keep_warm(self) -> None:
+        """For as long as this process runs."""
+        for file in self._files("[0-9]*"):
+            threading.Thread(target=_keep_touching, args=(file,), daemon=True).start()
+
+    def leave(self) -> None:
+        for file in self._files("*"):
+            file.unlink(missing_ok=True)
+
+    def _files(self, suffix: str) -> list[Path]:
+        return list(self._folder.glob(f"{self._worker}.{suffix}"))
+
+
+def present(workdir: Workdir, settings: CrawlSettings) -> dict[str, int]:
+    """The number of processes of each worker that is alive."""
+    touched = {}
+    for file in _folder(workdir).glob("*.[0-9]*"):
+        with suppress(FileNotFoundError):
+            touched[file] = file.stat().st_mtime
+    # Against the warmest seat, so that only the file server's clock counts.
+    cold = max(touched.values(), default=0) - settings.takeover_time
+    for file in (file for file, at in touched.items() if at < cold):
+        with suppress(FileNotFoundError):
+            file.rename(file.with_suffix(".lost"))
+            log.warning("A worker has gone silent. The others take over its lanes.")
+    return {file.stem: int(file.suffix[1:]) for file, at in touched.items() if at >= cold}
+
+
+def holders(workdir: Workdir, settings: CrawlSettings) -> list[str]:
+    """A worker for each lane that can run now, every worker's first before anyone's second."""
+    workers = present(workdir, settings)
+    places = sorted((n, worker) for worker, processes in workers.items() for n in range(processes))
+    if not places:
+        raise LeftBehind
+    return [worker for _, worker in places[: settings.lanes]]
+
+
+def disband(workdir: Workdir) -> None:
+    shutil.rmtree(_folder(workdir), ignore_errors=True)
+
+
+def _folder(workdir: Workdir) -> Path:
+    return workdir.checkpoints / "crew"
+
+
+def _keep_touching(file: Path) -> None:
+    while True:
+        with suppress(OSError):
+            os.utime(file)
+        time.sleep(_TOUCH_EVERY)

@@ -1,0 +1,131 @@
+"""Reads a round's files without loading them."""
+
+import hashlib
+import mmap
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import unquote
+
+import msgspec
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import NO_PRIORITY, Job, Replay, retry_time
+from recrawl.crawl.state.rounds import LaneFiles
+from recrawl.settings import CrawlSettings
+
+
+class Reading(msgspec.Struct):
+    """Of an origin's robots.txt."""
+
+    origin: str
+    fetched_at: float
+    failure: str | None
+    allow: str
+    disallow: str
+    crawl_delay: float
+    sitemaps: str
+
+
+class RobotsRetry(msgspec.Struct):
+    origin: str
+    attempts: int
+    failed_at: float
+
+
+class HostPlan(msgspec.Struct):
+    lane: int | None = None
+    urls: int = 0
+    offset: int = 0
+    priority: float | None = None
+    free_at: float = 0.0
+    has_answered: bool = False
+    robots: list[Reading] = []
+    robots_retries: list[RobotsRetry] = []
+
+    @property
+    def top_priority(self) -> float:
+        return NO_PRIORITY if self.priority is None else self.priority
+
+
+Rank = tuple[float, int, str]
+"""Minus a host's top priority, minus the length of its queue, and its name."""
+
+_CONDITIONS = {"e": "If-None-Match", "m": "If-Modified-Since"}
+
+
+def short_hash(url: str) -> bytes:
+    """The low 48 bits of DuckDB's md5_number, in hexadecimal."""
+    return hashlib.md5(url.encode(), usedforsecurity=False).digest()[5::-1].hex().encode()
+
+
+class LaneInput:
+    """Closed by `stack`."""
+
+    def __init__(self, files: LaneFiles, settings: CrawlSettings, stack: ExitStack) -> None:
+        self._settings = settings
+        self._names = stack.enter_context(files.taken.open(encoding="ascii"))
+        self._queue = stack.enter_context((files.folder / "queue").open("rb", buffering=1024))
+        self._hosts = _SortedLines(files.folder / "hosts", stack)
+        self._known = _SortedLines(files.folder / "known", stack)
+        self._decode = msgspec.json.Decoder(HostPlan).decode
+
+    def ranked_hosts(self) -> Iterator[Rank]:
+        """They come sorted."""
+        for name, urls, *priority in map(str.split, self._names):
+            yield -(float(priority[0]) if priority else NO_PRIORITY), -int(urls), name
+
+    def host_plan(self, name: str) -> HostPlan:
+        found = self._hosts.find(name.encode() + b" ")
+        return self._decode(found) if found else HostPlan()
+
+    def job_at(self, offset: int) -> tuple[Job, int]:
+        """A line of the queue, and the offset of the next."""
+        self._queue.seek(offset)
+        line = self._queue.readline()
+        url, hops, depth, attempts, failed_at, marks, *more = line.decode().split()
+        job = Job(
+            retry_time(float(failed_at), int(attempts), self._settings),
+            url,
+            int(hops),
+            int(attempts),
+            depth=int(depth),
+        )
+        if marks != "-" or more:
+            values = {word[0]: unquote(word[1:]) for word in more}
+            job = replace(
+                job,
+                is_suspect="s" in marks,
+                replay=Replay(url) if "c" in marks else None,
+                is_sitemap="m" in marks,
+                was_node="n" in marks,
+                priority=float(values.get("p", NO_PRIORITY)),
+                conditions=tuple(
+                    f"{h}: {values[k]}" for k, h in _CONDITIONS.items() if k in values
+                ),
+            )
+        return job, offset + len(line)
+
+    def may_know(self, key: bytes) -> bool:
+        """A false yes only leaves a URL for the next round, whose plan is exact."""
+        return self._known.find(key) is not None
+
+
+class _SortedLines:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        with path.open("rb") as file:
+            self._text = stack.enter_context(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+
+    def find(self, prefix: bytes) -> bytes | None:
+        """The rest of the line that has this prefix."""
+        text, length = self._text, len(prefix)
+
+        def prefix_of_line_at(position: int) -> bytes:
+            start = text.rfind(b"\n", 0, position) + 1
+            return text[start : start + length]
+
+        start = bisect_left(range(len(text)), prefix, key=prefix_of_line_at)
+        if text[start : start + length] != prefix:
+            return None
+        return text[start + length : text.find(b"\n", start)]

@@ -1,0 +1,143 @@
+"""A round and its files.
+
+    queue       `URL HOPS DEPTH ATTEMPTS FAILED_AT MARKS [pPRIORITY] [eETAG] [mMODIFIED]` for each
+                URL dealt, a host's lines together
+    hosts       `HOST JSON`, sorted: where the host's lines start, and what earlier rounds learned
+    known       sorted short hashes of the URLs that are pending or settled
+    lane-N      `HOST URLS [PRIORITY]` for the hosts dealt to lane N, in the order of their turns.
+                It becomes lane-N.taken while the lane runs, and lane-N.lost if that ended badly
+    counters-N  what lane N has done so far
+    parsing-N   the URL whose page lane N is parsing
+    scratch-N/  its temporary files
+    *.jsonl     the journals that are not sealed yet
+    *.warc.gz   the archives that are not closed yet
+
+They serve one round of one run. After any stop, the next run plans a round of its own.
+
+A lane writes nowhere else, and even its sealed files come from here, by a rename. So the next plan
+shuts out a lane that is merely frozen by renaming the folder to NUMBER.closed.
+"""
+
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from checkpoints.publish import publish_json
+from recrawl.storage.workdir import Workdir
+
+LEASE = 1.0
+
+
+class Load(msgspec.Struct):
+    """What a host or an address still has to serve, and the seconds that politeness makes of it."""
+
+    name: str
+    urls: int
+    seconds: float
+
+
+class Round(msgspec.Struct, kw_only=True):
+    version: int = 1
+    number: int
+    run: str
+    planned_at: float
+    holders: list[str] = []
+    """For each lane, the seat of the worker that is to run it; then those that got no lane."""
+    shares: list[int] = []
+    """For each lane, the URLs dealt to it."""
+    seconds: float = 0.0
+    """After which the lanes stop."""
+    settled: dict[str, int]
+    """By outcome."""
+    pending: int
+    """All that a full crawl still has to settle."""
+    dealt: int = 0
+    parked: int = 0
+    is_last_call: bool = False
+    largest: list[Load] = []
+    witnesses: list[list[str]] = []
+    """For each lane, origins that it may ask and that have answered before."""
+    excluded: list[str] = []
+    fruitless: int = 0
+    """Rounds in a row that lost a lane and settled nothing."""
+
+    @property
+    def lanes(self) -> int:
+        """0 if nothing is left for this run to fetch."""
+        return len(self.shares)
+
+    @staticmethod
+    def file(workdir: Workdir) -> Path:
+        return workdir.checkpoints / "round.json"
+
+    @classmethod
+    def latest(cls, workdir: Workdir) -> "Round | None":
+        path = cls.file(workdir)
+        return msgspec.json.decode(path.read_bytes(), type=cls) if path.exists() else None
+
+
+def directory(workdir: Workdir, number: int) -> Path:
+    return workdir.rounds / f"{number:05}"
+
+
+def publish(workdir: Workdir, planned: Round) -> None:
+    publish_json(Round.file(workdir), planned)
+    for folder in workdir.rounds.glob("*"):
+        if not planned.lanes or folder != directory(workdir, planned.number):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def close(workdir: Workdir, number: int) -> Path:
+    """Returns where the round's folder is from now on."""
+    folder = directory(workdir, number)
+    with suppress(FileNotFoundError):
+        folder.rename(folder.with_suffix(".closed"))
+    return folder.with_suffix(".closed")
+
+
+class LaneFiles:
+    def __init__(self, workdir: Workdir, number: int, lane: int) -> None:
+        self.folder = directory(workdir, number)
+        self.dealt = self.folder / f"lane-{lane}"
+        self.taken = self.dealt.with_suffix(".taken")
+        self.counters = self.folder / f"counters-{lane}"
+        self.parsing = self.folder / f"parsing-{lane}"
+        self.scratch = self.folder / f"scratch-{lane}"
+        self._held_at = 0.0
+
+    def confirm(self) -> None:
+        """Raises FileNotFoundError if the round was closed more than LEASE seconds ago."""
+        # By the time of day, which unlike the monotonic clock runs on while a machine sleeps.
+        if not 0 <= (now := time.time()) - self._held_at < LEASE:
+            self.taken.stat()
+            self._held_at = now
+
+    def is_over(self) -> bool:
+        return not (self.dealt.exists() or self.taken.exists())
+
+    def claim(self) -> bool:
+        """A lane that has run before is lost, and the next plan has what it left."""
+        try:
+            self.dealt.rename(self.taken)
+        except FileNotFoundError:
+            self.give_up()
+            return False
+        return True
+
+    def give_up(self) -> None:
+        """The other lanes then stop too, so that the next round comes soon."""
+        for path in (self.dealt, self.taken):
+            with suppress(FileNotFoundError):
+                path.rename(path.with_suffix(".lost"))
+
+
+def has_lost_lane(folder: Path) -> bool:
+    return any(folder.glob("lane-*.lost"))
+
+
+def interrupted_url(marker: Path) -> str:
+    """That of the page which a lane was parsing when it died; empty if there is none."""
+    return marker.read_bytes().partition(b"\n")[0].strip(b"\0").decode(errors="ignore")

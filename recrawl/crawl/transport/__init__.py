@@ -1,0 +1,1 @@
+"""Carries a request to its server and the answer back."""

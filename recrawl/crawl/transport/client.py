@@ -1,0 +1,159 @@
+"""Takes a visit to its server and back: the look-up, the address's turn and the transfer."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import Fallback
+from recrawl.crawl.policy.host import Visit
+from recrawl.crawl.state.rounds import LaneFiles
+from recrawl.crawl.transport.curl import Fetcher, Request, Result
+from recrawl.crawl.transport.dns import LookUp, Resolver
+from recrawl.settings import CrawlSettings
+from recrawl.web import robots, sitemaps
+from recrawl.web.addresses import is_plainly_private
+from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response
+
+ADDRESS_LIFETIME = 3600.0
+_LOOK_UP_WAIT = 0.005
+
+Ending = tuple[Visit, Response | None]
+"""Without a response, the visit is to be made again and is nobody's failure."""
+
+
+class Dialer:
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        lanes: int,
+        look_up: LookUp,
+        files: LaneFiles,
+        clock: Callable[[], float],
+        reads_text: bool,
+    ) -> None:
+        self._settings = settings
+        self._now = clock
+        self._fetcher = Fetcher[Visit](settings, files.scratch, files.confirm, reads_text)
+        self._resolver = Resolver[Visit](look_up, settings.allow_private, settings.timeout)
+        # An address can serve every lane, so each keeps to its share of the rate.
+        self.address_gap = settings.ip_delay * lanes
+        self._pacer = Pacer(self.address_gap)
+        self._ended: list[Ending] = []
+        self._attended_at = clock()
+        self._absent_until = 0.0
+        self._long_absence = max(settings.timeout / 3, 1)
+
+    @property
+    def active(self) -> int:
+        return self._fetcher.active
+
+    @property
+    def room(self) -> int:
+        return self._settings.connections - self._fetcher.active
+
+    @property
+    def may_open(self) -> bool:
+        return self._resolver.has_room
+
+    def start(self, visit: Visit) -> None:
+        host, _, now = visit
+        if self._settings.connect_to:
+            self._fetch(visit, self._settings.connect_to)
+        elif self._settings.proxy:
+            if is_plainly_private(host.name) and not self._settings.allow_private:
+                self._ended.append((visit, Response(error=Detail.PRIVATE_ADDRESS)))
+            else:
+                self._fetch(visit, None)
+        elif not host.addresses or host.looked_up_at + ADDRESS_LIFETIME <= now:
+            self._resolver.ask(host.name, visit, now)
+        elif not host.has_turn and (turn := self._pacer.reserve(host.addresses[0], now)) > now:
+            host.free_at, host.has_turn = turn, True
+            self._ended.append((visit, None))
+        else:
+            host.has_turn, ip = False, host.addresses[0]
+            self._fetch(visit, f"[{ip}]:" if ":" in ip else f"{ip}:")
+
+    def wait(self, seconds: float) -> Iterator[Ending]:
+        """Work for up to that long, and yield the visits that have ended."""
+        ended, self._ended = self._ended, []
+        yield from ended
+        if self._resolver.pending:
+            seconds = min(seconds, _LOOK_UP_WAIT)
+        seconds = 0 if ended else max(seconds, 0)
+        self._attend(0)
+        for visit, result in self._fetcher.wait(seconds):
+            self._attend(seconds)
+            yield self._transferred(visit, result)
+        self._attend(seconds)
+        for visit, addresses in self._resolver.answers(self._now()):
+            if isinstance(addresses, Detail):
+                yield visit, Response(error=addresses)
+            else:
+                visit.host.addresses, visit.host.looked_up_at = addresses, visit.started
+                yield visit, None
+
+    def close(self) -> None:
+        self._resolver.close()
+        self._fetcher.close()
+
+    def _fetch(self, visit: Visit, address: str | None) -> None:
+        host, job, _ = visit
+        cookies = job.replay.cookies if job.replay else None
+        whole = robots.MAX_BYTES if job.robots_for else sitemaps.MAX_BYTES if job.is_sitemap else 0
+        fallbacks = host.fallbacks + job.fallbacks
+        request = Request(job.url, address, whole, fallbacks, cookies, job.conditions)
+        self._fetcher.start(request, visit)
+
+    def _attend(self, allowed: float) -> None:
+        """Note if this process was frozen or busy for long enough to make transfers time out."""
+        now = self._now()
+        if now - self._attended_at > allowed + self._long_absence:
+            self._absent_until = now
+        self._attended_at = now
+
+    def _transferred(self, visit: Visit, result: Result) -> Ending:
+        host, job, started = visit
+        response, fallback = result.response, result.fallback
+        host.last_request_end = self._now()
+        if fallback:
+            if fallback is Fallback.HTTP1:
+                host.fallbacks = (fallback,)
+            return Visit(host, replace(job, fallbacks=(*job.fallbacks, fallback)), started), None
+        if response is None or (response.error is Detail.TIMEOUT and started < self._absent_until):
+            return visit, None
+        if self._settings.proxy and job.url.startswith("http:"):
+            # Without a tunnel, the proxy's own errors look like the server's.
+            if response.status == 407:
+                response = Response(error=Detail.CONNECT_FAILED)
+            elif response.status in (502, 503, 504):
+                response.error = Detail.CONNECT_FAILED
+        elif host.addresses:
+            response.address = host.addresses[0]
+            if not result.has_connected and response.error and response.error.temporary:
+                # On to its next address, and after the last to a new look-up.
+                del host.addresses[0]
+                return visit, None if host.addresses else response
+        return visit, response
+
+
+class Pacer:
+    """Spaces out the requests to one address, which may serve thousands of hosts."""
+
+    def __init__(self, gap: float) -> None:
+        self._gap = gap
+        self._free_at: OrderedDict[str, float] = OrderedDict()
+
+    def reserve(self, address: str, now: float) -> float:
+        """Book the address's next turn, and return its time."""
+        if not self._gap:
+            return now
+        turn = max(now, self._free_at.pop(address, now))
+        # Each call may add an address, so looking at two for removal keeps the table small.
+        for _ in range(min(2, len(self._free_at))):
+            other, free_at = self._free_at.popitem(last=False)
+            if free_at > now:
+                self._free_at[other] = free_at
+        self._free_at[address] = turn + self._gap
+        return turn

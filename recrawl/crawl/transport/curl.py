@@ -1,0 +1,325 @@
+"""The one module that touches pycurl: many transfers at a time, each ending in a Response."""
+
+import math
+import os
+import resource
+import selectors
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import pycurl
+from msgspec import Struct
+
+from recrawl.crawl.jobs import Fallback
+from recrawl.crawl.transport import curl_errors
+from recrawl.crawl.transport.body import Appetite, Body
+from recrawl.errors import RecrawlError
+from recrawl.settings import CrawlSettings
+from recrawl.web import robots
+from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response
+
+T = TypeVar("T")
+
+BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
+IDLE_CONNECTIONS = 2048
+_LINGER = 5  # Seconds beyond the delay. Each idle connection slows curl's search for a free one.
+_TURN = 0.02
+_SPARE_FILES = 256
+_VERSION = version("recrawl")
+
+_ACCEPT = "Accept: text/html,application/xhtml+xml,*/*;q=0.8"
+
+_FALLBACK_OPTIONS: dict[Fallback, dict[int, object]] = {
+    Fallback.HTTP1: {pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1},
+    Fallback.UNDECODED: {pycurl.ACCEPT_ENCODING: "identity", pycurl.HTTP_CONTENT_DECODING: False},
+    Fallback.UNCOUNTED: {pycurl.IGNORE_CONTENT_LENGTH: True},
+}
+_EVENTS = {
+    pycurl.POLL_IN: selectors.EVENT_READ,
+    pycurl.POLL_OUT: selectors.EVENT_WRITE,
+    pycurl.POLL_INOUT: selectors.EVENT_READ | selectors.EVENT_WRITE,
+}
+
+
+class Request(Struct, frozen=True):
+    url: str
+    address: str | None
+    """ADDRESS:PORT, or ADDRESS: for the URL's own port, or None for the proxy."""
+    whole: int
+    """Bytes of the body to read whatever its type, as of robots.txt. 0 for a page."""
+    fallbacks: tuple[Fallback, ...]
+    cookies: tuple[str, ...] | None
+    conditions: tuple[str, ...] = ()
+
+
+class Result(Struct, frozen=True):
+    response: Response | None
+    """None if a kept connection turned out to be spoilt, which is nobody's failure."""
+    fallback: Fallback | None = None
+    """A way to ask that has not been tried, and may do better."""
+    has_connected: bool = True
+
+
+def curl_version() -> str:
+    return pycurl.version
+
+
+class Fetcher(Generic[T]):
+    """`confirm` is called just before each request goes out, and may raise an OSError."""
+
+    def __init__(
+        self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None], reads_text: bool
+    ) -> None:
+        appetite = Appetite(settings.max_bytes, reads_text, settings.warc)
+        self._new_transfer = partial(_Transfer, settings, scratch, confirm, appetite)
+        self._idle: list[_Transfer] = []
+        self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
+        self._ended: deque[tuple[pycurl.Curl, int, str]] = deque()
+        self._selector = selectors.DefaultSelector()
+        self._watched: set[int] = set()
+        self._timer: float | None = None
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, _connection_allowance(settings.connections))
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
+        self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
+
+    @property
+    def active(self) -> int:
+        return len(self._active)
+
+    def start(self, request: Request, tag: T) -> None:
+        if self._idle and _is_ordinary(request):
+            transfer = self._idle.pop()
+        else:
+            transfer = self._new_transfer()
+        transfer.prepare(request)
+        self._active[transfer.curl] = transfer, tag
+        self._multi.add_handle(transfer.curl)
+
+    def wait(self, seconds: float) -> Iterator[tuple[T, Result]]:
+        """Work for up to that long, and yield what has ended, a body at a time."""
+        if self._ended:
+            seconds = 0
+        elif self._timer is not None:
+            seconds = min(seconds, self._timer - time.monotonic())
+        for key, events in self._selector.select(max(seconds, 0.0)):
+            readable = pycurl.CSELECT_IN if events & selectors.EVENT_READ else 0
+            writable = pycurl.CSELECT_OUT if events & selectors.EVENT_WRITE else 0
+            self._multi.socket_action(key.fd, readable | writable)
+        if self._timer is not None and self._timer <= time.monotonic():
+            self._timer = None
+            self._multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
+
+        _, succeeded, failed = self._multi.info_read()
+        self._ended += [(curl, 0, "") for curl in succeeded] + failed
+        # The caller's work on a long run of answers must not starve the other transfers.
+        turn_ends = time.monotonic() + _TURN
+        while self._ended and time.monotonic() < turn_ends:
+            curl, code, message = self._ended.popleft()
+            self._multi.remove_handle(curl)
+            transfer, tag = self._active.pop(curl)
+            result = transfer.result(code, message)
+            if _is_ordinary(transfer.request):
+                self._idle.append(transfer)
+            else:
+                transfer.close()
+            yield tag, result
+
+    def close(self) -> None:
+        for curl, (transfer, _) in self._active.items():
+            self._multi.remove_handle(curl)
+            self._idle.append(transfer)
+        self._multi.close()
+        for transfer in self._idle:
+            transfer.close()
+        self._selector.close()
+
+    def _watch(self, what: int, descriptor: int, *_: Any) -> None:
+        if descriptor in self._watched:
+            self._watched.remove(descriptor)
+            self._selector.unregister(descriptor)
+        if what in _EVENTS:
+            self._watched.add(descriptor)
+            self._selector.register(descriptor, _EVENTS[what])
+
+    def _set_timer(self, milliseconds: int) -> None:
+        self._timer = None if milliseconds < 0 else time.monotonic() + milliseconds / 1000
+
+
+def _is_ordinary(request: Request) -> bool:
+    """Any other gets a handle of its own, so that no option or cookie lingers."""
+    return request.cookies is None and not request.fallbacks
+
+
+def _common_options(settings: CrawlSettings) -> dict[int, object]:
+    contact = f" (+{settings.contact})" if settings.contact else ""
+    options: dict[int, object] = {
+        pycurl.USERAGENT: f"{robots.AGENT}/{_VERSION}{contact}",
+        pycurl.HTTPHEADER: [_ACCEPT],
+        pycurl.ACCEPT_ENCODING: "",  # All that this curl can decode.
+        pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+        # Both are set, or the environment would have a say.
+        pycurl.PROXY: settings.proxy or "",
+        pycurl.NOPROXY: "",
+        pycurl.PATH_AS_IS: True,
+        pycurl.TIMEOUT_MS: int(settings.timeout * 1000),
+        pycurl.NOSIGNAL: True,
+        pycurl.MAXAGE_CONN: math.ceil(settings.delay) + _LINGER,
+    }
+    if not settings.proxy:
+        options[pycurl.DNS_CACHE_TIMEOUT] = 0  # It only ever sees addresses.
+    elif credentials := os.environ.get("RECRAWL_PROXY_AUTH"):
+        options[pycurl.PROXYUSERPWD] = credentials.encode()
+    if settings.ca_file:
+        options |= {pycurl.CAINFO: settings.ca_file, pycurl.CAPATH: None}
+    if settings.insecure_tls:
+        options |= {
+            pycurl.SSL_VERIFYPEER: False,
+            pycurl.SSL_VERIFYHOST: 0,
+            pycurl.SSLVERSION: pycurl.SSLVERSION_TLSv1_0,
+            pycurl.SSL_CIPHER_LIST: "DEFAULT:@SECLEVEL=0",
+        }
+    return options
+
+
+class _Transfer:
+    """A curl handle, used again and again, and the answer that it is receiving."""
+
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        scratch: Path,
+        confirm: Callable[[], None],
+        appetite: Appetite,
+    ) -> None:
+        self._confirm = confirm
+        self._appetite = appetite
+        self._headers: tuple[str, ...] = ()
+        self._head = bytearray()
+        self._body = Body(BODY_BUDGET // settings.connections, scratch)
+        self._address: str | None = None
+        self._disk_error: OSError | None = None
+        self.curl = pycurl.Curl()
+        self._set(_common_options(settings))
+        self.curl.setopt(pycurl.HEADERFUNCTION, self._head.extend)  # curl limits their size.
+        self.curl.setopt(pycurl.WRITEFUNCTION, self._receive)
+        self.curl.setopt(pycurl.PREREQFUNCTION, self._before_sending)
+
+    def prepare(self, request: Request) -> None:
+        self.request = request
+        self._head.clear()
+        self._response = Response()
+        self._room: int | None = None
+        self._keeps_body = False
+        self._sends = 0
+        self.curl.setopt(pycurl.URL, request.url)
+        if request.address != self._address:
+            self._address = request.address
+            self.curl.setopt(pycurl.CONNECT_TO, [f"::{request.address}"])
+        headers = request.conditions
+        if Fallback.UNCOUNTED in request.fallbacks:
+            headers += ("Connection: close",)
+        if headers != self._headers:
+            self._headers = headers
+            self.curl.setopt(pycurl.HTTPHEADER, [h.encode("latin-1") for h in (_ACCEPT, *headers)])
+        for fallback in request.fallbacks:
+            self._set(_FALLBACK_OPTIONS[fallback])
+        if request.cookies is not None:
+            self.curl.setopt(pycurl.COOKIEFILE, "")  # An empty jar.
+            for cookie in request.cookies:
+                self.curl.setopt(pycurl.COOKIELIST, cookie.encode("latin-1"))
+
+    def result(self, code: int, message: str) -> Result:
+        if self._disk_error:
+            raise self._disk_error
+        response = self._whole_response()
+        if code == pycurl.E_OK or response.error:
+            return Result(response)
+        verified = self.curl.getinfo(pycurl.SSL_VERIFYRESULT)
+        response.error = curl_errors.detail_of(code, message, verified, response)
+        # A kept connection may have been closed, or hold the tail of the previous answer.
+        is_spoilt = self._sends > 1 or response.error is Detail.BAD_RESPONSE
+        if is_spoilt and self.curl.getinfo(pycurl.NUM_CONNECTS) < self._sends:
+            return Result(None)
+        fallback = curl_errors.fallback_for(code, message, response)
+        untried = None if fallback in self.request.fallbacks else fallback
+        return Result(response, untried, has_connected=self._sends > 0)
+
+    def close(self) -> None:
+        self.curl.close()
+        self._body.close()
+
+    def _set(self, options: dict[int, object]) -> None:
+        for option, value in options.items():
+            self.curl.setopt(option, value)
+
+    def _whole_response(self) -> Response:
+        response = self._response
+        del self._response  # An idle handle keeps no body.
+        if response.status is None and self._sends:
+            response.read_head(self._head)
+        response.body = self._body.take()
+        if Fallback.UNDECODED in self.request.fallbacks and response.is_still_encoded:
+            response.body, response.error = b"", Detail.BAD_ENCODING
+        if self.request.cookies is not None:
+            jar = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
+            response.cookies = [cookie.decode("latin-1") for cookie in jar]
+        response.size = self.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
+        response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
+        return response
+
+    def _before_sending(self, *_: object) -> int:
+        try:
+            self._confirm()
+        except OSError as error:
+            self._disk_error = error
+            return pycurl.PREREQFUNC_ABORT
+        # When a kept connection dies, curl sends again at once, which would break the delay.
+        self._sends += 1
+        self._head.clear()  # Of a proxy's tunnel.
+        return pycurl.PREREQFUNC_OK if self._sends == 1 else pycurl.PREREQFUNC_ABORT
+
+    def _receive(self, chunk: bytes) -> int | None:
+        """Returning 0 ends the transfer."""
+        room = self._begin_body() if self._room is None else self._room
+        self._room = room - len(chunk)
+        if self._keeps_body:
+            try:
+                self._body.add(chunk[:room])
+            except OSError as error:  # curl would swallow it, and the page would take the blame.
+                self._disk_error = error
+                return 0
+        if self._room < 0:
+            self._response.error = Detail.SIZE_LIMIT
+            return 0
+        return None
+
+    def _begin_body(self) -> int:
+        """Decide whether to keep the body. Returns how many bytes to accept."""
+        response = self._response
+        response.read_head(self._head)
+        room, self._keeps_body = self._appetite.for_body(response, self.request.whole)
+        return room
+
+
+def _connection_allowance(transfers: int) -> int:
+    """Raise the limit on open files as far as needed. Returns how many connections may be open."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = 2 * transfers + _SPARE_FILES  # A socket each, and perhaps a file for the body.
+    limit = needed + IDLE_CONNECTIONS
+    if hard != resource.RLIM_INFINITY:
+        limit = min(limit, hard)
+    if limit < needed:
+        raise RecrawlError(
+            f"crawl.connections = {transfers} needs {needed} open files, and the limit is {hard}. "
+            "Lower the setting, or raise the limit (ulimit -Hn)."
+        )
+    if soft != resource.RLIM_INFINITY and soft < limit:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+    return transfers + limit - needed

@@ -1,0 +1,1 @@
+"""Imports and exports, in the formats of other tools."""

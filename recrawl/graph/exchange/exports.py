@@ -1,0 +1,96 @@
+"""The network in the formats of other tools, with a folder for each export."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from checkpoints.publish import publish
+from checkpoints.receipts import Receipt
+from recrawl.errors import RecrawlError
+from recrawl.graph.exchange.formats import FORMATS, Graph
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import FORMULA_STARTS, counted
+
+log = logging.getLogger(__name__)
+
+LEVELS = ("page", "host", "domain")
+
+
+@dataclass(frozen=True)
+class Export:
+    workdir: Workdir
+    format: str
+    level: str
+
+    @classmethod
+    def of(cls, workdir: Workdir, format: str | None, level: str | None) -> "Export":
+        format = _chosen("--format", format, tuple(FORMATS))
+        usual_level = "host" if format == "commoncrawl" else "page"
+        return cls(workdir, format, _chosen("--level", level or usual_level, LEVELS))
+
+    @property
+    def folder(self) -> Path:
+        return self.workdir.exports / f"{self.level}-{self.format}"
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / name for name in FORMATS[self.format].files(self.level)]
+
+    def receipt(self) -> Receipt:
+        return self.workdir.derived_receipt(f"export-{self.folder.name}", None, *self.files)
+
+    def write(self) -> None:
+        """The caller has the workdir alone."""
+        workdir = self.workdir
+        with workdir.scratch("export") as scratch, database.open_workdir(workdir, scratch) as db:
+            graph = self._graph(db)
+            log.info(
+                "Writing %s and %s", counted(graph.nodes, "node"), counted(graph.edges, "edge")
+            )
+            FORMATS[self.format].write(graph, *(scratch / file.name for file in self.files))
+            self.folder.mkdir(parents=True, exist_ok=True)
+            for file in self.files:
+                publish(scratch / file.name, file)
+            self.receipt().issue()
+
+    def _graph(self, db: database.Connection) -> Graph:
+        [(nodes, urls, hosts)] = db.execute(
+            "SELECT count(*), count(url), count(host) FROM nodes"
+        ).fetchall()
+        if nodes > hosts and (self.level != "page" or self.format == "commoncrawl"):
+            if not hosts:
+                raise RecrawlError(
+                    "The network has no URLs, and so no hosts or domains. Import it with --nodes, "
+                    "or export its pages in another --format."
+                )
+            if self.level != "page":
+                log.warning("Left out for want of a URL: %s", counted(nodes - hosts, "node"))
+        database.run_script(db, __package__, "exports.sql", formula_starts=FORMULA_STARTS)
+        if self.level != "page":
+            database.run_script(db, __package__, "sites.sql", level=self.level)
+            texts = [self.level]
+        else:
+            titles = [] if self.workdir.manifest().source.is_edge_list else ["title"]
+            texts = ["url", "host", "domain", *titles] if urls or not nodes else []
+        [size] = db.execute("FROM export_size").fetchall()
+        return Graph(db, texts, self.level != "page", *size)
+
+
+def discard(workdir: Workdir) -> None:
+    """Spares what a user has saved beside them."""
+    for export in (Export(workdir, format, level) for format in FORMATS for level in LEVELS):
+        for file in export.files:
+            file.unlink(missing_ok=True)
+        with suppress(OSError):
+            export.folder.rmdir()
+    with suppress(OSError):
+        workdir.exports.rmdir()
+
+
+def _chosen(flag: str, word: str | None, words: tuple[str, ...]) -> str:
+    if word is None or word.lower() not in words:
+        given = "is missing, and" if word is None else f"is {word!r}, but"
+        raise RecrawlError(f"{flag} {given} must be one of {', '.join(words)}.")
+    return word.lower()

@@ -1,0 +1,174 @@
+"""How each export is written. DuckDB streams the lines from the views of exports.sql."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from recrawl.storage import database
+from recrawl.storage.database import literal
+
+_XML = '<?xml version="1.0" encoding="UTF-8"?>'
+
+
+@dataclass(frozen=True)
+class Graph:
+    db: database.Connection
+    texts: list[str]
+    """The nodes' columns of text. The first is a node's name."""
+    is_folded: bool
+    nodes: int
+    edges: int
+
+    @property
+    def numbers(self) -> list[str]:
+        return ["pages", "internal_edges"] if self.is_folded else []
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """With the type that both XML formats call them by."""
+        return dict.fromkeys(self.texts, "string") | dict.fromkeys(self.numbers, "long")
+
+    @property
+    def node_view(self) -> str:
+        return "titled_nodes" if "title" in self.texts else "export_nodes"
+
+    def weighted(self, text: str) -> str:
+        return text if self.is_folded else ""
+
+    def write_lines(self, path: Path, *queries: str) -> None:
+        database.write_lines(self.db, " UNION ALL ".join(queries), path)
+
+    def copy(self, query: str, path: Path, options: str) -> None:
+        self.db.execute(f"COPY ({query}) TO {literal(path)} ({options})")
+
+
+def _fixed(*lines: str) -> str:
+    return f"SELECT unnest([{', '.join(literal(line) for line in lines if line)}])"
+
+
+def _edgelist(graph: Graph, edges: Path, nodes: Path) -> None:
+    graph.write_lines(edges, "FROM export_edges")
+    _node_table(graph, nodes)
+
+
+def _mtx(graph: Graph, matrix: Path, nodes: Path) -> None:
+    graph.write_lines(
+        matrix,
+        _fixed(
+            f"%%MatrixMarket matrix coordinate {graph.weighted('integer') or 'pattern'} general",
+            f"% A row is a source. Row and column k are the ID k - 1 of {nodes.name}.",
+            f"{graph.nodes} {graph.nodes} {graph.edges}",
+        ),
+        f"SELECT concat_ws(' ', source + 1, target + 1{graph.weighted(', weight')}) "
+        "FROM export_edges",
+    )
+    _node_table(graph, nodes)
+
+
+def _node_table(graph: Graph, path: Path) -> None:
+    columns = ["id", *(f"cell({name}) AS {name}" for name in graph.texts[:1]), *graph.numbers]
+    graph.copy(f"SELECT {', '.join(columns)} FROM export_nodes", path, "FORMAT csv, DELIMITER '\t'")
+
+
+def _csv(graph: Graph, edges: Path, nodes: Path) -> None:
+    label, *others = graph.texts or ["id::VARCHAR"]
+    columns = [f"cell({label}) AS Label", *(f"cell({name}) AS {name}" for name in others)]
+    columns = ["id AS Id", *columns, *graph.numbers]
+    graph.copy(f"SELECT {', '.join(columns)} FROM {graph.node_view}", nodes, "FORMAT csv")
+    ends = f"source AS Source, target AS Target{graph.weighted(', weight AS Weight')}"
+    graph.copy(f"SELECT {ends} FROM export_edges", edges, "FORMAT csv")
+
+
+def _parquet(graph: Graph, edges: Path, nodes: Path) -> None:
+    options = "FORMAT parquet, COMPRESSION zstd"
+    columns = ", ".join(["id", *graph.attributes])
+    graph.copy(f"SELECT {columns} FROM {graph.node_view}", nodes, options)
+    graph.copy("FROM export_edges", edges, options)
+
+
+def _graphml(graph: Graph, path: Path) -> None:
+    key = '<key id="{0}" for="{1}" attr.name="{0}" attr.type="{2}"/>'.format
+    data = _values(graph, '<data key="{}">', "</data>")
+    weight = graph.weighted("""'<data key="weight">', weight, '</data>', """)
+    graph.write_lines(
+        path,
+        _fixed(
+            _XML,
+            '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
+            *(key(name, "node", kind) for name, kind in graph.attributes.items()),
+            graph.weighted(key("weight", "edge", "long")),
+            '<graph edgedefault="directed">',
+        ),
+        f"""SELECT concat('<node id="', id, '">', {data}, '</node>') FROM {graph.node_view}""",
+        f"""SELECT concat('<edge source="', source, '" target="', target, '">', {weight}'</edge>')
+        FROM export_edges""",
+        _fixed("</graph>", "</graphml>"),
+    )
+
+
+def _gexf(graph: Graph, path: Path) -> None:
+    attribute = '<attribute id="{0}" title="{0}" type="{1}"/>'.format
+    label = f"coalesce(xml({graph.texts[0]}), id::VARCHAR)" if graph.texts else "id"
+    values = _values(graph, '<attvalue for="{}" value="', '"/>')
+    weight = graph.weighted("""'" weight="', weight, """)
+    graph.write_lines(
+        path,
+        _fixed(
+            _XML,
+            '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">',
+            '<graph defaultedgetype="directed">',
+            '<attributes class="node">',
+            *(attribute(name, kind) for name, kind in graph.attributes.items()),
+            "</attributes>",
+            "<nodes>",
+        ),
+        f"""SELECT concat(
+            '<node id="', id, '" label="', {label}, '"><attvalues>', {values}, '</attvalues></node>'
+        ) FROM {graph.node_view}""",
+        _fixed("</nodes>", "<edges>"),
+        f"""SELECT concat(
+            '<edge id="', source, '-', target, '" source="', source, '" target="', target,
+            {weight}'"/>'
+        ) FROM export_edges""",
+        _fixed("</edges>", "</graph>", "</gexf>"),
+    )
+
+
+def _values(graph: Graph, opening: str, closing: str) -> str:
+    """Arguments for `concat`, which drops the element of a value that is NULL."""
+    elements = (
+        f"'{opening.format(name)}' || xml({name}::VARCHAR) || '{closing}'"
+        for name in graph.attributes
+    )
+    return ", ".join(elements) or "''"
+
+
+def _commoncrawl(graph: Graph, edges: Path, vertices: Path, rest: Path) -> None:
+    graph.write_lines(vertices, "SELECT id, reversed FROM export_nodes")
+    graph.write_lines(edges, "SELECT source, target FROM export_edges")
+    if graph.is_folded:
+        graph.write_lines(rest, "SELECT weight FROM export_edges")
+    else:
+        graph.write_lines(rest, "SELECT id, cell(url) FROM export_nodes")
+
+
+class Format(NamedTuple):
+    write: Callable[..., None]
+    """Takes the graph and the paths of the files."""
+    names: tuple[str, ...]
+
+    def files(self, level: str) -> list[str]:
+        rest = "urls" if level == "page" else "weights"
+        return [name.format(rest=rest) for name in self.names]
+
+
+FORMATS = {
+    "edgelist": Format(_edgelist, ("edges.tsv", "nodes.tsv")),
+    "csv": Format(_csv, ("edges.csv", "nodes.csv")),
+    "parquet": Format(_parquet, ("edges.parquet", "nodes.parquet")),
+    "graphml": Format(_graphml, ("network.graphml",)),
+    "gexf": Format(_gexf, ("network.gexf",)),
+    "mtx": Format(_mtx, ("network.mtx", "nodes.tsv")),
+    "commoncrawl": Format(_commoncrawl, ("edges.txt.gz", "vertices.txt.gz", "{rest}.txt.gz")),
+}

@@ -1,0 +1,1 @@
+"""The format of network.rcg, which docs/format.md describes."""

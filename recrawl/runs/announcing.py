@@ -1,0 +1,45 @@
+"""What a run says as it begins."""
+
+import logging
+from typing import Any
+
+from checkpoints.manifest import Manifest
+from recrawl.runs import history
+from recrawl.runs.history import Extent, Worker
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import counted
+
+log = logging.getLogger(__name__)
+
+
+def announce(
+    workdir: Workdir, manifest: Manifest, given: dict[str, Any], extent: Extent, worker: Worker
+) -> None:
+    values, workers = history.settings_for(manifest, given), worker.processes
+    will_fetch = not extent.partial and not (manifest.runs and _is_crawled(manifest, extent))
+    if manifest.source.is_sample_web and will_fetch:
+        log.info(
+            "No list was given, so this crawls the bundled sample web, served on loopback. "
+            "For your own pages, add --urls FILE."
+        )
+    elif will_fetch and not values["crawl.contact"]:
+        log.warning("Site owners cannot reach you. Set --crawl-contact to a URL or a mail address.")
+    if manifest.runs:
+        log.info("Resuming %s", workdir.root)
+        history.announce_changes(manifest, given)
+        if will_fetch and manifest.runs[-1].workers != workers:
+            log.info("--workers changes from %d to %d", manifest.runs[-1].workers, workers)
+    if will_fetch and not worker.shares and (lanes := values["crawl.lanes"] or 1) > workers:
+        log.warning(
+            "%d lanes take turns on %s. Raise --workers.", lanes, counted(workers, "worker")
+        )
+    limits = values["crawl.max_pages"] or values["crawl.max_pages_per_host"]
+    if will_fetch and values["crawl.depth"] == "unlimited" and not limits:
+        log.info("Nothing limits this crawl's size. --crawl-max-pages sets a budget.")
+    if will_fetch and values["crawl.accept_failures"]:
+        log.warning("crawl.accept_failures is on, so an outage of ours would count against pages.")
+
+
+def _is_crawled(manifest: Manifest, extent: Extent) -> bool:
+    has_ended = manifest.runs[-1].finished is not None
+    return has_ended and not (manifest.pending or extent.retry_unreachable)

@@ -1,0 +1,79 @@
+"""Once its list is read, a workdir keeps to it, its previous crawl and its frozen settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from checkpoints.manifest import Manifest, Source
+from recrawl import sample, settings
+from recrawl.errors import RecrawlError
+from recrawl.lists import stage as list_stage
+from recrawl.runs import history
+from recrawl.settings import DECLARED, Settings, shown
+from recrawl.settings.declaring import Kind
+from recrawl.storage.files import digest
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import counted
+
+
+@dataclass(frozen=True)
+class Binding:
+    workdir: Workdir
+    urls: Path | None
+    given: dict[str, Any]
+    previous: Workdir | None
+
+    def accepted_manifest(self) -> Manifest:
+        known = self.workdir.manifest_if_any()
+        if known and known.source.fingerprint:
+            self._refuse_frozen_changes(known)
+            self._refuse_other_previous(known)
+            self._refuse_other_list(known)
+            return known
+        # No list has been read whole, so nothing binds the workdir yet.
+        path = self.urls or Path(self.workdir.manifest().source.path)
+        source = Source(str(path), [digest(path)], is_sample_web=path == sample.LIST)
+        manifest = known or Manifest.new(source)
+        manifest.source = source
+        return manifest
+
+    def _refuse_frozen_changes(self, manifest: Manifest) -> None:
+        for key, (old, new) in history.changes(manifest, self.given).items():
+            if DECLARED[key].kind is Kind.FROZEN:
+                raise RecrawlError(
+                    f"{self.workdir.root} was crawled with {key} = {shown(old)}, and it cannot "
+                    f"change to {shown(new)}, since it decides what is stored for a page. "
+                    f"Resume with {settings.flag(key)} {shown(old)}, or choose a new --workdir."
+                )
+
+    def _refuse_other_previous(self, manifest: Manifest) -> None:
+        if self.previous and str(self.previous.root) != manifest.previous:
+            raise RecrawlError(
+                f"{self.workdir.root} was begun with {manifest.previous or 'nothing'} as its "
+                "previous crawl. Leave out --previous, or choose a new --workdir."
+            )
+
+    def _refuse_other_list(self, manifest: Manifest) -> None:
+        source = manifest.source
+        path = self.urls or Path(source.path)
+        if any(DECLARED[key].kind is Kind.LIST for key in history.changes(manifest, self.given)):
+            source.sha256 = []
+        elif self.urls is None:
+            return
+        if digest(path) not in source.sha256:
+            how = Settings.of(history.settings_for(manifest, self.given)).list
+            added, lacking = list_stage.compare(self.workdir, path, how)
+            differences = [
+                f"{verb} {counted(difference.urls, 'URL')} (such as {difference.example})"
+                for verb, difference in (("adds", added), ("lacks", lacking))
+                if difference.urls
+            ]
+            if differences:
+                raise RecrawlError(
+                    f"{self.workdir.root} belongs to another list, read from {source.path}. "
+                    f"As read now, {path} {' and '.join(differences)}. Choose a new --workdir for "
+                    "it, or leave out --urls and --list-* to go on with the workdir's list."
+                )
+            has_priorities = self.workdir.part("priorities", "list").exists()
+            source.sha256 = [*([] if has_priorities else source.sha256), digest(path)]
+        source.path = str(path)

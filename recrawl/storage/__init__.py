@@ -1,0 +1,1 @@
+"""Where a workdir's files lie, and how they are read and written."""

@@ -1,0 +1,168 @@
+"""The one module that opens DuckDB.
+
+A connection must be closed before its process forks, so none outlives a `with` block.
+"""
+
+import glob
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from checkpoints.publish import publishing
+from recrawl.errors import NO_ROOM, RecrawlError
+from recrawl.storage.workdir import EMPTY_PART, Workdir
+from schemas.tables import TABLES, columns
+
+Connection = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
+SqlError = duckdb.Error
+
+ROWS_PER_GROUP = 122_880
+PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+_MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
+
+
+@contextmanager
+def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connection]:
+    """An empty database in memory, which spills below the given directory."""
+    config = {
+        "memory_limit": f"{memory_limit}B",
+        "temp_directory": str(spill / "spill"),
+        "autoinstall_known_extensions": "false",
+        "async_threads": "0",  # They serve remote files, and would reserve 600 MB of addresses.
+        **options,
+    }
+    try:
+        with duckdb.connect(config={**config}) as db:
+            db.execute("SET enable_progress_bar = false")
+            most = max(memory_limit // _MEMORY_PER_THREAD, 1)
+            db.execute(f"SET threads = least(current_setting('threads'), {most})")
+            yield db
+    except duckdb.OutOfMemoryException as error:
+        raise RecrawlError(
+            f"DuckDB ran out of room: {str(error).splitlines()[0]} "
+            "Raise --database-memory-limit or free some disk, then run the command again."
+        ) from None
+    except duckdb.IOException as error:
+        message = str(error).splitlines()[0]
+        for number in NO_ROOM:
+            if os.strerror(number) in message:
+                raise OSError(number, os.strerror(number), str(spill)) from None
+        raise RecrawlError(message) from None
+
+
+@contextmanager
+def open_workdir(workdir: Workdir, spill: Path) -> Iterator[Connection]:
+    """A database with the workdir's views."""
+    with connect(spill, workdir.settings().database.memory_limit) as db:
+        use_views(db, workdir)
+        yield db
+
+
+def use_views(db: Connection, workdir: Workdir) -> None:
+    """Only temporary tables can be made beside them."""
+    if workdir.views_receipt().holds():  # Attaching is many times faster than defining.
+        db.execute(f"ATTACH {literal(workdir.own_views)} AS crawl (READ_ONLY); USE crawl")
+    else:
+        create_views(db, workdir)
+
+
+def create_views(db: Connection, workdir: Workdir) -> None:
+    db.execute("CREATE SCHEMA stored")
+    for table, row in TABLES.items():
+        if not (empty := workdir.part(table, EMPTY_PART)).exists():
+            nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns(row).items())
+            write_part(db, workdir, table, empty.stem, f"SELECT {nulls} LIMIT 0")
+        pattern = literal(f"{glob.escape(str(empty.parent))}/*.parquet")
+        db.execute(
+            f"CREATE VIEW stored.{table} AS "
+            f"SELECT * FROM read_parquet({pattern}, hive_partitioning = false)"
+        )
+    run_script(db, "schemas", "views.sql")
+
+
+def run_script(db: Connection, package: str, name: str, **variables: object) -> None:
+    """Run a .sql file, which reads the variables with `getvariable`."""
+    for variable, value in variables.items():
+        db.execute(f"SET VARIABLE {variable} = ?", [value])
+    db.execute(files(package).joinpath(name).read_text(encoding="utf-8"))
+
+
+def fetched(result: Connection, batch: int = 2048) -> Iterator[tuple[Any, ...]]:
+    """The rows of the last query, as a stream. Another query on the connection ends it."""
+    while rows := result.fetchmany(batch):
+        yield from rows
+
+
+def records(result: Connection) -> list[dict[str, Any]]:
+    names = [name for name, *_ in result.description or ()]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
+def define_view(db: Connection, name: str, arrays: Mapping[str, Any]) -> None:
+    """With a NumPy array for each column."""
+    db.register(name, arrays)
+
+
+def define_function(db: Connection, name: str, function: Callable[[str], str]) -> None:
+    with suppress(duckdb.NotImplementedException):  # It has been defined before.
+        db.create_function(name, function, ["VARCHAR"], "VARCHAR")
+
+
+def regex_error(pattern: str) -> str | None:
+    with duckdb.connect() as db:
+        try:
+            db.execute("SELECT regexp_matches('', ?)", [pattern])
+        except duckdb.Error as error:
+            return str(error).splitlines()[0].partition(": ")[2]
+    return None
+
+
+def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:
+    """Publish a query's rows, in their order, as one file of a stored table."""
+    with publishing(workdir.part(table, part)) as draft:
+        write_rows(db, table, query, draft)
+
+
+def write_rows(
+    db: Connection, table: str, query: str, path: Path, rows_per_group: int = ROWS_PER_GROUP
+) -> None:
+    typed = ", ".join(
+        f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
+    )
+    db.execute(
+        f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} "
+        f"(FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {rows_per_group})"
+    )
+
+
+def write_lines(db: Connection, query: str, path: Path) -> None:
+    """Write a query's one column as lines of text, in order and unquoted."""
+    db.execute(
+        f"COPY ({query}) TO {literal(path)} "
+        "(FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '', ESCAPE '')"
+    )
+
+
+def literal(text: str | Path) -> str:
+    """For views and COPY, where DuckDB takes no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def input_file(path: Path) -> str:
+    """A literal that names just this file to DuckDB's readers, which take patterns."""
+    return literal(glob.escape(str(path)))
+
+
+def input_lines(path: Path, *names: str) -> str:
+    """A table of text from a file with tabs between its columns, and no quoting."""
+    kinds = ", ".join(f"{name}: VARCHAR" for name in names)
+    return (
+        f"read_csv({input_file(path)}, columns = {{{kinds}}}, delim = '\t', quote = '', "
+        "escape = '', header = false, auto_detect = false, hive_partitioning = false)"
+    )

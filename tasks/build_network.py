@@ -1,0 +1,32 @@
+import luigi
+
+from recrawl.errors import RecrawlError
+from recrawl.runs.crawl_request import Order
+from recrawl.runs.history import Extent
+from recrawl.storage.workdir import Workdir
+from tasks.command import NetworkCommand
+
+
+class BuildNetwork(NetworkCommand):
+    """Fetch a list's pages, and build the link network between them."""
+
+    urls = luigi.OptionalPathParameter(
+        default=None, description="File of URLs: text, CSV, JSON Lines, Parquet or a sitemap"
+    )
+    previous = luigi.OptionalPathParameter(
+        default=None, description="Workdir of an earlier crawl; only what has changed is downloaded"
+    )
+    sample = luigi.OptionalIntParameter(
+        default=None, description="Crawl only this many of the URLs, and project the full run"
+    )
+    partial = luigi.BoolParameter(description="Build from what is settled, and fetch nothing")
+    retry_unreachable = luigi.BoolParameter(description="Ask again for the unreachable URLs")
+
+    def order(self) -> Order:
+        if self.sample is not None and self.sample < 1:
+            raise RecrawlError(f"--sample is {self.sample}, but must be at least 1.")
+        extent = Extent(self.sample, self.partial, self.retry_unreachable)
+        return Order.of(self.workdir, self.urls, self.given(), extent, self.previous)
+
+    def subject(self, workdir: Workdir) -> str:
+        return "network of the sample web" if workdir.manifest().source.is_sample_web else "network"

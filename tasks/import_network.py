@@ -1,0 +1,16 @@
+import luigi
+
+from recrawl.runs.import_request import Import
+from tasks.command import NetworkCommand
+
+
+class ImportNetwork(NetworkCommand):
+    """Take the network from an edge list."""
+
+    edges = luigi.OptionalPathParameter(
+        default=None, description="File with an edge on each line, as two integers or two URLs"
+    )
+    nodes = luigi.OptionalPathParameter(default=None, description="File of id,url")
+
+    def order(self) -> Import:
+        return Import.of(self.workdir, self.edges, self.nodes, self.given())

@@ -1,0 +1,1 @@
+"""What the tasks need from Luigi and from the operating system."""

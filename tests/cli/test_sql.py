@@ -1,0 +1,96 @@
+"""`recrawl sql`, and crawl.duckdb in a stock DuckDB."""
+
+import csv
+import json
+from contextlib import closing
+
+import duckdb
+import pytest
+
+from recrawl.cli import main
+from recrawl.crawl.lane import recorder
+from tests.driving import Job
+from tests.simulated.server import Reply, Web
+
+A = "http://a.example/"
+TITLE = "=1+1 \x1b[2J\x9b\"é'"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    with closing(Web()) as web:
+        web.pages[A] = Reply(f"<meta charset=utf-8><title>{TITLE}</title>")
+        return Job(tmp_path_factory.mktemp("job"), web).build([A])
+
+
+@pytest.fixture
+def sql(built, capsys):
+    def run(*arguments):
+        code = main(["sql", "--workdir", str(built.workdir.root), *arguments])
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def test_a_table_shows_control_codes_as_text(sql):
+    assert sql("SELECT status, title, NULL AS x FROM pages")[1].splitlines() == [
+        "status  title                x",
+        "------  -------------------  ----",
+        "   200  =1+1 \\x1b[2J\\x9b\"é'  NULL",
+    ]
+
+
+def test_csv_holds_no_formula(sql):
+    out = sql("SELECT title, -1 AS n FROM pages", "--format", "csv")[1]
+    assert list(csv.reader(out.split("\r\n")[:-1])) == [["title", "n"], [f"'{TITLE}", "-1"]]
+
+
+def test_json_lines_are_exact(sql):
+    out = sql("SELECT title, status FROM pages", "--format", "jsonl")[1]
+    assert json.loads(out) == {"title": TITLE, "status": 200}
+    assert out.strip().isprintable()
+
+
+@pytest.mark.parametrize(
+    "query", ["FROM range(5000);", "DESCRIBE edges", "SELECT 1 a, 2 a", "SHOW TABLES"]
+)
+def test_any_statement_prints_all_its_rows(sql, built, query):
+    assert len(sql(query)[1].splitlines()) == 2 + len(built.sql(query))
+
+
+@pytest.mark.parametrize(
+    "query", ["SELECT nope FROM pages", "SELEKT", "SELECT title::INT FROM pages"]
+)
+def test_a_bad_query_is_a_message(sql, query):
+    code, out, err = sql(query)
+    assert (code, out, err[:7]) == (1, "", "error: ")
+    assert "\x1b" not in err
+
+
+def test_a_query_cannot_change_the_views(sql):
+    assert sql("DROP VIEW edges")[0] == sql("FROM edges")[0] == 0
+
+
+def test_a_directory_that_is_no_workdir(tmp_path, capsys):
+    assert main(["sql", "FROM pages", "--workdir", str(tmp_path)]) == 1
+    assert "is not a workdir" in capsys.readouterr().err
+
+
+def test_an_open_reader_sees_the_crawl_grow_and_never_blocks_it(job, web, monkeypatch):
+    monkeypatch.setattr(recorder, "SEAL_AFTER", (0.1, 0.1))
+    job.write_list(f"{A}{n}" for n in range(8)).begin()
+    with duckdb.connect(job.workdir.database_file, read_only=True) as db:
+
+        def counts(view):
+            return db.execute(f"SELECT count(*) FROM {view}").fetchone()[0]
+
+        def look(request):
+            midway.extend(map(counts, ["pages", "nodes", "edges"]))
+            Reply()(request)
+
+        midway = []
+        web.pages[f"{A}7"] = look
+        job.build(delay=0.25)
+        assert 0 < midway[0] < 8
+        assert midway[1:] == [0, 0]
+        assert (counts("pages"), counts("nodes")) == (8, 1)

@@ -1,0 +1,92 @@
+"""`recrawl status` and `recrawl why`."""
+
+import re
+from contextlib import closing
+
+import pytest
+
+from recrawl.cli import main
+from recrawl.cli.status import status
+from tests.driving import Job, finish, wait_until
+from tests.simulated.server import Reply, Web, page, redirect, text
+
+A = "http://a.example"
+
+
+@pytest.mark.thorough
+def test_status_during_after_a_stop_and_at_the_end(job, web):
+    job.defaults |= {"connect_to": "none", "allow_private": True, "ip_delay": 0.2, "delay": 0.1}
+    process = job.write_list(f"http://{web.connect_to}/{n}" for n in range(500)).start()
+    try:
+        wait_until(lambda: len(web.log) > 8)
+        during = status(job.workdir)
+    finally:
+        process.terminate()
+        finish(process)
+    assert "running: round 1" in during
+    done, pending = (int(re.search(rf"{label} +(\d+)", during)[1]) for label in ("Done", "Pending"))
+    assert done > 0
+    assert done + pending == 500
+    assert f"Outcomes   {done} gone" in during
+    assert re.search(r"Rate +[\d.]+ pages/s\nTime left +about \dm", during)
+    assert re.search(r"Checkpoint .* UTC, \ds ago", during)
+    assert re.search(r"Hosts +127.0.0.1  4\d\d URLs left, at least 4\ds", during)
+    assert re.search(r"Addresses +127.0.0.1  4\d\d URLs left, at least 1m", during)
+
+    assert "stopped" in status(job.workdir)
+    assert f"Done       {len(job.results())} URLs" in status(job.workdir)
+    after = status(job.build(max_pages_per_host=1).workdir)
+    assert re.search(r"finished.*Done +500 URLs \(100.0%\)\nPending +0\n.*0 nodes", after, re.S)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    with closing(Web()) as web:
+        web.pages |= {
+            f"{A}/robots.txt": text("User-agent: *\nDisallow: /no"),
+            f"{A}/": page("/old", "/no", "/unlisted", "/", "mailto:x", "/lost"),
+            f"{A}/old": redirect("/older"),
+            f"{A}/older": redirect("/new", 302),
+            f"{A}/new": Reply(headers={"Content-Type": "image/png"}),
+            f"{A}/loop": redirect("/loop"),
+            f"{A}/down": Reply(status=503),
+        }
+        listed = [f"{A}/{path}" for path in ("", "old", "no", "loop", "down", "lost")]
+        yield Job(tmp_path_factory.mktemp("job"), web).build([*listed, "gopher://x/\x1b[2J"])
+
+
+@pytest.mark.parametrize(
+    ("url", "phrases"),
+    [
+        (
+            "HTTP://A.example#top",
+            [
+                "List       on the list",
+                "Node       0",
+                f"1 kept as edges: {A}/old",
+                f"1 external, blocked: {A}/no",
+                f"1 external, gone: {A}/lost",
+                f"1 external, not on the list: {A}/unlisted",
+                "1 not http or https",
+                "1 to itself",
+            ],
+        ),
+        (
+            f"{A}/old",
+            [f"301 to {A}/older: redirect", f"302 to {A}/new: ok", "1 link found, 1 edge"],
+        ),
+        (f"{A}/new", ["not on the list", f"Led to by  {A}/older", "Links out  none (not_html)"]),
+        (f"{A}/loop", ["a loop"]),
+        (f"{A}/no", ["robots.txt forbids it; not requested", "Node       none"]),
+        (f"{A}/down", ["3 attempts", "server_error (503)"]),
+        (f"{A}/unlisted", ["never requested", "1 link found, 0 edges"]),
+        ("www.a.example/old/", [f"Similar    {A}/old"]),
+        ("gopher://x/\x1b[2J", ["line 7 was rejected: not_http"]),
+        ("'; DROP \x1b", ["is no http or https URL"]),
+    ],
+)
+def test_why(built, capsys, url, phrases):
+    main(["why", url, "--workdir", str(built.workdir.root)])
+    story = "".join(capsys.readouterr())
+    assert [phrase for phrase in phrases if phrase not in story] == []
+    assert "\x1b" not in story

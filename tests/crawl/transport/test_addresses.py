@@ -1,0 +1,187 @@
+"""Without `connect_to`: names come from a table here, and every address is on loopback."""
+
+import socket
+import threading
+import time
+from collections import Counter
+
+import pytest
+
+from recrawl.errors import TryAgain
+from tests.simulated.server import Reply, page, redirect
+
+
+@pytest.fixture
+def direct(job):
+    job.defaults |= {"connect_to": "none", "ip_delay": 0}
+    return job
+
+
+def test_loopback_is_refused_unless_allowed(direct, web):
+    urls = [f"http://{host}:{web.port}/" for host in ("127.0.0.1", "a.example")]
+    direct.crawl(urls, look_up=lambda _: ["127.0.0.1"])
+    assert direct.results() == dict.fromkeys(urls, ("blocked", "private_address"))
+    assert not web.log
+
+    direct.crawl(look_up=lambda _: ["127.0.0.1"], allow_private=True)
+    assert direct.results() == dict.fromkeys(urls, ("gone", "not_found"))
+
+
+def test_the_system_resolver_takes_an_address(direct, web):
+    direct.crawl([f"http://127.0.0.1:{web.port}/"], allow_private=True)
+    assert len(web.requested()) == 1
+
+
+def test_a_redirect_cannot_reach_loopback_in_any_spelling(direct, web, monkeypatch):
+    # One loopback address plays a public one.
+    monkeypatch.setattr(
+        "recrawl.crawl.transport.dns.is_public", lambda address: address == "127.0.0.2"
+    )
+    web.listen("127.0.0.2")
+    hosts = ["127.0.0.1", "0x7f.1", "2130706433", "[::ffff:127.0.0.1]", "inner.example"]
+    listed = [f"http://a.example:{web.port}/{n}" for n in range(len(hosts))]
+    web.pages |= {url: redirect(f"//{h}:{web.port}/") for url, h in zip(listed, hosts, strict=True)}
+    table = {"a.example": ["127.0.0.1", "127.0.0.2"], "inner.example": ["127.0.0.1"]}
+    direct.crawl(listed, look_up=table.get)
+    assert Counter(direct.results().values())["blocked", "private_address"] == 3
+    assert {request.address for request in web.log} == {"127.0.0.2"}
+
+
+def table_with(**special):
+    asked = Counter()
+
+    def look_up(host):
+        asked[host] += 1
+        return special.get(host.split(".")[0], lambda: ["127.0.0.1"])()
+
+    look_up.asked = asked
+    return look_up
+
+
+def failing(code):
+    def fail():
+        raise socket.gaierror(code, "")
+
+    return fail
+
+
+def urls_of(web, *names, each=1):
+    return [f"http://{name}.example:{web.port}/{n}" for name in names for n in range(each)]
+
+
+@pytest.mark.thorough
+def test_a_missing_host_is_told_from_a_failing_resolver(direct, web):
+    look_up = table_with(missing=failing(socket.EAI_NONAME), broken=failing(socket.EAI_AGAIN))
+    urls = urls_of(web, "missing", "broken", "a")
+    direct.crawl(urls, look_up=look_up, allow_private=True)
+    details = [direct.results()[url] for url in urls]
+    assert details == [
+        ("gone", "no_such_host"),
+        ("unreachable", "dns_error"),
+        ("gone", "not_found"),
+    ]
+    assert look_up.asked["missing.example"] >= 3
+
+
+def test_a_name_is_looked_up_once(direct, web):
+    look_up = table_with()
+    direct.crawl(urls_of(web, "a", "b", each=5), look_up=look_up, allow_private=True)
+    assert look_up.asked == {"a.example": 1, "b.example": 1}
+
+
+@pytest.mark.thorough
+def test_a_name_that_never_resolves_holds_up_no_other(direct, web):
+    over = threading.Event()
+    look_up = table_with(aaa=lambda: over.wait(60) and [])
+    [stuck] = urls_of(web, "aaa")
+    direct.crawl(
+        [stuck, *urls_of(web, *range(100))], look_up, allow_private=True, timeout=3, retries=0
+    )
+    over.set()
+    assert direct.results()[stuck] == ("unreachable", "dns_error")
+    assert direct.sql("SELECT arg_max(url, fetched_at) FROM pages") == [(stuck,)]
+    assert len(web.requested()) == 100
+
+
+@pytest.mark.parametrize("code", [socket.EAI_AGAIN, socket.EAI_NONAME])
+@pytest.mark.thorough
+def test_a_resolver_outage_costs_nothing_though_known_hosts_answer(direct, web, code):
+    """The moved pages lead to new names just when no name resolves."""
+    listed, targets = urls_of(web, "a", each=8), urls_of(web, *range(8))
+    web.pages |= {url: redirect(target) for url, target in zip(listed, targets, strict=True)}
+    web.pages |= dict.fromkeys(targets, page())
+
+    def look_up(_):
+        if web.log and time.time() < web.log[0].started + 2:
+            failing(code)()
+        return ["127.0.0.1"]
+
+    direct.crawl(listed, look_up=look_up, allow_private=True, retries=0, delay=0.1)
+    assert [direct.results()[url] for url in targets] == [("ok", "html")] * 8
+
+
+@pytest.mark.parametrize("has_worked", [False, True])
+@pytest.mark.thorough
+def test_a_host_without_a_name_does_not_vouch_for_the_resolver(direct, web, has_worked):
+    literal = f"http://127.0.0.1:{web.port}/"
+    [named, target] = urls_of(web, "a", "b")
+    web.pages |= {literal: redirect(target), named: page(), target: page()}
+
+    def look_up(host):
+        is_up = has_worked and host == "a.example" and not web.requested()
+        return ["127.0.0.1"] if is_up else failing(socket.EAI_NONAME)()
+
+    with pytest.raises(TryAgain):
+        direct.crawl([literal, named], look_up, allow_private=True, outage_patience=1, delay=0.05)
+    assert target not in direct.results()
+    assert direct.crawl(look_up=table_with()).results()[target] == ("ok", "html")
+
+
+def test_a_dead_address_gives_way_to_the_next(direct, web):
+    web.listen("127.0.0.3")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.2", web.port))
+        look_up = table_with(a=lambda: ["127.0.0.2", "127.0.0.3"])
+        direct.crawl(urls_of(web, "a"), look_up=look_up, allow_private=True, retries=0)
+    assert direct.sql("SELECT status, address FROM pages") == [(404, "127.0.0.3")]
+
+
+def test_ip_delay_holds_over_lanes_and_hosts(direct, web):
+    addresses = ["127.0.0.1", "127.0.0.2", "127.0.0.3"]
+    for address in addresses[1:]:
+        web.listen(address)
+    lanes, gap = 3, 0.04
+    direct.crawl(
+        urls_of(web, *range(90)),
+        look_up=lambda host: [addresses[int(host.split(".")[0]) % 3]],
+        allow_private=True,
+        ip_delay=gap,
+        lanes=lanes,
+    )
+    for address in addresses:
+        times = [request.started for request in web.log if request.address == address]
+        assert len(times) == 60
+        # Each lane may begin at once, and any request may be a little late.
+        assert all(
+            b - a >= (20 - lanes) * gap - 0.3 for a, b in zip(times, times[20:], strict=False)
+        )
+        assert times[-1] - times[0] >= (60 - lanes) * gap - 0.3
+
+
+def test_a_proxy_takes_every_request_and_its_password_is_not_stored(direct, web, monkeypatch):
+    monkeypatch.setenv("RECRAWL_PROXY_AUTH", "me:secret")
+    private = [f"http://{host}:{web.port}/" for host in ("127.0.0.1", "localhost")]
+    direct.crawl(["http://a.example/", *private], proxy=f"http://{web.connect_to}")
+    assert web.requested() == ["http://a.example/"]
+    assert web.log[0].headers["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
+    assert [direct.results()[url][1] for url in private] == ["private_address"] * 2
+    assert "secret" not in direct.workdir.manifest_file.read_text()
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("status", [407, 502])
+def test_a_proxy_s_own_errors_are_not_blamed_on_the_pages(direct, web, status):
+    web.pages["http://a.example/robots.txt"] = Reply(status=status)
+    with pytest.raises(TryAgain):
+        direct.crawl(["http://a.example/"], proxy=f"http://{web.connect_to}")
+    assert direct.results() == {}

@@ -1,0 +1,207 @@
+"""What each kind of answer comes to, through real curl."""
+
+import gzip
+import time
+from collections import Counter
+from datetime import datetime
+
+import pytest
+
+from tests.simulated.server import (
+    Reply,
+    hang_up,
+    in_turn,
+    page,
+    raw,
+    redirect,
+    stall,
+)
+
+A = "http://a.example"
+HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+LINK = b"<a href=/x>"
+SWALLOWED = []
+
+
+def endless(content_type):
+    def reply(request):
+        request.send(f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\n\r\n<a href=/x>".encode())
+        for _ in range(10_000):
+            request.connection.sendall(b" " * 65536)
+        raise AssertionError("The client reads on and on")
+
+    return reply
+
+
+def drip(request):
+    request.send(HEAD + b"\r\n<a href=/x>")
+    for _ in range(600):
+        time.sleep(0.1)
+        request.connection.sendall(b" ")
+
+
+def endless_head(start, piece=b"X: y\r\n"):
+    def reply(request):
+        request.send(start)
+        for _ in range(5000):
+            request.connection.sendall(piece * 1000)
+        request.hang_up()
+        SWALLOWED.append(start)
+
+    return reply
+
+
+def coded(body, label):
+    return Reply(body, headers={"Content-Encoding": label})
+
+
+# Each has its reply, and then its outcome, detail, attempts and number of links.
+CASES = {
+    "plain": (page("/x"), "ok", "html", 1, 1),
+    "empty": (Reply(status=204), "ok", "html", 1, 0),
+    "image": (Reply(b"G" * 99_999, headers={"Content-Type": "image/gif"}), "ok", "not_html", 1, 0),
+    "radio": (endless("audio/mpeg"), "ok", "not_html", 1, 0),
+    "endless": (endless("text/html"), "ok", "size_limit", 1, 1),
+    "bomb": (
+        Reply(gzip.compress(b"<a href=/x>" + b" " * 10**7), headers={"Content-Encoding": "gzip"}),
+        "ok", "size_limit", 1, 1,
+    ),
+    "short": (page("/x", headers={"Content-Length": 999}), "ok", "truncated", 3, 1),
+    "early-hints": (
+        raw(b"HTTP/1.1 103 Hints\r\nLink: <s>\r\n\r\nHTTP/1.0 200 OK\r\n\r\n<a href=/x>"),
+        "ok", "html", 1, 1,
+    ),
+    "no-last-chunk": (
+        raw(HEAD + b"Transfer-Encoding: chunked\r\n\r\nb\r\n" + LINK + b"\r\n"),
+        "ok", "truncated", 3, 1,
+    ),
+    "drip": (drip, "ok", "truncated", 3, 1),
+    "video": (
+        raw(b"HTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\nContent-Length: 5000000000\r\n\r\nx"),
+        "ok", "not_html", 1, 0,
+    ),
+    "charset-as-coding": (coded(LINK, "UTF-8"), "ok", "html", 1, 1),
+    "not-really-gzip": (coded(LINK, "gzip"), "ok", "html", 1, 1),
+    "gzip-and-junk": (coded(gzip.compress(LINK) + b"<!-- cached -->", "gzip"), "ok", "html", 1, 1),
+    "bare-deflate": (coded(gzip.compress(LINK)[10:-8], "deflate"), "ok", "html", 1, 1),
+    "unknown-coding": (coded(b"\x28\xb5\x2f\xfd\x00\x01", "zstd"), "failed", "bad_encoding", 1, 0),
+    "junk-length": (raw(HEAD + b"Content-Length: 1e3\r\n\r\n" + LINK), "ok", "html", 1, 1),
+    "line-feeds": (raw(b"HTTP/1.0 200\nContent-Type:text/html\n\n" + LINK), "ok", "html", 1, 1),
+    "fold": (raw(b"HTTP/1.1 302 F\r\nLocation:\r\n /x\r\n\r\n"), "redirect", "http_redirect", 1, 1),
+    "two-types": (raw(HEAD + b"Content-Type: */*\r\n\r\nText " + LINK), "ok", "html", 1, 1),
+    "endless-head": (endless_head(HEAD), "failed", "bad_response", 1, 0),
+    "endless-hints": (
+        endless_head(b"", b"HTTP/1.1 103 Hints\r\n\r\n"), "failed", "bad_response", 1, 0
+    ),
+    "endless-trailers": (
+        endless_head(HEAD + b"Transfer-Encoding: chunked\r\n\r\nb\r\n<a href=/x>\r\n0\r\n"),
+        "ok", "truncated", 3, 1,
+    ),
+    "bad-host": (redirect("http://\xe9.example/"), "failed", "bad_redirect", 1, 0),
+    "challenge": (
+        Reply(status=503, headers={"cf-mitigated": "challenge"}), "blocked", "bot_challenge", 1, 0,
+    ),
+    "captcha": (
+        Reply(status=202, headers={"x-amzn-waf-action": "captcha"}),
+        "blocked", "bot_challenge", 1, 0,
+    ),
+    "flaky": (in_turn(Reply(status=503), Reply(status=500), page("/x")), "ok", "html", 3, 1),
+    "moved": (redirect("/", 307), "redirect", "http_redirect", 1, 1),
+    "missing": (page("/x", status=404), "gone", "not_found", 1, 0),
+    "removed": (Reply(status=410), "gone", "not_found", 1, 0),
+    "forbidden": (Reply(status=403), "failed", "http_error", 1, 0),
+    "nowhere": (Reply(status=302), "failed", "bad_redirect", 1, 0),
+    "to-a-file": (redirect("file:///etc/hosts"), "failed", "bad_redirect", 1, 0),
+    "not-http": (raw(b"220 mail ready\r\n"), "failed", "bad_response", 1, 0),
+    "broken": (Reply(status=500), "unreachable", "server_error", 3, 0),
+    "busy": (Reply(status=429), "unreachable", "rate_limited", 3, 0),
+    "silent": (stall, "unreachable", "timeout", 3, 0),
+    "rude": (hang_up, "unreachable", "connection_lost", 3, 0),
+}  # fmt: skip
+
+
+def test_each_answer_has_its_outcome(job, web):
+    urls = {name: f"http://{name}.example/p" for name in CASES}
+    web.pages |= {urls[name]: case[0] for name, case in CASES.items()}
+    job.crawl(urls.values(), timeout=2, max_bytes="100kB", max_redirects=0)
+    rows = job.sql(
+        "SELECT split_part(host, '.', 1), outcome, detail, attempts, len(links) FROM stored.pages"
+    )
+    assert {name: tuple(rest) for name, *rest in rows} == {n: c[1:] for n, c in CASES.items()}
+    assert Counter(web.requested())[urls["broken"]] == 3
+    assert not SWALLOWED
+
+
+def test_a_page_s_row(job, web):
+    headers = {"Content-Type": "Text/HTML; x=y", "Last-Modified": "Tue, 03 Feb 2015 04:05:06 GMT"}
+    web.pages[f"{A}:81/"] = Reply("<title> It's\n here </title>", headers=headers)
+    job.crawl([f"{A}:81/"])
+    assert job.sql("SELECT origin, status, content_type, title, last_modified FROM pages") == [
+        (f"{A}:81", 200, "text/html", "It's here", datetime(2015, 2, 3, 4, 5, 6))  # noqa: DTZ001
+    ]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_host_s_requests_share_a_connection(job, web, scheme):
+    urls = [f"{scheme}://a.example/{n}" for n in range(6)]
+    web.pages |= {urls[0]: page(), urls[1]: redirect("/0"), urls[2]: Reply("x", status=403)}
+    job.crawl(urls)
+    assert len(web.log) == 7
+    assert len({request.connection for request in web.log}) == 1
+
+
+def test_a_finished_host_s_connection_is_closed_while_the_crawl_goes_on(job, web, monkeypatch):
+    monkeypatch.setattr("recrawl.crawl.transport.curl._LINGER", 0)
+    is_open = []
+
+    def look(request):
+        is_open.append(any(r.connection.fileno() >= 0 for r in web.log if r.host == "a.example"))
+        return page()(request)
+
+    urls = [f"{A}/", *(f"http://b.example/{n}" for n in range(14))]
+    web.pages |= dict.fromkeys(urls[1:], look)
+    job.crawl(urls, delay=0.25)
+    assert (is_open[0], is_open[-1]) == (True, False)
+
+
+def test_a_kept_connection_that_the_server_dropped_costs_no_attempt(job, web):
+    web.pages[f"{A}/"] = in_turn(hang_up, page())
+    job.crawl([f"{A}/"], retries=0, delay=0.1)
+    assert job.sql("SELECT outcome, attempts FROM pages") == [("ok", 1)]
+    assert web.shortest_gap() >= 0.1
+
+
+def test_no_credentials_cookies_or_proxy_are_used(job, web, monkeypatch):
+    monkeypatch.setenv("http_proxy", f"http://me:secret@{web.connect_to}")
+    web.pages[f"{A}/1"] = redirect("http://me:secret@a.example/2", **{"Set-Cookie": "id=1"})
+    job.crawl(["http://me:secret@a.example/1"])
+    assert web.requested() == [f"{A}/1", f"{A}/2"]
+    assert not any(
+        {"Authorization", "Proxy-Authorization", "Cookie"} & {*r.headers} for r in web.log
+    )
+    assert "secret" not in str(job.sql("FROM stored.pages") + job.sql("FROM urls"))
+
+
+def test_chains_and_loops_end(job, web):
+    web.pages |= {f"{A}/{n}": redirect(f"/{n + 1}") for n in range(50)}
+    web.pages |= {f"{A}/ping": redirect("/pong"), f"{A}/pong": redirect("/ping")}
+    web.pages |= {f"{A}/old": redirect("/older"), f"{A}/older": redirect("/lost")}
+    job.crawl([f"{A}/0", f"{A}/ping", f"{A}/old"], max_redirects=3)
+    rows = job.sql("SELECT url, final_url, ending FROM redirects")
+    assert {url.removeprefix(A): tuple(rest) for url, *rest in rows} == {
+        **dict.fromkeys(["/0", "/1", "/2", "/3"], (None, "not_fetched")),
+        **dict.fromkeys(["/ping", "/pong"], (None, "loop")),
+        **dict.fromkeys(["/old", "/older"], (f"{A}/lost", "gone")),
+    }
+    job.crawl(max_redirects=5)
+    assert len(web.requested()) == len(set(web.requested())) == 11
+
+
+@pytest.mark.thorough
+def test_pages_full_of_links_are_cut_and_sealed_in_small_parts(job, web):
+    urls = [f"{A}/{n}" for n in range(6)]
+    web.pages |= dict.fromkeys(urls, page(*(f"{n:060}" for n in range(100_005))))
+    job.crawl(urls, database_memory_limit="256MB")
+    assert len(job.workdir.parts("pages")) > 1
+    assert job.sql("SELECT count(*) FROM links") == [(600_000,)]
+    assert job.sql("SELECT count FROM funnel WHERE reason = 'over_limit'") == [(30,)]

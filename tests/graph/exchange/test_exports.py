@@ -1,0 +1,146 @@
+"""Other tools read each export, and find the same graph."""
+
+import csv
+import gzip
+from collections import Counter
+
+import duckdb
+import igraph
+import networkx as nx
+import pytest
+import scipy.io
+
+from recrawl import RecrawlError
+from recrawl.graph.exchange.exports import Export
+from recrawl.graph.exchange.formats import FORMATS
+from tests.graphs import as_lines, imported, weblike
+from tests.simulated.server import page
+
+SIZE = 80
+HOSTS = ["www.b.example", "b.example", "a.example", "x.github.io", "y.github.io"]
+URLS = [f"http://{HOSTS[n % 5] if n < 79 else 'alone.example'}/{n}?a&b='c'" for n in range(SIZE)]
+EDGES = weblike(SIZE, 1)
+
+
+def table(path, **options):
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", newline="") as file:
+        return list(csv.reader(file, **options))
+
+
+def weighted(edges):
+    return {(int(s), int(t)): int(weight[0]) if weight else 1 for s, t, *weight in edges}
+
+
+def names(rows):
+    assert [int(row[0]) for row in rows] == list(range(len(rows)))
+    return [row[1] if len(row) > 1 else None for row in rows]
+
+
+def of_networkx(graph, level):
+    assert graph.is_directed()
+    key = "url" if level == "page" else level
+    return names([*graph.nodes(data=key)]), weighted(graph.edges(data="weight", default=1))
+
+
+def read(export):
+    """The nodes' names, and each edge's weight."""
+    files, level = export.files, export.level
+    match export.format:
+        case "edgelist":
+            graph = nx.read_edgelist(files[0], create_using=nx.DiGraph, data=[("weight", int)])
+            edges = graph.edges(data="weight", default=1)
+            return names(table(files[1], delimiter="\t")[1:]), weighted(edges)
+        case "csv":
+            (edge_header, *edges), (node_header, *nodes) = map(table, files)
+            assert edge_header == ["Source", "Target", *["Weight"] * (level != "page")]
+            assert node_header[:2] == ["Id", "Label"]
+            return names(nodes), weighted(edges)
+        case "parquet":
+            with duckdb.connect() as db:
+                edges, nodes = (db.read_parquet(str(file)).fetchall() for file in files)
+            return names(nodes), weighted(edges)
+        case "graphml":
+            found = of_networkx(nx.read_graphml(files[0]), level)
+            graph = igraph.Graph.Read_GraphML(str(files[0]))
+            assert (graph.vcount(), graph.get_edgelist()) == (len(found[0]), sorted(found[1]))
+            return found
+        case "gexf":
+            return of_networkx(nx.read_gexf(files[0]), level)
+        case "mtx":
+            matrix, nodes = scipy.io.mmread(files[0]), table(files[1], delimiter="\t")[1:]
+            assert matrix.shape == (len(nodes), len(nodes))
+            return names(nodes), weighted(zip(matrix.row, matrix.col, matrix.data, strict=True))
+    edges, vertices, rest = (table(file, delimiter="\t") for file in files)
+    assert list(weighted(edges)) == sorted(weighted(edges))
+    hosts = [".".join(name.split(".")[::-1]) for name in names(vertices)]
+    if level == "page":
+        assert hosts == [url.split("/")[2] for url in names(rest)]
+        return names(rest), weighted(edges)
+    assert names(vertices) == sorted(names(vertices))
+    return hosts, weighted(edge + weight for edge, weight in zip(edges, rest, strict=True))
+
+
+def written(workdir, format, level="page"):
+    export = Export.of(workdir, format, level)
+    export.write()
+    return export
+
+
+@pytest.fixture(scope="module")
+def workdir(tmp_path_factory):
+    return imported(tmp_path_factory.mktemp("graph"), as_lines(EDGES), as_lines(enumerate(URLS)))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_pages(workdir, format):
+    assert read(written(workdir, format)) == (URLS, dict.fromkeys(EDGES, 1))
+
+
+@pytest.mark.parametrize("level", ["host", "domain"])
+@pytest.mark.parametrize("format", FORMATS)
+def test_sites(workdir, format, level):
+    site = [url.split("/")[2].removeprefix("www." * (level == "domain")) for url in URLS]
+    sites, edges = read(written(workdir, format, level))
+    assert sorted(sites) == sorted(set(site))
+    assert {(sites[s], sites[t]): weight for (s, t), weight in edges.items()} == Counter(
+        (site[s], site[t]) for s, t in EDGES if site[s] != site[t]
+    )
+
+
+def test_a_site_counts_its_pages_and_the_edges_within_it(workdir):
+    _, *sites = table(written(workdir, "csv", "host").files[1])
+    within = sum(s % 5 == t % 5 == 2 for s, t in EDGES)
+    assert sites[:2] == [["0", "a.example", "16", str(within)], ["1", "alone.example", "1", "0"]]
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("text", "size"), [("", 0), ("3 1", 4)])
+def test_graphs_without_urls(tmp_path, text, size):
+    workdir = imported(tmp_path, text)
+    for format in FORMATS.keys() - {"commoncrawl"}:
+        nodes, edges = read(written(workdir, format))
+        assert (len(nodes), list(edges)) == (size, [(3, 1)] if size else [])
+
+
+def test_hosts_need_urls(tmp_path):
+    with pytest.raises(RecrawlError, match="no URLs"):
+        written(imported(tmp_path, "0 1"), "csv", "host")
+
+
+def test_titles_stay_text_and_a_crawl_comes_back_byte_for_byte(job, web, tmp_path_factory):
+    titles = ['=HYPERLINK("x"), ]]> <b> &lt; \x01\ufffe é', "@SUM(1)"]
+    for number, title in enumerate(titles):
+        head = f"<meta charset=utf-8><title>{title.replace('&', '&amp;')}</title>"
+        web.pages[f"http://a.example/{number}"] = page("/0", head=head)
+    workdir = job.build(f"http://a.example/{number}" for number in range(3)).workdir
+    for format, reader in (("graphml", nx.read_graphml), ("gexf", nx.read_gexf)):
+        graph = reader(written(workdir, format).files[0])
+        found = [title for _, title in graph.nodes(data="title")]
+        assert found == [titles[0].replace("\x01\ufffe", "\ufffd\ufffd"), titles[1]]
+    _, *nodes = table(written(workdir, "csv").files[1])
+    assert [node[-1] for node in nodes] == [f"'{title}" for title in titles]
+
+    for format in ("csv", "edgelist"):
+        files = (file.read_bytes() for file in written(workdir, format).files)
+        again = imported(tmp_path_factory.mktemp(format), *files)
+        assert again.network_file.read_bytes() == workdir.network_file.read_bytes()

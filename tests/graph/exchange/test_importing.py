@@ -1,0 +1,161 @@
+import gzip
+
+import pytest
+
+from recrawl import Network, RecrawlError
+from recrawl.graph.exchange.exports import Export
+from tests.driving import run_luigi, run_recrawl
+from tests.graphs import imported, rows
+
+A, B, C = "http://a.example/", "http://a.example/1,2", "https://www.b.example/"
+EDGES = [(0, 1), (1, 1), (4, 0)]
+
+
+@pytest.fixture(scope="module")
+def in_use(tmp_path_factory):
+    return imported(tmp_path_factory.mktemp("in_use"), "0 1")
+
+
+def content(workdir):
+    with Network.open(workdir.network_file) as net:
+        assert rows(workdir, "FROM edges") == list(net.edges())
+        assert rows(workdir, "SELECT count(*) FROM nodes") == [(net.num_nodes,)]
+        return list(net.urls()) if net.has_urls else net.num_nodes, list(net.edges())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "4\t0\n0\t1\n1\t1\n0\t1",
+        "# Directed graph, with 5 nodes\n# FromNodeId\tToNodeId\n0\t1\n\n1\t1\n4\t0\n",
+        "% asym\n  0   1 \n1\t1\n4 0 # the last\n",
+        "0 1 {}\n1 1 {'weight': 2, 'a': 1}\n4 0 {}\n",
+        "0 1 0.5\n1 1 2\n4 0 7\n",
+        '\ufeff"Source","Target"\r\n"0","1"\r\n"1","1"\r\n"4","0"\r\n,\r\n',
+        "My graph;;\nto;from;weight\n1;0;3\n1;1;\n0;4;1\n",
+        ',a,b,note\n0,0,1,"x,\ny"\n1,1,1,\n2,4,0,z\n',
+        ",0,1\n0,0,1\n1,1,1\n2,4,0\n",
+        '"from" "to"\n"1" 0 1\n"2" 1 1\n"3" 4 0\n',
+        "id,target,weight\n0,1,7\n1,1,7\n4,0,7\n",
+        "year,target_page,source_page\n2001,1,0\n2001,1,1\n2001,0,4\n",
+        "id,cites,year\n0,1,1999\n1,1,1999\n4,0,1999\n",
+        "0.0e+00, 1.0e+00\n1.0, 1.0\n4.0, 0.0\n",
+        "source\ttarget\n0\t1\n1\t1\n4\t0\n".encode("utf-16"),
+        gzip.compress(b"a b\n0 1\n1 1\n", mtime=0) + gzip.compress(b"a b\n4 0\n", mtime=0),
+    ],
+)
+def test_integer_edges_however_saved(tmp_path, text):
+    assert content(imported(tmp_path, text)) == (5, EDGES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{C} {A}\n{A} {B}\n{B} {B}\nHTTP://A.example:80#top {B}\n",
+        f'Type,Source,Destination\nLink,{C},{A}\nLink,{A},"{B}"\nLink,"{B}","{B}"\n',
+        f"1\t{C}\t{A}\tsome text\n2\t{A}\t{B}\t\n3\t{B}\t{B}\tmore\n",
+    ],
+)
+def test_urls_are_numbered_as_in_a_crawl(tmp_path, text):
+    workdir = imported(tmp_path, text)
+    assert content(workdir) == ([A, B, C], [(0, 1), (1, 1), (2, 0)])
+    assert rows(workdir, "SELECT host, domain FROM nodes WHERE id = 2") == [
+        ("www.b.example", "b.example")
+    ]
+
+
+@pytest.mark.parametrize("edges", ["0 1\n1 1\n4 0", f"{C} {B}\n{B} {B}\n{A} {C}"])
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        f',page_id,url\n0,5,http://Lonely.example\n1,0,{C}\n2,1,"{B}"\n3,4,{A}\n',
+        f"id,url\n5,http://Lonely.example\n0,{C}\n1,{B}\n4,{A}\n4,{A}\n",
+        f'Title\tURL\tId\nx\t{C}\t0\n"y\n"\t{B}\t1\n\t{A}\t4\nz\thttp://Lonely.example\t5',
+    ],
+)
+def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
+    workdir = imported(tmp_path, edges, nodes)
+    assert content(workdir) == ([C, B, "", "", A, "http://Lonely.example"], EDGES)
+    with Network.open(workdir.network_file) as net:
+        assert net.ids([A, "http://lonely.example/", "", "http://no.example/"]) == {
+            A: 4,
+            "http://lonely.example/": 5,
+        }
+
+
+@pytest.mark.parametrize(
+    ("edges", "nodes", "message"),
+    [
+        ("0 1\n1 x\n", None, "line 2, '1 x': 'x' is no ID"),
+        ("0,x\n0,1\n", None, "line 1.* is no ID"),
+        ("1,x\nfoo,bar\n2,3\n", None, "line 1.* is no ID"),
+        ('{"links": [{"source": 0, "target": 1}]}', None, "line 1"),
+        ("0,1\n#N/A,1\n", None, "line 2.* is no ID"),
+        ("1.000;2.000\n", None, "lost digits"),
+        ("1,1.23457E+06\n", None, "lost digits"),
+        (f"{B},{A}\n", None, "put quotes"),
+        ("0 1\n2\n", None, "line 2.*needs a source and a target"),
+        ("0 1\n1 -2\n", None, "line 2.* is no ID"),
+        ("0 1.5\n", None, "line 1.* is no ID"),
+        ("0 1 2 3\n1 2\n", None, "line 2.*one edge on each line"),
+        (f"{A},{C}\n{A},{B}\n", None, "line 2.*put quotes"),
+        (f"{A} {C}\n0 1\n", None, "line 2.*no http or https URL"),
+        ("ann bob\nbob eve\n", None, "line 1.*two integers or two URLs"),
+        ('0,1\n"1,2\n', None, "quotes from line 2"),
+        (f"0 {2**40}\n", None, "IDs go up to"),
+        (f"0 {10**9}\n", None, "may be unused"),
+        ("%%MatrixMarket matrix\n2 2 1\n1 2\n", None, "Matrix Market"),
+        (b"PAR1\0\0\0", None, "not text"),
+        (gzip.compress(b"0 1\n" * 9999, mtime=0)[:-9], None, "cut short"),
+        ("0 1\n", f"0,{A}\n", "lacks the ID 1"),
+        ("0 0\n", f"0,{A}\n0,{C}\n", "more than one URL for the ID 0"),
+        (f"{A} {C}\n", f"0,{A}\n", f"one ID for {C}"),
+        (f"{A} {A}\n", f"0,{A}\n1,{A}\n", f"one ID for {A}"),
+        ("0 0\n", f"0,{A}\nx,{C}\n", "line 2.* is no ID"),
+        ("0 0\n", f'0,"{A}\n1"\n', "control code"),
+    ],
+)
+def test_a_bad_file_is_refused_and_the_old_network_stays(in_use, edges, nodes, message):
+    def state():
+        return in_use.manifest(), in_use.network_file.read_bytes(), in_use.parts("edges")
+
+    before = state()
+    with pytest.raises(RecrawlError, match=message):
+        imported(in_use.root.parent, edges, nodes)
+    assert state() == before
+
+
+def test_a_header_alone_is_a_graph_without_edges(tmp_path):
+    assert content(imported(tmp_path, "Source,Target\n", f"Id,Label\n0,{A}\n")) == ([A], [])
+
+
+def test_a_new_import_replaces_the_graph_and_its_exports(tmp_path):
+    workdir = imported(tmp_path, "0 1")
+    Export.of(workdir, "csv", None).write()
+    assert content(imported(tmp_path, "1 0")) == (2, [(1, 0)])
+    assert not workdir.exports.exists()
+
+
+@pytest.mark.thorough
+def test_the_command(tmp_path):
+    def run(task, *flags):
+        return run_luigi(*flags, cwd=tmp_path, task=task)
+
+    (tmp_path / "edges.txt").write_text("0 1\n0 1\n")
+    assert "2 nodes, 1 edge," in run("ImportNetwork", "--edges", "edges.txt").stdout
+    (tmp_path / "edges.txt").unlink()
+    assert "Nothing to do" in run("ImportNetwork").stderr
+    assert "2 nodes, 1 edge" in run_recrawl("status", cwd=tmp_path).stdout
+    for task, flags, message in (
+        ("BuildNetwork", [], "holds an imported graph"),
+        ("ExportNetwork", ["--format", "dot"], "must be one of edgelist"),
+    ):
+        result = run(task, *flags)
+        assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+        assert message in result.stderr
+
+
+def test_a_crawl_is_never_replaced(job):
+    job.write_list([A]).begin()
+    with pytest.raises(RecrawlError, match="holds a crawl"):
+        imported(job.folder, "0 1")
