@@ -63,7 +63,10 @@ def refreshes(folder: Path) -> Cases:
         body = f'<meta charset=utf-8><meta http-equiv=refresh content="{content}">'.encode()
         page = documents.read(body, None)
         resolver = LinkResolver("http://a.example/", page.base, page.encoding)
-        found = page.refresh and (page.refresh.delay, resolver.resolve(page.refresh.target))
+        found = page.timed_refresh and (
+            page.timed_refresh.delay,
+            resolver.resolve(page.timed_refresh.target),
+        )
         is_valid = case["delay"] is not None
         yield (
             case["input"],

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import nginx
 from benchmarks.measure import build_network, job_folder, measure, write_list
 from recrawl import Network
-from recrawl.crawl.state.counters import Standing
+from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Round
 from recrawl.storage.workdir import Workdir
 
@@ -78,7 +78,7 @@ def check(path: Path, pages: int) -> None:
 
 def _done(workdir: Workdir) -> int:
     planned = Round.latest(workdir)
-    return Standing.read(workdir, planned).done if planned else 0
+    return CrawlProgress.read(workdir, planned).done if planned else 0
 
 
 def main() -> None:

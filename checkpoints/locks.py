@@ -51,7 +51,7 @@ def is_locked(path: Path) -> bool:
         return False
 
 
-class FamilyLock:
+class RunLock:
     """Taken by any process forked after its making, and held until the last of them has ended.
 
     The locked file waits in a socket that they all have open.

@@ -26,7 +26,7 @@ class Source(msgspec.Struct):
     node_file: str | None = None
 
 
-class Run(msgspec.Struct, kw_only=True):
+class RunRecord(msgspec.Struct, kw_only=True):
     id: str
     started: datetime
     finished: datetime | None = None
@@ -47,7 +47,7 @@ class _Header(msgspec.Struct):
 
 class Manifest(_Header):
     source: Source = msgspec.field(name="list")
-    runs: list[Run]
+    runs: list[RunRecord]
     previous: str | None = None
     """The workdir that this one refreshes. Once it has been read, it is no longer needed."""
     previous_fingerprint: str | None = None

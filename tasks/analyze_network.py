@@ -43,7 +43,7 @@ class AnalyzeNetwork(Command):
         return [*measures, WriteReport(root, run_id=self.run_id)]
 
     def output(self) -> list[luigi.LocalTarget]:
-        workdir = self.order().workdir
+        workdir = self.request().workdir
         return [luigi.LocalTarget(workdir.analysis_file), luigi.LocalTarget(workdir.report_file)]
 
     def subject(self, workdir: Workdir) -> str:

@@ -9,10 +9,10 @@ import luigi
 
 from checkpoints.receipts import Receipt
 from recrawl import terminal
-from recrawl.crawl.state.heartbeats import Seat
+from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import EXPECTED, RecrawlError
 from recrawl.storage.workdir import Workdir
-from tasks.runtime.processes import FAMILIES, Family, follow_parent
+from tasks.runtime.processes import RUNS, RunProcesses, follow_parent
 
 
 class Halted(RecrawlError):
@@ -26,8 +26,8 @@ class Task(luigi.Task):
     is_run_again: ClassVar[bool] = False
 
     @property
-    def family(self) -> Family:
-        return FAMILIES[self.run_id]
+    def processes(self) -> RunProcesses:
+        return RUNS[self.run_id]
 
     def prepare_messages(self) -> None:
         terminal.show_messages()
@@ -39,9 +39,9 @@ class Task(luigi.Task):
             gc.freeze()  # A collection would copy each page of memory that the fork shares.
 
     def halt(self, exit_code: int) -> None:
-        self.family.halt(exit_code)
+        self.processes.halt(exit_code)
         if not self.is_run_again:
-            self.family.lock.release()
+            self.processes.lock.release()
 
 
 class WorkdirTask(Task):
@@ -58,7 +58,7 @@ class WorkdirTask(Task):
 
     def on_start(self) -> None:
         super().on_start()
-        Seat(self.place, self.run_id).keep_warm()
+        Heartbeat(self.place, self.run_id).start()
 
 
 class Stage(WorkdirTask):

@@ -35,7 +35,7 @@ class BuildIndex(Command):
         return [Measure(root, "pagerank", run_id=self.run_id), WriteIndex(root, run_id=self.run_id)]
 
     def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(catalog.file(self.order().workdir))
+        return luigi.LocalTarget(catalog.file(self.request().workdir))
 
     def subject(self, workdir: Workdir) -> str:
         return "index"

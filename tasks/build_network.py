@@ -1,8 +1,8 @@
 import luigi
 
 from recrawl.errors import RecrawlError
-from recrawl.runs.crawl_request import Order
-from recrawl.runs.history import Extent
+from recrawl.runs.crawl_request import CrawlRequest
+from recrawl.runs.history import FetchOptions
 from recrawl.storage.workdir import Workdir
 from tasks.command import NetworkCommand
 
@@ -22,11 +22,11 @@ class BuildNetwork(NetworkCommand):
     partial = luigi.BoolParameter(description="Build from what is settled, and fetch nothing")
     retry_unreachable = luigi.BoolParameter(description="Ask again for the unreachable URLs")
 
-    def order(self) -> Order:
+    def request(self) -> CrawlRequest:
         if self.sample is not None and self.sample < 1:
             raise RecrawlError(f"--sample is {self.sample}, but must be at least 1.")
-        extent = Extent(self.sample, self.partial, self.retry_unreachable)
-        return Order.of(self.workdir, self.urls, self.given(), extent, self.previous)
+        options = FetchOptions(self.sample, self.partial, self.retry_unreachable)
+        return CrawlRequest.of(self.workdir, self.urls, self.given(), options, self.previous)
 
     def subject(self, workdir: Workdir) -> str:
         return "network of the sample web" if workdir.manifest().source.is_sample_web else "network"

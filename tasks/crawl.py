@@ -6,10 +6,10 @@ import luigi
 
 from checkpoints.receipts import Receipt
 from recrawl import sample
-from recrawl.crawl.lane.loop import Surroundings, crawl_lane
+from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.lane.watchdog import watched
 from recrawl.crawl.planning import plan
-from recrawl.crawl.planning.coordinator import next_turn
+from recrawl.crawl.planning.coordinator import next_assignment
 from recrawl.crawl.state.counters import lane_progress
 from recrawl.crawl.state.rounds import LaneFiles
 from tasks.base import Halted, Stage, WorkdirTask
@@ -34,7 +34,7 @@ class CrawlLane(WorkdirTask):
         return self.files.is_over()
 
     def run(self) -> None:
-        if self.family.exit_code:
+        if self.processes.exit_code:
             self.files.give_up()
             return
         given = self.place.settings().crawl
@@ -44,8 +44,8 @@ class CrawlLane(WorkdirTask):
             watched(given.stall_time) as beat,
             reporting(self, partial(lane_progress, self.place, self.round, self.lane)),
         ):
-            outside = Surroundings(is_stopped=note_termination(), beat=beat)
-            crawl_lane(self.place, self.round, self.lane, settings, outside)
+            hooks = LaneHooks(is_stopped=note_termination(), beat=beat)
+            crawl_lane(self.place, self.round, self.lane, settings, hooks)
 
 
 class Crawl(Stage):
@@ -53,8 +53,11 @@ class Crawl(Stage):
         return plan.receipt(self.place)
 
     def run(self) -> Iterator[list[CrawlLane]]:
-        if self.family.exit_code:
+        if self.processes.exit_code:
             raise Halted
         # Once the lanes are done Luigi starts this anew, which plans the next round.
-        while turn := next_turn(self.place, self.run_id):
-            yield [self.clone(CrawlLane, round=turn.round, lane=lane) for lane in turn.lanes]
+        while assignment := next_assignment(self.place, self.run_id):
+            yield [
+                self.clone(CrawlLane, round=assignment.round, lane=lane)
+                for lane in assignment.lanes
+            ]

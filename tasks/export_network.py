@@ -36,7 +36,7 @@ class ExportNetwork(Command):
         return [WriteExport(str(workdir.root), export.format, export.level, run_id=self.run_id)]
 
     def output(self) -> list[luigi.LocalTarget]:
-        return [luigi.LocalTarget(file) for file in self.export(self.order().workdir).files]
+        return [luigi.LocalTarget(file) for file in self.export(self.request().workdir).files]
 
     def subject(self, workdir: Workdir) -> str:
         return "export"

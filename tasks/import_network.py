@@ -1,6 +1,6 @@
 import luigi
 
-from recrawl.runs.import_request import Import
+from recrawl.runs.import_request import ImportRequest
 from tasks.command import NetworkCommand
 
 
@@ -12,5 +12,5 @@ class ImportNetwork(NetworkCommand):
     )
     nodes = luigi.OptionalPathParameter(default=None, description="File of id,url")
 
-    def order(self) -> Import:
-        return Import.of(self.workdir, self.edges, self.nodes, self.given())
+    def request(self) -> ImportRequest:
+        return ImportRequest.of(self.workdir, self.edges, self.nodes, self.given())

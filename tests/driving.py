@@ -13,14 +13,14 @@ from pathlib import Path
 import pytest
 
 from recrawl import Network, settings
-from recrawl.crawl.lane.loop import Surroundings, crawl_lane
+from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
 from recrawl.focus import training
 from recrawl.graph.build import build_graph
 from recrawl.lists import stage as list_stage
 from recrawl.runs import previous
-from recrawl.runs.crawl_request import Order
-from recrawl.runs.history import Extent, Worker
+from recrawl.runs.crawl_request import CrawlRequest
+from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage import views
 from recrawl.storage.workdir import Workdir
 from tests.simulated.server import AUTHORITY
@@ -56,32 +56,34 @@ class Job:
         return {keys[name]: str(value) for name, value in (self.defaults | given).items()}
 
     def begin(self, **given):
-        extent = Extent(**{name: given.pop(name) for name in Extent._fields if name in given})
+        options = FetchOptions(
+            **{name: given.pop(name) for name in FetchOptions._fields if name in given}
+        )
         old = given.pop("previous", None)
         values = settings.parse(self.texts(**given))
-        order = Order.of(self.workdir.root, self.list, values, extent, old)
-        order.begin(Worker(uuid.uuid4().hex), claim=lambda *_: None)
+        request = CrawlRequest.of(self.workdir.root, self.list, values, options, old)
+        request.begin(Worker(uuid.uuid4().hex), claim=lambda *_: None)
         if self.workdir.settings().focus.on_topic and not training.receipt(self.workdir).holds():
             training.train(self.workdir)
         if old and not previous.receipt(self.workdir).holds():
             previous.copy(self.workdir)
         if not list_stage.receipt(self.workdir).holds():
             list_stage.read_list(self.workdir)
-        return order
+        return request
 
     def crawl(self, urls=None, look_up=None, **given):
         """In this process, with a thread for each lane."""
         if urls is not None:
             self.write_list(urls)
-        self.order = self.begin(**given)
+        self.request = self.begin(**given)
         crawl = self.workdir.settings().crawl
-        outside = Surroundings(look_up) if look_up else Surroundings()
+        hooks = LaneHooks(look_up) if look_up else LaneHooks()
         for _ in range(_MAX_ROUNDS):
             if not (planned := plan.plan_round(self.workdir)):
                 return self
             with ThreadPoolExecutor(planned.lanes) as pool:
                 lanes = [
-                    pool.submit(crawl_lane, self.workdir, planned.number, lane, crawl, outside)
+                    pool.submit(crawl_lane, self.workdir, planned.number, lane, crawl, hooks)
                     for lane in range(planned.lanes)
                 ]
             for lane in lanes:
@@ -91,7 +93,7 @@ class Job:
     def build(self, urls=None, **given):
         self.crawl(urls, **given)
         build_graph(self.workdir)
-        self.order.finish()
+        self.request.finish()
         return self
 
     def command(self, *arguments, **given):

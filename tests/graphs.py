@@ -8,7 +8,7 @@ import numpy as np
 from recrawl import Network, settings
 from recrawl.graph.file.writer import write_network
 from recrawl.runs.history import Worker
-from recrawl.runs.import_request import Import
+from recrawl.runs.import_request import ImportRequest
 from recrawl.storage import views
 from recrawl.storage.workdir import Workdir
 
@@ -48,8 +48,8 @@ def imported(folder, edges, nodes=None, **given):
         if content is not None:
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     values = settings.parse({key.replace("_", ".", 1): str(text) for key, text in given.items()})
-    order = Import.of(folder / "run", folder / "edges", nodes and folder / "nodes", values)
-    order.carry_out(Worker(uuid.uuid4().hex), claim=lambda *_: None)
+    request = ImportRequest.of(folder / "run", folder / "edges", nodes and folder / "nodes", values)
+    request.carry_out(Worker(uuid.uuid4().hex), claim=lambda *_: None)
     return Workdir(folder / "run")
 
 

@@ -84,8 +84,8 @@ def _leading_vector(
     It crawls when two groups nearly tie, and Lanczos' method does not.
     """
     for _ in range(_PLAIN_STEPS):
-        scores, previous = _shares(step(scores)), scores
-        if np.abs(scores - previous).sum() <= tolerance:
+        scores, before = _shares(step(scores)), scores
+        if np.abs(scores - before).sum() <= tolerance:
             return scores, True
     size = len(scores)
     try:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest
-from recrawl.crawl.state.counters import Standing
+from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
 from recrawl.graph.file.container import ContainerReader
 from recrawl.storage.workdir import Workdir
@@ -16,16 +16,16 @@ from recrawl.terminal import counted, duration, labelled
 def status(workdir: Workdir) -> str:
     manifest, planned = workdir.manifest(), Round.latest(workdir)
     is_running = is_locked(workdir.run_lock)
-    standing = Standing.read(workdir, planned) if planned else None
-    rows = [("State", _state(manifest, standing, is_running)), ("List", manifest.source.path)]
-    if standing:
-        rows += _progress(standing, is_running)
+    progress = CrawlProgress.read(workdir, planned) if planned else None
+    rows = [("State", _state(manifest, progress, is_running)), ("List", manifest.source.path)]
+    if progress:
+        rows += _progress(progress, is_running)
     if workdir.network_file.exists():
         rows.append(("Network", _network(workdir, manifest)))
     return labelled(rows)
 
 
-def _state(manifest: Manifest, standing: Standing | None, is_running: bool) -> str:
+def _state(manifest: Manifest, progress: CrawlProgress | None, is_running: bool) -> str:
     run = manifest.runs[-1]
     if run.finished:
         state = "stopped with a partial network" if manifest.partial else "finished"
@@ -34,31 +34,31 @@ def _state(manifest: Manifest, standing: Standing | None, is_running: bool) -> s
         return "running: importing" if is_running else "stopped; ImportNetwork starts again"
     if not is_running:
         return "stopped; BuildNetwork resumes it"
-    if not standing or standing.planned.run != run.id:
+    if not progress or progress.planned.run != run.id:
         return "running: reading the list and planning"
-    if not standing.planned.lanes:
+    if not progress.planned.lanes:
         return "running: building the network"
-    if standing.down_since:
-        return f"running, but paused: no host has answered since {_when(standing.down_since)}"
-    return f"running: round {standing.planned.number}, in {counted(standing.planned.lanes, 'lane')}"
+    if progress.down_since:
+        return f"running, but paused: no host has answered since {_when(progress.down_since)}"
+    return f"running: round {progress.planned.number}, in {counted(progress.planned.lanes, 'lane')}"
 
 
-def _progress(standing: Standing, is_running: bool) -> Iterator[tuple[str, str]]:
-    done, pending, planned = standing.done, standing.pending, standing.planned
+def _progress(progress: CrawlProgress, is_running: bool) -> Iterator[tuple[str, str]]:
+    done, pending, planned = progress.done, progress.pending, progress.planned
     yield "Done", f"{counted(done, 'URL')} ({done / max(done + pending, 1):.1%})"
-    waits = {"to retry": standing.retrying, "parked for the last call": planned.parked}
+    waits = {"to retry": progress.retrying, "parked for the last call": planned.parked}
     yield "Pending", ", ".join([f"{pending:,}", *(f"{n:,} {why}" for why, n in waits.items() if n)])
-    yield "Outcomes", standing.outcomes_in_words() or "none yet"
-    synced_at = max((lane.synced_at for lane in standing.lanes), default=planned.planned_at)
+    yield "Outcomes", progress.outcomes_in_words() or "none yet"
+    synced_at = max((lane.synced_at for lane in progress.lanes), default=planned.planned_at)
     yield "Checkpoint", _when(synced_at)
     if not planned.lanes:
         return
     when = "" if is_running else ", before the stop"
-    yield "Rate", standing.rate_in_words() + when
-    left = standing.seconds_left
+    yield "Rate", progress.rate_in_words() + when
+    left = progress.seconds_left
     yield "Time left", "unknown" if left is None else f"about {duration(left)}"
-    yield from _loads("Hosts", standing.hosts)
-    yield from _loads("Addresses", standing.addresses)
+    yield from _loads("Hosts", progress.hosts)
+    yield from _loads("Addresses", progress.addresses)
 
 
 def _loads(label: str, loads: list[Load]) -> Iterator[tuple[str, str]]:

@@ -74,12 +74,14 @@ def _sitemaps(db: Connection) -> list[str]:
 
 
 def _left_out(db: Connection) -> list[str]:
-    held = db.execute(
+    left_out = db.execute(
         "SELECT held_by, count(*), min(url) FROM stored.reach WHERE held_by IS NOT NULL "
         "GROUP BY ALL ORDER BY ALL"
     ).fetchall()
-    lines = [f"  {counted(n, 'URL')} by crawl.{key}, such as {url[:120]}" for key, n, url in held]
-    return ["Discovery left out", *lines, ""] if held else []
+    lines = [
+        f"  {counted(n, 'URL')} by crawl.{key}, such as {url[:120]}" for key, n, url in left_out
+    ]
+    return ["Discovery left out", *lines, ""] if left_out else []
 
 
 def _remarks(workdir: Workdir, counts: dict[tuple[str, str], int], redirects: int) -> Iterator[str]:

@@ -14,7 +14,7 @@ from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
 from schemas.tables import Page
 
-MAX_EXCUSES = 4
+MAX_FREE_RETRIES = 4
 NO_PRIORITY = -math.inf
 _MAX_DOUBLINGS = 6
 
@@ -50,7 +50,7 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     """A lane died while parsing this page."""
     unjudged: int = 0
     """Failures that may have been ours, as no host had answered yet."""
-    excuses: int = 0
+    free_retries: int = 0
     """Failures that cost no attempt, though the request may have caused them."""
     fallbacks: tuple[Fallback, ...] = ()
     replay: Replay | None = None

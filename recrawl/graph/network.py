@@ -88,10 +88,10 @@ class Network:
                 if (node := self._search(url)) is not None:
                     found[url] = node
         else:  # Imported, and so perhaps in any spelling.
-            for node, held in enumerate(self.urls()):
-                if held and (url := _canonical_or_same(held)) in wanted:
+            for node, stored in enumerate(self.urls()):
+                if stored and (url := _canonical_or_same(stored)) in wanted:
                     found.setdefault(url, node)
-                    found.setdefault(held, node)
+                    found.setdefault(stored, node)
         return {url: found.get(url, found[form]) for url, form in forms.items() if form in found}
 
     def urls(self) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from checkpoints.manifest import Manifest
 from recrawl.runs import history
-from recrawl.runs.history import Extent, Worker
+from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 
@@ -13,10 +13,14 @@ log = logging.getLogger(__name__)
 
 
 def announce(
-    workdir: Workdir, manifest: Manifest, given: dict[str, Any], extent: Extent, worker: Worker
+    workdir: Workdir,
+    manifest: Manifest,
+    given: dict[str, Any],
+    options: FetchOptions,
+    worker: Worker,
 ) -> None:
     values, workers = history.settings_for(manifest, given), worker.processes
-    will_fetch = not extent.partial and not (manifest.runs and _is_crawled(manifest, extent))
+    will_fetch = not options.partial and not (manifest.runs and _is_crawled(manifest, options))
     if manifest.source.is_sample_web and will_fetch:
         log.info(
             "No list was given, so this crawls the bundled sample web, served on loopback. "
@@ -40,6 +44,6 @@ def announce(
         log.warning("crawl.accept_failures is on, so an outage of ours would count against pages.")
 
 
-def _is_crawled(manifest: Manifest, extent: Extent) -> bool:
+def _is_crawled(manifest: Manifest, options: FetchOptions) -> bool:
     has_ended = manifest.runs[-1].finished is not None
-    return has_ended and not (manifest.pending or extent.retry_unreachable)
+    return has_ended and not (manifest.pending or options.retry_unreachable)

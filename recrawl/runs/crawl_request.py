@@ -8,22 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from checkpoints.locks import is_locked
-from checkpoints.manifest import Manifest, Run
+from checkpoints.manifest import Manifest, RunRecord
 from checkpoints.receipts import Receipt
 from recrawl import sample, terminal
 from recrawl.crawl.planning import discovery, plan, reopening
 from recrawl.crawl.state import exclusions, heartbeats, sealing
-from recrawl.crawl.state.heartbeats import Seat
+from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import RecrawlError
 from recrawl.focus import scoring, training
 from recrawl.graph import build
 from recrawl.lists import stage as list_stage
 from recrawl.runs import history
-from recrawl.runs import previous as refreshing
+from recrawl.runs import previous as previous_crawl
 from recrawl.runs.announcing import announce
 from recrawl.runs.compatibility import Binding
-from recrawl.runs.history import Extent, Worker
-from recrawl.runs.import_request import Import
+from recrawl.runs.history import FetchOptions, Worker
+from recrawl.runs.import_request import ImportRequest
 from recrawl.settings import Settings, shown
 from recrawl.storage import views
 from recrawl.storage.files import digest
@@ -35,13 +35,13 @@ SAMPLE_WORKDIR = "sample-work"
 
 
 @dataclass(frozen=True)
-class Order:
+class CrawlRequest:
     workdir: Workdir
     urls: Path | None
     """None for the list that the workdir has."""
     given: dict[str, Any]
     """Only the settings that were named. The others keep the workdir's values."""
-    extent: Extent
+    options: FetchOptions
     previous: Workdir | None = None
 
     @classmethod
@@ -50,10 +50,10 @@ class Order:
         workdir: str | Path | None,
         urls: str | Path | None,
         given: dict[str, Any],
-        extent: Extent,
+        options: FetchOptions,
         previous: str | Path | None = None,
-    ) -> "Order":
-        if extent.partial and (extent.sample or extent.retry_unreachable):
+    ) -> "CrawlRequest":
+        if options.partial and (options.sample or options.retry_unreachable):
             raise RecrawlError(
                 "--partial fetches nothing, so it takes no --sample or --retry-unreachable."
             )
@@ -63,15 +63,15 @@ class Order:
             raise RecrawlError(f"{place.root} holds an imported graph. Crawl into a new --workdir.")
         old = Workdir(previous) if previous else None
         if old and not (urls or known):
-            refreshing.check(old, place)
+            previous_crawl.check(old, place)
             urls, read_as = old.manifest().source.path, old.manifest().runs[-1].settings
             given = {key: read_as[key] for key in read_as if key.startswith("list.")} | given
         if urls or known:
             path = Path(urls).expanduser().absolute() if urls else None
-            return cls(place, path, given, extent, old)
+            return cls(place, path, given, options, old)
         if workdir:
             raise RecrawlError(f"{place.root} has no list yet. Name one with --urls FILE.")
-        return cls(Workdir(SAMPLE_WORKDIR), sample.LIST, sample.SETTINGS | given, extent)
+        return cls(Workdir(SAMPLE_WORKDIR), sample.LIST, sample.SETTINGS | given, options)
 
     def is_fulfilled(self, run_id: str) -> bool:
         """Whether this run has finished, or would change nothing."""
@@ -83,7 +83,7 @@ class Order:
         if last.finished is None or self._is_in(last, run_id):
             return last.finished is not None
         return (
-            self.extent == Extent(last.sample, last.partial)
+            self.options == FetchOptions(last.sample, last.partial)
             and not self._changes(manifest)
             and (self.urls is None or digest(self.urls) in manifest.source.sha256)
             and (self.previous is None or str(self.previous.root) == manifest.previous)
@@ -104,7 +104,7 @@ class Order:
             Settings.of(self._values(known)), self.previous or (known and known.previous)
         )
         if self.previous and not (known and known.previous == str(self.previous.root)):
-            refreshing.check(self.previous, workdir)
+            previous_crawl.check(self.previous, workdir)
         if scorer := self.given.get("focus.scorer"):
             scoring.imported(scorer)
         if not known:
@@ -122,10 +122,10 @@ class Order:
             else:
                 self._record(worker)
             if worker.shares:
-                Seat(workdir, worker.id).take(worker.processes)
+                Heartbeat(workdir, worker.id).create(worker.processes)
 
-    def _is_in(self, run: Run, run_id: str) -> bool:
-        return run.id == run_id or Seat(self.workdir, run_id).was_taken
+    def _is_in(self, run: RunRecord, run_id: str) -> bool:
+        return run.id == run_id or Heartbeat(self.workdir, run_id).exists
 
     def _is_open_to_join(self) -> bool:
         workdir = self.workdir
@@ -138,7 +138,7 @@ class Order:
             f"{key} = {shown(old)}, not {shown(new)}"
             for key, (old, new) in self._changes(manifest).items()
         ]
-        if self.extent != Extent(run.sample, run.partial, run.retry_unreachable):
+        if self.options != FetchOptions(run.sample, run.partial, run.retry_unreachable):
             differences.append("another --sample, --partial or --retry-unreachable")
         if self.urls and digest(self.urls) not in manifest.source.sha256:
             differences.append(f"the list {manifest.source.path}")
@@ -153,18 +153,18 @@ class Order:
         with workdir.lock():
             if workdir.manifest_file.exists():
                 workdir.clear_scratch()
-                heartbeats.disband(workdir)
+                heartbeats.clear(workdir)
                 _discard_damage(workdir)
             manifest = Binding(workdir, self.urls, self.given, self.previous).accepted_manifest()
             if self.previous:
                 manifest.previous = str(self.previous.root)
             values = self._values(manifest)
-            announce(workdir, manifest, self.given, self.extent, worker)
+            announce(workdir, manifest, self.given, self.options, worker)
             if manifest.runs:
                 self._reopen(manifest)
-            manifest.runs.append(history.new_run(worker, values, **self.extent._asdict()))
+            manifest.runs.append(history.new_run(worker, values, **self.options._asdict()))
             manifest.save(workdir.manifest_file)
-            views.refresh(workdir)
+            views.update(workdir)
 
     def finish(self) -> None:
         with self.workdir.lock():
@@ -185,22 +185,24 @@ class Order:
         # A sample's last call came within minutes, and the full crawl's will come much later.
         fetching = [run for run in manifest.runs if not run.partial]
         follows_sample = fetching and fetching[-1].sample and manifest.pending
-        is_full = not (self.extent.sample or self.extent.partial)
-        if (self.extent.retry_unreachable and not is_resumed_retry) or (follows_sample and is_full):
+        is_full = not (self.options.sample or self.options.partial)
+        if (self.options.retry_unreachable and not is_resumed_retry) or (
+            follows_sample and is_full
+        ):
             details |= reopening.UNREACHABLE
         sealing.recover(self.workdir)
         reopening.reopen_details(self.workdir, details)
 
 
-def standing_order(workdir: str | Path | None, given: dict[str, Any]) -> Order | Import:
+def last_request(workdir: str | Path | None, given: dict[str, Any]) -> CrawlRequest | ImportRequest:
     """What the workdir was last asked for. A later task finishes that, and fetches no more."""
     place = Workdir(workdir or DEFAULT_WORKDIR)
     manifest = place.manifest()
     if manifest.source.is_edge_list:
-        return Import(place, manifest.source, given)
+        return ImportRequest(place, manifest.source, given)
     last = manifest.runs[-1]
     retries = last.retry_unreachable and not last.finished
-    return Order(place, None, given, Extent(last.sample, last.partial, retries))
+    return CrawlRequest(place, None, given, FetchOptions(last.sample, last.partial, retries))
 
 
 def _check_together(chosen: Settings, previous: object) -> None:
@@ -218,7 +220,7 @@ def _check_together(chosen: Settings, previous: object) -> None:
 def _receipts(workdir: Workdir) -> list[Receipt]:
     """All but the plan's, which writes its files anew each time."""
     receipts = [list_stage.receipt(workdir), build.receipt(workdir), workdir.views_receipt()]
-    receipts += [refreshing.receipt(workdir)] if workdir.manifest().previous else []
+    receipts += [previous_crawl.receipt(workdir)] if workdir.manifest().previous else []
     return receipts + ([training.receipt(workdir)] if workdir.settings().focus.on_topic else [])
 
 

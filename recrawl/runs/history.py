@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from checkpoints.manifest import Manifest, Run
+from checkpoints.manifest import Manifest, RunRecord
 from recrawl.crawl.transport.curl import curl_version
 from recrawl.settings import DEFAULTS, shown
 from recrawl.web.domains import suffix_list_version
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _LIBRARIES = ("recrawl", "ada-url", "duckdb", "luigi", "tldextract", "turbohtml", "zstandard")
 
 
-class Extent(NamedTuple):
+class FetchOptions(NamedTuple):
     """How much to fetch. Unlike a setting, it holds for one run."""
 
     sample: int | None = None
@@ -34,8 +34,8 @@ class Worker(NamedTuple):
 
 
 def settings_for(manifest: Manifest | None, given: dict[str, Any]) -> dict[str, Any]:
-    previous = manifest.runs[-1].settings if manifest and manifest.runs else {}
-    return DEFAULTS | previous | given
+    stored = manifest.runs[-1].settings if manifest and manifest.runs else {}
+    return DEFAULTS | stored | given
 
 
 def changes(manifest: Manifest, given: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
@@ -49,8 +49,8 @@ def announce_changes(manifest: Manifest, given: dict[str, Any]) -> None:
         log.info("%s changes from %s to %s", key, shown(old), shown(new))
 
 
-def new_run(worker: Worker, settings: dict[str, Any], **extent: Any) -> Run:
-    return Run(
+def new_run(worker: Worker, settings: dict[str, Any], **options: Any) -> RunRecord:
+    return RunRecord(
         id=worker.id,
         started=datetime.now(UTC),
         workers=worker.processes,
@@ -62,5 +62,5 @@ def new_run(worker: Worker, settings: dict[str, Any], **extent: Any) -> Run:
             "curl": curl_version(),
             "public_suffix_list": suffix_list_version(),
         },
-        **extent,
+        **options,
     )

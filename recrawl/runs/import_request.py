@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Import:
+class ImportRequest:
     workdir: Workdir
     source: Source
     given: dict[str, Any]
@@ -34,7 +34,7 @@ class Import:
         edges: str | Path | None,
         nodes: str | Path | None,
         given: dict[str, Any],
-    ) -> "Import":
+    ) -> "ImportRequest":
         """Without `edges`, it is the import that the workdir has."""
         place = Workdir(workdir or DEFAULT_WORKDIR)
         known = place.manifest_if_any()
@@ -81,7 +81,7 @@ class Import:
                 importing.import_graph(workdir, self.source, settings)
             run.finished = datetime.now(UTC)
             manifest.save(workdir.manifest_file)
-            views.refresh(workdir)
+            views.update(workdir)
 
     def _is_imported(self, settings: Settings) -> bool:
         receipt = importing.receipt(self.workdir, self.source, settings)

@@ -20,7 +20,7 @@ def session(workdir: Workdir) -> Iterator[Connection]:
     workdir.manifest()
     writable = os.access(workdir.root, os.W_OK)
     if writable:
-        refresh(workdir)
+        update(workdir)
     with (
         TemporaryDirectory(prefix="query-", dir=workdir.checkpoints if writable else None) as spill,
         database.open_workdir(workdir, Path(spill)) as db,
@@ -28,7 +28,7 @@ def session(workdir: Workdir) -> Iterator[Connection]:
         yield db
 
 
-def refresh(workdir: Workdir) -> None:
+def update(workdir: Workdir) -> None:
     """Write the file if it is missing, outdated or points at the workdir's former place."""
     workdir.checkpoints.mkdir(exist_ok=True)
     with locked(workdir.checkpoints / "views.lock"):

@@ -16,14 +16,14 @@ MAX_TITLE = 1000
 _MAX_COPIED_TEXT = 2**24  # The parser copies an unclosed <a> into every later paragraph.
 _LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta")
-_REFRESH = re.compile(
+_TIMED_REFRESH = re.compile(
     r"\s*+(?=[\d.])(?P<delay>\d*+)[\d.]*+"
     r"(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?P<target>.*))?",
     re.ASCII | re.IGNORECASE | re.DOTALL,
 )
 
 
-class Refresh(NamedTuple):
+class TimedRefresh(NamedTuple):
     delay: float
     target: str
     """As written; empty if the page only reloads itself."""
@@ -33,7 +33,7 @@ class Document(Struct):
     title: str | None
     base: str | None
     encoding: str | None
-    refresh: Refresh | None
+    timed_refresh: TimedRefresh | None
     references: list[str]
     marks: list[str]
     """For each reference, a letter of `LINK_MARKS`."""
@@ -44,7 +44,7 @@ class Document(Struct):
 def read(body: bytes, charset: str | None) -> Document:
     label = charset if charset and webencodings.lookup(charset) else None
     tree = turbohtml.parse(body, encoding=label, positions=False)
-    references, marks, title, base, may_refresh = [], [], None, None, False
+    references, marks, title, base, has_timed_refresh = [], [], None, None, False
     wishes: set[str] = set()
     room = len(body) + _MAX_COPIED_TEXT
     for element in tree.iter_elements(_TAGS):
@@ -60,7 +60,7 @@ def read(body: bytes, charset: str | None) -> Document:
                 references.append(text)
                 marks.append(mark)
         elif tag == "meta":
-            may_refresh = may_refresh or _is_refresh(element)
+            has_timed_refresh = has_timed_refresh or _is_timed_refresh(element)
             if (element.attr("name") or "").lower() in directives.META_NAMES:
                 wishes |= directives.of_meta(element.attr("content") or "")
         elif tag == "base":
@@ -69,35 +69,35 @@ def read(body: bytes, charset: str | None) -> Document:
         elif title is None and _is_live(element):
             title = " ".join(element.text.split())[:MAX_TITLE]
 
-    refresh = None
-    if may_refresh:
+    timed_refresh = None
+    if has_timed_refresh:
         # Only with scripting on does <noscript> hide all that it holds. Links need it off.
         scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
-        refresh = next(_refreshes(scripted), None)
-    return Document(title, base, tree.encoding, refresh, references, marks, wishes, tree)
+        timed_refresh = next(_timed_refreshes(scripted), None)
+    return Document(title, base, tree.encoding, timed_refresh, references, marks, wishes, tree)
 
 
-def parse_refresh(value: str) -> Refresh | None:
+def parse_timed_refresh(value: str) -> TimedRefresh | None:
     """The HTML Standard's "shared declarative refresh steps", for the header and the tag."""
-    if not (match := _REFRESH.fullmatch(value)):
+    if not (match := _TIMED_REFRESH.fullmatch(value)):
         return None
     target = match["target"] or ""
     if target[:1] in ("'", '"'):
         target = target[1:].partition(target[0])[0]
     if canonical(target, "http://base.example/") is Unusable.INVALID:
         return None
-    return Refresh(float(match["delay"].lstrip("0")[:15] or 0), target)
+    return TimedRefresh(float(match["delay"].lstrip("0")[:15] or 0), target)
 
 
-def _refreshes(tree: turbohtml.Document) -> Iterator[Refresh]:
+def _timed_refreshes(tree: turbohtml.Document) -> Iterator[TimedRefresh]:
     for element in tree.iter_elements("meta"):
-        if not (_is_refresh(element) and _is_live(element)):
+        if not (_is_timed_refresh(element) and _is_live(element)):
             continue
-        if refresh := parse_refresh(element.attr("content") or ""):
-            yield refresh
+        if timed_refresh := parse_timed_refresh(element.attr("content") or ""):
+            yield timed_refresh
 
 
-def _is_refresh(element: turbohtml.Element) -> bool:
+def _is_timed_refresh(element: turbohtml.Element) -> bool:
     return (element.attr("http-equiv") or "").lower() == "refresh"
 
 

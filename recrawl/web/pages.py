@@ -79,13 +79,13 @@ def _read_content(
     wishes = directives.of_header(tag) if tag else set()
     # A browser obeys the first valid refresh, and meets the header before any <base>.
     header = response.header_as_url_text("refresh")
-    if refresh := html.parse_refresh(header) if header else None:
-        _refresh(page, refresh, LinkResolver(page.url), links)
+    if timed_refresh := html.parse_timed_refresh(header) if header else None:
+        _timed_refresh(page, timed_refresh, LinkResolver(page.url), links)
     if response.is_html:
         document = html.read(response.body, response.charset)
         resolver = LinkResolver(page.url, document.base, document.encoding, on_progress)
-        if document.refresh and not refresh:
-            _refresh(page, document.refresh, resolver, links)
+        if document.timed_refresh and not timed_refresh:
+            _timed_refresh(page, document.timed_refresh, resolver, links)
         page.title = document.title
         links.add(map(resolver.resolve, document.references), document.marks)
         wishes |= document.directives
@@ -99,10 +99,12 @@ def _read_content(
         page.noindex, page.nofollow = "noindex" in wishes, "nofollow" in wishes
 
 
-def _refresh(page: Page, refresh: html.Refresh, resolver: LinkResolver, links: LinkSet) -> None:
-    target = resolver.resolve(refresh.target) if refresh.target else page.url
+def _timed_refresh(
+    page: Page, timed_refresh: html.TimedRefresh, resolver: LinkResolver, links: LinkSet
+) -> None:
+    target = resolver.resolve(timed_refresh.target) if timed_refresh.target else page.url
     if isinstance(target, str) and target != page.url:
-        page.redirect_delay = refresh.delay
+        page.redirect_delay = timed_refresh.delay
         _redirect(page, target, "refresh", links)
 
 

@@ -24,7 +24,7 @@ def _on_failure(task: Task, error: BaseException) -> None:
     if isinstance(error, LeftBehind):  # That is mended at exit.
         return
     is_full = isinstance(error, OSError) and error.errno in NO_ROOM
-    is_first = not task.family.exit_code
+    is_first = not task.processes.exit_code
     task.halt(TRY_AGAIN if is_full or isinstance(error, TryAgain) else 1)
     if not isinstance(error, EXPECTED):  # Luigi prints the traceback. This is for the log file.
         log.debug("%s failed", task, exc_info=error)

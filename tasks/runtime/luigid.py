@@ -16,9 +16,9 @@ from luigi.interface import core
 from luigi.rpc import RPCError
 
 from recrawl import terminal
-from recrawl.crawl.state.heartbeats import Seat
+from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.storage.workdir import Workdir
-from tasks.runtime.processes import FAMILIES, TRY_AGAIN, halt_all
+from tasks.runtime.processes import RUNS, TRY_AGAIN, halt_all
 
 log = logging.getLogger("recrawl.tasks")
 
@@ -53,14 +53,14 @@ def reporting(task: Any, progress: Callable[[], tuple[float, str]]) -> Iterator[
 
 def leave(workdir: Workdir, run_id: str) -> None:
     """At exit. Luigi ends a worker that luigid has forgotten as if all were well."""
-    seat, family = Seat(workdir, run_id), FAMILIES[run_id]
-    if not seat.was_taken:
+    heartbeat, processes = Heartbeat(workdir, run_id), RUNS[run_id]
+    if not heartbeat.exists:
         return
     for child in multiprocessing.active_children():
         child.join()
-    is_lost = seat.is_lost
-    seat.leave()
-    if family.exit_code:
+    is_lost = heartbeat.is_lost
+    heartbeat.remove()
+    if processes.exit_code:
         return
     terminal.show_messages()
     if workdir.manifest().runs[-1].finished:
@@ -73,7 +73,7 @@ def leave(workdir: Workdir, run_id: str) -> None:
         "luigid gives this worker no more work. It was restarted, or told to, or lacks the "
         "[scheduler] settings of recrawl's luigi.cfg. The same command resumes."
     )
-    family.halt(TRY_AGAIN)
+    processes.halt(TRY_AGAIN)
 
 
 @lru_cache(maxsize=1)
@@ -89,7 +89,7 @@ def _put_luigid_s_silence_in_words(record: logging.LogRecord) -> bool:
         if record.args and not multiprocessing.parent_process():
             _warn_of_silence(*record.args, time.monotonic() // _WARN_EVERY)
     elif isinstance(error, RPCError):
-        if not all(family.exit_code for family in FAMILIES.values()):
+        if not all(processes.exit_code for processes in RUNS.values()):
             log.error("luigid cannot be reached. Start it, and the same command resumes.")
         halt_all(TRY_AGAIN)
     else:

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from types import TracebackType
 
-from checkpoints.locks import FamilyLock
+from checkpoints.locks import RunLock
 from recrawl import terminal
 
 log = logging.getLogger("recrawl.tasks")
@@ -20,11 +20,11 @@ log = logging.getLogger("recrawl.tasks")
 TRY_AGAIN = os.EX_TEMPFAIL
 
 
-class Family:
+class RunProcesses:
     """What the processes of one run share. It must be made before they fork."""
 
     def __init__(self) -> None:
-        self.lock = FamilyLock()
+        self.lock = RunLock()
         self._exit_code = mmap.mmap(-1, 1)
 
     @property
@@ -36,12 +36,12 @@ class Family:
         self._exit_code[0] = self.exit_code or exit_code
 
 
-FAMILIES: dict[str, Family] = {}
+RUNS: dict[str, RunProcesses] = {}
 
 
 def halt_all(exit_code: int) -> None:
-    for family in FAMILIES.values():
-        family.halt(exit_code)
+    for processes in RUNS.values():
+        processes.halt(exit_code)
 
 
 def take_over_exit(arguments: list[str]) -> None:
@@ -77,7 +77,7 @@ def _leave_signals_to_parent() -> None:
 
 def _exit_to_try_again() -> None:
     """Luigi has one exit code for every failure."""
-    if any(family.exit_code == TRY_AGAIN for family in FAMILIES.values()):
+    if any(processes.exit_code == TRY_AGAIN for processes in RUNS.values()):
         sys.stdout.flush()
         os._exit(TRY_AGAIN)
 

@@ -72,7 +72,7 @@ def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
 
 def test_shared_holders_keep_out_an_exclusive_one(tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "PATIENCE", 0)
-    path, families = tmp_path / "lock", [locks.FamilyLock() for _ in range(3)]
+    path, families = tmp_path / "lock", [locks.RunLock() for _ in range(3)]
     for family in families[:2]:
         family.take(path, shared=True)
     with pytest.raises(CheckpointError, match="Another run"):

@@ -103,7 +103,7 @@ def test_only_a_damaged_file_s_urls_are_fetched_again(job, web, monkeypatch, har
     lost = [url for (url,) in job.sql("SELECT url FROM read_parquet(?)", str(part))]
     harm(part)
 
-    assert not job.order.is_fulfilled("a later run")
+    assert not job.request.is_fulfilled("a later run")
     assert job.build().workdir.network_file.read_bytes() == before
     assert sorted(web.requested()[40:]) == sorted(lost)
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 from recrawl import terminal
 from recrawl.crawl.lane.parser import Parser
-from recrawl.crawl.lane.progress import Progress
+from recrawl.crawl.lane.progress import ProgressReporter
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.policy.crawler import Crawler
 from recrawl.crawl.state import exclusions, heartbeats, rounds
-from recrawl.crawl.state.queue import LaneInput
+from recrawl.crawl.state.queue import LaneQueue
 from recrawl.crawl.state.rounds import LaneFiles, Round
-from recrawl.crawl.transport.client import Dialer
+from recrawl.crawl.transport.client import Client
 from recrawl.crawl.transport.dns import LookUp, system_look_up
 from recrawl.errors import TryAgain
 from recrawl.focus import PageText
@@ -33,7 +33,7 @@ _DOUBT = 30.0
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class LaneHooks:
     look_up: LookUp = system_look_up
     is_stopped: Callable[[], bool] = lambda: False
     beat: Callable[[], None] = lambda: None
@@ -41,7 +41,7 @@ class Surroundings:
 
 
 def crawl_lane(
-    workdir: Workdir, number: int, lane: int, settings: CrawlSettings, outside: Surroundings
+    workdir: Workdir, number: int, lane: int, settings: CrawlSettings, hooks: LaneHooks
 ) -> None:
     """Fetch what round `number` dealt to this lane, until done or the round ends."""
     files = LaneFiles(workdir, number, lane)
@@ -49,8 +49,8 @@ def crawl_lane(
         return
     try:
         with ExitStack() as stack:
-            is_online = _Lane(workdir, files, lane, settings, outside, stack).run()
-        if outside.is_stopped() or not is_online:
+            is_online = _Lane(workdir, files, lane, settings, hooks, stack).run()
+        if hooks.is_stopped() or not is_online:
             files.give_up()
         else:
             files.taken.unlink()
@@ -67,13 +67,13 @@ class _Lane:
         files: LaneFiles,
         lane: int,
         settings: CrawlSettings,
-        outside: Surroundings,
+        hooks: LaneHooks,
         stack: ExitStack,
     ) -> None:
         self._workdir = workdir
         self._files = files
         self._settings = settings
-        self._outside = outside
+        self._hooks = hooks
         # The time of day for the records, but proof against a step of the system's clock.
         self._epoch = time.time() - time.monotonic()
         self._started = self._check_at = now = self._now()
@@ -92,32 +92,32 @@ class _Lane:
         self._recorder = stack.enter_context(closing(recorder))
         self._scorer = scorer_of(workdir)
         reads_text = settings.store_text or self._scorer is not None
-        dialer = Dialer(settings, planned.lanes, outside.look_up, files, self._now, reads_text)
-        self._dialer = stack.enter_context(closing(dialer))
+        client = Client(settings, planned.lanes, hooks.look_up, files, self._now, reads_text)
+        self._client = stack.enter_context(closing(client))
         parser = Parser(files.parsing, files.scratch, background, reads_text)
         self._parser = stack.enter_context(closing(parser))
-        source = LaneInput(files, settings, stack)
+        source = LaneQueue(files, settings, stack)
         record = self._record_with_text if reads_text else recorder.add
         self._crawler = Crawler(source, planned, lane, settings, parser, record, now)
-        progress = Progress(
-            workdir, planned, lane, self._crawler, recorder, dialer.address_gap, now
+        progress = ProgressReporter(
+            workdir, planned, lane, self._crawler, recorder, client.address_gap, now
         )
         self._progress = stack.enter_context(closing(progress))
 
     def run(self) -> bool:
         """Whether it was online at the end."""
-        crawler, dialer, is_stopped = self._crawler, self._dialer, self._outside.is_stopped
+        crawler, client, is_stopped = self._crawler, self._client, self._hooks.is_stopped
         while not (crawler.is_done or self._is_over or is_stopped()):
             # Bounded, since visits that are put back take no room.
-            for _ in range(dialer.room):
-                if not (visit := crawler.next_visit(self._now(), dialer.may_open)):
+            for _ in range(client.room):
+                if not (visit := crawler.next_visit(self._now(), client.may_open)):
                     break
-                dialer.start(visit)
-            self._work(crawler.next_time(dialer.may_open) if dialer.room else math.inf)
-        while (dialer.active or self._parser.pending) and not is_stopped():
+                client.start(visit)
+            self._work(crawler.next_time(client.may_open) if client.room else math.inf)
+        while (client.active or self._parser.pending) and not is_stopped():
             self._work(math.inf)
         self._progress.report(self._now(), is_last=True)
-        return crawler.uplink.down_since is None
+        return crawler.outages.down_since is None
 
     def _record_with_text(self, row: Row) -> None:
         if isinstance(row, Page) and row.content:
@@ -128,7 +128,7 @@ class _Lane:
         self._recorder.add(row)
 
     def _work(self, until: float) -> None:
-        for visit, response in self._dialer.wait(min(until - self._now(), _LONGEST_WAIT)):
+        for visit, response in self._client.wait(min(until - self._now(), _LONGEST_WAIT)):
             now = self._now()
             if response is None:
                 self._crawler.put_back(visit, now)
@@ -146,12 +146,12 @@ class _Lane:
         self._recorder.tick(now)
         if now >= self._check_at:
             self._check_at = now + _CHECK_EVERY
-            self._outside.beat()
+            self._hooks.beat()
             self._progress.report(now)
             self._is_over = self._is_over or self._should_end(now)
 
     def _should_end(self, now: float) -> bool:
-        settings, uplink = self._settings, self._crawler.uplink
+        settings, outages = self._settings, self._crawler.outages
         if rounds.has_lost_lane(self._files.folder):
             return True
         holders = self._planned.holders
@@ -161,17 +161,17 @@ class _Lane:
             return True
         if exclusions.version(settings.exclude) != self._exclusions:
             return True
-        if uplink.down_since is not None:
+        if outages.down_since is not None:
             if self._planned.lanes > 1:  # The others may have witnesses that still answer.
-                return now - uplink.down_since >= min(settings.outage_patience, _DOUBT)
-            if now - uplink.down_since < settings.outage_patience:
+                return now - outages.down_since >= min(settings.outage_patience, _DOUBT)
+            if now - outages.down_since < settings.outage_patience:
                 return False
             raise TryAgain(
-                f"No host has answered for {terminal.duration(now - uplink.down_since)}, so the "
+                f"No host has answered for {terminal.duration(now - outages.down_since)}, so the "
                 "fault seems to be ours. Nothing is lost: the same command resumes. If the hosts "
                 "really are gone, add --crawl-accept-failures true."
             )
-        if uplink.has_failed_blindly and now - self._started > settings.outage_patience:
+        if outages.lacks_witness and now - self._started > settings.outage_patience:
             return True
         # A round settles something however short it is, or the crawl might never end.
         return now - self._started >= self._planned.seconds and bool(self._recorder.outcomes)

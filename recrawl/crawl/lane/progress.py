@@ -9,7 +9,7 @@ from checkpoints.locks import try_lock
 from recrawl import terminal
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.policy.crawler import Crawler
-from recrawl.crawl.state.counters import Counters, Standing, heaviest
+from recrawl.crawl.state.counters import Counters, CrawlProgress, heaviest
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.storage.workdir import Workdir
 
@@ -20,7 +20,7 @@ _SURVEY_SECONDS_PER_HOST = 2e-4  # Between two looks at all open hosts, which ke
 _LINE_EVERY = (2.0, 60.0)  # Lines come often at first, and then sparingly enough for weeks.
 
 
-class Progress:
+class ProgressReporter:
     def __init__(
         self,
         workdir: Workdir,
@@ -56,15 +56,15 @@ class Progress:
             synced_at=self._recorder.synced_at,
             hosts=self._hosts,
             addresses=self._addresses,
-            down_since=self._crawler.uplink.down_since,
-            has_failed_blindly=self._crawler.uplink.has_failed_blindly,
+            down_since=self._crawler.outages.down_since,
+            lacks_witness=self._crawler.outages.lacks_witness,
         )
         draft = self._files.counters.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(counters))
         draft.replace(self._files.counters)
         self._shows = self._shows or try_lock(self._lock)
         if self._shows:
-            self._show(Standing.read(self._workdir, self._planned), now)
+            self._show(CrawlProgress.read(self._workdir, self._planned), now)
 
     def close(self) -> None:
         if self._shows:
@@ -86,17 +86,17 @@ class Progress:
         self._hosts = heaviest(loads)
         self._addresses = heaviest(Load(a, n, n * self._address_gap) for a, n in by_address.items())
 
-    def _show(self, standing: Standing, now: float) -> None:
-        done = standing.done
-        total = max(done + standing.pending_in_run, 1)
-        parts = [f"{done:,}/{total:,}", standing.rate_in_words()]
-        if standing.down_since:
-            parts.append(f"offline for {terminal.duration(now - standing.down_since)}")
-        elif (left := standing.seconds_left) is not None:
+    def _show(self, progress: CrawlProgress, now: float) -> None:
+        done = progress.done
+        total = max(done + progress.pending_in_run, 1)
+        parts = [f"{done:,}/{total:,}", progress.rate_in_words()]
+        if progress.down_since:
+            parts.append(f"offline for {terminal.duration(now - progress.down_since)}")
+        elif (left := progress.seconds_left) is not None:
             parts.append(f"{terminal.duration(left)} left")
-        parts.append(standing.outcomes_in_words())
-        if standing.retrying:
-            parts.append(f"{standing.retrying:,} to retry")
+        parts.append(progress.outcomes_in_words())
+        if progress.retrying:
+            parts.append(f"{progress.retrying:,} to retry")
         text = "  ".join(filter(None, parts))
 
         drawn = terminal.draw_bar(done / total, text)

@@ -7,7 +7,7 @@ from itertools import count
 from checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
 from recrawl.crawl.state.rounds import LaneFiles
-from recrawl.crawl.state.warc import Archive
+from recrawl.crawl.state.warc import WarcWriter
 from recrawl.storage.workdir import Workdir
 from schemas.tables import TABLES, Page, Row
 
@@ -27,7 +27,7 @@ class Recorder:
         self.outcomes: Counter[str] = Counter()
         self._workdir = workdir
         self._files = files
-        self.archive = Archive(workdir, files.folder, name)
+        self.archive = WarcWriter(workdir, files.folder, name)
         self._parts = (f"{name}-{number:04}" for number in count(1))
         self._journals: dict[str, Journal] = {}
         self._run_started = workdir.manifest().runs[-1].started.timestamp()

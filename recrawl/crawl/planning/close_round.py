@@ -19,35 +19,35 @@ from schemas.tables import Setback
 _UNTIL_NOTICED = rounds.LEASE + 2
 
 
-class Aftermath(NamedTuple):
+class RoundEnd(NamedTuple):
     has_lost_lane: bool = False
-    has_failed_blindly: bool = False
+    lacks_witness: bool = False
     cut_off: frozenset[str] = frozenset()
     """The workers with a lane that was offline, or lacked a witness."""
 
 
-def gather(workdir: Workdir, previous: Round | None) -> Aftermath:
+def close(workdir: Workdir, last: Round | None) -> RoundEnd:
     """Close the round, seal its journals, and note the pages that its lanes died parsing."""
-    if previous is None:
+    if last is None:
         sealing.recover(workdir)
-        return Aftermath()
-    folder = rounds.close(workdir, previous.number)
+        return RoundEnd()
+    folder = rounds.close(workdir, last.number)
     run = workdir.manifest().runs[-1]
-    if run.shared and previous.run == run.id and any(folder.glob("lane-*.taken")):
+    if run.shared and last.run == run.id and any(folder.glob("lane-*.taken")):
         time.sleep(_UNTIL_NOTICED)
     for marker in folder.glob("parsing-*"):
         if canonical(url := rounds.interrupted_url(marker)) == url:
             _note_suspect(folder, url)
         marker.unlink()
     sealing.recover(workdir)
-    if previous.run != run.id:
-        return Aftermath()
-    read = (Counters.read(folder / f"counters-{lane}") for lane in range(previous.lanes))
-    lanes = [(worker, lane) for worker, lane in zip(previous.holders, read, strict=False) if lane]
-    return Aftermath(
+    if last.run != run.id:
+        return RoundEnd()
+    read = (Counters.read(folder / f"counters-{lane}") for lane in range(last.lanes))
+    lanes = [(worker, lane) for worker, lane in zip(last.holders, read, strict=False) if lane]
+    return RoundEnd(
         has_lost_lane=rounds.has_lost_lane(folder),
-        has_failed_blindly=any(lane.has_failed_blindly for _, lane in lanes),
-        cut_off=frozenset(who for who, lane in lanes if lane.has_failed_blindly or lane.down_since),
+        lacks_witness=any(lane.lacks_witness for _, lane in lanes),
+        cut_off=frozenset(who for who, lane in lanes if lane.lacks_witness or lane.down_since),
     )
 
 

@@ -11,20 +11,20 @@ from recrawl.storage.workdir import Workdir
 _LOOK_EVERY = 0.25
 
 
-class Turn(NamedTuple):
+class Assignment(NamedTuple):
     round: int
     lanes: list[int]
 
 
-def next_turn(workdir: Workdir, worker: str) -> Turn | None:
+def next_assignment(workdir: Workdir, worker: str) -> Assignment | None:
     """Returns once there are lanes for this worker, or with None once the crawl is over."""
     while True:
-        if heartbeats.Seat(workdir, worker).is_lost:
+        if heartbeats.Heartbeat(workdir, worker).is_lost:
             raise heartbeats.LeftBehind
         latest = Round.latest(workdir)
         if latest and (going := _going_lanes(workdir, latest)):
             if own := [lane for lane in going if latest.holders[lane] == worker]:
-                return Turn(latest.number, own)
+                return Assignment(latest.number, own)
             time.sleep(_LOOK_EVERY)
             continue
         # The lock is taken only now, as a worker that froze with it would hold up all others.

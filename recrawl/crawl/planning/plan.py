@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 LONG_QUEUE = 1000
 LONG_QUEUE_REST = 3600.0
 MAX_FRUITLESS = 5
-INQUIRY_TIME = 300.0
+PROBE_ROUND_TIME = 300.0
 _PART = "plan"
 
 
@@ -52,35 +52,35 @@ def plan_round(workdir: Workdir) -> Round | None:
     """None when the crawl is over. The caller has the workdir alone."""
     with workdir.scratch("plan") as scratch:
         receipt(workdir).revoke()
-        previous, run = Round.latest(workdir), workdir.manifest().runs[-1]
-        left = close_round.gather(workdir, previous)
+        last, run = Round.latest(workdir), workdir.manifest().runs[-1]
+        ended = close_round.close(workdir, last)
         for part in (*derived_parts(workdir), workdir.part("depths", _PART)):
             part.unlink(missing_ok=True)
         discovery.tidy(workdir)
         with database.open_workdir(workdir, scratch) as db:
-            planned = _take_stock(db, workdir, previous, scratch)
+            planned = _take_stock(db, workdir, last, scratch)
             is_over = run.partial or not planned.dealt
-            if previous and left.has_lost_lane and previous.settled == planned.settled:
-                planned.fruitless = previous.fruitless + 1
+            if last and ended.has_lost_lane and last.settled == planned.settled:
+                planned.fruitless = last.fruitless + 1
             if is_over:
                 _conclude(db, workdir, planned)
                 return None
-            _deal(db, workdir, planned, left.cut_off)
+            _deal(db, workdir, planned, ended.cut_off)
             [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
         rounds.publish(workdir, planned)
-    if previous and previous.lanes == 1 and left.has_failed_blindly:
-        _refuse_without_new_witness(previous, planned)
+    if last and last.lanes == 1 and ended.lacks_witness:
+        _refuse_without_new_witness(last, planned)
     if planned.fruitless >= MAX_FRUITLESS:
         raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
-    is_first = not previous or previous.run != run.id
+    is_first = not last or last.run != run.id
     if is_first:
         priorities.warn_if_missing(workdir)
     _announce(planned, hosts, is_first, discovery.is_on(workdir.settings().crawl))
     return planned
 
 
-def _refuse_without_new_witness(previous: Round, planned: Round) -> None:
-    if set(known := planned.witnesses[0]) <= set(previous.witnesses[0]):
+def _refuse_without_new_witness(last: Round, planned: Round) -> None:
+    if set(known := planned.witnesses[0]) <= set(last.witnesses[0]):
         raise TryAgain(
             f"No host{' with a name' if known else ''} has answered, so the fault may be ours, and "
             "no failure was settled. Check the connection and run the command again, or add "
@@ -88,7 +88,7 @@ def _refuse_without_new_witness(previous: Round, planned: Round) -> None:
         )
 
 
-def _take_stock(db: Connection, workdir: Workdir, previous: Round | None, scratch: Path) -> Round:
+def _take_stock(db: Connection, workdir: Workdir, last: Round | None, scratch: Path) -> Round:
     """A round without lanes, with all that is pending as dealt."""
     now, run, settings = time.time(), workdir.manifest().runs[-1], workdir.settings().crawl
     rules = discovery.rules(workdir)
@@ -101,7 +101,7 @@ def _take_stock(db: Connection, workdir: Workdir, previous: Round | None, scratc
     database.write_part(db, workdir, "sample", _PART, "FROM sampled")
     [(pending,)] = db.execute("SELECT count(*) FROM unsettled").fetchall()
     return Round(
-        number=previous.number + 1 if previous else 1,
+        number=last.number + 1 if last else 1,
         run=run.id,
         planned_at=now,
         settled=dict(db.execute("SELECT outcome, count(*) FROM pages GROUP BY ALL").fetchall()),
@@ -155,12 +155,12 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[s
         else [run.id] * (settings.lanes or run.workers)
     )
     planned.holders.sort(key=cut_off.__contains__)  # One machine may be offline on its own.
-    is_inquiry = bool(cut_off)
+    is_probe_round = bool(cut_off)
     database.run_script(
         db,
         __package__,
         "plan.sql",
-        lanes=1 if is_inquiry else len(planned.holders),
+        lanes=1 if is_probe_round else len(planned.holders),
         delay=settings.delay,
         longest_delay=settings.max_crawl_delay,
         max_retry_after=settings.max_retry_after,
@@ -174,7 +174,9 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[s
     planned.shares = [urls for (urls,) in shares]
     dealt = sum(planned.shares)
     [(planned.is_last_call,)] = db.execute("SELECT getvariable('is_last_call')").fetchall()
-    planned.seconds = min(settings.round_time, INQUIRY_TIME) if is_inquiry else settings.round_time
+    planned.seconds = (
+        min(settings.round_time, PROBE_ROUND_TIME) if is_probe_round else settings.round_time
+    )
     planned.dealt, planned.parked = dealt, planned.dealt - dealt
     largest = db.execute(f"FROM largest LIMIT {LOADS_SHOWN}").fetchall()
     planned.largest = [Load(*row) for row in largest]

@@ -115,7 +115,7 @@ WITH
         SELECT
             domain,
             (row_number() OVER (ORDER BY sum(urls) DESC, domain) - 1) % (2 * getvariable('lanes'))
-                AS turn
+                AS place
         FROM hosts
         GROUP BY domain
     )
@@ -126,7 +126,7 @@ SELECT
     priority,
     (sum(size) OVER (ORDER BY host ROWS UNBOUNDED PRECEDING) - size)::BIGINT AS "offset",
     -- Largest first, back and forth across the lanes, which evens out their loads.
-    least(turn, 2 * getvariable('lanes') - 1 - turn) AS lane
+    least(place, 2 * getvariable('lanes') - 1 - place) AS lane
 FROM hosts
 JOIN ranked USING (domain);
 

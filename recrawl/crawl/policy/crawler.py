@@ -9,15 +9,15 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import MAX_EXCUSES, Answer, Job
+from recrawl.crawl.jobs import MAX_FREE_RETRIES, Answer, Job
 from recrawl.crawl.policy import cookie_loops
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host, Visit
-from recrawl.crawl.policy.outages import Held, Uplink, Verdict
+from recrawl.crawl.policy.outages import Held, Outages, Verdict
 from recrawl.crawl.policy.retries import Retries
-from recrawl.crawl.policy.robots_gate import Leave, Permits
+from recrawl.crawl.policy.robots_gate import Decision, RobotsGate
 from recrawl.crawl.state.exclusions import is_excluded
-from recrawl.crawl.state.queue import LaneInput, short_hash
+from recrawl.crawl.state.queue import LaneQueue, short_hash
 from recrawl.crawl.state.rounds import Round
 from recrawl.settings import CrawlSettings
 from recrawl.web import sitemaps
@@ -50,7 +50,7 @@ class PageReader(Protocol):
 class Crawler:
     def __init__(
         self,
-        source: LaneInput,
+        source: LaneQueue,
         planned: Round,
         lane: int,
         settings: CrawlSettings,
@@ -70,9 +70,9 @@ class Crawler:
         self.frontier = Frontier(source, lane, now if planned.number > 1 else 0.0, settings)
         # A lane without a witness leaves its failures to a later round, if it is one of several.
         wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
-        self.uplink = Uplink(planned.witnesses[lane], wait)
+        self.outages = Outages(planned.witnesses[lane], wait)
         self._retries = Retries(self.frontier, settings, planned.is_last_call, record)
-        self._permits = Permits(self.frontier, self._retries, self._excluded, record)
+        self._gate = RobotsGate(self.frontier, self._retries, self._excluded, record)
 
     @property
     def is_done(self) -> bool:
@@ -80,15 +80,15 @@ class Crawler:
 
     def next_time(self, may_open: bool) -> float:
         """When `next_visit` is next worth calling, probes apart."""
-        is_held_up = self.uplink.down_since is not None or self._parser.is_full
+        is_held_up = self.outages.down_since is not None or self._parser.is_full
         return math.inf if is_held_up else self.frontier.next_time(may_open)
 
     def next_visit(self, now: float, may_open: bool) -> Visit | None:
         """It ends in `finish` or `put_back`."""
-        for job in self.uplink.probes:
+        for job in self.outages.probes:
             if host := self.frontier.borrow_named(host_of(job.url), now):
-                self.uplink.probes.remove(job)
-                self.uplink.prepare_probe(host)
+                self.outages.probes.remove(job)
+                self.outages.prepare_probe(host)
                 return Visit(host, job, now)
         for _ in range(_STEPS):
             if self.next_time(may_open) > now:
@@ -104,7 +104,7 @@ class Crawler:
     def put_back(self, visit: Visit, now: float) -> None:
         """To be asked again when the host is ready, without counting an attempt."""
         if visit.job.is_probe:
-            self.uplink.probes.append(visit.job)
+            self.outages.probes.append(visit.job)
         else:
             visit.host.add(visit.job)
         self.frontier.release(visit.host, now)
@@ -115,15 +115,15 @@ class Crawler:
             host.free_at = now + min(wait, self._settings.max_retry_after)
         is_answer = response.status and response.error is not Detail.CONNECT_FAILED
         if is_answer:
-            self.uplink.note_answer(visit, now)
+            self.outages.note_answer(visit, now)
         if not job.is_probe:
             self._judge(visit, response, now)
         elif not is_answer:
-            self.uplink.note_failed_probe(visit, now)
+            self.outages.note_failed_probe(visit, now)
         self.frontier.release(host, now)
 
     def tick(self, now: float) -> None:
-        for verdict, held in self.uplink.verdicts(now):
+        for verdict, held in self.outages.verdicts(now):
             self._apply(verdict, held, now)
         for job, page in self._parser.finished():
             self._store(job, page, now)
@@ -131,17 +131,17 @@ class Crawler:
     def _may_request(self, host: Host, job: Job, is_stuck: bool, now: float) -> bool:
         """If not, the job is settled, parked, or waits for its origin's rules."""
         if job.robots_for:
-            return not self._permits.borrow_reading(host, job, now)
-        leave = self._permits.ask(host, job, now)
-        if leave is Leave.GRANTED:
+            return not self._gate.reuse_rules(host, job, now)
+        decision = self._gate.ask(host, job, now)
+        if decision is Decision.GRANTED:
             if is_stuck and not self._retries.park_host(host, job, now):
                 self._settle(job, Detail.HOST_DOWN, Response(), now)
             return not is_stuck
-        if leave is not Leave.AWAITED and job.replay and job.replay.first:
+        if decision is not Decision.AWAITED and job.replay and job.replay.first:
             job, response = cookie_loops.result(job, None)
             self._settle(job, judge_page(job.url, response), response, now)
-        elif isinstance(leave, Detail):
-            self._settle(job, leave, Response(), now)
+        elif isinstance(decision, Detail):
+            self._settle(job, decision, Response(), now)
         return False
 
     def _judge(self, visit: Visit, response: Response, now: float) -> None:
@@ -150,7 +150,7 @@ class Crawler:
         if detail and not job.robots_for:
             self._retries.note_page(host, job, detail, response.status)
         may_be_ours = detail and detail.temporary and not self._settings.accept_failures
-        if may_be_ours and self.uplink.hold(visit, response, now):
+        if may_be_ours and self.outages.hold(visit, response, now):
             host.held += 1
         else:
             self._conclude(host, job, detail, response, now)
@@ -159,8 +159,8 @@ class Crawler:
         (host, job, _), response, failed_at, is_first = held
         if verdict is Verdict.OURS and is_first and response.error in _AFTER_SENDING:
             # A request that brings down the only witness would pause the crawl for ever.
-            job = replace(job, due=now, excuses=job.excuses + 1)
-            verdict = Verdict.THEIRS if job.excuses > MAX_EXCUSES else verdict
+            job = replace(job, due=now, free_retries=job.free_retries + 1)
+            verdict = Verdict.THEIRS if job.free_retries > MAX_FREE_RETRIES else verdict
         if verdict is Verdict.THEIRS:
             self._conclude(host, job, None, response, failed_at)
         else:
@@ -184,7 +184,7 @@ class Crawler:
             (job, response), detail = cookie_loops.result(job, response), None
         job = replace(job, attempts=job.attempts + 1)
         if job.robots_for:
-            self._permits.finish(host, job, response, now)
+            self._gate.finish(host, job, response, now)
             return
         detail = detail or _judged(job, response)
         if not self._retries.postpone(host, job, detail, response.status, now):

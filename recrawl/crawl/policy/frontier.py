@@ -13,8 +13,8 @@ from heapq import heappop, heappush
 from itertools import count
 
 from recrawl.crawl.jobs import Job, retry_time
-from recrawl.crawl.policy.host import Host, Permit
-from recrawl.crawl.state.queue import LaneInput
+from recrawl.crawl.policy.host import Host, OriginRules
+from recrawl.crawl.state.queue import LaneQueue
 from recrawl.settings import CrawlSettings
 
 WINDOW = 50_000
@@ -24,7 +24,7 @@ RULES_BUDGET = 128 * 2**20  # Characters of robots.txt rules, beyond which no ho
 
 class Frontier:
     def __init__(
-        self, source: LaneInput, lane: int, quiet_since: float, settings: CrawlSettings
+        self, source: LaneQueue, lane: int, quiet_since: float, settings: CrawlSettings
     ) -> None:
         self.longest_delay = max(settings.max_crawl_delay, settings.delay)
         self._source = source
@@ -113,12 +113,12 @@ class Frontier:
             self._working[name] = self._resting.pop(name) if is_known else self._open(name)
         return self._working[name]
 
-    def grant(self, host: Host, origin: str, permit: Permit) -> None:
+    def grant(self, host: Host, origin: str, rules: OriginRules) -> None:
         self._rules_size -= host.rules_size
-        host.permits[origin] = permit
+        host.rules[origin] = rules
         self._rules_size += host.rules_size
-        if permit.delay <= self.longest_delay:
-            host.delay = max(host.delay, permit.delay)
+        if rules.delay <= self.longest_delay:
+            host.delay = max(host.delay, rules.delay)
 
     @property
     def _can_open(self) -> bool:
@@ -147,7 +147,7 @@ class Frontier:
             due = retry_time(retry.failed_at, retry.attempts, self._settings)
             host.robots_attempts[retry.origin] = retry.attempts, due
         for reading in plan.robots:
-            self.grant(host, reading.origin, Permit.of(reading))
+            self.grant(host, reading.origin, OriginRules.of(reading))
         # Its planned pages are taken once, though it may be forgotten and opened again.
         rank = (-plan.top_priority, -plan.urls, name)
         still_to_come = self._upcoming is not None and rank >= self._upcoming

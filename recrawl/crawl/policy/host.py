@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from recrawl.crawl.jobs import NO_PRIORITY, Fallback, Job
-from recrawl.crawl.state.queue import Reading
+from recrawl.crawl.state.queue import StoredRules
 from recrawl.web.outcomes import Detail
 from recrawl.web.robots import LIFETIME, Matcher
 
@@ -16,7 +16,7 @@ STREAK_IF_NEW = 5
 STREAK_IF_KNOWN = 25
 
 
-class Permit(NamedTuple):
+class OriginRules(NamedTuple):
     """What an origin's robots.txt lets us do."""
 
     fetched_at: float
@@ -26,7 +26,7 @@ class Permit(NamedTuple):
     sitemaps: str
 
     @classmethod
-    def of(cls, robots: Reading) -> "Permit":
+    def of(cls, robots: StoredRules) -> "OriginRules":
         failure = Detail.labelled(robots.failure) if robots.failure else None
         matcher = Matcher(robots.allow, robots.disallow)
         return cls(robots.fetched_at, failure, matcher, robots.crawl_delay, robots.sitemaps)
@@ -43,7 +43,7 @@ class Host:
     free_at: float = 0.0
     """A wait besides the delay: Retry-After, or a turn at a shared address."""
 
-    permits: dict[str, Permit] = field(default_factory=dict)
+    rules: dict[str, OriginRules] = field(default_factory=dict)
     robots_attempts: dict[str, tuple[int, float]] = field(default_factory=dict)
     """By origin, the attempts that earlier rounds used, and when the next is due."""
     awaits_robots: bool = False
@@ -85,7 +85,7 @@ class Host:
 
     @property
     def rules_size(self) -> int:
-        return sum(permit.matcher.size + len(permit.sitemaps) for permit in self.permits.values())
+        return sum(rules.matcher.size + len(rules.sitemaps) for rules in self.rules.values())
 
     @property
     def is_failing(self) -> bool:

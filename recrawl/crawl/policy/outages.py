@@ -45,7 +45,7 @@ class Held(NamedTuple):
     """No other failure of its host was held, so it may be what brought the server down."""
 
 
-class Uplink:
+class Outages:
     def __init__(self, witnesses: list[str], wait_without_witness: float) -> None:
         self.down_since: float | None = None
         self.probes: list[Job] = []
@@ -66,7 +66,7 @@ class Uplink:
         self._unjudged: set[bool] = set()
 
     @property
-    def has_failed_blindly(self) -> bool:
+    def lacks_witness(self) -> bool:
         """It met failures, and has no witness to tell whose they were."""
         return any(not self._witnesses(by_name) for by_name in self._unjudged)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import MAX_EXCUSES, Job, retry_time
+from recrawl.crawl.jobs import MAX_FREE_RETRIES, Job, retry_time
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host
 from recrawl.settings import CrawlSettings
@@ -50,8 +50,11 @@ class Retries:
             return False
         # Under a rate limit it is chance which request is refused. That must not add up.
         is_chance = detail is Detail.RATE_LIMITED and host.refusals == 1
-        if is_chance and job.attempts > 1 and job.excuses < MAX_EXCUSES:
-            job, parks = replace(job, attempts=job.attempts - 1, excuses=job.excuses + 1), None
+        if is_chance and job.attempts > 1 and job.free_retries < MAX_FREE_RETRIES:
+            job, parks = (
+                replace(job, attempts=job.attempts - 1, free_retries=job.free_retries + 1),
+                None,
+            )
         else:
             parks = self._what_parks(host, job, status)
         self._record(_setback(host, job, detail, status, now, parks))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Job
 from recrawl.crawl.policy.frontier import Frontier
-from recrawl.crawl.policy.host import Host, Permit
+from recrawl.crawl.policy.host import Host, OriginRules
 from recrawl.crawl.policy.retries import Retries
 from recrawl.crawl.state.exclusions import is_excluded
 from recrawl.web import robots
@@ -20,14 +20,14 @@ from schemas.tables import Robots
 MAX_STORED_RULES = 16_384
 
 
-class Leave(Enum):
+class Decision(Enum):
     GRANTED = auto()
     AWAITED = auto()
     """The job is back with its host, which now waits for the rules."""
     PARKED = auto()
 
 
-class Permits:
+class RobotsGate:
     def __init__(
         self,
         frontier: Frontier,
@@ -40,31 +40,31 @@ class Permits:
         self._excluded = excluded
         self._record = record
 
-    def ask(self, host: Host, job: Job, now: float) -> Leave | Detail:
+    def ask(self, host: Host, job: Job, now: float) -> Decision | Detail:
         """Whether a page may be requested. A detail is its final result."""
         origin = origin_of(job.url)
-        permit = host.permits.get(origin)
-        if permit is None or not permit.holds(now):
+        rules = host.rules.get(origin)
+        if rules is None or not rules.holds(now):
             if origin in host.parked_origins:
-                return Leave.PARKED
+                return Decision.PARKED
             attempts, due = host.robots_attempts.pop(origin, (0, 0.0))
             host.add(Job(due, f"{origin}/robots.txt", attempts=attempts, robots_for=origin))
             host.add(job)
             host.awaits_robots = True
-            return Leave.AWAITED
-        if permit.delay > self._frontier.longest_delay:
+            return Decision.AWAITED
+        if rules.delay > self._frontier.longest_delay:
             return Detail.ROBOTS_DELAY
-        if permit.failure:
-            return permit.failure
-        return Leave.GRANTED if permit.matcher.permits(path_of(job.url)) else Detail.ROBOTS_BAN
+        if rules.failure:
+            return rules.failure
+        return Decision.GRANTED if rules.matcher.permits(path_of(job.url)) else Detail.ROBOTS_BAN
 
-    def borrow_reading(self, host: Host, job: Job, now: float) -> bool:
+    def reuse_rules(self, host: Host, job: Job, now: float) -> bool:
         """Answer a redirected request from what we know. Many old domains may lead to one."""
         origin = origin_of(job.url)
-        permit = host.permits.get(origin) if job.url == f"{origin}/robots.txt" else None
-        if not (job.hops and permit and permit.holds(now) and not permit.failure):
+        rules = host.rules.get(origin) if job.url == f"{origin}/robots.txt" else None
+        if not (job.hops and rules and rules.holds(now) and not rules.failure):
             return False
-        self._grant(job.robots_for, permit, None, now)
+        self._grant(job.robots_for, rules, None, now)
         return True
 
     def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
@@ -84,34 +84,34 @@ class Permits:
 
         content = response.body if response.succeeded and not failure else b""
         content = _whole_lines(content) if response.error else content
-        rules, sitemaps = robots.parse(content), robots.sitemaps(content, job.url)
-        permit = Permit(now, failure, robots.Matcher.of(rules), rules.crawl_delay, sitemaps)
-        self._grant(job.robots_for, permit, response.status, now)
+        parsed, sitemaps = robots.parse(content), robots.sitemaps(content, job.url)
+        rules = OriginRules(now, failure, robots.Matcher.of(parsed), parsed.crawl_delay, sitemaps)
+        self._grant(job.robots_for, rules, response.status, now)
         # The file of another origin serves that one too, unless its own request is under way.
         origin = origin_of(job.url)
         is_other = origin != job.robots_for and job.url == f"{origin}/robots.txt"
         if is_other and not (failure or target or host.awaits_robots):
-            self._grant(origin, permit, response.status, now)
+            self._grant(origin, rules, response.status, now)
 
-    def _grant(self, origin: str, permit: Permit, status: int | None, now: float) -> None:
+    def _grant(self, origin: str, rules: OriginRules, status: int | None, now: float) -> None:
         owner = self._frontier.host(host_of(f"{origin}/"))
-        is_whole = permit.matcher.size <= MAX_STORED_RULES
-        allow, disallow = permit.matcher if is_whole else ("", "")
+        is_whole = rules.matcher.size <= MAX_STORED_RULES
+        allow, disallow = rules.matcher if is_whole else ("", "")
         reading = Robots(
             origin=origin,
             host=owner.name,
             domain=domain_of(owner.name),
-            fetched_at=permit.fetched_at,
+            fetched_at=rules.fetched_at,
             status=status,
-            failure=permit.failure.label if permit.failure else None,
+            failure=rules.failure.label if rules.failure else None,
             allow=allow,
             disallow=disallow,
             is_whole=is_whole,
-            crawl_delay=permit.delay,
-            sitemaps=permit.sitemaps,
+            crawl_delay=rules.delay,
+            sitemaps=rules.sitemaps,
         )
         self._record(reading)
-        self._frontier.grant(owner, origin, permit)
+        self._frontier.grant(owner, origin, rules)
         owner.awaits_robots = False
         self._frontier.reschedule(owner, now)
 

@@ -26,7 +26,7 @@ class Counters(msgspec.Struct, kw_only=True):
     hosts: list[Load]
     addresses: list[Load]
     down_since: float | None
-    has_failed_blindly: bool
+    lacks_witness: bool = msgspec.field(name="has_failed_blindly")
     """It met failures, and had no witness to tell whose they were."""
 
     @classmethod
@@ -42,12 +42,12 @@ def heaviest(loads: Iterable[Load]) -> list[Load]:
 
 
 @dataclass(frozen=True)
-class Standing:
+class CrawlProgress:
     planned: Round
     lanes: list[Counters]
 
     @classmethod
-    def read(cls, workdir: Workdir, planned: Round) -> "Standing":
+    def read(cls, workdir: Workdir, planned: Round) -> "CrawlProgress":
         files = workdir.rounds.glob(f"{directory(workdir, planned.number).name}*/counters-*[0-9]")
         return cls(planned, list(filter(None, map(Counters.read, files))))
 
@@ -119,7 +119,7 @@ def lane_progress(workdir: Workdir, number: int, lane: int) -> tuple[float, str]
     counters = Counters.read(LaneFiles(workdir, number, lane).counters)
     if not (planned and planned.number == number and counters):
         return 0.0, "Not crawling"
-    alone = Standing(replace(planned, settled={}), [counters])
+    alone = CrawlProgress(replace(planned, settled={}), [counters])
     total = planned.shares[lane] + counters.followed
     parts = [f"{alone.done:,}/{total:,} URLs", alone.rate_in_words(), alone.outcomes_in_words()]
     return alone.done / total, "; ".join(filter(None, parts))

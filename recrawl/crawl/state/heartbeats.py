@@ -25,29 +25,29 @@ class LeftBehind(TryAgain):
     """The others took this worker for dead."""
 
 
-class Seat:
+class Heartbeat:
     def __init__(self, workdir: Workdir, worker: str) -> None:
         self._folder = _folder(workdir)
         self._worker = worker
 
     @property
-    def was_taken(self) -> bool:
+    def exists(self) -> bool:
         return bool(self._files("*"))
 
     @property
     def is_lost(self) -> bool:
         return bool(self._files("lost"))
 
-    def take(self, processes: int) -> None:
+    def create(self, processes: int) -> None:
         self._folder.mkdir(exist_ok=True)
         (self._folder / f"{self._worker}.{processes}").touch()
 
-    def keep_warm(self) -> None:
+    def start(self) -> None:
         """For as long as this process runs."""
         for file in self._files("[0-9]*"):
             threading.Thread(target=_keep_touching, args=(file,), daemon=True).start()
 
-    def leave(self) -> None:
+    def remove(self) -> None:
         for file in self._files("*"):
             file.unlink(missing_ok=True)
 
@@ -79,7 +79,7 @@ def holders(workdir: Workdir, settings: CrawlSettings) -> list[str]:
     return [worker for _, worker in places[: settings.lanes]]
 
 
-def disband(workdir: Workdir) -> None:
+def clear(workdir: Workdir) -> None:
     shutil.rmtree(_folder(workdir), ignore_errors=True)
 
 

@@ -16,7 +16,7 @@ from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.settings import CrawlSettings
 
 
-class Reading(msgspec.Struct):
+class StoredRules(msgspec.Struct):
     """Of an origin's robots.txt."""
 
     origin: str
@@ -41,7 +41,7 @@ class HostPlan(msgspec.Struct):
     priority: float | None = None
     free_at: float = 0.0
     has_answered: bool = False
-    robots: list[Reading] = []
+    robots: list[StoredRules] = []
     robots_retries: list[RobotsRetry] = []
 
     @property
@@ -60,7 +60,7 @@ def short_hash(url: str) -> bytes:
     return hashlib.md5(url.encode(), usedforsecurity=False).digest()[5::-1].hex().encode()
 
 
-class LaneInput:
+class LaneQueue:
     """Closed by `stack`."""
 
     def __init__(self, files: LaneFiles, settings: CrawlSettings, stack: ExitStack) -> None:

@@ -27,7 +27,7 @@ _UNDONE = re.compile(r"^(?=(content-encoding|transfer-encoding|content-length)\s
 _CUT_BY = {Detail.SIZE_LIMIT: "length", Detail.TIMEOUT: "time"}
 
 
-class Archive:
+class WarcWriter:
     def __init__(self, workdir: Workdir, folder: Path, name: str) -> None:
         self._workdir = workdir
         self._paths = (folder / f"recrawl-{name}-{number:04}{_SUFFIX}" for number in count(1))

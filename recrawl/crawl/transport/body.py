@@ -10,7 +10,7 @@ from recrawl.web.responses import Response
 _SMALL = 64 * 1024  # Any body up to this size is read, which keeps the connection.
 
 
-class Appetite(NamedTuple):
+class BodyLimits(NamedTuple):
     max_bytes: int
     reads_text: bool
     archives: bool

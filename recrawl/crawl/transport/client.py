@@ -23,7 +23,7 @@ Ending = tuple[Visit, Response | None]
 """Without a response, the visit is to be made again and is nobody's failure."""
 
 
-class Dialer:
+class Client:
     def __init__(
         self,
         settings: CrawlSettings,

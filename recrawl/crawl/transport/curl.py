@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from recrawl.crawl.jobs import Fallback
 from recrawl.crawl.transport import curl_errors
-from recrawl.crawl.transport.body import Appetite, Body
+from recrawl.crawl.transport.body import Body, BodyLimits
 from recrawl.errors import RecrawlError
 from recrawl.settings import CrawlSettings
 from recrawl.web import robots
@@ -29,7 +29,7 @@ T = TypeVar("T")
 BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
 IDLE_CONNECTIONS = 2048
 _LINGER = 5  # Seconds beyond the delay. Each idle connection slows curl's search for a free one.
-_TURN = 0.02
+_TIME_SLICE = 0.02
 _SPARE_FILES = 256
 _VERSION = version("recrawl")
 
@@ -76,8 +76,8 @@ class Fetcher(Generic[T]):
     def __init__(
         self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None], reads_text: bool
     ) -> None:
-        appetite = Appetite(settings.max_bytes, reads_text, settings.warc)
-        self._new_transfer = partial(_Transfer, settings, scratch, confirm, appetite)
+        limits = BodyLimits(settings.max_bytes, reads_text, settings.warc)
+        self._new_transfer = partial(_Transfer, settings, scratch, confirm, limits)
         self._idle: list[_Transfer] = []
         self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
         self._ended: deque[tuple[pycurl.Curl, int, str]] = deque()
@@ -119,8 +119,8 @@ class Fetcher(Generic[T]):
         _, succeeded, failed = self._multi.info_read()
         self._ended += [(curl, 0, "") for curl in succeeded] + failed
         # The caller's work on a long run of answers must not starve the other transfers.
-        turn_ends = time.monotonic() + _TURN
-        while self._ended and time.monotonic() < turn_ends:
+        slice_ends = time.monotonic() + _TIME_SLICE
+        while self._ended and time.monotonic() < slice_ends:
             curl, code, message = self._ended.popleft()
             self._multi.remove_handle(curl)
             transfer, tag = self._active.pop(curl)
@@ -196,10 +196,10 @@ class _Transfer:
         settings: CrawlSettings,
         scratch: Path,
         confirm: Callable[[], None],
-        appetite: Appetite,
+        limits: BodyLimits,
     ) -> None:
         self._confirm = confirm
-        self._appetite = appetite
+        self._limits = limits
         self._headers: tuple[str, ...] = ()
         self._head = bytearray()
         self._body = Body(BODY_BUDGET // settings.connections, scratch)
@@ -304,7 +304,7 @@ class _Transfer:
         """Decide whether to keep the body. Returns how many bytes to accept."""
         response = self._response
         response.read_head(self._head)
-        room, self._keeps_body = self._appetite.for_body(response, self.request.whole)
+        room, self._keeps_body = self._limits.for_body(response, self.request.whole)
         return room
 
 

@@ -39,8 +39,8 @@ FROM
     ),
     (SELECT count(url), count(url) - count(host) FROM named),
     (
-        SELECT coalesce(bool_and(coalesce(is_canonical AND key > previous, false)), false)
-        FROM (SELECT is_canonical, key, lag(key, 1, '') OVER (ORDER BY id) AS previous FROM named)
+        SELECT coalesce(bool_and(coalesce(is_canonical AND key > key_before, false)), false)
+        FROM (SELECT is_canonical, key, lag(key, 1, '') OVER (ORDER BY id) AS key_before FROM named)
     );
 
 CREATE TEMP MACRO all_nodes(count) AS TABLE

@@ -121,7 +121,7 @@ def test_the_warcs_of_a_killed_and_resumed_run_are_valid_and_whole(job, web):
 def test_a_warc_that_is_cut_anywhere_keeps_its_whole_records(job, tmp_path, tail):
     folder = job.workdir.rounds / "00001"
     folder.mkdir(parents=True)
-    writing, ends = warc.Archive(job.workdir, folder, "x"), []
+    writing, ends = warc.WarcWriter(job.workdir, folder, "x"), []
     for number in range(3):
         writing.add(f"{A}/{number}", Response(200, body=b"x", head="HTTP/2 200\r\n\r\n"), now=0)
         [path] = folder.iterdir()

@@ -79,7 +79,7 @@ def test_a_shorter_way_that_is_found_later_counts_and_a_narrower_depth_drops_not
     web.pages |= {f"{A}/{a}": page(f"/{b}") for a, b in pairwise(["long", "longer", "x", "y", "z"])}
     job.crawl([f"{A}/"], depth=3, retries=0)
     assert (depths(job)[f"{A}/x"], f"{A}/y" in depths(job)) == (3, False)
-    job.order.finish()
+    job.request.finish()
 
     web.pages[f"{A}/down"] = page("/x")
     found = depths(job.build(retry_unreachable=True))

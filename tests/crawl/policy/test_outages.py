@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 
 from recrawl import settings
-from recrawl.crawl.lane.loop import Surroundings, crawl_lane
+from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
-from recrawl.crawl.state.heartbeats import Seat
+from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import TryAgain
 from recrawl.lists.stage import read_list
-from recrawl.runs.crawl_request import Order
-from recrawl.runs.history import Extent, Worker
+from recrawl.runs.crawl_request import CrawlRequest
+from recrawl.runs.history import FetchOptions, Worker
 from tests.driving import free_port, thorough
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, hang_up, in_turn, page, stall
@@ -205,16 +205,18 @@ def test_retry_unreachable_asks_for_just_those(job, web):
 
 
 @pytest.mark.parametrize("offline", [0, 1])
-def test_an_inquiry_goes_to_a_worker_that_was_online(job, web, offline):
+def test_a_probe_round_goes_to_a_worker_that_was_online(job, web, offline):
     job.write_list(site(web, A, 3) + site(web, B, 3))
-    order = Order.of(job.workdir.root, job.list, settings.parse(job.texts()), Extent())
-    order.begin(Worker("first", shares=True), claim=lambda *_: None)
-    Seat(job.workdir, "second").take(1)
+    request = CrawlRequest.of(
+        job.workdir.root, job.list, settings.parse(job.texts()), FetchOptions()
+    )
+    request.begin(Worker("first", shares=True), claim=lambda *_: None)
+    Heartbeat(job.workdir, "second").create(1)
     read_list(job.workdir)
     planned, online = plan.plan_round(job.workdir), job.workdir.settings().crawl
     unplugged = replace(online, connect_to=f"127.0.0.1:{free_port()}")
     for lane in sorted(range(2), key=lambda lane: lane == offline):
-        crawl_lane(job.workdir, 1, lane, unplugged if lane == offline else online, Surroundings())
+        crawl_lane(job.workdir, 1, lane, unplugged if lane == offline else online, LaneHooks())
 
-    inquiry = plan.plan_round(job.workdir)
-    assert inquiry.holders[: inquiry.lanes] == [planned.holders[1 - offline]]
+    probe_round = plan.plan_round(job.workdir)
+    assert probe_round.holders[: probe_round.lanes] == [planned.holders[1 - offline]]

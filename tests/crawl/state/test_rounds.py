@@ -5,7 +5,7 @@ import time
 from concurrent.futures import Executor, Future
 from contextlib import closing
 
-from recrawl.crawl.lane.loop import Surroundings, crawl_lane
+from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.planning import plan
 from recrawl.crawl.state import rounds
@@ -31,7 +31,7 @@ def test_a_lane_that_slept_through_the_end_of_its_round_asks_and_stores_nothing(
             time.sleep(rounds.LEASE)
         return False
 
-    crawl_lane(job.workdir, number, 0, settings, Surroundings(is_stopped=sleep_once))
+    crawl_lane(job.workdir, number, 0, settings, LaneHooks(is_stopped=sleep_once))
     time.sleep(0.1)
     assert web.log == before_sleep
     assert not job.workdir.parts("pages")

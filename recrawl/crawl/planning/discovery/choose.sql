@@ -72,7 +72,7 @@ WITH
         SELECT shape, sum(urls) AS urls FROM fetched GROUP BY shape HAVING count(DISTINCT depth) > 1
     ),
     on_host AS (SELECT host, shape, sum(urls) AS urls FROM fetched GROUP BY ALL HAVING count(*) > 1)
-SELECT url, host, depth, place, [is_off_topic::BIGINT, if(is_known, 0, quarter)] AS turn
+SELECT url, host, depth, place, [is_off_topic::BIGINT, if(is_known, 0, quarter)] AS tier
 FROM (
     SELECT
         *,
@@ -99,7 +99,7 @@ WHERE place IN (
     SELECT place
     FROM (FROM queued WHERE getvariable('max_pages_per_host') IS NOT NULL)
     LEFT JOIN spent USING (host)
-    QUALIFY coalesce(urls, 0) + row_number() OVER (PARTITION BY host ORDER BY turn, place)
+    QUALIFY coalesce(urls, 0) + row_number() OVER (PARTITION BY host ORDER BY tier, place)
         > getvariable('max_pages_per_host')
 );
 
@@ -109,7 +109,7 @@ CREATE OR REPLACE TEMP TABLE chosen AS
 SELECT url, depth
 FROM queued
 SEMI JOIN (FROM waiting WHERE held_by IS NULL) USING (place)
-QUALIFY rank() OVER (ORDER BY turn, if(getvariable('is_best_first'), 0, depth)) = 1
+QUALIFY rank() OVER (ORDER BY tier, if(getvariable('is_best_first'), 0, depth)) = 1
 ORDER BY place
 -- A batch grows with the crawl, so that a million pages take under a hundred steps.
 LIMIT least(
