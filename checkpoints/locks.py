@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from checkpoints import CheckpointError
+from checkpoints.errors import CheckpointError
 
 PATIENCE = 3.0  # Seconds: enough for the processes of a run that was just killed to go.
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from checkpoints import CheckpointError
+from checkpoints.errors import CheckpointError
 from checkpoints.publish import publish_json
 
 VERSION = 1

@@ -2,7 +2,7 @@
 
 import errno
 
-from checkpoints import CheckpointError
+from checkpoints.errors import CheckpointError
 
 
 class RecrawlError(Exception):

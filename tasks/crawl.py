@@ -5,13 +5,13 @@ from functools import partial
 import luigi
 
 from checkpoints.receipts import Receipt
-from recrawl import sample
 from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.lane.watchdog import watched
 from recrawl.crawl.planning import plan
 from recrawl.crawl.planning.coordinator import next_assignment
 from recrawl.crawl.state.counters import lane_progress
 from recrawl.crawl.state.rounds import LaneFiles
+from recrawl.sample import server as sample
 from tasks.base import Halted, Stage, WorkdirTask
 from tasks.runtime.luigid import reporting
 from tasks.runtime.processes import note_termination

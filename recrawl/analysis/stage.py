@@ -18,7 +18,7 @@ from checkpoints.receipts import Receipt
 from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
-from recrawl.analysis.report import write_report
+from recrawl.analysis.report.page import write_report
 from recrawl.errors import RecrawlError, TryAgain
 from recrawl.graph.network import Network
 from recrawl.storage import database

@@ -1,11 +1,5 @@
 """Scores pages by how well they fit a topic."""
 
-from typing import NamedTuple
+from recrawl.focus.page_text import PageText
 
-
-class PageText(NamedTuple):
-    """What a scorer is given. It returns a number from 0 to 1, and from 0.5 means on topic."""
-
-    url: str
-    title: str
-    text: str
+__all__ = ["PageText"]

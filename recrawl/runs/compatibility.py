@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from checkpoints.manifest import Manifest, Source
-from recrawl import sample, settings
+from recrawl import settings
 from recrawl.errors import RecrawlError
 from recrawl.lists import stage as list_stage
 from recrawl.runs import history
+from recrawl.sample import server as sample
 from recrawl.settings import DECLARED, Settings, shown
 from recrawl.settings.declaring import Kind
 from recrawl.storage.files import digest

@@ -10,8 +10,9 @@ from typing import Any
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest, RunRecord
 from checkpoints.receipts import Receipt
-from recrawl import sample, terminal
-from recrawl.crawl.planning import discovery, plan, reopening
+from recrawl import terminal
+from recrawl.crawl.planning import plan, reopening
+from recrawl.crawl.planning.discovery import steps as discovery
 from recrawl.crawl.state import exclusions, heartbeats, sealing
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import RecrawlError
@@ -24,6 +25,7 @@ from recrawl.runs.announcing import announce
 from recrawl.runs.compatibility import Binding
 from recrawl.runs.history import FetchOptions, Worker
 from recrawl.runs.import_request import ImportRequest
+from recrawl.sample import server as sample
 from recrawl.settings import Settings, shown
 from recrawl.storage import views
 from recrawl.storage.files import digest

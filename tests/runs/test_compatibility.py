@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from checkpoints import CheckpointError
+from checkpoints.errors import CheckpointError
 from recrawl import RecrawlError
 from tests.driving import finish
 from tests.simulated.server import Reply, in_turn, page, text

@@ -8,7 +8,8 @@ from typing import Any
 
 from checkpoints.publish import sync
 from checkpoints.receipts import Receipt
-from recrawl.crawl.planning import close_round, discovery, priorities, recent, reopening
+from recrawl.crawl.planning import close_round, priorities, recent, reopening
+from recrawl.crawl.planning.discovery import steps as discovery
 from recrawl.crawl.state import heartbeats, rounds
 from recrawl.crawl.state.counters import LOADS_SHOWN
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round

@@ -1,0 +1,95 @@
+"""report.html: one file without scripts, which loads nothing. Jinja escapes every value."""
+
+import math
+from datetime import UTC, datetime
+from typing import Any
+
+import jinja2
+
+from checkpoints.publish import publishing
+from recrawl.analysis.power_law import VERDICTS
+from recrawl.analysis.report import charts
+from recrawl.graph import funnel
+from recrawl.graph.network import Network
+from recrawl.settings import DEFAULTS, shown
+from recrawl.storage import database
+from recrawl.storage.workdir import Workdir
+from recrawl.terminal import amount_of_bytes, counted, duration
+from recrawl.web.outcomes import Detail
+
+# Broder et al. 2000, "Graph structure in the Web". Their tendrils include the tubes.
+_BRODER = {"core": 0.277, "in": 0.213, "out": 0.212, "tendrils": 0.215, "disconnected": 0.082}
+_SHOWN = 10
+_VIEWS = (
+    "outcomes",
+    "crawl_span",
+    "throughput",
+    "top_pages",
+    "top_hosts",
+    "group_examples",
+)
+
+
+def write_report(db: database.Connection, workdir: Workdir, totals: dict[str, Any]) -> None:
+    database.run_script(db, __package__, "facts.sql", shown=_SHOWN)
+    facts = {view: _rows(db, view) for view in _VIEWS}
+    manifest = workdir.manifest()
+    with Network.open(workdir.network_file) as network:
+        page = _template().render(
+            **facts,
+            totals=totals,
+            manifest=manifest,
+            name=workdir.root.name,
+            funnel=funnel.steps(funnel.counts(db), manifest.source.is_edge_list),
+            changes=funnel.changes(db) if manifest.previous else None,
+            shown=_SHOWN,
+            broder=_BRODER,
+            verdicts=VERDICTS,
+            defaults=DEFAULTS,
+            url=lambda node: network.url(node) if network.has_urls else "",
+            meaning=lambda detail: Detail.labelled(detail).meaning,
+            charts=charts,
+        )
+    with publishing(workdir.report_file) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _rows(db: database.Connection, view: str) -> list[dict[str, Any]]:
+    return database.records(db.execute(f"FROM {view}"))
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "n": "{:,}".format,
+        "share": _share,
+        "real": _real,
+        "chance": lambda p: "< 0.01" if p < 0.01 else f"= {p:.2f}",
+        "sqrt": math.sqrt,
+        "counted": counted,
+        "duration": duration,
+        "bytes": amount_of_bytes,
+        "typed": shown,
+        "day": lambda moment: datetime.fromtimestamp(moment, UTC).date().isoformat(),
+    }
+    return environment.get_template("report.html")
+
+
+def _share(part: float, whole: float = 1) -> str:
+    share = part / whole if whole else 0
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def _real(value: float | None) -> str:
+    """To three digits."""
+    if not value:
+        return "none" if value is None else "0"
+    if abs(value) < 1e-4:
+        return f"{value:.1e}"
+    return f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"

@@ -1,0 +1,11 @@
+"""The part of a page that a scorer sees."""
+
+from typing import NamedTuple
+
+
+class PageText(NamedTuple):
+    """What a scorer is given. It returns a number from 0 to 1, and from 0.5 means on topic."""
+
+    url: str
+    title: str
+    text: str

@@ -1,0 +1,79 @@
+"""All settings together, by group and by key, and how a user's text becomes their values."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from recrawl.errors import RecrawlError
+from recrawl.settings.analysis import AnalysisSettings
+from recrawl.settings.crawl import CrawlSettings
+from recrawl.settings.declaring import Setting, declared
+from recrawl.settings.groups import (
+    DatabaseSettings,
+    FocusSettings,
+    ListSettings,
+    NetworkSettings,
+    SearchSettings,
+)
+
+GROUPS: dict[str, type] = {
+    "list": ListSettings,
+    "crawl": CrawlSettings,
+    "focus": FocusSettings,
+    "network": NetworkSettings,
+    "analysis": AnalysisSettings,
+    "search": SearchSettings,
+    "database": DatabaseSettings,
+}
+DECLARED: dict[str, Setting] = {
+    f"{section}.{name}": declaration
+    for section, group in GROUPS.items()
+    for name, declaration in declared(group).items()
+}
+DEFAULTS = {key: known.parse(known.default) for key, known in DECLARED.items()}
+
+
+@dataclass(frozen=True)
+class Settings:
+    list: ListSettings
+    crawl: CrawlSettings
+    focus: FocusSettings
+    network: NetworkSettings
+    analysis: AnalysisSettings
+    search: SearchSettings
+    database: DatabaseSettings
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "Settings":
+        """From values by full key, as in the manifest. A missing one has its default."""
+        groups: dict[str, dict[str, Any]] = {section: {} for section in GROUPS}
+        for key in DECLARED.keys() & values.keys():
+            section, name = key.split(".")
+            groups[section][name] = values[key]
+        return cls(**{section: GROUPS[section](**given) for section, given in groups.items()})
+
+
+def parse(texts: Mapping[str, str]) -> dict[str, Any]:
+    """Check settings as a user typed them."""
+    values = {}
+    for key, text in texts.items():
+        if key not in DECLARED:
+            guess = difflib.get_close_matches(key, DECLARED, n=1, cutoff=0)[0]
+            raise RecrawlError(f"There is no setting {key}. Did you mean {guess}?")
+        try:
+            values[key] = DECLARED[key].parse(text.strip())
+        except ValueError as expected:
+            typed = re.sub(r".*@", "...@", text) if key == "crawl.proxy" else text
+            raise RecrawlError(f"{key} is {typed!r}, but must be {expected}.") from None
+    return values
+
+
+def flag(key: str) -> str:
+    return "--" + key.replace(".", "-").replace("_", "-")
+
+
+def shown(value: object) -> str:
+    """A value as a user would type it."""
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
