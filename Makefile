@@ -15,12 +15,12 @@ lint: .venv/synced
 	$(BIN)/lint-imports
 
 quick: .venv/synced
-	$(PYTEST) -m "not thorough"
+	$(PYTEST) -m "not slow"
 
 test: lint quick
 
 test-all: test
-	$(PYTEST) -m thorough
+	$(PYTEST) -m slow
 
 lock: | $(UV)
 	$(UV) lock

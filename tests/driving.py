@@ -153,9 +153,9 @@ def run_recrawl(*arguments, cwd=None):
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=60)
 
 
-def thorough(*values):
+def slow(*values):
     """Parameters that only `make test-all` runs."""
-    return pytest.param(*values, marks=pytest.mark.thorough)
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def free_port() -> int:

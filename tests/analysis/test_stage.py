@@ -60,7 +60,7 @@ def test_the_views_and_totals_hold_what_the_functions_give(tmp_path):
     assert [key for key in totals if f"`{key}`" not in manual] == []
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edges", "nodes", "size"),
     [("", None, 0), ("", "0,http://a.example/", 1), ("0 0", None, 1), ("", "0\n1\n2", 3)],
@@ -78,7 +78,7 @@ def test_the_smallest_graphs(tmp_path, edges, nodes, size):
     assert "no page leads to another" in analysis_summary(workdir)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_only_the_measures_that_a_change_touches_are_redone(tmp_path):
     files = as_lines(weblike(60, 1)), as_lines((n, url(n)) for n in range(60))
     chosen = tmp_path / "preferred.csv"
@@ -95,7 +95,7 @@ def test_only_the_measures_that_a_change_touches_are_redone(tmp_path):
         analysed(workdir)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_graph_without_urls_takes_ids_as_roots(tmp_path):
     (roots := tmp_path / "roots").write_text("id\n# a remark\n2\n")
     totals = analysed(imported(tmp_path, "0 1\n1 2\n2 3\n3 4", analysis_roots=roots))
@@ -118,7 +118,7 @@ def test_names_stay_text_in_the_report(tmp_path):
     assert all(name in text for name in names)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_command_resumes_a_crawl_and_nothing_outlives_its_network(job, web):
     title = f"<title>{HOSTILE.replace('&', '&amp;')}</title>"
     web.pages["http://a.example/"] = page("/b", "/old", "/gone", head=title)

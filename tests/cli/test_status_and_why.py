@@ -13,7 +13,7 @@ from tests.simulated.server import Reply, Web, page, redirect, text
 A = "http://a.example"
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_status_during_after_a_stop_and_at_the_end(job, web):
     job.defaults |= {"connect_to": "none", "allow_private": True, "ip_delay": 0.2, "delay": 0.1}
     process = job.write_list(f"http://{web.connect_to}/{n}" for n in range(500)).start()

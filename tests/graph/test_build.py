@@ -63,7 +63,7 @@ def test_every_url_has_its_outcome_and_was_requested_once(crawled):
 
 
 @pytest.mark.parametrize(("seed", "max_redirects"), [(2, 0), (3, 1)])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_hops_off_the_list_are_limited(job, web, seed, max_redirects):
     model = GeneratedWeb(seed)
     model.listed = model.listed[::2]

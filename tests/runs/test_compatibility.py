@@ -53,7 +53,7 @@ def test_an_unreadable_manifest_is_explained(job, content, message):
         job.begin()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_raised_limit_asks_again_for_what_it_had_refused(job, web):
     web.pages |= {f"{A}robots.txt": text("User-agent: *\nCrawl-delay: 0.2"), A: page(B), B: page()}
     assert job.build([A, B], max_crawl_delay=0.1).network() == ([B], [])
@@ -63,7 +63,7 @@ def test_a_raised_limit_asks_again_for_what_it_had_refused(job, web):
 
 
 @pytest.mark.parametrize("url", [A, f"{A}robots.txt"])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_waits_follow_the_new_run_s_settings(job, web, url):
     busy = Reply(status=503, headers={"Retry-After": 500})
     web.pages |= {A: page()} | {url: in_turn(busy, page())}

@@ -8,7 +8,7 @@ from recrawl import RecrawlError
 from recrawl.cli.summary import summary
 from tests.analysis.test_stage import analysed
 from tests.crawl.planning.test_discovery import serve_sitemaps
-from tests.driving import Job, thorough
+from tests.driving import Job, slow
 from tests.simulated.generated import GeneratedWeb, Spot
 from tests.simulated.server import Reply, page, redirect
 
@@ -57,7 +57,7 @@ def url_edges(job):
 
 
 @pytest.mark.parametrize(
-    "given", [{}, thorough({"network_redirects": "merge", "lanes": 2})], ids=["keep", "merge"]
+    "given", [{}, slow({"network_redirects": "merge", "lanes": 2})], ids=["keep", "merge"]
 )
 def test_a_refresh_equals_a_crawl_from_nothing_and_lists_the_changes(job, web, given):
     model, rng = GeneratedWeb(seed=8, size=200), random.Random(8)
@@ -101,7 +101,7 @@ def test_a_refresh_equals_a_crawl_from_nothing_and_lists_the_changes(job, web, g
     new.build(previous=job.workdir.root, network_nodes="list", priority="pagerank")
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_an_unreachable_page_is_stale_through_several_refreshes(job, web):
     urls = [f"{A}/", f"{B}/", f"{B}/moved"]
     serve(web, {f"{A}/": page(*urls), f"{B}/": page(f"{A}/"), f"{B}/moved": redirect("/")})
@@ -140,7 +140,7 @@ def test_without_validators_the_content_decides(job, web):
     ]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_max_age_asks_for_nothing_recent_and_still_discovers(job, web):
     serve_sitemaps(web)
     given = {"depth": 2, "sitemaps": "true"}
@@ -161,7 +161,7 @@ def test_max_age_asks_for_nothing_recent_and_still_discovers(job, web):
 @pytest.mark.parametrize(
     "given", [{"store_text": "true"}, {"warc": "true"}, {"max_bytes": "1MB"}], ids=str
 )
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_page_is_fetched_whole_if_the_old_crawl_lacks_what_is_kept(job, web, given):
     downloads = serve(web, {f"{A}/": page()})
     job.build([f"{A}/"])
@@ -169,7 +169,7 @@ def test_a_page_is_fetched_whole_if_the_old_crawl_lacks_what_is_kept(job, web, g
     assert downloads == [f"{A}/"] * 2
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_under_a_budget_the_previous_pagerank_chooses(job, web):
     urls = [f"{A}/{name}" for name in ("a", "b", "c", "popular", "second")]
     web.pages |= {url: page("/popular") for url in urls} | {f"{A}/popular": page("/second")}
@@ -181,7 +181,7 @@ def test_under_a_budget_the_previous_pagerank_chooses(job, web):
     assert web.requested()[:2] == urls[3:]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_previous_crawl_that_cannot_serve_is_refused(job, web):
     job.crawl([f"{A}/"])
     new = next_job(job, web).write_list([f"{A}/"])
@@ -195,7 +195,7 @@ def test_a_previous_crawl_that_cannot_serve_is_refused(job, web):
         new.begin(previous=job.workdir.root)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_damaged_copy_is_made_again_only_from_the_same_crawl(job, web):
     serve(web, {f"{A}/": page("/x")})
     job.build([f"{A}/"])

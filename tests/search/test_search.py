@@ -274,7 +274,7 @@ def test_the_command(indexed, monkeypatch):
     ]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
     urls = [f"{A}/french", f"{A}/run", f"{A}/later"]
     web.pages |= PAGES | {urls[2]: english("Later", "newcomer")}
@@ -292,14 +292,14 @@ def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
     assert not indexing.receipt(workdir).holds()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_pages_that_are_no_nodes_are_counted(job, web):
     web.pages |= PAGES
     workdir = index(job.build([f"{A}/old"], store_text="true", network_nodes="list").workdir)
     assert "1 that the network's settings drop" in index_summary(workdir)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_server_follows_a_new_index_and_a_new_thesaurus(job, web):
     web.pages |= PAGES
     workdir = index(job.build([f"{A}/french", f"{A}/run"], store_text="true").workdir)
@@ -317,7 +317,7 @@ def test_a_server_follows_a_new_index_and_a_new_thesaurus(job, web):
         Engine(workdir)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_build_that_fails_leaves_the_old_index(job, web, monkeypatch):
     web.pages |= PAGES
     workdir = index(job.build([f"{A}/run"], store_text="true").workdir)

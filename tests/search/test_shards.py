@@ -120,7 +120,7 @@ def test_a_beginning_matches_as_a_scan_does_however_many_endings_it_has(drawn, s
         assert {r.url for r in engine.search(f'text:"{start}*"', 99).results} == expected
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_phrase_with_too_many_endings_is_refused(job, web):
     web.pages[f"{A}/"] = english("Herd", " ".join(f"the elk{n}" for n in range(17_000)))
     engine = Engine(index(job.build([*web.pages], store_text="true").workdir))

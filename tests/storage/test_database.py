@@ -4,7 +4,7 @@ import pytest
 from recrawl.storage import database
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize("cores", [2, 64])
 def test_more_cores_need_no_more_memory_for_long_texts(tmp_path, cores):
     pages, file = 8192, tmp_path / "texts.parquet"

@@ -97,7 +97,7 @@ def assert_succeeds(process):
     return result
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_killed_worker_s_lane_is_taken_over(job, web, model, cluster):
     workers = [cluster.start(), cluster.start()]
     cluster.await_lanes(2)
@@ -113,7 +113,7 @@ def test_a_killed_worker_s_lane_is_taken_over(job, web, model, cluster):
 
 
 @pytest.mark.parametrize("wakes", ["in mid-crawl", "after the end"])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_frozen_worker_does_no_harm_when_it_wakes(job, web, model, cluster, wakes):
     awake, frozen = cluster.start(), cluster.start()
     cluster.await_lanes(2)
@@ -136,7 +136,7 @@ def test_a_frozen_worker_does_no_harm_when_it_wakes(job, web, model, cluster, wa
     assert web.shortest_gap() >= DELAY
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_late_worker_joins_up_to_the_lanes_that_are_set(job, web, cluster):
     urls = [f"http://{host}.example/{n}" for host in "abcdef" for n in range(45)]
     web.pages |= dict.fromkeys(urls, page("/0"))
@@ -164,7 +164,7 @@ def test_a_missing_luigid_is_one_clear_error(job):
     assert "Traceback" not in result.stderr
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_lanes_go_on_without_luigid_and_few_words_are_lost_on_it(job, web, cluster):
     (job.folder / "luigi.cfg").write_text("[core]\nrpc-retry-wait = 0\n")
     urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(25)]

@@ -52,7 +52,7 @@ def test_two_workers_build_the_true_network_politely(job, web):
     assert {"recrawl", "curl", "duckdb", "public_suffix_list"} <= run["versions"].keys()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_sample_web_runs_and_stays_out_of_a_real_list_s_way(job, web):
     shutil.copy(ROOT / "luigi.cfg", job.folder)
     result = run_luigi(cwd=job.folder)
@@ -75,7 +75,7 @@ def test_the_sample_web_runs_and_stays_out_of_a_real_list_s_way(job, web):
     assert web.shortest_gap() >= 1.0
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_network_setting_rebuilds_without_fetching(job, web):
     web.pages |= {A: redirect("https://a.example/"), "https://a.example/": page(B), B: page(A)}
     first = job.write_list([A, B]).luigi()
@@ -96,7 +96,7 @@ def test_a_network_setting_rebuilds_without_fetching(job, web):
     assert len(web.log) == requests
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_flags_beat_luigi_cfg_which_may_name_the_list(job, web):
     job.write_list([A])
     (job.folder / "luigi.cfg").write_text(
@@ -124,7 +124,7 @@ def test_flags_beat_luigi_cfg_which_may_name_the_list(job, web):
         ([], "[BuildNetwork]\nurl = urls.txt", "has no key url"),
     ],
 )
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_mistake_gets_one_message_and_changes_nothing(job, web, arguments, config, message):
     job.write_list([A])
     (job.folder / "luigi.cfg").write_text(config)
@@ -135,7 +135,7 @@ def test_a_mistake_gets_one_message_and_changes_nothing(job, web, arguments, con
     assert not web.log
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_an_unusable_list_fails_and_does_not_bind_the_workdir(job):
     assert "line 1 is 'hello world'" in the_error(
         job.write_list(["hello world"]).luigi("--workers", 2)
@@ -143,7 +143,7 @@ def test_an_unusable_list_fails_and_does_not_bind_the_workdir(job):
     assert job.write_list([A]).luigi().returncode == 0
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_moved_workdir_resumes_and_answers_queries(job, web):
     web.pages[A] = page()
     job.build([A, B])
@@ -153,7 +153,7 @@ def test_a_moved_workdir_resumes_and_answers_queries(job, web):
 
 
 @pytest.mark.parametrize("on_terminal", [True, False])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(job, on_terminal, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     job.write_list(f"{A}{n}" for n in range(30))
@@ -170,7 +170,7 @@ def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(job, on_terminal, m
     assert (b"\r" in shown) == (b"[#" in shown) == on_terminal
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_limit_on_open_files_is_raised_or_named(job, web):
     urls = [f"http://{n}.example/" for n in range(150)]
     web.pages |= dict.fromkeys(urls, page())

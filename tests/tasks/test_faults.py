@@ -26,7 +26,7 @@ def model(job, web):
 @pytest.mark.parametrize(
     ("workers", "number"), [(1, signal.SIGKILL), (2, signal.SIGSTOP), (2, signal.SIGTERM)]
 )
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_lane_that_dies_or_stalls_is_run_again(job, web, model, workers, number):
     process = job.start("--workers", workers, delay=0.15, stall_time=2)
     wait_until(lambda: len(web.log) > 50)
@@ -37,14 +37,14 @@ def test_a_lane_that_dies_or_stalls_is_run_again(job, web, model, workers, numbe
     assert web.shortest_gap() >= 0.15
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_kills_torn_writes_and_outages_change_nothing(tmp_path):
     counts = Ordeal(tmp_path, seed=1, size=150).run(kills=9)
     assert counts["crawls with another network"] == counts["gaps under the delay"] == 0
     assert counts["crawls"] > 0
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_stop_seals_what_was_fetched(job, web, model):
     process = job.start("--workers", 2, delay=0.3)
     wait_until(lambda: len(web.requested()) > 40)
@@ -54,7 +54,7 @@ def test_a_stop_seals_what_was_fetched(job, web, model):
     assert not job.workdir.journals()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_frozen_run_blames_no_server(job, web):
     urls = [f"http://{n}.example/" for n in range(3)]
     web.pages |= dict.fromkeys(urls, page(wait=0.5))
@@ -68,7 +68,7 @@ def test_a_frozen_run_blames_no_server(job, web):
     assert job.results() == dict.fromkeys(urls, ("ok", "html"))
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_full_disk_is_one_clear_error_and_the_run_resumes(job, web):
     urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(150)]
     web.pages |= dict.fromkeys(urls, page(*range(400)))
@@ -93,7 +93,7 @@ def flip_a_byte(path):
 
 
 @pytest.mark.parametrize("harm", [flip_a_byte, lambda path: os.truncate(path, 100), Path.unlink])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_only_a_damaged_file_s_urls_are_fetched_again(job, web, monkeypatch, harm):
     monkeypatch.setattr(recorder, "SEAL_BYTES", 5000)
     urls = [f"http://a.example/{n}" for n in range(40)]
@@ -108,7 +108,7 @@ def test_only_a_damaged_file_s_urls_are_fetched_again(job, web, monkeypatch, har
     assert sorted(web.requested()[40:]) == sorted(lost)
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_damage_to_every_other_file_is_mended_without_fetching(job, web):
     url = "http://a.example/"
     web.pages[url] = Reply(status=500)

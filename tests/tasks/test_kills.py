@@ -30,7 +30,7 @@ def unbroken_bytes(model, folder):
     return job.workdir.network_file.read_bytes()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_random_kills_repeat_only_the_last_two_seconds(job, web):
     model = GeneratedWeb(seed=5, size=900)
     model.serve_on(web)
@@ -104,7 +104,7 @@ def test_kills_between_the_steps_of_every_stage(job, web, monkeypatch):
     assert not list(job.workdir.root.rglob("*.draft"))
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_workdir_alone_resumes_with_its_settings_and_without_its_list(job, web):
     urls = [f"http://a.example/{n}" for n in range(12)]
     web.pages |= dict.fromkeys(urls, page("/0"))
@@ -125,7 +125,7 @@ def test_the_workdir_alone_resumes_with_its_settings_and_without_its_list(job, w
     ("number", "send"),
     [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGKILL, os.kill)],
 )
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_stop_leaves_no_process_and_no_traceback(job, web, workers, number, send):
     process = job.write_list(f"http://{h}.example/{n}" for h in "ab" for n in range(500)).start(
         "--workers", workers, delay=0.1
@@ -139,7 +139,7 @@ def test_a_stop_leaves_no_process_and_no_traceback(job, web, workers, number, se
         assert "Stopped. To resume: luigi --module pipeline BuildNetwork --urls" in result.stderr
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_second_run_is_refused_while_the_first_crawls(job, web):
     first = job.write_list(f"http://a.example/{n}" for n in range(900)).start(delay=0.1)
     try:

@@ -7,7 +7,7 @@ import pytest
 from tests.driving import ROOT, run_luigi
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_wheel_s_files_alone_run_the_sample(tmp_path, monkeypatch):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True, timeout=60)

@@ -9,7 +9,7 @@ A = "http://a.example"
 UNCLOSED = "<p>" + "".join(f"<b id={n}>" for n in range(20))
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_hostile_pages_are_that_page_s_problem(job, web):
     bodies = {
         "deep": "<a href=/1>" + "<div>" * 100_000 + "<a href=/2>",
@@ -60,7 +60,7 @@ turbohtml.parse = parse
         ("time.sleep(1000)", True, ("ok", "html")),
     ],
 )
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_page_fails_only_if_it_kills_twice(job, web, monkeypatch, fault, once, result):
     (job.folder / "sitecustomize.py").write_text(_FAULTY_PARSER.format(fault=fault, once=once))
     monkeypatch.setenv("PYTHONPATH", str(job.folder))

@@ -9,7 +9,7 @@ import pytest
 from recrawl import RecrawlError
 from recrawl.cli.summary import summary
 from recrawl.cli.why import why
-from tests.driving import finish, thorough, wait_until
+from tests.driving import finish, slow, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, page, redirect, text
 from tests.tasks.test_kills import kill
@@ -40,7 +40,7 @@ def assert_is_true(job, model, depth, scope):
 
 @pytest.mark.parametrize(
     ("scope", "limits"),
-    [("domain", [1, 2]), *(thorough(s, [1, 2, "unlimited"]) for s in ("host", "domain", "any"))],
+    [("domain", [1, 2]), *(slow(s, [1, 2, "unlimited"]) for s in ("host", "domain", "any"))],
 )
 def test_each_depth_and_scope_gives_the_true_graph(job, web, scope, limits):
     model = GeneratedWeb(seed=3, size=150)
@@ -55,7 +55,7 @@ def test_each_depth_and_scope_gives_the_true_graph(job, web, scope, limits):
     assert job.sql("SELECT url FROM pages WHERE on_list") == [tuple(model.listed)]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_kills_change_nothing(job, web):
     model = GeneratedWeb(seed=4, size=120)
     model.serve_on(web)
@@ -73,7 +73,7 @@ def test_kills_change_nothing(job, web):
     assert web.shortest_gap() >= 0.05
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_shorter_way_that_is_found_later_counts_and_a_narrower_depth_drops_nothing(job, web):
     web.pages |= {f"{A}/": page("/long", "/down"), f"{A}/down": Reply(status=500)}
     web.pages |= {f"{A}/{a}": page(f"/{b}") for a, b in pairwise(["long", "longer", "x", "y", "z"])}
@@ -87,7 +87,7 @@ def test_a_shorter_way_that_is_found_later_counts_and_a_narrower_depth_drops_not
     assert depths(job.build(depth=1)).keys() == found.keys()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_start_page_that_has_moved_takes_its_scope_along_and_other_redirects_do_not(job, web):
     web.pages[f"{A}/"] = redirect(f"{B}/")
     web.pages[f"{B}/"] = page("/out")
@@ -171,10 +171,10 @@ def real_site(trap_start):
 @pytest.mark.parametrize(
     ("first", "trap", "given", "most"),
     [
-        thorough("/x/", lambda url: ["x/", "y/"], {"max_repeats": 2}, 9),
+        slow("/x/", lambda url: ["x/", "y/"], {"max_repeats": 2}, 9),
         ("/cal?day=1", lambda url: [f"?day={3 * number(url) + n}" for n in range(3)], {}, 51),
-        thorough("/p/1", lambda url: [f"/p/{number(url) + 1}"], {"max_series": 4}, 4),
-        thorough(
+        slow("/p/1", lambda url: [f"/p/{number(url) + 1}"], {"max_series": 4}, 4),
+        slow(
             "/s?id=1",
             lambda url: [f"?id={9 * number(url) + n}" for n in range(9)],
             {"max_pages": 40},
@@ -201,7 +201,7 @@ def test_traps_end_and_leave_the_budget_to_real_pages(job, web, first, trap, giv
         ("/2024/05/a-story-{}", False),
     ],
 )
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_what_looks_like_a_calendar(job, web, pattern, is_calendar):
     web.pages[f"{A}/2024/"] = page(*map(pattern.format, range(1, 6)))
     found = depths(job.crawl(web.pages, depth=1, max_calendar_pages=2))
@@ -228,7 +228,7 @@ def serve_sitemaps(web):
     }
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_sitemaps(job, web):
     serve_sitemaps(web)
     assert depths(job.build([f"{A}/"], depth=2)) == {f"{A}/": 0}
@@ -237,7 +237,7 @@ def test_sitemaps(job, web):
     assert len(web.requested()) == len(set(web.requested())) == 9
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_sitemap_that_is_away_is_reported_and_can_be_asked_for_again(job, web):
     serve_sitemaps(web)
     working, web.pages[f"{A}/s.txt"] = web.pages[f"{A}/s.txt"], Reply(status=503)

@@ -79,7 +79,7 @@ def test_every_run_says_what_bounds_it(job, capsys):
     assert "at least 4h 00m, for the 7,200 URLs of b.example" in capsys.readouterr().err
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_sample_is_seeded_and_a_plain_run_completes_it(job, web):
     model = GeneratedWeb(seed=9)
     model.serve_on(web)
@@ -101,7 +101,7 @@ def test_a_sample_is_seeded_and_a_plain_run_completes_it(job, web):
     assert not job.workdir.manifest().partial
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_what_a_sample_could_not_reach_is_asked_again_by_the_full_run(job, web):
     web.pages |= dict.fromkeys(pages(A, 4), Reply(status=503))
     job.build(pages(A, 4), sample=2)
@@ -126,7 +126,7 @@ def test_a_projection_is_near_the_truth(job, web):
     assert f"Duration   {round(2001 * (0.004 + answer))}s, set by the host h0.example" in text
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_partial_builds_what_is_settled_and_fetches_nothing(job, web):
     web.pages |= dict.fromkeys(pages(A, 9), page(*range(9)))
     job.crawl(pages(A, 9), sample=3)

@@ -110,7 +110,7 @@ def serve_two_topics(web):
             paths += children
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_focused_crawl_follows_the_links_of_relevant_pages_first(job, web, examples):
     serve_two_topics(web)
     job.crawl([f"{A}/"], depth="unlimited", max_pages=70, **examples)

@@ -14,7 +14,7 @@ from recrawl.errors import TryAgain
 from recrawl.lists.stage import read_list
 from recrawl.runs.crawl_request import CrawlRequest
 from recrawl.runs.history import FetchOptions, Worker
-from tests.driving import free_port, thorough
+from tests.driving import free_port, slow
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, hang_up, in_turn, page, stall
 
@@ -37,7 +37,7 @@ def go_away(web, after, seconds, hosts=None):
     web.is_away = is_away
 
 
-@pytest.mark.parametrize(("lanes", "retries"), [thorough(1, 0), (2, 2)])
+@pytest.mark.parametrize(("lanes", "retries"), [slow(1, 0), (2, 2)])
 def test_an_outage_longer_than_all_retries_changes_nothing(job, web, lanes, retries, capsys):
     model = GeneratedWeb(seed=8)
     model.serve_on(web)
@@ -52,7 +52,7 @@ def test_an_outage_longer_than_all_retries_changes_nothing(job, web, lanes, retr
     assert "Online again" in messages
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_past_its_patience_the_command_exits_75_and_later_resumes(job, web):
     urls = site(web, A, 20) + site(web, B, 20)
     go_away(web, after=12, seconds=1000)
@@ -70,7 +70,7 @@ def test_past_its_patience_the_command_exits_75_and_later_resumes(job, web):
 
 
 @pytest.mark.parametrize("lanes", [1, 2])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_if_no_host_ever_answered_nothing_is_settled(job, web, lanes):
     web.is_away = lambda _: True
     with pytest.raises(TryAgain, match="--crawl-accept-failures true"):
@@ -82,7 +82,7 @@ def test_if_no_host_ever_answered_nothing_is_settled(job, web, lanes):
 
 
 @pytest.mark.parametrize("lanes", [1, 3])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_stretch_of_dead_hosts_is_no_outage(job, web, lanes, capsys):
     dead = [f"http://dead{n}.example/" for n in range(150)]
     web.is_away = lambda host: host.startswith("dead")
@@ -97,9 +97,9 @@ def test_a_stretch_of_dead_hosts_is_no_outage(job, web, lanes, capsys):
 
 @pytest.mark.parametrize("size", [1, 60])
 @pytest.mark.parametrize("after", [0, 3])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_host_that_is_away_for_long_is_asked_again_at_the_end(job, web, size, after):
-    slow = site(web, A, 20, page(wait=0.1))
+    long = site(web, A, 20, page(wait=0.1))
     urls = site(web, B, size + after)
 
     def is_away(host):
@@ -107,24 +107,24 @@ def test_a_host_that_is_away_for_long_is_asked_again_at_the_end(job, web, size, 
         return host == "b.example" and answered[host] >= after and answered["a.example"] < 20
 
     web.is_away = is_away
-    assert job.crawl(slow + urls).results() == dict.fromkeys(slow + urls, ("ok", "html"))
+    assert job.crawl(long + urls).results() == dict.fromkeys(long + urls, ("ok", "html"))
     assert web.missed
 
 
 @pytest.mark.parametrize("status", [429, 502, 503, 504])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_server_that_is_busy_for_long_is_asked_again_at_the_end(job, web, status):
-    slow = site(web, A, 10, page(wait=0.1))
+    long = site(web, A, 10, page(wait=0.1))
     urls = site(web, B, 2, lambda request: Reply(status=200 if is_over() else status)(request))
 
     def is_over():
-        return set(slow) <= set(web.requested())
+        return set(long) <= set(web.requested())
 
-    assert job.crawl(slow + urls).results() == dict.fromkeys(slow + urls, ("ok", "html"))
+    assert job.crawl(long + urls).results() == dict.fromkeys(long + urls, ("ok", "html"))
 
 
 @pytest.mark.parametrize("period", [2, 3])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_rate_limit_that_lets_other_pages_through_loses_none(job, web, period):
     def limited(request):
         Reply(status=200 if len(web.log) % period else 429)(request)
@@ -149,7 +149,7 @@ def test_a_page_that_brings_its_server_down_is_the_only_one_lost(job, web):
     }
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_lane_whose_only_site_dies_is_no_outage(job, web):
     urls = site(web, A, 8) + site(web, B, 8)
     web.is_away = lambda host: host == "b.example" and f"{B}/" in "".join(web.requested())
@@ -157,7 +157,7 @@ def test_a_lane_whose_only_site_dies_is_no_outage(job, web):
     assert Counter(outcome for outcome, _ in job.results().values()) == {"ok": 9, "unreachable": 7}
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_long_queue_is_not_left_until_the_end(job, web, monkeypatch):
     monkeypatch.setattr(plan, "LONG_QUEUE", 5)
     monkeypatch.setattr(plan, "LONG_QUEUE_REST", 0)
@@ -169,7 +169,7 @@ def test_a_long_queue_is_not_left_until_the_end(job, web, monkeypatch):
 
 
 @pytest.mark.parametrize("robots", [hang_up, Reply(status=404)])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_huge_host_that_never_answers_is_given_up_early(job, web, robots):
     urls = site(web, B, 5000, stall)
     web.pages[f"{B}/robots.txt"] = robots
@@ -189,7 +189,7 @@ def test_a_host_that_answers_is_never_given_up(job, web):
     assert max(Counter(web.requested()).values()) == 3
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_retry_unreachable_asks_for_just_those(job, web):
     urls = site(web, A, 3) + site(web, B, 2)
     web.pages[f"{A}/0"] = in_turn(*[Reply(status=500)] * 5, page(f"{B}/0"))

@@ -123,7 +123,7 @@ def test_the_larger_of_our_delay_and_theirs_holds(job, web):
 
 
 @pytest.mark.parametrize("form", ["seconds", "date", "beyond the cap"])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_retry_after_holds_back_the_whole_host(job, web, form):
     def busy(request):
         values = {"seconds": 1, "date": formatdate(time.time() + 2, usegmt=True)}

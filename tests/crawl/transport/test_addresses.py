@@ -69,7 +69,7 @@ def urls_of(web, *names, each=1):
     return [f"http://{name}.example:{web.port}/{n}" for name in names for n in range(each)]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_missing_host_is_told_from_a_failing_resolver(direct, web):
     look_up = table_with(missing=failing(socket.EAI_NONAME), broken=failing(socket.EAI_AGAIN))
     urls = urls_of(web, "missing", "broken", "a")
@@ -89,7 +89,7 @@ def test_a_name_is_looked_up_once(direct, web):
     assert look_up.asked == {"a.example": 1, "b.example": 1}
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_name_that_never_resolves_holds_up_no_other(direct, web):
     over = threading.Event()
     look_up = table_with(aaa=lambda: over.wait(60) and [])
@@ -104,7 +104,7 @@ def test_a_name_that_never_resolves_holds_up_no_other(direct, web):
 
 
 @pytest.mark.parametrize("code", [socket.EAI_AGAIN, socket.EAI_NONAME])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_resolver_outage_costs_nothing_though_known_hosts_answer(direct, web, code):
     """The moved pages lead to new names just when no name resolves."""
     listed, targets = urls_of(web, "a", each=8), urls_of(web, *range(8))
@@ -121,7 +121,7 @@ def test_a_resolver_outage_costs_nothing_though_known_hosts_answer(direct, web, 
 
 
 @pytest.mark.parametrize("has_worked", [False, True])
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_a_host_without_a_name_does_not_vouch_for_the_resolver(direct, web, has_worked):
     literal = f"http://127.0.0.1:{web.port}/"
     [named, target] = urls_of(web, "a", "b")
@@ -178,7 +178,7 @@ def test_a_proxy_takes_every_request_and_its_password_is_not_stored(direct, web,
     assert "secret" not in direct.workdir.manifest_file.read_text()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [407, 502])
 def test_a_proxy_s_own_errors_are_not_blamed_on_the_pages(direct, web, status):
     web.pages["http://a.example/robots.txt"] = Reply(status=status)

@@ -197,7 +197,7 @@ def test_chains_and_loops_end(job, web):
     assert len(web.requested()) == len(set(web.requested())) == 11
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_pages_full_of_links_are_cut_and_sealed_in_small_parts(job, web):
     urls = [f"{A}/{n}" for n in range(6)]
     web.pages |= dict.fromkeys(urls, page(*(f"{n:060}" for n in range(100_005))))

@@ -113,7 +113,7 @@ def test_a_site_counts_its_pages_and_the_edges_within_it(workdir):
     assert sites[:2] == [["0", "a.example", "16", str(within)], ["1", "alone.example", "1", "0"]]
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "size"), [("", 0), ("3 1", 4)])
 def test_graphs_without_urls(tmp_path, text, size):
     workdir = imported(tmp_path, text)

@@ -136,7 +136,7 @@ def test_a_new_import_replaces_the_graph_and_its_exports(tmp_path):
     assert not workdir.exports.exists()
 
 
-@pytest.mark.thorough
+@pytest.mark.slow
 def test_the_command(tmp_path):
     def run(task, *flags):
         return run_luigi(*flags, cwd=tmp_path, task=task)
