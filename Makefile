@@ -22,6 +22,9 @@ test: lint quick
 test-all: test
 	$(PYTEST) -m slow
 
+luigi.cfg: $(wildcard recrawl/settings/*.py) tasks/runtime/config_file.py | .venv/synced
+	$(BIN)/python -m tasks.runtime.config_file > $@.draft && mv $@.draft $@
+
 lock: | $(UV)
 	$(UV) lock
 

@@ -13,6 +13,7 @@ from benchmarks import peers
 from benchmarks.compression import read_graph
 from benchmarks.measure import Usage, job_folder, luigi, measure
 from recrawl.storage import views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
 _MEMORY_CAP = 12 * 10**9
@@ -46,7 +47,7 @@ def analyse(folder: Path) -> None:
     peer = [sys.executable, Path(peers.__file__).with_name("igraph_pagerank.py")]
     files = ["run/exports/page-edgelist/edges.tsv", totals["nodes"], "igraph.npz"]
     show("igraph, with reading", measure([*peer, *files], folder, memory_cap=_MEMORY_CAP))
-    with np.load(folder / "igraph.npz") as theirs, views.session(workdir) as db:
+    with np.load(folder / "igraph.npz") as theirs, views.session(Run.load(workdir)) as db:
         ours = db.execute("SELECT pagerank FROM ranks ORDER BY id").fetchnumpy()["pagerank"]
         distance = np.abs(ours - theirs["scores"]).sum()
         print(f"igraph's PageRank: {theirs['seconds']:.1f} s, {distance:.1e} from ours in L1")

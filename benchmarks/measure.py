@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, NamedTuple
 
 from recrawl.storage import views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
 BIN = Path(sys.executable).parent
@@ -130,7 +131,7 @@ def write_list(folder: Path, urls: Iterable[str]) -> None:
 
 
 def rows(folder: Path, sql: str) -> list[Any]:
-    with views.session(Workdir(folder / "run")) as db:
+    with views.session(Run.load(Workdir(folder / "run"))) as db:
         return db.execute(sql).fetchall()
 
 

@@ -22,7 +22,7 @@ def _checksum(path: Path, _state: object) -> str:
 
 
 def publish_sealed(draft: Path, path: Path) -> None:
-    """As NAME.CHECKSUM.SUFFIX, so that one rename publishes the file and its checksum."""
+    """Names it NAME.CHECKSUM.SUFFIX, so that one rename publishes a file and its checksum."""
     publish(draft, path.with_suffix(f".{checksum(draft)}{path.suffix}"))
 
 

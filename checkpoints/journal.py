@@ -11,8 +11,10 @@ from pathlib import Path
 import msgspec
 
 from checkpoints.publish import sync
+from checkpoints.versions import check_version
 
-SUFFIX = ".v1.jsonl"
+VERSION = 1
+SUFFIX = f".v{VERSION}.jsonl"
 _ROW = slice(len(b'{"crc":"00000000","row":'), -len(b"}\n"))
 
 
@@ -40,6 +42,14 @@ class Journal:
     def close(self) -> None:
         with self._file:
             self.sync()
+
+
+def find(folder: Path, pattern: str) -> list[Path]:
+    """The journals whose names match the pattern. One from a later release is an error."""
+    paths = sorted(folder.glob(f"{pattern}.v[0-9]*.jsonl"))
+    for path in paths:
+        check_version(path, int(path.suffixes[-2].removeprefix(".v")), VERSION)
+    return paths
 
 
 def salvage(path: Path, copy: Path) -> None:

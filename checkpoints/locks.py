@@ -52,9 +52,11 @@ def is_locked(path: Path) -> bool:
 
 
 class RunLock:
-    """Taken by any process forked after its making, and held until the last of them has ended.
+    """A lock that lasts until the last process of a run has ended, whichever of them took it.
 
-    The locked file waits in a socket that they all have open.
+    Luigi runs each task in a forked process, and a lock taken there would end with the task. So
+    the locked file is sent into a socket that was opened before the forks. It stays open, and
+    locked, for as long as any process has that socket.
     """
 
     def __init__(self) -> None:
@@ -71,4 +73,4 @@ class RunLock:
 
     def release(self) -> None:
         with suppress(BlockingIOError):
-            self._outlet.recv(1)  # Which discards the file.
+            self._outlet.recv(1)  # Receiving the message closes the file that it carries.

@@ -8,25 +8,29 @@ import msgspec
 
 from checkpoints.errors import CheckpointError
 from checkpoints.publish import publish_json
+from checkpoints.versions import read_json
 
-VERSION = 1
+VERSION = 2
+"""Of the workdir as a whole. It rises whenever the last release could misread what is stored."""
 
 
 class Source(msgspec.Struct):
-    """The input file."""
+    """The input file that the network comes from."""
 
+    kind: str
+    """The name of one of the kinds in recrawl/storage/sources.py."""
     path: str
     sha256: list[str]
-    """Of each file known to hold the same entries, however saved or ordered."""
+    """The digest of each file that is known to hold the same entries, however saved or ordered."""
     is_sample_web: bool = False
     fingerprint: str | None = None
-    """Of the set of entries. Once it is known, the workdir belongs to this input."""
-    is_edge_list: bool = False
-    """Whether the graph was imported, and not crawled. Another import may replace it."""
+    """A hash of the set of entries. Once it is known, the workdir belongs to this input."""
     node_file: str | None = None
 
 
 class RunRecord(msgspec.Struct, kw_only=True):
+    """One start of a command that had work to do."""
+
     id: str
     started: datetime
     finished: datetime | None = None
@@ -40,12 +44,9 @@ class RunRecord(msgspec.Struct, kw_only=True):
     versions: dict[str, str]
 
 
-class _Header(msgspec.Struct):
+class Manifest(msgspec.Struct):
     format: Literal["recrawl-workdir"]
     version: int
-
-
-class Manifest(_Header):
     source: Source = msgspec.field(name="list")
     runs: list[RunRecord]
     previous: str | None = None
@@ -62,15 +63,11 @@ class Manifest(_Header):
 
     @classmethod
     def load(cls, path: Path) -> "Manifest":
-        content = path.read_bytes()
         try:
-            version = msgspec.json.decode(content, type=_Header).version
-            if version > VERSION:
-                raise CheckpointError(
-                    f"{path} has format version {version}, and this recrawl reads up to "
-                    f"{VERSION}. Upgrade recrawl."
-                )
-            return msgspec.json.decode(content, type=cls)
+            content = read_json(path, dict, VERSION)
+            if content["version"] == 1 and isinstance(source := content.get("list"), dict):
+                source["kind"] = "edges" if source.get("is_edge_list") else "list"
+            return msgspec.convert(content, cls)
         except msgspec.DecodeError as error:
             raise CheckpointError(
                 f"{path} is damaged or not a recrawl manifest ({error}). "
@@ -78,4 +75,5 @@ class Manifest(_Header):
             ) from None
 
     def save(self, path: Path) -> None:
+        self.version = VERSION
         publish_json(path, self)

@@ -1,7 +1,14 @@
-"""A receipt says that a stage's files were built from certain inputs."""
+"""A receipt records what a stage's files were built from.
+
+A stage issues its receipt last, once all its files are in place. From then on it counts as done
+for as long as the receipt *holds*: its basis is what the stage would build from today, and its
+files still exist. So a kill, a new input, another setting and a corrected algorithm all lead to
+the same thing, which is that the stage runs again.
+"""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,52 +17,77 @@ import msgspec
 
 from checkpoints.checksums import checksum
 from checkpoints.publish import publish_json
+from checkpoints.versions import read_json
 
-VERSION = 1
+VERSION = 2
 
 
-class _Issued(msgspec.Struct):
+class Basis(msgspec.Struct, kw_only=True):
+    """All that a stage's files depend on."""
+
+    logic: dict[str, int] = {}
+    """The version of the code that made them, and of the code that made their inputs, by stage."""
+    inputs: Any = None
+    """Any JSON value, such as the fingerprints of other files."""
+    settings: dict[str, Any] = {}
+    """Only those that differ from their defaults, so that a new setting outdates nothing."""
+
+
+class _Issued(Basis, kw_only=True):
     version: int
-    inputs: Any
-    checksums: list[str]
+    checksums: dict[str, str] | list[str]
+    """By path from the receipt. Version 1 has a list, in the order of the outputs."""
 
 
 @dataclass(frozen=True)
 class Receipt:
     path: Path
-    inputs: object
-    """Any JSON value: the settings and fingerprints that the outputs depend on."""
+    basis: Basis
     outputs: Sequence[Path] = ()
+    from_version_1: Callable[[Any], Basis] | None = None
+    """Works out the basis from the `inputs` of version 1, which had no other field for it."""
 
-    def holds(self) -> bool:
-        """Whether it was issued for these very inputs, and the outputs are still there."""
-        issued = self._issued()
+    def holds(self, *, any_logic: bool = False) -> bool:
+        """Whether it was issued for this very basis, and the outputs are still there."""
+        issued: Basis | None = (found := self._issued())
+        if found and found.version == 1:
+            issued = self.from_version_1 and self.from_version_1(found.inputs)
         return (
             issued is not None
-            and issued.inputs == msgspec.to_builtins(self.inputs)
+            and (any_logic or issued.logic == self.basis.logic)
+            and issued.inputs == msgspec.to_builtins(self.basis.inputs)
+            and issued.settings == self.basis.settings
             and all(output.exists() for output in self.outputs)
         )
 
     def damaged(self) -> list[Path]:
-        """The outputs that have changed since. This reads them all."""
-        issued = self._issued()
-        expected = zip(self.outputs, issued.checksums if issued else [], strict=False)
-        return [path for path, value in expected if path.exists() and checksum(path) != value]
+        """The outputs that have changed since it was issued. This reads them all."""
+        outputs = self._named_outputs()
+        sums = issued.checksums if (issued := self._issued()) else {}
+        if isinstance(sums, list):
+            sums = dict(zip(outputs, sums, strict=True)) if len(sums) == len(outputs) else {}
+        known = ((path, sums[name]) for name, path in outputs.items() if name in sums)
+        return [path for path, value in known if path.exists() and checksum(path) != value]
 
     def issue(self) -> None:
-        publish_json(self.path, _Issued(VERSION, self.inputs, list(map(checksum, self.outputs))))
+        sums = {name: checksum(path) for name, path in self._named_outputs().items()}
+        basis = msgspec.structs.asdict(self.basis)
+        publish_json(self.path, _Issued(**basis, version=VERSION, checksums=sums))
 
     def revoke(self) -> None:
         """Call before changing the outputs, so that a half-done rebuild never counts."""
         self.path.unlink(missing_ok=True)
 
+    def _named_outputs(self) -> dict[str, Path]:
+        return {os.path.relpath(path, self.path.parent): path for path in self.outputs}
+
     def _issued(self) -> _Issued | None:
         try:
-            return msgspec.json.decode(self.path.read_bytes(), type=_Issued)
+            return read_json(self.path, _Issued, VERSION)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
 
 
 def fingerprint(files: Iterable[Path]) -> str:
-    """Of their names, which is enough for sealed files."""
+    """Hashes only the files' names, which is enough for sealed files: a name has the checksum."""
     return hashlib.sha256(msgspec.json.encode(sorted(file.name for file in files))).hexdigest()

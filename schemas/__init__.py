@@ -1,1 +1,1 @@
-"""The definition of every stored table (tables.py) and view (views.sql)."""
+"""Every stored table (tables.py), the views (views.sql), and SQL for URLs (urls.sql)."""

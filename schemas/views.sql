@@ -60,7 +60,7 @@ CREATE VIEW rejected AS SELECT line, text, reason FROM stored.rejected;
 CREATE VIEW pages AS
 SELECT
     url,
-    regexp_extract(url, '^[a-z]+://[^/]+') AS origin,
+    web.origin_of(url) AS origin,
     outcome,
     status,
     content_type,

@@ -1,53 +1,47 @@
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 import luigi
 
-from checkpoints.receipts import Receipt
 from recrawl.cli.summary import analysis_summary
 from recrawl.extras import from_extra
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.base import DerivedStage
+from tasks.base import StageTask
 from tasks.command import Command
 
 
-def _stage() -> Any:
+def _analysis() -> Any:
     return from_extra("analysis", "recrawl.analysis.stage")
 
 
-class Measure(DerivedStage):
+class Measure(StageTask):
     name = luigi.Parameter()
 
-    def receipt(self) -> Receipt:
-        receipt: Receipt = _stage().measure_receipt(self.place, self.name)
-        return receipt
-
-    def make(self) -> None:
-        _stage().measure(self.place, self.name)
+    @property
+    def stage(self) -> Stage:
+        return cast(Stage, _analysis().measuring(self.name))
 
 
-class WriteReport(DerivedStage):
-    def receipt(self) -> Receipt:
-        receipt: Receipt = _stage().receipt(self.place)
-        return receipt
-
-    def make(self) -> None:
-        _stage().conclude(self.place)
+class WriteReport(StageTask):
+    @property
+    def stage(self) -> Stage:
+        return cast(Stage, _analysis().WRITE_REPORT)
 
 
 class AnalyzeNetwork(Command):
     """Rank the pages, measure the network's shape, and write a report."""
 
-    def stages(self, workdir: Workdir) -> list[DerivedStage]:
-        root = str(workdir.root)
-        measures = [Measure(root, name, run_id=self.run_id) for name in _stage().MEASURES]
-        return [*measures, WriteReport(root, run_id=self.run_id)]
+    def stages(self, workdir: Workdir) -> Sequence[Stage]:
+        return tuple(_analysis().STAGES)
 
     def output(self) -> list[luigi.LocalTarget]:
         workdir = self.request().workdir
         return [luigi.LocalTarget(workdir.analysis_file), luigi.LocalTarget(workdir.report_file)]
 
-    def subject(self, workdir: Workdir) -> str:
+    def subject(self, run: Run) -> str:
         return "analysis"
 
-    def summary(self, workdir: Workdir) -> str:
-        return analysis_summary(workdir)
+    def summary(self, run: Run) -> str:
+        return analysis_summary(run, _analysis().read_totals(run.workdir))

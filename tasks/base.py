@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 
 import luigi
 
-from checkpoints.receipts import Receipt
 from recrawl import terminal
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import EXPECTED, RecrawlError
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from tasks.runtime.processes import RUNS, RunProcesses, follow_parent
 
@@ -24,6 +25,7 @@ class Task(luigi.Task):
 
     retry_count = 1
     is_run_again: ClassVar[bool] = False
+    """Whether the run goes on after this task has failed."""
 
     @property
     def processes(self) -> RunProcesses:
@@ -45,7 +47,7 @@ class Task(luigi.Task):
 
 
 class WorkdirTask(Task):
-    """Finds its settings in the manifest, so that any worker can run it."""
+    """A task that finds its settings in the manifest, so that any worker can run it."""
 
     workdir = luigi.Parameter()
 
@@ -61,32 +63,18 @@ class WorkdirTask(Task):
         Heartbeat(self.place, self.run_id).start()
 
 
-class Stage(WorkdirTask):
-    """Is complete while its receipt holds."""
+class StageTask(WorkdirTask):
+    """Runs one of the library's stages. Its class has the name that the stage gives as `task`."""
 
-    def receipt(self) -> Receipt:
+    @property
+    def stage(self) -> Stage:
         raise NotImplementedError
-
-    def make(self) -> None:
-        raise NotImplementedError
-
-    def is_made(self) -> bool:
-        return self.receipt().holds()
 
     def run(self) -> Any:
-        with self.place.lock():
-            if not self.is_made():  # Another machine may have been first.
-                self.make()
+        self.stage.carry_out(self.place)
 
     def complete(self) -> bool:
         try:
-            return self.is_made()
+            return self.stage.is_done(Run.load(self.place))
         except EXPECTED:  # `run` meets it again, where it can be reported.
             return False
-
-
-class DerivedStage(Stage):
-    """Is made from the network. No run's start looks for damage to its files, so it does."""
-
-    def is_made(self) -> bool:
-        return super().is_made() and not self.receipt().damaged()

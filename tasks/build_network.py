@@ -3,7 +3,7 @@ import luigi
 from recrawl.errors import RecrawlError
 from recrawl.runs.crawl_request import CrawlRequest
 from recrawl.runs.history import FetchOptions
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 from tasks.command import NetworkCommand
 
 
@@ -28,5 +28,5 @@ class BuildNetwork(NetworkCommand):
         options = FetchOptions(self.sample, self.partial, self.retry_unreachable)
         return CrawlRequest.of(self.workdir, self.urls, self.given(), options, self.previous)
 
-    def subject(self, workdir: Workdir) -> str:
-        return "network of the sample web" if workdir.manifest().source.is_sample_web else "network"
+    def subject(self, run: Run) -> str:
+        return "network of the sample web" if run.source.is_sample_web else "network"

@@ -12,16 +12,17 @@ from luigi.interface import core
 
 from recrawl.cli.summary import summary
 from recrawl.errors import EXPECTED
-from recrawl.runs.crawl_request import CrawlRequest, last_request
 from recrawl.runs.history import Worker
-from recrawl.runs.import_request import ImportRequest
+from recrawl.runs.kinds import last_request
+from recrawl.runs.request import Request
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.base import Stage, Task
-from tasks.crawl import Crawl
+from tasks.base import StageTask, Task
 from tasks.runtime import events, luigid  # noqa: F401  Importing events registers its handlers.
 from tasks.runtime.flags import given_settings, refuse_unknown_keys
 from tasks.runtime.processes import RUNS, RunProcesses
-from tasks.stages import BuildGraph, ReadList, ReadPrevious, TrainClassifier
+from tasks.stages import task_for
 
 log = logging.getLogger("recrawl.tasks")
 
@@ -47,17 +48,19 @@ class Command(Task):
             with suppress(*EXPECTED):  # `run` meets it again, where it can be reported.
                 atexit.register(luigid.leave, self.request().workdir, self.run_id)
 
-    def request(self) -> CrawlRequest | ImportRequest:
-        """How the network comes about. By default, as the manifest says."""
+    def request(self) -> Request:
+        """How the network comes about. By default, in the way that the manifest has recorded."""
         return last_request(self.workdir, self.given())
 
     def stages(self, workdir: Workdir) -> Sequence[Stage]:
+        """The stages that follow once the network is up to date."""
         return ()
 
-    def summary(self, workdir: Workdir) -> str:
+    def summary(self, run: Run) -> str:
         raise NotImplementedError
 
-    def subject(self, workdir: Workdir) -> str:
+    def subject(self, run: Run) -> str:
+        """Completes "The ... is up to date"."""
         return "network"
 
     def given(self) -> dict[str, Any]:
@@ -68,37 +71,25 @@ class Command(Task):
         try:
             request = self.request()
             stages = self.stages(request.workdir)
-            return request.is_fulfilled(self.run_id) and all(stage.complete() for stage in stages)
+            if not request.is_fulfilled(self.run_id):
+                return False
+            run = Run.load(request.workdir)
+            return all(stage.is_done(run) for stage in stages)
         except EXPECTED:  # `run` meets it again, where it can be reported.
             return False
 
-    def run(self) -> Iterator[Stage]:
+    def run(self) -> Iterator[StageTask]:
         # The stages are yielded, as whether one is complete depends on the run before it.
         request = self.request()
-        stages = self.stages(request.workdir)
+        workdir, stages = request.workdir, self.stages(request.workdir)
         if not request.is_fulfilled(self.run_id):
-            yield from self._fulfil(request)
+            worker = Worker(self.run_id, core().workers, shares=luigid.is_under_luigid())
+            for stage in request.carry_out(worker, self.processes.lock.take):
+                yield task_for(stage, workdir, self.run_id)
         self.processes.lock.release()
-        for stage in stages:  # noqa: UP028  Luigi sends a value back, which a list would not take.
-            yield stage
-        print(self.summary(request.workdir), flush=True)
-
-    def _fulfil(self, request: CrawlRequest | ImportRequest) -> Iterator[Stage]:
-        if isinstance(request, ImportRequest):
-            request.carry_out(Worker(self.run_id), self.processes.lock.take)
-            return
-        worker = Worker(self.run_id, core().workers, shares=luigid.is_under_luigid())
-        request.begin(worker, self.processes.lock.take)
-        # These two come first, since a workdir whose list has been read refuses other values.
-        stages: list[type[Stage]] = []
-        if request.workdir.settings().focus.on_topic:
-            stages.append(TrainClassifier)
-        if request.workdir.manifest().previous:
-            stages.append(ReadPrevious)
-        stages += [ReadList, Crawl, BuildGraph]
         for stage in stages:
-            yield stage(str(request.workdir.root), run_id=self.run_id)
-        request.finish()
+            yield task_for(stage, workdir, self.run_id)
+        print(self.summary(Run.load(workdir)), flush=True)
 
 
 class NetworkCommand(Command):
@@ -107,13 +98,13 @@ class NetworkCommand(Command):
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(self.request().workdir.network_file)
 
-    def summary(self, workdir: Workdir) -> str:
-        return summary(workdir)
+    def summary(self, run: Run) -> str:
+        return summary(run)
 
 
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)
 def _on_already_done(task: Command) -> None:
     task.prepare_messages()
-    workdir = task.request().workdir
-    log.info("Nothing to do in %s. The %s is up to date.", workdir.root, task.subject(workdir))
-    print(task.summary(workdir), flush=True)
+    run = Run.load(task.request().workdir)
+    log.info("Nothing to do in %s. The %s is up to date.", run.workdir.root, task.subject(run))
+    print(task.summary(run), flush=True)

@@ -4,7 +4,6 @@ from functools import partial
 
 import luigi
 
-from checkpoints.receipts import Receipt
 from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.lane.watchdog import watched
 from recrawl.crawl.planning import plan
@@ -12,13 +11,15 @@ from recrawl.crawl.planning.coordinator import next_assignment
 from recrawl.crawl.state.counters import lane_progress
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.sample import server as sample
-from tasks.base import Halted, Stage, WorkdirTask
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
+from tasks.base import Halted, StageTask, WorkdirTask
 from tasks.runtime.luigid import reporting
 from tasks.runtime.processes import note_termination
 
 
 class CrawlLane(WorkdirTask):
-    """Luigi runs it again after any failure. That only ends the round, and `Crawl` goes on."""
+    """One lane of one round. If it fails, Luigi's second attempt only ends the round early."""
 
     round = luigi.IntParameter()
     lane = luigi.IntParameter()
@@ -37,26 +38,28 @@ class CrawlLane(WorkdirTask):
         if self.processes.exit_code:
             self.files.give_up()
             return
-        given = self.place.settings().crawl
-        connect = sample.served if self.place.manifest().source.is_sample_web else nullcontext
+        stored = Run.load(self.place)
         with (
-            connect(given) as settings,
-            watched(given.stall_time) as beat,
+            sample.served(stored) if stored.source.is_sample_web else nullcontext(stored) as run,
+            watched(run.settings.crawl.stall_time) as beat,
             reporting(self, partial(lane_progress, self.place, self.round, self.lane)),
         ):
             hooks = LaneHooks(is_stopped=note_termination(), beat=beat)
-            crawl_lane(self.place, self.round, self.lane, settings, hooks)
+            crawl_lane(run, self.round, self.lane, hooks)
 
 
-class Crawl(Stage):
-    def receipt(self) -> Receipt:
-        return plan.receipt(self.place)
+class Crawl(StageTask):
+    """Plans a round, waits for its lanes, and repeats that until nothing is pending."""
+
+    @property
+    def stage(self) -> Stage:
+        return plan.CRAWL
 
     def run(self) -> Iterator[list[CrawlLane]]:
         if self.processes.exit_code:
             raise Halted
         # Once the lanes are done Luigi starts this anew, which plans the next round.
-        while assignment := next_assignment(self.place, self.run_id):
+        while assignment := next_assignment(Run.load(self.place), self.run_id):
             yield [
                 self.clone(CrawlLane, round=assignment.round, lane=lane)
                 for lane in assignment.lanes

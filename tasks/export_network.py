@@ -1,23 +1,22 @@
 import luigi
 
-from checkpoints.receipts import Receipt
 from recrawl.cli.summary import files_summary
 from recrawl.graph.exchange.exports import LEVELS, Export
 from recrawl.graph.exchange.formats import FORMATS
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.base import DerivedStage
+from tasks.base import StageTask
 from tasks.command import Command
 
 
-class WriteExport(DerivedStage):
+class WriteExport(StageTask):
     format = luigi.Parameter()
     level = luigi.Parameter()
 
-    def receipt(self) -> Receipt:
-        return Export(self.place, self.format, self.level).receipt()
-
-    def make(self) -> None:
-        Export(self.place, self.format, self.level).write()
+    @property
+    def stage(self) -> Stage:
+        return Export(self.place, self.format, self.level).stage
 
 
 class ExportNetwork(Command):
@@ -31,15 +30,14 @@ class ExportNetwork(Command):
     def export(self, workdir: Workdir) -> Export:
         return Export.of(workdir, self.format, self.level)
 
-    def stages(self, workdir: Workdir) -> list[WriteExport]:
-        export = self.export(workdir)
-        return [WriteExport(str(workdir.root), export.format, export.level, run_id=self.run_id)]
+    def stages(self, workdir: Workdir) -> list[Stage]:
+        return [self.export(workdir).stage]
 
     def output(self) -> list[luigi.LocalTarget]:
         return [luigi.LocalTarget(file) for file in self.export(self.request().workdir).files]
 
-    def subject(self, workdir: Workdir) -> str:
+    def subject(self, run: Run) -> str:
         return "export"
 
-    def summary(self, workdir: Workdir) -> str:
-        return files_summary(self.export(workdir).files)
+    def summary(self, run: Run) -> str:
+        return files_summary(self.export(run.workdir).files)

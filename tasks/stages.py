@@ -1,40 +1,23 @@
-"""The stages before and after the crawl."""
+"""A Luigi task for each of the library's stages."""
 
-from checkpoints.receipts import Receipt
-from recrawl.focus import training
-from recrawl.graph import build
-from recrawl.lists import stage
-from recrawl.runs import previous
-from tasks.base import Stage
-
-
-class TrainClassifier(Stage):
-    def receipt(self) -> Receipt:
-        return training.receipt(self.place)
-
-    def make(self) -> None:
-        training.train(self.place)
+from recrawl.runs.crawl_request import STAGES
+from recrawl.storage.stages import Stage
+from recrawl.storage.workdir import Workdir
+from tasks import crawl  # noqa: F401  It defines the task Crawl.
+from tasks.base import StageTask
 
 
-class ReadPrevious(Stage):
-    def receipt(self) -> Receipt:
-        return previous.receipt(self.place)
-
-    def make(self) -> None:
-        previous.copy(self.place)
+def task_for(stage: Stage, workdir: Workdir, run_id: str) -> StageTask:
+    return _tasks()[stage.task](str(workdir.root), **stage.arguments, run_id=run_id)
 
 
-class ReadList(Stage):
-    def receipt(self) -> Receipt:
-        return stage.receipt(self.place)
-
-    def make(self) -> None:
-        stage.read_list(self.place)
+def _tasks() -> dict[str, type[StageTask]]:
+    return {task.__name__: task for task in StageTask.__subclasses__()}
 
 
-class BuildGraph(Stage):
-    def receipt(self) -> Receipt:
-        return build.receipt(self.place)
-
-    def make(self) -> None:
-        build.build_graph(self.place)
+# Luigi passes a task between processes by the name of its class, so each stage needs a class.
+_PLAIN_TASKS = [
+    type(stage.task, (StageTask,), {"stage": stage, "__module__": __name__})
+    for stage in STAGES
+    if stage.task not in _tasks()
+]

@@ -8,20 +8,19 @@ import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 import pytest
 
 from recrawl import Network, settings
 from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
-from recrawl.crawl.planning import plan
-from recrawl.focus import training
-from recrawl.graph.build import build_graph
-from recrawl.lists import stage as list_stage
-from recrawl.runs import previous
+from recrawl.crawl.planning.plan import CRAWL, plan_round
+from recrawl.graph.build import BUILD_GRAPH
 from recrawl.runs.crawl_request import CrawlRequest
 from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage import views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from tests.simulated.server import AUTHORITY
 
@@ -55,45 +54,39 @@ class Job:
         keys = {key.replace(".", "_").removeprefix("crawl_"): key for key in settings.DECLARED}
         return {keys[name]: str(value) for name, value in (self.defaults | given).items()}
 
-    def begin(self, **given):
-        options = FetchOptions(
-            **{name: given.pop(name) for name in FetchOptions._fields if name in given}
-        )
+    @property
+    def run(self):
+        return Run.load(self.workdir)
+
+    def begin(self, worker=None, **given):
+        """Records a run, and carries out the stages that come before the crawl."""
+        options = {name: given.pop(name) for name in FetchOptions._fields if name in given}
         old = given.pop("previous", None)
         values = settings.parse(self.texts(**given))
-        request = CrawlRequest.of(self.workdir.root, self.list, values, options, old)
-        request.begin(Worker(uuid.uuid4().hex), claim=lambda *_: None)
-        if self.workdir.settings().focus.on_topic and not training.receipt(self.workdir).holds():
-            training.train(self.workdir)
-        if old and not previous.receipt(self.workdir).holds():
-            previous.copy(self.workdir)
-        if not list_stage.receipt(self.workdir).holds():
-            list_stage.read_list(self.workdir)
-        return request
+        self.request = CrawlRequest.of(
+            self.workdir.root, self.list, values, FetchOptions(**options), old
+        )
+        self._stages = self.request.carry_out(worker or new_worker(), claim=lambda *_: None)
+        return self.proceed(until=CRAWL)
 
     def crawl(self, urls=None, look_up=None, **given):
-        """In this process, with a thread for each lane."""
         if urls is not None:
             self.write_list(urls)
-        self.request = self.begin(**given)
-        crawl = self.workdir.settings().crawl
-        hooks = LaneHooks(look_up) if look_up else LaneHooks()
-        for _ in range(_MAX_ROUNDS):
-            if not (planned := plan.plan_round(self.workdir)):
-                return self
-            with ThreadPoolExecutor(planned.lanes) as pool:
-                lanes = [
-                    pool.submit(crawl_lane, self.workdir, planned.number, lane, crawl, hooks)
-                    for lane in range(planned.lanes)
-                ]
-            for lane in lanes:
-                lane.result()
-        raise AssertionError("The crawl does not end")
+        return self.begin(**given).proceed(until=BUILD_GRAPH, look_up=look_up)
 
     def build(self, urls=None, **given):
-        self.crawl(urls, **given)
-        build_graph(self.workdir)
-        self.request.finish()
+        return self.crawl(urls, **given).proceed()
+
+    def proceed(self, until=None, look_up=None):
+        """Carries out the request's next stages in this process, and stops before `until`."""
+        for stage in self._stages:
+            if stage is until:
+                self._stages = chain([stage], self._stages)
+                break
+            if stage is CRAWL:
+                _crawl(self.run, LaneHooks(look_up) if look_up else LaneHooks())
+            else:
+                stage.carry_out(self.workdir)
         return self
 
     def command(self, *arguments, **given):
@@ -110,7 +103,7 @@ class Job:
         return start_luigi(*self.command(*arguments, **given), cwd=self.folder)
 
     def sql(self, sql, *parameters):
-        with views.session(self.workdir) as db:
+        with views.session(self.run) as db:
             return db.execute(sql, parameters).fetchall()
 
     def results(self):
@@ -125,6 +118,31 @@ class Job:
     def network(self):
         with Network.open(self.workdir.network_file) as network:
             return list(network.urls()), list(network.edges())
+
+
+def new_worker(**options):
+    return Worker(uuid.uuid4().hex, **options)
+
+
+def carry_out(stages, workdir):
+    for stage in stages:
+        stage.carry_out(workdir)
+    return workdir
+
+
+def _crawl(run, hooks):
+    """With a thread for each lane."""
+    for _ in range(_MAX_ROUNDS):
+        if not (planned := plan_round(run)):
+            return
+        with ThreadPoolExecutor(planned.lanes) as pool:
+            lanes = [
+                pool.submit(crawl_lane, run, planned.number, lane, hooks)
+                for lane in range(planned.lanes)
+            ]
+        for lane in lanes:
+            lane.result()
+    raise AssertionError("The crawl does not end")
 
 
 def start_luigi(*arguments, cwd, task="BuildNetwork", **options):

@@ -7,10 +7,10 @@ import numpy as np
 
 from recrawl import Network, settings
 from recrawl.graph.file.writer import write_network
-from recrawl.runs.history import Worker
 from recrawl.runs.import_request import ImportRequest
 from recrawl.storage import views
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
+from tests.driving import carry_out, new_worker
 
 
 def network_of(folder, size, edges, urls=None):
@@ -49,8 +49,7 @@ def imported(folder, edges, nodes=None, **given):
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     values = settings.parse({key.replace("_", ".", 1): str(text) for key, text in given.items()})
     request = ImportRequest.of(folder / "run", folder / "edges", nodes and folder / "nodes", values)
-    request.carry_out(Worker(uuid.uuid4().hex), claim=lambda *_: None)
-    return Workdir(folder / "run")
+    return carry_out(request.carry_out(new_worker(), claim=lambda *_: None), request.workdir)
 
 
 def as_lines(rows):
@@ -58,5 +57,5 @@ def as_lines(rows):
 
 
 def rows(workdir, sql):
-    with views.session(workdir) as db:
+    with views.session(Run.load(workdir)) as db:
         return db.execute(sql).fetchall()

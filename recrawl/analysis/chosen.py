@@ -13,7 +13,7 @@ from recrawl.graph.network import Network
 from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, reason_to_skip, trimmed
 from recrawl.storage import database, files
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 from recrawl.terminal import counted
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ Chosen = Iterable[int | str]
 
 
 def nodes_of(network: Network, chosen: Chosen) -> Integers:
-    """Ascending and distinct. One that is no node is a KeyError."""
+    """The distinct IDs of the chosen nodes, ascending. A name that is no node is a KeyError."""
     nodes, missing = _find(network, chosen)
     if missing:
         raise KeyError(missing[0])
@@ -31,9 +31,9 @@ def nodes_of(network: Network, chosen: Chosen) -> Integers:
     return nodes
 
 
-def read_nodes(workdir: Workdir, network: Network, path: Path) -> Integers:
-    """From a list in any format. A network without URLs takes a file of IDs."""
-    entries = _urls(workdir, path) if network.has_urls else _ids(workdir, path)
+def read_nodes(run: Run, network: Network, path: Path) -> Integers:
+    """The nodes that a list in any format names. A network without URLs takes a file of IDs."""
+    entries = _urls(run, path) if network.has_urls else _ids(run, path)
     nodes, missing = _find(network, entries)
     if not len(nodes):
         example = f"{missing[0]!r} is none" if missing else "it is empty"
@@ -64,10 +64,10 @@ def _find(network: Network, chosen: Chosen) -> tuple[Integers, list[int | str]]:
     return np.unique(nodes[is_node]), [chosen[place] for place in np.flatnonzero(~is_node)]
 
 
-def _urls(workdir: Workdir, path: Path) -> Iterator[str]:
-    settings = workdir.settings()
+def _urls(run: Run, path: Path) -> Iterator[str]:
+    settings = run.settings
     with (
-        workdir.scratch("chosen") as scratch,
+        run.workdir.scratch("chosen") as scratch,
         database.connect(scratch, settings.database.memory_limit) as db,
     ):
         # The columns are those of the crawl's list, not of this one.
@@ -80,8 +80,8 @@ def _urls(workdir: Workdir, path: Path) -> Iterator[str]:
                 yield entry.text
 
 
-def _ids(workdir: Workdir, path: Path) -> Iterator[int]:
-    lines = map(trimmed, files.lines(path, workdir.settings().list.encoding))
+def _ids(run: Run, path: Path) -> Iterator[int]:
+    lines = map(trimmed, files.lines(path, run.settings.list.encoding))
     for number, line in enumerate(lines, start=1):
         if line.isdecimal() and len(line) < 19:
             yield int(line)

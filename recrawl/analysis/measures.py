@@ -1,6 +1,6 @@
-"""Each measure as a workdir runs it: the settings that it takes, and what is kept of its result."""
+"""Each measure as a workdir runs it, and what is kept of its result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,9 @@ Result = tuple[dict[str, Any], dict[str, np.ndarray]]
 class Measure(NamedTuple):
     title: str
     run: Callable[..., Result]
-    settings: Sequence[str] = ()
+    """Takes the network, and by their names the settings that redo this measure."""
+    logic: int = 1
+    """The version of its code. Raise it when a correction changes the result."""
 
 
 def _pagerank(network: Network, **settings: Any) -> Result:
@@ -119,17 +121,13 @@ def _members(groups: list[Integers]) -> Integers:
 
 # The two that read a user's file come first, so that a mistake in it shows early.
 MEASURES = {
-    "pagerank": Measure("PageRank", _pagerank, ("damping", "tolerance", "dangling", "preferred")),
-    "hits": Measure("hubs and authorities", _hits, ("roots", "root_in_links", "tolerance", "seed")),
+    "pagerank": Measure("PageRank", _pagerank),
+    "hits": Measure("hubs and authorities", _hits),
     "components": Measure("components and the bow-tie", _components),
-    "degrees": Measure("degrees", _degrees, ("seed",)),
+    "degrees": Measure("degrees", _degrees),
     "clustering": Measure("clustering", _clustering),
-    "distances": Measure("distances", _distances, ("distance_sources", "seed")),
-    "random_graph": Measure("a random graph", _random_graph, ("seed",)),
-    "dense_groups": Measure("k-cores and dense groups", _dense_groups, ("min_group", "max_groups")),
-    "bipartite_cores": Measure(
-        "bipartite cores",
-        _bipartite_cores,
-        ("min_fans", "min_centres", "trawl_links", "max_groups"),
-    ),
+    "distances": Measure("distances", _distances),
+    "random_graph": Measure("a random graph", _random_graph),
+    "dense_groups": Measure("k-cores and dense groups", _dense_groups),
+    "bipartite_cores": Measure("bipartite cores", _bipartite_cores),
 }

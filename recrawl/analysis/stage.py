@@ -1,11 +1,13 @@
-"""The analysis in a workdir. Each measure is kept on its own, and then all are brought together.
+"""The stages of AnalyzeNetwork: one for each measure, and a last one that brings them together.
 
-Whoever writes has the workdir alone. A new network discards all of it.
+Each measure keeps its result in checkpoints/derived, so a new setting redoes only the measures that
+use it. The last stage writes the tables, analysis.json and the report from those files.
 """
 
 import logging
 import time
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,42 +16,49 @@ import msgspec
 import numpy as np
 
 from checkpoints.publish import publish_json, publishing
-from checkpoints.receipts import Receipt
+from checkpoints.versions import read_json
 from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import write_report
-from recrawl.errors import RecrawlError, TryAgain
+from recrawl.errors import TryAgain
 from recrawl.graph.network import Network
-from recrawl.storage import database
-from recrawl.storage.files import digest
+from recrawl.settings import DECLARED
+from recrawl.storage import database, tables, views
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import ANALYSIS_PART, Workdir
 from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
-"""Of analysis.json, and of the measures' files. Raising it redoes them."""
+"""Of analysis.json. When it rises, so must the logic of WRITE_REPORT."""
 
-_NODE_FILES = ("preferred", "roots")
 _LIBRARIES = ("recrawl", "numpy", "scipy", "numba")
 _MEMBERS = ("group_members", "fans", "centres")
 
 
-def measure_receipt(workdir: Workdir, name: str) -> Receipt:
-    settings = _settings(workdir, name)
-    files = {key: _digest(key, Path(settings[key])) for key in _NODE_FILES if settings.get(key)}
-    inputs = {"version": VERSION, "settings": settings | files}
-    return workdir.derived_receipt(name, inputs, *_files(workdir, name))
+def measuring(name: str) -> Stage:
+    return Stage(
+        name=name,
+        task="Measure",
+        arguments={"name": name},
+        logic=MEASURES[name].logic,
+        make=partial(_measure, name),
+        outputs=lambda run: _files(run.workdir, name),
+        is_derived=True,
+    )
 
 
-def measure(workdir: Workdir, name: str) -> None:
+def _measure(name: str, run: Run) -> None:
     log.info("Measuring %s", MEASURES[name].title)
-    receipt, settings = measure_receipt(workdir, name), _settings(workdir, name)
+    receipt, settings = measuring(name).receipt(run), run.settings.for_stage(name)
     started = time.monotonic()
-    with Network.open(workdir.network_file) as network:
-        for key in filter(settings.get, _NODE_FILES):
-            settings[key] = read_nodes(workdir, network, Path(settings[key]))
+    with Network.open(run.workdir.network_file) as network:
+        for key, value in settings.items():
+            if value and DECLARED[f"analysis.{key}"].by_content:  # It is a file of nodes.
+                settings[key] = read_nodes(run, network, Path(value))
         totals, arrays = MEASURES[name].run(network, **settings)
     receipt.revoke()
     totals_file, columns_file = receipt.outputs
@@ -60,47 +69,44 @@ def measure(workdir: Workdir, name: str) -> None:
     log.debug("%s took %.1f s", name, time.monotonic() - started)
 
 
-def receipt(workdir: Workdir) -> Receipt:
-    inputs = {name: measure_receipt(workdir, name).inputs for name in MEASURES}
-    return workdir.derived_receipt("analysis", inputs, *workdir.analysis_outputs())
-
-
-def conclude(workdir: Workdir) -> None:
+def _conclude(run: Run) -> None:
     """Write the tables, analysis.json and the report."""
-    if not all(measure_receipt(workdir, name).holds() for name in MEASURES):
+    if not all(stage.receipt(run).holds() for stage in WRITE_REPORT.reads):
         raise TryAgain("The network or a setting changed meanwhile. The same command resumes.")
     log.info("Writing the ranks and the report")
-    concluded = receipt(workdir)
-    concluded.revoke()
-    for path in concluded.outputs:
+    workdir, receipt = run.workdir, WRITE_REPORT.receipt(run)
+    receipt.revoke()
+    for path in receipt.outputs:
         path.unlink(missing_ok=True)
     with workdir.scratch("analysis") as scratch:
-        with database.open_workdir(workdir, scratch) as db:  # Closing it frees the arrays.
+        with views.connect(run, scratch) as db:  # Closing it frees the arrays.
             _write_tables(db, workdir)
-        with database.open_workdir(workdir, scratch) as db:
-            totals = _totals(db, workdir)
-            publish_json(workdir.analysis_file, totals)
-            write_report(db, workdir, totals)
-    concluded.issue()
+        with views.connect(run, scratch) as db:
+            found = _totals(db, run)
+            publish_json(workdir.analysis_file, found)
+            write_report(db, run, found)
+    receipt.issue()
+
+
+WRITE_REPORT = Stage(
+    name="analysis",
+    task="WriteReport",
+    logic=1,
+    make=_conclude,
+    outputs=lambda run: run.workdir.analysis_outputs(),
+    reads=[measuring(name) for name in MEASURES],
+    is_derived=True,
+)
+STAGES = (*WRITE_REPORT.reads, WRITE_REPORT)
+
+
+def read_totals(workdir: Workdir) -> dict[str, Any]:
+    return read_json(workdir.analysis_file, dict, VERSION)
 
 
 def columns(workdir: Workdir, name: str) -> dict[str, np.ndarray]:
     with np.load(_files(workdir, name)[1]) as arrays:
         return dict(arrays)
-
-
-def _digest(key: str, path: Path) -> str:
-    if not path.exists():
-        raise RecrawlError(
-            f"analysis.{key} names {path}, which is gone. "
-            f"Give --analysis-{key} its new path, or none."
-        )
-    return digest(path)
-
-
-def _settings(workdir: Workdir, name: str) -> dict[str, Any]:
-    settings = workdir.settings().analysis
-    return {key: getattr(settings, key) for key in MEASURES[name].settings}
 
 
 def _files(workdir: Workdir, name: str) -> tuple[Path, Path]:
@@ -115,10 +121,10 @@ def _write_tables(db: database.Connection, workdir: Workdir) -> None:
         database.define_view(db, name, arrays)
     database.run_script(db, __package__, "tables.sql", parts=BOWTIE_PARTS)
     for table in ANALYSIS_TABLES:
-        database.write_part(db, workdir, table, ANALYSIS_PART, f"FROM new_{table}")
+        tables.write_part(db, workdir, table, ANALYSIS_PART, f"FROM new_{table}")
 
 
-def _totals(db: database.Connection, workdir: Workdir) -> dict[str, Any]:
+def _totals(db: database.Connection, run: Run) -> dict[str, Any]:
     [(nodes, edges, self_loops)] = db.execute(
         "SELECT (SELECT count(*) FROM nodes), count(*), count(*) FILTER (source = target) "
         "FROM edges"
@@ -127,12 +133,12 @@ def _totals(db: database.Connection, workdir: Workdir) -> dict[str, Any]:
         "format": "recrawl-analysis",
         "version": VERSION,
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "settings": msgspec.to_builtins(workdir.settings().analysis),
+        "settings": msgspec.to_builtins(run.settings.analysis),
         "versions": {name: version(name) for name in _LIBRARIES},
         "nodes": nodes,
         "edges": edges,
         "self_loops": self_loops,
     }
     for name in MEASURES:
-        totals |= msgspec.json.decode(_files(workdir, name)[0].read_bytes())
+        totals |= msgspec.json.decode(_files(run.workdir, name)[0].read_bytes())
     return totals

@@ -1,9 +1,10 @@
-"""What a sample says about the full run."""
+"""Projects the outcomes, traffic, disk space and duration of a full crawl from its --sample."""
 
 import math
 from collections.abc import Iterator
 
 from recrawl.storage import database, views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import EMPTY_PART, Workdir
 from recrawl.terminal import amount_of_bytes, counted, duration, labelled
 from recrawl.web.outcomes import OUTCOMES
@@ -12,10 +13,10 @@ _Z = 1.96
 _BYTES_PER_EDGE = 3  # In the table and in the network file together.
 
 
-def projection(workdir: Workdir) -> str:
-    settings = workdir.settings().crawl
-    lanes = settings.lanes or workdir.manifest().runs[-1].workers
-    with views.session(workdir) as db:
+def projection(run: Run) -> str:
+    settings = run.settings.crawl
+    lanes = settings.lanes or run.record.workers
+    with views.session(run) as db:
         database.run_script(
             db,
             __package__,
@@ -33,7 +34,9 @@ def projection(workdir: Workdir) -> str:
         [(stored_rows,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
 
     # The nodes and the network file each hold the URLs once more.
-    disk = _table_bytes(workdir, "pages") * rows / stored_rows + 3 * _table_bytes(workdir, "urls")
+    disk = _table_bytes(run.workdir, "pages") * rows / stored_rows + 3 * _table_bytes(
+        run.workdir, "urls"
+    )
     speed = f", or {8 * traffic / seconds / 1e6:,.1f} Mbit/s" if seconds else ""
     table = [
         *_outcome_rows(outcomes, urls),
@@ -60,6 +63,6 @@ def _outcome_rows(outcomes: dict[str, int], urls: int) -> Iterator[tuple[str, st
 
 
 def _table_bytes(workdir: Workdir, table: str) -> int:
-    """Without each file's fixed part, which would dominate a small sample."""
+    """A table's size without each file's overhead, which would dominate a small sample."""
     fixed = workdir.part(table, EMPTY_PART).stat().st_size
     return sum(max(part.stat().st_size - 3 * fixed, 0) for part in workdir.parts(table))

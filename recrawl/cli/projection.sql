@@ -16,7 +16,7 @@ CREATE TEMP VIEW sample_outcomes AS SELECT outcome, count(*) FROM seen WHERE on_
 
 SET VARIABLE urls = (SELECT count(*) FROM admitted);
 SET VARIABLE scale = (SELECT getvariable('urls') / greatest(count_if(on_list), 1) FROM seen);
-SET VARIABLE origins = (SELECT count(DISTINCT url[:strpos(url[9:], '/') + 7]) FROM admitted);
+SET VARIABLE origins = (SELECT count(DISTINCT web.origin_of(url)) FROM admitted);
 
 CREATE TEMP VIEW totals AS
 SELECT

@@ -1,4 +1,4 @@
-"""`recrawl search`."""
+"""`recrawl search`, which prints the results as text or JSON."""
 
 import json
 import sys
@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from recrawl.extras import from_extra
 from recrawl.search.engine import Answer, Engine, Result
 from recrawl.storage import views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted, printable
 
@@ -24,7 +25,7 @@ _ROLES = {"authority": "Authorities", "hub": "Hubs"}
 def search(workdir: Workdir, text: str, options: Any) -> str:
     engine = Engine(workdir, options.thesaurus)
     if options.hits:
-        return _hits(engine, workdir, text, options)
+        return _hits(engine, Run.load(workdir), text, options)
     answer = engine.search(text, options.limit, options.offset)
     if answer.is_loose:
         print("No page has all the words. These have some of them.", file=sys.stderr)
@@ -33,14 +34,14 @@ def search(workdir: Workdir, text: str, options: Any) -> str:
     return "\n".join(_lines(answer, options.offset))
 
 
-def _hits(engine: Engine, workdir: Workdir, text: str, options: Any) -> str:
+def _hits(engine: Engine, run: Run, text: str, options: Any) -> str:
     neighbours = from_extra("search", "recrawl.search.neighbours")  # SciPy is slow to import.
     roots = engine.best_nodes(text, options.roots)
-    settings = workdir.settings().analysis
+    settings = run.settings.analysis
     if options.in_links is not None:
         settings = replace(settings, root_in_links=options.in_links)
     places = slice(options.offset, options.offset + options.limit)
-    with views.session(workdir) as db:
+    with views.session(run) as db:
         size, ranked = neighbours.topic(db, roots, settings, places)
     if options.json:
         return _json(ranked)
@@ -54,7 +55,7 @@ def _hits(engine: Engine, workdir: Workdir, text: str, options: Any) -> str:
 
 
 def _json(values: object) -> str:
-    """In ASCII, so that no control code reaches a terminal."""
+    """Escapes all but ASCII, so that no control code reaches a terminal."""
     return json.dumps(msgspec.to_builtins(values), indent=2)
 
 

@@ -1,4 +1,4 @@
-"""Runs a user's SQL over a workdir's views, and prints the rows as they come."""
+"""`recrawl sql`, which runs a user's query over the views and prints the rows as they come."""
 
 import csv
 import re
@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from recrawl.errors import RecrawlError
 from recrawl.storage import database, views
 from recrawl.storage.database import Connection, Relation
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import FORMULA_STARTS, printable
 
@@ -18,10 +19,10 @@ _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.
 
 
 def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
-    with views.session(workdir) as db:
+    with views.session(Run.load(workdir)) as db:
         if db.execute("SELECT current_database()").fetchall() != [("memory",)]:
             db.execute("USE memory; DETACH crawl")  # The user may want tables beside the views.
-            database.create_views(db, workdir)
+            views.create(db, workdir)
         try:
             if (result := db.sql(sql)) is not None:
                 FORMATS[form](db, result, out)

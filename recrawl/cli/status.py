@@ -9,33 +9,31 @@ from checkpoints.manifest import Manifest
 from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
 from recrawl.graph.file.container import ContainerReader
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted, duration, labelled
 
 
 def status(workdir: Workdir) -> str:
-    manifest, planned = workdir.manifest(), Round.latest(workdir)
+    run, planned = Run.load(workdir), Round.latest(workdir)
     is_running = is_locked(workdir.run_lock)
     progress = CrawlProgress.read(workdir, planned) if planned else None
-    rows = [("State", _state(manifest, progress, is_running)), ("List", manifest.source.path)]
+    rows = [("State", _state(run, progress, is_running)), ("List", run.source.path)]
     if progress:
         rows += _progress(progress, is_running)
     if workdir.network_file.exists():
-        rows.append(("Network", _network(workdir, manifest)))
+        rows.append(("Network", _network(workdir, run.manifest)))
     return labelled(rows)
 
 
-def _state(manifest: Manifest, progress: CrawlProgress | None, is_running: bool) -> str:
-    run = manifest.runs[-1]
-    if run.finished:
-        state = "stopped with a partial network" if manifest.partial else "finished"
-        return f"{state} {_when(run.finished.timestamp())}"
-    if manifest.source.is_edge_list:
-        return "running: importing" if is_running else "stopped; ImportNetwork starts again"
+def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:
+    if finished := run.record.finished:
+        state = "stopped with a partial network" if run.manifest.partial else "finished"
+        return f"{state} {_when(finished.timestamp())}"
     if not is_running:
-        return "stopped; BuildNetwork resumes it"
-    if not progress or progress.planned.run != run.id:
-        return "running: reading the list and planning"
+        return f"stopped; {run.kind.when_stopped}"
+    if not progress or progress.planned.run != run.record.id:
+        return f"running: {run.kind.when_running}"
     if not progress.planned.lanes:
         return "running: building the network"
     if progress.down_since:

@@ -3,46 +3,46 @@
 import shlex
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-
-import msgspec
+from typing import Any
 
 from recrawl.cli.projection import projection
 from recrawl.graph import funnel
 from recrawl.search.catalog import Catalog
 from recrawl.storage import views
 from recrawl.storage.database import Connection
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
 
 MANY_REDIRECTS = 0.2
 
 
-def summary(workdir: Workdir) -> str:
-    manifest = workdir.manifest()
-    with views.session(workdir) as db:
+def summary(run: Run) -> str:
+    workdir, manifest = run.workdir, run.manifest
+    with views.session(run) as db:
         counts = funnel.counts(db)
         growth = [*_changes(db)] if manifest.previous else []
-        growth += _sitemaps(db) if workdir.settings().crawl.sitemaps else []
+        growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         [(redirects,)] = db.execute(
             "SELECT count(*) FROM pages WHERE outcome = 'redirect' AND (on_list OR ?)",
-            [workdir.settings().network.nodes != "list"],
+            [run.settings.network.nodes != "list"],
         ).fetchall()
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
-    is_imported = manifest.source.is_edge_list
-    example = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
+    outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
+    example = outcomes if run.kind.has_pages else "FROM edges LIMIT 10"
     lines = [
         "",
-        *_funnel_lines(funnel.steps(counts, is_imported)),
+        *_funnel_lines(funnel.steps(counts, run.kind)),
         *growth,
         f"Network  {_path(workdir.network_file)}  ({counted(nodes, 'node')}, "
         f"{counted(edges, 'edge')}, {counted(workdir.network_file.stat().st_size, 'byte')})",
         f"Views    {_path(workdir.database_file)}",
         *([f"Archive  {_path(workdir.warcs)}"] if workdir.warcs.exists() else []),
         f"Log      {_path(workdir.log_file)}",
-        f"Query    {_sql_command(workdir, 'FROM edges LIMIT 10' if is_imported else example)}",
+        f"Query    {_sql_command(workdir, example)}",
     ]
-    for remark in () if is_imported else _remarks(workdir, counts, redirects):
+    for remark in _remarks(run, counts, redirects) if run.kind.has_pages else ():
         lines += ["", remark]
     return "\n".join(lines)
 
@@ -84,11 +84,11 @@ def _left_out(db: Connection) -> list[str]:
     return ["Discovery left out", *lines, ""] if left_out else []
 
 
-def _remarks(workdir: Workdir, counts: dict[tuple[str, str], int], redirects: int) -> Iterator[str]:
-    manifest, settings = workdir.manifest(), workdir.settings().network
+def _remarks(run: Run, counts: dict[tuple[str, str], int], redirects: int) -> Iterator[str]:
+    manifest, settings = run.manifest, run.settings.network
     nodes = counts.get(("url", "node"), 0)
     if manifest.runs[-1].sample:
-        yield projection(workdir)
+        yield projection(run)
     if counts.get(("url", "unreachable")):
         yield "To ask for the unreachable URLs again, add --retry-unreachable."
     if manifest.partial:
@@ -116,8 +116,7 @@ def _funnel_lines(steps: list[funnel.Step]) -> Iterator[str]:
         yield ""
 
 
-def analysis_summary(workdir: Workdir) -> str:
-    totals = msgspec.json.decode(workdir.analysis_file.read_bytes())
+def analysis_summary(run: Run, totals: dict[str, Any]) -> str:
     nodes, mean = totals["nodes"], totals["mean_distance"]
     shares = (f"{part} {size / max(nodes, 1):.1%}" for part, size in totals["bowtie"].items())
     distance = "no page leads to another" if mean is None else f"{mean:.2f} on average"
@@ -126,12 +125,12 @@ def analysis_summary(workdir: Workdir) -> str:
     size = f"{counted(nodes, 'node')}, {counted(totals['edges'], 'edge')}"
     best = "SELECT id, url, pagerank FROM ranks ORDER BY pagerank DESC LIMIT 10"
     rows = [
-        ("Network", size + (", partial" if workdir.manifest().partial else "")),
+        ("Network", size + (", partial" if run.manifest.partial else "")),
         ("Bow-tie", ", ".join(shares)),
         ("Distance", distance),
-        ("Report", _path(workdir.report_file)),
-        ("Totals", _path(workdir.analysis_file)),
-        ("Query", _sql_command(workdir, best)),
+        ("Report", _path(run.workdir.report_file)),
+        ("Totals", _path(run.workdir.analysis_file)),
+        ("Query", _sql_command(run.workdir, best)),
     ]
     return f"\n{labelled(rows)}"
 

@@ -9,6 +9,7 @@ from checkpoints.locks import is_locked
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import rejected, trimmed, url_of
 from recrawl.storage import database, views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted, labelled
 from recrawl.web.outcomes import Detail
@@ -21,14 +22,15 @@ Rows = Iterator[tuple[str, str]]
 
 
 def why(workdir: Workdir, text: str) -> str:
-    if workdir.manifest().source.is_edge_list:
+    run = Run.load(workdir)
+    if not run.kind.has_pages:
         raise RecrawlError(
-            f"{workdir.root} holds an imported graph, so no URL has a story. Try recrawl sql."
+            f"{workdir.root} holds {run.kind.contents}, so no URL has a story. Try recrawl sql."
         )
-    with views.session(workdir) as db:
-        url = url_of(trimmed(text), workdir.settings().list.scheme)
+    with views.session(run) as db:
+        url = url_of(trimmed(text), run.settings.list.scheme)
         if isinstance(url, str):
-            return labelled(_Story(db, workdir, str(url)).rows())
+            return labelled(_Story(db, run, str(url)).rows())
         shown = rejected(0, trimmed(text), "").text
         lines = db.execute("SELECT line, reason FROM rejected WHERE text = ?", [shown]).fetchall()
     if not lines:
@@ -37,9 +39,9 @@ def why(workdir: Workdir, text: str) -> str:
 
 
 class _Story:
-    def __init__(self, db: database.Connection, workdir: Workdir, url: str) -> None:
+    def __init__(self, db: database.Connection, run: Run, url: str) -> None:
         self._db = db
-        self._workdir = workdir
+        self._run = run
         self._url = url
         self._is_listed = bool(self._select("FROM urls WHERE url = $url"))
         self._page = self._page_of(url)
@@ -59,7 +61,7 @@ class _Story:
         yield "Outcome", self._outcome(has_source=bool(sources))
         yield from _under("Setbacks", self._setbacks())
         yield from _under("Redirects", self._chain())
-        if not self._workdir.network_file.exists():
+        if not self._run.workdir.network_file.exists():
             yield "Node", "the network is not built yet"
             return
         node = self._select("SELECT id FROM nodes WHERE url = $url")
@@ -89,8 +91,7 @@ class _Story:
             facts += [f"score {page['score']:.2f}"] if page["score"] is not None else []
             facts += [wish for wish in ("noindex", "nofollow") if page[wish]]
             return "; ".join(facts)
-        workdir = self._workdir
-        manifest = workdir.manifest()
+        workdir, manifest = self._run.workdir, self._run.manifest
         if maps := self._select("FROM stored.latest_sitemaps WHERE url = $url"):
             urls = counted(len(maps[0]["pages"] + maps[0]["sitemaps"]), "URL")
             return (
@@ -138,7 +139,7 @@ class _Story:
             seen.add(url := target)
 
     def _why_no_node(self) -> str:
-        page, settings = self._page, self._workdir.settings().network
+        page, settings = self._page, self._run.settings.network
         if not (page and _has_answered(page)):
             return "only a URL that answered with a page or a redirect is one"
         if page["outcome"] == "redirect" and settings.redirects == "merge":
@@ -151,7 +152,7 @@ class _Story:
         page = self._page
         if not (page and _has_answered(page)):
             return
-        settings = self._workdir.settings().network
+        settings = self._run.settings.network
         database.run_script(
             self._db,
             __package__,

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import msgspec
 
+from checkpoints.versions import read_json
 from recrawl.focus import PageText
 
+VERSION = 1
 _WORD = re.compile(r"[^\W\d_]{2,40}")
 
 
@@ -20,14 +22,14 @@ def words(page: PageText) -> list[str]:
 
 
 class Classifier(msgspec.Struct, kw_only=True):
-    version: int = 1
+    version: int = VERSION
     bias: float
     terms: dict[str, tuple[float, float]]
     """By word, its inverse document frequency and its weight."""
 
     @classmethod
     def load(cls, path: Path) -> "Classifier":
-        return msgspec.json.decode(path.read_bytes(), type=cls)
+        return read_json(path, cls, VERSION)
 
     def score(self, page: PageText) -> float:
         total = squares = 0.0

@@ -11,7 +11,7 @@ from recrawl.errors import RecrawlError
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier
 from recrawl.settings import FocusSettings
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +25,11 @@ def check(settings: FocusSettings) -> None:
         raise RecrawlError("focus.scorer takes the place of the example folders. Give only one.")
 
 
-def scorer_of(workdir: Workdir) -> Scorer | None:
-    settings = workdir.settings().focus
+def scorer_of(run: Run) -> Scorer | None:
+    settings = run.settings.focus
     if settings.scorer:
         return partial(_checked, settings.scorer, imported(settings.scorer))
-    return Classifier.load(workdir.classifier_file).score if settings.on_topic else None
+    return Classifier.load(run.workdir.classifier_file).score if settings.on_topic else None
 
 
 def imported(path: str) -> Scorer:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from checkpoints.publish import publish_json
-from checkpoints.receipts import Receipt
 from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier, words
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
@@ -22,13 +22,8 @@ _MAX_TERMS = 50_000
 _FOLDS = 5
 
 
-def receipt(workdir: Workdir) -> Receipt:
-    """Later edits to the folders do not count, as all pages must be scored alike."""
-    return workdir.receipt("training", workdir.settings().focus, workdir.classifier_file)
-
-
-def train(workdir: Workdir) -> None:
-    settings = workdir.settings()
+def train(run: Run) -> None:
+    settings = run.settings
     on, off = (
         list(_examples(Path(folder or ""), settings.crawl.max_bytes))
         for folder in (settings.focus.on_topic, settings.focus.off_topic)
@@ -38,8 +33,20 @@ def train(workdir: Workdir) -> None:
             folder = getattr(settings.focus, name)
             raise RecrawlError(f"focus.{name} is {folder}, which holds no HTML or text with words.")
     log.info("Learning from pages: %s on topic and %s off topic", f"{len(on):,}", f"{len(off):,}")
-    publish_json(workdir.classifier_file, _fitted(on, off))
-    receipt(workdir).issue()
+    publish_json(run.workdir.classifier_file, _fitted(on, off))
+    TRAIN_CLASSIFIER.receipt(run).issue()
+
+
+# All pages must be scored alike. So neither an edit to the folders nor new logic trains it again.
+TRAIN_CLASSIFIER = Stage(
+    name="training",
+    task="TrainClassifier",
+    logic=1,
+    make=train,
+    outputs=lambda run: [run.workdir.classifier_file],
+    applies=lambda run: bool(run.settings.focus.on_topic),
+    can_redo=lambda _: False,
+)
 
 
 def _fitted(on: list[PageText], off: list[PageText]) -> Classifier:
@@ -62,7 +69,7 @@ def _fitted(on: list[PageText], off: list[PageText]) -> Classifier:
 
 
 def _examples(folder: Path, max_bytes: int) -> Iterator[PageText]:
-    """Read as a crawl would read them."""
+    """The pages in a folder, read as a crawl would read them."""
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         if any(name.startswith(".") for name in path.relative_to(folder).parts):
             continue

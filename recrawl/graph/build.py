@@ -2,50 +2,53 @@
 
 import logging
 
-from checkpoints.receipts import Receipt
 from recrawl.graph import store
-from recrawl.storage import database
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import database, tables, views
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 
 log = logging.getLogger(__name__)
 
 
-def receipt(workdir: Workdir) -> Receipt:
-    inputs = {
-        "pages": workdir.results_fingerprint(),
-        "settings": workdir.settings().network,
-        "pending": workdir.manifest().pending,
-    }
-    return store.receipt(workdir, inputs)
-
-
-def build_graph(workdir: Workdir) -> None:
-    """The caller has the workdir alone."""
-    store.discard(workdir)
-    manifest = workdir.manifest()
+def build_graph(run: Run) -> None:
+    workdir, manifest = run.workdir, run.manifest
+    store.discard(workdir, BUILD_GRAPH.receipt(run))
     manifest.partial = manifest.pending > 0
-    manifest.save(workdir.manifest_file)
+    run.save_manifest()
     with workdir.scratch("graph") as scratch:
-        with database.open_workdir(workdir, scratch) as db:
-            _write_tables(db, workdir)
+        with views.connect(run, scratch) as db:
+            _write_tables(db, run)
             store.write_file(db, workdir)
         if manifest.previous:
-            with database.open_workdir(workdir, scratch) as db:
+            with views.connect(run, scratch) as db:
                 log.info("Comparing it with the previous crawl")
                 database.run_script(db, __package__, "changes.sql", is_partial=manifest.partial)
                 for table in store.CHANGES:
-                    database.write_part(db, workdir, table, store.PART, f"FROM new_{table}")
-    receipt(workdir).issue()
+                    tables.write_part(db, workdir, table, store.PART, f"FROM new_{table}")
+    BUILD_GRAPH.receipt(run).issue()
 
 
-def _write_tables(db: database.Connection, workdir: Workdir) -> None:
-    settings = workdir.settings().network
+BUILD_GRAPH = Stage(
+    name="graph",
+    task="BuildGraph",
+    logic=1,
+    make=build_graph,
+    inputs=lambda run: {
+        "pages": run.workdir.results_fingerprint(),
+        "pending": run.manifest.pending,
+    },
+    outputs=store.outputs,
+)
+
+
+def _write_tables(db: database.Connection, run: Run) -> None:
+    settings = run.settings.network
     log.info("Numbering the nodes")
     merge, list_only = settings.redirects == "merge", settings.nodes == "list"
     database.run_script(db, __package__, "nodes.sql", merge_redirects=merge, list_only=list_only)
-    database.write_part(db, workdir, "nodes", store.PART, "FROM numbered")
+    tables.write_part(db, run.workdir, "nodes", store.PART, "FROM numbered")
     log.info("Turning links into edges")
     cross_site_only = settings.links == "cross-site"
     database.run_script(db, __package__, "edges.sql", cross_site_only=cross_site_only)
-    database.write_part(db, workdir, "edges", store.PART, "FROM distinct_edges")
-    database.write_part(db, workdir, "funnel", store.PART, "FROM graph_funnel")
+    tables.write_part(db, run.workdir, "edges", store.PART, "FROM distinct_edges")
+    tables.write_part(db, run.workdir, "funnel", store.PART, "FROM graph_funnel")

@@ -1,19 +1,16 @@
-"""The funnel from list to network, and the changes since a previous crawl, in words."""
+"""Puts the funnel, and the changes since a previous crawl, into words.
+
+The funnel accounts for every line, URL and link: each is either kept, or dropped for a reason.
+"""
 
 from itertools import groupby
 from typing import NamedTuple
 
 from recrawl.storage.database import Connection
+from recrawl.storage.sources import SourceKind
 
-_UNITS = {
-    "line": "lines in the list",
-    "url": "URLs, listed or led to",
-    "link": "links found",
-}
-_IMPORTED_UNITS = {"line": "lines in the edge list", "url": "IDs", "link": "edges given"}
 _REASONS = {
     ("line", "old_link"): "old links (c:)",
-    ("line", "kept"): "distinct URLs",
     ("url", "gone"): "gone: 404, 410 or no such host",
     ("url", "blocked"): "blocked: robots.txt, a private address or a bot challenge",
     ("url", "failed"): "failed for good",
@@ -57,16 +54,15 @@ class Step(NamedTuple):
 
 
 def counts(db: Connection) -> dict[tuple[str, str], int]:
-    """By unit and reason, over all stages."""
+    """The counts by unit and reason, summed over all stages."""
     found: dict[tuple[str, str], int] = {}
     for unit, reason, count in db.execute("SELECT unit, reason, count FROM funnel").fetchall():
         found[unit, reason] = found.get((unit, reason), 0) + count
     return found
 
 
-def steps(funnel: dict[tuple[str, str], int], is_imported: bool) -> list[Step]:
-    titles = _IMPORTED_UNITS if is_imported else _UNITS
-    words = _REASONS | ({("line", "kept"): "lines with an edge"} if is_imported else {})
+def steps(funnel: dict[tuple[str, str], int], kind: SourceKind) -> list[Step]:
+    words = _REASONS | {("line", "kept"): kind.kept_lines}
     found = []
     for unit, group in groupby(funnel.items(), key=lambda item: item[0][0]):
         shares = []
@@ -74,7 +70,7 @@ def steps(funnel: dict[tuple[str, str], int], is_imported: bool) -> list[Step]:
             text = words.get((unit, reason)) or _ANY_UNIT.get(reason, reason.replace("_", " "))
             text = _SINGULAR.get(text, text) if count == 1 else text
             shares.append(Share(text, count, reason in _KEPT))
-        found.append(Step(titles[unit], sum(share.things for share in shares), shares))
+        found.append(Step(kind.units[unit], sum(share.things for share in shares), shares))
     return found
 
 

@@ -3,12 +3,14 @@
 import logging
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from checkpoints.receipts import Receipt
 from recrawl.graph.exchange import exports
 from recrawl.graph.file.codec import Ids
 from recrawl.graph.file.writer import NODES_PER_BLOCK, write_network
 from recrawl.storage import database
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
@@ -19,15 +21,13 @@ _TABLES = ("nodes", "edges", "funnel")
 _NODES_PER_BATCH = 16 * NODES_PER_BLOCK
 
 
-def receipt(workdir: Workdir, inputs: object) -> Receipt:
-    names = _TABLES + (CHANGES if workdir.manifest().previous else ())
-    tables = [workdir.part(table, PART) for table in names]
-    return workdir.receipt("graph", inputs, workdir.network_file, *tables)
+def outputs(run: Run) -> list[Path]:
+    names = _TABLES + (CHANGES if run.manifest.previous else ())
+    return [run.workdir.network_file, *(run.workdir.part(table, PART) for table in names)]
 
 
-def discard(workdir: Workdir) -> None:
-    """Nothing may show old edges or ranks beside new IDs, so what was made from it goes first."""
-    stale = receipt(workdir, None)
+def discard(workdir: Workdir, stale: Receipt) -> None:
+    """Deletes the network. What was made from it goes first, so old ranks never meet new IDs."""
     stale.revoke()
     for path in workdir.analysis_outputs():
         path.unlink(missing_ok=True)

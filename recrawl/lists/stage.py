@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from checkpoints.receipts import Receipt
 from recrawl.errors import RecrawlError
 from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, Assumed
 from recrawl.lists.priorities import Prioritised
 from recrawl.settings import ListSettings
-from recrawl.storage import database, files
+from recrawl.storage import database, files, tables, views
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
@@ -31,44 +32,53 @@ class Difference(NamedTuple):
     example: str | None
 
 
-def receipt(workdir: Workdir) -> Receipt:
-    tables = [workdir.part(table, _PART) for table in ("urls", "rejected", "funnel")]
-    return workdir.receipt("list", workdir.manifest().source.fingerprint, *tables)
-
-
-def read_list(workdir: Workdir) -> None:
-    """The caller has the workdir alone."""
-    with workdir.scratch("list") as scratch, database.open_workdir(workdir, scratch) as db:
-        manifest = workdir.manifest()
-        path = Path(manifest.source.path)
-        if files.digest(path) not in manifest.source.sha256:
+def read_list(run: Run) -> None:
+    with run.workdir.scratch("list") as scratch, views.connect(run, scratch) as db:
+        path = Path(run.source.path)
+        if files.digest(path) not in run.source.sha256:
             raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
         log.info("Reading %s", path)
-        counts = _load(db, path, workdir.settings().list, scratch)
-        database.write_part(db, workdir, "urls", _PART, f"FROM {_distinct_urls(db, scratch)}")
-        database.write_part(db, workdir, "rejected", _PART, "FROM unusable")
-        _write_priorities(db, workdir)
+        counts = _load(db, path, run.settings.list, scratch)
+        tables.write_part(db, run.workdir, "urls", _PART, f"FROM {_distinct_urls(db, scratch)}")
+        tables.write_part(db, run.workdir, "rejected", _PART, "FROM unusable")
+        _write_priorities(db, run.workdir)
 
-        counts["kept"], manifest.source.fingerprint = _fingerprint(db, "urls")
+        counts["kept"], run.source.fingerprint = _fingerprint(db, "urls")
         counts["duplicate"] -= counts["kept"]
         rows = ", ".join(f"('list', 'line', '{reason}', {n})" for reason, n in counts.items())
         query = f"FROM (VALUES {rows}) AS counts (stage, unit, reason, count)"
-        database.write_part(db, workdir, "funnel", _PART, query)
-        manifest.save(workdir.manifest_file)
-        receipt(workdir).issue()
+        tables.write_part(db, run.workdir, "funnel", _PART, query)
+        run.save_manifest()
+        READ_LIST.receipt(run).issue()
 
 
-def compare(workdir: Workdir, path: Path, settings: ListSettings) -> tuple[Difference, Difference]:
+def _is_list_at_hand(run: Run) -> bool:
+    path = Path(run.source.path)
+    return path.is_file() and files.digest(path) in run.source.sha256
+
+
+READ_LIST = Stage(
+    name="list",
+    task="ReadList",
+    logic=1,
+    make=read_list,
+    inputs=lambda run: run.source.fingerprint,
+    outputs=lambda run: [run.workdir.part(name, _PART) for name in ("urls", "rejected", "funnel")],
+    can_redo=_is_list_at_hand,
+)
+
+
+def compare(run: Run, path: Path, settings: ListSettings) -> tuple[Difference, Difference]:
     """The URLs that a file has beyond the workdir's list, and those that it lacks.
 
-    If there are none, its priorities take the place of the old ones.
+    If the two have the same URLs, the file's priorities take the place of the stored ones.
     """
-    with workdir.scratch("list") as scratch, database.open_workdir(workdir, scratch) as db:
+    with run.workdir.scratch("list") as scratch, views.connect(run, scratch) as db:
         log.info("Comparing %s with the workdir's list", path)
         _load(db, path, settings, scratch)
         _, fingerprint = _fingerprint(db, "(SELECT DISTINCT url FROM lines)")
-        if fingerprint == workdir.manifest().source.fingerprint:
-            _write_priorities(db, workdir)
+        if fingerprint == run.source.fingerprint:
+            _write_priorities(db, run.workdir)
             return Difference(0, None), Difference(0, None)
 
         def only_in(these: str, those: str) -> Difference:
@@ -81,7 +91,7 @@ def compare(workdir: Workdir, path: Path, settings: ListSettings) -> tuple[Diffe
 def _write_priorities(db: database.Connection, workdir: Workdir) -> None:
     if db.execute("FROM prioritised LIMIT 1").fetchall():
         best = "SELECT url, max(priority::DOUBLE) AS priority FROM prioritised GROUP BY url"
-        database.write_part(
+        tables.write_part(
             db, workdir, "priorities", _PART, f"SELECT *, 'list' AS source FROM ({best})"
         )
     else:
@@ -89,7 +99,8 @@ def _write_priorities(db: database.Connection, workdir: Workdir) -> None:
 
 
 def _distinct_urls(db: database.Connection, scratch: Path) -> str:
-    """As a table. They are sorted bare, which is quick, and lets `domain_of` use its cache."""
+    """SQL for a table of the distinct URLs, with their hosts and domains."""
+    # Sorting the URLs alone is quick, and their order lets `domain_of` use its cache.
     sorted_file, rows_file = scratch / "sorted", scratch / "urls.tsv"
     database.write_lines(db, "SELECT DISTINCT url FROM lines ORDER BY url", sorted_file)
     with sorted_file.open() as urls, rows_file.open("w") as rows:
@@ -108,7 +119,10 @@ def _fingerprint(db: database.Connection, table: str) -> tuple[int, str]:
 def _load(
     db: database.Connection, path: Path, settings: ListSettings, scratch: Path
 ) -> Counter[str]:
-    """Make the views `lines` and `unusable`. Counts the lines, all usable ones as duplicates."""
+    """Makes the views `lines`, `prioritised` and `unusable`, and counts the lines by their fate.
+
+    Every usable line is counted as `duplicate`, until the caller subtracts the distinct URLs.
+    """
     counts: Counter[str] = Counter()
     usable_file, unusable_file = scratch / "usable", scratch / "unusable.jsonl"
     first_rejected: RejectedLine | None = None

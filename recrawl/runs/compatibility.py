@@ -1,4 +1,8 @@
-"""Once its list is read, a workdir keeps to it, its previous crawl and its frozen settings."""
+"""Checks that a new run fits what its workdir already holds.
+
+Once its list has been read, a workdir keeps to that list, to its previous crawl and to its frozen
+settings. Otherwise it would mix pages that were chosen or stored by different rules.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,36 +15,38 @@ from recrawl.lists import stage as list_stage
 from recrawl.runs import history
 from recrawl.sample import server as sample
 from recrawl.settings import DECLARED, Settings, shown
-from recrawl.settings.declaring import Kind
 from recrawl.storage.files import digest
+from recrawl.storage.run import Run
+from recrawl.storage.sources import URL_LIST
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 
 
 @dataclass(frozen=True)
-class Binding:
+class Compatibility:
     workdir: Workdir
     urls: Path | None
     given: dict[str, Any]
     previous: Workdir | None
 
-    def accepted_manifest(self) -> Manifest:
-        known = self.workdir.manifest_if_any()
+    def accepted_manifest(self, known: Manifest | None) -> Manifest:
+        """The manifest to go on with, given the stored one. A conflict is an error."""
         if known and known.source.fingerprint:
             self._refuse_frozen_changes(known)
             self._refuse_other_previous(known)
             self._refuse_other_list(known)
             return known
         # No list has been read whole, so nothing binds the workdir yet.
-        path = self.urls or Path(self.workdir.manifest().source.path)
-        source = Source(str(path), [digest(path)], is_sample_web=path == sample.LIST)
+        path = self.urls or (known and Path(known.source.path))
+        assert path
+        source = Source(URL_LIST.name, str(path), [digest(path)], is_sample_web=path == sample.LIST)
         manifest = known or Manifest.new(source)
         manifest.source = source
         return manifest
 
     def _refuse_frozen_changes(self, manifest: Manifest) -> None:
         for key, (old, new) in history.changes(manifest, self.given).items():
-            if DECLARED[key].kind is Kind.FROZEN:
+            if DECLARED[key].frozen:
                 raise RecrawlError(
                     f"{self.workdir.root} was crawled with {key} = {shown(old)}, and it cannot "
                     f"change to {shown(new)}, since it decides what is stored for a page. "
@@ -57,13 +63,13 @@ class Binding:
     def _refuse_other_list(self, manifest: Manifest) -> None:
         source = manifest.source
         path = self.urls or Path(source.path)
-        if any(DECLARED[key].kind is Kind.LIST for key in history.changes(manifest, self.given)):
+        if any(DECLARED[key].reads_list for key in history.changes(manifest, self.given)):
             source.sha256 = []
         elif self.urls is None:
             return
         if digest(path) not in source.sha256:
             how = Settings.of(history.settings_for(manifest, self.given)).list
-            added, lacking = list_stage.compare(self.workdir, path, how)
+            added, lacking = list_stage.compare(Run.of(self.workdir, manifest), path, how)
             differences = [
                 f"{verb} {counted(difference.urls, 'URL')} (such as {difference.example})"
                 for verb, difference in (("adds", added), ("lacks", lacking))

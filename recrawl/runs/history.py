@@ -17,7 +17,7 @@ _LIBRARIES = ("recrawl", "ada-url", "duckdb", "luigi", "tldextract", "turbohtml"
 
 
 class FetchOptions(NamedTuple):
-    """How much to fetch. Unlike a setting, it holds for one run."""
+    """The flags that say how much to fetch. Unlike a setting, each holds for one run only."""
 
     sample: int | None = None
     partial: bool = False
@@ -25,7 +25,7 @@ class FetchOptions(NamedTuple):
 
 
 class Worker(NamedTuple):
-    """One command."""
+    """One `luigi` command, which may have several processes."""
 
     id: str
     processes: int = 1
@@ -34,6 +34,7 @@ class Worker(NamedTuple):
 
 
 def settings_for(manifest: Manifest | None, given: dict[str, Any]) -> dict[str, Any]:
+    """A value that is given beats that of the last run, which beats the default."""
     stored = manifest.runs[-1].settings if manifest and manifest.runs else {}
     return DEFAULTS | stored | given
 

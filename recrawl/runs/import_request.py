@@ -1,7 +1,7 @@
-"""A request to import a graph, held against what the workdir already is."""
+"""What ImportNetwork asks for: the network of an edge list. A later import may replace it."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,12 +10,15 @@ from typing import Any
 from checkpoints.manifest import Manifest, Source
 from recrawl import terminal
 from recrawl.errors import RecrawlError
-from recrawl.graph.exchange import importing
+from recrawl.graph.exchange.importing import IMPORT_GRAPH, source_of
 from recrawl.runs import history
 from recrawl.runs.history import Worker
-from recrawl.settings import NetworkSettings, Settings
+from recrawl.runs.request import Claim
+from recrawl.settings import NetworkSettings
 from recrawl.storage import views
-from recrawl.storage.files import digest
+from recrawl.storage.run import Run
+from recrawl.storage.sources import EDGE_LIST
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
 
 log = logging.getLogger(__name__)
@@ -37,72 +40,62 @@ class ImportRequest:
     ) -> "ImportRequest":
         """Without `edges`, it is the import that the workdir has."""
         place = Workdir(workdir or DEFAULT_WORKDIR)
-        known = place.manifest_if_any()
-        if known and known.source.fingerprint and not known.source.is_edge_list:
-            raise RecrawlError(f"{place.root} holds a crawl. Import into a new --workdir.")
+        known = Run.load_if_any(place)
+        if known and known.source.fingerprint and known.kind is not EDGE_LIST:
+            raise RecrawlError(
+                f"{place.root} holds {known.kind.contents}. Import into a new --workdir."
+            )
         if edges:
-            return cls(place, _source(edges, nodes), given)
-        if not (known and known.source.is_edge_list):
+            return cls(place, source_of(edges, nodes), given)
+        if not (known and known.kind is EDGE_LIST):
             raise RecrawlError(f"{place.root} has no edge list yet. Name one with --edges FILE.")
-        return cls(place, _source(known.source.path, nodes) if nodes else known.source, given)
+        return cls(place, source_of(known.source.path, nodes) if nodes else known.source, given)
+
+    @classmethod
+    def repeating(cls, run: Run, given: dict[str, Any]) -> "ImportRequest":
+        return cls(run.workdir, run.source, given)
 
     def is_fulfilled(self, run_id: str) -> bool:
-        manifest = self.workdir.manifest_if_any()
+        run = Run.load_if_any(self.workdir)
         return (
-            manifest is not None
-            and manifest.runs[-1].finished is not None
-            and manifest.source.fingerprint == self.source.fingerprint
-            and not history.changes(manifest, self.given)
-            and self._is_imported(self.workdir.settings())
-            and self.workdir.views_receipt().holds()
+            run is not None
+            and run.record.finished is not None
+            and run.source.fingerprint == self.source.fingerprint
+            and not history.changes(run.manifest, self.given)
+            and _is_imported(run)
+            and views.receipt(self.workdir).holds()
         )
 
-    def carry_out(self, worker: Worker, claim: Callable[[Path, bool], None]) -> None:
-        """`claim` locks a file for as long as the worker lives."""
+    def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
+        """Runs its one stage itself, as the manifest may name new files only once they are in."""
         workdir = self.workdir
         if not workdir.manifest_file.exists():
             workdir.create()
         claim(workdir.run_lock, False)
         terminal.show_messages(workdir.log_file)
         with workdir.lock():
-            known = workdir.manifest_if_any()
-            run = history.new_run(worker, history.settings_for(known, self.given))
-            manifest, settings = known or Manifest.new(self.source), Settings.of(run.settings)
-            if known:
-                history.announce_changes(known, self.given)
-            manifest.source = self.source
-            manifest.runs.append(run)
+            run = self._new_run(worker)
             if not workdir.network_file.exists():  # Otherwise a refusal must change nothing.
-                manifest.save(workdir.manifest_file)
-            if settings.network != NetworkSettings():
+                run.save_manifest()
+            if run.settings.network != NetworkSettings():
                 log.warning("An imported graph is kept as given, so network.* has no effect.")
-            if not self._is_imported(settings):
-                self._refuse_changed_files()
-                importing.import_graph(workdir, self.source, settings)
-            run.finished = datetime.now(UTC)
-            manifest.save(workdir.manifest_file)
-            views.update(workdir)
+            if not _is_imported(run):
+                IMPORT_GRAPH.make(run)
+            run.record.finished = datetime.now(UTC)
+            run.save_manifest()
+            views.update(run)
+        yield from ()
 
-    def _is_imported(self, settings: Settings) -> bool:
-        receipt = importing.receipt(self.workdir, self.source, settings)
-        return receipt.holds() and not receipt.damaged()
-
-    def _refuse_changed_files(self) -> None:
-        source = self.source
-        if _source(source.path, source.node_file).fingerprint != source.fingerprint:
-            raise RecrawlError(
-                f"The network must be imported again, but {source.path} or its node file has "
-                "changed. Name them to ImportNetwork with --edges and --nodes."
-            )
+    def _new_run(self, worker: Worker) -> Run:
+        known = self.workdir.manifest_if_any()
+        if known:
+            history.announce_changes(known, self.given)
+        record = history.new_run(Worker(worker.id), history.settings_for(known, self.given))
+        manifest = known or Manifest.new(self.source)
+        manifest.source = self.source
+        manifest.runs.append(record)
+        return Run.of(self.workdir, manifest)
 
 
-def _source(edges: str | Path, nodes: str | Path | None) -> Source:
-    paths = [Path(path).expanduser().absolute() for path in (edges, nodes) if path]
-    digests = [digest(path) for path in paths]
-    return Source(
-        str(paths[0]),
-        digests[:1],
-        fingerprint="-".join(digests),
-        is_edge_list=True,
-        node_file=str(paths[1]) if nodes else None,
-    )
+def _is_imported(run: Run) -> bool:
+    return IMPORT_GRAPH.is_done(run) and not IMPORT_GRAPH.damaged(run)

@@ -4,28 +4,27 @@ import threading
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from recrawl.settings import CrawlSettings
+from recrawl.storage.run import Run
 
 LIST = Path(__file__).with_name("urls.txt")
 SETTINGS = {"crawl.store_text": True, "crawl.delay": 0.2, "crawl.retry_delay": 0.2}
 
 
 @contextmanager
-def served(settings: CrawlSettings) -> Iterator[CrawlSettings]:
-    """Serve the sample web, and yield the settings that send every request to it."""
+def served(run: Run) -> Iterator[Run]:
+    """Serve the sample web, and yield the run with settings that send every request to it."""
     # Not HTTPServer, which would look up this machine's name.
     with ThreadingTCPServer(("127.0.0.1", 0), _Handler) as server:
         server.daemon_threads = True
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            yield replace(settings, connect_to=f"127.0.0.1:{server.server_address[1]}")
+            yield run.with_crawl_settings(connect_to=f"127.0.0.1:{server.server_address[1]}")
         finally:
             server.shutdown()
 

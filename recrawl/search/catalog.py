@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 from recrawl.errors import RecrawlError
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
 VERSION = 1
@@ -16,9 +17,9 @@ class Catalog(msgspec.Struct, kw_only=True):
     shards: int
     languages: list[str]
     pages: dict[str, int]
-    """By language, those that are indexed."""
+    """The number of pages that are indexed, by language."""
     left_out: dict[str, int]
-    """By language."""
+    """The number of pages in each language that search.languages does not name."""
     media: dict[str, int]
     copies: int
     noindex: int
@@ -27,6 +28,7 @@ class Catalog(msgspec.Struct, kw_only=True):
 
     @classmethod
     def of(cls, workdir: Workdir) -> "Catalog | None":
+        """None if there is no index, or one of another version, which is then built anew."""
         try:
             catalog = msgspec.json.decode(file(workdir).read_bytes(), type=cls)
         except (FileNotFoundError, msgspec.DecodeError):
@@ -34,7 +36,7 @@ class Catalog(msgspec.Struct, kw_only=True):
         return catalog if catalog.version == VERSION else None
 
     def folders(self, workdir: Workdir) -> list[Path]:
-        """Of its shards."""
+        """The folder of each shard."""
         return [workdir.index / self.folder / str(shard) for shard in range(self.shards)]
 
 
@@ -57,11 +59,13 @@ def file(workdir: Workdir) -> Path:
     return workdir.index / "index.json"
 
 
-def require_text(workdir: Workdir) -> None:
-    if workdir.manifest().source.is_edge_list:
-        raise RecrawlError(f"{workdir.root} holds an imported graph, which has no text to search.")
-    if not workdir.settings().crawl.store_text:
+def require_text(run: Run) -> None:
+    if not run.kind.has_pages:
         raise RecrawlError(
-            f"The crawl in {workdir.root} kept no text. Turn on crawl.store_text: crawl into a new "
-            "--workdir with --crawl-store-text true."
+            f"{run.workdir.root} holds {run.kind.contents}, which has no text to search."
+        )
+    if not run.settings.crawl.store_text:
+        raise RecrawlError(
+            f"The crawl in {run.workdir.root} kept no text. Turn on crawl.store_text: crawl into a "
+            "new --workdir with --crawl-store-text true."
         )

@@ -82,15 +82,13 @@ SELECT
 FROM stored.settled
 JOIN pages_shown ON hash = md5_number(url);
 
-CREATE TEMP MACRO extension(url) AS lower(regexp_extract(url, '//[^/]+/[^?]*\.(\w{3,4})(\?|$)', 1));
-
 -- The hint is quicker, and rules out nearly all.
 CREATE TEMP MACRO kind_by_name(url) AS
 CASE
     WHEN NOT regexp_matches(url, getvariable('media_hint')) THEN NULL
     WHEN regexp_matches(url, '/wiki/[^/]+(:|%3A)') THEN NULL -- A wiki's page about a file.
-    WHEN extension(url) IN getvariable('audio') THEN 'audio'
-    WHEN extension(url) IN getvariable('video') THEN 'video'
+    WHEN web.extension_of(url) IN getvariable('audio') THEN 'audio'
+    WHEN web.extension_of(url) IN getvariable('video') THEN 'video'
 END;
 
 CREATE TEMP TABLE embedded AS SELECT DISTINCT url FROM media;
@@ -152,7 +150,7 @@ SELECT
     coalesce(max(pagerank), 0) AS pagerank,
     1 AS copies,
     concat_ws(
-        ' ', regexp_extract(mentions.url, '//(\[.*?\]|[^/:]+)', 1), string_agg(DISTINCT host, ' ')
+        ' ', web.host_of(mentions.url), string_agg(DISTINCT host, ' ')
     ) AS hosts,
     '' AS title,
     concat_ws(' | ', nullif(joined(label), ''), nullif(joined(title), '')) AS text,

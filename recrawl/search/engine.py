@@ -16,6 +16,7 @@ from recrawl.search.shards import Hit, Shards
 from recrawl.search.syntax import QueryError
 from recrawl.search.thesaurus import Thesaurus
 from recrawl.search.translation import translate
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
 MAX_RESULTS = 10_000
@@ -45,13 +46,14 @@ class Answer(NamedTuple):
 
 class Engine:
     def __init__(self, workdir: Workdir, thesaurus: str | Path | None = None) -> None:
-        catalog.require_text(workdir)
+        run = Run.load(workdir)
+        catalog.require_text(run)
         self.catalog = Catalog.of(workdir) or _no_index(workdir)
         self._workdir, folders = workdir, self.catalog.folders(workdir)
         with self._explained():
             self._shards = Shards(folders)
             self._markers = {name: Shards(folders, name) for name in self.catalog.languages}
-        thesaurus = thesaurus or _stored_thesaurus(workdir)
+        thesaurus = thesaurus or _stored_thesaurus(run)
         self._thesaurus = Thesaurus(Path(thesaurus)) if thesaurus else None
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Answer:
@@ -139,8 +141,8 @@ class Engine:
         return raw.decode(), spans
 
 
-def _stored_thesaurus(workdir: Workdir) -> str | None:
-    path = workdir.settings().search.thesaurus
+def _stored_thesaurus(run: Run) -> str | None:
+    path = run.settings.search.thesaurus
     if path and not Path(path).exists():
         raise RecrawlError(
             f"search.thesaurus names {path}, which is gone. "

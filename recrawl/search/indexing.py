@@ -1,4 +1,4 @@
-"""Builds the index aside, and publishes it."""
+"""The stages of BuildIndex. The index is built aside, and replaces the old one when it is whole."""
 
 import logging
 import math
@@ -10,13 +10,13 @@ from pathlib import Path
 from tantivy import Document, Index
 
 from checkpoints.publish import publish_json, sync
-from checkpoints.receipts import Receipt
 from recrawl.analysis import stage as analysis
 from recrawl.search import catalog, fields
 from recrawl.search.catalog import Catalog
 from recrawl.search.documents import Documents
-from recrawl.storage import database
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import database, views
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 
 log = logging.getLogger(__name__)
 
@@ -25,25 +25,12 @@ _PAGES_PER_SHARD = 250_000
 _MAX_SHARDS = 8  # Each takes a pass over the texts.
 
 
-def receipt(workdir: Workdir) -> Receipt:
-    inputs = {
-        "version": catalog.VERSION,
-        "languages": workdir.settings().search.languages,
-        "pagerank": analysis.measure_receipt(workdir, "pagerank").inputs,
-    }
-    known = Catalog.of(workdir)
-    files = sorted((workdir.index / known.folder).glob("*/[!.]*")) if known else []
-    inputs["files"] = len(files)
-    return workdir.derived_receipt("index", inputs, catalog.file(workdir), *files)
-
-
-def build(workdir: Workdir) -> None:
-    """The caller has the workdir alone."""
-    settings = workdir.settings()
-    scores = analysis.columns(workdir, "pagerank")["pagerank"]
+def _build(run: Run) -> None:
+    settings = run.settings
+    scores = analysis.columns(run.workdir, "pagerank")["pagerank"]
     memory = _sql_memory(settings.database.memory_limit, len(scores))
-    with workdir.scratch("index") as scratch, database.connect(scratch, memory) as db:
-        database.use_views(db, workdir)
+    with run.workdir.scratch("index") as scratch, database.connect(scratch, memory) as db:
+        views.use(db, run.workdir)
         log.info("Gathering anchor texts and media")
         documents = Documents(db, scores, settings.search.languages.split(","))
         shards = min(math.ceil(documents.candidates / _PAGES_PER_SHARD), _MAX_SHARDS) or 1
@@ -51,11 +38,30 @@ def build(workdir: Workdir) -> None:
         for shard in range(shards):
             log.info("Indexing shard %d of %d", shard + 1, shards)
             _write(folder / str(shard), documents.of_shard(shard, shards))
-        _publish(workdir, folder, documents.catalog(folder.name, shards))
+        _publish(run, folder, documents.catalog(folder.name, shards))
+
+
+def _files(run: Run) -> list[Path]:
+    known = Catalog.of(run.workdir)
+    return sorted((run.workdir.index / known.folder).glob("*/[!.]*")) if known else []
+
+
+WRITE_INDEX = Stage(
+    name="index",
+    task="WriteIndex",
+    logic=1,
+    make=_build,
+    # The outputs are found by listing a folder, so only their number can show that one is missing.
+    inputs=lambda run: {"version": catalog.VERSION, "files": len(_files(run))},
+    outputs=lambda run: [catalog.file(run.workdir), *_files(run)],
+    reads=[analysis.measuring("pagerank")],
+    is_derived=True,
+)
+STAGES = (*WRITE_INDEX.reads, WRITE_INDEX)
 
 
 def _sql_memory(limit: int, nodes: int) -> int:
-    """A tenth for each million nodes, which by default leaves tantivy room within 2 GB."""
+    """A tenth of the limit for each million nodes, which by default leaves tantivy room in 2 GB."""
     share = min(max(nodes / 10**7, 0.1), 1)
     return max(int(limit * share), 256 * 10**6)
 
@@ -70,14 +76,14 @@ def _write(folder: Path, documents: Iterator[Document]) -> None:
     writer.wait_merging_threads()
 
 
-def _publish(workdir: Workdir, folder: Path, made: Catalog) -> None:
-    workdir.index.mkdir(exist_ok=True)
+def _publish(run: Run, folder: Path, made: Catalog) -> None:
+    run.workdir.index.mkdir(exist_ok=True)
     sync(folder)
-    folder.rename(workdir.index / folder.name)
-    sync(workdir.index)
-    receipt(workdir).revoke()
-    publish_json(catalog.file(workdir), made)
-    for old in workdir.index.glob("*/"):
+    folder.rename(run.workdir.index / folder.name)
+    sync(run.workdir.index)
+    WRITE_INDEX.receipt(run).revoke()
+    publish_json(catalog.file(run.workdir), made)
+    for old in run.workdir.index.glob("*/"):
         if old.name != made.folder:
             shutil.rmtree(old, ignore_errors=True)
-    receipt(workdir).issue()
+    WRITE_INDEX.receipt(run).issue()

@@ -14,6 +14,7 @@ from recrawl.search.catalog import Catalog
 from recrawl.search.engine import MAX_RESULTS, Engine
 from recrawl.search.syntax import QueryError
 from recrawl.storage import views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 
@@ -52,9 +53,9 @@ def application(workdir: Workdir, thesaurus: str | None = None) -> flask.Flask:
     opened = lru_cache(maxsize=1)(lambda *_: Engine(workdir, thesaurus))
 
     def engine() -> Engine:
-        """Follows a rebuilt index, and a new thesaurus."""
+        """Opens the engine anew if the index was rebuilt, or another thesaurus was set."""
         catalog = Catalog.of(workdir)
-        return opened(catalog and catalog.folder, workdir.settings().search.thesaurus)
+        return opened(catalog and catalog.folder, Run.load(workdir).settings.search.thesaurus)
 
     @app.get("/")
     def search() -> ResponseReturnValue:
@@ -68,7 +69,7 @@ def application(workdir: Workdir, thesaurus: str | None = None) -> flask.Flask:
     @app.get("/page/<int:node>")
     def page(node: int) -> ResponseReturnValue:
         engine()
-        with views.session(workdir) as db:
+        with views.session(Run.load(workdir)) as db:
             found = neighbours.surroundings(db, workdir, node) or flask.abort(404)
         return flask.render_template("page.html", **found)
 

@@ -1,6 +1,15 @@
 """Every setting is declared once, with its default, its syntax, its help and its effects."""
 
-from recrawl.settings.catalog import DECLARED, DEFAULTS, GROUPS, Settings, flag, parse, shown
+from recrawl.settings.catalog import (
+    DECLARED,
+    DEFAULTS,
+    GROUPS,
+    Settings,
+    flag,
+    parse,
+    redoing,
+    shown,
+)
 from recrawl.settings.crawl import CrawlSettings
 from recrawl.settings.groups import FocusSettings, ListSettings, NetworkSettings
 
@@ -15,5 +24,6 @@ __all__ = [
     "Settings",
     "flag",
     "parse",
+    "redoing",
     "shown",
 ]

@@ -1,58 +1,93 @@
 """The parameters of the measures. Their functions take the same names and defaults."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from recrawl.settings import syntax
-from recrawl.settings.declaring import Kind, declared, setting
-
-_setting = partial(setting, kind=Kind.REBUILDING)
+from recrawl.settings.declaring import declared, setting
 
 
 @dataclass(frozen=True)
 class AnalysisSettings:
-    damping: float = _setting(
-        "0.85", syntax.number(0, 0.999), "PageRank's chance of following a link, and not jumping"
+    damping: float = setting(
+        "0.85",
+        syntax.number(0, 0.999),
+        "PageRank's chance of following a link rather than jumping to a random page",
+        redoes=("pagerank",),
     )
-    tolerance: float = _setting(
+    tolerance: float = setting(
         "1e-8",
         syntax.number(1e-15, 0.1),
-        "Most error of PageRank in the L1 norm, and the last step of HITS",
+        "Largest error of PageRank in the L1 norm. HITS stops at a step that changes less than "
+        "this",
+        redoes=("pagerank", "hits"),
     )
-    dangling: str = _setting(
+    dangling: str = setting(
         "jump",
         syntax.choice("jump", "uniform", "stay"),
-        "From a page without links: jump as usual, uniform to go to any page, or stay",
+        "Where PageRank goes from a page without links: where it usually jumps (jump), to any "
+        "page (uniform), or nowhere (stay)",
+        redoes=("pagerank",),
     )
-    preferred: str | None = _setting(
-        "none", syntax.optional(syntax.file), "File of the URLs that PageRank jumps to; none is all"
-    )
-    roots: str | None = _setting(
+    preferred: str | None = setting(
         "none",
         syntax.optional(syntax.file),
-        "File of URLs; HITS then ranks only these and their neighbours",
+        "File of the URLs that PageRank jumps to; none means all pages",
+        redoes=("pagerank",),
+        by_content=True,
     )
-    root_in_links: int | None = _setting(
+    roots: str | None = setting(
+        "none",
+        syntax.optional(syntax.file),
+        "File of root URLs. HITS then ranks only these pages and their neighbours",
+        redoes=("hits",),
+        by_content=True,
+    )
+    root_in_links: int | None = setting(
         "none",
         syntax.optional(syntax.count()),
-        "Most pages taken, at random, of those that link to a root",
+        "Most pages that HITS takes, at random, of those that link to one root",
+        redoes=("hits",),
     )
-    distance_sources: int | None = _setting(
+    distance_sources: int | None = setting(
         "none",
         syntax.optional(syntax.count(8)),
-        "Nodes that distances are measured from; none chooses by the size of the graph",
+        "Number of nodes that distances are measured from; none chooses it by the size of the "
+        "graph",
+        redoes=("distances",),
     )
-    seed: int = _setting("0", syntax.count(), "Chooses every sample, and the random graph")
-    min_group: int = _setting("10", syntax.count(2), "Fewest nodes of a dense group")
-    min_fans: int = _setting("3", syntax.count(1), "Fewest fans of a bipartite core")
-    min_centres: int = _setting("3", syntax.count(1), "Fewest centres of a bipartite core")
-    trawl_links: str = _setting(
+    seed: int = setting(
+        "0",
+        syntax.count(),
+        "Random seed for every sample, and for the random graph",
+        redoes=("hits", "degrees", "distances", "random_graph"),
+    )
+    min_group: int = setting(
+        "10", syntax.count(2), "Fewest nodes that make a dense group", redoes=("dense_groups",)
+    )
+    min_fans: int = setting(
+        "3",
+        syntax.count(1),
+        "Fewest fans, the pages that link, in a bipartite core",
+        redoes=("bipartite_cores",),
+    )
+    min_centres: int = setting(
+        "3",
+        syntax.count(1),
+        "Fewest centres, the pages that are linked to, in a bipartite core",
+        redoes=("bipartite_cores",),
+    )
+    trawl_links: str = setting(
         "cross-host",
         syntax.choice("cross-host", "all"),
-        "Links that form bipartite cores: cross-host, or all, which finds every site's menu",
+        "Links that form bipartite cores: only those between hosts (cross-host), or all, which "
+        "also finds every site's menu",
+        redoes=("bipartite_cores",),
     )
-    max_groups: int = _setting(
-        "100", syntax.count(1), "Most dense groups that are kept, and most bipartite cores"
+    max_groups: int = setting(
+        "100",
+        syntax.count(1),
+        "Most dense groups to keep, and most bipartite cores",
+        redoes=("dense_groups", "bipartite_cores"),
     )
 
 
@@ -60,7 +95,7 @@ DEFAULT = AnalysisSettings()
 
 
 def check(**values: object) -> None:
-    """For a function's arguments."""
+    """Holds the arguments of an analysis function to the same limits as the settings."""
     for name, value in values.items():
         try:
             if (parsed := declared(AnalysisSettings)[name].parse(str(value))) != value:

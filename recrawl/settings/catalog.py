@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from recrawl.errors import RecrawlError
@@ -18,22 +18,6 @@ from recrawl.settings.groups import (
     SearchSettings,
 )
 
-GROUPS: dict[str, type] = {
-    "list": ListSettings,
-    "crawl": CrawlSettings,
-    "focus": FocusSettings,
-    "network": NetworkSettings,
-    "analysis": AnalysisSettings,
-    "search": SearchSettings,
-    "database": DatabaseSettings,
-}
-DECLARED: dict[str, Setting] = {
-    f"{section}.{name}": declaration
-    for section, group in GROUPS.items()
-    for name, declaration in declared(group).items()
-}
-DEFAULTS = {key: known.parse(known.default) for key, known in DECLARED.items()}
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -47,12 +31,34 @@ class Settings:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "Settings":
-        """From values by full key, as in the manifest. A missing one has its default."""
+        """Takes values by their full keys, as the manifest has them. A missing one is a default."""
         groups: dict[str, dict[str, Any]] = {section: {} for section in GROUPS}
         for key in DECLARED.keys() & values.keys():
             section, name = key.split(".")
             groups[section][name] = values[key]
         return cls(**{section: GROUPS[section](**given) for section, given in groups.items()})
+
+    def __getitem__(self, key: str) -> Any:
+        section, name = key.split(".")
+        return getattr(getattr(self, section), name)
+
+    def for_stage(self, stage: str) -> dict[str, Any]:
+        """The values that a stage depends on, by their names without the group."""
+        return {key.partition(".")[2]: self[key] for key in redoing(stage)}
+
+
+GROUPS: dict[str, Any] = {group.name: group.type for group in fields(Settings)}
+DECLARED: dict[str, Setting] = {
+    f"{section}.{name}": declaration
+    for section, group in GROUPS.items()
+    for name, declaration in declared(group).items()
+}
+DEFAULTS = {key: known.parse(known.default) for key, known in DECLARED.items()}
+
+
+def redoing(stage: str) -> list[str]:
+    """The keys of the settings that the result of a stage depends on."""
+    return [key for key, known in DECLARED.items() if stage in known.redoes]
 
 
 def parse(texts: Mapping[str, str]) -> dict[str, Any]:

@@ -1,9 +1,14 @@
 """How to crawl, how far, and what to keep."""
 
+import operator
 from dataclasses import dataclass
 
 from recrawl.settings import syntax
-from recrawl.settings.declaring import Kind, setting
+from recrawl.settings.declaring import Effects, setting
+
+_RULE = Effects(redoes=("discovery",), shapes=True)
+"""Of a setting that decides which URLs belong to the crawl."""
+_UNTRUSTED = ("tls_incomplete_chain", "tls_self_signed", "tls_expired", "tls_certificate")
 
 
 @dataclass(frozen=True)
@@ -11,74 +16,103 @@ class CrawlSettings:
     contact: str | None = setting(
         "none",
         syntax.optional(syntax.header_text),
-        "Your URL or mail address, put in the User-Agent",
+        "Your URL or mail address. It goes in the User-Agent, so that site owners can reach you",
     )
     delay: float = setting(
         "1.0",
         syntax.seconds(),
         "Seconds from the end of one request to the start of the next on a host",
+        lifts=("robots_delay",),
     )
     ip_delay: float = setting(
-        "0.1", syntax.seconds(), "Mean seconds between requests to one address; 0 is off"
+        "0.1",
+        syntax.seconds(),
+        "Mean seconds between two requests to one IP address; 0 turns this limit off",
     )
     max_crawl_delay: float = setting(
-        "60", syntax.seconds(), "A site whose robots.txt asks for more seconds than this is skipped"
+        "60",
+        syntax.seconds(),
+        "A site is skipped if its robots.txt asks for a delay of more seconds than this",
+        lifts=("robots_delay",),
     )
     max_retry_after: float = setting(
-        "600", syntax.seconds(), "Most seconds that a Retry-After header makes its host wait"
+        "600",
+        syntax.seconds(),
+        "Most seconds that a host is left alone when it sends a Retry-After header",
     )
     lanes: int | None = setting(
         "none",
         syntax.optional(syntax.count(1)),
-        "Parallel crawl tasks, over all machines; none means as many as their --workers",
+        "Number of processes that crawl, on all machines together; none means one for each of "
+        "their --workers",
     )
-    connections: int = setting("256", syntax.count(1), "Transfers at a time, per lane")
+    connections: int = setting(
+        "256", syntax.count(1), "Most transfers that each lane has under way at once"
+    )
     round_time: float = setting(
         "14400",
         syntax.seconds(),
-        "Seconds after which a lane stops, so that a new round is planned",
+        "Seconds after which the lanes stop and the remaining URLs are dealt out again",
     )
-    timeout: float = setting("30", syntax.seconds(0.001), "Seconds for a whole transfer")
+    timeout: float = setting(
+        "30",
+        syntax.seconds(0.001),
+        "Most seconds for one transfer, from connecting to the last byte",
+    )
     max_bytes: int = setting(
         "10MiB",
         syntax.size("1B"),
-        "Decoded bytes read per page; links before the cut stay",
-        Kind.FROZEN,
+        "Most bytes read of a page, after decompression. The links before the cut are kept",
+        frozen=True,
+        refetches=operator.ne,
     )
-    retries: int = setting("2", syntax.count(), "Further attempts after a temporary failure")
+    retries: int = setting(
+        "2", syntax.count(), "Number of further attempts at a URL after a temporary failure"
+    )
     retry_delay: float = setting(
         "60",
         syntax.seconds(),
         "Seconds before the first retry; each further one waits twice as long",
     )
     max_redirects: int = setting(
-        "10", syntax.count(), "Hops followed off the list; with 0 only listed URLs are requested"
+        "10",
+        syntax.count(),
+        "Most redirects followed in a row from a listed URL; with 0, only listed URLs are "
+        "requested",
+        redoes=("crawl",),
+        shapes=True,
     )
     max_pages: int | None = setting(
         "none",
         syntax.optional(syntax.count(1, 10**12)),
-        "Most URLs taken in all, listed or discovered",
+        "Most URLs to take in all, whether listed or discovered",
+        **_RULE,
     )
     max_pages_per_host: int | None = setting(
         "none",
         syntax.optional(syntax.count(1, 10**12)),
-        "Most URLs taken of one host, listed or discovered",
+        "Most URLs to take from one host, whether listed or discovered",
+        **_RULE,
     )
     exclude: str | None = setting(
         "none",
         syntax.optional(syntax.file),
-        "File of domains never to request; may be edited mid-crawl",
+        "File of domains that are never requested. You may edit it while the crawl runs",
+        **_RULE,
     )
-    seed: int = setting("0", syntax.count(), "Chooses the URLs of --sample")
+    seed: int = setting(
+        "0", syntax.count(), "Random seed that chooses the URLs of --sample", redoes=("crawl",)
+    )
     outage_patience: float = setting(
         "3600",
         syntax.seconds(),
-        "Seconds to wait out a break in our own connection, before exit 75",
+        "Seconds to wait for our own connection to come back, before stopping with exit code 75",
     )
     accept_failures: bool = setting(
         "false",
         syntax.boolean,
-        "Blame the servers even when none answers, so never pause for an outage",
+        "Count failures against the servers even when no host answers, and so never pause for "
+        "an outage",
     )
     stall_time: float = setting(
         "120", syntax.seconds(1), "Seconds after which a lane that hangs is killed and run again"
@@ -86,73 +120,121 @@ class CrawlSettings:
     takeover_time: float = setting(
         "20",
         syntax.seconds(2),
-        "Seconds of silence after which other machines take a worker's lanes",
+        "Seconds of silence after which a worker's lanes go to the other machines",
     )
     allow_private: bool = setting(
-        "false", syntax.boolean, "Permit loopback, private and link-local addresses"
+        "false",
+        syntax.boolean,
+        "Allow requests to loopback, private and link-local addresses",
+        lifts=("private_address",),
     )
     connect_to: str | None = setting(
         "none",
         syntax.optional(syntax.socket_address),
-        "ADDRESS:PORT that takes every connection, with no DNS look-up; for mirrors and tests",
+        "ADDRESS:PORT to which every connection goes, without a DNS look-up. It is meant for "
+        "mirrors and tests",
     )
     ca_file: str | None = setting(
         "none",
         syntax.optional(syntax.certificates),
         "PEM file of certificates to trust, in place of the system's",
+        lifts=_UNTRUSTED,
     )
     insecure_tls: bool = setting(
-        "false", syntax.boolean, "Accept any certificate, and TLS as old as 1.0"
+        "false",
+        syntax.boolean,
+        "Accept any certificate, and TLS versions as old as 1.0",
+        lifts=("tls_*",),
     )
     proxy: str | None = setting(
         "none",
         syntax.optional(syntax.proxy),
-        "URL of a proxy for all requests; no other is ever used",
+        "URL of a proxy for all requests. Proxies named in the environment are never used",
     )
 
     depth: int | str = setting(
-        "0", syntax.count_or("unlimited"), "Levels of links followed beyond the list, or unlimited"
+        "0",
+        syntax.count_or("unlimited"),
+        "How many links to follow in a row beyond the list, or unlimited",
+        **_RULE,
     )
     scope: str = setting(
         "domain",
         syntax.choice("host", "domain", "any"),
-        "Links are followed to the list's hosts (host), its domains (domain), or any",
+        "Where links may lead: to the list's hosts (host), to its domains (domain), or "
+        "anywhere (any)",
+        **_RULE,
     )
     include_urls: str | None = setting(
-        "none", syntax.optional(str), "Regular expression that a discovered URL must contain"
+        "none",
+        syntax.optional(str),
+        "Regular expression that must match somewhere in a discovered URL",
+        **_RULE,
     )
     exclude_urls: str | None = setting(
-        "none", syntax.optional(str), "Regular expression for URLs never to request, listed or not"
+        "none",
+        syntax.optional(str),
+        "Regular expression for URLs that are never requested, even if they are listed",
+        **_RULE,
     )
     sitemaps: bool = setting(
-        "false", syntax.boolean, "Also discover the pages of the sitemaps that robots.txt names"
+        "false",
+        syntax.boolean,
+        "Also discover the pages in the sitemaps that robots.txt names",
+        **_RULE,
     )
-    max_sitemaps: int = setting("100", syntax.count(1), "Most sitemaps read for one origin")
+    max_sitemaps: int = setting(
+        "100",
+        syntax.count(1),
+        "Most sitemaps to read for one origin, which is a scheme, host and port",
+        **_RULE,
+    )
     max_repeats: int = setting(
-        "3", syntax.count(1), "Most times that one part may occur in a discovered URL's path"
+        "3",
+        syntax.count(1),
+        "Guards against traps: the most times that one segment may occur in a discovered URL's "
+        "path",
+        **_RULE,
     )
     max_series: int = setting(
         "100",
         syntax.count(1),
-        "Most levels at which a host's URLs that differ only in numbers are discovered",
+        "Guards against traps: the most depths at which a host's URLs that differ only in "
+        "numbers are discovered",
+        **_RULE,
     )
     max_calendar_pages: int = setting(
-        "50", syntax.count(), "Most dated URLs of a host that only other dated URLs lead to"
+        "50",
+        syntax.count(),
+        "Guards against calendars: the most dated URLs of a host that only other dated URLs "
+        "lead to",
+        **_RULE,
     )
     priority: str = setting(
         "auto",
         syntax.choice("auto", "list", "pagerank", "off"),
-        "What goes first: by the list's column, the previous pagerank, auto for either, or off",
+        "Which pages go first: by the list's priority column (list), by the previous crawl's "
+        "ranks (pagerank), by whichever there is (auto), or none of these (off)",
+        redoes=("discovery",),
     )
     max_age: float | None = setting(
         "none",
         syntax.optional(syntax.age),
-        "With --previous, keep results younger than this, such as 12h or 7d, without asking",
+        "With --previous, keep the results that are younger than this, such as 12h or 7d, "
+        "without a request",
+        redoes=("crawl",),
     )
     store_text: bool = setting(
         "false",
         syntax.boolean,
-        "Keep each page's text, anchor texts and embedded media, for search",
-        Kind.FROZEN,
+        "Keep each page's text, anchor texts and embedded media, which search needs",
+        frozen=True,
+        refetches=lambda then, now: now and not then,
     )
-    warc: bool = setting("false", syntax.boolean, "Write all answers to WARC files", Kind.FROZEN)
+    warc: bool = setting(
+        "false",
+        syntax.boolean,
+        "Write all answers to WARC files",
+        frozen=True,
+        refetches=lambda _, now: now,
+    )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from recrawl.settings import syntax
-from recrawl.settings.declaring import Kind, setting
+from recrawl.settings.declaring import setting
 
 
 @dataclass(frozen=True)
@@ -11,34 +11,54 @@ class ListSettings:
     column: str | None = setting(
         "none",
         syntax.optional(str),
-        "Name or number of the column with the URLs; 0 is the whole line, and none finds it",
-        Kind.LIST,
+        "Name or number of the column with the URLs; 0 takes each whole line, and none finds "
+        "the column",
+        reads_list=True,
     )
     priority: str | None = setting(
         "none",
         syntax.optional(str),
-        "Name or number of the column with priorities; none takes one named priority",
-        Kind.LIST,
+        "Name or number of the column with priorities; none takes a column named priority, if "
+        "there is one",
+        reads_list=True,
     )
     scheme: str = setting(
-        "https", syntax.choice("https", "http"), "Put before entries that have none", Kind.LIST
+        "https",
+        syntax.choice("https", "http"),
+        "Scheme to put before the entries that have none: https or http",
+        reads_list=True,
     )
-    encoding: str = setting("utf-8", syntax.encoding, "Of a list without a BOM", Kind.LIST)
+    encoding: str = setting(
+        "utf-8",
+        syntax.encoding,
+        "Text encoding of the list, used if the file has no byte order mark",
+        reads_list=True,
+        redoes=("import",),
+    )
 
 
 @dataclass(frozen=True)
 class FocusSettings:
     on_topic: str | None = setting(
-        "none", syntax.optional(syntax.folder), "Folder of example pages on the topic", Kind.FROZEN
+        "none",
+        syntax.optional(syntax.folder),
+        "Folder of example pages that are on the topic of a focused crawl",
+        frozen=True,
+        redoes=("training",),
     )
     off_topic: str | None = setting(
-        "none", syntax.optional(syntax.folder), "Folder of example pages off it", Kind.FROZEN
+        "none",
+        syntax.optional(syntax.folder),
+        "Folder of example pages that are off that topic",
+        frozen=True,
+        redoes=("training",),
     )
     scorer: str | None = setting(
         "none",
         syntax.optional(str),
-        "MODULE:FUNCTION that scores a page from 0 to 1, in place of the folders",
-        Kind.FROZEN,
+        "MODULE:FUNCTION of your own that scores a page from 0 to 1, in place of the two folders",
+        frozen=True,
+        redoes=("training",),
     )
 
     @property
@@ -51,27 +71,36 @@ class NetworkSettings:
     nodes: str = setting(
         "reached",
         syntax.choice("reached", "list"),
-        "reached, or list to keep only listed URLs, without the targets of their redirects",
-        Kind.REBUILDING,
+        "Which URLs are nodes: the listed ones and those that they lead to (reached), or only "
+        "the listed ones (list)",
+        redoes=("graph",),
+        shapes=True,
     )
     redirects: str = setting(
         "keep",
         syntax.choice("keep", "merge"),
-        "keep, or merge to fold each HTTP redirect into the page where its chain ends",
-        Kind.REBUILDING,
+        "Keep each HTTP redirect as a node (keep), or fold it into the page where its chain "
+        "ends (merge)",
+        redoes=("graph",),
+        shapes=True,
     )
     links: str = setting(
         "all",
         syntax.choice("all", "cross-site"),
-        "all, or cross-site to keep only links between registered domains",
-        Kind.REBUILDING,
+        "Which links are edges: all of them (all), or only those between two registered "
+        "domains (cross-site)",
+        redoes=("graph",),
+        shapes=True,
     )
 
 
 @dataclass(frozen=True)
 class SearchSettings:
     languages: str = setting(
-        "de,en", syntax.languages, "Codes of the languages whose pages are indexed", Kind.REBUILDING
+        "de,en",
+        syntax.languages,
+        "Codes of the languages whose pages are indexed",
+        redoes=("index",),
     )
     thesaurus: str | None = setting(
         "none",
@@ -85,5 +114,5 @@ class DatabaseSettings:
     memory_limit: int = setting(
         "4GB",
         syntax.size("256MB"),
-        "Memory for the SQL stages, which spill to the workdir beyond it. Each thread needs 250MB",
+        "Memory for the SQL stages. Beyond it they spill to the workdir. Each thread needs 250MB",
     )

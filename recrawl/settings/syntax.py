@@ -116,7 +116,7 @@ def file(text: str) -> str:
 
 
 def folder(text: str) -> str:
-    """It need not exist any longer, once the classifier is trained."""
+    """The folder need not exist, since it may be deleted once the classifier is trained."""
     return str(Path(text).expanduser().absolute())
 
 

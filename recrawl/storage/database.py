@@ -13,17 +13,12 @@ from typing import Any
 
 import duckdb
 
-from checkpoints.publish import publishing
 from recrawl.errors import NO_ROOM, RecrawlError
-from recrawl.storage.workdir import EMPTY_PART, Workdir
-from schemas.tables import TABLES, columns
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
 SqlError = duckdb.Error
 
-ROWS_PER_GROUP = 122_880
-PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 
 
@@ -56,36 +51,6 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
         raise RecrawlError(message) from None
 
 
-@contextmanager
-def open_workdir(workdir: Workdir, spill: Path) -> Iterator[Connection]:
-    """A database with the workdir's views."""
-    with connect(spill, workdir.settings().database.memory_limit) as db:
-        use_views(db, workdir)
-        yield db
-
-
-def use_views(db: Connection, workdir: Workdir) -> None:
-    """Only temporary tables can be made beside them."""
-    if workdir.views_receipt().holds():  # Attaching is many times faster than defining.
-        db.execute(f"ATTACH {literal(workdir.own_views)} AS crawl (READ_ONLY); USE crawl")
-    else:
-        create_views(db, workdir)
-
-
-def create_views(db: Connection, workdir: Workdir) -> None:
-    db.execute("CREATE SCHEMA stored")
-    for table, row in TABLES.items():
-        if not (empty := workdir.part(table, EMPTY_PART)).exists():
-            nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns(row).items())
-            write_part(db, workdir, table, empty.stem, f"SELECT {nulls} LIMIT 0")
-        pattern = literal(f"{glob.escape(str(empty.parent))}/*.parquet")
-        db.execute(
-            f"CREATE VIEW stored.{table} AS "
-            f"SELECT * FROM read_parquet({pattern}, hive_partitioning = false)"
-        )
-    run_script(db, "schemas", "views.sql")
-
-
 def run_script(db: Connection, package: str, name: str, **variables: object) -> None:
     """Run a .sql file, which reads the variables with `getvariable`."""
     for variable, value in variables.items():
@@ -105,7 +70,7 @@ def records(result: Connection) -> list[dict[str, Any]]:
 
 
 def define_view(db: Connection, name: str, arrays: Mapping[str, Any]) -> None:
-    """With a NumPy array for each column."""
+    """Makes a view with a NumPy array for each column."""
     db.register(name, arrays)
 
 
@@ -123,24 +88,6 @@ def regex_error(pattern: str) -> str | None:
     return None
 
 
-def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:
-    """Publish a query's rows, in their order, as one file of a stored table."""
-    with publishing(workdir.part(table, part)) as draft:
-        write_rows(db, table, query, draft)
-
-
-def write_rows(
-    db: Connection, table: str, query: str, path: Path, rows_per_group: int = ROWS_PER_GROUP
-) -> None:
-    typed = ", ".join(
-        f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
-    )
-    db.execute(
-        f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} "
-        f"(FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {rows_per_group})"
-    )
-
-
 def write_lines(db: Connection, query: str, path: Path) -> None:
     """Write a query's one column as lines of text, in order and unquoted."""
     db.execute(
@@ -150,7 +97,7 @@ def write_lines(db: Connection, query: str, path: Path) -> None:
 
 
 def literal(text: str | Path) -> str:
-    """For views and COPY, where DuckDB takes no parameters."""
+    """Quotes text for a view or a COPY, where DuckDB takes no parameters."""
     return "'" + str(text).replace("'", "''") + "'"
 
 

@@ -1,51 +1,100 @@
-"""crawl.duckdb: views over the stored tables and no data, so it never blocks a crawl."""
+"""The SQL views over a workdir's tables.
 
+They are defined once, in crawl.duckdb. That file holds no data, so a user who has it open never
+blocks a crawl. The stages attach a copy of their own, which no user can lock.
+"""
+
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from checkpoints.locks import locked
 from checkpoints.publish import publishing
-from recrawl.storage import database
+from checkpoints.receipts import Basis, Receipt
+from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
+from recrawl.storage.workdir import EMPTY_PART, Workdir
+from schemas.tables import TABLES, columns
+
+_SCRIPTS = ("urls.sql", "views.sql")
 
 
 @contextmanager
-def session(workdir: Workdir) -> Iterator[Connection]:
-    """The views, in a database of our own: nothing that a query does to it is kept."""
-    workdir.manifest()
-    writable = os.access(workdir.root, os.W_OK)
-    if writable:
-        update(workdir)
-    with (
-        TemporaryDirectory(prefix="query-", dir=workdir.checkpoints if writable else None) as spill,
-        database.open_workdir(workdir, Path(spill)) as db,
-    ):
+def connect(run: Run, spill: Path) -> Iterator[Connection]:
+    """A database in memory with the workdir's views, for a stage."""
+    with database.connect(spill, run.settings.database.memory_limit) as db:
+        use(db, run.workdir)
         yield db
 
 
-def update(workdir: Workdir) -> None:
-    """Write the file if it is missing, outdated or points at the workdir's former place."""
+@contextmanager
+def session(run: Run) -> Iterator[Connection]:
+    """The same for a reader, who holds no lock and may not be allowed to write to the workdir."""
+    folder = None
+    if os.access(run.workdir.root, os.W_OK):
+        update(run)
+        folder = run.workdir.checkpoints
+    with TemporaryDirectory(prefix="query-", dir=folder) as spill, connect(run, Path(spill)) as db:
+        yield db
+
+
+def use(db: Connection, workdir: Workdir) -> None:
+    """Gives a database the views. Only temporary tables can be made beside them."""
+    if receipt(workdir).holds():  # Attaching is many times faster than defining.
+        db.execute(f"ATTACH {database.literal(workdir.own_views)} AS crawl (READ_ONLY); USE crawl")
+    else:
+        create(db, workdir)
+
+
+def create(db: Connection, workdir: Workdir) -> None:
+    db.execute("CREATE SCHEMA stored")
+    for table in TABLES:
+        db.execute(f"CREATE VIEW stored.{table} AS {tables.select_all(db, workdir, table)}")
+    for script in _SCRIPTS:
+        database.run_script(db, "schemas", script)
+
+
+def update(run: Run) -> None:
+    """Write crawl.duckdb if it is missing, outdated or points at the workdir's former place."""
+    workdir = run.workdir
     workdir.checkpoints.mkdir(exist_ok=True)
     with locked(workdir.checkpoints / "views.lock"):
-        if not workdir.views_receipt().holds():
-            _write(workdir)
-            workdir.views_receipt().issue()
+        if not receipt(workdir).holds():
+            _write(workdir, run.settings.database.memory_limit)
+            receipt(workdir).issue()
 
 
-def _write(workdir: Workdir) -> None:
-    memory_limit = workdir.settings().database.memory_limit
+def receipt(workdir: Workdir) -> Receipt:
+    # Views hold absolute paths, since DuckDB resolves others against the current directory.
+    basis = Basis(inputs={"root": str(workdir.root), "views": _definition()})
+    empty_parts = (workdir.part(table, EMPTY_PART) for table in TABLES)
+    outputs = (workdir.database_file, workdir.own_views, *empty_parts)
+    return Receipt(workdir.checkpoints / "views.json", basis, outputs)
+
+
+@cache
+def _definition() -> str:
+    """A hash that changes with any view, macro, column or default."""
+    scripts = [files("schemas").joinpath(script).read_bytes() for script in _SCRIPTS]
+    stored = [(table, columns(row), tables.with_defaults(table)) for table, row in TABLES.items()]
+    return hashlib.sha256(repr((scripts, stored)).encode()).hexdigest()
+
+
+def _write(workdir: Workdir, memory_limit: int) -> None:
     with workdir.scratch("views") as scratch, publishing(workdir.database_file) as draft:
         # Built in scratch, where a kill cannot leave a write-ahead log beside the draft.
         built = scratch / workdir.database_file.name
         with database.connect(scratch, memory_limit) as db:
             db.execute(f"ATTACH {database.literal(built)} AS crawl (STORAGE_VERSION 'v1.0.0')")
             db.execute("USE crawl")
-            database.create_views(db, workdir)
+            create(db, workdir)
         with publishing(workdir.own_views) as copy:
             shutil.copyfile(built, copy)
         built.replace(draft)

@@ -1,20 +1,17 @@
 """Where everything lies in a workdir."""
 
-import hashlib
 import logging
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from importlib.resources import files
 from pathlib import Path
 
 from checkpoints import journal
 from checkpoints.locks import locked
 from checkpoints.manifest import Manifest
-from checkpoints.receipts import Receipt, fingerprint
+from checkpoints.receipts import fingerprint
 from recrawl.errors import RecrawlError
-from recrawl.settings import Settings
-from schemas.tables import ANALYSIS_TABLES, TABLES
+from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)
 
@@ -41,10 +38,10 @@ class Workdir:
         self.rounds = self.checkpoints / "rounds"
         self.classifier_file = self.checkpoints / "classifier.json"
         self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
-        self.derived = self.checkpoints / "derived"  # Of what is made from the network.
+        self.derived = self.checkpoints / "derived"  # For the stages that read the network.
 
     def create(self) -> None:
-        """For one that has no manifest yet."""
+        """Makes the folder of a new workdir, unless that would put someone's files at risk."""
         ours = (self.checkpoints, self.tables, self.network_file, self.database_file, self.index)
         taken = next((path for path in (*ours, *self.analysis_outputs()) if path.exists()), None)
         if taken and not self.manifest_file.exists():  # Another machine may just have begun.
@@ -66,49 +63,33 @@ class Workdir:
             )
         return Manifest.load(self.manifest_file)
 
-    def settings(self) -> Settings:
-        """Those of the latest run."""
-        return Settings.of(self.manifest().runs[-1].settings)
-
     def part(self, table: str, name: str) -> Path:
         return self.tables / table / f"{name}.parquet"
 
     def parts(self, table: str) -> list[Path]:
+        """A table is a folder of Parquet files, which are called its parts."""
         found = (self.tables / table).glob("*.parquet")
         return sorted(file for file in found if file.stem != EMPTY_PART)
 
     def results_fingerprint(self) -> str:
+        """Changes whenever a URL is settled or reopened."""
         return fingerprint(self.parts("pages") + self.parts("reopened"))
-
-    def receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
-        return Receipt(self.checkpoints / f"{stage}.json", inputs, outputs)
-
-    def derived_receipt(self, stage: str, inputs: object, *outputs: Path) -> Receipt:
-        """A new network revokes it, so the inputs need not name that."""
-        return Receipt(self.derived / f"{stage}.json", inputs, outputs)
-
-    def views_receipt(self) -> Receipt:
-        # Views hold absolute paths, since DuckDB resolves others against the current directory.
-        definition = hashlib.sha256(files("schemas").joinpath("views.sql").read_bytes())
-        inputs = {"root": str(self.root), "views": definition.hexdigest()}
-        empty_parts = (self.part(table, EMPTY_PART) for table in TABLES)
-        return self.receipt("views", inputs, self.database_file, self.own_views, *empty_parts)
 
     def analysis_outputs(self) -> list[Path]:
         tables = (self.part(table, ANALYSIS_PART) for table in ANALYSIS_TABLES)
         return [self.report_file, self.analysis_file, *tables]
 
     def journals(self) -> list[Path]:
-        return sorted(self.rounds.glob(f"*/*{journal.SUFFIX}"))
+        return journal.find(self.rounds, "*/*")
 
     def lock(self, name: str = ".lock") -> AbstractContextManager[None]:
-        """Whoever writes anything but a lane's files has the workdir alone."""
+        """A process takes this lock before it writes anything other than a lane's own files."""
         return locked(
             self.root / name, lambda: log.info("Waiting for another worker to finish a step")
         )
 
     def clear_scratch(self) -> None:
-        """Of what killed runs have left. The views' is spared, as any reader may be using it."""
+        """Removes what killed runs have left, but for the views' folder: a reader may be in it."""
         for path in (self.checkpoints / "scratch").glob("*"):
             if path.name != "views":
                 shutil.rmtree(path, ignore_errors=True)

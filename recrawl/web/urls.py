@@ -34,7 +34,7 @@ def canonical(text: str, base: str = "about:blank") -> str | Unusable:
 
 
 def parsed(text: str, base: str) -> str | Unusable:
-    """The same, always by way of the parser."""
+    """Does what `canonical` does, without its short cut for plain URLs."""
     try:
         url = ada_url.join_url(base, text)
     except ValueError:
@@ -51,7 +51,7 @@ def parsed(text: str, base: str) -> str | Unusable:
 
 
 def site_url(text: str) -> str | Unusable:
-    """For a site as people name it: `a.example`, `*.a.example` or a URL."""
+    """The canonical URL of a site as people name it: `a.example`, `*.a.example` or a URL."""
     return canonical("http://" + re.sub(r"(?i)^(https?://)?(\*?\.)?", "", text))
 
 
@@ -72,7 +72,7 @@ def origin_of(url: str) -> str:
 
 
 def path_of(url: str) -> str:
-    """With the query."""
+    """The path includes the query."""
     return url[url.index("/", 8) :]
 
 
@@ -84,7 +84,7 @@ def host_of(url: str) -> str:
 
 
 def sort_key(url: str) -> tuple[str, str, str, int]:
-    """Nodes are numbered in this order. graph/nodes.sql has the same key in SQL."""
+    """Nodes are numbered in this order. schemas/urls.sql has the same key in SQL."""
     scheme, _, authority = origin_of(url).partition("://")
     host = host_of(url)
     port = int(authority[len(host) + 1 :] or (443 if scheme == "https" else 80))

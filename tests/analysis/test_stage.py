@@ -10,7 +10,8 @@ from recrawl import Network, RecrawlError, analysis
 from recrawl.analysis import stage
 from recrawl.analysis.measures import MEASURES
 from recrawl.cli.summary import analysis_summary
-from tests.driving import ROOT, run_luigi
+from recrawl.storage.run import Run
+from tests.driving import ROOT, carry_out, run_luigi
 from tests.graphs import as_lines, biclique, clique, imported, rows, weblike
 from tests.simulated.server import page, redirect
 
@@ -18,15 +19,12 @@ HOSTILE = '"><script>alert(1)</script><img src=x>&amp;{{7*7}}'
 
 
 def analysed(workdir):
-    for name in MEASURES:
-        if not stage.measure_receipt(workdir, name).holds():
-            stage.measure(workdir, name)
-    stage.conclude(workdir)
+    carry_out(stage.STAGES, workdir)
     return json.loads(workdir.analysis_file.read_text())
 
 
 def stale(workdir):
-    return [name for name in MEASURES if not stage.measure_receipt(workdir, name).holds()]
+    return [name for name in MEASURES if not stage.measuring(name).is_done(Run.load(workdir))]
 
 
 def url(node):
@@ -75,7 +73,9 @@ def test_the_smallest_graphs(tmp_path, edges, nodes, size):
         (pytest.approx(1 / size),) for _ in range(size)
     ]
     assert "Method" in workdir.report_file.read_text()
-    assert "no page leads to another" in analysis_summary(workdir)
+    assert "no page leads to another" in analysis_summary(
+        Run.load(workdir), stage.read_totals(workdir)
+    )
 
 
 @pytest.mark.slow

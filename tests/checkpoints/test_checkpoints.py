@@ -5,7 +5,7 @@ import pytest
 from checkpoints import CheckpointError, locks
 from checkpoints.journal import Journal, salvage
 from checkpoints.publish import publishing
-from checkpoints.receipts import Receipt
+from checkpoints.receipts import Basis, Receipt
 
 ROWS = [{"text": "one\ntwo"}, {"text": "é"}, {"text": ""}]
 
@@ -58,11 +58,11 @@ def test_a_failed_draft_leaves_the_old_file(tmp_path):
 def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
     output = tmp_path / "output"
     output.write_text("1")
-    receipt = Receipt(tmp_path / "receipt", {"a": 1}, [output])
+    receipt = Receipt(tmp_path / "receipt", Basis(inputs={"a": 1}), [output])
     assert not receipt.holds()
     receipt.issue()
     assert receipt.holds()
-    assert not Receipt(receipt.path, {"a": 2}, [output]).holds()
+    assert not Receipt(receipt.path, Basis(inputs={"a": 2}), [output]).holds()
     assert not receipt.damaged()
     output.write_text("2")
     assert receipt.damaged() == [output]
@@ -72,12 +72,12 @@ def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
 
 def test_shared_holders_keep_out_an_exclusive_one(tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "PATIENCE", 0)
-    path, families = tmp_path / "lock", [locks.RunLock() for _ in range(3)]
-    for family in families[:2]:
-        family.take(path, shared=True)
+    path, runs = tmp_path / "lock", [locks.RunLock() for _ in range(3)]
+    for run in runs[:2]:
+        run.take(path, shared=True)
     with pytest.raises(CheckpointError, match="Another run"):
-        families[2].take(path, shared=False)
-    for family in families[:2]:
+        runs[2].take(path, shared=False)
+    for run in runs[:2]:
         assert locks.is_locked(path)
-        family.release()
+        run.release()
     assert not locks.is_locked(path)

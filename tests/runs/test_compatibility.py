@@ -32,7 +32,7 @@ def test_a_frozen_setting_is_refused_and_a_free_one_is_announced(job, capsys):
         job.begin(max_bytes="2MB")
     job.begin(delay=3)
     assert "crawl.delay changes from 0.0 to 3.0" in capsys.readouterr().err
-    crawl = job.workdir.settings().crawl
+    crawl = job.run.settings.crawl
     assert (crawl.max_bytes, crawl.retries, crawl.delay) == (10**6, 5, 3)
 
 

@@ -97,7 +97,7 @@ def test_a_refresh_equals_a_crawl_from_nothing_and_lists_the_changes(job, web, g
         [(*edge, "added") for edge in url_edges(new) - old_edges]
         + [(*edge, "removed") for edge in old_edges - url_edges(new)]
     )
-    assert f"5 added, {len(before - after)} removed, 10 changed" in summary(new.workdir)
+    assert f"5 added, {len(before - after)} removed, 10 changed" in summary(new.run)
     new.build(previous=job.workdir.root, network_nodes="list", priority="pagerank")
 
 

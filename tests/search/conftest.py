@@ -2,9 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from recrawl.analysis import stage
 from recrawl.search import indexing
-from tests.driving import Job
+from tests.driving import Job, carry_out
 from tests.simulated.server import Reply, Web, redirect
 
 A, B = "http://www.a.example", "http://b.example"
@@ -108,9 +107,7 @@ PAGES = {
 
 
 def index(workdir):
-    stage.measure(workdir, "pagerank")
-    indexing.build(workdir)
-    return workdir
+    return carry_out(indexing.STAGES, workdir)
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
 from recrawl.search.server import application
 from recrawl.search.syntax import QueryError
+from recrawl.storage.run import Run
 from recrawl.storage.views import session
 from tests.driving import run_luigi, run_recrawl
 from tests.search.conftest import PAGES, A, B, english, index
@@ -289,7 +290,7 @@ def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
     assert sorted(found(Engine(workdir), "maison OR newcomer")) == ["french", "later"]
     assert len([*workdir.index.glob("*/")]) == 1
     shutil.rmtree(workdir.index / Catalog.of(workdir).folder)
-    assert not indexing.receipt(workdir).holds()
+    assert not indexing.WRITE_INDEX.is_done(Run.load(workdir))
 
 
 @pytest.mark.slow
@@ -323,7 +324,7 @@ def test_a_build_that_fails_leaves_the_old_index(job, web, monkeypatch):
     workdir = index(job.build([f"{A}/run"], store_text="true").workdir)
     monkeypatch.setattr(documents, "_document", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        indexing.build(workdir)
+        indexing.WRITE_INDEX.make(Run.load(workdir))
     assert found(Engine(workdir), "running") == ["run"]
 
 
@@ -344,9 +345,9 @@ def test_a_crawl_without_text_names_the_setting_and_the_main_job_needs_no_extra(
 
 @pytest.mark.parametrize("in_links", [None, 0, 1, 5])
 def test_a_topic_is_ranked_as_the_analysis_ranks_its_roots(indexed, in_links):
-    settings = replace(indexed.settings().analysis, root_in_links=in_links)
+    settings = replace(Run.load(indexed).settings.analysis, root_in_links=in_links)
     roots = Engine(indexed).best_nodes("title:expert OR title:concert", 5)
-    with session(indexed) as db, Network.open(indexed.network_file) as network:
+    with session(Run.load(indexed)) as db, Network.open(indexed.network_file) as network:
         ranked = neighbours.topic(db, roots, settings, slice(99)).ranked
         hubs = hits(network, roots=roots, root_in_links=in_links).hubs
     expected = {node: score for node, score in enumerate(hubs) if score > 1e-6}

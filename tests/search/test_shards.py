@@ -11,6 +11,7 @@ from recrawl import RecrawlError
 from recrawl.search import indexing
 from recrawl.search.engine import Engine
 from recrawl.search.syntax import QueryError
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from tests.driving import Job
 from tests.search.conftest import A, english, index
@@ -25,6 +26,7 @@ QUERIES = [
 
 def in_shards(workdir, folder, pages):
     copy = Workdir(shutil.copytree(workdir.root, folder / "copy"))
+    indexing.WRITE_INDEX.receipt(Run.load(copy)).revoke()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(indexing, "_PAGES_PER_SHARD", pages)
         return Engine(index(copy))
@@ -76,13 +78,12 @@ def test_a_stop_word_is_common_by_the_count_of_all_shards(sharded):
 @pytest.mark.parametrize("files", ["*.pos", "*.store", "meta.json"])
 def test_damage_to_the_last_shard_is_named_and_makes_the_index_due(sharded, tmp_path, files):
     copy = Workdir(shutil.copytree(sharded._workdir.root, tmp_path / "copy"))
-    indexing.receipt(copy).issue()
-    assert indexing.receipt(copy).holds()
+    assert indexing.WRITE_INDEX.is_done(Run.load(copy))
     for file in sharded.catalog.folders(copy)[-1].glob(files):
         file.unlink()
     with pytest.raises(RecrawlError, match=r"(?s)has a damaged index .* BuildIndex"):
         Engine(copy).search("english", 99)
-    assert not indexing.receipt(copy).holds()
+    assert not indexing.WRITE_INDEX.is_done(Run.load(copy))
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,7 @@
-import re
-
 import pytest
 
 from recrawl import RecrawlError, settings
+from tasks.runtime import config_file
 from tests.driving import ROOT
 
 
@@ -40,12 +39,5 @@ def test_bad_values(key, text):
         settings.parse({key: text})
 
 
-def test_luigi_cfg_shows_every_setting_with_its_help_and_default():
-    shown = {}
-    for section, body in re.findall(
-        r"^\[(\w+)\]\n(.*?)(?=^\[)", (ROOT / "luigi.cfg").read_text(), re.M | re.S
-    ):
-        for help_line, key, default in re.findall(r"^# (.*)\n#(\w+) = (.*)", body, re.M):
-            if section in settings.GROUPS:
-                shown[f"{section}.{key}"] = (help_line, default)
-    assert shown == {key: (s.help, s.default) for key, s in settings.DECLARED.items()}
+def test_luigi_cfg_is_up_to_date():
+    assert (ROOT / "luigi.cfg").read_text() == config_file.content(), "Run `make luigi.cfg`"

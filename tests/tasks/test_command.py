@@ -104,7 +104,7 @@ def test_flags_beat_luigi_cfg_which_may_name_the_list(job, web):
         f"[crawl]\nconnect_to = {web.connect_to}\ndelay = 0\nretries = 7\nallow_private = true\n"
     )
     assert run_luigi("--crawl-allow-private", "false", cwd=job.folder).returncode == 0
-    crawl = job.workdir.settings().crawl
+    crawl = job.run.settings.crawl
     assert (crawl.retries, crawl.allow_private) == (7, False)
 
 

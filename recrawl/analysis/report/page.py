@@ -13,7 +13,7 @@ from recrawl.graph import funnel
 from recrawl.graph.network import Network
 from recrawl.settings import DEFAULTS, shown
 from recrawl.storage import database
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 from recrawl.terminal import amount_of_bytes, counted, duration
 from recrawl.web.outcomes import Detail
 
@@ -30,17 +30,18 @@ _VIEWS = (
 )
 
 
-def write_report(db: database.Connection, workdir: Workdir, totals: dict[str, Any]) -> None:
+def write_report(db: database.Connection, run: Run, totals: dict[str, Any]) -> None:
     database.run_script(db, __package__, "facts.sql", shown=_SHOWN)
     facts = {view: _rows(db, view) for view in _VIEWS}
-    manifest = workdir.manifest()
-    with Network.open(workdir.network_file) as network:
+    manifest = run.manifest
+    with Network.open(run.workdir.network_file) as network:
         page = _template().render(
             **facts,
             totals=totals,
             manifest=manifest,
-            name=workdir.root.name,
-            funnel=funnel.steps(funnel.counts(db), manifest.source.is_edge_list),
+            kind=run.kind,
+            name=run.workdir.root.name,
+            funnel=funnel.steps(funnel.counts(db), run.kind),
             changes=funnel.changes(db) if manifest.previous else None,
             shown=_SHOWN,
             broder=_BRODER,
@@ -50,7 +51,7 @@ def write_report(db: database.Connection, workdir: Workdir, totals: dict[str, An
             meaning=lambda detail: Detail.labelled(detail).meaning,
             charts=charts,
         )
-    with publishing(workdir.report_file) as draft:
+    with publishing(run.workdir.report_file) as draft:
         draft.write_text(page, encoding="utf-8")
 
 

@@ -1,4 +1,9 @@
-"""The loop of a lane, which joins its decisions to the network, the clock and the disk."""
+"""The loop of a lane, which joins its decisions to the network, the clock and the disk.
+
+Each pass asks the crawler for requests that may start and hands them to the client. It then waits
+for answers, and gives each back to the crawler, whose rows go to the recorder. Four times a second
+the lane also reports its progress and checks whether its round should end.
+"""
 
 import logging
 import math
@@ -21,35 +26,34 @@ from recrawl.crawl.transport.dns import LookUp, system_look_up
 from recrawl.errors import TryAgain
 from recrawl.focus import PageText
 from recrawl.focus.scoring import scorer_of
-from recrawl.settings import CrawlSettings
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 from schemas.tables import Page, Row
 
 log = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 0.1
 _CHECK_EVERY = 0.25
-_DOUBT = 30.0
+_DOUBT = 30.0  # Seconds offline, after which one of several lanes leaves it to a probe round.
 
 
 @dataclass(frozen=True)
 class LaneHooks:
+    """How a lane reaches the process around it."""
+
     look_up: LookUp = system_look_up
     is_stopped: Callable[[], bool] = lambda: False
     beat: Callable[[], None] = lambda: None
     """Called several times a second for as long as the lane is well."""
 
 
-def crawl_lane(
-    workdir: Workdir, number: int, lane: int, settings: CrawlSettings, hooks: LaneHooks
-) -> None:
+def crawl_lane(run: Run, number: int, lane: int, hooks: LaneHooks) -> None:
     """Fetch what round `number` dealt to this lane, until done or the round ends."""
-    files = LaneFiles(workdir, number, lane)
+    files = LaneFiles(run.workdir, number, lane)
     if not files.claim():
         return
     try:
         with ExitStack() as stack:
-            is_online = _Lane(workdir, files, lane, settings, hooks, stack).run()
+            is_online = _Lane(run, files, lane, hooks, stack).run()
         if hooks.is_stopped() or not is_online:
             files.give_up()
         else:
@@ -63,16 +67,15 @@ def crawl_lane(
 class _Lane:
     def __init__(
         self,
-        workdir: Workdir,
+        run: Run,
         files: LaneFiles,
         lane: int,
-        settings: CrawlSettings,
         hooks: LaneHooks,
         stack: ExitStack,
     ) -> None:
-        self._workdir = workdir
+        self._workdir = workdir = run.workdir
         self._files = files
-        self._settings = settings
+        self._settings = settings = run.settings.crawl
         self._hooks = hooks
         # The time of day for the records, but proof against a step of the system's clock.
         self._epoch = time.time() - time.monotonic()
@@ -80,7 +83,7 @@ class _Lane:
         planned = Round.latest(workdir)
         assert planned is not None
         self._planned = planned
-        self._is_shared = workdir.manifest().runs[-1].shared
+        self._is_shared = run.record.shared
         self._exclusions = exclusions.version(settings.exclude)
         self._is_over = exclusions.read(settings.exclude) != planned.excluded
 
@@ -88,9 +91,9 @@ class _Lane:
         # For sealing and for large pages. One at a time, as each takes much memory.
         background = stack.enter_context(ThreadPoolExecutor(max_workers=1))
         name = f"{planned.number:05}-{lane:03}"
-        recorder = Recorder(workdir, name, files, background, now)
+        recorder = Recorder(run, name, files, background, now)
         self._recorder = stack.enter_context(closing(recorder))
-        self._scorer = scorer_of(workdir)
+        self._scorer = scorer_of(run)
         reads_text = settings.store_text or self._scorer is not None
         client = Client(settings, planned.lanes, hooks.look_up, files, self._now, reads_text)
         self._client = stack.enter_context(closing(client))
@@ -105,7 +108,7 @@ class _Lane:
         self._progress = stack.enter_context(closing(progress))
 
     def run(self) -> bool:
-        """Whether it was online at the end."""
+        """Returns whether the lane was online at the end."""
         crawler, client, is_stopped = self._crawler, self._client, self._hooks.is_stopped
         while not (crawler.is_done or self._is_over or is_stopped()):
             # Bounded, since visits that are put back take no room.

@@ -31,7 +31,7 @@ MAX_TAGS_IN_LANE = 50_000  # A tag can cost the parser 2 kB, if it has to repair
 MAX_BYTES_IN_LANE = 4 * 2**20
 SECONDS_IN_LANE = 0.5
 CPU_SECONDS = 30
-_MEMORY = (192 * 2**20, 24)  # Bytes, and further bytes for each of the page.
+_MEMORY = (192 * 2**20, 24)  # A fixed part, and so many bytes for each byte of the page.
 _MAX_WAITING = 32
 _PADDING = bytes(16)
 
@@ -57,7 +57,7 @@ class Parser:
         return len(self._waiting) >= _MAX_WAITING
 
     def read(self, answer: Answer) -> Page | None:
-        """None if the row comes later, from `finished`."""
+        """Returns None if the page goes to another process. `finished` then yields its row."""
         answer = replace(answer, keeps_content=True) if self._reads_text else answer
         if answer.detail.outcome != "ok" or not _is_parsed(answer.response):
             return answer.page()

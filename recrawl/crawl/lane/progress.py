@@ -1,4 +1,8 @@
-"""Each lane publishes its counters. Of a command's lanes, whichever holds a lock shows the sum."""
+"""Shows a crawl's progress on the terminal.
+
+Each lane writes its counters to a file. One lane of each command, whichever gets a lock first,
+reads them all and shows their sum.
+"""
 
 import logging
 from collections import Counter, deque

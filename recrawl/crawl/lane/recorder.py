@@ -1,4 +1,4 @@
-"""Keeps a lane's results: in a journal at once, and in Parquet soon after."""
+"""Stores a lane's rows: at once in a journal, and soon after in Parquet."""
 
 from collections import Counter
 from concurrent.futures import Executor, Future
@@ -8,7 +8,7 @@ from checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.crawl.state.warc import WarcWriter
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 from schemas.tables import TABLES, Page, Row
 
 SYNC_EVERY = 0.5
@@ -22,15 +22,15 @@ _TABLE_OF = {TABLES[table]: table for table in ("pages", "robots", "setbacks", "
 
 class Recorder:
     def __init__(
-        self, workdir: Workdir, name: str, files: LaneFiles, background: Executor, now: float
+        self, run: Run, name: str, files: LaneFiles, background: Executor, now: float
     ) -> None:
         self.outcomes: Counter[str] = Counter()
-        self._workdir = workdir
+        self._run = run
         self._files = files
-        self.archive = WarcWriter(workdir, files.folder, name)
+        self.archive = WarcWriter(run.workdir, files.folder, name)
         self._parts = (f"{name}-{number:04}" for number in count(1))
         self._journals: dict[str, Journal] = {}
-        self._run_started = workdir.manifest().runs[-1].started.timestamp()
+        self._run_started = run.record.started.timestamp()
         self._is_full = False
         self.synced_at = now
         self._seal_at = self._next_seal(now)
@@ -77,7 +77,7 @@ class Recorder:
         journal = self._journals.pop(table)
         journal.close()
         self._seals.append(
-            self._background.submit(sealing.seal, self._workdir, journal.path, self._files.scratch)
+            self._background.submit(sealing.seal, self._run, journal.path, self._files.scratch)
         )
 
     def _next_seal(self, now: float) -> float:

@@ -1,4 +1,4 @@
-"""What the lanes of the previous round left behind."""
+"""Closes the last round before the next is planned, and finds out how its lanes ended."""
 
 import time
 from contextlib import closing
@@ -9,13 +9,14 @@ from checkpoints.journal import Journal
 from recrawl.crawl.state import rounds, sealing
 from recrawl.crawl.state.counters import Counters
 from recrawl.crawl.state.rounds import Round
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import canonical, host_of
 from schemas.tables import Setback
 
-# By a lane that is alive after all: its lease, a second of NFS's cache, and one to spare.
+# How long a lane that is alive after all may take to notice that its round is closed: its lease,
+# a second of NFS's cache, and one to spare.
 _UNTIL_NOTICED = rounds.LEASE + 2
 
 
@@ -26,21 +27,20 @@ class RoundEnd(NamedTuple):
     """The workers with a lane that was offline, or lacked a witness."""
 
 
-def close(workdir: Workdir, last: Round | None) -> RoundEnd:
+def close(run: Run, last: Round | None) -> RoundEnd:
     """Close the round, seal its journals, and note the pages that its lanes died parsing."""
     if last is None:
-        sealing.recover(workdir)
+        sealing.recover(run)
         return RoundEnd()
-    folder = rounds.close(workdir, last.number)
-    run = workdir.manifest().runs[-1]
-    if run.shared and last.run == run.id and any(folder.glob("lane-*.taken")):
+    folder = rounds.close(run.workdir, last.number)
+    if run.record.shared and last.run == run.record.id and any(folder.glob("lane-*.taken")):
         time.sleep(_UNTIL_NOTICED)
     for marker in folder.glob("parsing-*"):
         if canonical(url := rounds.interrupted_url(marker)) == url:
             _note_suspect(folder, url)
         marker.unlink()
-    sealing.recover(workdir)
-    if last.run != run.id:
+    sealing.recover(run)
+    if last.run != run.record.id:
         return RoundEnd()
     read = (Counters.read(folder / f"counters-{lane}") for lane in range(last.lanes))
     lanes = [(worker, lane) for worker, lane in zip(last.holders, read, strict=False) if lane]

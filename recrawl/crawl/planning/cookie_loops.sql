@@ -6,7 +6,7 @@ WITH RECURSIVE
     steps AS MATERIALIZED (
         SELECT url, redirect_url AS target, sets_cookie, fetched_at
         FROM stored.settled
-        WHERE outcome = 'redirect' AND host_of(redirect_url) = host
+        WHERE outcome = 'redirect' AND web.host_of(redirect_url) = host
     ),
     walk (start, target, visited) AS (
         SELECT url, target, [url] FROM steps WHERE sets_cookie

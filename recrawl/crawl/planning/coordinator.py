@@ -6,7 +6,7 @@ from typing import NamedTuple
 from recrawl.crawl.planning import plan
 from recrawl.crawl.state import heartbeats
 from recrawl.crawl.state.rounds import LaneFiles, Round
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 
 _LOOK_EVERY = 0.25
 
@@ -16,32 +16,34 @@ class Assignment(NamedTuple):
     lanes: list[int]
 
 
-def next_assignment(workdir: Workdir, worker: str) -> Assignment | None:
+def next_assignment(run: Run, worker: str) -> Assignment | None:
     """Returns once there are lanes for this worker, or with None once the crawl is over."""
     while True:
-        if heartbeats.Heartbeat(workdir, worker).is_lost:
+        if heartbeats.Heartbeat(run.workdir, worker).is_lost:
             raise heartbeats.LeftBehind
-        latest = Round.latest(workdir)
-        if latest and (going := _going_lanes(workdir, latest)):
+        latest = Round.latest(run.workdir)
+        if latest and (going := _going_lanes(run, latest)):
             if own := [lane for lane in going if latest.holders[lane] == worker]:
                 return Assignment(latest.number, own)
             time.sleep(_LOOK_EVERY)
             continue
         # The lock is taken only now, as a worker that froze with it would hold up all others.
-        with workdir.lock():
-            if plan.receipt(workdir).holds():
+        with run.workdir.lock():
+            run = Run.load(run.workdir)  # A plan may write to the manifest.
+            if plan.CRAWL.is_done(run):
                 return None
-            if Round.latest(workdir) == latest:
-                plan.plan_round(workdir)
+            if Round.latest(run.workdir) == latest:
+                plan.plan_round(run)
 
 
-def _going_lanes(workdir: Workdir, planned: Round) -> list[int]:
-    run, settings = workdir.manifest().runs[-1], workdir.settings().crawl
-    if planned.run != run.id:
+def _going_lanes(run: Run, planned: Round) -> list[int]:
+    record = run.record
+    if planned.run != record.id:
         return []
-    alive = heartbeats.present(workdir, settings) if run.shared else [run.id]
+    alive = heartbeats.present(run.workdir, run.settings.crawl) if record.shared else [record.id]
     return [
         lane
         for lane in range(planned.lanes)
-        if planned.holders[lane] in alive and not LaneFiles(workdir, planned.number, lane).is_over()
+        if planned.holders[lane] in alive
+        and not LaneFiles(run.workdir, planned.number, lane).is_over()
     ]

@@ -2,8 +2,7 @@
 -- Variables: excluded, exclude_urls, max_pages, max_pages_per_host, priorities, sample, seed,
 -- max_redirects.
 
--- As in web/urls.py and lane_input.py.
-CREATE OR REPLACE TEMP MACRO host_of(url) AS regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1);
+-- The same as short_hash in state/queue.py.
 CREATE OR REPLACE TEMP MACRO short_hash(url) AS
     (md5_number(url) & ((1::UHUGEINT << 48) - 1::UHUGEINT))::BIGINT;
 
@@ -44,7 +43,7 @@ WITH RECURSIVE
         WHERE hops < getvariable('max_redirects')
         GROUP BY target
     )
-SELECT url, host_of(url), domain, hops, depth, false
+SELECT url, web.host_of(url), domain, hops, depth, false
 FROM walk
 ANTI JOIN stored.latest USING (url)
 ANTI JOIN (FROM unsettled WHERE depth > 0) USING (url);

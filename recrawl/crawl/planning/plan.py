@@ -1,27 +1,37 @@
-"""Plans the next round. Starting, resuming and following redirects are all just that."""
+"""Plans the next round. Starting, resuming, discovery and following redirects are all just that.
+
+A plan keeps nothing from the one before, but works everything out from the stored tables:
+
+1. It closes the last round, and seals the journals that its lanes left.
+2. pending.sql finds the URLs that are wanted and have no result.
+3. If there are none, damaged files, cookie loops and discovery may each add some.
+4. plan.sql deals them to the lanes by domain. If there are still none, the crawl is over.
+"""
 
 import logging
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from checkpoints.publish import sync
-from checkpoints.receipts import Receipt
 from recrawl.crawl.planning import close_round, priorities, recent, reopening
-from recrawl.crawl.planning.discovery import steps as discovery
+from recrawl.crawl.planning.discovery import rules, steps
 from recrawl.crawl.state import heartbeats, rounds
 from recrawl.crawl.state.counters import LOADS_SHOWN
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.errors import TryAgain
-from recrawl.storage import database
+from recrawl.storage import database, tables, views
 from recrawl.storage.database import Connection
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.terminal import counted, duration
 from recrawl.web import robots
 
 log = logging.getLogger(__name__)
 
+# A parked host with so many URLs is tried again after so many seconds, ahead of the last call.
 LONG_QUEUE = 1000
 LONG_QUEUE_REST = 3600.0
 MAX_FRUITLESS = 5
@@ -29,55 +39,57 @@ PROBE_ROUND_TIME = 300.0
 _PART = "plan"
 
 
-def receipt(workdir: Workdir) -> Receipt:
-    """Says that nothing is left for the latest run to fetch."""
-    manifest, settings = workdir.manifest(), workdir.settings().crawl
-    run = manifest.runs[-1]
-    inputs = {
-        "list": manifest.source.fingerprint,
-        "pages": workdir.results_fingerprint(),
-        "max_redirects": settings.max_redirects,
-        "rules": discovery.key(workdir),
-        "max_age": settings.max_age,
-        "sample": run.sample and [run.sample, settings.seed],
-        "partial": run.partial,
-    }
-    return workdir.receipt("crawl", inputs, *derived_parts(workdir))
-
-
-def derived_parts(workdir: Workdir) -> list[Path]:
-    return [workdir.part(table, _PART) for table in ("skipped", "sample", "funnel")]
-
-
-def plan_round(workdir: Workdir) -> Round | None:
-    """None when the crawl is over. The caller has the workdir alone."""
+def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None:
+    """Returns None when the crawl is over. The caller holds the workdir's lock."""
+    workdir = run.workdir
     with workdir.scratch("plan") as scratch:
-        receipt(workdir).revoke()
-        last, run = Round.latest(workdir), workdir.manifest().runs[-1]
-        ended = close_round.close(workdir, last)
-        for part in (*derived_parts(workdir), workdir.part("depths", _PART)):
+        CRAWL.receipt(run).revoke()
+        last = Round.latest(workdir)
+        ended = close_round.close(run, last)
+        for part in (*_outputs(run), workdir.part("depths", _PART)):
             part.unlink(missing_ok=True)
-        discovery.tidy(workdir)
-        with database.open_workdir(workdir, scratch) as db:
-            planned = _take_stock(db, workdir, last, scratch)
-            is_over = run.partial or not planned.dealt
+        steps.tidy(run)
+        with views.connect(run, scratch) as db:
+            planned = _take_stock(db, run, last, scratch, clock())
+            is_over = run.record.partial or not planned.dealt
             if last and ended.has_lost_lane and last.settled == planned.settled:
                 planned.fruitless = last.fruitless + 1
             if is_over:
-                _conclude(db, workdir, planned)
+                _conclude(db, run, planned)
                 return None
-            _deal(db, workdir, planned, ended.cut_off)
+            _deal(db, run, planned, ended.cut_off)
             [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
         rounds.publish(workdir, planned)
     if last and last.lanes == 1 and ended.lacks_witness:
         _refuse_without_new_witness(last, planned)
     if planned.fruitless >= MAX_FRUITLESS:
         raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
-    is_first = not last or last.run != run.id
+    is_first = not last or last.run != run.record.id
     if is_first:
-        priorities.warn_if_missing(workdir)
-    _announce(planned, hosts, is_first, discovery.is_on(workdir.settings().crawl))
+        priorities.warn_if_missing(run)
+    _announce(planned, hosts, is_first, rules.discovers(run.settings.crawl))
     return planned
+
+
+def _inputs(run: Run) -> dict[str, Any]:
+    return {
+        "list": run.source.fingerprint,
+        "pages": run.workdir.results_fingerprint(),
+        "rules": rules.key(run),
+        "sample": run.record.sample,
+        "partial": run.record.partial,
+    }
+
+
+def _outputs(run: Run) -> list[Path]:
+    return [run.workdir.part(table, _PART) for table in ("skipped", "sample", "funnel")]
+
+
+CRAWL = Stage(
+    name="crawl", task="Crawl", logic=1, make=plan_round, inputs=_inputs, outputs=_outputs
+)
+"""Unlike other stages it takes many calls, with the lanes run in between. It is done once a plan
+finds nothing left for the run to fetch."""
 
 
 def _refuse_without_new_witness(last: Round, planned: Round) -> None:
@@ -89,71 +101,72 @@ def _refuse_without_new_witness(last: Round, planned: Round) -> None:
         )
 
 
-def _take_stock(db: Connection, workdir: Workdir, last: Round | None, scratch: Path) -> Round:
-    """A round without lanes, with all that is pending as dealt."""
-    now, run, settings = time.time(), workdir.manifest().runs[-1], workdir.settings().crawl
-    rules = discovery.rules(workdir)
-    while _find_pending(db, workdir, rules, scratch):
+def _take_stock(db: Connection, run: Run, last: Round | None, scratch: Path, now: float) -> Round:
+    """Finds what is pending. The round that it returns counts all that as dealt, to no lane yet."""
+    variables = rules.variables(run)
+    while _find_pending(db, run, variables, scratch):
         pass
     [(dealt,)] = db.execute("SELECT count(*) FROM pending").fetchall()
-    if discovery.is_on(settings):
-        database.write_part(db, workdir, "depths", _PART, "FROM corrected_depths")
-    database.write_part(db, workdir, "skipped", _PART, "FROM skipped")
-    database.write_part(db, workdir, "sample", _PART, "FROM sampled")
+    if rules.discovers(run.settings.crawl):
+        tables.write_part(db, run.workdir, "depths", _PART, "FROM corrected_depths")
+    tables.write_part(db, run.workdir, "skipped", _PART, "FROM skipped")
+    tables.write_part(db, run.workdir, "sample", _PART, "FROM sampled")
     [(pending,)] = db.execute("SELECT count(*) FROM unsettled").fetchall()
     return Round(
         number=last.number + 1 if last else 1,
-        run=run.id,
+        run=run.record.id,
         planned_at=now,
         settled=dict(db.execute("SELECT outcome, count(*) FROM pages GROUP BY ALL").fetchall()),
         pending=pending,
         dealt=dealt,
-        excluded=rules["excluded"],
+        excluded=variables["excluded"],
     )
 
 
-def _find_pending(db: Connection, workdir: Workdir, rules: dict[str, Any], scratch: Path) -> bool:
-    """Makes the view `pending`. Returns whether it is out of date already."""
-    settings = workdir.settings().crawl
+def _find_pending(db: Connection, run: Run, variables: dict[str, Any], scratch: Path) -> bool:
+    """Makes the view `pending`. Returns True if it then changed a table, and must be run again."""
+    settings = run.settings.crawl
     database.run_script(
         db,
         __package__,
         "pending.sql",
-        **rules,
-        sample=workdir.manifest().runs[-1].sample,
-        seed=settings.seed,
-        max_redirects=settings.max_redirects,
+        **variables,
+        sample=run.record.sample,
+        **run.settings.for_stage("crawl"),
     )
-    if discovers := discovery.is_on(settings):
-        discovery.prepare(db, workdir)
+    if discovers := rules.discovers(settings):
+        steps.prepare(db, run)
     if db.execute("FROM pending LIMIT 1").fetchall():
-        return recent.carry_over(db, workdir, scratch)
+        return recent.carry_over(db, run, scratch)
     # These are the last things that can make a URL pending.
-    if reopening.set_aside(workdir) or reopening.reopen_cookie_loops(db, workdir, scratch):
+    if reopening.set_aside(run) or reopening.reopen_cookie_loops(db, run.workdir, scratch):
         return True
     is_settled = not db.execute("FROM unsettled LIMIT 1").fetchall()
-    return discovers and is_settled and discovery.advance(db, workdir, scratch)
+    return discovers and is_settled and steps.advance(db, run, scratch)
 
 
-def _conclude(db: Connection, workdir: Workdir, planned: Round) -> None:
+def _conclude(db: Connection, run: Run, planned: Round) -> None:
     count = (
         f"SELECT 'crawl' AS stage, 'url' AS unit, 'pending' AS reason, {planned.pending} AS count"
     )
-    database.write_part(db, workdir, "funnel", _PART, count)
-    rounds.publish(workdir, planned)
-    manifest = workdir.manifest()
-    manifest.pending = planned.pending
-    manifest.save(workdir.manifest_file)
-    receipt(workdir).issue()
+    tables.write_part(db, run.workdir, "funnel", _PART, count)
+    rounds.publish(run.workdir, planned)
+    run.manifest.pending = planned.pending
+    run.save_manifest()
+    CRAWL.receipt(run).issue()
 
 
-def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[str]) -> None:
-    """An inquiry follows a lane that lacked witnesses. It is brief, and one lane has them all."""
-    run, settings = workdir.manifest().runs[-1], workdir.settings().crawl
+def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> None:
+    """Deals the pending hosts to lanes, and writes the round's files.
+
+    If a lane could not tell an outage from dead hosts, this is a probe round: a short one with a
+    single lane, which may probe any host that has answered.
+    """
+    settings = run.settings.crawl
     planned.holders = (
-        heartbeats.holders(workdir, settings)
-        if run.shared
-        else [run.id] * (settings.lanes or run.workers)
+        heartbeats.holders(run.workdir, settings)
+        if run.record.shared
+        else [run.record.id] * (settings.lanes or run.record.workers)
     )
     planned.holders.sort(key=cut_off.__contains__)  # One machine may be offline on its own.
     is_probe_round = bool(cut_off)
@@ -166,7 +179,7 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[s
         longest_delay=settings.max_crawl_delay,
         max_retry_after=settings.max_retry_after,
         now=planned.planned_at,
-        run_started=run.started.timestamp(),
+        run_started=run.record.started.timestamp(),
         robots_lifetime=robots.LIFETIME,
         long_queue=LONG_QUEUE,
         long_queue_rest=LONG_QUEUE_REST,
@@ -184,10 +197,10 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[s
     witnesses = db.execute("SELECT origin, lane FROM witnesses").fetchall()
     planned.witnesses = [[o for o, n in witnesses if n == lane] for lane in range(planned.lanes)]
 
-    folder = rounds.directory(workdir, planned.number)
+    folder = rounds.directory(run.workdir, planned.number)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    sync(workdir.rounds)  # It will hold the journals.
+    sync(run.workdir.rounds)  # It will hold the journals.
     for name in ("queue", "hosts", "known"):
         database.write_lines(db, f"FROM {name}_file", folder / name)
     for lane in range(planned.lanes):
@@ -195,7 +208,7 @@ def _deal(db: Connection, workdir: Workdir, planned: Round, cut_off: frozenset[s
             f"SELECT concat_ws(' ', host, urls, priority) FROM queues WHERE lane = {lane} "
             "ORDER BY priority DESC NULLS LAST, -urls, host"
         )
-        database.write_lines(db, query, LaneFiles(workdir, planned.number, lane).dealt)
+        database.write_lines(db, query, LaneFiles(run.workdir, planned.number, lane).dealt)
 
 
 def _announce(planned: Round, hosts: int, is_first: bool, discovers: bool) -> None:

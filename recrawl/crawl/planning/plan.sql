@@ -8,7 +8,7 @@ QUALIFY row_number() OVER (PARTITION BY origin ORDER BY fetched_at DESC) = 1;
 
 CREATE TEMP TABLE robots_retries AS
 SELECT
-    host_of(robots_for) AS host,
+    web.host_of(robots_for) AS host,
     robots_for AS origin,
     arg_max(attempts, failed_at) AS attempts,
     max(failed_at) FILTER (parks IS NOT NULL) AS parked_at,
@@ -84,7 +84,7 @@ LEFT JOIN (
     FROM stored.previous
     WHERE outcome IN ('ok', 'redirect')
 ) USING (url)
-LEFT JOIN robots_retries AS origins ON origins.origin = url[:strpos(url[9:], '/') + 7]
+LEFT JOIN robots_retries AS origins ON origins.origin = web.origin_of(url)
 LEFT JOIN troubled_hosts ON troubled_hosts.host = pending.host;
 
 -- A long queue would prolong the crawl if it began only at the end, so it is tried now and then.

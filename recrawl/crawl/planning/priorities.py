@@ -1,8 +1,8 @@
-"""Which pages are the important ones."""
+"""Chooses where the priorities come from that put important pages first."""
 
 import logging
 
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 
 log = logging.getLogger(__name__)
 
@@ -10,15 +10,15 @@ SOURCES = ("list", "pagerank")
 """Each is a part of the table `priorities`, which exists only if it has rows."""
 
 
-def source(workdir: Workdir) -> str | None:
-    wanted = workdir.settings().crawl.priority
-    known = (name for name in SOURCES if workdir.part("priorities", name).exists())
+def source(run: Run) -> str | None:
+    wanted = run.settings.crawl.priority
+    known = (name for name in SOURCES if run.workdir.part("priorities", name).exists())
     return next((name for name in known if wanted in (name, "auto")), None)
 
 
-def warn_if_missing(workdir: Workdir) -> None:
-    wanted = workdir.settings().crawl.priority
-    if wanted in SOURCES and not source(workdir):
+def warn_if_missing(run: Run) -> None:
+    wanted = run.settings.crawl.priority
+    if wanted in SOURCES and not source(run):
         needs = (
             "a column in the list" if wanted == "list" else "--previous, in a workdir's first run"
         )

@@ -7,15 +7,15 @@ from pathlib import Path
 from recrawl.crawl.planning import reopening
 from recrawl.crawl.state import sealing
 from recrawl.storage import database
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.run import Run
 from recrawl.terminal import counted
 
 log = logging.getLogger(__name__)
 
 
-def carry_over(db: database.Connection, workdir: Workdir, scratch: Path) -> bool:
-    """Whether there were any. Runs after pending.sql."""
-    manifest, max_age = workdir.manifest(), workdir.settings().crawl.max_age
+def carry_over(db: database.Connection, run: Run, scratch: Path) -> bool:
+    """Returns whether any URL was settled. It runs after pending.sql."""
+    manifest, max_age = run.manifest, run.settings.crawl.max_age
     if not (manifest.previous and max_age):
         return False
     database.run_script(
@@ -28,7 +28,7 @@ def carry_over(db: database.Connection, workdir: Workdir, scratch: Path) -> bool
     [(urls,)] = db.execute("SELECT count(*) FROM recent").fetchall()
     if urls:
         sealing.write_sealed(
-            db, workdir, "pages", f"recent-{time.time_ns()}", "FROM recent", scratch
+            db, run.workdir, "pages", f"recent-{time.time_ns()}", "FROM recent", scratch
         )
         log.info("Keeping %s within crawl.max_age", counted(urls, "URL"))
     return bool(urls)

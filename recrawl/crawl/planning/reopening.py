@@ -1,9 +1,15 @@
-"""Makes settled URLs pending again. Sealed rows never change, so a table lists the void ones."""
+"""Makes settled URLs pending again. Whoever calls a function that writes holds the workdir's lock.
+
+A sealed file never changes, so no row is ever deleted. Instead, the table `reopened` names the rows
+that no longer count. A sealed file that is damaged is set aside as a whole, after which its URLs
+have no rows and are pending as well.
+"""
 
 import logging
 import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -11,42 +17,40 @@ from checkpoints.checksums import is_intact
 from recrawl import terminal
 from recrawl.crawl.policy import cookie_loops
 from recrawl.crawl.state import sealing
-from recrawl.storage import database
+from recrawl.settings import DECLARED
+from recrawl.storage import database, views
+from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import Detail
 
 log = logging.getLogger(__name__)
 
 UNREACHABLE = {detail for detail in Detail if detail.outcome == "unreachable"}
-# Results that were our own refusal, by the setting whose rise may lift it.
-_REFUSALS = {
-    "crawl.allow_private": [Detail.PRIVATE_ADDRESS],
-    "crawl.max_crawl_delay": [Detail.ROBOTS_DELAY],
-    "crawl.delay": [Detail.ROBOTS_DELAY],
-    "crawl.insecure_tls": [detail for detail in Detail if detail.label.startswith("tls_")],
+_LIFTED_BY = {
+    key: {detail for detail in Detail for pattern in known.lifts if fnmatch(detail.label, pattern)}
+    for key, known in DECLARED.items()
 }
-REFUSED = {detail for details in _REFUSALS.values() for detail in details}
+REFUSED = set().union(*_LIFTED_BY.values())
+"""The results that came from our own settings rather than from a server."""
 _SEALED_TABLES = ("pages", "robots", "setbacks", "reopened", "sitemaps")
 
 
 def lifted_refusals(changes: Mapping[str, tuple[Any, Any]]) -> set[Detail]:
-    raised = (key for key, (old, new) in changes.items() if key in _REFUSALS and new > old)
-    return {detail for key in raised for detail in _REFUSALS[key]}
+    """The details that may not hold any more, given each changed setting's old and new value."""
+    loosened = (key for key, (old, new) in changes.items() if DECLARED[key].is_loosened(old, new))
+    return {detail for key in loosened for detail in _LIFTED_BY[key]}
 
 
-# The caller of each of these has the workdir alone.
-
-
-def reopen_details(workdir: Workdir, details: Collection[Detail]) -> None:
+def reopen_details(run: Run, details: Collection[Detail]) -> None:
     if not details:
         return
     labels = ", ".join(database.literal(detail.label) for detail in details)
-    with workdir.scratch("reopen") as scratch, database.open_workdir(workdir, scratch) as db:
+    with run.workdir.scratch("reopen") as scratch, views.connect(run, scratch) as db:
         query = " UNION ALL ".join(
             f"SELECT url, fetched_at, detail AS reason FROM {view} WHERE detail IN ({labels})"
             for view in ("stored.latest", "stored.latest_sitemaps")
         )
-        if urls := _void(db, workdir, query, scratch):
+        if urls := _void(db, run.workdir, query, scratch):
             log.info("Asking again for %s", terminal.counted(urls, "URL"))
 
 
@@ -61,25 +65,25 @@ def damaged_parts(workdir: Workdir) -> list[Path]:
         return [part for part, ok in zip(parts, pool.map(is_intact, parts), strict=True) if not ok]
 
 
-def set_aside(workdir: Workdir) -> bool:
-    """Whether there was any. The caller has the workdir alone."""
-    damaged = damaged_parts(workdir)
+def set_aside(run: Run) -> bool:
+    """Takes the damaged parts out of their tables, and returns whether there were any."""
+    damaged = damaged_parts(run.workdir)
     for part in damaged:
         log.warning("%s is damaged. It is set aside, and what it held is fetched again.", part)
         part.rename(part.with_suffix(".damaged"))
     if any(part.parent.name == "reopened" for part in damaged):
-        void_superseded(workdir)
+        void_superseded(run)
     return bool(damaged)
 
 
-def void_superseded(workdir: Workdir) -> None:
-    """Makes up for a lost part of the table: of a URL's rows, only the latest counts."""
-    with workdir.scratch("reopen") as scratch, database.open_workdir(workdir, scratch) as db:
+def void_superseded(run: Run) -> None:
+    """Makes up for a lost part of `reopened`, by voiding all but the latest row of each URL."""
+    with run.workdir.scratch("reopen") as scratch, views.connect(run, scratch) as db:
         query = """
             SELECT url, fetched_at, detail AS reason FROM stored.latest
             QUALIFY fetched_at < max(fetched_at) OVER (PARTITION BY url)
         """
-        _void(db, workdir, query, scratch)
+        _void(db, run.workdir, query, scratch)
 
 
 def _void(db: database.Connection, workdir: Workdir, query: str, scratch: Path) -> int:

@@ -66,7 +66,7 @@ class CrawlProgress:
 
     @property
     def pending_in_run(self) -> int:
-        """Fewer than `pending` while a sample is crawled."""
+        """What this run has left to do, which is less than `pending` while it crawls a sample."""
         planned = self.planned
         return self.pending - (planned.pending - planned.dealt - planned.parked)
 
@@ -99,7 +99,7 @@ class CrawlProgress:
 
     @property
     def seconds_left(self) -> float | None:
-        """The rate alone would hide the long tail of the largest host."""
+        """By the rate, or by the delays of the largest host or address if those take longer."""
         if not self.rate:
             return None
         bounds = (load.seconds for load in (*self.hosts, *self.addresses))

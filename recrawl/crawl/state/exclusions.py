@@ -9,7 +9,7 @@ from recrawl.web.urls import host_of, site_url
 
 
 def read(path: str | None) -> list[str]:
-    """One domain, host or URL on each line. An entry covers all hosts below it."""
+    """The file has a domain, host or URL on each line. Each also covers its subdomains."""
     if path is None:
         return []
     if not Path(path).is_file():
@@ -25,7 +25,7 @@ def read(path: str | None) -> list[str]:
 
 
 def version(path: str | None) -> object:
-    """Differs after any edit."""
+    """A value that differs after any edit to the file."""
     try:
         status = Path(path).stat() if path else None
     except FileNotFoundError:

@@ -1,7 +1,8 @@
-"""The workers that share a run, one for each command.
+"""Tells which of the workers that share a run are alive. A worker is one `luigi` command.
 
-Each has a seat: a file named ID.PROCESSES that it keeps touching. Whoever finds a seat cold renames
-it to ID.lost, and that is final.
+Each has a heartbeat: a file in checkpoints/crew named ID.PROCESSES, which it keeps touching. Any
+worker that finds a heartbeat older than crawl.takeover_time renames it to ID.lost. That is final,
+so a worker that wakes up later has to join under a new ID.
 """
 
 import logging
@@ -43,7 +44,7 @@ class Heartbeat:
         (self._folder / f"{self._worker}.{processes}").touch()
 
     def start(self) -> None:
-        """For as long as this process runs."""
+        """Keeps touching the file for as long as this process runs."""
         for file in self._files("[0-9]*"):
             threading.Thread(target=_keep_touching, args=(file,), daemon=True).start()
 
@@ -61,13 +62,13 @@ def present(workdir: Workdir, settings: CrawlSettings) -> dict[str, int]:
     for file in _folder(workdir).glob("*.[0-9]*"):
         with suppress(FileNotFoundError):
             touched[file] = file.stat().st_mtime
-    # Against the warmest seat, so that only the file server's clock counts.
-    cold = max(touched.values(), default=0) - settings.takeover_time
-    for file in (file for file, at in touched.items() if at < cold):
+    # Measured from the newest heartbeat, so that only the file server's clock counts.
+    too_old = max(touched.values(), default=0) - settings.takeover_time
+    for file in (file for file, at in touched.items() if at < too_old):
         with suppress(FileNotFoundError):
             file.rename(file.with_suffix(".lost"))
             log.warning("A worker has gone silent. The others take over its lanes.")
-    return {file.stem: int(file.suffix[1:]) for file, at in touched.items() if at >= cold}
+    return {file.stem: int(file.suffix[1:]) for file, at in touched.items() if at >= too_old}
 
 
 def holders(workdir: Workdir, settings: CrawlSettings) -> list[str]:

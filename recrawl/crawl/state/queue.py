@@ -1,4 +1,8 @@
-"""Reads a round's files without loading them."""
+"""A lane's view of its round's files, which rounds.py describes. None is loaded as a whole.
+
+The queue is read a line at a time, from the offset that is kept for each host. The files `hosts`
+and `known` are sorted, so they are mapped into memory and searched by bisection.
+"""
 
 import hashlib
 import mmap
@@ -17,7 +21,7 @@ from recrawl.settings import CrawlSettings
 
 
 class StoredRules(msgspec.Struct):
-    """Of an origin's robots.txt."""
+    """What an earlier round read in an origin's robots.txt."""
 
     origin: str
     fetched_at: float
@@ -61,7 +65,7 @@ def short_hash(url: str) -> bytes:
 
 
 class LaneQueue:
-    """Closed by `stack`."""
+    """Its files stay open until `stack` is closed."""
 
     def __init__(self, files: LaneFiles, settings: CrawlSettings, stack: ExitStack) -> None:
         self._settings = settings
@@ -72,7 +76,7 @@ class LaneQueue:
         self._decode = msgspec.json.Decoder(HostPlan).decode
 
     def ranked_hosts(self) -> Iterator[Rank]:
-        """They come sorted."""
+        """The lane's hosts in the order in which to open them, which is ascending by rank."""
         for name, urls, *priority in map(str.split, self._names):
             yield -(float(priority[0]) if priority else NO_PRIORITY), -int(urls), name
 
@@ -108,7 +112,7 @@ class LaneQueue:
         return job, offset + len(line)
 
     def may_know(self, key: bytes) -> bool:
-        """A false yes only leaves a URL for the next round, whose plan is exact."""
+        """Whether a URL with this hash is pending or settled. A collision only delays it."""
         return self._known.find(key) is not None
 
 

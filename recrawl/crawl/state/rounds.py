@@ -1,10 +1,10 @@
-"""A round and its files.
+"""A round is one pass of the lanes over the pending URLs. Its folder has these files:
 
     queue       `URL HOPS DEPTH ATTEMPTS FAILED_AT MARKS [pPRIORITY] [eETAG] [mMODIFIED]` for each
                 URL dealt, a host's lines together
     hosts       `HOST JSON`, sorted: where the host's lines start, and what earlier rounds learned
     known       sorted short hashes of the URLs that are pending or settled
-    lane-N      `HOST URLS [PRIORITY]` for the hosts dealt to lane N, in the order of their turns.
+    lane-N      `HOST URLS [PRIORITY]` for the hosts dealt to lane N, in the order of opening.
                 It becomes lane-N.taken while the lane runs, and lane-N.lost if that ended badly
     counters-N  what lane N has done so far
     parsing-N   the URL whose page lane N is parsing
@@ -26,9 +26,12 @@ from pathlib import Path
 import msgspec
 
 from checkpoints.publish import publish_json
+from checkpoints.versions import read_json
 from recrawl.storage.workdir import Workdir
 
+VERSION = 1
 LEASE = 1.0
+"""Seconds for which a lane may go on requesting without checking that its round is open."""
 
 
 class Load(msgspec.Struct):
@@ -40,18 +43,18 @@ class Load(msgspec.Struct):
 
 
 class Round(msgspec.Struct, kw_only=True):
-    version: int = 1
+    version: int = VERSION
     number: int
     run: str
     planned_at: float
     holders: list[str] = []
-    """For each lane, the seat of the worker that is to run it; then those that got no lane."""
+    """For each lane, the ID of the worker that is to run it, and then any spare workers."""
     shares: list[int] = []
     """For each lane, the URLs dealt to it."""
     seconds: float = 0.0
-    """After which the lanes stop."""
+    """The time after which the lanes stop."""
     settled: dict[str, int]
-    """By outcome."""
+    """The number of URLs that were settled before this round, by outcome."""
     pending: int
     """All that a full crawl still has to settle."""
     dealt: int = 0
@@ -76,7 +79,7 @@ class Round(msgspec.Struct, kw_only=True):
     @classmethod
     def latest(cls, workdir: Workdir) -> "Round | None":
         path = cls.file(workdir)
-        return msgspec.json.decode(path.read_bytes(), type=cls) if path.exists() else None
+        return read_json(path, cls, VERSION) if path.exists() else None
 
 
 def directory(workdir: Workdir, number: int) -> Path:
@@ -119,7 +122,7 @@ class LaneFiles:
         return not (self.dealt.exists() or self.taken.exists())
 
     def claim(self) -> bool:
-        """A lane that has run before is lost, and the next plan has what it left."""
+        """Whether the lane may run. A second attempt marks it as lost, for the next plan."""
         try:
             self.dealt.rename(self.taken)
         except FileNotFoundError:
@@ -128,7 +131,7 @@ class LaneFiles:
         return True
 
     def give_up(self) -> None:
-        """The other lanes then stop too, so that the next round comes soon."""
+        """Marks the lane as lost. The others then stop too, so that the next round comes soon."""
         for path in (self.dealt, self.taken):
             with suppress(FileNotFoundError):
                 path.rename(path.with_suffix(".lost"))
@@ -139,5 +142,5 @@ def has_lost_lane(folder: Path) -> bool:
 
 
 def interrupted_url(marker: Path) -> str:
-    """That of the page which a lane was parsing when it died; empty if there is none."""
+    """The URL of the page that a lane was parsing when it died, or an empty string."""
     return marker.read_bytes().partition(b"\n")[0].strip(b"\0").decode(errors="ignore")

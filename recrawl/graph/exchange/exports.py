@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from checkpoints.publish import publish
-from checkpoints.receipts import Receipt
 from recrawl.errors import RecrawlError
 from recrawl.graph.exchange.formats import FORMATS, Graph
-from recrawl.storage import database
+from recrawl.storage import database, views
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import FORMULA_STARTS, counted
 
@@ -38,14 +39,22 @@ class Export:
     def files(self) -> list[Path]:
         return [self.folder / name for name in FORMATS[self.format].files(self.level)]
 
-    def receipt(self) -> Receipt:
-        return self.workdir.derived_receipt(f"export-{self.folder.name}", None, *self.files)
+    @property
+    def stage(self) -> Stage:
+        return Stage(
+            name=f"export-{self.folder.name}",
+            task="WriteExport",
+            arguments={"format": self.format, "level": self.level},
+            logic=1,
+            make=self._write,
+            outputs=lambda _: self.files,
+            is_derived=True,
+        )
 
-    def write(self) -> None:
-        """The caller has the workdir alone."""
+    def _write(self, run: Run) -> None:
         workdir = self.workdir
-        with workdir.scratch("export") as scratch, database.open_workdir(workdir, scratch) as db:
-            graph = self._graph(db)
+        with workdir.scratch("export") as scratch, views.connect(run, scratch) as db:
+            graph = self._graph(db, run.kind.has_pages)
             log.info(
                 "Writing %s and %s", counted(graph.nodes, "node"), counted(graph.edges, "edge")
             )
@@ -53,9 +62,9 @@ class Export:
             self.folder.mkdir(parents=True, exist_ok=True)
             for file in self.files:
                 publish(scratch / file.name, file)
-            self.receipt().issue()
+            self.stage.receipt(run).issue()
 
-    def _graph(self, db: database.Connection) -> Graph:
+    def _graph(self, db: database.Connection, has_titles: bool) -> Graph:
         [(nodes, urls, hosts)] = db.execute(
             "SELECT count(*), count(url), count(host) FROM nodes"
         ).fetchall()
@@ -72,14 +81,14 @@ class Export:
             database.run_script(db, __package__, "sites.sql", level=self.level)
             texts = [self.level]
         else:
-            titles = [] if self.workdir.manifest().source.is_edge_list else ["title"]
+            titles = ["title"] if has_titles else []
             texts = ["url", "host", "domain", *titles] if urls or not nodes else []
         [size] = db.execute("FROM export_size").fetchall()
         return Graph(db, texts, self.level != "page", *size)
 
 
 def discard(workdir: Workdir) -> None:
-    """Spares what a user has saved beside them."""
+    """Deletes every export, but spares what a user has saved beside one."""
     for export in (Export(workdir, format, level) for format in FORMATS for level in LEVELS):
         for file in export.files:
             file.unlink(missing_ok=True)

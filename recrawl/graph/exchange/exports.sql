@@ -1,8 +1,6 @@
 -- The graph to export, in order. sites.sql replaces these views for hosts and domains.
 -- Variable: formula_starts.
 
-CREATE TEMP MACRO reversed(name) AS array_to_string(list_reverse(string_split(name, '.')), '.');
-
 -- Text that a spreadsheet will not run.
 CREATE TEMP MACRO cell(text) AS if(text[1] IN getvariable('formula_starts'), '''' || text, text);
 
@@ -13,7 +11,7 @@ text.regexp_replace('[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]', chr(65533), 
     .replace(chr(9), '&#9;').replace(chr(10), '&#10;').replace(chr(13), '&#13;');
 
 CREATE TEMP VIEW export_nodes AS
-SELECT id, url, host, domain, reversed(host) AS reversed FROM nodes;
+SELECT id, url, host, domain, web.reversed(host) AS reversed FROM nodes;
 
 CREATE TEMP VIEW titled_nodes AS
 SELECT export_nodes.*, title

@@ -2,20 +2,23 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 import zstandard
 
 from checkpoints.manifest import Source
-from checkpoints.receipts import Receipt
 from recrawl.errors import RecrawlError
 from recrawl.graph import store
 from recrawl.lists.graphs import EdgeList, NodeFile
 from recrawl.settings import Settings
-from recrawl.storage import database
+from recrawl.storage import database, tables, views
 from recrawl.storage.database import Connection
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.files import digest
+from recrawl.storage.run import Run
+from recrawl.storage.sources import EDGE_LIST
+from recrawl.storage.stages import Stage
 from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import canonical, host_of, sort_key
@@ -28,12 +31,26 @@ _BATCH = 10_000
 _NODE_COLUMNS = ("id", "url", "canonical", "host", "domain", "key")
 
 
-def receipt(workdir: Workdir, source: Source, settings: Settings) -> Receipt:
-    return store.receipt(workdir, [source.fingerprint, settings.list.encoding])
+def source_of(edges: str | Path, nodes: str | Path | None) -> Source:
+    paths = [Path(path).expanduser().absolute() for path in (edges, nodes) if path]
+    digests = [digest(path) for path in paths]
+    return Source(
+        EDGE_LIST.name,
+        str(paths[0]),
+        digests[:1],
+        fingerprint="-".join(digests),
+        node_file=str(paths[1]) if nodes else None,
+    )
 
 
-def import_graph(workdir: Workdir, source: Source, settings: Settings) -> None:
-    """The old network stays until both files are accepted. The caller has the workdir alone."""
+def import_graph(run: Run) -> None:
+    """The old network stays until both files have been accepted."""
+    workdir, source, settings = run.workdir, run.source, run.settings
+    if source_of(source.path, source.node_file).fingerprint != source.fingerprint:
+        raise RecrawlError(
+            f"The network must be imported again, but {source.path} or its node file has "
+            "changed. Name them to ImportNetwork with --edges and --nodes."
+        )
     with (
         workdir.scratch("import") as scratch,
         database.connect(scratch, settings.database.memory_limit) as db,
@@ -50,10 +67,10 @@ def import_graph(workdir: Workdir, source: Source, settings: Settings) -> None:
         _refuse_mismatch(db, source)
         num_nodes, has_urls, in_key_order = _shape(db, source)
 
-        store.discard(workdir)
-        database.use_views(db, workdir)
-        database.write_part(db, workdir, "nodes", store.PART, f"FROM all_nodes({num_nodes})")
-        database.write_part(db, workdir, "edges", store.PART, "FROM distinct_edges")
+        store.discard(workdir, IMPORT_GRAPH.receipt(run))
+        views.use(db, workdir)
+        tables.write_part(db, workdir, "nodes", store.PART, f"FROM all_nodes({num_nodes})")
+        tables.write_part(db, workdir, "edges", store.PART, "FROM distinct_edges")
         [(num_edges,)] = db.execute("SELECT count(*) FROM edges").fetchall()
         funnel = [
             *(("list", "line", *count) for count in (+edges.table.counts).items()),
@@ -63,9 +80,27 @@ def import_graph(workdir: Workdir, source: Source, settings: Settings) -> None:
             ("graph", "link", "edge", num_edges),
         ]
         rows = f"FROM (VALUES {', '.join(map(str, funnel))}) AS counts (stage, unit, reason, count)"
-        database.write_part(db, workdir, "funnel", store.PART, rows)
+        tables.write_part(db, workdir, "funnel", store.PART, rows)
         store.write_file(db, workdir, has_urls=has_urls, in_key_order=in_key_order)
-        receipt(workdir, source, settings).issue()
+        IMPORT_GRAPH.receipt(run).issue()
+
+
+def _are_files_at_hand(run: Run) -> bool:
+    with suppress(RecrawlError):
+        return source_of(run.source.path, run.source.node_file) == run.source
+    return False
+
+
+IMPORT_GRAPH = Stage(
+    name="import",
+    task="ImportNetwork",
+    logic=1,
+    make=import_graph,
+    inputs=lambda run: run.source.fingerprint,
+    outputs=store.outputs,
+    can_redo=_are_files_at_hand,
+    receipt_name="graph",
+)
 
 
 def _node_rows(
@@ -90,7 +125,7 @@ def _node_rows(
 def _load(
     db: Connection, view: str, names: Iterable[str], rows: Iterator[tuple[str, ...]], scratch: Path
 ) -> int:
-    """Returns the number of rows. An empty cell becomes NULL."""
+    """Makes a view of the rows, in which an empty cell is NULL, and returns their number."""
     path, count = scratch / f"{view}.tsv.zst", 0
     with zstandard.open(path, "wt", zstandard.ZstdCompressor(1), encoding="utf-8") as file:
         while lines := list(map("\t".join, islice(rows, _BATCH))):

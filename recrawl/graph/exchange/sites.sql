@@ -6,7 +6,7 @@ FROM nodes
 WHERE host IS NOT NULL;
 
 CREATE TEMP TABLE sites AS
-SELECT (row_number() OVER (ORDER BY reversed(name)) - 1)::UINTEGER AS id, name, count(*) AS pages
+SELECT (row_number() OVER (ORDER BY web.reversed(name)) - 1)::UINTEGER AS id, name, count(*) AS pages
 FROM page_names
 GROUP BY name;
 
@@ -24,7 +24,7 @@ SELECT
     id::BIGINT AS id,
     name AS host,
     name AS domain,
-    reversed(name) AS reversed,
+    web.reversed(name) AS reversed,
     pages,
     coalesce(weight, 0) AS internal_edges
 FROM sites

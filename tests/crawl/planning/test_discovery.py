@@ -79,7 +79,7 @@ def test_a_shorter_way_that_is_found_later_counts_and_a_narrower_depth_drops_not
     web.pages |= {f"{A}/{a}": page(f"/{b}") for a, b in pairwise(["long", "longer", "x", "y", "z"])}
     job.crawl([f"{A}/"], depth=3, retries=0)
     assert (depths(job)[f"{A}/x"], f"{A}/y" in depths(job)) == (3, False)
-    job.request.finish()
+    job.proceed()
 
     web.pages[f"{A}/down"] = page("/x")
     found = depths(job.build(retry_unreachable=True))
@@ -139,7 +139,7 @@ def test_the_budget_and_the_cap_take_the_nearest_pages_and_can_be_raised(job, we
         web.pages[f"{site}/a"] = page("/d", "/e")
     job.build([f"{A}/", f"{B}/"], depth=9, max_pages=5)
     assert sorted(web.requested()) == [f"{A}/", f"{A}/a", f"{A}/b", f"{B}/", f"{B}/a"]
-    assert "7 URLs by crawl.max_pages," in summary(job.workdir)
+    assert "7 URLs by crawl.max_pages," in summary(job.run)
     assert "left out by crawl.max_pages" in why(job.workdir, f"{B}/b")
     job.build(max_pages=99, max_pages_per_host=5)
     paths = ("", "a", "b", "cc", "d")
@@ -242,6 +242,6 @@ def test_a_sitemap_that_is_away_is_reported_and_can_be_asked_for_again(job, web)
     serve_sitemaps(web)
     working, web.pages[f"{A}/s.txt"] = web.pages[f"{A}/s.txt"], Reply(status=503)
     assert f"{A}/two" not in depths(job.build([f"{A}/"], sitemaps="true", retries=0))
-    assert "1 unreachable" in summary(job.workdir)
+    assert "1 unreachable" in summary(job.run)
     web.pages[f"{A}/s.txt"] = working
     assert f"{A}/two" in depths(job.build(retry_unreachable=True))

@@ -75,7 +75,7 @@ def test_a_lowered_cap_counts_what_is_already_fetched(job, web):
 
 def test_every_run_says_what_bounds_it(job, capsys):
     job.write_list(pages(A, 3) + pages(B, 7200)).begin(delay=2)
-    plan_round(job.workdir)
+    plan_round(job.run)
     assert "at least 4h 00m, for the 7,200 URLs of b.example" in capsys.readouterr().err
 
 
@@ -114,7 +114,7 @@ def test_a_projection_is_near_the_truth(job, web):
         url for host in range(20) for url in pages(f"http://h{host}.example", 2000 // (host + 1))
     ]
     web.pages |= {url: Reply("x" * 1000) for url in urls if int(url.rpartition("/")[2]) % 4}
-    text = summary(job.build(urls, sample=400, delay=0.004).workdir)
+    text = summary(job.build(urls, sample=400, delay=0.004).run)
 
     ok, share, margin = re.search(r"([\d,]+) ok \((.*)% ± (.*)%\)", text).groups()
     assert abs(float(share) - 100 * len(web.pages) / len(urls)) <= float(margin) < 5

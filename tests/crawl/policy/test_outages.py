@@ -2,19 +2,14 @@
 
 import time
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
-from recrawl import settings
 from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import TryAgain
-from recrawl.lists.stage import read_list
-from recrawl.runs.crawl_request import CrawlRequest
-from recrawl.runs.history import FetchOptions, Worker
-from tests.driving import free_port, slow
+from tests.driving import free_port, new_worker, slow
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, hang_up, in_turn, page, stall
 
@@ -207,16 +202,12 @@ def test_retry_unreachable_asks_for_just_those(job, web):
 @pytest.mark.parametrize("offline", [0, 1])
 def test_a_probe_round_goes_to_a_worker_that_was_online(job, web, offline):
     job.write_list(site(web, A, 3) + site(web, B, 3))
-    request = CrawlRequest.of(
-        job.workdir.root, job.list, settings.parse(job.texts()), FetchOptions()
-    )
-    request.begin(Worker("first", shares=True), claim=lambda *_: None)
+    job.begin(new_worker(shares=True))
     Heartbeat(job.workdir, "second").create(1)
-    read_list(job.workdir)
-    planned, online = plan.plan_round(job.workdir), job.workdir.settings().crawl
-    unplugged = replace(online, connect_to=f"127.0.0.1:{free_port()}")
+    planned = plan.plan_round(online := job.run)
+    unplugged = online.with_crawl_settings(connect_to=f"127.0.0.1:{free_port()}")
     for lane in sorted(range(2), key=lambda lane: lane == offline):
-        crawl_lane(job.workdir, 1, lane, unplugged if lane == offline else online, LaneHooks())
+        crawl_lane(unplugged if lane == offline else online, 1, lane, LaneHooks())
 
-    probe_round = plan.plan_round(job.workdir)
+    probe_round = plan.plan_round(job.run)
     assert probe_round.holders[: probe_round.lanes] == [planned.holders[1 - offline]]

@@ -20,7 +20,7 @@ def test_a_lane_that_slept_through_the_end_of_its_round_asks_and_stores_nothing(
     urls = [f"http://a.example/{n}" for n in range(100)]
     web.pages |= dict.fromkeys(urls, page())
     job.write_list(urls).begin(delay=0.05)
-    number, settings = plan.plan_round(job.workdir).number, job.workdir.settings().crawl
+    number = plan.plan_round(job.run).number
     before_sleep = []
 
     def sleep_once():
@@ -31,7 +31,7 @@ def test_a_lane_that_slept_through_the_end_of_its_round_asks_and_stores_nothing(
             time.sleep(rounds.LEASE)
         return False
 
-    crawl_lane(job.workdir, number, 0, settings, LaneHooks(is_stopped=sleep_once))
+    crawl_lane(job.run, number, 0, LaneHooks(is_stopped=sleep_once))
     time.sleep(0.1)
     assert web.log == before_sleep
     assert not job.workdir.parts("pages")
@@ -53,8 +53,8 @@ class Seals(Executor):
 def test_a_lane_seals_under_1500_files_in_a_month(job, monkeypatch):
     monkeypatch.setattr("os.fsync", lambda _: None)
     job.write_list(["http://a.example/"]).begin()
-    files = rounds.LaneFiles(job.workdir, plan.plan_round(job.workdir).number, 0)
-    round_time, start = int(job.workdir.settings().crawl.round_time), int(time.time())
+    files = rounds.LaneFiles(job.workdir, plan.plan_round(job.run).number, 0)
+    round_time, start = int(job.run.settings.crawl.round_time), int(time.time())
     where = {"host": "a.example", "domain": "a.example"}
     rows = [
         read_page("http://a.example/", Detail.HTML, Response(), now=0),
@@ -72,7 +72,7 @@ def test_a_lane_seals_under_1500_files_in_a_month(job, monkeypatch):
     ]
     seals = Seals()
     for begun in range(start, start + 30 * 86_400, round_time):
-        with closing(Recorder(job.workdir, str(begun), files, seals, begun)) as recorder:
+        with closing(Recorder(job.run, str(begun), files, seals, begun)) as recorder:
             for now in range(begun, begun + round_time, 120):
                 for row in rows:
                     recorder.add(row)

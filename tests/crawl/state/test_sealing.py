@@ -3,7 +3,7 @@ import pytest
 
 from checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
-from recrawl.storage import database
+from recrawl.storage import database, views
 from schemas.tables import TABLES, Content, Media, columns
 
 _SAMPLES = {
@@ -28,8 +28,8 @@ def test_every_value_and_every_default_survives_sealing(job, tmp_path, table):
         journal.append(row)
     journal.close()
 
-    sealing.seal(job.workdir, journal.path, tmp_path)
+    sealing.seal(job.run, journal.path, tmp_path)
 
-    with database.open_workdir(job.workdir, tmp_path) as db:
+    with views.connect(job.run, tmp_path) as db:
         stored = database.records(db.execute(f"FROM stored.{table}"))
     assert msgspec.convert(stored, list[kind]) == rows

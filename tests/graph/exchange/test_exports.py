@@ -82,7 +82,7 @@ def read(export):
 
 def written(workdir, format, level="page"):
     export = Export.of(workdir, format, level)
-    export.write()
+    export.stage.carry_out(workdir)
     return export
 
 

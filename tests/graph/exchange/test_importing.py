@@ -131,7 +131,7 @@ def test_a_header_alone_is_a_graph_without_edges(tmp_path):
 
 def test_a_new_import_replaces_the_graph_and_its_exports(tmp_path):
     workdir = imported(tmp_path, "0 1")
-    Export.of(workdir, "csv", None).write()
+    Export.of(workdir, "csv", None).stage.carry_out(workdir)
     assert content(imported(tmp_path, "1 0")) == (2, [(1, 0)])
     assert not workdir.exports.exists()
 

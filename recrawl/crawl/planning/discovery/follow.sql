@@ -5,7 +5,7 @@ CREATE OR REPLACE TEMP TABLE sources AS FROM unread;
 CREATE OR REPLACE TEMP TABLE found AS
 SELECT
     url,
-    host_of(url) AS host,
+    web.host_of(url) AS host,
     min(depth) AS depth,
     max(score) AS score,
     bool_or(is_target) AS is_target,

@@ -8,8 +8,6 @@ SELECT site(host, domain) AS site FROM stored.urls
 UNION
 SELECT site(host, domain) FROM stored.latest WHERE depth = 0;
 
-CREATE OR REPLACE TEMP MACRO path_of(url) AS url[strpos(url[9:], '/') + 8:];
-
 -- In English and German, in full or short.
 CREATE OR REPLACE TEMP MACRO month_name() AS
 'jan(uary?)?|feb(ruary?)?|mar(ch)?|maerz|apr(il)?|ma[yi]|jun[ei]?|jul[yi]?|aug(ust)?|sep(t|tember)?'
@@ -17,13 +15,13 @@ CREATE OR REPLACE TEMP MACRO month_name() AS
 
 -- URLs of one shape differ only in their numbers, codes, months and query values.
 CREATE OR REPLACE TEMP MACRO shape(url) AS
-path_of(url)
+web.path_of(url)
     .regexp_replace('=[^&;]*', '=', 'g')
     .regexp_replace('(?i)[[:alnum:]]*\d[[:alnum:]]*|\b(' || month_name() || ')\b', '#', 'g');
 
 -- It ends in a date, has one as a parameter, or has a number after the word "calendar".
 CREATE OR REPLACE TEMP MACRO is_dated(url) AS regexp_matches(
-    path_of(url),
+    web.path_of(url),
     '(?i)/((' || month_name() || ')[-/_])?(19|20|21)\d\d([-/_](\d\d?|' || month_name() || ')){0,2}'
     || '/?(\.\w+)?(\?|$)'
     || '|[?&;_-](start|end|cal|event)?(date|day|week|month|year)=|=\d{4}-\d\d(-\d\d)?(&|$)'
@@ -31,7 +29,7 @@ CREATE OR REPLACE TEMP MACRO is_dated(url) AS regexp_matches(
 );
 
 CREATE OR REPLACE TEMP MACRO most_repeats(url) AS
-regexp_extract_all(path_of(url), '[^/?&;]+').list_aggregate('histogram').map_values().list_max();
+regexp_extract_all(web.path_of(url), '[^/?&;]+').list_aggregate('histogram').map_values().list_max();
 
 -- Of the pages to which a shorter way was found after they were fetched.
 CREATE OR REPLACE TEMP VIEW corrected_depths AS

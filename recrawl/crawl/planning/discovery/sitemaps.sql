@@ -4,7 +4,7 @@
 CREATE OR REPLACE TEMP TABLE wanted_sitemaps AS
 WITH RECURSIVE
     origins AS (
-        SELECT url[:strpos(url[9:], '/') + 7] AS origin, min(depth) + 1 AS depth
+        SELECT web.origin_of(url) AS origin, min(depth) + 1 AS depth
         FROM stored.latest
         WHERE getvariable('sitemaps')
             AND depth < greatest(getvariable('depth'), 1)
@@ -21,7 +21,7 @@ WITH RECURSIVE
         JOIN stored.known_sitemaps USING (url)
         WHERE nesting < 5
     )
-SELECT url, host_of(url) AS host, min(depth) AS depth
+SELECT url, web.host_of(url) AS host, min(depth) AS depth
 FROM (
     SELECT origin, depth, url
     FROM named

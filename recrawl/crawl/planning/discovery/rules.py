@@ -1,0 +1,47 @@
+"""The settings and files that decide which URLs belong to the crawl."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+from recrawl.crawl.planning import priorities
+from recrawl.crawl.state import exclusions
+from recrawl.errors import RecrawlError
+from recrawl.settings import DEFAULTS, CrawlSettings
+from recrawl.storage import database
+from recrawl.storage.run import Run
+from recrawl.storage.version_1 import DISCOVERY_RULES
+
+_UNLIMITED = 2**30
+
+
+def discovers(settings: CrawlSettings) -> bool:
+    return settings.depth != 0 or settings.sitemaps
+
+
+def variables(run: Run) -> dict[str, Any]:
+    """Each rule as a variable for the SQL scripts."""
+    values = run.settings.for_stage("discovery")
+    del values["priority"]
+    excluded = exclusions.read(values.pop("exclude"))
+    return values | {
+        "depth": _UNLIMITED if values["depth"] == "unlimited" else values["depth"],
+        "excluded": excluded,
+        "priorities": priorities.source(run),
+        "is_focused": run.settings.focus.is_on,
+    }
+
+
+def key(run: Run) -> str:
+    """A hash of the rules. A rule that is added later leaves it the same until it is used."""
+    values = variables(run)
+    hashed = {name: values.pop(name) for name in DISCOVERY_RULES}
+    hashed |= {name: v for name, v in sorted(values.items()) if v != DEFAULTS.get(f"crawl.{name}")}
+    return hashlib.sha256(msgspec.json.encode(hashed)).hexdigest()[:16]
+
+
+def check_patterns(settings: CrawlSettings) -> None:
+    for name in ("include_urls", "exclude_urls"):
+        if (pattern := getattr(settings, name)) and (error := database.regex_error(pattern)):
+            raise RecrawlError(f"crawl.{name} is {pattern!r}, and no regular expression: {error}.")

@@ -1,0 +1,33 @@
+"""The interface between a task and a source of pages."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from recrawl.runs.history import Worker
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
+from recrawl.storage.workdir import Workdir
+
+Claim = Callable[[Path, bool], None]
+"""Locks a file, as shared or not, for as long as the worker lives."""
+
+
+class Request(Protocol):
+    """What a user asks for: a network in some workdir, from one kind of source."""
+
+    @property
+    def workdir(self) -> Workdir: ...
+
+    @classmethod
+    def repeating(cls, run: Run, given: dict[str, Any]) -> Self:
+        """What that run was asked for, with the settings that are given now."""
+
+    def is_fulfilled(self, run_id: str) -> bool:
+        """Whether this run has finished, or would change nothing."""
+
+    def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
+        """Records the run, and yields each stage for the caller to complete before it goes on.
+
+        Luigi starts this anew after each stage, so a second call for one worker must do no harm.
+        """

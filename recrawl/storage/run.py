@@ -1,0 +1,53 @@
+"""A workdir together with its manifest, which is read once and then handed on."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from checkpoints.manifest import Manifest, RunRecord, Source
+from recrawl.errors import RecrawlError
+from recrawl.settings import Settings
+from recrawl.storage.sources import KINDS, SourceKind
+from recrawl.storage.workdir import Workdir
+
+
+@dataclass(frozen=True)
+class Run:
+    """The latest run of a workdir. To change the manifest, load it under the workdir's lock."""
+
+    workdir: Workdir
+    manifest: Manifest
+    settings: Settings
+    kind: SourceKind
+
+    @classmethod
+    def load(cls, workdir: Workdir) -> "Run":
+        return cls.of(workdir, workdir.manifest())
+
+    @classmethod
+    def load_if_any(cls, workdir: Workdir) -> "Run | None":
+        return cls.load(workdir) if workdir.manifest_file.exists() else None
+
+    @classmethod
+    def of(cls, workdir: Workdir, manifest: Manifest) -> "Run":
+        if (name := manifest.source.kind) not in KINDS:
+            raise RecrawlError(
+                f"{workdir.root} was made from a source of the kind {name!r}, which this recrawl "
+                "does not know. Upgrade recrawl."
+            )
+        return cls(workdir, manifest, Settings.of(manifest.runs[-1].settings), KINDS[name])
+
+    @property
+    def record(self) -> RunRecord:
+        return self.manifest.runs[-1]
+
+    @property
+    def source(self) -> Source:
+        return self.manifest.source
+
+    def with_crawl_settings(self, **values: Any) -> "Run":
+        """A copy with other values for this process. The manifest keeps its own."""
+        crawl = replace(self.settings.crawl, **values)
+        return replace(self, settings=replace(self.settings, crawl=crawl))
+
+    def save_manifest(self) -> None:
+        self.manifest.save(self.workdir.manifest_file)

@@ -1,0 +1,49 @@
+"""The kinds of source that a network can come from, as far as readers of a workdir must know.
+
+The manifest names the kind. What each kind does to make a network is its request in recrawl/runs.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SourceKind:
+    name: str
+    """As the manifest has it. The report's template for the kind is sources/NAME.html."""
+    has_pages: bool
+    """Whether it fills the table of pages, which `why`, search, titles and a refresh need."""
+    contents: str
+    """Completes "This workdir holds ..."."""
+    when_running: str
+    """What `recrawl status` says of a run that has planned no round."""
+    when_stopped: str
+    """What it says of a run that stopped before its end."""
+    units: dict[str, str]
+    """What the funnel calls its lines, URLs and links."""
+    kept_lines: str
+    """What the funnel calls the lines that were used."""
+    setting_groups: tuple[str, ...]
+    """The groups of settings that have a say in the network, which the report lists."""
+
+
+URL_LIST = SourceKind(
+    name="list",
+    has_pages=True,
+    contents="a crawl",
+    when_running="reading the list and planning",
+    when_stopped="BuildNetwork resumes it",
+    units={"line": "lines in the list", "url": "URLs, listed or led to", "link": "links found"},
+    kept_lines="distinct URLs",
+    setting_groups=("list", "crawl", "focus", "network"),
+)
+EDGE_LIST = SourceKind(
+    name="edges",
+    has_pages=False,
+    contents="an imported graph",
+    when_running="importing",
+    when_stopped="ImportNetwork starts again",
+    units={"line": "lines in the edge list", "url": "IDs", "link": "edges given"},
+    kept_lines="lines with an edge",
+    setting_groups=(),
+)
+KINDS = {kind.name: kind for kind in (URL_LIST, EDGE_LIST)}

@@ -1,0 +1,89 @@
+"""A stage is one step of a task: it makes some files, and then issues a receipt for them.
+
+Each stage is declared beside its code. The settings that it depends on are not listed there, since
+each setting names the stages that it redoes.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from checkpoints import manifest
+from checkpoints.receipts import Basis, Receipt
+from recrawl.errors import RecrawlError
+from recrawl.settings import DECLARED, DEFAULTS, flag, redoing
+from recrawl.storage import files, version_1
+from recrawl.storage.run import Run
+from recrawl.storage.workdir import Workdir
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    name: str
+    """What the settings call it, and the name of its receipt."""
+    task: str
+    """The Luigi task that runs it."""
+    arguments: Mapping[str, str] = field(default_factory=dict)
+    """The task's parameters, where one task runs several stages."""
+    logic: int
+    """The version of its code. Raise it when a correction changes the result."""
+    make: Callable[[Run], object]
+    """Writes the outputs and issues the receipt, while the caller holds the workdir's lock."""
+    outputs: Callable[[Run], Sequence[Path]]
+    inputs: Callable[[Run], object] = lambda _: None
+    """A JSON value that changes whenever the files that it reads do."""
+    reads: Sequence["Stage"] = ()
+    """Other stages whose logic and settings count as its own, because it reads their results."""
+    applies: Callable[[Run], bool] = lambda _: True
+    can_redo: Callable[[Run], bool] = lambda _: True
+    """If not, as when the user's file is gone, a result of older logic is kept."""
+    is_derived: bool = False
+    """Whether its input is the network. A new network deletes all such results and receipts."""
+    receipt_name: str | None = None
+
+    def receipt(self, run: Run) -> Receipt:
+        stages = (self, *self.reads)
+        keys = [key for stage in stages for key in redoing(stage.name)]
+        basis = Basis(
+            logic={stage.name: stage.logic for stage in stages},
+            inputs=self.inputs(run),
+            settings={key: _value(run, key) for key in keys if run.settings[key] != DEFAULTS[key]},
+        )
+        translate = partial(version_1.basis, self.name, run.settings)
+        return Receipt(self._receipt_file(run.workdir), basis, self.outputs(run), translate)
+
+    def damaged(self, run: Run) -> list[Path]:
+        """Needs none of the inputs, so it works even if a file that a setting names is gone."""
+        return Receipt(self._receipt_file(run.workdir), Basis(), self.outputs(run)).damaged()
+
+    def is_done(self, run: Run) -> bool:
+        receipt = self.receipt(run)
+        holds = receipt.holds() or (receipt.holds(any_logic=True) and not self.can_redo(run))
+        # The start of a run looks for damage to the crawl's files, but not to the derived ones.
+        return holds and not (self.is_derived and receipt.damaged())
+
+    def carry_out(self, workdir: Workdir) -> None:
+        with workdir.lock():
+            run = Run.load(workdir)
+            if self.is_done(run):  # Another machine may have been first.
+                return
+            if run.manifest.version < manifest.VERSION:  # An older release must now keep out.
+                run.save_manifest()
+            self.make(run)
+
+    def _receipt_file(self, workdir: Workdir) -> Path:
+        folder = workdir.derived if self.is_derived else workdir.checkpoints
+        return folder / f"{self.receipt_name or self.name}.json"
+
+
+def _value(run: Run, key: str) -> Any:
+    value = run.settings[key]
+    if not DECLARED[key].by_content:
+        return value
+    if not Path(value).exists():
+        raise RecrawlError(
+            f"{key} names {value}, which is gone. Give {flag(key)} its new path, or none."
+        )
+    return files.digest(Path(value))

@@ -1,0 +1,72 @@
+"""Writes the parts of the stored tables, and reads them by the names of their columns.
+
+A part keeps the columns that its table had when it was written, and is never migrated. Reading
+fills in the default of each column that has been added since.
+"""
+
+import glob
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import structs
+
+from checkpoints.publish import publishing
+from recrawl.storage.database import Connection, SqlError, input_file, literal
+from recrawl.storage.workdir import EMPTY_PART, Workdir
+from schemas.tables import TABLES, columns
+
+ROWS_PER_GROUP = 122_880
+PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+
+
+def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:
+    """Publish a query's rows, in their order, as one file of a stored table."""
+    with publishing(workdir.part(table, part)) as draft:
+        write_rows(db, table, query, draft)
+
+
+def write_rows(
+    db: Connection, table: str, query: str, path: Path, rows_per_group: int = ROWS_PER_GROUP
+) -> None:
+    typed = ", ".join(
+        f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
+    )
+    db.execute(
+        f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} "
+        f"(FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {rows_per_group})"
+    )
+
+
+def select_all(db: Connection, workdir: Workdir, table: str) -> str:
+    """A query for all rows of a table, with today's columns."""
+    nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items())
+    no_rows, empty = f"SELECT {nulls} LIMIT 0", workdir.part(table, EMPTY_PART)
+    parts = [empty] * empty.exists() + workdir.parts(table)
+    if empty not in parts:
+        write_part(db, workdir, table, EMPTY_PART, no_rows)
+    files = f"{literal(f'{glob.escape(str(empty.parent))}/*.parquet')}, hive_partitioning = false"
+    # Matching by name opens every file for every query, so it is kept for the tables that need it.
+    if not any(_has_other_columns(db, part, no_rows) for part in parts):
+        return f"SELECT * FROM read_parquet({files})"
+    rows = f"FROM read_parquet({files}, union_by_name = true) UNION ALL BY NAME ({no_rows})"
+    return f"SELECT {with_defaults(table)} FROM ({rows})"
+
+
+def with_defaults(table: str, prefix: str = "") -> str:
+    """The table's columns for a SELECT, each with its default in place of NULL."""
+    selected = []
+    for field in structs.fields(TABLES[table]):
+        default = [] if field.default_factory is list else field.default
+        value = f'{prefix}"{field.name}"'
+        if default is not None and not field.required:
+            value = f"coalesce({value}, {default!r})"  # SQL spells these as Python does.
+        selected.append(f'{value} AS "{field.name}"')
+    return ", ".join(selected)
+
+
+def _has_other_columns(db: Connection, part: Path, query: str) -> bool:
+    with suppress(SqlError):  # A damaged part is for the checksums to find.
+        stored = db.sql(f"FROM read_parquet({input_file(part)}, hive_partitioning = false)")
+        wanted = db.sql(query)
+        return (stored.columns, stored.types) != (wanted.columns, wanted.types)
+    return False

@@ -1,0 +1,38 @@
+-- The parts of a canonical URL, as recrawl/web/urls.py has them in Python. A test holds the two alike.
+-- A canonical URL is ASCII, and its first slash after the eighth character ends its origin.
+
+CREATE SCHEMA web;
+
+CREATE MACRO web.scheme_of(url) AS split_part(url, ':', 1);
+
+CREATE MACRO web.host_of(url) AS regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1);
+
+CREATE MACRO web.origin_of(url) AS url[:strpos(url[9:], '/') + 7];
+
+-- The path includes the query.
+CREATE MACRO web.path_of(url) AS url[strpos(url[9:], '/') + 8:];
+
+-- The extension of the file's name, in lower case, if it has three or four letters.
+CREATE MACRO web.extension_of(url) AS
+lower(regexp_extract(url, '//[^/]+/[^?]*\.(\w{3,4})(\?|$)', 1));
+
+-- www.a.example becomes example.a.www, so that the hosts of one domain sort together.
+CREATE MACRO web.reversed(host) AS array_to_string(list_reverse(string_split(host, '.')), '.');
+
+-- The order of the nodes. It takes the host as well, which callers have at hand. Chr(1) sorts before
+-- every character of a URL, so the joined key sorts as its parts would.
+CREATE MACRO web.sort_key(url, host) AS concat_ws(
+    chr(1),
+    web.reversed(host),
+    web.path_of(url),
+    web.scheme_of(url),
+    -- The default port is not written, and sorts by its number all the same.
+    lpad(
+        coalesce(
+            nullif(substr(split_part(url, '/', 3), strlen(host) + 2), ''),
+            if(web.scheme_of(url) = 'http', '80', '443')
+        ),
+        5,
+        '0'
+    )
+);
