@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import is_url, trimmed
 
+SAMPLE = 1000
+"""How many of a list's first lines or rows decide its layout and its column."""
+
 # A column of an earlier group wins over all later ones, and those over any other column of URLs.
 _USUAL_NAMES = (
     {"url", "urls", "address", "uri", "loc", "page", "top pages", "page url", "adresse"},

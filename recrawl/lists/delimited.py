@@ -1,212 +1,133 @@
-"""Text lists: one URL on each line, or a table whose cells are split by a delimiter."""
+"""Splits lines of delimited text into rows of cells, for URL lists, edge lists and node files.
+
+A file is read in two steps. Its first lines, the *head*, are split by each of `DELIMITERS`, and the
+caller picks the delimiter whose rows suit it. That step forgives broken quotes, since a wrong
+delimiter makes good ones look broken. A `Reader` then splits the whole file.
+"""
 
 import csv
-import logging
-from collections import Counter
+import operator
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import NamedTuple
+from enum import Enum, auto
+from itertools import chain, islice, repeat
+from typing import Any, NamedTuple
 
 from recrawl.errors import RecrawlError
-from recrawl.lists import columns
-from recrawl.lists.entries import entry, is_url, reason_to_skip, rejected, trimmed
-from recrawl.lists.priorities import PriorityColumn
-from recrawl.settings import ListSettings
 from recrawl.storage.files import MAX_LINE
-from schemas.tables import RejectedLine
 
-log = logging.getLogger(__name__)
+DELIMITERS = "\t,;| "
+"""The candidates. Of two that suit a file equally well, the earlier one is taken."""
 
-SAMPLE = 1000
-_MAX_TITLE_ROWS = 3
-_DELIMITERS = "\t,;| "
+_MAX_CELL = 4 * MAX_LINE
+
+Row = list[str]
 
 
-class _Layout(NamedTuple):
+class Quotes(Enum):
+    STRICT = auto()
+    """Quotes enclose a cell, and one that does not match is an error."""
+    LENIENT = auto()
+    """Quotes enclose a cell, but text may follow the closing quote, or that may be missing."""
+    LITERAL = auto()
+    """A quote is a character like any other."""
+
+
+class Dialect(NamedTuple):
+    """How to split a line. Spaces at the start of a cell are always dropped."""
+
     delimiter: str
-    names: list[str]
-    header_line: int
-    """0 if there is none."""
-    rows: list[list[str]]
+    quotes: Quotes
+    is_padded: bool = False
+    """Whether spaces at a line's end are dropped, and tabs count as spaces between cells."""
 
 
-def entries(
-    lines: Iterator[str], settings: ListSettings, is_named_table: bool
-) -> Iterator[str | RejectedLine]:
-    head = list(islice(lines, SAMPLE))
-    every, is_table = chain(head, lines), is_named_table or bool(settings.priority)
-    layout = None if settings.column == "0" else _find_layout(head, is_table, settings.column)
-    if layout:
-        return _cells(every, layout, head, settings)
-    PriorityColumn([], 0, settings.priority)  # Refuses one that was named.
-    if settings.column != "0":
-        _warn_of_glue(head, " |,;" if is_named_table else " |")
-    return _whole_lines(every, settings.scheme)
+class QuoteError(RecrawlError):
+    """Quotes do not match. The message gives the line, and the caller adds the file."""
 
 
-def _warn_of_glue(head: list[str], delimiters: str) -> None:
-    for number, line in enumerate(head, start=1):
-        url = entry(number, line, "https")
-        if isinstance(url, str) and set(delimiters) & set(trimmed(line.partition("#")[0])):
-            log.warning(
-                "Each whole line is taken for a URL, so line %d is %s. If only its first part is "
-                "meant, add --list-column 1 and choose a new --workdir.",
-                number,
-                url[:120],
-            )
-            return
+class Reader:
+    """Yields each row with the number of its first line. A quoted cell may span several lines."""
+
+    def __init__(self, lines: Iterable[str], dialect: Dialect) -> None:
+        self._rows = _split(_with_ends(lines, dialect), dialect)
+
+    def __iter__(self) -> Iterator[tuple[int, Row]]:
+        csv.field_size_limit(_MAX_CELL)
+        rows, number = self._rows, 1
+        try:
+            for row in rows:
+                yield number, row
+                number = rows.line_num + 1
+        except csv.Error as error:
+            raise QuoteError(f"the quotes from line {number} on do not match ({error}).") from None
+
+    @property
+    def last_line(self) -> int:
+        """The number of the line on which the latest row ends."""
+        return int(self._rows.line_num)
 
 
-def _whole_lines(lines: Iterable[str], scheme: str) -> Iterator[str | RejectedLine]:
-    for number, line in enumerate(lines, start=1):
-        found = (
-            entry(number, line, scheme)
-            if len(line) <= MAX_LINE
-            else rejected(number, line, "too_long")
-        )
-        if isinstance(found, RejectedLine) and columns.is_usual_name(found.text):
-            found.reason = "header"
-        yield found
+def peek(lines: Iterator[str], count: int, *, from_text: bool) -> tuple[list[str], Iterator[str]]:
+    """Return a head of `count` lines, and all the lines from the start.
+
+    With `from_text`, the count begins after the first line that is not blank.
+    """
+    head = []
+    for line in lines if from_text else ():
+        head.append(line)
+        if line.strip():
+            break
+    head += islice(lines, count)
+    return head, chain(head, lines)
 
 
-def _cells(
-    lines: Iterable[str], layout: _Layout, head: list[str], settings: ListSettings
-) -> Iterator[str | RejectedLine]:
-    column = columns.choose(layout.names, layout.rows, settings.column)
-    log.info("The URLs are in %s", columns.label(column, layout.names))
-    width = len(layout.names) or Counter(map(len, layout.rows)).most_common(1)[0][0]
-    priorities = PriorityColumn(layout.names, width, settings.priority)
-    for number, row in _rows(lines, layout.delimiter, head):
-        text = layout.delimiter.join(row)
-        if reason := _reason_to_skip(row, layout.delimiter):
-            if number > layout.header_line and 0 < column < len(row) and is_url(row[column]):
-                yield rejected(number, text, "commented_out")
-            else:
-                yield rejected(number, "", "header" if number == layout.header_line else reason)
-        elif number <= layout.header_line or row == layout.names:
-            has_url = column < len(row) and is_url(row[column])
-            yield rejected(number, text, "above_header" if has_url else "header")
-        elif len(text) > MAX_LINE:
-            yield rejected(number, text, "too_long")
-        elif column >= len(row) or not trimmed(row[column]):
-            yield rejected(number, text, "no_url")
-        elif not any(row[width:]) or (column == 0 and settings.column and not layout.names):
-            yield priorities.of_row(entry(number, row[column], settings.scheme), row)
-        elif column == width - 1:  # A URL with the delimiter in it, and no quotes.
-            url = layout.delimiter.join(row[column:])
-            yield priorities.of_row(entry(number, url, settings.scheme), row)
-        else:
-            yield rejected(number, text, "too_many_columns")
+def sample(head: list[str], delimiter: str) -> list[tuple[int, Row]]:
+    """Split the head into rows, each with the number of its last line.
+
+    There are none if an open quote makes a cell too long.
+    """
+    rows = _split(_cut(head), Dialect(delimiter, Quotes.LENIENT))
+    try:
+        return [(rows.line_num, row) for row in rows]
+    except csv.Error:
+        return []
 
 
-def _reason_to_skip(row: list[str], delimiter: str) -> str | None:
-    """A first cell such as `#1`, `#N/A` or `c: drive` does not hide the URL beside it."""
-    text = trimmed(delimiter.join(row).strip(delimiter))
-    reason = reason_to_skip(text)
-    is_cell = reason and not text.startswith("# ") and any(map(is_url, row[1:]))
-    return None if is_cell else reason
+def sample_by_line(head: list[str], dialect: Dialect) -> list[Row]:
+    """Split each line of the head on its own, so that an open quote cannot swallow the next."""
+    lenient = dialect._replace(quotes=Quotes.LENIENT)
+    return [next(_split([line], lenient)) for line in _with_ends(_cut(head), dialect)]
 
 
-def _rows(lines: Iterable[str], delimiter: str, head: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Each with the number of its first line."""
-    csv.field_size_limit(4 * MAX_LINE)
-    reader = csv.reader(
-        (f"{line}\n" for line in lines),
-        delimiter=delimiter,
+def quotes_match(head: list[str], delimiter: str) -> bool:
+    """Whether each quote that directly starts a cell is closed at the end of that cell."""
+    csv.field_size_limit(_MAX_CELL)
+    try:
+        list(csv.reader(head, delimiter=delimiter, strict=True))
+    except csv.Error:
+        return False
+    return True
+
+
+def _cut(head: list[str]) -> Iterator[str]:
+    return (line[:MAX_LINE] for line in head)
+
+
+def _with_ends(lines: Iterable[str], dialect: Dialect) -> Iterator[str]:
+    """Drop any padding, and restore the line ends, which a quoted cell keeps."""
+    # These run for each of 100 million lines, and `map` is faster than a generator.
+    if dialect.is_padded:
+        if dialect.delimiter == " ":
+            lines = map(str.replace, lines, repeat("\t"), repeat(" "))
+        lines = map(str.rstrip, lines, repeat(" "))
+    return map(operator.add, lines, repeat("\n"))
+
+
+def _split(lines: Iterable[str], dialect: Dialect) -> Any:
+    return csv.reader(
+        lines,
+        delimiter=dialect.delimiter,
         skipinitialspace=True,
-        strict=True,
-        quoting=csv.QUOTE_MINIMAL if _uses_quotes(head, delimiter) else csv.QUOTE_NONE,
+        strict=dialect.quotes is Quotes.STRICT,
+        quoting=csv.QUOTE_NONE if dialect.quotes is Quotes.LITERAL else csv.QUOTE_MINIMAL,
     )
-    number = 1
-    try:
-        for row in reader:
-            yield number, row
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise RecrawlError(f"the quotes from line {number} on do not match ({error}).") from None
-
-
-def _uses_quotes(head: list[str], delimiter: str) -> bool:
-    """In CSV they always count. Other tables often take them literally."""
-    if delimiter in ",;":
-        return True
-    try:
-        for _ in csv.reader(head, delimiter=delimiter, strict=True):
-            pass
-    except csv.Error:
-        return False
-    return any('"' in line for line in head)
-
-
-def _find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> _Layout | None:
-    """By the delimiter that gives the steadiest table; None if the lines are whole URLs."""
-    layouts = (_layout(head, delimiter, wanted == "1") for delimiter in _DELIMITERS)
-    for layout in sorted(filter(None, layouts), key=_steadiness, reverse=True):
-        if layout.names or wanted or _is_table(layout, is_named_table):
-            return layout
-    return None
-
-
-def _layout(head: list[str], delimiter: str, is_asked_for: bool) -> _Layout | None:
-    reader = csv.reader(
-        (line[:MAX_LINE] for line in head), delimiter=delimiter, skipinitialspace=True
-    )
-    above: list[tuple[int, list[str]]] = []
-    rows: list[list[str]] = []
-    may_be_title = True
-    try:
-        for row in reader:
-            skipped = _reason_to_skip(row, delimiter)
-            if not skipped and (rows or any(map(is_url, row))):
-                rows.append(row)
-            elif not rows and skipped in (None, "comment"):
-                above.append((reader.line_num, row))
-            if not skipped and may_be_title and _is_usual_header(row):
-                above, rows = [(reader.line_num, row)], []  # A title may hold a URL too.
-                may_be_title = False
-            may_be_title = may_be_title and len(rows) <= _MAX_TITLE_ROWS
-    except csv.Error:
-        return None
-    if not rows:
-        return None
-    width = Counter(map(len, rows)).most_common(1)[0][0]
-    if width < 2 and not (is_asked_for and max(map(len, rows)) > 1):
-        return None
-    headers = [
-        (number, row)
-        for number, row in above
-        if len(row) > 1 and len(row) >= width
-        if any(map(columns.is_usual_name, row)) or not row[0].startswith("#")
-        if not (row[0].startswith("#") and f"{delimiter} " in head[number - 1])  # Prose.
-        if delimiter != " " or len(row) == width
-    ]
-    number, names = headers[-1] if headers else (0, [])
-    return _Layout(delimiter, names, number, rows)
-
-
-def _is_usual_header(row: list[str]) -> bool:
-    return len(row) > 1 and any(map(columns.is_usual_name, row)) and not any(map(is_url, row))
-
-
-def _steadiness(layout: _Layout) -> tuple[bool, bool, float]:
-    widths = Counter(map(len, layout.rows))
-    is_named = any(map(columns.is_usual_name, layout.names))
-    return (
-        is_named,
-        widths[1] * 2 <= widths.total(),
-        round(max(widths.values()) / widths.total(), 1),
-    )
-
-
-def _is_table(layout: _Layout, is_named_table: bool) -> bool:
-    """Without a header, `http://a.example/1,2` may be one URL or two cells."""
-    rows, delimiter = layout.rows, layout.delimiter
-    lines = [delimiter.join(row) for row in rows]
-    if delimiter == "\t" or 2 * sum(map(is_url, lines)) < len(lines):
-        return True
-    if len({len(row) for row in rows}) > 1:
-        return False
-    is_trailing = not any(cell for row in rows for cell in row[1:])
-    if delimiter == " ":
-        return len(rows) > 2 and not any(row[1].startswith("#") for row in rows)
-    return is_named_table or is_trailing or len(columns.url_columns(rows)) > 1

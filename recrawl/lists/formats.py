@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
-from recrawl.lists import delimited, structured
+from recrawl.lists import structured, text
 from recrawl.settings import ListSettings
 from recrawl.storage import database, files
 from schemas.tables import RejectedLine
@@ -48,7 +48,7 @@ def _by_format(
     lines = files.lines(path, settings.encoding)
     if start.startswith("{") or suffixes & {".jsonl", ".ndjson"}:
         return structured.json_lines(lines, settings)
-    return delimited.entries(lines, settings, is_named_table=bool(suffixes & {".csv", ".tsv"}))
+    return text.entries(lines, settings, is_named_table=bool(suffixes & {".csv", ".tsv"}))
 
 
 def _uncompressed(path: Path, scratch: Path) -> Path:

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns
+from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
-from recrawl.lists.tables import Row, Table
+from recrawl.lists.graph_table import Table
 from recrawl.web.urls import MAX_LENGTH, canonical
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,6 @@ from xml.parsers import expat
 
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns
-from recrawl.lists.delimited import SAMPLE
 from recrawl.lists.entries import entry, rejected, trimmed
 from recrawl.lists.priorities import PriorityColumn
 from recrawl.settings import ListSettings
@@ -28,7 +27,7 @@ Entries = Iterator[str | RejectedLine]
 
 
 def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
-    head = list(islice(lines, SAMPLE))
+    head = list(islice(lines, columns.SAMPLE))
     records = [value for value in map(_json, head) if isinstance(value, dict)]
     names = list(dict.fromkeys(key for record in records for key in record))
     rows = [[_text(record.get(name)) for name in names] for record in records]
@@ -70,7 +69,7 @@ def parquet(db: database.Connection, path: Path, settings: ListSettings) -> Entr
     source = f"read_parquet({database.input_file(path)}, hive_partitioning = false)"
     try:
         rows = db.execute(
-            f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {source} LIMIT {SAMPLE}"
+            f"SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {source} LIMIT {columns.SAMPLE}"
         ).fetchall()
         names = [name for name, *_ in db.execute(f"DESCRIBE FROM {source}").fetchall()]
         column = _choose(names, [list(row) for row in rows], settings)

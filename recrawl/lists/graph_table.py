@@ -1,28 +1,24 @@
 """The rows of an edge list or a node file, however their cells are split."""
 
-import csv
 import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from recrawl.errors import RecrawlError
+from recrawl.lists import delimited
+from recrawl.lists.delimited import Dialect, QuoteError, Quotes, Row
 from recrawl.lists.entries import trimmed
 from recrawl.storage import files
 
 log = logging.getLogger(__name__)
 
 _SAMPLE = 200
-_DELIMITERS = "\t,;| "
 _COMMENTS = ("#", "%", "//", '"#')
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 _LONE_HEADER = re.compile(r"\s*(source|from|id)(\b|_)", re.IGNORECASE)
 _REMARKS = ("#", "{")  # NetworkX writes an edge's attributes in braces.
-
-Row = list[str]
 
 
 class Table:
@@ -35,9 +31,10 @@ class Table:
         self.counts: Counter[str] = Counter()
         """Of the lines that `rows` has passed over."""
         lines = self._without_comments(files.lines(path, encoding))
-        head = _head(lines)
-        self.delimiter = max(_DELIMITERS, key=lambda by: sum(map(fit, _sampled(head, by))))
-        rows = list(_sampled(head, self.delimiter))
+        head, lines = delimited.peek(lines, _SAMPLE, from_text=True)
+        samples = {by: delimited.sample_by_line(head, _dialect(by)) for by in delimited.DELIMITERS}
+        self.delimiter = max(samples, key=lambda by: sum(map(fit, samples[by])))
+        rows = samples[self.delimiter]
         self._header_line = _header_line(rows, fit, is_value)
         self._header = rows[self._header_line - 1] if self._header_line else []
         self.sample = [row for row in rows[self._header_line :] if fit(row)]
@@ -50,24 +47,20 @@ class Table:
             self.names.insert(0, "")  # R gives its row names no heading.
         if sum(map(any, rows[: self._header_line])) > 1:
             log.warning("All up to line %d of %s is skipped as a header.", self._header_line, path)
-        self._reader = _reader(chain(head, lines), self.delimiter, strict=True)
+        self._reader = delimited.Reader(lines, _dialect(self.delimiter))
 
     def rows(self) -> Iterator[Row]:
-        csv.field_size_limit(4 * files.MAX_LINE)
-        line = 0
+        reader, header, header_line = self._reader, self._header, self._header_line
         try:
-            for row in self._reader:
-                line = self._reader.line_num
+            for line, row in reader:
                 if not any(row):
                     self.counts["blank"] += 1
-                elif line <= self._header_line or row == self._header:
+                elif (line <= header_line and reader.last_line <= header_line) or row == header:
                     self.counts["header"] += 1
                 else:
                     yield row
-        except csv.Error as error:
-            raise RecrawlError(
-                f"{self.path}: the quotes from line {line + 1} on do not match ({error})."
-            ) from None
+        except QuoteError as error:
+            raise RecrawlError(f"{self.path}: {error}") from None
 
     def without_remark(self, row: Row) -> Row:
         return row[: next((n for n, cell in enumerate(row) if cell.startswith(_REMARKS)), None)]
@@ -75,12 +68,17 @@ class Table:
     def error(self, row: Row, problem: object) -> RecrawlError:
         """For the latest of `rows`."""
         shown = self.delimiter.join(row)[:120]
-        return RecrawlError(f"{self.path}, line {self._reader.line_num}, {shown!r}: {problem}.")
+        return RecrawlError(f"{self.path}, line {self._reader.last_line}, {shown!r}: {problem}.")
 
     def _without_comments(self, lines: Iterable[str]) -> Iterator[str]:
         """They become blank, so that the lines keep their numbers."""
         for line in lines:
-            if line.lstrip().startswith(_COMMENTS) and not _SPREADSHEET_ERROR.match(line):
+            # Most lines start with a value, and comparing is the quickest way to tell.
+            if (
+                not ("0" <= line < "{" or '"0' <= line < '"{')
+                and line.lstrip().startswith(_COMMENTS)
+                and not _SPREADSHEET_ERROR.match(line)
+            ):
                 if line.startswith("%%MatrixMarket"):
                     raise RecrawlError(f"{self.path} is a Matrix Market file, not an edge list.")
                 self.counts["comment"] += 1
@@ -115,29 +113,10 @@ def _header_line(
     return found
 
 
-def _head(lines: Iterator[str]) -> list[str]:
-    head = []
-    for line in lines:
-        head.append(line)
-        if line.strip():
-            break
-    return head + list(islice(lines, _SAMPLE))
-
-
-def _sampled(head: list[str], delimiter: str) -> Iterator[Row]:
-    """A row for each line."""
-    return (next(_reader([line[: files.MAX_LINE]], delimiter, strict=False)) for line in head)
-
-
-def _reader(lines: Iterable[str], delimiter: str, strict: bool) -> Any:
-    if delimiter == " ":
-        lines = (line.replace("\t", " ") for line in lines)
-    return csv.reader(
-        (f"{line.rstrip(' ')}\n" for line in lines),
-        delimiter=delimiter,
-        skipinitialspace=True,
-        strict=strict and delimiter != "\t",
-    )
+def _dialect(delimiter: str) -> Dialect:
+    """Files with tabs seldom escape the quotes in their cells, so those need not match."""
+    quotes = Quotes.LENIENT if delimiter == "\t" else Quotes.STRICT
+    return Dialect(delimiter, quotes, is_padded=True)
 
 
 def _plain(name: str) -> str:

@@ -1,0 +1,102 @@
+"""Finds the layout of a text list from its first lines: the delimiter, header and quoting."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from recrawl.lists import columns, delimited
+from recrawl.lists.delimited import Dialect, Quotes, Row
+from recrawl.lists.entries import is_url, reason_to_skip, trimmed
+
+_MAX_TITLE_ROWS = 3
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    names: list[str]
+    header_line: int
+    """0 if there is none."""
+    rows: list[Row]
+
+
+def find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> Layout | None:
+    """By the delimiter that gives the steadiest table; None if the lines are whole URLs."""
+    layouts = (_layout(head, delimiter, wanted == "1") for delimiter in delimited.DELIMITERS)
+    for layout in sorted(filter(None, layouts), key=_steadiness, reverse=True):
+        if layout.names or wanted or _is_table(layout, is_named_table):
+            return layout
+    return None
+
+
+def dialect_of(head: list[str], delimiter: str) -> Dialect:
+    """In CSV quotes always count. Other tables often take them literally."""
+    uses_quotes = delimiter in ",;" or (
+        any('"' in line for line in head) and delimited.quotes_match(head, delimiter)
+    )
+    return Dialect(delimiter, Quotes.STRICT if uses_quotes else Quotes.LITERAL)
+
+
+def reason_to_skip_row(row: Row, delimiter: str) -> str | None:
+    """A first cell such as `#1`, `#N/A` or `c: drive` does not hide the URL beside it."""
+    text = trimmed(delimiter.join(row).strip(delimiter))
+    reason = reason_to_skip(text)
+    is_cell = reason and not text.startswith("# ") and any(map(is_url, row[1:]))
+    return None if is_cell else reason
+
+
+def _layout(head: list[str], delimiter: str, is_asked_for: bool) -> Layout | None:
+    above: list[tuple[int, Row]] = []
+    rows: list[Row] = []
+    may_be_title = True
+    for number, row in delimited.sample(head, delimiter):
+        skipped = reason_to_skip_row(row, delimiter)
+        if not skipped and (rows or any(map(is_url, row))):
+            rows.append(row)
+        elif not rows and skipped in (None, "comment"):
+            above.append((number, row))
+        if not skipped and may_be_title and _is_usual_header(row):
+            above, rows = [(number, row)], []  # A title may hold a URL too.
+            may_be_title = False
+        may_be_title = may_be_title and len(rows) <= _MAX_TITLE_ROWS
+    if not rows:
+        return None
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if width < 2 and not (is_asked_for and max(map(len, rows)) > 1):
+        return None
+    headers = [
+        (number, row)
+        for number, row in above
+        if len(row) > 1 and len(row) >= width
+        if any(map(columns.is_usual_name, row)) or not row[0].startswith("#")
+        if not (row[0].startswith("#") and f"{delimiter} " in head[number - 1])  # Prose.
+        if delimiter != " " or len(row) == width
+    ]
+    number, names = headers[-1] if headers else (0, [])
+    return Layout(delimiter, names, number, rows)
+
+
+def _is_usual_header(row: Row) -> bool:
+    return len(row) > 1 and any(map(columns.is_usual_name, row)) and not any(map(is_url, row))
+
+
+def _steadiness(layout: Layout) -> tuple[bool, bool, float]:
+    widths = Counter(map(len, layout.rows))
+    is_named = any(map(columns.is_usual_name, layout.names))
+    return (
+        is_named,
+        widths[1] * 2 <= widths.total(),
+        round(max(widths.values()) / widths.total(), 1),
+    )
+
+
+def _is_table(layout: Layout, is_named_table: bool) -> bool:
+    """Without a header, `http://a.example/1,2` may be one URL or two cells."""
+    rows, delimiter = layout.rows, layout.delimiter
+    lines = [delimiter.join(row) for row in rows]
+    if delimiter == "\t" or 2 * sum(map(is_url, lines)) < len(lines):
+        return True
+    if len({len(row) for row in rows}) > 1:
+        return False
+    is_trailing = not any(cell for row in rows for cell in row[1:])
+    if delimiter == " ":
+        return len(rows) > 2 and not any(row[1].startswith("#") for row in rows)
+    return is_named_table or is_trailing or len(columns.url_columns(rows)) > 1
