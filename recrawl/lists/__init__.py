@@ -1,1 +1,1 @@
-"""From a list, in any of the forms that people have one, to the tables of its URLs."""
+"""Reads the files that users bring: URL lists in every format, edge lists and node files."""

@@ -1,4 +1,4 @@
-"""Which column of a table holds the URLs."""
+"""Chooses the column of a table that holds the URLs, by its cells and by its name."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,8 @@ from recrawl.lists.entries import is_url, trimmed
 SAMPLE = 1000
 """How many of a list's first lines or rows decide its layout and its column."""
 
-# A column of an earlier group wins over all later ones, and those over any other column of URLs.
+# Usual names for the URL column. A name in the first group beats one in the second, and either
+# beats a column of URLs with any other name.
 _USUAL_NAMES = (
     {"url", "urls", "address", "uri", "loc", "page", "top pages", "page url", "adresse"},
     {"link", "domain", "host", "hostname", "origin", "site", "website"},
@@ -17,7 +18,7 @@ _REMEDY = "Pick one with --list-column NAME or NUMBER."
 
 
 def url_columns(rows: Sequence[Sequence[str]]) -> list[int]:
-    """Those in which at least half of the filled cells are URLs."""
+    """Return the columns in which at least half of the filled cells are URLs."""
     found = []
     for column in range(max(map(len, rows), default=0)):
         cells = [row[column] for row in rows if column < len(row) and row[column].strip()]
@@ -31,7 +32,7 @@ def is_usual_name(name: str) -> bool:
 
 
 def find(names: Sequence[str], width: int, wanted: str) -> int | None:
-    """By name, or by number from 1."""
+    """Return the index of the column that `wanted` gives by name or by number from 1, if any."""
     plain = [_plain(name) for name in names]
     if _plain(wanted) in plain:
         return plain.index(_plain(wanted))
@@ -39,7 +40,10 @@ def find(names: Sequence[str], width: int, wanted: str) -> int | None:
 
 
 def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | None) -> int:
-    """`names` is empty if the table has no header."""
+    """Return the index of the URL column, or raise if none or several could be meant.
+
+    `names` is empty if the table has no header. `wanted` is the user's --list-column.
+    """
     plain = [_plain(name) for name in names]
     width = max([len(names), *map(len, rows)])
     if wanted is not None:
@@ -58,7 +62,7 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
 
 
 def _is_site_of(column: int, other: int, rows: Sequence[Sequence[str]]) -> bool:
-    """Whether it only repeats the host or domain of the other's URLs."""
+    """Whether `column` mostly just repeats the host or domain of the URLs in `other`."""
     pairs = [
         (trimmed(row[column]).lower().rstrip("/"), trimmed(row[other]).lower())
         for row in rows

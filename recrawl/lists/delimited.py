@@ -16,7 +16,7 @@ from recrawl.errors import RecrawlError
 from recrawl.storage.files import MAX_LINE
 
 DELIMITERS = "\t,;| "
-"""The candidates. Of two that suit a file equally well, the earlier one is taken."""
+"""The possible delimiters. Of two that suit a file equally well, the earlier one is taken."""
 
 _MAX_CELL = 4 * MAX_LINE
 
@@ -84,7 +84,7 @@ def peek(lines: Iterator[str], count: int, *, from_text: bool) -> tuple[list[str
 def sample(head: list[str], delimiter: str) -> list[tuple[int, Row]]:
     """Split the head into rows, each with the number of its last line.
 
-    There are none if an open quote makes a cell too long.
+    The result is empty if an open quote makes a cell too long.
     """
     rows = _split(_cut(head), Dialect(delimiter, Quotes.LENIENT))
     try:

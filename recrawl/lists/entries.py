@@ -1,4 +1,4 @@
-"""From the text of a line or cell to its URL."""
+"""Turns the text of a line or cell into an *entry*: a canonical URL, or a `RejectedLine`."""
 
 import re
 
@@ -8,7 +8,7 @@ from recrawl.web.urls import Unusable, canonical, host_of, is_plain
 from schemas.tables import RejectedLine
 
 IGNORED = ("blank", "comment", "header", "old_link")
-"""Lines that are counted, but are no mistake."""
+"""The reasons for skipping a line that are no mistake. Such lines are only counted."""
 
 _KEPT_TEXT = 500
 _CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*:[^/\s,;]*@")
@@ -19,17 +19,18 @@ _BARE = re.compile(
 )
 _PADDING = " \t\u00a0\u200b\ufeff\u2007\u202f\u3000\x1a"
 _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
-_NEXT_COLUMN = re.compile(r"\t|[ |]https?://")  # The URL parser would join the two.
+_NEXT_COLUMN = re.compile(r"\t|[ |]https?://")  # The parser would make one URL of two cells.
 _REMARK = re.compile(r"\s+#.*")
 
 
 class Assumed(str):
-    """A URL whose scheme we added."""
+    """A URL that was written without a scheme, and has been given one."""
 
     __slots__ = ()
 
 
 def trimmed(text: str) -> str:
+    """Strip spaces, invisible padding, and one pair of enclosing quotes or angle brackets."""
     text = text.strip(_PADDING).strip()
     if len(text) > 1 and _CLOSERS.get(text[0]) == text[-1]:
         return text[1:-1].strip(_PADDING)
@@ -37,7 +38,10 @@ def trimmed(text: str) -> str:
 
 
 def reason_to_skip(text: str) -> str | None:
-    """For trimmed text. In a search engine's dump, `c:` starts an old link of the page above."""
+    """Say why a line is not meant as a URL, or return None. The text must be `trimmed`.
+
+    In a search engine's dump, a line that starts with `c:` is an old link of the page above it.
+    """
     if not text:
         return "blank"
     if text[0] == "#":
@@ -46,7 +50,7 @@ def reason_to_skip(text: str) -> str | None:
 
 
 def url_of(text: str, scheme: str) -> str | Unusable:
-    """For trimmed text."""
+    """Make `trimmed` text a canonical URL. One that starts with a bare host gets `scheme`."""
     if " " in text:
         text = _REMARK.sub("", text)
     bare = None if text.startswith(("https://", "http://")) else _BARE.match(text)
@@ -68,12 +72,17 @@ def is_url(text: str) -> bool:
 
 
 def is_host_name(host: str) -> bool:
-    """The URL Standard lets a host hold commas and quotes, but in a list they are a misreading."""
+    """Whether a host is plausible in a list.
+
+    The URL Standard lets a host hold commas and quotes, but in a list they mean that the line was
+    split wrongly.
+    """
     return _HOST_NAME.fullmatch(host) is not None
 
 
 def entry(number: int, text: str, scheme: str) -> str | RejectedLine:
-    if len(text) <= _MAX_HOST and is_plain(text):  # Most are, and would pass every test below.
+    """Return the canonical URL in a line or cell, or else the reason why it has none."""
+    if len(text) <= _MAX_HOST and is_plain(text):  # Most URLs are canonical already.
         return text
     text = trimmed(text)
     if reason := reason_to_skip(text):
@@ -87,4 +96,5 @@ def entry(number: int, text: str, scheme: str) -> str | RejectedLine:
 
 
 def rejected(number: int, text: str, reason: str) -> RejectedLine:
+    """Record an unusable line, shortened and without any user name or password."""
     return RejectedLine(number, _CREDENTIALS.sub("", text[: 2 * _KEPT_TEXT])[:_KEPT_TEXT], reason)

@@ -1,4 +1,4 @@
-"""Tells a list's format by its first bytes."""
+"""Tells a list's format from its first bytes and its file name, and hands it to that reader."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _JSON_DOCUMENT = re.compile(r'\[\s*[\[{"]|\{\s*\n')
 def entries(
     path: Path, settings: ListSettings, db: database.Connection, scratch: Path
 ) -> Iterator[str | RejectedLine]:
-    """For each line, row or <loc>: its canonical URL, or why it has none."""
+    """Yield for each line, row or <loc> its canonical URL, or the reason why it has none."""
     start = "".join(islice(files.texts(path, settings.encoding), 2)).lstrip()
     try:
         yield from _by_format(path, start, settings, db, scratch)
@@ -52,6 +52,7 @@ def _by_format(
 
 
 def _uncompressed(path: Path, scratch: Path) -> Path:
+    """Return the path of a Parquet file that DuckDB can read, unpacking a copy if necessary."""
     with path.open("rb") as file:
         if file.read(4) == b"PAR1":
             return path

@@ -1,4 +1,4 @@
-"""The rows of an edge list or a node file, however their cells are split."""
+"""Finds the delimiter and the header of an edge list or a node file, and yields its data rows."""
 
 import logging
 import re
@@ -22,14 +22,18 @@ _REMARKS = ("#", "{")  # NetworkX writes an edge's attributes in braces.
 
 
 class Table:
-    """`fit` says how well a row's cells suit the file, or 0 if it is no row of values."""
+    """An edge list or a node file, split by the delimiter under which its first lines fit best.
+
+    `fit` scores how well a row's cells suit that kind of file, and gives 0 for a row that is no
+    data. `is_value` tells a cell of data from a heading.
+    """
 
     def __init__(
         self, path: Path, encoding: str, fit: Callable[[Row], int], is_value: Callable[[str], bool]
     ) -> None:
         self.path = path
         self.counts: Counter[str] = Counter()
-        """Of the lines that `rows` has passed over."""
+        """The lines skipped so far, by reason. It is complete once `rows` has ended."""
         lines = self._without_comments(files.lines(path, encoding))
         head, lines = delimited.peek(lines, _SAMPLE, from_text=True)
         samples = {by: delimited.sample_by_line(head, _dialect(by)) for by in delimited.DELIMITERS}
@@ -63,15 +67,16 @@ class Table:
             raise RecrawlError(f"{self.path}: {error}") from None
 
     def without_remark(self, row: Row) -> Row:
+        """Drop the cells from the first one that starts a comment or a list of attributes."""
         return row[: next((n for n, cell in enumerate(row) if cell.startswith(_REMARKS)), None)]
 
     def error(self, row: Row, problem: object) -> RecrawlError:
-        """For the latest of `rows`."""
+        """Build the error for a problem in the row that `rows` has just yielded."""
         shown = self.delimiter.join(row)[:120]
         return RecrawlError(f"{self.path}, line {self._reader.last_line}, {shown!r}: {problem}.")
 
     def _without_comments(self, lines: Iterable[str]) -> Iterator[str]:
-        """They become blank, so that the lines keep their numbers."""
+        """Replace each comment with a blank line, so that the other lines keep their numbers."""
         for line in lines:
             # Most lines start with a value, and comparing is the quickest way to tell.
             if (
@@ -82,7 +87,7 @@ class Table:
                 if line.startswith("%%MatrixMarket"):
                     raise RecrawlError(f"{self.path} is a Matrix Market file, not an edge list.")
                 self.counts["comment"] += 1
-                self.counts["blank"] -= 1
+                self.counts["blank"] -= 1  # `rows` will count it as blank.
                 yield ""
             elif "\0" in line:
                 raise RecrawlError(
@@ -96,11 +101,11 @@ class Table:
 def _header_line(
     rows: list[Row], fit: Callable[[Row], int], is_value: Callable[[str], bool]
 ) -> int:
-    """The last of the lines without values that come before the data, or 0."""
+    """Return the number of the last line without values before the data, or 0 if there is none."""
     found = 0
     width = next((sum(map(bool, row)) for row in rows if fit(row)), 0)
     filled = [(number, row) for number, row in enumerate(rows, start=1) if any(row)]
-    if not width:  # Only a header that we know can stand alone. Anything else is another format.
+    if not width:  # With no data, accept only a lone, known header. The rest is another format.
         is_known = len(filled) == 1 and _LONE_HEADER.match(filled[0][1][0])
         return filled[0][0] if is_known else 0
     for number, row in filled:
@@ -114,7 +119,7 @@ def _header_line(
 
 
 def _dialect(delimiter: str) -> Dialect:
-    """Files with tabs seldom escape the quotes in their cells, so those need not match."""
+    """Quotes must match unless tabs split the cells, as such files seldom escape their quotes."""
     quotes = Quotes.LENIENT if delimiter == "\t" else Quotes.STRICT
     return Dialect(delimiter, quotes, is_padded=True)
 

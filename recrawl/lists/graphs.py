@@ -1,4 +1,8 @@
-"""Edge lists and node files. A line that is unreadable is an error, as the graph would differ."""
+"""Reads edge lists and node files, and finds the columns that hold their IDs and URLs.
+
+An unreadable line is an error here, unlike in a URL list, because skipping it would change the
+graph.
+"""
 
 import logging
 import re
@@ -36,7 +40,7 @@ class EdgeList:
         self.has_urls = any(_is_url(cell) for cell in first[self._source : self._source + 1])
 
     def edges(self) -> Iterator[tuple[str, str]]:
-        """As digits, or as canonical URLs."""
+        """Yield each edge's source and target, both as digits or both as canonical URLs."""
         read: Callable[[str], str] = lru_cache(1 << 16)(_url) if self.has_urls else _id
         source, target, width = self._source, self._target, self._width
         for row in self.table.rows():
@@ -48,6 +52,7 @@ class EdgeList:
                 raise self.table.error(row, problem) from None
 
     def _columns(self, first: Row) -> tuple[int, int]:
+        """Choose the source and target columns by name, or else by the values in the first row."""
         names, urls = self.table.names, _places(first, _is_url)
         values = urls if len(urls) > 1 else _unnamed(_places(first, _is_number), names, _NO_NODES)
         source, target = (_named(values, names, usual)[:1] for usual in (_SOURCE, _TARGET))
@@ -98,7 +103,7 @@ class NodeFile:
             log.info("The IDs are in %s, and the URLs in %s.", *labels)
 
     def nodes(self) -> Iterator[tuple[int, str]]:
-        """Each URL is as it was written, and may be empty."""
+        """Yield each node's ID and URL. The URL is as it was written, and may be empty."""
         for row in self.table.rows():
             try:
                 yield self._node(row + [""] * (self._width - len(row)))
@@ -155,11 +160,15 @@ def _is_value(cell: str) -> bool:
 
 
 def _fit_as_edge(row: Row) -> int:
-    """URLs count for more, since the wrong delimiter can cut numbers out of one."""
+    """Score a row: 2 if it has two URLs, 1 if it has two numbers, and otherwise 0.
+
+    URLs count for more, since the wrong delimiter can cut numbers out of one.
+    """
     return 2 if sum(map(_is_url, row)) > 1 else int(sum(map(_is_number, row)) > 1)
 
 
 def _fit_as_node(row: Row) -> int:
+    """Score a row: 2 if it has a number and a URL, 1 if only a number, and otherwise 0."""
     return any(map(_is_number, row)) * (1 + any(map(_is_url, row)))
 
 

@@ -1,4 +1,12 @@
-"""Finds the layout of a text list from its first lines: the delimiter, header and quoting."""
+"""Finds the layout of a text list from its first lines: the delimiter, header and quoting.
+
+Each candidate delimiter is tried. The data starts at the first row that holds a URL, and the header
+is the last row above it that is wide enough. A row with a usual name such as `URL` is the header
+even below a few rows with URLs, which are then titles.
+
+The resulting layouts are ranked by `_steadiness`. The best one wins that has a header, that the
+user asked for by naming a column, or that `_is_table` accepts. If none does, each line is one URL.
+"""
 
 from collections import Counter
 from typing import NamedTuple
@@ -13,13 +21,19 @@ _MAX_TITLE_ROWS = 3
 class Layout(NamedTuple):
     delimiter: str
     names: list[str]
+    """The header's cells. It is empty if there is no header."""
     header_line: int
-    """0 if there is none."""
+    """The number of the header's line, or 0 if there is none."""
     rows: list[Row]
+    """The data rows among the first lines."""
 
 
 def find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> Layout | None:
-    """By the delimiter that gives the steadiest table; None if the lines are whole URLs."""
+    """Return the best layout for the first lines, or None if each line is one whole URL.
+
+    `is_named_table` says that the file's name or a setting calls it a table. `wanted` is the user's
+    --list-column.
+    """
     layouts = (_layout(head, delimiter, wanted == "1") for delimiter in delimited.DELIMITERS)
     for layout in sorted(filter(None, layouts), key=_steadiness, reverse=True):
         if layout.names or wanted or _is_table(layout, is_named_table):
@@ -28,7 +42,7 @@ def find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> La
 
 
 def dialect_of(head: list[str], delimiter: str) -> Dialect:
-    """In CSV quotes always count. Other tables often take them literally."""
+    """Decide whether quotes enclose cells. In CSV they do; other tables often have bare ones."""
     uses_quotes = delimiter in ",;" or (
         any('"' in line for line in head) and delimited.quotes_match(head, delimiter)
     )
@@ -36,7 +50,10 @@ def dialect_of(head: list[str], delimiter: str) -> Dialect:
 
 
 def reason_to_skip_row(row: Row, delimiter: str) -> str | None:
-    """A first cell such as `#1`, `#N/A` or `c: drive` does not hide the URL beside it."""
+    """Say why a row is not meant as data, or return None.
+
+    A first cell such as `#1`, `#N/A` or `c: drive` does not hide the URL beside it.
+    """
     text = trimmed(delimiter.join(row).strip(delimiter))
     reason = reason_to_skip(text)
     is_cell = reason and not text.startswith("# ") and any(map(is_url, row[1:]))
@@ -44,6 +61,10 @@ def reason_to_skip_row(row: Row, delimiter: str) -> str | None:
 
 
 def _layout(head: list[str], delimiter: str, is_asked_for: bool) -> Layout | None:
+    """Return the layout by one delimiter, or None if that gives no table with URLs.
+
+    A table whose rows mostly have one cell counts only if the first column `is_asked_for`.
+    """
     above: list[tuple[int, Row]] = []
     rows: list[Row] = []
     may_be_title = True
@@ -67,7 +88,8 @@ def _layout(head: list[str], delimiter: str, is_asked_for: bool) -> Layout | Non
         for number, row in above
         if len(row) > 1 and len(row) >= width
         if any(map(columns.is_usual_name, row)) or not row[0].startswith("#")
-        if not (row[0].startswith("#") and f"{delimiter} " in head[number - 1])  # Prose.
+        # A comment with a space after the delimiter is prose.
+        if not (row[0].startswith("#") and f"{delimiter} " in head[number - 1])
         if delimiter != " " or len(row) == width
     ]
     number, names = headers[-1] if headers else (0, [])
@@ -79,6 +101,7 @@ def _is_usual_header(row: Row) -> bool:
 
 
 def _steadiness(layout: Layout) -> tuple[bool, bool, float]:
+    """Rank by a usual name in the header, then by most rows being split, then by equal widths."""
     widths = Counter(map(len, layout.rows))
     is_named = any(map(columns.is_usual_name, layout.names))
     return (
@@ -89,7 +112,7 @@ def _steadiness(layout: Layout) -> tuple[bool, bool, float]:
 
 
 def _is_table(layout: Layout, is_named_table: bool) -> bool:
-    """Without a header, `http://a.example/1,2` may be one URL or two cells."""
+    """Whether rows without a header are a table: `http://a.example/1,2` may also be one URL."""
     rows, delimiter = layout.rows, layout.delimiter
     lines = [delimiter.join(row) for row in rows]
     if delimiter == "\t" or 2 * sum(map(is_url, lines)) < len(lines):

@@ -1,4 +1,4 @@
-"""A list's column of priorities."""
+"""Reads a list's optional column of priorities, and attaches each priority to its URL."""
 
 import logging
 import math
@@ -12,17 +12,20 @@ from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
 
-_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)")  # 1,234 could be either.
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)")  # Not 1,234, which may be thousands.
 
 
 class Prioritised(str):
-    """A URL."""
+    """A URL with the priority that its row gives it."""
 
     priority: float
     is_assumed: bool
+    """Whether the URL was written without a scheme."""
 
 
 class PriorityColumn:
+    """The column that `wanted` names, or else one called `priority`, if the list has that."""
+
     def __init__(self, names: Sequence[str], width: int, wanted: str | None) -> None:
         self.place = columns.find(names, width, wanted or "priority")
         self._has_warned = False
@@ -37,6 +40,7 @@ class PriorityColumn:
         return self.attach(entry, row[self.place])
 
     def attach(self, entry: str | RejectedLine, cell: object) -> str | RejectedLine:
+        """Give a URL the priority in `cell`. If that is no number, the entry stays as it is."""
         text = "" if cell is None else trimmed(str(cell))
         if not (text and isinstance(entry, str)):
             return entry

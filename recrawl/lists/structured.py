@@ -1,4 +1,4 @@
-"""Lists with a structure of their own: JSON Lines, Parquet and sitemaps."""
+"""Reads the lists that have a structure of their own: JSON Lines, Parquet and sitemaps."""
 
 import json
 import logging
@@ -55,7 +55,10 @@ def _json(line: str) -> Any:
 
 
 def _text(value: object) -> str:
-    """JSON can spell half of a surrogate pair, which nothing else can hold."""
+    """Return a JSON string's text, or the empty text for any other value.
+
+    JSON can spell half of a surrogate pair, which UTF-8 cannot hold, so that becomes U+FFFD.
+    """
     return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
 
 

@@ -1,4 +1,4 @@
-"""Text lists: one URL on each line, or a table whose cells are split by a delimiter."""
+"""Reads text lists: one URL on each line, or a table whose cells are split by a delimiter."""
 
 import logging
 from collections import Counter
@@ -18,18 +18,20 @@ log = logging.getLogger(__name__)
 def entries(
     lines: Iterator[str], settings: ListSettings, is_named_table: bool
 ) -> Iterator[str | RejectedLine]:
+    """Yield an entry for each line or row. `is_named_table` is true for a .csv or .tsv file."""
     head, every = delimited.peek(lines, columns.SAMPLE, from_text=False)
     is_table = is_named_table or bool(settings.priority)
     layout = None if settings.column == "0" else find_layout(head, is_table, settings.column)
     if layout:
         return _cells(every, layout, head, settings)
-    PriorityColumn([], 0, settings.priority)  # Refuses one that was named.
+    PriorityColumn([], 0, settings.priority)  # Raises if the user named such a column.
     if settings.column != "0":
         _warn_of_glue(head, " |,;" if is_named_table else " |")
     return _whole_lines(every, settings.scheme)
 
 
 def _warn_of_glue(head: list[str], delimiters: str) -> None:
+    """Warn once if a line that is taken whole looks like a URL with other cells after it."""
     for number, line in enumerate(head, start=1):
         url = entry(number, line, "https")
         if isinstance(url, str) and set(delimiters) & set(trimmed(line.partition("#")[0])):
@@ -77,7 +79,7 @@ def _cells(
             yield rejected(number, text, "no_url")
         elif not any(row[width:]) or (column == 0 and settings.column and not layout.names):
             yield priorities.of_row(entry(number, row[column], settings.scheme), row)
-        elif column == width - 1:  # A URL with the delimiter in it, and no quotes.
+        elif column == width - 1:  # The URL holds the delimiter, and has no quotes.
             url = layout.delimiter.join(row[column:])
             yield priorities.of_row(entry(number, url, settings.scheme), row)
         else:

@@ -1,4 +1,4 @@
-"""A list file as a stream of bytes, of text or of lines."""
+"""Reads a user's file, which may be compressed, as a stream of bytes, of text or of lines."""
 
 import hashlib
 import io
@@ -19,6 +19,7 @@ _CHUNK = 65_536
 
 
 def digest(path: Path) -> str:
+    """Return a list's SHA-256. It is cached for as long as the file stays unchanged."""
     if not path.exists():
         raise RecrawlError(f"The list {path} does not exist.")
     if not path.is_file():
@@ -34,13 +35,13 @@ def _digest(path: Path, _state: object) -> str:
 
 
 def chunks(path: Path) -> Iterator[bytes]:
-    """Decompressed."""
+    """Yield the file's bytes, decompressed, or those of the one file in a zip archive."""
     try:
         with _member(path) if zipfile.is_zipfile(path) else xopen(path, "rb", threads=0) as file:
             yield from iter(partial(file.read, _CHUNK), b"")
     except (RecrawlError, PermissionError):
         raise
-    except Exception as error:  # Each decompressor has its own.
+    except Exception as error:  # Each decompressor raises errors of its own type.
         raise RecrawlError(f"{path} is cut short or damaged: {error}") from None
 
 
@@ -59,14 +60,21 @@ def _member(path: Path) -> Iterator[IO[bytes]]:
 
 
 def texts(path: Path, encoding: str) -> Iterator[str]:
-    """With "\\n" for each line's end, and U+FFFD for what is not in the encoding."""
+    """Yield the file's text in pieces, with a line feed for every kind of line end.
+
+    A byte order mark overrides `encoding`. Bytes that are not in the encoding become U+FFFD.
+    """
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     yield from map(newlines.decode, webencodings.iter_decode(chunks(path), encoding)[0])
     yield newlines.decode("", final=True)
 
 
 def lines(path: Path, encoding: str) -> Iterator[str]:
-    """One that is longer than MAX_LINE is cut, but stays longer."""
+    """Yield the file's lines without their ends.
+
+    To bound memory, a line longer than MAX_LINE may lose some of its text. It stays longer than
+    MAX_LINE, so that callers can tell.
+    """
     rest = ""
     for text in texts(path, encoding):
         *whole, rest = (rest[: MAX_LINE + 1] + text).split("\n")
