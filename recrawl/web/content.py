@@ -1,4 +1,4 @@
-"""What is kept of a page for search and scoring: its text, its anchors' texts and its media."""
+"""Extracts what search and scoring need of a page: its text, its anchor texts and its media."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -45,7 +45,10 @@ def is_plain_or_xml(media_type: str | None) -> bool:
 
 
 def of_html(tree: turbohtml.Document, resolve: Resolve, links: list[str]) -> Content:
-    """The tree is left without its players."""
+    """Extract a page's content, with an anchor text for each of `links`.
+
+    This changes `tree`: it removes players, frames and other elements whose text is not seen.
+    """
     media = {found.url: found for found in islice(_media(tree, resolve), MAX_MEDIA)}
     anchors = _anchors(tree, resolve)
     text = _tidy(tree.remove(_UNSEEN).to_text(_LAYOUT), MAX_TEXT)
@@ -60,7 +63,7 @@ def of_plain_text(body: bytes, charset: str | None) -> Content:
 
 
 def of_xml(body: bytes) -> Content:
-    """As far as it is well-formed."""
+    """Extract the text of an XML document, up to the point where it is no longer well-formed."""
     pieces: list[str] = []
     parser = expat.ParserCreate()
     parser.CharacterDataHandler = pieces.append
@@ -72,7 +75,7 @@ def of_xml(body: bytes) -> Content:
 
 
 def _anchors(tree: turbohtml.Document, resolve: Resolve) -> dict[str, list[str]]:
-    """By target, its distinct texts."""
+    """Map each link's target to the distinct texts of the anchors that lead to it."""
     texts: dict[str, list[str]] = {}
     room = MAX_TEXT
     for element in tree.iter_elements(("a", "area")):

@@ -1,4 +1,4 @@
-"""What a page asks of robots, by <meta name=robots> or by X-Robots-Tag."""
+"""Reads `noindex` and `nofollow` from <meta name=robots> and from the header X-Robots-Tag."""
 
 from recrawl.web.robots import AGENT
 
@@ -14,7 +14,10 @@ def of_meta(content: str) -> set[str]:
 
 
 def of_header(lines: str) -> set[str]:
-    """In a line, `NAME:` addresses what follows to that robot alone."""
+    """Return the directives that bind this crawler. Each line is one X-Robots-Tag header.
+
+    Within a line, `NAME:` addresses the directives after it to that robot alone.
+    """
     found: set[str] = set()
     for line in lines.lower().split("\n"):
         agent = AGENT

@@ -1,4 +1,4 @@
-"""Registered domains, by the Public Suffix List that tldextract bundles, private part included."""
+"""Finds a host's registered domain by tldextract's Public Suffix List, private part included."""
 
 import re
 from functools import cache, lru_cache
@@ -17,7 +17,10 @@ _split = tldextract.TLDExtract(
 
 @lru_cache(maxsize=1 << 16)
 def domain_of(host: str) -> str:
-    """An address is its own domain. Under an unlisted suffix, the last two labels are."""
+    """Return a host's registered domain.
+
+    An IP address is its own domain. If the suffix is not listed, the domain is the last two labels.
+    """
     host = host.rstrip(".") or host
     if literal_address(host):
         return host
@@ -30,11 +33,12 @@ def domain_of(host: str) -> str:
 
 @cache
 def _ends_of_rules() -> set[str]:
+    """Return the last two labels of every rule. A host that ends otherwise needs no look-up."""
     return {".".join(rule.split(".")[-2:]) for rule in _split.tlds}
 
 
 def looked_up(host: str) -> str:
-    """The same for a name, always by way of the list."""
+    """Return the registered domain of a host name, without the shortcut that `domain_of` takes."""
     parts = _split(host)
     if parts.suffix:
         return parts.top_domain_under_public_suffix or host
@@ -48,6 +52,6 @@ def suffix_list_version() -> str:
 
 
 def has_known_suffix(host: str) -> bool:
-    """One of the Public Suffix List, or one that is set aside for private use."""
+    """Whether a host ends in a public suffix, or in one that is set aside for private use."""
     host = host.rstrip(".")
     return bool(_split(host).suffix) or host.rpartition(".")[2] in _SPECIAL_SUFFIXES

@@ -1,4 +1,4 @@
-"""What an HTML page says: its title, its links and its timed refresh, read as a browser would."""
+"""Reads an HTML page's title, links, robot directives and timed refresh as a browser would."""
 
 import re
 from collections.abc import Iterator
@@ -24,9 +24,11 @@ _TIMED_REFRESH = re.compile(
 
 
 class TimedRefresh(NamedTuple):
+    """A page's request to load `target` after `delay` seconds, by <meta> or by a header."""
+
     delay: float
     target: str
-    """As written; empty if the page only reloads itself."""
+    """The reference as it was written. It is empty if the page only reloads itself."""
 
 
 class Document(Struct):
@@ -35,8 +37,9 @@ class Document(Struct):
     encoding: str | None
     timed_refresh: TimedRefresh | None
     references: list[str]
+    """The text of each link's `href` or `src`, not yet resolved."""
     marks: list[str]
-    """For each reference, a letter of `LINK_MARKS`."""
+    """For each reference, the letter of `LINK_MARKS` for its kind, in upper case for nofollow."""
     directives: set[str]
     tree: turbohtml.Document
 
@@ -71,14 +74,15 @@ def read(body: bytes, charset: str | None) -> Document:
 
     timed_refresh = None
     if has_timed_refresh:
-        # Only with scripting on does <noscript> hide all that it holds. Links need it off.
+        # A timed refresh inside <noscript> does not count, and only parsing with scripting on hides
+        # all that <noscript> holds. The first parse has it off, to find the links in there.
         scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
         timed_refresh = next(_timed_refreshes(scripted), None)
     return Document(title, base, tree.encoding, timed_refresh, references, marks, wishes, tree)
 
 
 def parse_timed_refresh(value: str) -> TimedRefresh | None:
-    """The HTML Standard's "shared declarative refresh steps", for the header and the tag."""
+    """Parse a header or a tag's value by the HTML Standard's "shared declarative refresh steps"."""
     if not (match := _TIMED_REFRESH.fullmatch(value)):
         return None
     target = match["target"] or ""
@@ -102,4 +106,5 @@ def _is_timed_refresh(element: turbohtml.Element) -> bool:
 
 
 def _is_live(element: turbohtml.Element) -> bool:
+    """Whether a browser acts on the element: it is not part of SVG, MathML or a <template>."""
     return element.namespace is turbohtml.Namespace.HTML and not element.closest("template")

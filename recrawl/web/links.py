@@ -1,4 +1,17 @@
-"""From the references on a page to its distinct links."""
+"""Resolves the references on a page to canonical URLs, and collects its distinct links.
+
+The result is what the WHATWG URL parser gives against the page's base, but the parser is slow, so
+there are two shortcuts. A *plain* reference is one that the parser would leave unchanged, and is
+simply appended to a prefix of the base. `_PLAIN` has a group for each kind:
+
+    1  https://a.example/x   needs no prefix
+    2  /x                    follows the base's origin
+    3  x                     follows the base's directory
+    4  empty, or only #x     is the base itself
+
+Any other reference is parsed against only as much of the base as can affect it, so that the pages
+of a site share the cached results.
+"""
 
 import codecs
 import re
@@ -20,7 +33,8 @@ from recrawl.web.urls import (
 )
 
 MAX_LINKS = 100_000
-MAX_LINK_TEXT = 8 * 2**20  # Characters in a page's distinct targets; a long base multiplies them.
+# The most characters in all of a page's distinct targets. A long base is repeated in each.
+MAX_LINK_TEXT = 8 * 2**20
 _MAX_CACHED_LENGTH = 512
 _QUERY_IS_UTF8 = frozenset([None, "UTF-8", "UTF-16LE", "UTF-16BE", "replacement"])
 
@@ -34,9 +48,10 @@ _cached = lru_cache(maxsize=1 << 16)(parsed)
 
 
 class LinkResolver:
-    """Resolves references as the page at `url`, with that <base> and encoding, means them.
+    """Resolves the references of the page at `url`, given its <base> and its encoding.
 
-    `on_effort` is called before each that needs the parser, and may raise to break off a slow page.
+    `on_effort` is called before each reference that is not plain. It may raise to break off a slow
+    page.
     """
 
     def __init__(
@@ -70,7 +85,7 @@ class LinkResolver:
             text = text[: fragment + 1]
         if self._codec and not text.isascii():
             text = self._encode_query(text)
-        # Against no more of the base than matters, so that the pages of a site share the cache.
+        # Use no more of the base than matters, so that the pages of a site share the cache.
         if text.startswith(("https://", "http://")):
             base = "about:blank"
         elif text.startswith("/"):
@@ -93,7 +108,7 @@ class LinkResolver:
         return self._base if base.startswith(("data:", "javascript:")) else base.partition("#")[0]
 
     def _encode_query(self, text: str) -> str:
-        """A query is in the page's encoding, while a path is always in UTF-8."""
+        """Percent-encode the query in the page's encoding. A path is always in UTF-8."""
         if not self._codec:
             return text
         path, mark, query = text.partition("?")
@@ -102,12 +117,12 @@ class LinkResolver:
 
 
 def escape_bytes(raw: bytes) -> str:
-    """Text for the URL parser in which each byte beyond ASCII keeps its value."""
+    """Percent-encode the bytes beyond ASCII, so that the URL parser keeps their values."""
     return "".join(chr(byte) if byte < 128 else f"%{byte:02X}" for byte in raw)
 
 
 def _escape_unencodable(error: UnicodeError) -> tuple[str, int]:
-    """The URL Standard writes such a character as an escaped `&#NNN;`."""
+    """Write a character that the encoding lacks as an escaped `&#NNN;`, by the URL Standard."""
     assert isinstance(error, UnicodeEncodeError)
     characters = error.object[error.start : error.end]
     return "".join(f"%26%23{ord(character)}%3B" for character in characters), error.end
@@ -117,10 +132,13 @@ codecs.register_error("recrawl-url-query", _escape_unencodable)
 
 
 class LinkSet(Struct):
-    """Every reference is kept or counted. A target's first reference gives its kind."""
+    """A page's distinct links. Every reference that adds no link is counted, by its reason.
+
+    A link has the kind of its first reference, and is nofollow only if all its references are.
+    """
 
     marks: dict[str, str] = {}
-    """By target, a letter of `LINK_MARKS`."""
+    """For each target, the letter of `LINK_MARKS` for its kind, in upper case for nofollow."""
     repeated: int = 0
     invalid: int = 0
     non_http: int = 0

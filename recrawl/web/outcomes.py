@@ -1,4 +1,8 @@
-"""The closed set of reasons, each with its outcome and whether another attempt may change it."""
+"""The closed set of results that a URL can have.
+
+Each `Detail` belongs to one of the broader `OUTCOMES` and has a meaning to show to users. It is
+`temporary` if another attempt may change it.
+"""
 
 from enum import Enum
 

@@ -1,4 +1,4 @@
-"""From a response to the row that is stored for its URL."""
+"""Turns a response into the row that is stored for its URL."""
 
 from collections.abc import Callable
 
@@ -27,7 +27,10 @@ def read_page(
     keeps_content: bool = False,
     on_progress: Callable[[], None] = lambda: None,
 ) -> Page:
-    """`on_progress` is called now and then, and may raise to break off a slow page."""
+    """Build the row for a URL, parsing the body for its links if the outcome is `ok`.
+
+    `on_progress` is called now and then, and may raise to break off a slow page.
+    """
     host = host_of(url)
     page = Page(
         url=url,
@@ -77,7 +80,7 @@ def _read_content(
         page.fingerprint = xxh3_128_hexdigest(response.body)
     tag = response.headers.get("x-robots-tag")
     wishes = directives.of_header(tag) if tag else set()
-    # A browser obeys the first valid refresh, and meets the header before any <base>.
+    # A browser obeys the first valid timed refresh, and meets the header before any <base>.
     header = response.header_as_url_text("refresh")
     if timed_refresh := html.parse_timed_refresh(header) if header else None:
         _timed_refresh(page, timed_refresh, LinkResolver(page.url), links)
@@ -115,5 +118,6 @@ def _redirect(page: Page, target: str, kind: str, links: LinkSet) -> None:
 
 
 def _validator(response: Response, name: str) -> str | None:
+    """Return an ETag or Last-Modified header for a refresh to send back, unless it is too long."""
     value = response.headers.get(name)
     return value if value and len(value) <= _MAX_VALIDATOR else None

@@ -13,7 +13,7 @@ from recrawl.web.urls import canonical
 
 _REDIRECTS = frozenset([301, 302, 303, 307, 308])
 _HTML_TYPES = frozenset(["text/html", "application/xhtml+xml"])
-# The next two are from the MIME Sniffing Standard, 7 and 7.1.
+# The next two are from the MIME Sniffing Standard, sections 7 and 7.1.
 _UNKNOWN_TYPES = frozenset([None, "unknown/unknown", "application/unknown"])
 _HTML_START = re.compile(
     rb"(?:\xef\xbb\xbf)?\s*<(?:!--|(?:!doctype html|html|head|script|iframe|h1|div|font|table|a"
@@ -25,7 +25,8 @@ _COMPRESSION = re.compile(r"zip|deflate|br|zstd|compress", re.IGNORECASE)
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _BLOCK = re.compile(r"\s*+HTTP/\S*+(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n")
 _FOLD = re.compile(r"\r?\n[ \t]+")
-_JOINED_BY = {"content-type": ",", "x-robots-tag": "\n"}  # Of any other, the last one counts.
+# The values of these headers are joined if they are repeated. Of any other, the last one counts.
+_JOINED_BY = {"content-type": ",", "x-robots-tag": "\n"}
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _CHALLENGES = frozenset(["challenge", "captcha"])
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -34,28 +35,31 @@ _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASC
 class Response(Struct):
     status: int | None = None
     headers: dict[str, str] = {}
-    """Lower-case names. A value's characters are its bytes, as in Latin-1."""
+    """The names are in lower case. Each character of a value is one byte, as in Latin-1."""
     body: bytes = b""
     error: Detail | None = None
     """Why the transfer ended early, or never began."""
     size: int = 0
-    """Bytes of the body on the wire."""
+    """The bytes of the body as it was sent, before any decompression."""
     seconds: float = 0.0
     address: str | None = None
     cookies: list[str] = []
-    """Those held after it, if the request had a jar."""
+    """The cookies in the jar after this response, if the request had a jar."""
     head: str = ""
     """The status line and the headers, as they came."""
     media_type: str | None = None
     charset: str | None = None
-    """These two follow from the headers, and are asked for often."""
+    """This and `media_type` come from Content-Type, and are stored because they are read often."""
 
     def __post_init__(self) -> None:
         if "content-type" in self.headers:
             self.media_type, self.charset = _content_type(self.headers["content-type"])
 
     def read_head(self, head: bytes | bytearray) -> None:
-        """Keep the last complete, final block: interim answers come before it, trailers after."""
+        """Take the status and headers from the first complete block with a status of 200 or more.
+
+        Interim (1xx) responses may come before that block, and trailers after it.
+        """
         text, position = head.decode("latin-1"), 0
         while block := _BLOCK.match(text, position):
             position = block.end()
@@ -74,6 +78,7 @@ class Response(Struct):
 
     @property
     def is_challenge(self) -> bool:
+        """Whether a CDN asks for proof of a human instead of serving the page."""
         return not _CHALLENGES.isdisjoint(map(self.headers.get, _CHALLENGE_HEADERS))
 
     @property
@@ -83,7 +88,7 @@ class Response(Struct):
 
     @property
     def may_be_html(self) -> bool:
-        """By the headers alone."""
+        """Whether the headers leave it possible that the body is HTML."""
         return self.media_type in _HTML_TYPES or self.media_type in _UNKNOWN_TYPES
 
     @property
@@ -94,7 +99,7 @@ class Response(Struct):
 
     @property
     def is_still_encoded(self) -> bool:
-        """For a body that was taken as it came: its label names a compression, and may be right."""
+        """Whether a body that was fetched without decoding is compressed, as its header claims."""
         label = self.headers.get("content-encoding", "")
         if not _COMPRESSION.search(label):
             return False
@@ -105,13 +110,13 @@ class Response(Struct):
         return value if value.isascii() else escape_bytes(value.encode("latin-1"))
 
     def location(self, url: str) -> str | None:
-        """Where a redirect from `url` leads, if that is an http or https URL."""
+        """Return where a redirect from `url` leads, if that is an http or https URL."""
         text = self.header_as_url_text("location")
         target = canonical(text, url) if text else None
         return target if isinstance(target, str) else None
 
     def retry_after(self, now: float) -> float:
-        """Seconds that the server asks us to stay away (RFC 9110, 10.2.3)."""
+        """Return the seconds for which the server asks us to stay away (RFC 9110, 10.2.3)."""
         value = self.headers.get("retry-after")
         if not value or self.status not in (429, 503):
             return 0.0
@@ -139,7 +144,10 @@ def _fields(lines: str) -> dict[str, str]:
 
 @lru_cache(maxsize=64)
 def _content_type(value: str) -> tuple[str | None, str | None]:
-    """Of several types, the last valid one counts (Fetch Standard, "extract a MIME type")."""
+    """Return the media type and the charset of a Content-Type header.
+
+    Of several types, the last valid one counts (Fetch Standard, "extract a MIME type").
+    """
     types, charset = _MEDIA_TYPE.findall(value), _CHARSET.search(value)
     return types[-1].lower() if types else None, charset[1] if charset else None
 
@@ -175,11 +183,12 @@ def _judge_body(response: Response) -> Detail:
 
 
 def judge_robots(response: Response) -> Detail | None:
-    """Why an answer for robots.txt tells us nothing, if so (RFC 9309, 2.3.1)."""
+    """Return why a response gives no verdict on robots.txt, if it gives none (RFC 9309, 2.3.1)."""
     status = response.status
     if status is None:
         return response.error or Detail.BAD_RESPONSE
-    if response.is_challenge and status != 403:  # A 403 allows all, and the pages may be open.
+    # A 403 for robots.txt allows everything, and the pages themselves may have no challenge.
+    if response.is_challenge and status != 403:
         return Detail.BOT_CHALLENGE
     if status in (408, 429) or status >= 500:
         return Detail.ROBOTS_UNREACHABLE

@@ -1,6 +1,11 @@
-"""robots.txt by RFC 9309, with Crawl-delay.
+"""Parses and applies robots.txt by RFC 9309, with Crawl-delay. Section numbers refer to that RFC.
 
-A file is reduced to the rules that bind one agent, which are few enough to store for each origin.
+A file is a series of groups: some User-agent lines, and then their Allow and Disallow rules.
+`parse` keeps only the rules that bind one agent, which are few enough to store for each origin.
+
+A rule's pattern matches the start of a path with its query. In it, `*` stands for any text, and a
+closing `$` for the end. The longest matching pattern decides, Allow wins a tie, and a path that
+none matches is allowed. Patterns and paths are brought to one spelling before they are compared.
 """
 
 import re
@@ -11,9 +16,9 @@ from urllib.parse import quote_from_bytes
 from recrawl.web.urls import canonical, normalise_escapes
 
 AGENT = "recrawl"
-MAX_BYTES = 512 * 1024  # 2.5 asks for at least 500 KiB.
-MAX_REDIRECTS = 5  # 2.3.1.2
-LIFETIME = 24 * 3600  # 2.4
+MAX_BYTES = 512 * 1024  # Section 2.5 asks for at least 500 KiB.
+MAX_REDIRECTS = 5  # Section 2.3.1.2.
+LIFETIME = 24 * 3600  # Section 2.4.
 
 # A forgotten colon or a misspelt "disallow" still shows what the owner wants.
 _LINE = re.compile(
@@ -23,13 +28,12 @@ _LINE = re.compile(
 )
 _SITEMAP = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*site-?map[ \t]*:[ \t]*(\S+)", re.I)
 _MAX_SITEMAP_TEXT = 8192
-_BOM = re.compile(rb"\A\xef\xbb?\xbf?")  # Or what an editor has left of one.
+_BOM = re.compile(rb"\A\xef\xbb?\xbf?")  # A whole BOM, or what an editor has left of one.
 _PLAIN = re.compile(rb"[\w/*$.~?=&-]*")
 _TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
 _SECONDS = re.compile(rb"\d{1,12}(\.\d*)?|\.\d+")
-_RESERVED = (
-    "%:/?[]@!$&()*+,;="  # Without "'", which a URL's query has escaped and its path has not.
-)
+# This lacks "'", which is therefore always escaped. A URL has it escaped in its query only.
+_RESERVED = "%:/?[]@!$&()*+,;="
 
 
 @dataclass
@@ -40,7 +44,7 @@ class Rules:
 
 
 def parse(content: bytes, agent: str = AGENT) -> Rules:
-    """The groups that name the agent, merged; if none does, those for `*` (2.2.1)."""
+    """Merge the groups that name the agent or, if none does, the groups for `*` (2.2.1)."""
     named, anyone = agent.lower().encode(), b"*"
     found: dict[bytes, Rules] = {}
     group: dict[bytes, Rules] = {}
@@ -56,7 +60,7 @@ def parse(content: bytes, agent: str = AGENT) -> Rules:
             if (token := _TOKEN.findall(value)[0].lower()) in (named, anyone):
                 group[token] = found.setdefault(token, Rules())
         elif key["delay"]:
-            # It is no rule, so it does not end the run of user-agent lines (2.2.4).
+            # Crawl-delay is no rule, so it does not end the run of user-agent lines (2.2.4).
             if seconds := _SECONDS.match(value):
                 for rules in group.values():
                     rules.crawl_delay = max(rules.crawl_delay, float(seconds[0]))
@@ -68,16 +72,20 @@ def parse(content: bytes, agent: str = AGENT) -> Rules:
 
 
 def sitemaps(content: bytes, url: str) -> str:
-    """Those that the file at `url` names for anyone, with spaces between them."""
+    """Return the sitemap URLs that the robots.txt at `url` names, separated by spaces.
+
+    Sitemap lines belong to no group, so all of them count.
+    """
     named = (canonical(text.decode(errors="replace"), url) for text in _SITEMAP.findall(content))
     joined = " ".join(dict.fromkeys(found for found in named if isinstance(found, str)))
     return f"{joined} "[: _MAX_SITEMAP_TEXT + 1].rpartition(" ")[0]
 
 
 class Matcher(NamedTuple):
-    """The longest matching rule decides, and `allow` wins a tie (2.2.2).
+    """Tells whether the rules permit a path (2.2.2).
 
-    A lane holds thousands of these, so each side is one string of patterns, longest first.
+    A lane holds thousands of these. To save memory, each side is one string of patterns, separated
+    by spaces, with the longest first.
     """
 
     allow: str
@@ -101,6 +109,7 @@ class Matcher(NamedTuple):
 
 
 def _longest_match(patterns: str, path: str) -> int:
+    """Return the length of the longest pattern that matches the path, or 0 if none does."""
     for pattern in patterns.split():
         if "%2" in pattern or "$" in pattern:
             pieces = _pieces(pattern)
@@ -116,7 +125,7 @@ def _longest_match(patterns: str, path: str) -> int:
 
 
 def _pieces(pattern: str) -> list[str]:
-    """The text between the wildcards. A closing "$" becomes the newline that ends each path."""
+    """Split a pattern at its wildcards. A closing "$" becomes the newline that ends each path."""
     if pattern.endswith("$"):
         pattern = pattern[:-1] + "\n"
     return _literal(pattern.replace("*", " ")).split(" ")
@@ -133,7 +142,7 @@ def _follow_in_order(pieces: list[str], path: str) -> bool:
 
 
 def _comparable(raw: bytes) -> str:
-    """One spelling for a path or a pattern, as in the table of 2.2.2."""
+    """Bring a path or a pattern to one spelling of its escapes, as in the table of 2.2.2."""
     if _PLAIN.fullmatch(raw):
         return raw.decode()
     path, mark, query = normalise_escapes(quote_from_bytes(raw, _RESERVED)).partition("?")
@@ -141,5 +150,5 @@ def _comparable(raw: bytes) -> str:
 
 
 def _literal(text: str) -> str:
-    """A pattern means a real "*" or "$" by escaping it (2.2.3)."""
+    """Decode the escapes by which a pattern means a real "*" or "$" (2.2.3)."""
     return text.replace("%2A", "*").replace("%24", "$")

@@ -1,4 +1,4 @@
-"""Sitemaps by the protocol of sitemaps.org: XML or text, and perhaps gzipped."""
+"""Reads sitemaps by the protocol of sitemaps.org. They are XML or text, and may be gzipped."""
 
 import re
 import zlib
@@ -13,12 +13,15 @@ _ENTRIES = {"urlset": "url", "sitemapindex": "sitemap"}
 
 
 class Reader:
-    """Feed its `parser`. It finds each entry's <loc>, and not those of images or videos."""
+    """Collects in `found` each entry's <loc>, but not those of images or videos.
+
+    The caller feeds the XML to `parser`, all at once or in pieces.
+    """
 
     def __init__(self) -> None:
         self.root: str | None = None
         self.found: list[tuple[int, str, str]] = []
-        """For each entry, the line and text of its <loc>, and its <priority>."""
+        """For each entry, the line number and the text of its <loc>, and its <priority>."""
         self._open: list[str] = []
         self._space = self._text = self._priority = ""
         self._places: list[tuple[int, str]] = []
@@ -51,7 +54,7 @@ class Reader:
 
 
 def read(url: str, body: bytes) -> tuple[list[str], list[str]]:
-    """The pages and the further sitemaps that it names, as far as it can be read."""
+    """Return the pages and the further sitemaps that a sitemap names, up to any damage in it."""
     if body.startswith(b"\x1f\x8b"):
         try:
             body = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES)
