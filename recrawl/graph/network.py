@@ -1,4 +1,4 @@
-"""Reads a network file, a block at a time."""
+"""Reads a network file. Blocks are decoded on demand, so the graph need not fit in memory."""
 
 import operator
 from bisect import bisect_left, bisect_right
@@ -60,7 +60,7 @@ class Network:
         return bool(self._shape.flags & HAS_URLS)
 
     def successors(self, node: int) -> list[int]:
-        """In ascending order."""
+        """Return the nodes that a node links to, in ascending order."""
         node = self._checked(node)
         block = self._edge_block(node // self._shape.nodes_per_block)
         found: list[int] = block.successors(node).tolist()
@@ -72,11 +72,11 @@ class Network:
         return self._url_block(block)[place]
 
     def id(self, url: str) -> int:
-        """The node of a URL in any spelling of its canonical form, or else KeyError."""
+        """Return the node of a URL, which need not be canonical. Raise KeyError if it has none."""
         return self.ids([url])[url]
 
     def ids(self, urls: Iterable[str]) -> dict[str, int]:
-        """Of those that are nodes. For many URLs this is much faster than `id`."""
+        """Map each URL that is a node to its ID. For many URLs this is much faster than `id`."""
         forms = {url: _canonical_or_same(url) for url in urls}
         if not forms:
             return {}
@@ -87,7 +87,7 @@ class Network:
             for url in sorted(filter(_is_canonical, wanted), key=sort_key):
                 if (node := self._search(url)) is not None:
                     found[url] = node
-        else:  # Imported, and so perhaps in any spelling.
+        else:  # An imported graph's URLs may be in any order and spelling, so all are read.
             for node, stored in enumerate(self.urls()):
                 if stored and (url := _canonical_or_same(stored)) in wanted:
                     found.setdefault(url, node)
@@ -95,18 +95,18 @@ class Network:
         return {url: found.get(url, found[form]) for url, form in forms.items() if form in found}
 
     def urls(self) -> Iterator[str]:
-        """In the order of their IDs."""
+        """Yield every node's URL, in the order of the IDs."""
         self._require_urls()
         for number in range(self._shape.url_blocks):
             yield from self._read_url_block(number)
 
     def edges(self) -> Iterator[tuple[int, int]]:
-        """Sorted by source and target."""
+        """Yield every edge as a source and a target, sorted by source and then by target."""
         for sources, targets in self.edge_arrays():
             yield from zip(sources.tolist(), targets.tolist(), strict=True)
 
     def edge_arrays(self) -> Iterator[tuple[Ids, Ids]]:
-        """The same edges much faster, as batches of sources and targets."""
+        """Yield the same edges as `edges` much faster, in arrays of sources and of targets."""
         for number in range(self._shape.edge_blocks):
             yield self._read_edges(number)
 
@@ -116,7 +116,7 @@ class Network:
             self._container.block(number)
 
     def to_scipy(self) -> Any:
-        """The adjacency matrix as a `csr_array` of 32-bit ones; a row is a source."""
+        """Return the adjacency matrix as a `csr_array` of 32-bit ones. A row is a source."""
         sparse = _optional("scipy.sparse")
         index_type = np.int32 if max(self.num_nodes, self.num_edges) < 2**31 else np.int64
         row_ends = np.zeros(self.num_nodes + 1, index_type)
@@ -133,7 +133,7 @@ class Network:
         return sparse.csr_array((ones, columns, row_ends), shape=(self.num_nodes,) * 2)
 
     def to_igraph(self) -> Any:
-        """A directed `igraph.Graph`, with the vertex attribute `url`."""
+        """Return a directed `igraph.Graph`, with the vertex attribute `url`."""
         graph = _optional("igraph").Graph(n=self.num_nodes, directed=True)
         graph.add_edges(self.edges())
         if self.has_urls:
@@ -141,7 +141,7 @@ class Network:
         return graph
 
     def to_networkx(self) -> Any:
-        """A `networkx.DiGraph` on the IDs, with the node attribute `url`."""
+        """Return a `networkx.DiGraph` on the IDs, with the node attribute `url`."""
         graph = _optional("networkx").DiGraph()
         graph.add_nodes_from(range(self.num_nodes))
         if self.has_urls:
@@ -150,6 +150,7 @@ class Network:
         return graph
 
     def _search(self, url: str) -> int | None:
+        """Find a canonical URL by binary search, first among the blocks and then within one."""
         key = sort_key(url)
         blocks = range(self._shape.url_blocks)
         number = bisect_right(blocks, key, key=lambda n: sort_key(self._url_block(n)[0])) - 1

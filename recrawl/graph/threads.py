@@ -1,4 +1,7 @@
-"""Blocks are independent, and NumPy and zstd release the interpreter's lock while they work."""
+"""Runs independent calls on several cores.
+
+Threads suffice, because NumPy, zstd and the compiled kernels release the interpreter's lock.
+"""
 
 import os
 from collections import deque
@@ -12,7 +15,7 @@ THREADS = min(os.cpu_count() or 1, 8)
 
 
 def in_threads(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
-    """Their results in order. Only a few are made ahead."""
+    """Yield the calls' results in order. Only a few calls run ahead, which bounds the memory."""
     with ThreadPoolExecutor(THREADS) as pool:
         ahead: deque[Future[T]] = deque()
         for call in calls:

@@ -1,4 +1,4 @@
-"""How each export is written. DuckDB streams the lines from the views of exports.sql."""
+"""Writes each export format. DuckDB streams the lines from the views of exports.sql."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +13,13 @@ _XML = '<?xml version="1.0" encoding="UTF-8"?>'
 
 @dataclass(frozen=True)
 class Graph:
+    """The graph to export, whose nodes and edges are in views of `db`."""
+
     db: database.Connection
     texts: list[str]
-    """The nodes' columns of text. The first is a node's name."""
+    """The names of the nodes' text columns. The first column holds a node's name."""
     is_folded: bool
+    """Whether pages are folded into hosts or domains, so that edges have weights."""
     nodes: int
     edges: int
 
@@ -26,7 +29,7 @@ class Graph:
 
     @property
     def attributes(self) -> dict[str, str]:
-        """With the type that both XML formats call them by."""
+        """Map each node attribute to its type, by the name that GraphML and GEXF both use."""
         return dict.fromkeys(self.texts, "string") | dict.fromkeys(self.numbers, "long")
 
     @property
@@ -34,6 +37,7 @@ class Graph:
         return "titled_nodes" if "title" in self.texts else "export_nodes"
 
     def weighted(self, text: str) -> str:
+        """Return `text` if edges have weights, and otherwise the empty text."""
         return text if self.is_folded else ""
 
     def write_lines(self, path: Path, *queries: str) -> None:
@@ -44,6 +48,7 @@ class Graph:
 
 
 def _fixed(*lines: str) -> str:
+    """Return a query that selects these lines, except the empty ones."""
     return f"SELECT unnest([{', '.join(literal(line) for line in lines if line)}])"
 
 
@@ -136,7 +141,10 @@ def _gexf(graph: Graph, path: Path) -> None:
 
 
 def _values(graph: Graph, opening: str, closing: str) -> str:
-    """Arguments for `concat`, which drops the element of a value that is NULL."""
+    """Return SQL arguments for `concat`, with an XML element for each of a node's attributes.
+
+    The element of a NULL value is itself NULL, so `concat` leaves it out.
+    """
     elements = (
         f"'{opening.format(name)}' || xml({name}::VARCHAR) || '{closing}'"
         for name in graph.attributes
@@ -155,7 +163,7 @@ def _commoncrawl(graph: Graph, edges: Path, vertices: Path, rest: Path) -> None:
 
 class Format(NamedTuple):
     write: Callable[..., None]
-    """Takes the graph and the paths of the files."""
+    """Is called with the graph, and then a path for each of `names`."""
     names: tuple[str, ...]
 
     def files(self, level: str) -> list[str]:

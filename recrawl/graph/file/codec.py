@@ -1,7 +1,14 @@
-"""Edge blocks as merged lists (Grabowski and Bieniecki). docs/format.md is the specification.
+"""Encodes edge blocks as merged lists (Grabowski and Bieniecki), as docs/format.md specifies.
 
-Neighbouring pages share most of their links. So each group of 32 consecutive nodes stores the union
-of its successors once, and for each of those a mask of the nodes that have it.
+Neighbouring pages share most of their links. So each group of 32 consecutive nodes stores the
+sorted union of its successors once, and for each of those a mask of the nodes that have it.
+
+A block is the sizes of four zstd frames, and then those frames:
+
+    counts  the size of each group's union, as varints
+    firsts  each union's first value minus the previous union's, as zigzag varints
+    gaps    each further value minus the one before it, minus 1, as varints
+    masks   32 bits for each value, of which bit i stands for the group's node i
 """
 
 import struct
@@ -14,13 +21,16 @@ from numpy.typing import NDArray
 Ids = NDArray[np.int64]
 
 GROUP = 32
-LEVEL = 15  # 19 is three times slower, for 0.6% on cnr-2000.
+LEVEL = 15  # zstd's level 19 is three times slower, and saves only 0.6% on cnr-2000.
 _FRAME_SIZES = struct.Struct("<4I")
 
 
 @dataclass(frozen=True)
 class EdgeBlock:
-    """Group g's union is `union[starts[g]:starts[g + 1]]`, and its masks lie likewise."""
+    """The edges from a run of nodes that begins at `first_node`.
+
+    Group g's union is `union[starts[g]:starts[g + 1]]`, and its masks are that slice of `masks`.
+    """
 
     first_node: int
     starts: Ids
@@ -59,7 +69,7 @@ class EdgeBlock:
         starts = np.concatenate([[0], np.cumsum(counts)])
         firsts = starts[:-1][counts > 0]
         first_values = first_node + np.cumsum(zigzag >> 1 ^ -(zigzag & 1))
-        # One running sum over all groups, then shifted so that each group starts where it should.
+        # Take one running sum over all groups, then shift each group to start at its first value.
         running = np.cumsum(np.insert(gaps + 1, firsts - np.arange(len(firsts)), 0))
         union = running + np.repeat(first_values - running[firsts], counts[counts > 0])
         return cls(first_node, starts, union, np.frombuffer(streams[3], "<u4"))
@@ -70,11 +80,11 @@ class EdgeBlock:
         return self.union[span][np.flatnonzero(self.masks[span] & np.uint32(1 << bit))]
 
     def edges(self) -> tuple[Ids, Ids]:
-        """Sources and targets, sorted by both."""
+        """Return the sources and the targets of all edges, sorted by source and then by target."""
         group_bases = np.repeat(np.arange(len(self.starts) - 1) * GROUP, np.diff(self.starts))
         keys, masks = group_bases << 32 | self.union, self.masks
         found = [keys[:0]]
-        # Masks are sparse, so each pass takes their lowest bits and drops the spent ones.
+        # Masks are sparse, so each pass takes each one's lowest set bit and drops the empty ones.
         while len(masks):
             rest = masks & masks - 1
             found.append(keys + (np.bitwise_count(masks - rest - 1).astype(np.int64) << 32))
@@ -85,7 +95,7 @@ class EdgeBlock:
 
 
 def encode_varints(values: Ids) -> bytes:
-    """Unsigned LEB128, for values below 2**35."""
+    """Encode values below 2**35 as unsigned LEB128: seven bits a byte, the lowest first."""
     digits = values[:, None] >> np.arange(0, 35, 7)
     present = digits > 0
     present[:, 0] = True

@@ -1,6 +1,13 @@
-"""The frame of network.rcg: header, blocks, index, footer. docs/format.md is the specification.
+"""Writes and reads the container of network.rcg, as docs/format.md specifies.
 
-A checksum covers every byte: each block has its own, and the footer's covers all the rest.
+    header  the magic and the version
+    blocks  the edge blocks and then the URL blocks, whose content this module does not know
+    index   for each block, the offset of its end and its CRC-32
+    footer  the `Shape`, a CRC-32 and the magic again
+
+The index comes last so that blocks can be written as a stream. A reader starts at the footer, whose
+shape gives the length of the index. A checksum covers every byte up to the closing magic: each
+block has its own, and the footer's covers the header, the index and the shape.
 """
 
 import os

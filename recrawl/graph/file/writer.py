@@ -27,7 +27,12 @@ def write_network(
     *,
     urls_in_key_order: bool = False,
 ) -> None:
-    """`edges` is batches of sources and targets, distinct and sorted by both. `urls` is by ID."""
+    """Write a network file, and publish it at `path` once it is complete.
+
+    `edges` yields batches of sources and targets. Across all batches the edges must be distinct,
+    and sorted by source and then by target. `urls` yields a URL for each node, in the order of the
+    IDs.
+    """
     if not 0 <= num_nodes <= MAX_NODES:
         raise ValueError(f"A network file holds up to {MAX_NODES} nodes, not {num_nodes}")
     num_edges = flags = 0
@@ -51,7 +56,7 @@ def write_network(
 
 
 def _checked(num_nodes: int, batches: Iterable[tuple[Ids, Ids]]) -> Iterator[Ids]:
-    """Each batch as an array of two rows."""
+    """Check the edges' range and order, and yield each batch as an array of two rows."""
     last = np.full((2, 1), -1)
     for batch in batches:
         edges = np.array(batch, np.int64)
@@ -67,6 +72,7 @@ def _checked(num_nodes: int, batches: Iterable[tuple[Ids, Ids]]) -> Iterator[Ids
 
 
 def _by_block(num_nodes: int, batches: Iterator[Ids]) -> Iterator[tuple[int, Ids, Ids]]:
+    """Regroup the batches by block, and yield each block's first node, sources and targets."""
     rest: Ids | None = np.empty((2, 0), np.int64)
     for first in range(0, num_nodes, NODES_PER_BLOCK):
         taken = [np.empty((2, 0), np.int64)]
