@@ -1,4 +1,4 @@
-"""Link analysis. Each function takes a `Network`, and an array in its result has a value per ID."""
+"""Link analysis. Each function takes a `Network`, and per-node results are indexed by ID."""
 
 from recrawl.analysis.clustering import clustering
 from recrawl.analysis.components import BOWTIE_PARTS, components

@@ -1,4 +1,8 @@
-"""Exact clustering coefficients, with directions and self-loops ignored."""
+"""Exact clustering coefficients, with directions and self-loops ignored.
+
+The nodes are ranked by degree, and each edge is pointed at its end of higher rank. Every triangle
+is then found exactly once, as low -> middle -> high with low -> high.
+"""
 
 from typing import NamedTuple
 
@@ -20,10 +24,10 @@ from recrawl.graph.network import Network
 
 class Clustering(NamedTuple):
     local: Floats
-    """The share of a node's pairs of neighbours that are joined, or 0 if it has no pair."""
+    """For each node, the share of its pairs of neighbours that are joined, or 0 without a pair."""
     average: float
     transitivity: float
-    """The same share over all pairs at once, in which the largest nodes count most."""
+    """The same share over all nodes' pairs at once, in which nodes of high degree count most."""
     triangles: int
 
 
@@ -42,7 +46,7 @@ def clustering(network: Network) -> Clustering:
 
 
 def _upward(matrix: Matrix) -> Matrix:
-    """Each edge towards its end of higher degree, which leaves no node with a long list."""
+    """Point each edge at its end of higher degree, which leaves no node with many successors."""
     rank = (out_degrees(matrix) + in_degrees(matrix)).argsort(stable=True).argsort()
     falling = reverse(edges_where(matrix, lambda source, target: rank[source] > rank[target]))
     return edges_where(matrix, lambda source, target: rank[source] < rank[target]) + falling
@@ -50,6 +54,7 @@ def _upward(matrix: Matrix) -> Matrix:
 
 @kernel
 def _triangles(starts: Integers, targets: Integers) -> Integers:
+    """Count the triangles at each node, given the CSR arrays of the matrix from `_upward`."""
     size = len(starts) - 1
     triangles, is_above = np.zeros(size, np.int64), np.zeros(size, np.bool_)
     for low in range(size):

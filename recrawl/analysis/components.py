@@ -18,10 +18,11 @@ BOWTIE_PARTS = ("core", "in", "out", "tubes", "tendrils", "disconnected")
 
 class Components(NamedTuple):
     strong: Integers
+    """Each node's strong component, numbered from 0 by falling size, and then by lowest ID."""
     weak: Integers
-    """Both are numbered from 0 by falling size, and then by their lowest ID."""
+    """Each node's weak component, numbered in the same way."""
     bowtie: Integers
-    """A place in BOWTIE_PARTS."""
+    """Each node's part of the bow-tie, as an index into BOWTIE_PARTS."""
 
     @property
     def bowtie_sizes(self) -> dict[str, int]:
@@ -38,7 +39,7 @@ def components(network: Network) -> Components:
     upstream, downstream = _reached(backward, core), _reached(forward, core)
     between = _reached(forward, upstream) & _reached(backward, downstream)
     attached = weak == weak[core.argmax()]
-    # The first part that fits.
+    # These masks overlap, and a node belongs to the first that has it.
     parts = [core, upstream, downstream, between, attached, np.ones_like(core)]
     return Components(strong, weak, np.argmax(parts, axis=0).astype(np.int8))
 
@@ -51,7 +52,10 @@ def _numbered(matrix: Matrix, connection: str) -> Integers:
 
 
 def _reached(matrix: Matrix, starts: Mask) -> Mask:
-    """SciPy searches from one node, so a new node is given a link to each start."""
+    """Mark the nodes that can be reached from any of `starts`, those included.
+
+    SciPy searches from only one node, so an extra node is given a link to each start.
+    """
     size = len(starts)
     targets = np.concatenate([matrix.indices, np.flatnonzero(starts)], dtype=matrix.indices.dtype)
     ends = np.concatenate([matrix.indptr, [len(targets)]], dtype=matrix.indptr.dtype)

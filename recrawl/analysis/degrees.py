@@ -15,7 +15,7 @@ class Degrees(NamedTuple):
     out_degrees: Integers
     in_fit: PowerLaw | None
     out_fit: PowerLaw | None
-    """None if there are too few nodes or different degrees to fit anything."""
+    """Either fit is None if there are too few nodes or different degrees to fit anything."""
 
 
 def degrees(network: Network, *, seed: int = DEFAULT.seed) -> Degrees:
@@ -26,6 +26,6 @@ def degrees(network: Network, *, seed: int = DEFAULT.seed) -> Degrees:
 
 
 def distribution(degrees: Integers) -> list[tuple[int, int]]:
-    """Each degree that occurs, with its number of nodes."""
+    """Return each degree that occurs, with its number of nodes."""
     values, counts = np.unique(degrees, return_counts=True)
     return list(zip(values.tolist(), counts.tolist(), strict=True))

@@ -1,9 +1,12 @@
 """k-cores and dense groups, with directions and self-loops ignored.
 
-Peeling removes a node of least degree, again and again. That gives the core numbers, and one of the
-stages has at least half the density of the densest subgraph (Charikar 2000). Density is edges per
-node. Each connected piece of each stage is a candidate, and the densest that do not overlap are
-taken. What was attached to those is peeled again without them.
+A group's density is its edges per node. *Peeling* removes a node of least degree, again and again.
+A node's core number is the highest degree at removal up to its own. What remains at one of the
+steps has at least half the density of the densest subgraph (Charikar 2000).
+
+Each connected piece of what remains at each step is a candidate, and the densest candidates that do
+not overlap become groups. A group may hide others that were attached to it, so the rest of the
+graph is peeled again without the groups, until no new one is found or `_WORK` is used up.
 """
 
 from collections.abc import Iterator
@@ -38,7 +41,7 @@ class Group(NamedTuple):
 class Dense(NamedTuple):
     core_numbers: Integers
     groups: list[Group]
-    """The densest first. Each is connected, and has more edges than nodes."""
+    """The groups, the densest first. Each is connected, and has more edges than nodes."""
 
 
 def dense_groups(
@@ -66,7 +69,7 @@ def dense_groups(
 
 
 def _peel(matrix: Matrix) -> tuple[Integers, Integers]:
-    """The order of removal, and the core numbers."""
+    """Return the nodes in the order of their removal, and each node's core number."""
     degrees = out_degrees(matrix)
     order = degrees.argsort(stable=True).astype(degrees.dtype)
     firsts = np.concatenate([[0], np.bincount(degrees).cumsum()])
@@ -79,6 +82,7 @@ def _peel(matrix: Matrix) -> tuple[Integers, Integers]:
 def _groups(
     matrix: Matrix, order: Integers, min_size: int, limit: int, floor: float
 ) -> Iterator[Group]:
+    """Yield up to `limit` groups of one peeling that are denser than `floor`, densest first."""
     leaders, sizes, edges = _densest_pieces(matrix.indptr, matrix.indices, order, min_size, floor)
     heads = np.flatnonzero(leaders == np.arange(len(leaders)))
     heads = heads[np.argsort(-edges[heads] / sizes[heads], stable=True)[:limit]]
@@ -92,9 +96,10 @@ def _groups(
 def _remove_in_order(
     starts: Integers, targets: Integers, degrees: Integers, order: Integers, firsts: Integers
 ) -> None:
-    """Keeps `order` sorted by the degree that remains (Batagelj and Zaversnik 2003).
+    """Peel in place, keeping `order` sorted by remaining degree (Batagelj and Zaversnik 2003).
 
-    Of the nodes not yet removed, those of degree d begin at firsts[d].
+    Among the nodes not yet removed, those of degree d begin at `order[firsts[d]]`. Afterwards
+    `degrees` holds each node's degree at its removal.
     """
     places = np.empty_like(order)
     for place in range(len(order)):
@@ -115,9 +120,13 @@ def _remove_in_order(
 def _densest_pieces(
     starts: Integers, targets: Integers, order: Integers, min_size: int, floor: float
 ) -> tuple[Integers, Integers, Integers]:
-    """Puts the nodes back in reverse. Each stands for the piece that it then completes.
+    """Undo the peeling, and pick the connected pieces that are denser than any piece within them.
 
-    Returns for each node its group's piece or -1, and the size and edges of its own piece.
+    The nodes are put back in reverse order and joined by union-find. Each node stands for the piece
+    that it completes. Of picked pieces within one another, the outermost is the group.
+
+    Returns three arrays by node: the node that stands for its group or -1, and the size and the
+    edges of the piece that it stands for itself.
     """
     size = len(order)
     roots, parents = np.full(size, -1, order.dtype), np.full(size, -1, order.dtype)

@@ -1,8 +1,11 @@
 """Distances along links, over the ordered pairs of different nodes that have a path.
 
-Breadth-first searches run 64 at a time, a bit each (Then et al. 2014). A large graph is searched
-from a sample of its nodes. The bits' places deal the sample into groups, and a jackknife over those
-gives the 95% intervals.
+Breadth-first searches run 64 at a time (Then et al. 2014). Each node has a 64-bit word in which bit
+i says that search i has reached it, so one pass over an edge serves all the searches.
+
+A large graph is searched from a sample of the nodes that have links. Search i belongs to group i
+mod 8, and pairs are counted by group and distance. Leaving out each group in turn (a jackknife)
+estimates a measure's variance, from which Student's t gives its 95% interval.
 """
 
 from collections.abc import Callable
@@ -18,11 +21,11 @@ from recrawl.graph.network import Network
 from recrawl.graph.threads import THREADS, in_threads
 from recrawl.settings.analysis import DEFAULT, check
 
-_WORK = 2 * 10**10  # Sources times the size of the graph.
+_WORK = 2 * 10**10  # The default budget: sources times the sum of nodes and edges.
 _MIN_SOURCES = 512
 _GROUPS = 8
 _BITS = 64
-_EVERY_EIGHTH = 0x0101010101010101
+_EVERY_EIGHTH = 0x0101010101010101  # The bits of the searches in group 0.
 
 Interval = tuple[float, float]
 
@@ -35,12 +38,12 @@ class Distances(Struct, kw_only=True):
     mean: float | None = None
     mean_interval: Interval | None = None
     effective_diameter: float | None = None
-    """Within which 90% of the pairs lie, interpolated between whole steps."""
+    """The distance within which 90% of the pairs lie, interpolated between whole steps."""
     effective_diameter_interval: Interval | None = None
     longest: int = 0
-    """That was seen. If nothing was sampled, it is the diameter."""
+    """The longest distance that was seen. Without sampling, it is the diameter."""
     reachable_share: float = 0.0
-    """Of all ordered pairs."""
+    """The share of all ordered pairs that have a path."""
 
 
 def distances(
@@ -89,6 +92,7 @@ def _effective_diameter(pairs: Integers) -> float:
 
 
 def _interval(measure: Callable[[Integers], float], pairs: Integers, sampled: float) -> Interval:
+    """Return the jackknife's 95% interval, which narrows as the `sampled` share nears 1."""
     total = pairs.sum(axis=0)
     variance = (_GROUPS - 1) * np.var([measure(total - group) for group in pairs]) * (1 - sampled)
     margin = float(stdtrit(_GROUPS - 1, 0.975) * np.sqrt(variance))
@@ -97,7 +101,7 @@ def _interval(measure: Callable[[Integers], float], pairs: Integers, sampled: fl
 
 @kernel
 def _search(starts: Integers, targets: Integers, sources: Integers) -> list[int]:
-    """For each distance and then each group, how many nodes lie that far from its sources."""
+    """Count the pairs of a source and a node, at the index `distance * _GROUPS + group`."""
     size = len(starts) - 1
     marks = np.empty((size, 2), np.int64)  # Side by side, so that one memory access serves both.
     seen, arriving = marks[:, 0], marks[:, 1]
@@ -122,7 +126,7 @@ def _search(starts: Integers, targets: Integers, sources: Integers) -> list[int]
                             count += 1
                         arriving[target] |= new
                         seen[target] |= new
-            if count > size // 64:  # In the order of their IDs, they are read much faster.
+            if count > size // 64:  # A wide frontier is read much faster in the order of its IDs.
                 count = 0
                 for node in range(size):
                     if arriving[node]:

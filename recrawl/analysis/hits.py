@@ -27,7 +27,7 @@ _LANCZOS_RESTARTS = 20
 class Hits(NamedTuple):
     hubs: Floats
     authorities: Floats
-    """Each adds up to 1, unless there are no edges."""
+    """The hubs' scores add up to 1, and so do the authorities', unless there are no edges."""
     base_set: int
     """The number of nodes that took part. The others score 0."""
     converged: bool
@@ -66,7 +66,10 @@ def hits_of(matrix: Matrix, tolerance: float = DEFAULT.tolerance) -> Hits:
 
 
 def base_set(matrix: Matrix, roots: Integers, in_links: int | None, seed: int) -> Integers:
-    """The roots, ascending, with their neighbours. Only the edges at a root matter."""
+    """Return the roots, their targets and up to `in_links` random sources of each, ascending.
+
+    `matrix` needs to hold only the edges that start or end at a root.
+    """
     pointing = reverse(matrix[:, roots])
     rng = np.random.default_rng(seed)
     sources = [
@@ -79,9 +82,10 @@ def base_set(matrix: Matrix, roots: Integers, in_links: int | None, seed: int) -
 def _leading_vector(
     step: Callable[[Floats], Floats], scores: Floats, tolerance: float
 ) -> tuple[Floats, bool]:
-    """Kleinberg's iteration comes first, since it shares fairly between groups that tie.
+    """Return the leading eigenvector of `step`, and whether the search converged.
 
-    It crawls when two groups nearly tie, and Lanczos' method does not.
+    Kleinberg's iteration is tried first, since it shares the score fairly between groups that tie.
+    It converges slowly when two groups nearly tie, so Lanczos' method then takes over.
     """
     for _ in range(_PLAIN_STEPS):
         scores, before = _shares(step(scores)), scores

@@ -23,7 +23,7 @@ _EDGES_PER_SLAB = 2**22
 
 
 def kernel(function: F) -> F:
-    """Compiled at its first call, for loops that no library has."""
+    """Compile a function with Numba at its first call. This is for loops that no library has."""
     return cast(F, numba.njit(nogil=True, cache=True)(function))
 
 
@@ -49,7 +49,7 @@ def in_degrees(matrix: Matrix) -> Integers:
 
 
 def edges_where(matrix: Matrix, keeps: Callable[[Integers, Integers], Mask]) -> Matrix:
-    """`keeps` is given sources and their targets."""
+    """Keep the edges for which `keeps`, given arrays of sources and of targets, is true."""
     kept, degrees = matrix.copy(), out_degrees(matrix)
     for rows, edges in _slabs(matrix):
         sources = np.repeat(np.arange(rows.start, rows.stop), degrees[rows])
@@ -59,18 +59,21 @@ def edges_where(matrix: Matrix, keeps: Callable[[Integers, Integers], Mask]) -> 
 
 
 def undirected(matrix: Matrix) -> Matrix:
-    """Without self-loops. Two nodes that link to each other are joined once."""
+    """Return the symmetric matrix, without self-loops. Mutual links become one edge."""
     matrix = edges_where(matrix, np.not_equal)
     return matrix + reverse(matrix)
 
 
 def among(matrix: Matrix, nodes: Integers) -> Matrix:
-    """The subgraph on these ascending nodes, numbered anew."""
+    """Return the subgraph on `nodes`, which must ascend. Its node i is `nodes[i]`."""
     return matrix[nodes][:, nodes]
 
 
 def multiplier(matrix: Matrix) -> Callable[[Floats], Floats]:
-    """`matrix @ vector` on all cores. The slabs share their ones, which saves 8 bytes an edge."""
+    """Return a function that computes `matrix @ vector` on all cores, a slab of rows at a time.
+
+    The slabs share one array of ones as their values, which saves 8 bytes an edge.
+    """
     cuts = list(_slabs(matrix))
     ones = np.ones(max(edges.stop - edges.start for _, edges in cuts))
     slabs = [
@@ -90,7 +93,7 @@ def multiplier(matrix: Matrix) -> Callable[[Floats], Floats]:
 
 
 def _slabs(matrix: Matrix) -> Iterator[tuple[slice, slice]]:
-    """Runs of rows, each with the places of its edges."""
+    """Cut the matrix into slabs of about equally many edges. Yield each one's rows and edges."""
     starts = matrix.indptr
     inner = np.searchsorted(starts, range(_EDGES_PER_SLAB, matrix.nnz, _EDGES_PER_SLAB))
     for first, end in pairwise(sorted({0, *inner.tolist(), matrix.shape[0]})):

@@ -1,7 +1,10 @@
 """PageRank by power iteration.
 
-A surfer follows a link with the chance `damping`, and otherwise jumps to a preferred page. Each
-step shrinks the L1 error by that factor, so the error is at most d / (1 - d) times the step.
+A surfer follows a link with the chance d, the `damping`, and otherwise jumps to a random page, or
+to one of `preferred` if that is given. `dangling` says where it goes from a page without links.
+
+Each iteration shrinks the L1 error by the factor d, so the error is at most d / (1 - d) times the
+latest change in the scores.
 """
 
 from typing import NamedTuple
@@ -16,7 +19,7 @@ from recrawl.settings.analysis import DEFAULT, check
 
 class PageRank(NamedTuple):
     scores: Floats
-    """They add up to 1."""
+    """Each node's PageRank. The scores add up to 1."""
     iterations: int
 
 

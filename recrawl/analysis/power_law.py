@@ -1,7 +1,13 @@
 """Fits P(k) = k^-alpha / zeta(alpha, xmin) to a tail, after Clauset, Shalizi and Newman 2009.
 
-alpha is the maximum-likelihood estimate, and xmin gives the least Kolmogorov-Smirnov distance.
-A log-normal on the same tail is the rival, judged by Vuong's test. All work is on the histogram.
+The *tail* is the degrees from xmin up. For each candidate xmin, alpha is the maximum-likelihood
+estimate, and the xmin whose fit has the least Kolmogorov-Smirnov (KS) distance wins.
+
+The verdict then takes three tests. The tail must span a factor of ten. A log-normal on the same
+tail must not fit clearly better, by Vuong's test. And at least a tenth of the samples drawn from
+the fit must fit as badly as the data does.
+
+All work is on the histogram of the degrees, so a fit's cost does not grow with the nodes.
 """
 
 from typing import NamedTuple
@@ -27,7 +33,9 @@ _MIN_VALUES = 3
 _MAX_XMINS = 100
 _ALPHAS = (1.01, 20.0)
 _TRIALS = 100
-_EXACT_VALUES = 1000  # Further up, rounding a continuous power law is as good.
+# A sample draws this many values of the tail by their exact chances. Further up, rounding a
+# continuous power law is as good.
+_EXACT_VALUES = 1000
 
 
 class LogNormal(Struct):
@@ -35,7 +43,7 @@ class LogNormal(Struct):
     sigma: float
 
     def log_survival(self, values: Floats) -> Floats:
-        """Of the log-normal rounded to whole numbers: ln P(K >= k)."""
+        """Return ln P(K >= k) for each k, where K is the log-normal rounded to whole numbers."""
         logs: Floats = log_ndtr((self.mu - np.log(values - 0.5)) / self.sigma)
         return logs
 
@@ -44,14 +52,14 @@ class PowerLaw(Struct, kw_only=True):
     alpha: float
     xmin: int
     tail: int
-    """The number of nodes with a degree from xmin."""
+    """The number of nodes whose degree is xmin or more."""
     ks_distance: float
     log_normal: LogNormal
     log_likelihood_ratio: float
     """Vuong's normalised ratio. Below 0, the log-normal fits better."""
     ratio_p: float
     goodness_p: float | None = None
-    """The share of samples from the fit that fit as badly, if the verdict needed it."""
+    """The share of samples from the fit that fit as badly. None if the verdict did not need it."""
     verdict: str
 
 
@@ -116,6 +124,8 @@ def _best_fit(values: Floats, counts: Integers) -> _Fit | None:
 
 
 def _alphas(xmins: Floats, mean_logs: Floats) -> Floats:
+    """Return the maximum-likelihood alpha for each xmin, given the mean of ln k over its tail."""
+
     def loss(alpha: Floats, xmin: Floats, mean_log: Floats) -> Floats:
         losses: Floats = alpha * mean_log + np.log(zeta(alpha, xmin))
         return losses
@@ -128,7 +138,7 @@ def _alphas(xmins: Floats, mean_logs: Floats) -> Floats:
 
 
 def _log_normal(tail: Floats, weights: Integers) -> tuple[LogNormal, Floats]:
-    """The best one that is cut off below the tail, and the log-likelihood of each value."""
+    """Fit a log-normal that is cut off below the tail. Also return each value's log-likelihood."""
 
     def logs(model: LogNormal) -> Floats:
         upper, lower = model.log_survival(tail), model.log_survival(tail + 1)
@@ -149,13 +159,17 @@ def _log_normal(tail: Floats, weights: Integers) -> tuple[LogNormal, Floats]:
 
 
 def _goodness(values: Floats, counts: Integers, fit: _Fit, rng: np.random.Generator) -> float:
-    """Fits samples that have the data's head and the model's tail."""
+    """Return the share of random samples whose own best fit is as bad as the data's.
+
+    A sample follows the data below xmin, and the fitted power law from there on.
+    """
     head = values < fit.xmin
     exact = fit.xmin + np.arange(_EXACT_VALUES)
     in_tail = counts[~head].sum() / counts.sum()
     chances = in_tail * exact**-fit.alpha / zeta(fit.alpha, fit.xmin)
     near = np.concatenate([values[head], exact])
-    chances = np.concatenate([counts[head] / counts.sum(), chances, [0]])  # The last is the rest.
+    # NumPy gives the last entry whatever chance is left, which is that of values beyond `exact`.
+    chances = np.concatenate([counts[head] / counts.sum(), chances, [0]])
     as_bad = 0
     for drawn in rng.multinomial(counts.sum(), chances, _TRIALS):
         far = (exact[-1] + 0.5) * (1 + rng.pareto(fit.alpha - 1, drawn[-1]))

@@ -1,4 +1,7 @@
-"""The yardstick for a small world: as many nodes, with each possible edge equally likely."""
+"""The random graph that a network is compared with, to tell whether it is a small world.
+
+It has as many nodes and, on average, as many edges. Each possible edge is equally likely.
+"""
 
 import numpy as np
 from msgspec import Struct
@@ -11,15 +14,15 @@ from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
 _BATCH = 2**20
-_FEWER_SOURCES = 4  # Its nodes are all alike.
+_FEWER_SOURCES = 4  # Its nodes are all alike, so a smaller sample measures its distances.
 
 
 class RandomGraph(Struct):
     clustering: float
     transitivity: float
-    """Both are expected values, since one draw has too few triangles to tell."""
+    """This and `clustering` are expected values, since one draw has too few triangles to tell."""
     distances: Distances
-    """Measured on one draw."""
+    """The distances are measured on one draw."""
 
 
 def random_graph(network: Network, *, seed: int = DEFAULT.seed) -> RandomGraph:
@@ -27,7 +30,7 @@ def random_graph(network: Network, *, seed: int = DEFAULT.seed) -> RandomGraph:
     size = network.num_nodes
     edges = sum(int((sources != targets).sum()) for sources, targets in network.edge_arrays())
     chance = edges / max(size * (size - 1), 1)
-    joined = chance * (2 - chance) if size > 2 else 0.0  # In either direction.
+    joined = chance * (2 - chance) if size > 2 else 0.0  # By an edge in either direction.
     has_a_pair = float(bdtrc(1, size - 1, joined)) if joined else 0.0
     matrix = _drawn(size, chance, np.random.default_rng(seed))
     sources = usual_sources(size, edges) // _FEWER_SOURCES
@@ -35,7 +38,7 @@ def random_graph(network: Network, *, seed: int = DEFAULT.seed) -> RandomGraph:
 
 
 def _drawn(size: int, chance: float, rng: np.random.Generator) -> Matrix:
-    """Skips through all pairs in order, by geometric gaps (Batagelj and Brandes 2005)."""
+    """Draw a graph by skipping through all pairs in geometric gaps (Batagelj and Brandes 2005)."""
     pairs, last = size * (size - 1), -1
     index_type = np.int32 if max(size, 2 * chance * pairs) < 2**31 else np.int64
     ends, targets = np.zeros(size + 1, index_type), [np.zeros(0, index_type)]

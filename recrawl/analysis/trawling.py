@@ -1,8 +1,12 @@
-"""Bipartite cores: fans that all link to the same centres (Kumar et al. 1999).
+"""Finds bipartite cores: sets of *fans* that all link to the same *centres* (Kumar et al. 1999).
 
-There can be exponentially many, so the search covers the graph instead. It looks for the smallest
-core that counts among the edges not yet covered, grows it until no fan or centre can be added, and
-covers its edges. In the end, every core of the graph shares an edge with one that was found.
+There can be exponentially many cores, so the search covers the graph instead of listing them. Among
+the edges not yet covered, it looks depth first for a core of `min_centres` centres and at least
+`min_fans` fans. It grows that in the whole graph until no fan or centre can be added, and marks its
+edges as covered. In the end, every core of the graph shares an edge with one that was found.
+
+The kernels take the graph as `out`, each node's targets, and `back`, each node's sources. An edge
+is known by its index in `out`, and is *free* until it is covered.
 """
 
 from collections.abc import Iterator
@@ -27,7 +31,7 @@ from recrawl.settings.analysis import DEFAULT, check
 from recrawl.web.urls import canonical, host_of
 
 Lists = tuple[Integers, Integers]
-"""Where each node's neighbours start, and the neighbours."""
+"""CSR arrays: the index at which each node's neighbours start, and the sorted neighbours."""
 
 
 class Core(NamedTuple):
@@ -37,9 +41,9 @@ class Core(NamedTuple):
 
 class Trawl(NamedTuple):
     cores: list[Core]
-    """Those with the most edges, but none that lies mostly within larger ones."""
+    """The cores with the most edges, except any that lies mostly within larger ones."""
     links: str
-    """`cross-host`, or `all` if that was asked for or no link joins two hosts."""
+    """Which links were searched: `cross-host`, or `all` on request or if none joins two hosts."""
 
 
 def bipartite_cores(
@@ -63,6 +67,7 @@ def bipartite_cores(
 
 
 def _host_numbers(network: Network) -> Iterator[int]:
+    """Yield a number for each node's host. A node without a URL gets a number of its own."""
     numbers: dict[str, int] = {}
     for node, url in enumerate(map(canonical, network.urls())):
         yield numbers.setdefault(host_of(url), node) if isinstance(url, str) else node
@@ -90,7 +95,12 @@ def _largest_first(matrix: Matrix, min_fans: int, min_centres: int) -> Iterator[
 def _trawl(
     out: Lists, back: Lists, anchors: Integers, rank: Integers, min_fans: int, min_centres: int
 ) -> tuple[list[int], list[int], list[int]]:
-    """Each core's number of edges, and its centres. Centres are chosen by rising `rank`."""
+    """Cover the graph with cores, starting from each of `anchors` as the first centre.
+
+    Further centres are chosen by rising `rank`, so that no set is tried twice. Returns `areas`,
+    `ends` and `centres`: core i has `areas[i]` edges and the centres `centres[ends[i]:ends[i +
+    1]]`.
+    """
     covered, tally = np.zeros(len(out[1]), np.bool_), np.zeros(len(rank), np.int64)
     chosen = np.empty(min_centres, anchors.dtype)
     areas, ends, all_centres = [], [0], []
@@ -124,7 +134,7 @@ def _trawl(
 def _free_links(
     out: Lists, covered: Mask, rank: Integers, fans: Integers, last: int, needed: int
 ) -> tuple[Integers, Integers]:
-    """The uncovered edges to centres after `last`, from the fans that have enough of them."""
+    """Return the free edges to centres ranked after `last`, of fans with `needed` such edges."""
     starts, neighbours = out
     room = count = 0
     for fan in fans:
@@ -145,9 +155,9 @@ def _free_links(
 def _by_centre(
     links: tuple[Integers, Integers], tally: Integers, min_fans: int
 ) -> list[tuple[int, Integers]]:
-    """Each centre that has enough fans, with those. The one with most comes last.
+    """Group the links by centre, and return each centre that has enough fans, with those fans.
 
-    `tally` is all zeros before and after.
+    The centre with the most fans comes last. `tally` is scratch space, all zeros before and after.
     """
     fans, centres = links
     for centre in centres:
@@ -174,7 +184,7 @@ def _by_centre(
 
 @kernel
 def _still_free(out: Lists, covered: Mask, fans: Integers, centres: Integers) -> Integers:
-    """The fans with no covered edge to these centres."""
+    """Return the fans whose edges to these centres are all free."""
     free, count = np.empty_like(fans), 0
     for fan in fans:
         for centre in centres:
@@ -188,7 +198,7 @@ def _still_free(out: Lists, covered: Mask, fans: Integers, centres: Integers) ->
 
 @kernel
 def _common(lists: Lists, opposite: Lists, nodes: Integers) -> Integers:
-    """The neighbours that all the nodes have."""
+    """Return the neighbours that all the nodes share. `opposite` is `lists` reversed."""
     shortest = _of(lists, nodes[0])
     for node in nodes:
         if len(_of(lists, node)) < len(shortest):
@@ -214,7 +224,7 @@ def _edges(out: Lists, fans: Integers, centres: Integers) -> Integers:
 
 @kernel
 def _edge(lists: Lists, node: int, neighbour: int) -> int:
-    """Its place, or -1."""
+    """Return the index of the edge from `node` to `neighbour`, or -1 if there is none."""
     starts, neighbours = lists
     low, high = int(starts[node]), int(starts[node + 1])
     while low < high:

@@ -32,7 +32,7 @@ _MOST_POINTS = 300
 
 
 def degree_plot(degrees: dict[str, Any], label: str) -> Markup:
-    """As a survival function, which needs no bins."""
+    """Plot how many nodes have each degree or more, which unlike a histogram needs no bins."""
     values, counts = np.array([pair for pair in degrees["counts"] if pair[0]]).T
     from_here = counts[::-1].cumsum()[::-1]
     # Of points that would lie on top of each other, one is enough.
