@@ -41,6 +41,8 @@ class _Row(NamedTuple):
 
 
 class Documents:
+    """Yields the documents of each shard, and counts them for the index's catalog."""
+
     def __init__(
         self, db: database.Connection, pageranks: NDArray[np.float64], languages: list[str]
     ) -> None:
@@ -54,7 +56,11 @@ class Documents:
         [(self.candidates, self._noindex, self._no_nodes)] = db.execute("FROM counts").fetchall()
 
     def of_shard(self, shard: int, shards: int) -> Iterator[Document]:
-        """A random share, so that their mean length, which BM25 uses, is much the same in each."""
+        """Yield the documents of one shard: its pages, and then its media.
+
+        They are dealt to shards by a hash, so that their mean length, which BM25 uses, is much the
+        same in each.
+        """
         dealt = f"WHERE shard(node, url, {shards}) = {shard}"
         # DuckDB cannot tell that the texts are the larger side of their join.
         self._db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
@@ -65,7 +71,7 @@ class Documents:
         yield from map(self._of_media, map(_Row._make, media))
 
     def catalog(self, folder: str, shards: int) -> Catalog:
-        """Of those given out so far."""
+        """Describe the index, counting the documents that have been yielded so far."""
         return Catalog(
             folder=folder,
             shards=shards,
@@ -91,7 +97,7 @@ class Documents:
                 log.info("%s indexed", f"{self._pages.total():,}")
 
     def _of_media(self, row: _Row) -> Document:
-        """It has the language of the best page that refers to it."""
+        """Build the document of an audio or video file, in its best referring page's language."""
         self._media[row.type] += 1
         language = "" if row.node is None else self._spoken[row.node].decode()
         row = row._replace(title=_file_name(row.url))
@@ -107,7 +113,7 @@ def _document(row: _Row, language: str, stemmed_as: list[str], nodes: int) -> Do
     for part in fields.PARTS:
         text = fields.composed(getattr(row, part))
         is_joined = part == "anchor" or row.type != "page"
-        # No phrase runs from one value of a field into the next.
+        # Joined texts become separate values, since no phrase matches across two values.
         for value in text.split(fields.BETWEEN) if is_joined else [text]:
             document.add_text(part, value)
             for analyzer in map(fields.analyzer, stemmed_as):
@@ -130,7 +136,8 @@ def _document(row: _Row, language: str, stemmed_as: list[str], nodes: int) -> Do
         document.add_integer("modified", row.modified)
         modified = f"{datetime.fromtimestamp(row.modified, UTC):%Y-%m-%dT%H:%M:%SZ}"
     document.add_integer("node", row.node or 0)
-    # tantivy multiplies a score by log2(2 + weight).
+    # tantivy multiplies a score by log2(2 + weight), so this weight makes the factor
+    # 1 + _LINK_WEIGHT * ln(1 + nodes * pagerank).
     document.add_float("weight", 2 ** (1 + _LINK_WEIGHT * math.log1p(nodes * row.pagerank)) - 2)
     shown = Shown(
         url=row.url,

@@ -1,9 +1,10 @@
 """The index's fields, and how text becomes their terms.
 
-A part of a page is indexed twice: word for word but without accents under its own name, for
-phrases and truncation, and stemmed and without stop words under NAME_stems.
+Each of a page's `PARTS` is indexed twice. The field with the part's own name has every word,
+without accents, and serves phrases and prefixes. The field NAME_stems has the words stemmed, and no
+stop words.
 
-The languages share those fields. In a field of its own a language's pages would seem long, since
+All languages share those fields. In a field of its own a language's pages would seem long, since
 BM25 takes the mean length over all pages, and so they would rank low.
 """
 
@@ -25,13 +26,13 @@ from tantivy import (
 
 PARTS = ("title", "text", "anchor")
 BETWEEN = " | "
-"""Stands between texts that only share a field, such as two anchors'."""
+"""The separator of texts that only share a field, such as those of two anchors."""
 EXACT = "exact"
-"""In the place of a language."""
+"""Is given instead of a language, for the analyzer that neither stems nor drops stop words."""
 
 _STEMS = "stems"
 _AS_WRITTEN = "as written"
-_WITHOUT_ACCENTS = (EXACT, "de", "en")  # Other stemmers need them.
+_WITHOUT_ACCENTS = (EXACT, "de", "en")  # The other languages' stemmers need the accents.
 _MAX_WORD = 80
 _JOINERS = re.compile("[\xad\u2060\ufeff]")
 _LIGATURES = re.compile("[\ufb00-\ufb06]")
@@ -73,9 +74,9 @@ def schema() -> Schema:
 
 
 def register(index: Index, language: str = EXACT) -> Index:
-    """tantivy stores only the analyzers' names, so this follows each opening.
+    """Give an index its analyzers. tantivy stores only their names, so each opening needs this.
 
-    Only snippets need a language, since pages and queries bring their stems.
+    Only snippets need a `language`, since pages and queries are stemmed before tantivy sees them.
     """
     index.register_tokenizer(EXACT, analyzer(EXACT))
     index.register_tokenizer(_STEMS, analyzer(language))
@@ -99,9 +100,10 @@ def analyzer(language: str) -> TextAnalyzer:
 
 
 def composed(text: str) -> str:
-    """A soft hyphen, or an umlaut written as two characters, would end the word.
+    """Normalise text to NFC, drop its invisible joiners and spell out its ligatures.
 
-    NFKC is too much, as it makes a trademark sign part of the word before it.
+    Otherwise a soft hyphen, or an umlaut written as two characters, would end the word. NFKC would
+    go too far, as it makes a trademark sign part of the word before it.
     """
     if text.isascii():
         return text
@@ -114,10 +116,10 @@ def words(text: str) -> list[str]:
 
 
 def exact(words: Iterable[str]) -> list[str]:
-    """Their terms in the fields that are not stemmed."""
+    """Return the terms that these words have in the fields that are not stemmed."""
     return [stem(word, EXACT) or word for word in words]
 
 
 def stem(word: str, language: str) -> str | None:
-    """None for a stop word."""
+    """Return a word's stem, or None if it is a stop word."""
     return next(iter(analyzer(language).analyze(word)), None)

@@ -22,11 +22,15 @@ class Detector:
             )
 
     def language(self, title: str, text: str) -> str:
-        """In doubt it is one that is indexed, so that a short page or a listing is not lost."""
-        middle = max(len(text) - _SAMPLE, 0) // 2  # Menus are at the ends.
+        """Return a page's language code.
+
+        In doubt it is the likeliest indexed language, so that a short page or a listing is kept.
+        """
+        middle = max(len(text) - _SAMPLE, 0) // 2  # A page's start and end are often menus.
         ranked = self._model.rank(f"{title[:100]} {text[middle : middle + _SAMPLE]}")
         best, chance = ranked[0]
-        if best not in self._indexed and len(text) > 2 * _SAMPLE:  # That may have been a table.
+        # The middle may have been a table, so read more before the page is left out.
+        if best not in self._indexed and len(text) > 2 * _SAMPLE:
             ranked = self._model.rank(text[: 10 * _SAMPLE])
             best, chance = ranked[0]
         if chance >= _SURE and best != _NO_LANGUAGE:

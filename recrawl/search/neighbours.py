@@ -1,4 +1,4 @@
-"""Pages by their place in the network: around a topic, and around one page."""
+"""Finds pages by their links: the hubs and authorities of a topic, and one page's neighbours."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -33,6 +33,7 @@ class Topic(NamedTuple):
 
 
 def topic(db: Connection, roots: list[int], settings: AnalysisSettings, places: slice) -> Topic:
+    """Run HITS on the roots and their neighbours, and take `places` of each of its rankings."""
     if not roots:
         return Topic(0, [])
     [(size,)] = db.execute("SELECT count(*) FROM nodes").fetchall()
@@ -54,7 +55,7 @@ def topic(db: Connection, roots: list[int], settings: AnalysisSettings, places: 
 
 
 def surroundings(db: Connection, workdir: Workdir, node: int) -> dict[str, Any] | None:
-    """A page with its ranks and its most important links, or None if it is no node."""
+    """Describe a page with its ranks and its most important links. None if it is no node."""
     sides = {}
     scores = analysis.columns(workdir, "pagerank")["pagerank"]
     if not 0 <= node < len(scores):
@@ -80,7 +81,10 @@ def surroundings(db: Connection, workdir: Workdir, node: int) -> dict[str, Any] 
 
 
 def _matrix(db: Connection, nodes: Integers, joint: Literal["AND", "OR"], size: int) -> Matrix:
-    """Of the edges with both ends, or either, among the nodes. Reading all would take long."""
+    """Load the edges that have both ends (AND) or either end (OR) among the nodes.
+
+    Loading the whole network would take too long for a query.
+    """
     database.define_view(db, "chosen", {"id": nodes})
     edges = db.execute(
         f"FROM edges WHERE source IN (FROM chosen) {joint} target IN (FROM chosen)"
@@ -90,7 +94,7 @@ def _matrix(db: Connection, nodes: Integers, joint: Literal["AND", "OR"], size: 
 
 
 def _described(db: Connection, nodes: list[int]) -> dict[int, tuple[str, str]]:
-    """Their URLs and titles."""
+    """Map each of the nodes to its URL and title."""
     rows = db.execute(
         """
         WITH wanted AS MATERIALIZED (FROM nodes WHERE id IN (SELECT unnest(?::BIGINT[])))

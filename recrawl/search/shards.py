@@ -1,4 +1,9 @@
-"""Searches the shards of an index at once, since tantivy gives a query only one core."""
+"""Searches the shards of an index in parallel, since tantivy gives a query only one core.
+
+Each shard is a whole tantivy index with a share of the documents. The best hits of all are merged
+by score. That is sound only because each shard gets a query of its own, which translation.py has
+corrected for how rare the terms are in the whole index.
+"""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +28,7 @@ class Shards:
         self.searchers = [index.searcher() for index in indexes]
 
     def best(self, queries: list[Query], limit: int) -> tuple[int, list[Hit]]:
-        """With the number of all matches. Each shard has a query of its own."""
+        """Run `queries[i]` on shard i, and return the number of all matches and the best hits."""
 
         def search(shard: int) -> tuple[int, list[Hit]]:
             found = self.searchers[shard].search(queries[shard], limit, weight_by_field="weight")

@@ -1,8 +1,13 @@
-"""The query language.
+"""Parses the query language into a tree, by recursive descent over this grammar:
 
-query = all {OR all}
-all   = one {[AND] one}
-one   = (NOT | -) one | "(" query ")" | [FIELD:] (WORD | WORD* | "PHRASE" [~N]) {NEAR[/N] WORD}
+    query = all {OR all}
+    all   = one {[AND] one}
+    one   = (NOT | -) one | "(" query ")" | term | WORD NEAR[/N] WORD {NEAR[/N] WORD}
+    term  = [FIELD:] (WORD | WORD* | "PHRASE" [~N]) | FILTER:VALUE
+
+`_either`, `_all`, `_one` and `_term` each read one rule. Their argument `after` names what came
+before, for error messages. NEAR has no node of its own: it becomes two phrases with a gap, one for
+each order of its words.
 """
 
 import difflib
@@ -43,8 +48,10 @@ class Word(NamedTuple):
 
 
 class Prefix(NamedTuple):
+    """A word or phrase that ends in `*`."""
+
     words: list[str]
-    """The last one is cut short."""
+    """The last of these is only the beginning of a word."""
     field: str | None = None
 
 
@@ -55,8 +62,9 @@ class Phrase(NamedTuple):
 
 
 class Title(NamedTuple):
+    """A page's whole title, as in `title:"The Moon"`."""
+
     words: list[str]
-    """All that it has."""
 
 
 class Filter(NamedTuple):
@@ -94,7 +102,7 @@ def parse(text: str) -> Query:
 
 
 def is_plain(text: str) -> bool:
-    """Whether it is only words."""
+    """Whether a query has only words, without operators, fields, quotes or prefixes."""
     return not re.search(r'\b(AND|OR|NOT|NEAR)\b|[():*"]|(^|\s)-', text.translate(_QUOTES))
 
 
@@ -160,7 +168,7 @@ def _term(tokens: Tokens, after: str) -> Query:
             f"{word} needs a word or a phrase right after its colon: title:sun OR title:moon."
         )
     text = word or token["phrase"]
-    if url := re.fullmatch("(?i)https?://(.+)", text):  # As the field `url` has it.
+    if url := re.fullmatch("(?i)https?://(.+)", text):  # The index has URLs without their scheme.
         return Phrase(words(unquote(url[1])) or words(text), field)
     found = words(text)
     if "*" in text:

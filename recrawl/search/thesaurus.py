@@ -1,4 +1,7 @@
-"""OpenThesaurus's text format: synonyms on a line, between semicolons, with remarks in brackets."""
+"""Looks up synonyms in a file of OpenThesaurus's text format.
+
+Each line is a set of synonyms, separated by semicolons. Remarks in parentheses are ignored.
+"""
 
 import re
 import unicodedata
@@ -19,7 +22,8 @@ class Thesaurus:
     def __init__(self, path: Path) -> None:
         if not path.is_file():
             raise RecrawlError(f"The thesaurus {path} does not exist.")
-        # Stemming all terms would take seconds, so only those that begin alike are, when asked for.
+        # Stemming all terms would take seconds. So they are filed by their first two letters, and a
+        # look-up stems only those that begin like its word.
         self._by_start: dict[str, list[tuple[str, list[str]]]] = defaultdict(list)
         for number, line in enumerate(lines(path, "utf-8"), start=1):
             if ";" in line and not line.lstrip().startswith("#"):
@@ -32,13 +36,14 @@ class Thesaurus:
             raise RecrawlError(f"{path} has no line of synonyms such as: Auto;Wagen;Pkw (ugs.)")
 
     def synonyms(self, word: str, language: str) -> list[list[str]]:
-        """Each as its words. A stop word has none."""
+        """Return a word's synonyms, each as a list of words. A stop word has none."""
         if not (stem := fields.stem(word, language)):
             return []
         found = dict.fromkeys(self._beside(_start(word), stem, language))
         return [[*words] for words in found if words and words != (word,)][:MAX_SYNONYMS]
 
     def _beside(self, start: str, stem: str, language: str) -> Iterator[tuple[str, ...]]:
+        """Yield the terms of every line that has a single word with this stem."""
         for term, terms in self._by_start.get(start, ()):
             words = fields.words(term)
             if len(words) == 1 and fields.stem(words[0], language) == stem:
@@ -46,7 +51,7 @@ class Thesaurus:
 
 
 def _start(term: str) -> str:
-    """Without accents, as a stem may lose them."""
+    """Return a term's first two letters, without accents, since a stem may lose those."""
     start = term[:6].casefold()
     if not start.isascii():
         start = "".join(filter(str.isalpha, unicodedata.normalize("NFD", start)))

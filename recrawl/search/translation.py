@@ -1,7 +1,13 @@
-"""From a parsed query to tantivy's.
+"""Translates a parsed query into tantivy's queries, one for each shard.
 
-Where languages differ in what is a stop word or the same stem, each has a translation of its own,
-which only its pages can match.
+A word is sought in each part of a page, and its BM25 scores there are added up by `WEIGHTS`. Single
+words match by their stems, while phrases and prefixes match as they are written.
+
+A shard's BM25 knows only how rare a term is in that shard. So a term's score is multiplied by its
+rarity in the whole index over its rarity in the shard, which makes the shards' scores comparable.
+
+The query is translated for each indexed language. If they agree on its stems and stop words, one
+translation serves all pages. Otherwise each is confined to the pages of its own language.
 """
 
 import re
@@ -19,17 +25,19 @@ from recrawl.search.thesaurus import Thesaurus
 from recrawl.search.vocabulary import Vocabulary
 
 WEIGHTS = {"title": 3.0, "anchor": 1.5, "url": 1.0, "text": 1.0}
-_LEAST = 0.01  # So that PageRank has something to multiply when only filters match.
+_LEAST = 0.01  # A filter's score, so that PageRank has something to multiply if no word scores.
 _SYNONYM = 0.5
 _WHOLE_TITLE = 3.0
 _WITHOUT_STOP_WORDS = 0.25
-_ENDINGS = 30  # The most common ones get a BM25 score. All others match all the same.
+# Of the words that begin with a prefix, at most this many of the commonest get a BM25 score. The
+# others still match, with a constant score.
+_ENDINGS = 30
 
 
 def translate(
     query: syntax.Query, shards: Shards, languages: list[str], thesaurus: Thesaurus | None
 ) -> tuple[list[Query], list[str]]:
-    """One for each shard, and the words to highlight. One that was cut short ends in *."""
+    """Return a query for each shard, and the words to highlight, in which a prefix ends in *."""
     translation = partial(_Translation, shards.schema, Vocabulary(shards.searchers), thesaurus)
     trials = [translation(0, name) for name in languages]
     for trial in trials:
@@ -48,14 +56,17 @@ def translate(
 
 @dataclass
 class _Translation:
+    """The translation of one query for one shard and one language."""
+
     schema: Schema
     vocabulary: Vocabulary
     thesaurus: Thesaurus | None
     shard: int
     language: str
     sought: list[str] = field(default_factory=list)
+    """The words to highlight: those of the query that are not negated, and their synonyms."""
     stems: list[str | None] = field(default_factory=list)
-    """Translations with the same stems and sought words are the same."""
+    """Each stem that was looked up. Translations that agree in these and `sought` are equal."""
 
     def whole(self, query: syntax.Query) -> Query:
         clauses = [(Occur.Must, self._of(query, True))]
@@ -67,7 +78,10 @@ class _Translation:
         return Query.boolean_query(clauses)
 
     def confined(self, query: Query, languages: list[str]) -> Query:
-        """To the language's pages. If those are most, leaving out the rest is quicker."""
+        """Restrict a query to this language's pages.
+
+        If those are the majority, it is quicker to exclude the others.
+        """
         own = self._keyword("stemmed_as", self.language)
         if not self._is_common("stemmed_as", self.language):
             return query.and_must_match(Query.const_score_query(own, 0))
@@ -80,6 +94,7 @@ class _Translation:
         return stem
 
     def _of(self, query: syntax.Query, is_wanted: bool) -> Query:
+        """Translate a node of the tree. `is_wanted` is false within a NOT."""
         if is_wanted and isinstance(query, Word | Phrase | Title | Prefix):
             words = [query.word] if isinstance(query, Word) else query.words
             self.sought += [*words[:-1], words[-1] + "*" * isinstance(query, Prefix)]
@@ -103,6 +118,7 @@ class _Translation:
         return self._all([query], is_wanted)
 
     def _all(self, parts: list[syntax.Query], is_wanted: bool) -> Query:
+        """Require all the parts. Stop words are optional, unless there are no other words."""
         required = [part for part in parts if not isinstance(part, Not)]
         telling = [part for part in required if not self._is_stop_word(part)]
         if all(isinstance(part, Filter) for part in telling):
@@ -117,14 +133,17 @@ class _Translation:
         return query
 
     def _is_common(self, name: str, term: str) -> bool:
-        """What most pages have tells little, and is slow to score."""
+        """Whether most pages have a term. Such a term tells little, and is slow to score."""
         return self.vocabulary.is_most(self.vocabulary.having(name, term))
 
     def _is_stop_word(self, query: syntax.Query) -> bool:
         return isinstance(query, Word) and not (query.field or self._stem(query.word))
 
     def _preferring(self, query: Query, stop_words: list[str]) -> Query:
-        """They may be meant after all, as "hat" is in "red hat"."""
+        """Rank pages with the stop words higher, since those may be meant after all.
+
+        For example, "hat" is a German stop word, but matters in "red hat".
+        """
         present = (
             self._exact("text", [word]).or_should_match(self._exact("title", [word]))
             for word in stop_words
@@ -143,6 +162,7 @@ class _Translation:
         )
 
     def _widened(self, word: str, thesaurus: Thesaurus) -> Query:
+        """Match a word or any of its synonyms, which score less."""
         others = []
         for words in thesaurus.synonyms(word, self.language):
             self.sought += words
@@ -153,7 +173,10 @@ class _Translation:
         return Query.disjunction_max_query([self._word(word, None), *others])
 
     def _phrases(self, words: list[str], only: str | None, gap: int) -> Iterator[tuple[str, Query]]:
-        """A phrase is taken as written. Words that are only near each other may be inflected."""
+        """Yield a query for each part of a page.
+
+        A phrase must match as it is written, but words with a gap between them may be inflected.
+        """
         stems = [stem for word in words if gap and (stem := self._stem(word))]
         for part in _parts(only):
             if part != "url" and len(stems) == len(words):
@@ -183,7 +206,10 @@ class _Translation:
             yield part, Query.disjunction_max_query(scored)
 
     def _cut_phrase(self, part: str, words: list[str], commonest_ending: str) -> Query:
-        """tantivy's phrase_prefix_query would try only 50 endings, and lose the other matches."""
+        """Match a phrase whose last word is a prefix.
+
+        tantivy's phrase_prefix_query would try only 50 endings, and lose the other matches.
+        """
         patterns = [*map(re.escape, words[:-1]), re.escape(words[-1]) + ".*"]
         query = Query.regex_phrase_query(self.schema, part, [*patterns])
         return self._corrected(query, part, patterns, [*words[:-1], commonest_ending])
@@ -208,7 +234,10 @@ class _Translation:
     def _corrected(
         self, query: Query, name: str, terms: list[str], as_rare_as: list[str] | None = None
     ) -> Query:
-        """A shard's BM25 goes by how rare the terms are there, not in the whole index."""
+        """Rescale a score from the terms' rarity in this shard to that in the whole index.
+
+        For patterns, which are no terms, `as_rare_as` gives the terms whose rarity to take.
+        """
         rarity = partial(self.vocabulary.rarity, name)
         return Query.boost_query(query, rarity(as_rare_as or terms) / rarity(terms, self.shard))
 
@@ -226,7 +255,10 @@ def _in_any(queries: Iterable[tuple[str, Query]]) -> Query:
 
 
 def _as_phrase(query: syntax.Query) -> list[str]:
-    """Its words, if it has nothing else but filters."""
+    """Return the words of a query that has only words and phrases, or else an empty list.
+
+    Filters and negated parts are passed over.
+    """
     found = []
     for part in query.parts if isinstance(query, All) else [query]:
         if isinstance(part, Word):

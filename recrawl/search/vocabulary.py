@@ -8,7 +8,7 @@ from tantivy import Searcher
 
 
 class Vocabulary:
-    """Serves one query, whose translations ask the same questions."""
+    """Caches term counts for one query, whose translations all ask for the same ones."""
 
     def __init__(self, shards: list[Searcher]) -> None:
         self._sizes = [shard.num_docs for shard in shards]
@@ -16,14 +16,14 @@ class Vocabulary:
         self.commonest = cache(partial(_commonest, shards))
 
     def having(self, name: str, term: str) -> int:
-        """The documents with that term in that field."""
+        """Count the documents that have the term in the field `name`."""
         return sum(self._counts(name, term))
 
     def is_most(self, documents: int) -> bool:
         return 2 * documents > sum(self._sizes)
 
     def rarity(self, name: str, terms: list[str], shard: int | None = None) -> float:
-        """tantivy's inverse document frequency, in one shard or in all."""
+        """Sum the terms' inverse document frequencies as tantivy does, in one shard or in all."""
         among = slice(None) if shard is None else slice(shard, shard + 1)
         documents = sum(self._sizes[among])
         counts = (sum(self._counts(name, term)[among]) for term in terms)
@@ -33,7 +33,10 @@ class Vocabulary:
 def _commonest(
     shards: list[Searcher], name: str, beginning: str, limit: int
 ) -> list[tuple[str, int]]:
-    """If they are fewer than the limit, no other term has that beginning."""
+    """Return the commonest terms with that beginning, each with its number of documents.
+
+    If fewer than `limit` are returned, no other term has that beginning.
+    """
     counts = Counter[str]()
     for shard in shards:
         counts.update(dict(shard.terms_with_prefix(name, beginning, limit=limit)))
