@@ -26,7 +26,8 @@ VARYING = [
     (r"^Time left .*", "Time left"),
     (r"\d+ URLs left, at least .*", "URLs left"),  # A request in flight is not counted.
     (r"^ *\d+%  \d+/\d+  .*\n", ""),  # Without a terminal, these lines replace the progress bar.
-    (r"^bash: .* Killed .*\n", ""),
+    (r"^bash: .* Killed .*\n", ""),  # The shell says so whenever it notices.
+    (r"^Matplotlib is building the font cache.*\n", ""),  # Only if that takes five seconds.
 ]
 
 
