@@ -3,12 +3,20 @@ import socket
 from contextlib import closing
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from tests.driving import Job
 from tests.simulated.server import Web
 
-settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    max_examples=100,
+    # Both of these would fail a test because the machine is busy.
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("quick")
 
 

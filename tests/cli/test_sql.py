@@ -9,7 +9,7 @@ import pytest
 
 from recrawl.cli import main
 from recrawl.crawl.lane import recorder
-from tests.driving import Job
+from tests.driving import Job, wait_until
 from tests.simulated.server import Reply, Web
 
 A = "http://a.example/"
@@ -78,19 +78,21 @@ def test_a_directory_that_is_no_workdir(tmp_path, capsys):
 
 def test_an_open_reader_sees_the_crawl_grow_and_never_blocks_it(job, web, monkeypatch):
     monkeypatch.setattr(recorder, "SEAL_AFTER", (0.1, 0.1))
-    job.write_list(f"{A}{n}" for n in range(8)).begin()
+    job.write_list(urls := [f"{A}{n}" for n in range(8)]).begin()
     with duckdb.connect(job.workdir.database_file, read_only=True) as db:
 
         def counts(view):
             return db.execute(f"SELECT count(*) FROM {view}").fetchone()[0]
 
-        def look(request):
-            midway.extend(map(counts, ["pages", "nodes", "edges"]))
+        def answer(request):
+            if len(web.requested()) == 4:
+                wait_until(lambda: counts("pages"))
+                midway.extend(map(counts, ["pages", "nodes", "edges"]))
             Reply()(request)
 
         midway = []
-        web.pages[f"{A}7"] = look
-        job.build(delay=0.25)
-        assert 0 < midway[0] < 8
+        web.pages |= dict.fromkeys(urls, answer)
+        job.build(timeout=100)
+        assert 0 < midway[0] < 4
         assert midway[1:] == [0, 0]
-        assert (counts("pages"), counts("nodes")) == (8, 1)
+        assert (counts("pages"), counts("nodes")) == (8, 8)

@@ -1,12 +1,13 @@
 """What a workdir accepts from a later run."""
 
 import json
+import re
 
 import pytest
 
 from checkpoints.errors import CheckpointError
 from recrawl import RecrawlError
-from tests.driving import finish
+from tests.driving import Job, finish
 from tests.simulated.server import Reply, in_turn, page, text
 
 A, B, C = "http://a.example/", "http://b.example/", "http://c.example/"
@@ -72,3 +73,31 @@ def test_waits_follow_the_new_run_s_settings(job, web, url):
     process.terminate()
     finish(process)
     assert job.crawl(retry_delay=0, max_retry_after=0).results() == {A: ("ok", "html")}
+
+
+def test_trusting_another_authority_asks_again_for_what_was_refused(job, web):
+    web.pages[url := "https://a.example/"] = page()
+    assert job.build([url], ca_file="none").results() == {url: ("failed", "tls_incomplete_chain")}
+    assert job.build().results() == {url: ("ok", "html")}
+
+
+def test_a_refresh_warns_of_each_setting_that_shapes_the_network(job, web, capsys):
+    job.build([A])
+    shaping = {"exclude_urls": "x", "max_redirects": 1, "max_series": 5, "network_nodes": "list"}
+    others = {"max_age": "1d", "seed": 1, "timeout": 5}
+    Job(job.folder / "new", web).write_list([A]).begin(
+        previous=job.workdir.root, **shaping, **others
+    )
+    assert set(re.findall(r"warning: (\S+) was", capsys.readouterr().err)) == {
+        "crawl.exclude_urls",
+        "crawl.max_redirects",
+        "crawl.max_series",
+        "network.nodes",
+    }
+
+
+def test_a_file_that_a_setting_names_can_be_dropped_once_it_is_gone(job):
+    (domains := job.folder / "domains.txt").write_text("b.example")
+    assert job.build([A, B], exclude=domains).results()[B] == ("blocked", "excluded")
+    domains.unlink()
+    assert job.build(exclude="none").results()[B] == ("gone", "not_found")

@@ -1,9 +1,11 @@
+import os
 import shutil
 import socket
 import subprocess
 
 import pytest
 from selenium import webdriver
+from selenium.common import JavascriptException
 from selenium.webdriver.support.wait import WebDriverWait
 
 from recrawl.search.server import application
@@ -27,7 +29,9 @@ def site(indexed):
 @pytest.fixture
 def browser(tmp_path, monkeypatch):
     if not (driver := shutil.which("chromedriver")):
-        pytest.skip("This needs Chromium: apt install chromium-driver")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "This needs Chromium: apt install chromium-driver"
+        )
     guarded = socket.getaddrinfo  # Selenium calls its driver's address "localhost".
     monkeypatch.setattr(
         socket,
@@ -35,7 +39,8 @@ def browser(tmp_path, monkeypatch):
         lambda host, *rest: guarded("127.0.0.1" if host == "localhost" else host, *rest),
     )
     options = webdriver.ChromeOptions()
-    flags = "headless no-sandbox disable-gpu disable-background-networking no-proxy-server"
+    flags = "headless disable-gpu disable-background-networking no-proxy-server"
+    flags += " no-sandbox" * (os.geteuid() == 0)  # Chromium has no sandbox for root.
     for flag in (*flags.split(), f"user-data-dir={tmp_path}", f"host-resolver-rules={_OFFLINE}"):
         options.add_argument(f"--{flag}")
     options.binary_location = shutil.which("chromium") or ""
@@ -50,7 +55,9 @@ def test_in_a_browser(indexed, site, browser):
     def follow(selector):
         before = browser.current_url
         browser.find_element("css selector", selector).click()
-        WebDriverWait(browser, 30).until(lambda _: browser.current_url != before)
+        is_loaded = "return location.href != arguments[0] && document.readyState == 'complete'"
+        wait = WebDriverWait(browser, 60, 0.05, ignored_exceptions=[JavascriptException])
+        wait.until(lambda _: browser.execute_script(is_loaded, before))
 
     def search(query):
         box = browser.find_element("name", "q")

@@ -1,6 +1,10 @@
+from fnmatch import filter as matching
+
 import pytest
 
 from recrawl import RecrawlError, settings
+from recrawl.crawl.planning.reopening import lifted_refusals
+from recrawl.web.outcomes import Detail
 from tasks.runtime import config_file
 from tests.driving import ROOT
 
@@ -41,3 +45,23 @@ def test_bad_values(key, text):
 
 def test_luigi_cfg_is_up_to_date():
     assert (ROOT / "luigi.cfg").read_text() == config_file.content(), "Run `make luigi.cfg`"
+
+
+def test_each_refusal_that_a_setting_lifts_exists():
+    patterns = {pattern for setting in settings.DECLARED.values() for pattern in setting.lifts}
+    assert patterns
+    assert [p for p in patterns if not matching([detail.label for detail in Detail], p)] == []
+
+
+@pytest.mark.parametrize(
+    ("key", "old", "new", "is_lifted"),
+    [
+        ("crawl.insecure_tls", False, True, True),
+        ("crawl.insecure_tls", True, False, False),
+        ("crawl.ca_file", None, "ca.pem", True),
+        ("crawl.ca_file", "ca.pem", None, True),
+        ("crawl.max_pages", None, 5, False),
+    ],
+)
+def test_only_a_looser_value_lifts_a_refusal(key, old, new, is_lifted):
+    assert (Detail.TLS_SELF_SIGNED in lifted_refusals({key: (old, new)})) == is_lifted

@@ -129,3 +129,10 @@ def test_damage_to_every_other_file_is_mended_without_fetching(job, web):
     assert job.workdir.network_file.read_bytes() == before
     assert Counter(job.results().values()) == {("ok", "html"): 1}
     assert len(web.log) == requests
+
+
+def test_damage_to_a_plan_s_file_alone_is_mended(job):
+    part = job.build(["http://a.example/"], exclude_urls="a").workdir.part("skipped", "plan")
+    flip_a_byte(part)
+    assert not job.request.is_fulfilled("a later run")
+    assert job.build().results() == {"http://a.example/": ("blocked", "excluded")}

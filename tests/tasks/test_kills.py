@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import subprocess
+import threading
 import time
 from contextlib import closing, suppress
 
@@ -20,6 +21,25 @@ def kill(process):
     with suppress(ProcessLookupError):
         os.killpg(process.pid, signal.SIGKILL)
     finish(process)
+
+
+def kill_at_request(job, web, number, **given):
+    """Starts the command, and kills it while the server holds back its answer to that request."""
+    is_reached, is_killed = threading.Event(), threading.Event()
+
+    def is_away(_host):
+        if len(web.log) + 1 < number or is_killed.is_set():
+            return False
+        is_reached.set()
+        return is_killed.wait(100)
+
+    web.is_away = is_away
+    process = job.start(**given)
+    try:
+        assert is_reached.wait(60)
+    finally:
+        kill(process)
+        is_killed.set()
 
 
 def unbroken_bytes(model, folder):
@@ -108,15 +128,13 @@ def test_kills_between_the_steps_of_every_stage(job, web, monkeypatch):
 def test_the_workdir_alone_resumes_with_its_settings_and_without_its_list(job, web):
     urls = [f"http://a.example/{n}" for n in range(12)]
     web.pages |= dict.fromkeys(urls, page("/0"))
-    process = job.write_list(urls).start(delay=0.2)
-    wait_until(lambda: len(web.log) > 4)
-    kill(process)
+    kill_at_request(job.write_list(urls), web, 5, delay=0.2)
     job.list.unlink()
 
     result = run_luigi("--workdir", "run", cwd=job.folder)
     assert result.returncode == 0, result.stderr
     assert "12 nodes, 11 edges" in result.stdout
-    assert len(web.log) <= 14
+    assert len(web.log) == 13
     assert web.shortest_gap() >= 0.2
 
 

@@ -6,9 +6,9 @@ from warcio.archiveiterator import ArchiveIterator
 
 from recrawl.crawl.state import warc
 from recrawl.web.responses import Response
-from tests.driving import BIN, wait_until
+from tests.driving import BIN
 from tests.simulated.server import Reply, page, raw, redirect
-from tests.tasks.test_kills import kill
+from tests.tasks.test_kills import kill_at_request
 
 A = "http://a.example"
 HTML = """<meta charset=utf-8><title>Title</title><style>p {}</style><script>no()</script>
@@ -104,9 +104,7 @@ def test_a_warc_has_each_answer_as_a_reader_needs_it(job, web):
 
 def test_the_warcs_of_a_killed_and_resumed_run_are_valid_and_whole(job, web):
     web.pages |= {f"{A}/{n}": page(f"/{n}") for n in range(40)}
-    process = job.write_list(web.pages).start(warc="true", delay=0.05)
-    wait_until(lambda: len(web.log) > 15)
-    kill(process)
+    kill_at_request(job.write_list(web.pages), web, 15, warc="true")
     [torn] = job.workdir.rounds.glob("*/*.warc.gz")
     torn.write_bytes(torn.read_bytes() + gzip.compress(b"WARC/1.0\r\n" * 99)[:-9])
     job.crawl()

@@ -8,6 +8,7 @@ import pytest
 from recrawl import RecrawlError
 from recrawl.cli.summary import summary
 from recrawl.crawl.planning.plan import plan_round
+from recrawl.terminal import duration
 from tests.driving import Job
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, page, redirect
@@ -114,7 +115,8 @@ def test_a_projection_is_near_the_truth(job, web):
         url for host in range(20) for url in pages(f"http://h{host}.example", 2000 // (host + 1))
     ]
     web.pages |= {url: Reply("x" * 1000) for url in urls if int(url.rpartition("/")[2]) % 4}
-    text = summary(job.build(urls, sample=400, delay=0.004).run)
+    # With a delay this long, it does not matter how quickly this machine's server answers.
+    text = summary(job.build(urls, sample=400).run.with_crawl_settings(delay=60.0))
 
     ok, share, margin = re.search(r"([\d,]+) ok \((.*)% ± (.*)%\)", text).groups()
     assert abs(float(share) - 100 * len(web.pages) / len(urls)) <= float(margin) < 5
@@ -123,7 +125,7 @@ def test_a_projection_is_near_the_truth(job, web):
     )
     assert f"Requests   {len(urls) + 20:,}," in text
     [(answer,)] = job.sql("SELECT avg(seconds) FROM pages WHERE host = 'h0.example'")
-    assert f"Duration   {round(2001 * (0.004 + answer))}s, set by the host h0.example" in text
+    assert f"Duration   {duration(2001 * (60 + answer))}, set by the host h0.example" in text
 
 
 @pytest.mark.slow

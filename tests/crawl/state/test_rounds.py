@@ -1,6 +1,5 @@
 """What a round's folder lets its lanes do, and what they leave behind."""
 
-import math
 import time
 from concurrent.futures import Executor, Future
 from contextlib import closing
@@ -19,21 +18,18 @@ from tests.simulated.server import page
 def test_a_lane_that_slept_through_the_end_of_its_round_asks_and_stores_nothing(job, web):
     urls = [f"http://a.example/{n}" for n in range(100)]
     web.pages |= dict.fromkeys(urls, page())
-    job.write_list(urls).begin(delay=0.05)
+    job.write_list(urls).begin()
     number = plan.plan_round(job.run).number
-    before_sleep = []
 
-    def sleep_once():
-        is_about_to_ask = len(web.log) >= 3 and (web.log[-1].ended or math.inf) < time.time() - 0.02
-        if is_about_to_ask and not before_sleep:
-            before_sleep.extend(web.log)
+    def sleep_after_the_third_request():  # The lane calls this before it starts any more.
+        if len(web.log) == 3 and rounds.directory(job.workdir, number).exists():
             rounds.close(job.workdir, number)
             time.sleep(rounds.LEASE)
         return False
 
-    crawl_lane(job.run, number, 0, LaneHooks(is_stopped=sleep_once))
-    time.sleep(0.1)
-    assert web.log == before_sleep
+    crawl_lane(job.run, number, 0, LaneHooks(is_stopped=sleep_after_the_third_request))
+    time.sleep(0.1)  # For a request that should not have been sent to reach the log.
+    assert len(web.log) == 3
     assert not job.workdir.parts("pages")
 
 

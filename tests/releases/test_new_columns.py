@@ -1,0 +1,58 @@
+"""A table can get a column without a migration."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import duckdb
+import pytest
+from msgspec import structs
+
+from schemas.tables import TABLES
+from tests.driving import ROOT
+
+_CHECK = """
+import sys, pytest, schemas.tables
+from recrawl.cli import main
+
+assert "trial" in schemas.tables.Page.__struct_fields__
+query = "SELECT DISTINCT trial, trial_list FROM pages"
+assert main(["sql", "--workdir", "refresh", "--format", "csv", query]) == 0
+sys.exit(pytest.main(sys.argv[1:]))
+"""
+
+
+def test_each_column_that_a_release_lacked_has_a_default(release):
+    folders = list((release.folder / "finished/tables").iterdir())
+    assert len(folders) > 20
+    for folder in folders:
+        stored = set(duckdb.read_parquet(str(folder / "_empty.parquet")).columns)
+        fields = structs.fields(TABLES[folder.name])
+        assert {f.name for f in fields if f.required} <= stored <= {f.name for f in fields}
+
+
+def insert(path, line, before):
+    text = path.read_text()
+    assert text.count(before) == 1
+    path.write_text(text.replace(before, line + before))
+
+
+@pytest.mark.slow
+def test_the_workdirs_pass_their_tests_after_a_page_gets_new_columns(release):
+    schemas = shutil.copytree(ROOT / "schemas", release.folder / "trial/schemas")
+    columns = "    trial: int = 7\n    trial_list: list[str] = []\n"
+    insert(schemas / "tables.py", columns, before="    hops: int = 0\n")
+    nested = "    trial: str | None = None\n"
+    insert(schemas / "tables.py", nested, before="\n\nclass Page(")
+    insert(schemas / "views.sql", ", trial, trial_list\n", before="FROM (\n    SELECT * REPLACE")
+
+    tests = [ROOT / "tests/releases/test_workdirs.py", f"--basetemp={release.folder / 'tests'}"]
+    result = subprocess.run(
+        [sys.executable, "-c", _CHECK, "-q", "-p", "no:cacheprovider", *tests],
+        env=os.environ | {"PYTHONPATH": str(schemas.parent)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert result.stdout.splitlines()[:2] == ["trial,trial_list", "7,[]"]

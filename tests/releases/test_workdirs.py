@@ -1,0 +1,153 @@
+"""What a release stored opens whole: it is queried, resumed, rebuilt and refreshed."""
+
+import io
+import json
+import re
+
+import duckdb
+import pytest
+
+from checkpoints import manifest
+from recrawl import Network
+from recrawl.analysis import stage as analysis
+from recrawl.cli import main
+from recrawl.cli.sql import FORMATS
+from recrawl.cli.summary import summary
+from recrawl.graph.exchange.exports import Export
+from recrawl.runs.crawl_request import STAGES
+from recrawl.runs.kinds import last_request
+from recrawl.search import indexing
+from recrawl.storage import views
+from tests.crawl.lane.test_content import archived
+from tests.driving import carry_out, new_worker, run_luigi
+from tests.releases.make import QUERY, WHY, WORKDIRS
+from tests.releases.web import LISTED, PAGES, A, serve_on
+
+
+def rows_as_released(job, view, columns):
+    """Only the columns that the release had."""
+    out, names = io.StringIO(), ", ".join(f'"{name}"' for name, _ in columns)
+    with views.session(job.run) as db:
+        FORMATS["jsonl"](db, db.sql(f"SELECT {names} FROM {view} ORDER BY ALL"), out)
+    return list(map(json.loads, out.getvalue().splitlines()))
+
+
+def assert_views_are_as_released(job, said, *names):
+    for view in names or said["views"]:
+        columns, rows = (said["views"][view][key] for key in ("columns", "rows"))
+        described = [list(column[:2]) for column in job.sql(f"DESCRIBE {view}")]
+        assert described[: len(columns)] == columns, view
+        assert rows_as_released(job, view, columns) == rows, view
+
+
+@pytest.mark.parametrize("name", WORKDIRS)
+def test_every_view_has_its_columns_and_rows(release, name):
+    job, said = release.job(name), release.said(name)
+    stored = job.workdir.manifest_file.read_bytes()
+    assert_views_are_as_released(job, said)
+    with duckdb.connect(job.workdir.database_file, read_only=True) as db:
+        assert len(db.sql("FROM pages").fetchall()) == len(said["views"]["pages"]["rows"])
+    assert job.workdir.manifest_file.read_bytes() == stored
+
+
+@pytest.mark.parametrize("name", ["finished", "refresh", "import"])
+def test_a_finished_workdir_has_nothing_to_do(release, name):
+    run = release.job(name).run
+    assert summary(run) + "\n" == release.said(name)["summary"]
+    assert last_request(run.workdir.root, {}).is_fulfilled("a later run")
+
+
+def test_the_analysis_the_index_and_the_export_are_kept(release, capsys):
+    run, said = release.job("finished").run, release.said("finished")
+    stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
+    assert [stage.name for stage in stages if not stage.is_done(run)] == []
+    assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
+
+    def printed(*arguments):
+        assert main([*arguments, "--workdir", "finished"]) == 0
+        return capsys.readouterr().out
+
+    results = zip(json.loads(printed("search", "--json", QUERY)), said["search"], strict=True)
+    assert all(today.items() >= then.items() for today, then in results)
+    assert printed("why", WHY) == said["why"]
+    assert re.match(r"State +finished.*18 nodes, 50 edges", printed("status"), re.S)
+
+
+@pytest.mark.parametrize(
+    ("setting", "redone"),
+    [
+        ({"network.links": "cross-site"}, ["graph"]),
+        ({"crawl.max_redirects": 10}, ["crawl"]),
+        ({"crawl.depth": 2}, ["crawl"]),
+        ({"analysis.damping": 0.85}, ["pagerank", "analysis", "index"]),
+        ({"analysis.min_fans": 4}, ["bipartite_cores", "analysis"]),
+        ({"search.languages": "de,en"}, ["index"]),
+        ({"crawl.timeout": 5.0}, []),
+    ],
+)
+def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
+    next(last_request("finished", setting).carry_out(new_worker(), claim=lambda *_: None))
+    run = release.job("finished").run
+    stages = [*STAGES, *analysis.STAGES, indexing.WRITE_INDEX]
+    assert [s.name for s in stages if s.applies(run) and not s.is_done(run)] == redone
+
+
+def test_a_killed_crawl_resumes_from_its_journal(release, web):
+    job, said = release.job("killed"), release.said("killed")
+    assert job.workdir.journals()
+    result = run_luigi("--workdir", "killed", "--crawl-connect-to", web.connect_to, cwd=job.folder)
+    assert result.returncode == 0, result.stderr
+    assert web.requested() == said["resume_requests"]
+    assert job.workdir.network_file.read_bytes().hex() == said["network"]
+    assert job.sql("SELECT count(score) FROM pages WHERE host = 'www.b.example'") == [(len(PAGES),)]
+    assert {url for url, *_ in archived(job.workdir)} >= set(PAGES)
+
+
+@pytest.mark.parametrize("name", ["finished", "refresh"])
+def test_a_lost_network_is_rebuilt_without_a_request(release, web, name):
+    job = release.job(name)
+    with Network.open(job.workdir.network_file) as network:
+        network.verify()
+    before = job.workdir.network_file.read_bytes()
+    job.workdir.network_file.unlink()
+    assert job.build().workdir.network_file.read_bytes() == before
+    assert not web.log
+    assert_views_are_as_released(job, release.said(name), "pages", "edge_changes", "page_changes")
+
+
+def test_new_rows_join_the_old(release, web):
+    web.pages[f"{A}/error"] = web.pages[PAGES[0]]
+    job = release.job("finished").build(retry_unreachable=True)
+    assert web.requested() == [f"{A}/error"]
+    assert len(job.network()[0]) == len(release.said("finished")["views"]["nodes"]["rows"]) + 1
+    carry_out(indexing.STAGES, job.workdir)
+    assert main(["search", "--workdir", "finished", QUERY]) == 0
+
+
+def test_a_refresh_of_it_equals_the_release_s_own(release, web):
+    serve_on(web, edition=2)
+    given = {"depth": 1, "store_text": True, "network_redirects": "merge"}
+    job = release.job("new").build(previous=release.folder / "finished", **given)
+    changed = ("nodes", "edges", "links", "texts", "page_changes", "edge_changes")
+    assert_views_are_as_released(job, release.said("refresh"), *changed)
+    assert job.sql("SELECT count(*) FROM pages WHERE status = 304")[0][0] > len(LISTED) / 2
+
+    again = release.job("again").build(previous=release.folder / "refresh", **given)
+    assert again.sql("SELECT DISTINCT change FROM page_changes") == [("unchanged",)]
+    assert again.network() == job.network()
+
+
+def test_an_import_is_analysed_and_exported_without_its_files(release):
+    workdir = release.job("import").workdir
+    request = last_request(workdir.root, {"analysis.damping": 0.5})
+    carry_out(request.carry_out(new_worker(), claim=lambda *_: None), workdir)
+    export = Export.of(workdir, "csv", None)
+    carry_out([*analysis.STAGES, export.stage], workdir)
+    assert "Imported from an edge list." in workdir.report_file.read_text()
+    assert any("Köln" in file.read_text() for file in export.files)
+
+
+def test_the_first_new_receipt_keeps_the_release_out(release):
+    workdir = release.job("finished").workdir
+    Export.of(workdir, "mtx", None).stage.carry_out(workdir)
+    assert json.loads(workdir.manifest_file.read_text())["version"] == manifest.VERSION
