@@ -27,7 +27,7 @@ def crawl(folder: Path, port: int, starts: tuple[str, ...], *flags: object) -> l
 
 
 def copy_examples(folder: Path, sites: dict[str, Path]) -> set[str]:
-    """Into a folder for each host. Returns their URLs."""
+    """Copies the pages into a folder for each host, and returns their URLs."""
     urls = set()
     for host, site in sites.items():
         (folder / host).mkdir()

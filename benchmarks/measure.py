@@ -22,7 +22,7 @@ class Usage(NamedTuple):
     seconds: float
     cpu_seconds: float
     memory: dict[float, int]
-    """By the time of day, the bytes of all its processes together. Empty without a `memory_cap`."""
+    """The bytes that all its processes used, over time. It is sampled only with a `memory_cap`."""
     peak_scratch: int
     """Bytes of temporary files in the workdir `run`. 0 without a `memory_cap`."""
 
@@ -90,7 +90,7 @@ def disk_used(folder: Path) -> int:
 
 
 def _memory(pid: int) -> int:
-    """With its children's."""
+    """The process's figure includes those of its children."""
     try:
         threads = Path(f"/proc/{pid}/task").glob("*/children")
         children = [int(child) for thread in threads for child in thread.read_text().split()]

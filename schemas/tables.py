@@ -1,6 +1,7 @@
 """The stored tables. Each class is a row in Python and in a journal, and gives Parquet's columns.
 
-Times are seconds since 1970, UTC. A change here changes the workdir's format version.
+Times are seconds since 1970, UTC. A new field needs a default, which older rows then have. A field
+that has been released is never renamed, removed or given another type.
 """
 
 from types import NoneType, UnionType
@@ -34,7 +35,7 @@ class Media(Struct):
 class Content(Struct):
     text: str
     anchors: list[str] = []
-    """A text for each of the page's links."""
+    """The anchor text of each of the page's links, in their order."""
     media: list[Media] = []
 
 
@@ -61,20 +62,20 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     redirect_url: str | None = None
     redirect_domain: str | None = None
     redirect_delay: float | None = None
-    """Set for a timed refresh only."""
+    """The seconds that a timed refresh waits. An HTTP redirect has none."""
     links: list[str] = []
-    """One for each distinct target, that of a redirect included."""
+    """Each distinct URL that the page links or redirects to."""
     link_marks: str = ""
-    """A letter for each link."""
+    """For each of those links, its letter from LINK_MARKS."""
     distinct_links: int = 0
     repeated_links: int = 0
     invalid_links: int = 0
     non_http_links: int = 0
     excess_links: int = 0
     hops: int = 0
-    """Redirects since a listed or discovered URL."""
+    """The number of redirects that led here from a listed or discovered URL."""
     depth: int = 0
-    """As known when it was fetched. `Depth` corrects it."""
+    """Links from the list, as known at the time. A `Depth` row has any shorter way found later."""
     fingerprint: str | None = None
     noindex: bool = False
     nofollow: bool = False
@@ -92,7 +93,7 @@ class Previous(Page, kw_only=True):
 
 
 class Robots(Struct, kw_only=True):
-    """A reading of an origin's robots.txt: the rules that bind us, or why there are none."""
+    """What an origin's robots.txt said: the rules that apply to us, or why there are none."""
 
     origin: str
     host: str
@@ -123,7 +124,7 @@ class Sitemap(Struct):
     fetched_at: float
     pages: list[str]
     sitemaps: list[str]
-    """Those that it names, or redirects to."""
+    """The other sitemaps that it names or redirects to."""
 
 
 class Setback(Struct, kw_only=True):
@@ -181,7 +182,7 @@ class Reached(Struct):
     domain: str
     depth: int
     score: float | None
-    """Of the best page that links to it."""
+    """The score of the best page that links to it."""
     in_calendar: bool
     """Whether it looks like a date, and so does every page that links to it."""
     is_chosen: bool
@@ -197,7 +198,7 @@ class Depth(Struct):
 
 
 class Node(Struct):
-    """Only an imported one may lack a URL."""
+    """A node of the network. Only an imported node may lack a URL."""
 
     id: int
     url: str | None
@@ -217,7 +218,7 @@ class PageChange(Struct):
 
 
 class EdgeChange(Edge):
-    """A removed edge has the IDs of `previous_nodes`."""
+    """An added edge has the IDs of `nodes`, and a removed one those of `previous_nodes`."""
 
     change: str
 

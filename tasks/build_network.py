@@ -19,8 +19,12 @@ class BuildNetwork(NetworkCommand):
     sample = luigi.OptionalIntParameter(
         default=None, description="Crawl only this many of the URLs, and project the full run"
     )
-    partial = luigi.BoolParameter(description="Build from what is settled, and fetch nothing")
-    retry_unreachable = luigi.BoolParameter(description="Ask again for the unreachable URLs")
+    partial = luigi.BoolParameter(
+        description="Build the network from the pages fetched so far, and fetch no more"
+    )
+    retry_unreachable = luigi.BoolParameter(
+        description="Request the URLs again that ended as unreachable"
+    )
 
     def request(self) -> CrawlRequest:
         if self.sample is not None and self.sample < 1:

@@ -22,9 +22,13 @@ class WriteExport(StageTask):
 class ExportNetwork(Command):
     """Write the network in the format of another tool."""
 
-    format = luigi.OptionalParameter(default=None, description=", ".join(FORMATS))
+    format = luigi.OptionalParameter(
+        default=None, description=f"Format to write: {', '.join(FORMATS)}"
+    )
     level = luigi.OptionalParameter(
-        default=None, description=f"{', '.join(LEVELS)} (default: page, but host for commoncrawl)"
+        default=None,
+        description=f"What a node is: {', '.join(LEVELS)} "
+        "(default: page, but host for commoncrawl)",
     )
 
     def export(self, workdir: Workdir) -> Export:

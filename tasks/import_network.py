@@ -10,7 +10,9 @@ class ImportNetwork(NetworkCommand):
     edges = luigi.OptionalPathParameter(
         default=None, description="File with an edge on each line, as two integers or two URLs"
     )
-    nodes = luigi.OptionalPathParameter(default=None, description="File of id,url")
+    nodes = luigi.OptionalPathParameter(
+        default=None, description="File with the ID and the URL of a node on each line"
+    )
 
     def request(self) -> ImportRequest:
         return ImportRequest.of(self.workdir, self.edges, self.nodes, self.given())

@@ -9,8 +9,9 @@ import pytest
 from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import Detail
 from tests.driving import ROOT, run_luigi
+from tests.simulated import server
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
 
 
 def blocks(page, language):
@@ -72,3 +73,18 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("name", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_each_source_file_that_is_named_exists(name):
+    named = set(re.findall(r"`([\w/]+\.(?:py|sql))`", (ROOT / name).read_text()))
+    folders = ("recrawl", "tasks", "schemas", "checkpoints", "tests")
+    files = [ROOT / "pipeline.py", *chain(*((ROOT / folder).rglob("*.*") for folder in folders))]
+    assert len(named) > 10
+    assert {path for path in named if not any(file.match(path) for file in files)} == set()
+
+
+def test_the_example_of_a_test_passes(job, web):
+    exec(blocks("CONTRIBUTING.md", "python")[0], names := {"page": server.page})
+    names["test_a_link_becomes_an_edge"](job, web)
+    assert web.log

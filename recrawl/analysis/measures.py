@@ -114,7 +114,7 @@ def _bipartite_cores(network: Network, **settings: Any) -> Result:
 
 
 def _members(groups: list[Integers]) -> Integers:
-    """A row of group numbers, from 1, over a row of IDs."""
+    """Two rows with a column for each member: its group's number, from 1, and its ID."""
     numbers = np.repeat(np.arange(len(groups)) + 1, [len(group) for group in groups])
     return np.array([numbers, np.concatenate([*groups, numbers[:0]])])
 

@@ -15,8 +15,9 @@ from recrawl.extras import from_extra
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
 from recrawl.terminal import printable
 
-_QUERY = """in single quotes, or the shell takes its double quotes: words, "a phrase", "a b"~5,
-a NEAR b, netz*, AND, OR, NOT, title:"just that title", site:a.example, lang:de, type:audio"""
+_QUERY = """words, "a phrase", "a b"~5, a NEAR b, netz*, AND, OR, NOT, title:"just that title",
+site:a.example, lang:de, type:audio. Put single quotes around it, or the shell removes the double
+ones"""
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -39,7 +40,7 @@ def main(arguments: list[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recrawl",
-        description="Look into a workdir.",
+        description="Look into a workdir: its progress, its pages and its network.",
         epilog="To build one: luigi --module pipeline BuildNetwork --urls FILE --workdir DIR",
     )
     parser.add_argument("--version", action="version", version=f"recrawl {version('recrawl')}")
@@ -47,10 +48,14 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose)
-        added.add_argument("--workdir", default=DEFAULT_WORKDIR, help="default: %(default)s")
+        added.add_argument(
+            "--workdir",
+            default=DEFAULT_WORKDIR,
+            help="the folder of the crawl; default: %(default)s",
+        )
         return added
 
-    shown = command("status", "show how far the crawl is, and what bounds it")
+    shown = command("status", "show how far the crawl is, and which hosts will take longest")
     shown.set_defaults(act=lambda workdir, _: print(status(workdir)))
 
     story = command("why", "tell what became of a URL and its links")
@@ -66,21 +71,34 @@ def _parser() -> argparse.ArgumentParser:
 
     search = command("search", "search the pages and media that BuildIndex has indexed")
     search.add_argument("query", metavar="QUERY", nargs="+", help=_QUERY)
-    search.add_argument("--json", action="store_true", help="print a list of objects")
+    search.add_argument("--json", action="store_true", help="print the results as a JSON list")
     from_0, from_1 = partial(_count, 0), partial(_count, 1)
     search.add_argument("--limit", type=from_1, default=10, help="results to show; default: 10")
     search.add_argument("--offset", type=from_0, default=0, help="results to skip")
     topic = search.add_argument_group("authorities and hubs")
-    topic.add_argument("--hits", action="store_true", help="list them, in place of the results")
-    topic.add_argument("--roots", type=from_1, default=200, help="best matches; default: 200")
-    topic.add_argument("--in-links", type=from_0, help="in place of analysis.root_in_links")
+    topic.add_argument(
+        "--hits", action="store_true", help="list the authorities and hubs around the best matches"
+    )
+    topic.add_argument(
+        "--roots",
+        type=from_1,
+        default=200,
+        help="number of best matches to start from; default: 200",
+    )
+    topic.add_argument(
+        "--in-links",
+        type=from_0,
+        help="most pages to take of those that link to one match; overrides analysis.root_in_links",
+    )
     search.set_defaults(act=_search)
 
     serve = command("serve", "search and browse the network at http://127.0.0.1:PORT")
     serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
     serve.set_defaults(act=_serve)
     for searching in (search, serve):
-        searching.add_argument("--thesaurus", metavar="FILE", help="in place of search.thesaurus")
+        searching.add_argument(
+            "--thesaurus", metavar="FILE", help="file of synonyms; overrides search.thesaurus"
+        )
     return parser
 
 

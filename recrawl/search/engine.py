@@ -57,7 +57,7 @@ class Engine:
         self._thesaurus = Thesaurus(Path(thesaurus)) if thesaurus else None
 
     def search(self, text: str, limit: int = 10, offset: int = 0) -> Answer:
-        """By BM25, weighted by PageRank."""
+        """Ranks the matches by BM25, weighted by PageRank."""
         if limit < 1 or offset < 0 or limit + offset > MAX_RESULTS:
             raise QueryError(f"Results are numbered from 1 to {MAX_RESULTS:,}.")
         query = syntax.parse(text)

@@ -29,7 +29,7 @@ _SCHEDULER_KEYS = ("scheduler_url", "scheduler_host", "scheduler_port")
 
 
 def set_luigi_defaults(arguments: list[str]) -> None:
-    """Whatever luigi.cfg or a flag says comes first."""
+    """Sets only what neither luigi.cfg nor a flag has set."""
     for section, values in _DEFAULTS.items():
         for key, value in values.items():
             _set_default(section, key, value)
@@ -43,7 +43,7 @@ def set_luigi_defaults(arguments: list[str]) -> None:
 
 
 def _refuse_slips(flags: dict[str, str | None]) -> None:
-    """Luigi would answer these with a traceback, with silence, or as if the flag were absent."""
+    """Refuses values that Luigi would meet with a traceback, with silence, or by ignoring them."""
     for name in ("workers", "sample"):
         if (text := flags[name]) is not None and not (text.isdecimal() and int(text)):
             raise SystemExit(f"error: --{name} is {text!r}, but must be a whole number from 1.")
@@ -66,7 +66,7 @@ def _names_scheduler(key: str) -> bool:
 
 
 def _core_flags(arguments: list[str]) -> dict[str, str | None]:
-    """Luigi has not parsed them yet when it imports the pipeline."""
+    """Parses a few flags early, as Luigi has not done so when it imports the pipeline."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for key in ("module", "workers", "sample", *_PATHS, *_SCHEDULER_KEYS):
         parser.add_argument("--" + key.replace("_", "-"), nargs="?")

@@ -31,7 +31,7 @@ for _section in settings.GROUPS:
 
 
 def given_settings() -> dict[str, Any]:
-    """Those that luigi.cfg or a flag names. Luigi itself would only warn of an unknown key."""
+    """The settings that luigi.cfg or a flag names. Unlike Luigi, it refuses an unknown key."""
     _refuse_misspelt_sections()
     texts = {
         f"{section}.{key}": text

@@ -32,7 +32,7 @@ def is_under_luigid() -> bool:
 
 @contextmanager
 def reporting(task: Any, progress: Callable[[], tuple[float, str]]) -> Iterator[None]:
-    """To luigid's page. From a thread, so that a slow luigid holds up no transfer."""
+    """Sends a lane's progress to luigid, from a thread so that a slow luigid holds up nothing."""
     ended = threading.Event()
     set_percentage, set_message = task.set_progress_percentage, task.set_status_message
 
@@ -52,7 +52,10 @@ def reporting(task: Any, progress: Callable[[], tuple[float, str]]) -> Iterator[
 
 
 def leave(workdir: Workdir, run_id: str) -> None:
-    """At exit. Luigi ends a worker that luigid has forgotten as if all were well."""
+    """Runs at exit, and decides whether the worker succeeds, joins the run again or fails.
+
+    Luigi itself ends a worker that luigid has forgotten as if all were well.
+    """
     heartbeat, processes = Heartbeat(workdir, run_id), RUNS[run_id]
     if not heartbeat.exists:
         return

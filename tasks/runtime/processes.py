@@ -29,7 +29,7 @@ class RunProcesses:
 
     @property
     def exit_code(self) -> int:
-        """Not 0 once a failure has been reported."""
+        """It is 0 until a process of the run has reported a failure."""
         return self._exit_code[0]
 
     def halt(self, exit_code: int) -> None:
@@ -76,14 +76,14 @@ def _leave_signals_to_parent() -> None:
 
 
 def _exit_to_try_again() -> None:
-    """Luigi has one exit code for every failure."""
+    """Exits with 75 if the failure may pass. Luigi has only one exit code for all failures."""
     if any(processes.exit_code == TRY_AGAIN for processes in RUNS.values()):
         sys.stdout.flush()
         os._exit(TRY_AGAIN)
 
 
 def follow_parent() -> None:
-    """Luigi would leave the task processes of a killed run crawling."""
+    """Ends this process when its parent dies. Luigi would leave a killed run's lanes crawling."""
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
 

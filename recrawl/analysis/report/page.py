@@ -88,7 +88,7 @@ def _share(part: float, whole: float = 1) -> str:
 
 
 def _real(value: float | None) -> str:
-    """To three digits."""
+    """A number with three significant digits."""
     if not value:
         return "none" if value is None else "0"
     if abs(value) < 1e-4:

@@ -27,7 +27,7 @@ class Counters(msgspec.Struct, kw_only=True):
     addresses: list[Load]
     down_since: float | None
     lacks_witness: bool = msgspec.field(name="has_failed_blindly")
-    """It met failures, and had no witness to tell whose they were."""
+    """Whether the lane met failures, and had no witness to tell whether they were an outage."""
 
     @classmethod
     def read(cls, path: Path) -> "Counters | None":
@@ -99,7 +99,7 @@ class CrawlProgress:
 
     @property
     def seconds_left(self) -> float | None:
-        """By the rate, or by the delays of the largest host or address if those take longer."""
+        """An estimate from the rate, or from the largest host or address if that takes longer."""
         if not self.rate:
             return None
         bounds = (load.seconds for load in (*self.hosts, *self.addresses))

@@ -72,7 +72,7 @@ def present(workdir: Workdir, settings: CrawlSettings) -> dict[str, int]:
 
 
 def holders(workdir: Workdir, settings: CrawlSettings) -> list[str]:
-    """A worker for each lane that can run now, every worker's first before anyone's second."""
+    """The worker for each lane that can run now. Each gets one lane before any gets a second."""
     workers = present(workdir, settings)
     places = sorted((n, worker) for worker, processes in workers.items() for n in range(processes))
     if not places:

@@ -54,7 +54,7 @@ class HostPlan(msgspec.Struct):
 
 
 Rank = tuple[float, int, str]
-"""Minus a host's top priority, minus the length of its queue, and its name."""
+"""Sorts the most urgent host first: its top priority and queue length, negated, and its name."""
 
 _CONDITIONS = {"e": "If-None-Match", "m": "If-Modified-Since"}
 

@@ -50,7 +50,7 @@ class Round(msgspec.Struct, kw_only=True):
     holders: list[str] = []
     """For each lane, the ID of the worker that is to run it, and then any spare workers."""
     shares: list[int] = []
-    """For each lane, the URLs dealt to it."""
+    """For each lane, the number of URLs dealt to it."""
     seconds: float = 0.0
     """The time after which the lanes stop."""
     settled: dict[str, int]
@@ -69,7 +69,7 @@ class Round(msgspec.Struct, kw_only=True):
 
     @property
     def lanes(self) -> int:
-        """0 if nothing is left for this run to fetch."""
+        """The number of lanes, which is 0 if nothing is left for this run to fetch."""
         return len(self.shares)
 
     @staticmethod
