@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from recrawl.crawl.jobs import MAX_FREE_RETRIES, Answer, Job
 from recrawl.crawl.policy import cookie_loops
-from recrawl.crawl.policy.frontier import Frontier
+from recrawl.crawl.policy.frontier import Frontier, JobSource
 from recrawl.crawl.policy.host import Host, Visit
 from recrawl.crawl.policy.outages import Held, Outages, Verdict
 from recrawl.crawl.policy.retries import Retries
 from recrawl.crawl.policy.robots_gate import Decision, RobotsGate
 from recrawl.crawl.state.exclusions import is_excluded
-from recrawl.crawl.state.queue import LaneQueue, short_hash
+from recrawl.crawl.state.queue import short_hash
 from recrawl.crawl.state.rounds import Round
 from recrawl.settings import CrawlSettings
 from recrawl.web import sitemaps
@@ -50,7 +50,7 @@ class PageReader(Protocol):
 class Crawler:
     def __init__(
         self,
-        source: LaneQueue,
+        source: JobSource,
         planned: Round,
         lane: int,
         settings: CrawlSettings,

@@ -8,13 +8,14 @@ higher priority, or a connection would otherwise stand idle.
 
 import math
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import count
+from typing import Protocol
 
 from recrawl.crawl.jobs import Job, retry_time
 from recrawl.crawl.policy.host import Host, OriginRules
-from recrawl.crawl.state.queue import LaneQueue
+from recrawl.crawl.state.queue import HostPlan, Rank
 from recrawl.settings import CrawlSettings
 
 WINDOW = 50_000
@@ -22,9 +23,21 @@ RESTING = 20_000  # Finished hosts whose rules are kept, as a redirect may yet l
 RULES_BUDGET = 128 * 2**20  # Characters of robots.txt rules, beyond which no host opens.
 
 
+class JobSource(Protocol):
+    """The work that a round has dealt to a lane. `LaneQueue` reads it from the round's files."""
+
+    def ranked_hosts(self) -> Iterator[Rank]: ...
+
+    def host_plan(self, name: str) -> HostPlan: ...
+
+    def job_at(self, offset: int) -> tuple[Job, int]: ...
+
+    def may_know(self, key: bytes) -> bool: ...
+
+
 class Frontier:
     def __init__(
-        self, source: LaneQueue, lane: int, quiet_since: float, settings: CrawlSettings
+        self, source: JobSource, lane: int, quiet_since: float, settings: CrawlSettings
     ) -> None:
         self.longest_delay = max(settings.max_crawl_delay, settings.delay)
         self._source = source
