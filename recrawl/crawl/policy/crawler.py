@@ -120,6 +120,8 @@ class Crawler:
             self._judge(visit, response, now)
         elif not is_answer:
             self.outages.note_failed_probe(visit, now)
+        elif wait:
+            self._retries.note_refused_probe(host, job, response, now)
         self.frontier.release(host, now)
 
     def tick(self, now: float) -> None:

@@ -14,6 +14,7 @@ from recrawl.crawl.policy.host import Host
 from recrawl.settings import CrawlSettings
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import host_of
 from schemas.tables import Setback
 
@@ -41,6 +42,10 @@ class Retries:
             host.streak, host.has_answered = 0, True
         elif job.attempts == 0:
             host.streak += 1
+
+    def note_refused_probe(self, host: Host, job: Job, response: Response, now: float) -> None:
+        """Record a probe's Retry-After, so that later rounds keep it too. It costs no attempt."""
+        self._record(_setback(host, job, judge_page(job.url, response), response.status, now, None))
 
     def postpone(
         self, host: Host, job: Job, detail: Detail, status: int | None, now: float

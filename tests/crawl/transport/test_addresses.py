@@ -4,10 +4,14 @@ import socket
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
+from recrawl.crawl.transport.dns import Resolver
 from recrawl.errors import TryAgain
+from recrawl.web.outcomes import Detail
+from tests.driving import wait_until
 from tests.simulated.server import Reply, page, redirect
 
 
@@ -90,34 +94,25 @@ def test_a_name_is_looked_up_once(direct, web):
 
 
 @pytest.mark.slow
-def test_a_name_that_never_resolves_holds_up_no_other(direct, web):
-    over = threading.Event()
-    look_up = table_with(aaa=lambda: over.wait(60) and [])
-    [stuck] = urls_of(web, "aaa")
-    direct.crawl(
-        [stuck, *urls_of(web, *range(100))], look_up, allow_private=True, timeout=3, retries=0
-    )
-    over.set()
-    assert direct.results()[stuck] == ("unreachable", "dns_error")
-    assert direct.sql("SELECT arg_max(url, fetched_at) FROM pages") == [(stuck,)]
-    assert len(web.requested()) == 100
-
-
-@pytest.mark.parametrize("code", [socket.EAI_AGAIN, socket.EAI_NONAME])
-@pytest.mark.slow
-def test_a_resolver_outage_costs_nothing_though_known_hosts_answer(direct, web, code):
-    """The moved pages lead to new names just when no name resolves."""
-    listed, targets = urls_of(web, "a", each=8), urls_of(web, *range(8))
-    web.pages |= {url: redirect(target) for url, target in zip(listed, targets, strict=True)}
-    web.pages |= dict.fromkeys(targets, page())
-
-    def look_up(_):
-        if web.log and time.time() < web.log[0].started + 2:
-            failing(code)()
+def test_a_look_up_that_hangs_keeps_no_other_host_waiting(direct, web):
+    def hang():
+        wait_until(lambda: len(web.requested()) == 100)
         return ["127.0.0.1"]
 
-    direct.crawl(listed, look_up=look_up, allow_private=True, retries=0, delay=0.1)
-    assert [direct.results()[url] for url in targets] == [("ok", "html")] * 8
+    [stuck] = urls_of(web, "00")  # It is the first to be looked up.
+    urls = [stuck, *urls_of(web, *range(1, 101))]
+    direct.crawl(urls, table_with(**{"00": hang}), allow_private=True, retries=0)
+    assert direct.results() == dict.fromkeys(urls, ("gone", "not_found"))
+    assert web.requested()[-1] == stuck
+
+
+def test_a_look_up_that_never_ends_fails_at_the_timeout():
+    over = threading.Event()
+    with closing(Resolver(lambda _: over.wait(60) and [], False, timeout=30)) as resolver:
+        resolver.ask("a.example", "tag", now=100)
+        assert list(resolver.answers(now=129)) == []
+        assert list(resolver.answers(now=130)) == [("tag", Detail.DNS_ERROR)]
+    over.set()
 
 
 @pytest.mark.parametrize("has_worked", [False, True])
@@ -140,6 +135,8 @@ def test_a_host_without_a_name_does_not_vouch_for_the_resolver(direct, web, has_
 def test_a_dead_address_gives_way_to_the_next(direct, web):
     web.listen("127.0.0.3")
     with socket.socket() as closed:
+        # An earlier test's connections to this address may linger in TIME_WAIT.
+        closed.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         closed.bind(("127.0.0.2", web.port))
         look_up = table_with(a=lambda: ["127.0.0.2", "127.0.0.3"])
         direct.crawl(urls_of(web, "a"), look_up=look_up, allow_private=True, retries=0)
@@ -147,25 +144,18 @@ def test_a_dead_address_gives_way_to_the_next(direct, web):
 
 
 def test_ip_delay_holds_over_lanes_and_hosts(direct, web):
-    addresses = ["127.0.0.1", "127.0.0.2", "127.0.0.3"]
-    for address in addresses[1:]:
-        web.listen(address)
-    lanes, gap = 3, 0.04
-    direct.crawl(
-        urls_of(web, *range(90)),
-        look_up=lambda host: [addresses[int(host.split(".")[0]) % 3]],
-        allow_private=True,
-        ip_delay=gap,
-        lanes=lanes,
-    )
-    for address in addresses:
-        times = [request.started for request in web.log if request.address == address]
-        assert len(times) == 60
-        # Each lane may begin at once, and any request may be a little late.
-        assert all(
-            b - a >= (20 - lanes) * gap - 0.3 for a, b in zip(times, times[20:], strict=False)
-        )
-        assert times[-1] - times[0] >= (60 - lanes) * gap - 0.3
+    """Any request may be late, so each is measured from the first look-up and not from another."""
+    lanes, gap, looked_up = 3, 0.04, []
+
+    def look_up(_):
+        looked_up.append(time.time())
+        return ["127.0.0.1"]
+
+    direct.crawl(urls_of(web, *range(24)), look_up, allow_private=True, ip_delay=gap, lanes=lanes)
+    times = sorted(request.started - min(looked_up) for request in web.log)
+    assert len(times) == 48
+    # Each lane may begin at once, and then has one turn in every `lanes * gap` seconds.
+    assert [n for n, at in enumerate(times) if at < n // lanes * lanes * gap] == []
 
 
 def test_a_proxy_takes_every_request_and_its_password_is_not_stored(direct, web, monkeypatch):

@@ -3,10 +3,14 @@
 import gzip
 import time
 from collections import Counter
+from contextlib import closing
 from datetime import datetime
 
 import pytest
 
+from recrawl.crawl.transport.curl import Fetcher, Request
+from recrawl.settings import Settings
+from tests.driving import wait_until
 from tests.simulated.server import (
     Reply,
     hang_up,
@@ -75,7 +79,6 @@ CASES = {
         raw(HEAD + b"Transfer-Encoding: chunked\r\n\r\nb\r\n" + LINK + b"\r\n"),
         "ok", "truncated", 3, 1,
     ),
-    "drip": (drip, "ok", "truncated", 3, 1),
     "video": (
         raw(b"HTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\nContent-Length: 5000000000\r\n\r\nx"),
         "ok", "not_html", 1, 0,
@@ -115,7 +118,6 @@ CASES = {
     "not-http": (raw(b"220 mail ready\r\n"), "failed", "bad_response", 1, 0),
     "broken": (Reply(status=500), "unreachable", "server_error", 3, 0),
     "busy": (Reply(status=429), "unreachable", "rate_limited", 3, 0),
-    "silent": (stall, "unreachable", "timeout", 3, 0),
     "rude": (hang_up, "unreachable", "connection_lost", 3, 0),
 }  # fmt: skip
 
@@ -123,13 +125,23 @@ CASES = {
 def test_each_answer_has_its_outcome(job, web):
     urls = {name: f"http://{name}.example/p" for name in CASES}
     web.pages |= {urls[name]: case[0] for name, case in CASES.items()}
-    job.crawl(urls.values(), timeout=2, max_bytes="100kB", max_redirects=0)
+    job.crawl(urls.values(), max_bytes="100kB", max_redirects=0)
     rows = job.sql(
         "SELECT split_part(host, '.', 1), outcome, detail, attempts, len(links) FROM stored.pages"
     )
     assert {name: tuple(rest) for name, *rest in rows} == {n: c[1:] for n, c in CASES.items()}
     assert Counter(web.requested())[urls["broken"]] == 3
     assert not SWALLOWED
+
+
+def test_the_timeout_ends_a_silence_and_a_body_that_drips(job, web):
+    """The client asks again if it was frozen for a third of the timeout, so a pause does no harm."""
+    web.pages |= {f"{A}/": stall, "http://b.example/": drip}
+    job.crawl(list(web.pages), timeout=3, retries=0, accept_failures=True)
+    assert job.sql("SELECT detail, len(links) FROM stored.pages ORDER BY url") == [
+        ("timeout", 0),
+        ("truncated", 1),
+    ]
 
 
 def test_a_page_s_row(job, web):
@@ -150,18 +162,18 @@ def test_a_host_s_requests_share_a_connection(job, web, scheme):
     assert len({request.connection for request in web.log}) == 1
 
 
-def test_a_finished_host_s_connection_is_closed_while_the_crawl_goes_on(job, web, monkeypatch):
+def test_a_finished_host_s_connection_is_closed_while_others_are_served(web, tmp_path, monkeypatch):
     monkeypatch.setattr("recrawl.crawl.transport.curl._LINGER", 0)
-    is_open = []
 
-    def look(request):
-        is_open.append(any(r.connection.fileno() >= 0 for r in web.log if r.host == "a.example"))
-        return page()(request)
+    def is_open_after_fetching(url):
+        fetcher.start(Request(url, web.connect_to, 0, (), None), url)
+        wait_until(lambda: list(fetcher.wait(0.1)))
+        return web.log[0].connection.fileno() >= 0
 
-    urls = [f"{A}/", *(f"http://b.example/{n}" for n in range(14))]
-    web.pages |= dict.fromkeys(urls[1:], look)
-    job.crawl(urls, delay=0.25)
-    assert (is_open[0], is_open[-1]) == (True, False)
+    with closing(Fetcher(Settings.of({}).crawl, tmp_path, lambda: None, False)) as fetcher:
+        assert is_open_after_fetching(f"{A}/")
+        # Left to itself, curl would keep it for two minutes.
+        wait_until(lambda: not is_open_after_fetching("http://b.example/"), timeout=60)
 
 
 def test_a_kept_connection_that_the_server_dropped_costs_no_attempt(job, web):
