@@ -52,7 +52,6 @@ class Reader:
         self._rows = _split(_with_ends(lines, dialect), dialect)
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
-        csv.field_size_limit(_MAX_CELL)
         rows, number = self._rows, 1
         try:
             for row in rows:
@@ -124,6 +123,7 @@ def _with_ends(lines: Iterable[str], dialect: Dialect) -> Iterator[str]:
 
 
 def _split(lines: Iterable[str], dialect: Dialect) -> Any:
+    csv.field_size_limit(_MAX_CELL)
     return csv.reader(
         lines,
         delimiter=dialect.delimiter,

@@ -35,8 +35,8 @@ class EdgeList:
     def __init__(self, path: Path, encoding: str) -> None:
         self.table = table = Table(path, encoding, _fit_as_edge, _is_value)
         first = table.without_remark(table.sample[0]) if table.sample else ["0", "0"]
-        self._width = max(len(table.names), 2) if table.names else len(first)
-        self._source, self._target = self._columns(first)
+        self._width = max(len(table.names) or len(first), 2)
+        self._source, self._target = self._columns(first[: self._width])
         self.has_urls = any(_is_url(cell) for cell in first[self._source : self._source + 1])
 
     def edges(self) -> Iterator[tuple[str, str]]:
@@ -88,8 +88,8 @@ class EdgeList:
 class NodeFile:
     def __init__(self, path: Path, encoding: str) -> None:
         self.table = table = Table(path, encoding, _fit_as_node, _is_value)
-        first = table.sample[0] if table.sample else []
         self._width = len(table.names) or min(map(len, table.sample), default=2)
+        first = table.sample[0][: self._width] if table.sample else []
         names, numbers = table.names, _places(first, _is_number)
         numbers = _unnamed(numbers, names, _NO_NODES) or numbers
         ids = _named(numbers, names, _ID) or _named(numbers, names, re.compile(".*id")) or numbers

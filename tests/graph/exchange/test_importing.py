@@ -1,9 +1,12 @@
 import gzip
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from recrawl import Network, RecrawlError
 from recrawl.graph.exchange.exports import Export
+from recrawl.lists.graphs import EdgeList, NodeFile
 from tests.driving import run_luigi, run_recrawl
 from tests.graphs import imported, rows
 
@@ -123,6 +126,24 @@ def test_a_bad_file_is_refused_and_the_old_network_stays(in_use, edges, nodes, m
     with pytest.raises(RecrawlError, match=message):
         imported(in_use.root.parent, edges, nodes)
     assert state() == before
+
+
+CELLS = st.sampled_from(["id", "url", "source", "target", "x", "", "7", "490", A, "#", '"'])
+
+
+@settings(max_examples=500)
+@given(st.lists(st.lists(CELLS, min_size=1, max_size=4), max_size=4), st.sampled_from(" ,\t"))
+@example([["id"], ["x", "490"], ["7"]], " ")
+@example([["490"], ["490", "#", "7", ""]], ",")
+@example([["x"], ["490", "x"], ["490", "target", "7", ""]], ",")
+def test_a_ragged_file_is_read_or_refused_by_name(in_use, lines, delimiter):
+    path = in_use.root.parent / "ragged.txt"
+    path.write_text("\n".join(map(delimiter.join, lines)))
+    for read in (lambda: EdgeList(path, "utf-8").edges(), lambda: NodeFile(path, "utf-8").nodes()):
+        try:
+            assert len(list(read())) <= len(lines)
+        except RecrawlError as error:
+            assert str(path) in str(error)  # noqa: PT017
 
 
 def test_a_header_alone_is_a_graph_without_edges(tmp_path):
