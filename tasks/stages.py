@@ -1,6 +1,6 @@
 """A Luigi task for each of the library's stages."""
 
-from recrawl.runs.crawl_request import STAGES
+from recrawl.runs.kinds import REQUESTS
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from tasks import crawl  # noqa: F401  It defines the task Crawl.
@@ -18,6 +18,7 @@ def _tasks() -> dict[str, type[StageTask]]:
 # Luigi passes a task between processes by the name of its class, so each stage needs a class.
 _PLAIN_TASKS = [
     type(stage.task, (StageTask,), {"stage": stage, "__module__": __name__})
-    for stage in STAGES
+    for request in REQUESTS.values()
+    for stage in request.stages
     if stage.task not in _tasks()
 ]

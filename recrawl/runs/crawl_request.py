@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest, RunRecord
@@ -49,6 +49,8 @@ STAGES = (TRAIN_CLASSIFIER, previous_crawl.READ_PREVIOUS, READ_LIST, CRAWL, BUIL
 
 @dataclass(frozen=True)
 class CrawlRequest:
+    stages: ClassVar[tuple[Stage, ...]] = STAGES
+
     workdir: Workdir
     urls: Path | None
     """None stands for the list that the workdir already has."""

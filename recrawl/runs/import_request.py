@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from checkpoints.manifest import Manifest, Source
 from recrawl import terminal
@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ImportRequest:
+    stages: ClassVar[tuple[Stage, ...]] = ()
+
     workdir: Workdir
     source: Source
     given: dict[str, Any]

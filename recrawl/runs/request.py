@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from recrawl.runs.history import Worker
 from recrawl.storage.run import Run
@@ -15,6 +15,9 @@ Claim = Callable[[Path, bool], None]
 
 class Request(Protocol):
     """What a user asks for: a network in some workdir, from one kind of source."""
+
+    stages: ClassVar[tuple[Stage, ...]]
+    """All that `carry_out` may yield. Each gets a Luigi task."""
 
     @property
     def workdir(self) -> Workdir: ...
