@@ -27,7 +27,7 @@ def _records(path: Path) -> list[Any]:
 
 
 def _well_formed(text: str) -> str:
-    """As a browser makes of a string with half a surrogate pair."""
+    """Replaces each half of a surrogate pair that stands alone, as a browser does."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -45,7 +45,7 @@ def run(folder: Path, *flags: object, until: Callable[[], bool] = lambda: False)
 
 
 def add_parts(folder: Path, share: float) -> None:
-    """That share of the generated crawl, from its start."""
+    """Gives the workdir the first `share` of the generated crawl's parts."""
     for table in ("pages", "robots"):
         parts = Workdir(folder / "fetched").parts(table)
         for part in parts[: round(share * len(parts))]:

@@ -83,7 +83,7 @@ def serving(
 
 
 def requests_by_host(folder: Path) -> dict[str, list[tuple[float, float]]]:
-    """The start and end of each, from the log."""
+    """The start and end of each request, read from the access log."""
     requests = defaultdict(list)
     with (folder / "access.log").open() as lines:
         for end, seconds, host, _ in map(str.split, lines):

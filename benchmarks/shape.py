@@ -18,7 +18,7 @@ _LINKS = "".join(f'<a href="/{n}">page {n}</a>' for n in range(15))
 
 
 def zipf_sizes(urls: int, hosts: int, largest: int) -> list[int]:
-    """In inverse proportion to the rank, within 1 and `largest`, and about `urls` in all."""
+    """Host sizes by Zipf's law, between 1 and `largest`, that add up to about `urls`."""
 
     def sizes(scale: int) -> np.ndarray:
         return np.clip(scale // np.arange(1, hosts + 1), 1, largest)

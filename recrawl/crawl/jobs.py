@@ -1,4 +1,4 @@
-"""A request that is yet to be made."""
+"""The data that the parts of a lane hand to each other: a request to make, and its answer."""
 
 import math
 import time
@@ -20,7 +20,7 @@ _MAX_DOUBLINGS = 6
 
 
 class Fallback(Enum):
-    """Ways to ask a server whose answer curl could not take."""
+    """Other ways to make a request, for a server whose usual answer curl cannot read."""
 
     HTTP1 = auto()
     UNDECODED = auto()
@@ -28,7 +28,7 @@ class Fallback(Enum):
 
 
 class Replay(NamedTuple):
-    """How far a redirect loop has been played with its cookies."""
+    """The progress of following a redirect loop with cookies. See policy/cookie_loops.py."""
 
     url: str
     first: Response | None = None
@@ -37,19 +37,21 @@ class Replay(NamedTuple):
 
 
 class Job(msgspec.Struct, frozen=True, gc=False):
+    """A request that is yet to be made. Jobs sort by the time at which they are due."""
+
     due: float
     url: str
     hops: int = 0
-    """Redirects since the list, or since /robots.txt."""
+    """The number of redirects that led here from a listed URL, or from /robots.txt."""
     attempts: int = 0
     robots_for: str = ""
     """The origin whose rules this request is to bring; empty for a page."""
     is_probe: bool = False
-    """It only asks whether we are online."""
+    """The request serves only to see whether we are online."""
     is_suspect: bool = False
     """A lane died while parsing this page."""
     unjudged: int = 0
-    """Failures that may have been ours, as no host had answered yet."""
+    """Failures that were not counted, because no witness could tell whether we were online."""
     free_retries: int = 0
     """Failures that cost no attempt, though the request may have caused them."""
     fallbacks: tuple[Fallback, ...] = ()
@@ -58,15 +60,17 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     priority: float = NO_PRIORITY
     is_sitemap: bool = False
     was_node: bool = False
-    """In the previous crawl."""
+    """In a refresh, the page was a node of the previous crawl."""
     conditions: tuple[str, ...] = ()
-    """The headers that ask whether it has changed since."""
+    """The headers that ask whether the page has changed since the previous crawl."""
 
     def __lt__(self, other: "Job") -> bool:
         return self.due < other.due
 
 
 class Answer(msgspec.Struct, frozen=True):
+    """The final response to a job, which has yet to be turned into a row of `pages`."""
+
     job: Job
     detail: Detail
     response: Response
@@ -74,6 +78,7 @@ class Answer(msgspec.Struct, frozen=True):
     keeps_content: bool = False
 
     def page(self, seconds: float = math.inf) -> Page:
+        """Raises TimeoutError if parsing takes longer than `seconds`."""
         job = self.job
         deadline = time.monotonic() + seconds
 
@@ -98,6 +103,7 @@ class Answer(msgspec.Struct, frozen=True):
 
 
 def retry_time(failed_at: float, attempts: int, settings: CrawlSettings) -> float:
+    """When the next attempt is due. The wait doubles with each attempt that has failed."""
     if not attempts:
         return 0.0
     return failed_at + settings.retry_delay * 2.0 ** min(attempts - 1, _MAX_DOUBLINGS)

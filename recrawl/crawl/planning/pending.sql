@@ -48,7 +48,7 @@ FROM walk
 ANTI JOIN stored.latest USING (url)
 ANTI JOIN (FROM unsettled WHERE depth > 0) USING (url);
 
--- As in exclusions.py.
+-- The hosts of a table that crawl.exclude covers, by the same rule as state/exclusions.py.
 CREATE OR REPLACE TEMP MACRO excluded_among(hosts) AS TABLE
 SELECT DISTINCT host
 FROM (

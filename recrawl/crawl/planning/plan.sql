@@ -1,5 +1,11 @@
--- Deals the pending URLs to lanes. rounds.py describes the files made from the views.
--- Runs after wanted.sql. Variables: lanes, delay, longest_delay, max_retry_after, now, run_started,
+-- Deals the pending URLs to lanes. It runs after pending.sql.
+--
+-- `jobs` joins each pending URL to what earlier rounds learnt of it: the attempts used, and whether
+-- it, its origin or its host is parked. Parked URLs are left out, unless no others remain, which
+-- makes the round the last call. `queues` then gives each domain to a lane. The views named `*_file`
+-- become the round's files, which state/rounds.py describes.
+--
+-- Variables: lanes, delay, longest_delay, max_retry_after, now, run_started,
 -- robots_lifetime, long_queue, long_queue_rest.
 
 CREATE TEMP TABLE readings AS
@@ -148,7 +154,7 @@ SELECT robots_for, host, domain, failed_at
 FROM stored.setbacks
 WHERE status IS NOT NULL AND url = robots_for || '/robots.txt';
 
--- One for each of the domains that answered last, in the lane that has the domain, if any has.
+-- A witness for each of the domains that answered last. It goes to the lane that has its domain.
 CREATE TEMP VIEW witnesses AS
 SELECT
     origin,
@@ -188,7 +194,7 @@ WITH
                 allow: allow, disallow: disallow, crawl_delay: crawl_delay, sitemaps: sitemaps
             }) AS robots
         FROM readings
-        -- An expired reading still tells the Crawl-delay to keep before asking again.
+        -- An expired robots.txt still tells the Crawl-delay to keep before asking again.
         WHERE fetched_at > getvariable('now') - 2 * getvariable('robots_lifetime')
             -- After a failure a new run asks again, as its settings or its luck may differ.
             AND (failure IS NULL OR fetched_at > getvariable('run_started'))

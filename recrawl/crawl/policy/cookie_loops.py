@@ -1,7 +1,8 @@
 """Some sites redirect in a circle until their cookie comes back.
 
-Each URL of such a loop is played on its own, with an empty jar, until the way leads back to it.
-What it answers then is its result, which so does not depend on the order of fetching.
+The planner finds such loops and reopens their URLs. Each URL is then *replayed* on its own. We
+start with an empty cookie jar, and follow the redirects until they lead back to it. Its answer at
+that point is its result. No jar is shared, so the order of fetching does not matter.
 """
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ MAX_STEPS = 10
 
 
 def next_step(job: Job, response: Response) -> Job | None:
+    """The next request of a replay, or None if the replay is over."""
     replay = job.replay
     assert replay
     target = response.location(job.url) if response.is_redirect else None
@@ -25,12 +27,12 @@ def next_step(job: Job, response: Response) -> Job | None:
 
 
 def result(job: Job, response: Response | None) -> tuple[Job, Response]:
-    """The URL that was played and its answer, given the last step's; None if that was refused."""
+    """The replayed URL and its answer. `response` is the last step's, or None if it was banned."""
     replay = job.replay
     assert replay
     if response is None or not (job.url == replay.url or judge_page(job.url, response).temporary):
         assert replay.first
         response = replay.first
-    elif job.url != replay.url and response.succeeded:  # A cut body, and another page's.
+    elif job.url != replay.url and response.succeeded:  # A cut body of another page.
         response = replay.first or response
     return replace(job, url=replay.url, replay=Replay(replay.url)), response

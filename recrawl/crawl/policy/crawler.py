@@ -1,6 +1,12 @@
 """A lane's decisions: what to request next, and what an answer leads to.
 
-It touches no socket and reads no clock. The loop in lane.py brings it the answers and the time.
+It touches no socket and reads no clock. lane/loop.py brings it the answers and the time:
+
+1. `next_visit` borrows a ready host from the frontier and takes its next job. A page must pass the
+   robots gate, which has the origin's robots.txt fetched first if need be.
+2. `finish` takes the response. A failure that an outage could explain is held. Any other response
+   counts as an attempt, and leads to a retry, to parking, or to the page's row.
+3. `tick` applies the verdicts on held failures, and stores the pages that were parsed meanwhile.
 """
 
 import math
@@ -28,7 +34,7 @@ from schemas.tables import Page, Row, Sitemap
 
 MAX_FOLLOWED = 1_000_000  # Redirect targets that a lane remembers; more wait for the next round.
 _STEPS = 100  # Per call, so that a run of banned URLs cannot hold up the transfers.
-_WAIT_AMONG_LANES = 1.0
+_WAIT_AMONG_LANES = 1.0  # Seconds that one of several lanes waits for a first witness.
 _AFTER_SENDING = (Detail.CONNECTION_LOST, Detail.TIMEOUT)
 
 
@@ -79,12 +85,15 @@ class Crawler:
         return self.frontier.is_exhausted and not self._parser.pending
 
     def next_time(self, may_open: bool) -> float:
-        """When `next_visit` is next worth calling, probes apart."""
-        is_held_up = self.outages.down_since is not None or self._parser.is_full
-        return math.inf if is_held_up else self.frontier.next_time(may_open)
+        """When `next_visit` may next have something other than a probe."""
+        is_paused = self.outages.down_since is not None or self._parser.is_full
+        return math.inf if is_paused else self.frontier.next_time(may_open)
 
     def next_visit(self, now: float, may_open: bool) -> Visit | None:
-        """It ends in `finish` or `put_back`."""
+        """A request that may start now. The caller must return it to `finish` or `put_back`.
+
+        `may_open` says whether the resolver has room for the name of a further host.
+        """
         for job in self.outages.probes:
             if host := self.frontier.borrow_named(host_of(job.url), now):
                 self.outages.probes.remove(job)
@@ -102,7 +111,7 @@ class Crawler:
         return None
 
     def put_back(self, visit: Visit, now: float) -> None:
-        """To be asked again when the host is ready, without counting an attempt."""
+        """Queues the job again, for when its host is ready. No attempt is counted."""
         if visit.job.is_probe:
             self.outages.probes.append(visit.job)
         else:
@@ -131,7 +140,7 @@ class Crawler:
             self._store(job, page, now)
 
     def _may_request(self, host: Host, job: Job, is_stuck: bool, now: float) -> bool:
-        """If not, the job is settled, parked, or waits for its origin's rules."""
+        """Whether to send the job. If not, it is now settled, parked, or waiting for robots.txt."""
         if job.robots_for:
             return not self._gate.reuse_rules(host, job, now)
         decision = self._gate.ask(host, job, now)
@@ -179,6 +188,7 @@ class Crawler:
     def _conclude(
         self, host: Host, job: Job, detail: Detail | None, response: Response, now: float
     ) -> None:
+        """Counts the response as an attempt, and then retries, parks or settles the job."""
         if job.replay:
             if step := cookie_loops.next_step(job, response):
                 host.add(step)
@@ -209,14 +219,14 @@ class Crawler:
             self._follow(page, onward, now)
 
     def _follow(self, page: Page, job: Job, now: float) -> None:
-        """Fetch a redirect's target in this round, if it is new and no other lane can own it.
+        """Fetches a redirect's target in this round, if it is new and no other lane can own it.
 
         This only saves time. The next plan finds whatever is left, by the shortest way to it.
         """
         key, name = short_hash(job.url), host_of(job.url)
         if key in self.followed or len(self.followed) >= MAX_FOLLOWED:
             return
-        if self._settings.exclude_urls:  # Only DuckDB reads the pattern.
+        if self._settings.exclude_urls:  # Only DuckDB, in the plan, can apply the pattern.
             return
         if not self._is_only_lane and name != page.host:
             owner = self._source.host_plan(name).lane

@@ -1,9 +1,13 @@
 """Decides which host goes next.
 
-A host is lent to one request at a time, and only once its clock allows. That is all of per-host
-politeness. Among the hosts that are ready the highest priority goes first, and then the longest
-queue, since it bounds the crawl. Only a window of hosts is in memory: the next opens when it has a
-higher priority, or a connection would otherwise stand idle.
+A host is lent to one request at a time, and only after its delay and any Retry-After have passed.
+That one rule is all of per-host politeness. Hosts wait in a heap by the time at which they are due,
+and then move to a heap of the ready ones. There the highest priority goes first, and among equals
+the longest queue, since that queue decides how long the crawl takes.
+
+Only a window of hosts is in memory. The next host of the plan is *opened* when it has a higher
+priority than the ready ones, or when a connection would otherwise stand idle. A host with no work
+left is *resting*: it keeps its rules for a while, and is then forgotten.
 """
 
 import math
@@ -67,7 +71,7 @@ class Frontier:
         return self._working.values()
 
     def borrow(self, now: float, may_open: bool) -> Host | None:
-        """A host that may act now. It must come back through `release`."""
+        """A host that may be asked now, if any. The caller must return it to `release`."""
         while self._waiting and self._waiting[0][0] <= now:
             _, ticket, host = heappop(self._waiting)
             heappush(self._ready, (-host.priority, -host.pages_left, ticket, host))
@@ -87,7 +91,7 @@ class Frontier:
         return None
 
     def borrow_named(self, name: str, now: float) -> Host | None:
-        """That host, ahead of all others, if it may act now."""
+        """The host of that name, ahead of all others, if it may be asked now."""
         host = self.host(name)
         if host not in self._lent and host.ready_at <= now:
             return self._lend(host)
@@ -120,13 +124,14 @@ class Frontier:
         return self._waiting[0][0] if self._waiting else math.inf
 
     def host(self, name: str) -> Host:
-        """The host of that name, opened out of turn if need be. Call `reschedule` afterwards."""
+        """The host of that name, opened early if need be. Call `reschedule` afterwards."""
         if name not in self._working:
             is_known = name in self._resting
             self._working[name] = self._resting.pop(name) if is_known else self._open(name)
         return self._working[name]
 
     def grant(self, host: Host, origin: str, rules: OriginRules) -> None:
+        """Gives the host the rules of one of its origins, and with them their Crawl-delay."""
         self._rules_size -= host.rules_size
         host.rules[origin] = rules
         self._rules_size += host.rules_size
@@ -159,8 +164,8 @@ class Frontier:
         for retry in plan.robots_retries:
             due = retry_time(retry.failed_at, retry.attempts, self._settings)
             host.robots_attempts[retry.origin] = retry.attempts, due
-        for reading in plan.robots:
-            self.grant(host, reading.origin, OriginRules.of(reading))
+        for stored in plan.robots:
+            self.grant(host, stored.origin, OriginRules.of(stored))
         # Its planned pages are taken once, though it may be forgotten and opened again.
         rank = (-plan.top_priority, -plan.urls, name)
         still_to_come = self._upcoming is not None and rank >= self._upcoming
@@ -177,7 +182,7 @@ class Frontier:
                 len(self._resting) <= RESTING and self._rules_size < RULES_BUDGET / 2
             ):
                 break
-            # A host is forgotten only once its clock has run out.
+            # A host is forgotten only once its delay has passed.
             name, oldest = self._resting.popitem(last=False)
             if oldest.ready_at > now:
                 self._resting[name] = oldest

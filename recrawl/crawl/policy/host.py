@@ -1,4 +1,4 @@
-"""What a lane knows of one host name: its clock, its jobs and its origins' rules."""
+"""What a lane knows of one host name: when it may be asked, its jobs, and its origins' rules."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class Host:
     delay: float
     last_request_end: float
     free_at: float = 0.0
-    """A wait besides the delay: Retry-After, or a turn at a shared address."""
+    """The end of a wait besides the delay: a Retry-After, or one for its address's turn."""
 
     rules: dict[str, OriginRules] = field(default_factory=dict)
     robots_attempts: dict[str, tuple[int, float]] = field(default_factory=dict)
@@ -51,15 +51,17 @@ class Host:
 
     robots_jobs: list[Job] = field(default_factory=list)
     page_jobs: list[Job] = field(default_factory=list)
-    """Retries and redirect targets. The planned pages stay on disk until their turn."""
+    """Retries and redirect targets. The planned pages stay on disk until they are taken."""
     unread: int = 0
+    """The number of planned pages left. The next is at `offset` in the round's queue."""
     offset: int = 0
     unread_priority: float = NO_PRIORITY
-    """That of the next planned page."""
+    """The priority of the next planned page."""
     held: int = 0
     """Failures of which it is not yet known whether they were ours."""
 
     streak: int = 0
+    """Pages in a row whose first attempt failed."""
     refusals: int = 0
     """Answers of 429 in a row."""
     has_answered: bool = False
@@ -68,6 +70,7 @@ class Host:
     addresses: list[str] = field(default_factory=list)
     looked_up_at: float = 0.0
     has_turn: bool = False
+    """It has booked a turn at its address, which comes at `free_at`."""
 
     @property
     def pages_left(self) -> int:
@@ -89,7 +92,7 @@ class Host:
 
     @property
     def is_failing(self) -> bool:
-        """Then no further page is begun until a retry succeeds."""
+        """A failing host begins no further page until one of its retries succeeds."""
         return self.streak >= (STREAK_IF_KNOWN if self.has_answered else STREAK_IF_NEW)
 
     @property
@@ -131,7 +134,7 @@ class Host:
         return None
 
     def drop_pages(self) -> None:
-        """They stay pending, for a later round."""
+        """Leaves the host's pages to a later round, whose plan finds them pending."""
         self.unread = 0
         self.page_jobs.clear()
 
@@ -141,7 +144,7 @@ class Host:
 
 
 class Visit(NamedTuple):
-    """A job whose host is lent to it."""
+    """A job that is under way. Its host is lent to it until it ends."""
 
     host: Host
     job: Job

@@ -2,9 +2,11 @@
 
 A request that got no answer is *held*, and counts only once a later request has got one. If none
 does by itself, *witnesses* are probed: origins that have answered before. If they are all silent,
-the fault is ours. Then every held failure is excused, and only probes go out until one is answered.
-A failed look-up needs a later look-up as its proof, and a witness with a name, since addresses work
-without DNS.
+the fault is ours. Then the held requests are queued again at no cost, and only probes go out until
+one is answered.
+
+DNS can fail by itself, while hosts whose addresses we know still answer. So a failed look-up counts
+only after a later look-up has worked, and its witness must be a host name, not an IP address.
 """
 
 import logging
@@ -34,7 +36,7 @@ class Verdict(Enum):
     THEIRS = auto()
     OURS = auto()
     UNKNOWN = auto()
-    """There is no witness yet."""
+    """There is no witness yet that could tell."""
 
 
 class Held(NamedTuple):
@@ -49,13 +51,14 @@ class Outages:
     def __init__(self, witnesses: list[str], wait_without_witness: float) -> None:
         self.down_since: float | None = None
         self.probes: list[Job] = []
-        """Those that wait for their host's turn."""
+        """The probes that have yet to be sent."""
         self._wait_without_witness = wait_without_witness
-        # By host: its origin and its delay.
+        # The witnesses are the first and the latest hosts to answer, each with origin and delay.
         self._first = {host_of(f"{origin}/"): (origin, 0.0) for origin in witnesses}
         self._latest: OrderedDict[str, tuple[str, float]] = OrderedDict()
         self._transfers: deque[Held] = deque()
         self._look_ups: deque[Held] = deque()
+        # A proof is the latest time at which transfers, or look-ups, are known to have worked.
         self._transfer_proof = self._look_up_proof = self._up_since = 0.0
 
         self._unanswered = 0
@@ -67,11 +70,11 @@ class Outages:
 
     @property
     def lacks_witness(self) -> bool:
-        """It met failures, and has no witness to tell whose they were."""
+        """The lane met failures, and has no witness to tell whose they were."""
         return any(not self._witnesses(by_name) for by_name in self._unjudged)
 
     def hold(self, visit: Visit, response: Response, now: float) -> bool:
-        """Take a failure that may be ours."""
+        """Holds the failure if an outage could explain it, and returns whether it did."""
         error = response.error
         if not (error and error.temporary) or len(response.body) > _MAX_HELD_BODY:
             return False
@@ -111,7 +114,7 @@ class Outages:
             self.down_since, self._probe_wait = now, _PROBE_WAIT[0]
 
     def verdicts(self, now: float) -> Iterator[tuple[Verdict, Held]]:
-        """On the held failures that can be judged by now. Asks for probes if others remain."""
+        """Yields the held failures that can be judged by now, and queues probes for the others."""
         for queue, proof in (
             (self._transfers, self._transfer_proof),
             (self._look_ups, self._look_up_proof),
@@ -125,7 +128,7 @@ class Outages:
             self._send_probes(now, to_all=self.down_since is not None)
 
     def prepare_probe(self, host: Host) -> None:
-        """The frontier may have forgotten the host's delay, and must forget its address."""
+        """Restores the delay of a forgotten host, and makes the probe test DNS as well."""
         _, delay = self._first.get(host.name) or self._latest.get(host.name) or ("", 0.0)
         host.delay = max(host.delay, delay)
         if host.looked_up_at < self._probes_sent_at:
@@ -171,7 +174,7 @@ class Outages:
         self.probes, self._unanswered, self._probes_ended_at = [], 0, now
 
     def _oldest_failure(self) -> float | None:
-        """Of those that a probe could decide."""
+        """The time of the oldest held failure that a probe could decide."""
         times = [self._transfers[0].failed_at] if self._transfers else []
         if self._look_ups and self._witnesses(by_name=True):
             times.append(self._look_ups[0].failed_at)

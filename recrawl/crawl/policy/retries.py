@@ -1,7 +1,9 @@
 """What follows a temporary failure: another attempt, a wait for the last call, or giving up.
 
 A server may be away for longer than all retries last. So the last attempt at one that is away or
-busy is *parked* until nothing else is left to fetch, and so are the pages of a failing host.
+busy is *parked* until the *last call*, the round that comes when nothing else is left to fetch. So
+are the pages of a host on which page after page fails. Each failed attempt is recorded as a
+setback, from which a later round learns the attempts used, the waits and what is parked.
 """
 
 from collections.abc import Callable
@@ -35,7 +37,7 @@ class Retries:
         self._record = record
 
     def note_page(self, host: Host, job: Job, detail: Detail, status: int | None) -> None:
-        """Keep the host's streak. At the last call, only silence can make us give a host up."""
+        """Counts the host's failures in a row. At the last call only silence counts as one."""
         host.refusals = host.refusals + 1 if status == 429 else 0
         has_failed = detail.temporary and detail.outcome != "ok"
         if not has_failed or (status and self._is_last_call):
@@ -44,16 +46,19 @@ class Retries:
             host.streak += 1
 
     def note_refused_probe(self, host: Host, job: Job, response: Response, now: float) -> None:
-        """Record a probe's Retry-After, so that later rounds keep it too. It costs no attempt."""
+        """Records a probe's Retry-After, so that later rounds keep it too. It costs no attempt."""
         self._record(_setback(host, job, judge_page(job.url, response), response.status, now, None))
 
     def postpone(
         self, host: Host, job: Job, detail: Detail, status: int | None, now: float
     ) -> bool:
-        """Whether the job, whose attempts count this one, gets another."""
+        """Queues or parks a job that has failed. Returns False if its result is final instead.
+
+        `job.attempts` includes the attempt that has just failed.
+        """
         if not detail.temporary:
             return False
-        # Under a rate limit it is chance which request is refused. That must not add up.
+        # Under a rate limit, chance picks the refused request. A page must not be lost to bad luck.
         is_chance = detail is Detail.RATE_LIMITED and host.refusals == 1
         if is_chance and job.attempts > 1 and job.free_retries < MAX_FREE_RETRIES:
             job, parks = (
@@ -78,7 +83,7 @@ class Retries:
         return True
 
     def park_host(self, host: Host, job: Job, now: float) -> bool:
-        """Whether the pages of a host that is stuck get another chance."""
+        """Parks the pages of a stuck host. Returns False at the last call, when it is too late."""
         if not self._is_last_call:
             self._record(_setback(host, job, Detail.HOST_DOWN, None, now, "host"))
             host.drop_pages()

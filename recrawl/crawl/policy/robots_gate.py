@@ -1,4 +1,9 @@
-"""Gets each origin's robots.txt before its pages, and applies it."""
+"""Gets each origin's robots.txt before its pages, and applies it.
+
+When a page needs rules that are missing or a day old, the page goes back to its host, which waits
+while robots.txt is requested like any other job. A redirect of robots.txt becomes a job of the host
+that it leads to, so that host's delay holds too. The rules are recorded for later rounds.
+"""
 
 from collections.abc import Callable
 from enum import Enum, auto
@@ -17,7 +22,7 @@ from recrawl.web.responses import Response, judge_robots
 from recrawl.web.urls import host_of, origin_of, path_of
 from schemas.tables import Robots
 
-MAX_STORED_RULES = 16_384
+MAX_STORED_RULES = 16_384  # Characters. Longer rules are requested again in each round.
 
 
 class Decision(Enum):
@@ -41,7 +46,7 @@ class RobotsGate:
         self._record = record
 
     def ask(self, host: Host, job: Job, now: float) -> Decision | Detail:
-        """Whether a page may be requested. A detail is its final result."""
+        """Decides whether a page may be requested. A `Detail` is the page's final result."""
         origin = origin_of(job.url)
         rules = host.rules.get(origin)
         if rules is None or not rules.holds(now):
@@ -59,7 +64,10 @@ class RobotsGate:
         return Decision.GRANTED if rules.matcher.permits(path_of(job.url)) else Detail.ROBOTS_BAN
 
     def reuse_rules(self, host: Host, job: Job, now: float) -> bool:
-        """Answer a redirected request from what we know. Many old domains may lead to one."""
+        """Uses the known rules of a redirect's target, if any, and returns whether it did.
+
+        The robots.txt of many old domains may redirect to that of one new domain.
+        """
         origin = origin_of(job.url)
         rules = host.rules.get(origin) if job.url == f"{origin}/robots.txt" else None
         if not (job.hops and rules and rules.holds(now) and not rules.failure):
@@ -68,7 +76,7 @@ class RobotsGate:
         return True
 
     def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
-        """The job's attempts count this one."""
+        """Follows a redirect, retries a failure or sets the rules. The attempt is counted."""
         failure = judge_robots(response)
         target = response.location(job.url) if response.is_redirect and not failure else None
         if target and is_excluded(host_of(target), self._excluded):
@@ -97,7 +105,7 @@ class RobotsGate:
         owner = self._frontier.host(host_of(f"{origin}/"))
         is_whole = rules.matcher.size <= MAX_STORED_RULES
         allow, disallow = rules.matcher if is_whole else ("", "")
-        reading = Robots(
+        row = Robots(
             origin=origin,
             host=owner.name,
             domain=domain_of(owner.name),
@@ -110,7 +118,7 @@ class RobotsGate:
             crawl_delay=rules.delay,
             sitemaps=rules.sitemaps,
         )
-        self._record(reading)
+        self._record(row)
         self._frontier.grant(owner, origin, rules)
         owner.awaits_robots = False
         self._frontier.reschedule(owner, now)

@@ -16,7 +16,10 @@ class BodyLimits(NamedTuple):
     archives: bool
 
     def for_body(self, response: Response, whole: int) -> tuple[int, bool]:
-        """By the headers: how many bytes to accept, and whether to keep them."""
+        """How many bytes to accept, judging by the headers, and whether to keep them.
+
+        `whole` is the limit for a file that is read whatever its type, and 0 for a page.
+        """
         if response.succeeded and (whole or response.may_be_html or self._wants(response)):
             return whole or self.max_bytes, True
         keeps = response.succeeded or self.archives  # Even a small file gets a fingerprint.
@@ -32,7 +35,7 @@ class BodyLimits(NamedTuple):
 
 
 class Body:
-    """SpooledTemporaryFile would do, but is slow to set up for each page."""
+    """A buffer that spills to a file. SpooledTemporaryFile is too slow to set up for each page."""
 
     def __init__(self, in_memory: int, scratch: Path) -> None:
         self._in_memory = self._room = in_memory
@@ -49,7 +52,7 @@ class Body:
             self._file.write(chunk)
 
     def take(self) -> bytes:
-        """All of it, which makes room for the next."""
+        """Returns the whole body, and empties the buffer for the next."""
         if self._file:
             self._file.seek(0)
             self._chunks.append(self._file.read())

@@ -1,4 +1,9 @@
-"""Takes a visit to its server and back: the look-up, the address's turn and the transfer."""
+"""Takes a visit to its server and back: the look-up, the address's turn and the transfer.
+
+Each call of `start` takes one of those steps. After a look-up, or when the address is not yet free,
+the visit ends without a response, and the crawler offers it again once the host is ready. With a
+proxy or `crawl.connect_to` there is only the transfer.
+"""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
@@ -76,7 +81,7 @@ class Client:
             self._fetch(visit, f"[{ip}]:" if ":" in ip else f"{ip}:")
 
     def wait(self, seconds: float) -> Iterator[Ending]:
-        """Work for up to that long, and yield the visits that have ended."""
+        """Works for up to that long, and yields the visits that have ended."""
         ended, self._ended = self._ended, []
         yield from ended
         if self._resolver.pending:
@@ -107,7 +112,7 @@ class Client:
         self._fetcher.start(request, visit)
 
     def _attend(self, allowed: float) -> None:
-        """Note if this process was frozen or busy for long enough to make transfers time out."""
+        """Notes if this process was frozen or busy for long enough to make transfers time out."""
         now = self._now()
         if now - self._attended_at > allowed + self._long_absence:
             self._absent_until = now
@@ -146,7 +151,7 @@ class Pacer:
         self._free_at: OrderedDict[str, float] = OrderedDict()
 
     def reserve(self, address: str, now: float) -> float:
-        """Book the address's next turn, and return its time."""
+        """Books the address's next turn, and returns its time."""
         if not self._gap:
             return now
         turn = max(now, self._free_at.pop(address, now))

@@ -1,4 +1,9 @@
-"""The one module that touches pycurl: many transfers at a time, each ending in a Response."""
+"""The one module that touches pycurl: many transfers at a time, each ending in a Response.
+
+`Fetcher` drives curl's multi interface from a selector. curl is given an address to connect to, and
+follows no redirect, so that every request passes through the crawler's politeness. For the same
+reason a transfer is aborted when curl would send it a second time on its own.
+"""
 
 import math
 import os
@@ -60,9 +65,9 @@ class Request(Struct, frozen=True):
 
 class Result(Struct, frozen=True):
     response: Response | None
-    """None if a kept connection turned out to be spoilt, which is nobody's failure."""
+    """None if a kept connection turned out to be broken, which is nobody's failure."""
     fallback: Fallback | None = None
-    """A way to ask that has not been tried, and may do better."""
+    """Another way to make the request, which has not been tried and may do better."""
     has_connected: bool = True
 
 
@@ -71,7 +76,10 @@ def curl_version() -> str:
 
 
 class Fetcher(Generic[T]):
-    """`confirm` is called just before each request goes out, and may raise an OSError."""
+    """Runs transfers, each with a tag of the caller's that comes back with its result.
+
+    `confirm` is called just before each request goes out. It stops the lane by raising an OSError.
+    """
 
     def __init__(
         self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None], reads_text: bool
@@ -103,7 +111,7 @@ class Fetcher(Generic[T]):
         self._multi.add_handle(transfer.curl)
 
     def wait(self, seconds: float) -> Iterator[tuple[T, Result]]:
-        """Work for up to that long, and yield what has ended, a body at a time."""
+        """Works for up to that long, and yields the transfers that have ended, one at a time."""
         if self._ended:
             seconds = 0
         elif self._timer is not None:
@@ -153,7 +161,7 @@ class Fetcher(Generic[T]):
 
 
 def _is_ordinary(request: Request) -> bool:
-    """Any other gets a handle of its own, so that no option or cookie lingers."""
+    """Only ordinary requests share handles, so that no special option or cookie lingers."""
     return request.cookies is None and not request.fallbacks
 
 
@@ -282,7 +290,7 @@ class _Transfer:
             return pycurl.PREREQFUNC_ABORT
         # When a kept connection dies, curl sends again at once, which would break the delay.
         self._sends += 1
-        self._head.clear()  # Of a proxy's tunnel.
+        self._head.clear()  # It may hold a proxy's answer to CONNECT.
         return pycurl.PREREQFUNC_OK if self._sends == 1 else pycurl.PREREQFUNC_ABORT
 
     def _receive(self, chunk: bytes) -> int | None:
@@ -301,7 +309,7 @@ class _Transfer:
         return None
 
     def _begin_body(self) -> int:
-        """Decide whether to keep the body. Returns how many bytes to accept."""
+        """Decides whether to keep the body. Returns how many bytes to accept."""
         response = self._response
         response.read_head(self._head)
         room, self._keeps_body = self._limits.for_body(response, self.request.whole)
@@ -309,7 +317,7 @@ class _Transfer:
 
 
 def _connection_allowance(transfers: int) -> int:
-    """Raise the limit on open files as far as needed. Returns how many connections may be open."""
+    """Raises the limit on open files as needed. Returns how many connections may be open."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     needed = 2 * transfers + _SPARE_FILES  # A socket each, and perhaps a file for the body.
     limit = needed + IDLE_CONNECTIONS

@@ -35,7 +35,7 @@ _OLD_TLS = ("protocol version", "unsupported protocol", "too small", "legacy")
 
 
 def detail_of(code: int, message: str, verify_result: int, response: Response) -> Detail | None:
-    """None where a browser would take the answer as whole."""
+    """The detail for a curl error, or None if a browser would take the answer as whole."""
     if code == _CERTIFICATE:
         return _CERTIFICATE_DETAILS.get(verify_result, Detail.TLS_CERTIFICATE)
     if code == _TLS and any(words in message for words in _OLD_TLS):

@@ -1,7 +1,8 @@
 """Looks up host names ahead of their requests.
 
-curl would resolve only ten at a time, could not tell a missing host from a failing resolver, and
-would connect before we had seen the address.
+Threads call the system's resolver. If this were left to curl, it would resolve only ten names at a
+time, could not tell a missing host from a failing resolver, and would connect before we had checked
+that the address is public.
 """
 
 import socket
@@ -30,7 +31,7 @@ def system_look_up(host: str) -> list[str]:
 
 
 class Resolver(Generic[T]):
-    """A look-up cannot be cancelled. One that takes too long is left to its daemon thread."""
+    """A pool of look-ups. One that times out cannot be cancelled, and is left to its thread."""
 
     def __init__(self, look_up: LookUp, allow_private: bool, timeout: float) -> None:
         self._look_up = look_up
@@ -63,7 +64,7 @@ class Resolver(Generic[T]):
             threading.Thread(target=self._serve, daemon=True).start()
 
     def answers(self, now: float) -> Iterator[tuple[T, list[str] | Detail]]:
-        """Those that have come in: the addresses that may be used, or why there is none."""
+        """Yields the tag of each finished look-up, with the usable addresses or the failure."""
         while not self._answers.empty():
             number, result = self._answers.get()
             self._unanswered -= 1

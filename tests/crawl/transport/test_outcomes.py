@@ -135,7 +135,7 @@ def test_each_answer_has_its_outcome(job, web):
 
 
 def test_the_timeout_ends_a_silence_and_a_body_that_drips(job, web):
-    """The client asks again if it was frozen for a third of the timeout, so a pause does no harm."""
+    """A busy machine does no harm, as the client asks again if it was frozen meanwhile."""
     web.pages |= {f"{A}/": stall, "http://b.example/": drip}
     job.crawl(list(web.pages), timeout=3, retries=0, accept_failures=True)
     assert job.sql("SELECT detail, len(links) FROM stored.pages ORDER BY url") == [

@@ -1,4 +1,8 @@
--- Chooses the next URLs among those that wait: the table `chosen`, and the view `next_reach`.
+-- Chooses the next URLs to fetch among those that discovery knows of.
+--
+-- `waiting` has the candidates, in order of merit. Each rule against traps and each limit then names
+-- itself in `held_by` of the URLs that it keeps out. The best of the rest become the table `chosen`,
+-- and the view `next_reach` is the table `reach` with those decisions.
 
 CREATE OR REPLACE TEMP TABLE fetched AS
 SELECT host, shape(url) AS shape, depth, count(*) AS urls, count_if(in_calendar) AS in_calendar
@@ -14,7 +18,8 @@ SET VARIABLE spent = (SELECT coalesce(sum(urls), 0)::BIGINT FROM spent);
 SET VARIABLE room =
     greatest(coalesce(getvariable('max_pages'), 1e15::BIGINT) - getvariable('spent'), 0);
 
--- Best first, in batches, if pages have scores, or have ranks and not all can be fetched.
+-- The best URLs go first, in batches, if pages have scores, or if they have ranks and a limit
+-- may leave some out. Otherwise a whole depth is chosen at once.
 SET VARIABLE is_best_first = getvariable('is_focused') OR (
     getvariable('priorities') = 'pagerank'
     AND coalesce(getvariable('max_pages'), getvariable('max_pages_per_host')) IS NOT NULL
@@ -43,7 +48,7 @@ ANTI JOIN stored.latest USING (url)
 LEFT JOIN priorities USING (url)
 WHERE NOT is_chosen;
 
--- Traps.
+-- Traps are parts of a site that make up URLs without end.
 
 UPDATE waiting SET held_by = 'max_repeats' WHERE most_repeats(url) > getvariable('max_repeats');
 
@@ -92,7 +97,7 @@ FROM (
     WHERE held_by IS NULL
 );
 
--- Limits.
+-- The limits on pages, for each host and in all.
 
 UPDATE waiting SET held_by = 'max_pages_per_host'
 WHERE place IN (

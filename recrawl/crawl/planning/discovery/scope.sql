@@ -8,7 +8,7 @@ SELECT site(host, domain) AS site FROM stored.urls
 UNION
 SELECT site(host, domain) FROM stored.latest WHERE depth = 0;
 
--- In English and German, in full or short.
+-- A pattern for the names of the months, in English and German, in full or shortened.
 CREATE OR REPLACE TEMP MACRO month_name() AS
 'jan(uary?)?|feb(ruary?)?|mar(ch)?|maerz|apr(il)?|ma[yi]|jun[ei]?|jul[yi]?|aug(ust)?|sep(t|tember)?'
 || '|o[ck]t(ober)?|nov(ember)?|de[cz](ember)?';
@@ -19,7 +19,7 @@ web.path_of(url)
     .regexp_replace('=[^&;]*', '=', 'g')
     .regexp_replace('(?i)[[:alnum:]]*\d[[:alnum:]]*|\b(' || month_name() || ')\b', '#', 'g');
 
--- It ends in a date, has one as a parameter, or has a number after the word "calendar".
+-- A URL is dated if it ends in a date, has one as a parameter, or has a number after "calendar".
 CREATE OR REPLACE TEMP MACRO is_dated(url) AS regexp_matches(
     web.path_of(url),
     '(?i)/((' || month_name() || ')[-/_])?(19|20|21)\d\d([-/_](\d\d?|' || month_name() || ')){0,2}'
@@ -31,7 +31,7 @@ CREATE OR REPLACE TEMP MACRO is_dated(url) AS regexp_matches(
 CREATE OR REPLACE TEMP MACRO most_repeats(url) AS
 regexp_extract_all(web.path_of(url), '[^/?&;]+').list_aggregate('histogram').map_values().list_max();
 
--- Of the pages to which a shorter way was found after they were fetched.
+-- The true depths of the pages to which a shorter way was found after they were fetched.
 CREATE OR REPLACE TEMP VIEW corrected_depths AS
 SELECT url, reach.depth
 FROM stored.reach
