@@ -39,6 +39,7 @@ def insert(path, line, before):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(600)  # It runs a whole file of tests.
 def test_the_workdirs_pass_their_tests_after_a_page_gets_new_columns(release):
     schemas = shutil.copytree(ROOT / "schemas", release.folder / "trial/schemas")
     columns = "    trial: int = 7\n    trial_list: list[str] = []\n"
