@@ -72,11 +72,12 @@ class Crawler:
         self._parser = parser
         self._record = record
         self.followed: set[bytes] = set()
-        # Every earlier request has ended by now, also those that a kill left unrecorded.
-        self.frontier = Frontier(source, lane, now if planned.number > 1 else 0.0, settings)
         # A lane without a witness leaves its failures to a later round, if it is one of several.
         wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
         self.outages = Outages(planned.witnesses[lane], wait)
+        # Every earlier request has ended by now, also those that a kill left unrecorded.
+        quiet_since = now if planned.number > 1 else 0.0
+        self.frontier = Frontier(source, lane, quiet_since, settings, self.outages.awaits_probe)
         self._retries = Retries(self.frontier, settings, planned.is_last_call, record)
         self._gate = RobotsGate(self.frontier, self._retries, self._excluded, record)
 

@@ -12,7 +12,7 @@ left is *resting*: it keeps its rules for a while, and is then forgotten.
 
 import math
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import count
 from typing import Protocol
@@ -41,13 +41,19 @@ class JobSource(Protocol):
 
 class Frontier:
     def __init__(
-        self, source: JobSource, lane: int, quiet_since: float, settings: CrawlSettings
+        self,
+        source: JobSource,
+        lane: int,
+        quiet_since: float,
+        settings: CrawlSettings,
+        awaits_probe: Callable[[str], bool],
     ) -> None:
         self.longest_delay = max(settings.max_crawl_delay, settings.delay)
         self._source = source
         self._lane = lane
         self._quiet_since = quiet_since
         self._settings = settings
+        self._awaits_probe = awaits_probe
         self._unopened = source.ranked_hosts()
         self._upcoming = next(self._unopened, None)
         self._opened_early: set[str] = set()
@@ -182,9 +188,9 @@ class Frontier:
                 len(self._resting) <= RESTING and self._rules_size < RULES_BUDGET / 2
             ):
                 break
-            # A host is forgotten only once its delay has passed.
+            # A host is kept until its delay has passed, and while a probe needs its address.
             name, oldest = self._resting.popitem(last=False)
-            if oldest.ready_at > now:
+            if oldest.ready_at > now or self._awaits_probe(name):
                 self._resting[name] = oldest
             else:
                 self._rules_size -= oldest.rules_size

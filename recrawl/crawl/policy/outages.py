@@ -127,6 +127,9 @@ class Outages:
         if since is not None and now >= max(since, self._probes_ended_at) + self._probe_wait:
             self._send_probes(now, to_all=self.down_since is not None)
 
+    def awaits_probe(self, name: str) -> bool:
+        return any(host_of(job.url) == name for job in self.probes)
+
     def prepare_probe(self, host: Host) -> None:
         """Restores the delay of a forgotten host, and makes the probe test DNS as well."""
         _, delay = self._first.get(host.name) or self._latest.get(host.name) or ("", 0.0)

@@ -5,9 +5,21 @@ from itertools import pairwise
 
 import pytest
 
+from recrawl.crawl.policy import frontier
 from recrawl.errors import TryAgain
 from recrawl.web.outcomes import Detail
-from tests.simulated.scripted import HANG_UP, HOUR, MINUTE, REFUSAL, SILENCE, Reply, redirect
+from tests.simulated.scripted import (
+    HANG_UP,
+    HOUR,
+    MINUTE,
+    OK,
+    REFUSAL,
+    SILENCE,
+    Reply,
+    in_turn,
+    redirect,
+    rules,
+)
 
 A, B = "http://a.example", "http://b.example"
 
@@ -63,6 +75,34 @@ def test_an_answer_to_an_earlier_request_is_no_proof(sim):
     sim.web.outage(5, 30 * MINUTE, HANG_UP)
     assert sim.one_round(urls) == dict.fromkeys(urls, "html")
     assert not sim.setbacks
+
+
+def test_a_request_that_an_outage_cut_off_costs_nothing_though_it_times_out_later(sim):
+    urls = sim.web.site(A, 1) + sim.web.site(B, 60)
+    sim.web.pages[f"{A}/robots.txt"] = in_turn(SILENCE, OK)
+    sim.web.outage(2, 10, HANG_UP)
+    assert sim.one_round(urls) == dict.fromkeys(urls, "html")
+    assert (len(sim.pauses), sim.setbacks) == (1, [])
+
+
+def test_an_outage_does_not_add_to_a_host_s_failures_in_a_row(sim):
+    urls = sim.web.site(A, 20)
+    sim.web.pages |= dict.fromkeys(urls[:4], Reply(500))  # A fifth would park the host.
+    sim.web.outage(1, 10 * MINUTE, HANG_UP)
+    assert Counter(sim.one_round(urls, retries=0).values()) == {"server_error": 4, "html": 16}
+
+
+@pytest.mark.parametrize(("limit", "value"), [("RESTING", 0), ("RULES_BUDGET", 1500)])
+def test_witnesses_are_probed_though_the_lane_has_no_room_to_keep_them(
+    sim, monkeypatch, limit, value
+):
+    monkeypatch.setattr(frontier, limit, value)
+    urls = sim.web.site(A, 100)
+    sim.web.pages[f"{A}/robots.txt"] = rules("Disallow: /" + "x" * 1000)
+    sim.web.away(A, 10, 5 * MINUTE, HANG_UP)
+    assert sim.one_round(urls, witnesses=[B, "http://c.example"], last_call=True)
+    assert len(sim.web.look_up_times) < 2 * len(sim.web.log)
+    assert {"b.example", "c.example"} <= sim.web.by_host().keys()
 
 
 def test_one_silent_witness_is_no_outage(sim):

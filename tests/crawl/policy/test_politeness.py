@@ -41,10 +41,10 @@ def test_the_longest_queue_goes_first(sim):
 
 
 def test_of_the_hosts_that_are_ready_the_longest_queue_goes_first(sim):
-    """While the one connection serves a slow page, both other hosts become ready."""
+    """While the one connection serves a slow page, the other hosts become ready, A first."""
     slow = sim.web.site("http://slow.example", 1)
     sim.web.pages["http://slow.example/robots.txt"] = Reply(404, seconds=20)
-    sim.one_round(sim.web.site(A, 3) + sim.web.site(B, 6) + slow, connections=1)
+    sim.one_round(sim.web.site(A, 3) + sim.web.site(B, 6, crawl_delay=5) + slow, connections=1)
     assert sim.web.requested()[:2] == [f"{B}/0", f"{A}/0"]
 
 
@@ -92,6 +92,17 @@ def test_retry_after_keeps_us_from_the_whole_host_up_to_a_cap(sim, reply, wait):
     urls = sim.web.site(A, 3, in_turn(reply, OK))
     assert sim.one_round(urls) == dict.fromkeys(urls, "html")
     assert sim.web.gaps(A)[1] == wait
+
+
+def test_probes_keep_the_delay_of_a_witness_that_the_lane_has_forgotten(sim, monkeypatch):
+    monkeypatch.setattr(frontier, "RESTING", 0)
+    urls = sim.web.site(A, 1, crawl_delay=40) + sim.web.site(B, 200)
+    urls += sim.web.site("http://c.example", 80)  # When it is done, the lane forgets A.
+    for origin in (A, B, "http://c.example"):
+        sim.web.away(origin, 2 * MINUTE, 10 * MINUTE, HANG_UP)
+    sim.one_round(urls)
+    assert len(sim.web.gaps(A)) > 5
+    assert min(sim.web.gaps(A)) >= 40
 
 
 def test_retry_after_may_be_a_date(sim):
