@@ -41,11 +41,10 @@ def test_the_longest_queue_goes_first(sim):
 
 
 def test_of_the_hosts_that_are_ready_the_longest_queue_goes_first(sim):
-    """While the one connection serves a slow page, the other hosts become ready, A first."""
-    slow = sim.web.site("http://slow.example", 1)
-    sim.web.pages["http://slow.example/robots.txt"] = Reply(404, seconds=20)
-    sim.one_round(sim.web.site(A, 3) + sim.web.site(B, 6, crawl_delay=5) + slow, connections=1)
-    assert sim.web.requested()[:2] == [f"{B}/0", f"{A}/0"]
+    """While the one connection serves a slow page, A and B become ready. A has waited longer."""
+    slow = sim.web.site("http://slow.example", 1, Reply(seconds=20))
+    sim.one_round(sim.web.site(A, 3, crawl_delay=5) + sim.web.site(B, 6) + slow, connections=1)
+    assert sim.web.requested()[:4] == [f"{B}/0", *slow, f"{B}/1", f"{A}/0"]
 
 
 def test_hosts_that_share_an_address_take_turns_over_all_lanes(sim):
