@@ -26,10 +26,10 @@ from benchmarks.measure import (
     rows,
     write_list,
 )
-from recrawl.crawl.state.sealing import write_sealed
 from recrawl.search.engine import Engine
 from recrawl.search.server import application
 from recrawl.storage import database
+from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
 from schemas.tables import Page, columns
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from recrawl.crawl.state.sealing import write_sealed
 from recrawl.storage import database
+from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
 from schemas.tables import TABLES, columns
 

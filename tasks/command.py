@@ -15,6 +15,7 @@ from recrawl.errors import EXPECTED
 from recrawl.runs.history import Worker
 from recrawl.runs.kinds import last_request
 from recrawl.runs.request import Request
+from recrawl.storage import views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
@@ -89,7 +90,11 @@ class Command(Task):
         self.processes.lock.release()
         for stage in stages:
             yield task_for(stage, workdir, self.run_id)
-        print(self.summary(Run.load(workdir)), flush=True)
+        self.conclude(Run.load(workdir))
+
+    def conclude(self, run: Run) -> None:
+        views.update(run)  # Even with nothing to do, as after a move or an upgrade.
+        print(self.summary(run), flush=True)
 
 
 class NetworkCommand(Command):
@@ -107,4 +112,4 @@ def _on_already_done(task: Command) -> None:
     task.prepare_messages()
     run = Run.load(task.request().workdir)
     log.info("Nothing to do in %s. The %s is up to date.", run.workdir.root, task.subject(run))
-    print(task.summary(run), flush=True)
+    task.conclude(run)

@@ -158,8 +158,8 @@ class _Story:
             __package__,
             "why.sql",
             url=self._url,
-            merge_redirects=settings.redirects == "merge",
-            cross_site_only=settings.links == "cross-site",
+            redirects=settings.redirects,
+            links=settings.links,
         )
         fates = self._db.execute("FROM fates").fetchall()
         if not fates:

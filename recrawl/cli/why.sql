@@ -1,19 +1,19 @@
 -- What became of one page's links, by the rules of graph/edges.sql.
--- Variables: url, merge_redirects, cross_site_only.
+-- Variables: url, and the settings redirects and links.
 
 CREATE TEMP TABLE source AS FROM stored.settled WHERE url = getvariable('url');
 CREATE TEMP TABLE targets AS SELECT unnest(links) AS url FROM source;
 
 CREATE TEMP TABLE folds AS
 SELECT url, final_url FROM redirects SEMI JOIN targets USING (url)
-WHERE getvariable('merge_redirects') AND kind = 'http' AND ending = 'ok';
+WHERE getvariable('redirects') = 'merge' AND kind = 'http' AND ending = 'ok';
 
 CREATE TEMP VIEW fates AS
 FROM (
     SELECT
         CASE
             WHEN nodes.url = getvariable('url') THEN 'to itself'
-            WHEN getvariable('cross_site_only') AND nodes.domain = (SELECT domain FROM source)
+            WHEN getvariable('links') = 'cross-site' AND nodes.domain = (SELECT domain FROM source)
                 THEN 'within its domain'
             WHEN nodes.url IS NOT NULL THEN 'kept as edges'
             WHEN pages.outcome IN ('ok', 'redirect') THEN 'external, left out by network.* settings'

@@ -42,13 +42,11 @@ BUILD_GRAPH = Stage(
 
 
 def _write_tables(db: database.Connection, run: Run) -> None:
-    settings = run.settings.network
+    settings = run.settings.for_stage("graph")
     log.info("Numbering the nodes")
-    merge, list_only = settings.redirects == "merge", settings.nodes == "list"
-    database.run_script(db, __package__, "nodes.sql", merge_redirects=merge, list_only=list_only)
+    database.run_script(db, __package__, "nodes.sql", **settings)
     tables.write_part(db, run.workdir, "nodes", store.PART, "FROM numbered")
     log.info("Turning links into edges")
-    cross_site_only = settings.links == "cross-site"
-    database.run_script(db, __package__, "edges.sql", cross_site_only=cross_site_only)
+    database.run_script(db, __package__, "edges.sql", **settings)
     tables.write_part(db, run.workdir, "edges", store.PART, "FROM distinct_edges")
     tables.write_part(db, run.workdir, "funnel", store.PART, "FROM graph_funnel")

@@ -1,5 +1,5 @@
 -- Turns links into edges, and counts every URL and link that the graph keeps or drops.
--- Runs after nodes.sql, once the nodes are stored. Variable: cross_site_only.
+-- Runs after nodes.sql, once the nodes are stored. It has the same variables.
 
 -- Each URL that stands for a node: the node's own, and those of the redirects folded into it.
 CREATE TEMP TABLE own_names AS
@@ -7,7 +7,7 @@ SELECT
     md5_number(url) AS hash,
     hash(url) AS quick_hash,
     id::UINTEGER AS id,
-    if(getvariable('cross_site_only'), min(id) OVER (PARTITION BY domain), NULL)::UINTEGER AS site
+    if(getvariable('links') = 'cross-site', min(id) OVER (PARTITION BY domain), NULL)::UINTEGER AS site
 FROM stored.nodes;
 
 CREATE TEMP TABLE folded_names AS

@@ -1,18 +1,18 @@
 -- Decides which answered URLs are nodes, and numbers them.
--- Variables: merge_redirects, list_only.
+-- The variables are the settings of network.*.
 --
 -- From here on a URL is known by its 128-bit hash. Joins on the URLs themselves spill many times more.
 
 CREATE TEMP TABLE folds AS
 SELECT md5_number(url) AS hash, hash(url) AS quick_hash, md5_number(final_url) AS final_hash
 FROM redirects
-WHERE getvariable('merge_redirects') AND kind = 'http' AND ending = 'ok';
+WHERE getvariable('redirects') = 'merge' AND kind = 'http' AND ending = 'ok';
 
 CREATE TEMP VIEW answered AS
 SELECT
     *,
-    getvariable('merge_redirects') AND outcome = 'redirect' AS folded,
-    getvariable('list_only') AND NOT on_list AS unlisted
+    getvariable('redirects') = 'merge' AND outcome = 'redirect' AS folded,
+    getvariable('nodes') = 'list' AND NOT on_list AS unlisted
 FROM stored.settled
 WHERE outcome IN ('ok', 'redirect');
 

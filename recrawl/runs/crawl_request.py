@@ -108,7 +108,6 @@ class CrawlRequest:
             and (self.urls is None or digest(self.urls) in run.source.sha256)
             and (self.previous is None or str(self.previous.root) == run.manifest.previous)
             and all(stage.is_done(run) for stage in _stages(run))
-            and views.receipt(self.workdir).holds()
             and not (_damaged_outputs(run) or reopening.damaged_parts(self.workdir))
         )
 

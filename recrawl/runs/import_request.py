@@ -65,7 +65,6 @@ class ImportRequest:
             and run.source.fingerprint == self.source.fingerprint
             and not history.changes(run.manifest, self.given)
             and _is_imported(run)
-            and views.receipt(self.workdir).holds()
         )
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:

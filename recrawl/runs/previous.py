@@ -64,7 +64,7 @@ def _copy(run: Run) -> None:
         workdir.scratch("previous") as scratch,
         database.connect(scratch, settings.database.memory_limit) as db,
     ):
-        views.use(db, old.workdir)
+        views.borrow(db, old.workdir)
         keeps = {"is_enough": not lacks, "keeps_text": settings.crawl.store_text}
         database.run_script(
             db, __package__, "previous.sql", **keeps, is_scored=settings.focus.is_on

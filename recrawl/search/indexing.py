@@ -30,7 +30,7 @@ def _build(run: Run) -> None:
     scores = analysis.columns(run.workdir, "pagerank")["pagerank"]
     memory = _sql_memory(settings.database.memory_limit, len(scores))
     with run.workdir.scratch("index") as scratch, database.connect(scratch, memory) as db:
-        views.use(db, run.workdir)
+        views.use(db, run)
         log.info("Gathering anchor texts and media")
         documents = Documents(db, scores, settings.search.languages.split(","))
         shards = min(math.ceil(documents.candidates / _PAGES_PER_SHARD), _MAX_SHARDS) or 1

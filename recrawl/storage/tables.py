@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from checkpoints.checksums import publish_sealed
 from checkpoints.publish import publishing
 from recrawl.storage.database import Connection, SqlError, input_file, literal
 from recrawl.storage.workdir import EMPTY_PART, Workdir
@@ -23,6 +24,20 @@ def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: s
     """Publish a query's rows, in their order, as one file of a stored table."""
     with publishing(workdir.part(table, part)) as draft:
         write_rows(db, table, query, draft)
+
+
+def write_sealed(
+    db: Connection, workdir: Workdir, table: str, part: str, query: str, scratch: Path
+) -> None:
+    """Publish a part that never changes again, and so has its checksum in its name."""
+    draft = scratch / f"{table}-{part}.draft"
+    write_rows(db, table, query, draft, PAGES_PER_GROUP)
+    publish_sealed(draft, workdir.part(table, part))
+
+
+def ensure_empty_part(db: Connection, workdir: Workdir, table: str) -> None:
+    if not workdir.part(table, EMPTY_PART).exists():
+        write_part(db, workdir, table, EMPTY_PART, _no_rows(table))
 
 
 def write_rows(
@@ -39,11 +54,9 @@ def write_rows(
 
 def select_all(db: Connection, workdir: Workdir, table: str) -> str:
     """A query for all rows of a table, with today's columns."""
-    nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items())
-    no_rows, empty = f"SELECT {nulls} LIMIT 0", workdir.part(table, EMPTY_PART)
-    parts = [empty] * empty.exists() + workdir.parts(table)
-    if empty not in parts:
-        write_part(db, workdir, table, EMPTY_PART, no_rows)
+    no_rows, empty = _no_rows(table), workdir.part(table, EMPTY_PART)
+    if not (parts := [empty] * empty.exists() + workdir.parts(table)):
+        return no_rows  # The release that made the workdir did not have this table.
     files = f"{literal(f'{glob.escape(str(empty.parent))}/*.parquet')}, hive_partitioning = false"
     # Matching by name opens every file for every query, so it is kept for the tables that need it.
     if not any(_has_other_columns(db, part, no_rows) for part in parts):
@@ -62,6 +75,11 @@ def with_defaults(table: str, prefix: str = "") -> str:
             value = f"coalesce({value}, {default!r})"  # SQL spells these as Python does.
         selected.append(f'{value} AS "{field.name}"')
     return ", ".join(selected)
+
+
+def _no_rows(table: str) -> str:
+    nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items())
+    return f"SELECT {nulls} LIMIT 0"
 
 
 def _has_other_columns(db: Connection, part: Path, query: str) -> bool:

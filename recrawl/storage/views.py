@@ -30,23 +30,27 @@ _SCRIPTS = ("urls.sql", "views.sql")
 def connect(run: Run, spill: Path) -> Iterator[Connection]:
     """A database in memory with the workdir's views, for a stage."""
     with database.connect(spill, run.settings.database.memory_limit) as db:
-        use(db, run.workdir)
+        use(db, run)
         yield db
 
 
 @contextmanager
 def session(run: Run) -> Iterator[Connection]:
     """The same for a reader, who holds no lock and may not be allowed to write to the workdir."""
-    folder = None
-    if os.access(run.workdir.root, os.W_OK):
-        update(run)
-        folder = run.workdir.checkpoints
+    update(run)
+    folder = run.workdir.checkpoints if _is_writable(run.workdir) else None
     with TemporaryDirectory(prefix="query-", dir=folder) as spill, connect(run, Path(spill)) as db:
         yield db
 
 
-def use(db: Connection, workdir: Workdir) -> None:
+def use(db: Connection, run: Run) -> None:
     """Gives a database the views. Only temporary tables can be made beside them."""
+    update(run)
+    borrow(db, run.workdir)
+
+
+def borrow(db: Connection, workdir: Workdir) -> None:
+    """The same for another run's workdir, to which nothing is written."""
     if receipt(workdir).holds():  # Attaching is many times faster than defining.
         db.execute(f"ATTACH {database.literal(workdir.own_views)} AS crawl (READ_ONLY); USE crawl")
     else:
@@ -62,8 +66,13 @@ def create(db: Connection, workdir: Workdir) -> None:
 
 
 def update(run: Run) -> None:
-    """Write crawl.duckdb if it is missing, outdated or points at the workdir's former place."""
+    """Writes crawl.duckdb if it is missing, outdated or points at the workdir's former place.
+
+    That is no work of a task's: it needs no run, and leaves the workdir's version as it is.
+    """
     workdir = run.workdir
+    if not _is_writable(workdir) or receipt(workdir).holds():
+        return
     workdir.checkpoints.mkdir(exist_ok=True)
     with locked(workdir.checkpoints / "views.lock"):
         if not receipt(workdir).holds():
@@ -87,6 +96,10 @@ def _definition() -> str:
     return hashlib.sha256(repr((scripts, stored)).encode()).hexdigest()
 
 
+def _is_writable(workdir: Workdir) -> bool:
+    return os.access(workdir.root, os.W_OK)
+
+
 def _write(workdir: Workdir, memory_limit: int) -> None:
     with workdir.scratch("views") as scratch, publishing(workdir.database_file) as draft:
         # Built in scratch, where a kill cannot leave a write-ahead log beside the draft.
@@ -94,6 +107,8 @@ def _write(workdir: Workdir, memory_limit: int) -> None:
         with database.connect(scratch, memory_limit) as db:
             db.execute(f"ATTACH {database.literal(built)} AS crawl (STORAGE_VERSION 'v1.0.0')")
             db.execute("USE crawl")
+            for table in TABLES:
+                tables.ensure_empty_part(db, workdir, table)
             create(db, workdir)
         with publishing(workdir.own_views) as copy:
             shutil.copyfile(built, copy)

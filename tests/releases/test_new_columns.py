@@ -1,4 +1,4 @@
-"""A table can get a column without a migration."""
+"""A table can get a column, and a workdir a table, without a migration."""
 
 import os
 import shutil
@@ -40,12 +40,13 @@ def insert(path, line, before):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)  # It runs a whole file of tests.
-def test_the_workdirs_pass_their_tests_after_a_page_gets_new_columns(release):
+def test_the_workdirs_pass_their_tests_with_new_columns_and_a_new_table(release):
     schemas = shutil.copytree(ROOT / "schemas", release.folder / "trial/schemas")
     columns = "    trial: int = 7\n    trial_list: list[str] = []\n"
     insert(schemas / "tables.py", columns, before="    hops: int = 0\n")
     nested = "    trial: str | None = None\n"
     insert(schemas / "tables.py", nested, before="\n\nclass Page(")
+    insert(schemas / "tables.py", '    "trial": Node,\n', before='    "nodes": Node,\n')
     insert(schemas / "views.sql", ", trial, trial_list\n", before="FROM (\n    SELECT * REPLACE")
 
     tests = [ROOT / "tests/releases/test_workdirs.py", f"--basetemp={release.folder / 'tests'}"]

@@ -19,7 +19,7 @@ from recrawl.runs.kinds import last_request
 from recrawl.search import indexing
 from recrawl.storage import views
 from tests.crawl.lane.test_content import archived
-from tests.driving import carry_out, new_worker, run_luigi
+from tests.driving import carry_out, new_worker, run_luigi, slow
 from tests.releases.make import QUERY, WHY, WORKDIRS
 from tests.releases.web import LISTED, PAGES, A, serve_on
 
@@ -53,8 +53,24 @@ def test_every_view_has_its_columns_and_rows(release, name):
 @pytest.mark.parametrize("name", ["finished", "refresh", "import"])
 def test_a_finished_workdir_has_nothing_to_do(release, name):
     run = release.job(name).run
-    assert summary(run) + "\n" == release.said(name)["summary"]
     assert last_request(run.workdir.root, {}).is_fulfilled("a later run")
+    assert summary(run) + "\n" == release.said(name)["summary"]
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [("finished", "BuildIndex"), slow("import", "ImportNetwork"), slow("refresh", "BuildNetwork")],
+)
+def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, name, task):
+    workdir = release.job(name).workdir
+    stored = workdir.manifest_file.read_bytes()
+    result = run_luigi("--workdir", name, cwd=release.folder, task=task)
+    assert result.stderr.startswith("Nothing to do"), result.stderr
+    assert workdir.manifest_file.read_bytes() == stored
+    with duckdb.connect(workdir.database_file, read_only=True) as db:
+        assert len(db.sql("FROM nodes").fetchall()) == len(
+            release.said(name)["views"]["nodes"]["rows"]
+        )
 
 
 def test_the_analysis_the_index_and_the_export_are_kept(release, capsys):
@@ -127,7 +143,10 @@ def test_new_rows_join_the_old(release, web):
 def test_a_refresh_of_it_equals_the_release_s_own(release, web):
     serve_on(web, edition=2)
     given = {"depth": 1, "store_text": True, "network_redirects": "merge"}
-    job = release.job("new").build(previous=release.folder / "finished", **given)
+    old = release.folder / "finished"
+    files = {path: path.stat().st_mtime_ns for path in old.rglob("*")}
+    job = release.job("new").build(previous=old, **given)
+    assert {path: path.stat().st_mtime_ns for path in old.rglob("*")} == files
     changed = ("nodes", "edges", "links", "texts", "page_changes", "edge_changes")
     assert_views_are_as_released(job, release.said("refresh"), *changed)
     assert job.sql("SELECT count(*) FROM pages WHERE status = 304")[0][0] > len(LISTED) / 2

@@ -15,6 +15,7 @@ from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.exchange.importing import IMPORT_GRAPH
 from recrawl.lists.stage import READ_LIST
 from recrawl.runs.crawl_request import STAGES
+from recrawl.runs.kinds import REQUESTS
 from recrawl.runs.previous import READ_PREVIOUS
 from recrawl.search import indexing
 from recrawl.storage.run import Run
@@ -81,7 +82,8 @@ def test_a_new_setting_outdates_nothing_until_it_is_used(built, monkeypatch):
 
 
 def test_each_stage_that_a_setting_names_exists():
-    stages = [*STAGES, IMPORT_GRAPH, *analysis.STAGES, *indexing.STAGES]
+    of_sources = [stage for request in REQUESTS.values() for stage in request.stages]
+    stages = [*of_sources, IMPORT_GRAPH, *analysis.STAGES, *indexing.STAGES]
     named = {name for setting in settings.DECLARED.values() for name in setting.redoes}
     assert named - {stage.name for stage in stages} == {"discovery"}
 

@@ -5,8 +5,7 @@ import time
 from pathlib import Path
 
 from recrawl.crawl.planning import reopening
-from recrawl.crawl.state import sealing
-from recrawl.storage import database
+from recrawl.storage import database, tables
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
 
@@ -27,7 +26,7 @@ def carry_over(db: database.Connection, run: Run, scratch: Path) -> bool:
     )
     [(urls,)] = db.execute("SELECT count(*) FROM recent").fetchall()
     if urls:
-        sealing.write_sealed(
+        tables.write_sealed(
             db, run.workdir, "pages", f"recent-{time.time_ns()}", "FROM recent", scratch
         )
         log.info("Keeping %s within crawl.max_age", counted(urls, "URL"))

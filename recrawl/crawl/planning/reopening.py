@@ -16,9 +16,8 @@ from typing import Any
 from checkpoints.checksums import is_intact
 from recrawl import terminal
 from recrawl.crawl.policy import cookie_loops
-from recrawl.crawl.state import sealing
 from recrawl.settings import DECLARED
-from recrawl.storage import database, views
+from recrawl.storage import database, tables, views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import Detail
@@ -92,5 +91,5 @@ def _void(db: database.Connection, workdir: Workdir, query: str, scratch: Path) 
     )
     [(rows,)] = db.execute("SELECT count(*) FROM voided").fetchall()
     if rows:
-        sealing.write_sealed(db, workdir, "reopened", str(time.time_ns()), "FROM voided", scratch)
+        tables.write_sealed(db, workdir, "reopened", str(time.time_ns()), "FROM voided", scratch)
     return int(rows)

@@ -7,11 +7,9 @@ journal is removed only once its Parquet file is in place, so a kill in between 
 from pathlib import Path
 
 from checkpoints import journal
-from checkpoints.checksums import publish_sealed
 from recrawl.crawl.state import warc
 from recrawl.storage import database, tables
 from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
 from schemas.tables import TABLES, sql_type
 
 _LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
@@ -34,16 +32,8 @@ def seal(run: Run, path: Path, scratch: Path) -> None:
         )
         memory_limit = max(run.settings.database.memory_limit, _LEAST_MEMORY)
         with database.connect(scratch, memory_limit, threads="1") as db:
-            write_sealed(db, run.workdir, table, part, query, scratch)
+            tables.write_sealed(db, run.workdir, table, part, query, scratch)
     path.unlink()
-
-
-def write_sealed(
-    db: database.Connection, workdir: Workdir, table: str, part: str, query: str, scratch: Path
-) -> None:
-    draft = scratch / f"{table}-{part}.draft"
-    tables.write_rows(db, table, query, draft, tables.PAGES_PER_GROUP)
-    publish_sealed(draft, workdir.part(table, part))
 
 
 def recover(run: Run) -> None:

@@ -68,7 +68,7 @@ def import_graph(run: Run) -> None:
         num_nodes, has_urls, in_key_order = _shape(db, source)
 
         store.discard(workdir, IMPORT_GRAPH.receipt(run))
-        views.use(db, workdir)
+        views.use(db, run)
         tables.write_part(db, workdir, "nodes", store.PART, f"FROM all_nodes({num_nodes})")
         tables.write_part(db, workdir, "edges", store.PART, "FROM distinct_edges")
         [(num_edges,)] = db.execute("SELECT count(*) FROM edges").fetchall()
@@ -93,7 +93,7 @@ def _are_files_at_hand(run: Run) -> bool:
 
 IMPORT_GRAPH = Stage(
     name="import",
-    task="ImportNetwork",
+    task="ImportNetwork",  # Its request runs it, without a task of its own.
     logic=1,
     make=import_graph,
     inputs=lambda run: run.source.fingerprint,

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
-from recrawl.crawl.state import sealing
-from recrawl.storage import database
+from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
@@ -47,7 +46,7 @@ def advance(db: Connection, run: Run, scratch: Path) -> bool:
     database.run_script(db, __package__, "choose.sql")
     steps = [int(part.name.split(".")[0].rpartition("-")[2]) for part in run.workdir.parts("reach")]
     name = f"{rules.key(run)}-{max(steps, default=0) + 1:06}"
-    sealing.write_sealed(db, run.workdir, "reach", name, "FROM next_reach", scratch)
+    tables.write_sealed(db, run.workdir, "reach", name, "FROM next_reach", scratch)
     tidy(run)
     [(urls, least, most)] = db.execute(
         "SELECT count(*), min(depth), max(depth) FROM chosen"
