@@ -1,6 +1,7 @@
 """Writes what a crawl of a generated web would have stored. synthetic.sql describes that web."""
 
 import random
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -23,26 +24,29 @@ class Truth(msgspec.Struct):
     edges: int
 
 
-def generate(folder: Path, pages: int) -> Truth:
-    """urls.txt, and the sealed parts in `fetched`. What an earlier call made there is kept."""
+def generate(folder: Path, pages: int, *variants: str) -> Truth:
+    """urls.txt, and the sealed parts in `fetched`. What an earlier call made there is kept.
+
+    Each variant is a further script, which replaces some of the macros.
+    """
     record = folder / "truth.json"
     if record.exists():
         return msgspec.json.decode(record.read_bytes(), type=Truth)
     folder.mkdir(parents=True, exist_ok=True)
     with database.connect(folder, 2**31) as db:
-        database.run_script(db, __package__, "synthetic.sql", pages=pages, words=_words())
-        database.write_lines(db, f"SELECT url_of(n) FROM crawled(0, {pages})", folder / "urls.txt")
+        _define(db, pages, variants)
+        database.write_lines(db, f"FROM listed_urls(0, {pages})", folder / "urls.txt")
         truth = Truth(pages, *db.execute("FROM truth").fetchall()[0])
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(partial(_write_parts, folder, pages), range(2)))
+        list(pool.map(partial(_write_parts, folder, pages, variants), range(2)))
     record.write_bytes(msgspec.json.encode(truth))
     return truth
 
 
-def _write_parts(folder: Path, pages: int, lane: int) -> None:
+def _write_parts(folder: Path, pages: int, variants: Sequence[str], lane: int) -> None:
     fetched = Workdir(folder / "fetched")
     with database.connect(folder, 2**31, threads="1") as db:
-        database.run_script(db, __package__, "synthetic.sql", pages=pages, words=_words())
+        _define(db, pages, variants)
         for table, size in _PAGES_PER_PART.items():
             (fetched.tables / table).mkdir(parents=True, exist_ok=True)
             nulls = ", ".join(f'NULL AS "{name}"' for name in columns(TABLES[table]))
@@ -50,6 +54,11 @@ def _write_parts(folder: Path, pages: int, lane: int) -> None:
                 rows = f"FROM {_MACROS[table]}({first}, {min(first + size, pages)})"
                 query = f"{rows} UNION ALL BY NAME (SELECT {nulls} LIMIT 0)"
                 write_sealed(db, fetched, table, f"00000-{first:010}", query, folder)
+
+
+def _define(db: database.Connection, pages: int, variants: Sequence[str]) -> None:
+    for script in ("synthetic.sql", *variants):
+        database.run_script(db, __package__, script, pages=pages, words=_words())
 
 
 def _words() -> list[str]:

@@ -42,8 +42,12 @@ SELECT
     END AS targets
 FROM (SELECT range * 1000003 % getvariable('pages') AS n FROM range(first, last));
 
-CREATE MACRO page_rows(first, last) AS TABLE
+CREATE MACRO listed_urls(first, last) AS TABLE SELECT url_of(n) FROM crawled(first, last);
+
+CREATE MACRO tidy_rows(first, last) AS TABLE
 SELECT
+    n,
+    home,
     url_at(home, n) AS url,
     host_at(home) AS host,
     domain_at(home) AS domain,
@@ -78,8 +82,15 @@ SELECT
     0 AS depth,
     if(status = 200, md5(url), NULL) AS fingerprint,
     false AS noindex,
-    false AS nofollow
+    false AS nofollow,
+    if(status = 200, bytes * 4, NULL) AS size,
+    if(status = 200, hash(n, 1) >> 1, NULL) AS word_sketch,
+    if(status = 200, hash(n, 2) >> 1, NULL) AS number_sketch,
+    if(status = 200 AND n % 3 > 0, url, NULL) AS canonical_url,
+    0 AS password_fields
 FROM crawled(first, last);
+
+CREATE MACRO page_rows(first, last) AS TABLE FROM tidy_rows(first, last);
 
 CREATE MACRO robots_rows(first, last) AS TABLE
 SELECT

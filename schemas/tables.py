@@ -39,6 +39,20 @@ class Content(Struct):
     media: list[Media] = []
 
 
+class Excerpt(Struct):
+    """What a small page, or the answer to a made-up URL, shows and does."""
+
+    text: str
+    """The start of its visible text."""
+    length: int
+    """The characters of all its visible text, with scripts turned on."""
+    scripts: str | None
+    """The sources of its scripts, with spaces between them. None if it has no script at all."""
+    has_form: bool
+    script_target: str | None
+    """Where a script sends every visitor."""
+
+
 class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     """The result for a URL. Each settled URL has one row that is not reopened."""
 
@@ -83,6 +97,15 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     content: Content | None = None
     reused: str | None = None
     """`not_modified`, `recent` or `stale`, if what the page says is in its `Previous` row."""
+    canonical_url: str | None = None
+    size: int | None = None
+    """The bytes of an HTML page after decompression. Version 1 stored none of these."""
+    word_sketch: int | None = None
+    number_sketch: int | None = None
+    password_fields: int = 0
+    excerpt: Excerpt | None = None
+    check_kind: str | None = None
+    """`made_up`, `https_twin`, `script_target` or `short_link`, if a check asked for it."""
 
 
 class Previous(Page, kw_only=True):
@@ -197,6 +220,51 @@ class Depth(Struct):
     depth: int
 
 
+class DueCheck(Struct):
+    """A check that the crawl's latest step of checks has chosen."""
+
+    url: str
+    host: str
+    domain: str
+    hops: int
+    depth: int
+    check_kind: str
+    links: int | None
+    """For a short link, the number of pages that link to it."""
+
+
+class Alias(Struct):
+    """A URL that stands for another's page."""
+
+    url: str
+    page_url: str | None
+    """None for a redirect that leads to no page."""
+    evidence: str
+    on_list: bool
+
+
+class LinkAlias(Struct):
+    """The same for the target of a link that was not requested as a page."""
+
+    url: str
+    page_url: str
+    evidence: str
+
+
+class Suspect(Struct):
+    url: str
+    kind: str
+    evidence: str
+    is_dropped: bool
+
+
+class Tally(Struct):
+    """A count that the summary shows. identity/tallies.sql has their names."""
+
+    name: str
+    count: int
+
+
 class Node(Struct):
     """A node of the network. Only an imported node may lack a URL."""
 
@@ -275,6 +343,11 @@ TABLES: dict[str, type[Struct]] = {
     "sitemaps": Sitemap,
     "reach": Reached,
     "depths": Depth,
+    "due_checks": DueCheck,
+    "aliases": Alias,
+    "link_aliases": LinkAlias,
+    "suspects": Suspect,
+    "tallies": Tally,
     "previous": Previous,
     "previous_sitemap_names": SitemapNames,
     "previous_sitemaps": Sitemap,

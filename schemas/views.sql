@@ -1,7 +1,17 @@
 -- The views that users query. `stored.x` reads the Parquet files of table x in tables.py.
 -- DuckDB 1.1 must be able to run them.
 
-CREATE VIEW stored.latest AS FROM stored.pages ANTI JOIN stored.reopened USING (url, fetched_at);
+CREATE VIEW stored.current AS FROM stored.pages ANTI JOIN stored.reopened USING (url, fetched_at);
+
+CREATE VIEW stored.checks AS FROM stored.current WHERE check_kind IS NOT NULL;
+
+-- The row of each URL. That of a check counts only if the check looked for a page, and was answered.
+CREATE VIEW stored.latest AS
+FROM stored.current
+WHERE check_kind IS NULL OR (
+    check_kind IN ('https_twin', 'script_target')
+    AND (outcome IN ('ok', 'redirect') OR reused IS NOT NULL)
+);
 
 -- What each URL says. For a row that reuses the previous crawl's, `outcome`, `detail` and `status`
 -- are from then, and the `latest_` ones from now.
@@ -19,13 +29,39 @@ SELECT
     previous.* REPLACE (
         latest.on_list AS on_list, latest.hops AS hops, latest.depth AS depth,
         latest.fetched_at AS fetched_at, latest.attempts AS attempts, latest.bytes AS bytes,
-        latest.seconds AS seconds, latest.address AS address, latest.reused AS reused
+        latest.seconds AS seconds, latest.address AS address, latest.reused AS reused,
+        latest.check_kind AS check_kind
     ),
     latest.outcome,
     latest.detail,
     latest.status
 FROM stored.previous
 JOIN stored.latest ON latest.url = previous.url AND latest.reused IS NOT NULL;
+
+-- Adds to each row `how` its URL sends visitors on to a `target` and is no page itself, if it does.
+-- An http URL that got no answer counts too, since a browser would try its https twin.
+CREATE MACRO stored.moves(answers) AS TABLE
+SELECT
+    *,
+    CASE
+        WHEN outcome = 'redirect' THEN 'redirect'
+        WHEN outcome = 'unreachable' OR detail = 'bad_response' THEN if(
+            status IS NULL AND detail <> 'dns_error' AND regexp_matches(url, '^http://[^/:]+/'),
+            'https_twin',
+            NULL
+        )
+        WHEN outcome <> 'ok' OR distinct_links > 3 THEN NULL
+        -- For a row of version 1, which has no excerpt, a tiny body must do.
+        WHEN NOT coalesce(excerpt.length <= 300, size IS NULL AND bytes < 1000) THEN NULL
+        WHEN redirect_delay <= 5 THEN 'refresh'
+        WHEN excerpt.script_target <> url THEN 'script'
+    END AS how,
+    CASE
+        WHEN how = 'https_twin' THEN 'https' || url[5:]
+        WHEN how = 'script' THEN excerpt.script_target
+        WHEN how IS NOT NULL THEN redirect_url
+    END AS target
+FROM query_table(answers);
 
 CREATE VIEW stored.latest_sitemaps AS
 FROM stored.sitemaps ANTI JOIN stored.reopened USING (url, fetched_at);
@@ -80,7 +116,8 @@ SELECT
     fingerprint,
     noindex,
     nofollow,
-    score
+    score,
+    canonical_url
 FROM (
     SELECT * REPLACE (latest_outcome AS outcome, latest_detail AS detail, latest_status AS status)
     FROM stored.settled
@@ -136,6 +173,15 @@ LEFT JOIN chains ON chains.url = steps.url
 LEFT JOIN (
     SELECT url, outcome FROM stored.settled UNION ALL SELECT url, 'blocked' FROM stored.skipped
 ) AS final_page ON final_page.url = chains.last_url;
+
+CREATE VIEW checks AS
+SELECT url, check_kind AS kind, outcome, detail, status, redirect_url AS target_url FROM stored.checks;
+
+CREATE VIEW aliases AS SELECT url, page_url, evidence FROM stored.aliases WHERE page_url IS NOT NULL;
+
+CREATE VIEW link_aliases AS SELECT url, page_url, evidence FROM stored.link_aliases;
+
+CREATE VIEW suspects AS SELECT url, kind, evidence, is_dropped AS dropped FROM stored.suspects;
 
 CREATE VIEW duplicates AS
 SELECT

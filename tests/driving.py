@@ -16,7 +16,7 @@ import pytest
 from recrawl import Network, settings
 from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.planning.plan import CRAWL, plan_round
-from recrawl.graph.build import BUILD_GRAPH
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.runs.crawl_request import CrawlRequest
 from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage import views
@@ -72,7 +72,7 @@ class Job:
     def crawl(self, urls=None, look_up=None, **given):
         if urls is not None:
             self.write_list(urls)
-        return self.begin(**given).proceed(until=BUILD_GRAPH, look_up=look_up)
+        return self.begin(**given).proceed(until=IDENTIFY_PAGES, look_up=look_up)
 
     def build(self, urls=None, **given):
         return self.crawl(urls, **given).proceed()

@@ -12,7 +12,7 @@ from recrawl.errors import RecrawlError
 from recrawl.graph.network import Network
 from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, reason_to_skip, trimmed
-from recrawl.storage import database, files
+from recrawl.storage import database, files, views
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
 
@@ -33,7 +33,7 @@ def nodes_of(network: Network, chosen: Chosen) -> Integers:
 
 def read_nodes(run: Run, network: Network, path: Path) -> Integers:
     """The nodes that a list in any format names. A network without URLs takes a file of IDs."""
-    entries = _urls(run, path) if network.has_urls else _ids(run, path)
+    entries = _pages_of(run, [*_urls(run, path)]) if network.has_urls else _ids(run, path)
     nodes, missing = _find(network, entries)
     if not len(nodes):
         example = f"{missing[0]!r} is none" if missing else "it is empty"
@@ -78,6 +78,17 @@ def _urls(run: Run, path: Path) -> Iterator[str]:
                 yield str(entry)
             elif entry.reason not in IGNORED:
                 yield entry.text
+
+
+def _pages_of(run: Run, urls: list[str]) -> list[str]:
+    """Puts its page's URL in the place of each alias."""
+    with views.session(run) as db:
+        sql = """
+            SELECT url, page_url FROM (FROM aliases UNION ALL FROM link_aliases)
+            WHERE url IN (SELECT unnest(?::VARCHAR[]))
+        """
+        pages = dict(db.execute(sql, [urls]).fetchall())
+    return [pages.get(url, url) for url in urls]
 
 
 def _ids(run: Run, path: Path) -> Iterator[int]:

@@ -1,20 +1,20 @@
 """The closing summaries: what a task has found, and where its files are."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from recrawl.cli.projection import projection
 from recrawl.graph import funnel
+from recrawl.identity import findings
 from recrawl.search.catalog import Catalog
 from recrawl.storage import views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
-
-MANY_REDIRECTS = 0.2
 
 
 def summary(run: Run) -> str:
@@ -24,16 +24,14 @@ def summary(run: Run) -> str:
         growth = [*_changes(db)] if manifest.previous else []
         growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
-        [(redirects,)] = db.execute(
-            "SELECT count(*) FROM pages WHERE outcome = 'redirect' AND (on_list OR ?)",
-            [run.settings.network.nodes != "list"],
-        ).fetchall()
+        tallies = findings.tallies(db)
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
     example = outcomes if run.kind.has_pages else "FROM edges LIMIT 10"
     lines = [
         "",
         *_funnel_lines(funnel.steps(counts, run.kind)),
+        *_fate_lines(findings.fates(tallies)),
         *growth,
         f"Network  {_path(workdir.network_file)}  ({counted(nodes, 'node')}, "
         f"{counted(edges, 'edge')}, {counted(workdir.network_file.stat().st_size, 'byte')})",
@@ -42,7 +40,7 @@ def summary(run: Run) -> str:
         f"Log      {_path(workdir.log_file)}",
         f"Query    {_sql_command(workdir, example)}",
     ]
-    for remark in _remarks(run, counts, redirects) if run.kind.has_pages else ():
+    for remark in _remarks(run, counts, tallies) if run.kind.has_pages else ():
         lines += ["", remark]
     return "\n".join(lines)
 
@@ -84,8 +82,8 @@ def _left_out(db: Connection) -> list[str]:
     return ["Discovery left out", *lines, ""] if left_out else []
 
 
-def _remarks(run: Run, counts: dict[tuple[str, str], int], redirects: int) -> Iterator[str]:
-    manifest, settings = run.manifest, run.settings.network
+def _remarks(run: Run, counts: dict[tuple[str, str], int], tallies: Counter[str]) -> Iterator[str]:
+    manifest = run.manifest
     nodes = counts.get(("url", "node"), 0)
     if manifest.runs[-1].sample:
         yield projection(run)
@@ -98,13 +96,16 @@ def _remarks(run: Run, counts: dict[tuple[str, str], int], redirects: int) -> It
         )
     elif not nodes:
         yield "The network is empty. The query above shows what became of each URL."
-    elif settings.redirects == "keep" and redirects >= MANY_REDIRECTS * nodes:
-        flags = "--network-redirects merge"
-        flags += " --network-nodes reached" if settings.nodes == "list" else ""
-        yield (
-            f"{redirects / nodes:.0%} of the nodes are mere redirects. To fold each into the page "
-            f"where it ends, run again with {flags}. That fetches nothing."
-        )
+    if nodes:
+        yield from findings.remarks(run, tallies, nodes, counts.get(("link", "edge"), 0))
+
+
+def _fate_lines(fates: list[findings.Fate]) -> Iterator[str]:
+    if total := sum(fate.urls for fate in fates):
+        yield f"What became of the list's {counted(total, 'URL')}"
+        for words, urls, detail in fates:
+            yield f"  {urls:>{len(f'{total:,}')},}  {words}" + (f": {detail}" if detail else "")
+        yield ""
 
 
 def _funnel_lines(steps: list[funnel.Step]) -> Iterator[str]:

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from checkpoints.locks import is_locked
+from recrawl.cli.why_page import PageIdentity
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import rejected, trimmed, url_of
 from recrawl.storage import database, views
@@ -45,6 +46,7 @@ class _Story:
         self._url = url
         self._is_listed = bool(self._select("FROM urls WHERE url = $url"))
         self._page = self._page_of(url)
+        self._identity = PageIdentity(db, url)
 
     def rows(self) -> Rows:
         yield "URL", self._url
@@ -61,6 +63,7 @@ class _Story:
         yield "Outcome", self._outcome(has_source=bool(sources))
         yield from _under("Setbacks", self._setbacks())
         yield from _under("Redirects", self._chain())
+        yield from self._identity.rows()
         if not self._run.workdir.network_file.exists():
             yield "Node", "the network is not built yet"
             return
@@ -92,6 +95,8 @@ class _Story:
             facts += [wish for wish in ("noindex", "nofollow") if page[wish]]
             return "; ".join(facts)
         workdir, manifest = self._run.workdir, self._run.manifest
+        if self._identity.check:
+            return "requested only as a check"
         if maps := self._select("FROM stored.latest_sitemaps WHERE url = $url"):
             urls = counted(len(maps[0]["pages"] + maps[0]["sitemaps"]), "URL")
             return (
@@ -140,10 +145,17 @@ class _Story:
 
     def _why_no_node(self) -> str:
         page, settings = self._page, self._run.settings.network
+        if reason := self._identity.why_no_node():
+            return reason
         if not (page and _has_answered(page)):
             return "only a URL that answered with a page or a redirect is one"
         if page["outcome"] == "redirect" and settings.redirects == "merge":
             return "network.redirects = merge folds it into the page where its chain ends, if any"
+        for key, keeps in (("include", True), ("exclude", False)):
+            sql = "SELECT regexp_matches(?, ?::VARCHAR)"
+            [(matches,)] = self._db.execute(sql, [self._url, getattr(settings, key)]).fetchall()
+            if matches not in (None, keeps):
+                return f"network.{key} leaves it out"
         if not self._is_listed and settings.nodes == "list":
             return "network.nodes = list keeps only listed URLs"
         return "it was fetched after the network was built"
@@ -158,6 +170,7 @@ class _Story:
             __package__,
             "why.sql",
             url=self._url,
+            identity=settings.identity,
             redirects=settings.redirects,
             links=settings.links,
         )
@@ -171,7 +184,14 @@ class _Story:
             yield f"{count:,} {fate}" + (f": {_some(examples, count)}" if examples else "")
 
     def _links_in(self, node: int | None) -> str:
-        found = self._select("SELECT count(*) AS n FROM links WHERE target_url = $url")[0]["n"]
+        sql = """
+            SELECT count(*) AS n FROM links WHERE target_url IN (
+                SELECT $url
+                UNION ALL
+                SELECT url FROM (FROM aliases UNION ALL FROM link_aliases) WHERE page_url = $url
+            )
+        """
+        found = self._select(sql)[0]["n"]
         [(edges,)] = self._db.execute(
             "SELECT count(*) FROM edges WHERE target = ?", [node]
         ).fetchall()

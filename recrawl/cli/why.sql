@@ -1,33 +1,45 @@
 -- What became of one page's links, by the rules of graph/edges.sql.
--- Variables: url, and the settings redirects and links.
+-- Variables: url, and the settings identity, redirects and links.
 
 CREATE TEMP TABLE source AS FROM stored.settled WHERE url = getvariable('url');
 CREATE TEMP TABLE targets AS SELECT unnest(links) AS url FROM source;
 
 CREATE TEMP TABLE folds AS
 SELECT url, final_url FROM redirects SEMI JOIN targets USING (url)
-WHERE getvariable('redirects') = 'merge' AND kind = 'http' AND ending = 'ok';
+WHERE getvariable('identity') = 'url' AND getvariable('redirects') = 'merge'
+    AND kind = 'http' AND ending = 'ok'
+UNION ALL
+SELECT url, page_url FROM (FROM aliases UNION ALL FROM link_aliases) SEMI JOIN targets USING (url);
 
 CREATE TEMP VIEW fates AS
 FROM (
-    SELECT
-        CASE
-            WHEN nodes.url = getvariable('url') THEN 'to itself'
-            WHEN getvariable('links') = 'cross-site' AND nodes.domain = (SELECT domain FROM source)
-                THEN 'within its domain'
-            WHEN nodes.url IS NOT NULL THEN 'kept as edges'
-            WHEN pages.outcome IN ('ok', 'redirect') THEN 'external, left out by network.* settings'
-            WHEN pages.outcome IS NOT NULL THEN 'external, ' || pages.outcome
-            WHEN urls.url IS NOT NULL THEN 'external, pending'
-            ELSE 'external, not on the list'
-        END AS fate,
-        count(*) AS count,
-        min(targets.url, 3) AS examples
-    FROM targets
-    LEFT JOIN folds USING (url)
-    LEFT JOIN urls USING (url)
-    LEFT JOIN pages USING (url)
-    LEFT JOIN nodes ON nodes.url = coalesce(folds.final_url, targets.url)
+    SELECT fate, count(*) AS count, min(url, 3) AS examples
+    FROM (
+        SELECT
+            targets.url,
+            CASE
+                WHEN nodes.url = getvariable('url') THEN 'to itself'
+                WHEN getvariable('links') = 'cross-site'
+                    AND nodes.domain = (SELECT domain FROM source) THEN 'within its domain'
+                WHEN nodes.url IS NOT NULL THEN if(
+                    row_number() OVER (PARTITION BY id ORDER BY folds.url NULLS FIRST) = 1,
+                    'kept as edges',
+                    'to the same node as another link'
+                )
+                WHEN dropped THEN 'external, ' || kind
+                WHEN pages.outcome IN ('ok', 'redirect') OR folds.url IS NOT NULL
+                    THEN 'external, left out by network.* settings'
+                WHEN pages.outcome IS NOT NULL THEN 'external, ' || pages.outcome
+                WHEN urls.url IS NOT NULL THEN 'external, pending'
+                ELSE 'external, not on the list'
+            END AS fate
+        FROM targets
+        LEFT JOIN folds USING (url)
+        LEFT JOIN urls USING (url)
+        LEFT JOIN pages USING (url)
+        LEFT JOIN suspects USING (url)
+        LEFT JOIN nodes ON nodes.url = coalesce(folds.final_url, targets.url)
+    )
     GROUP BY fate
     UNION ALL
     SELECT

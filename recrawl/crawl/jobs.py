@@ -59,6 +59,7 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     depth: int = 0
     priority: float = NO_PRIORITY
     is_sitemap: bool = False
+    check_kind: str | None = None
     was_node: bool = False
     """In a refresh, the page was a node of the previous crawl."""
     conditions: tuple[str, ...] = ()
@@ -92,7 +93,8 @@ class Answer(msgspec.Struct, frozen=True):
             self.response,
             hops=job.hops,
             depth=job.depth,
-            keeps_content=self.keeps_content,
+            check_kind=job.check_kind,
+            keeps_content=self.keeps_content and job.check_kind not in ("made_up", "short_link"),
             attempts=job.attempts,
             now=self.at,
             on_progress=check,

@@ -2,12 +2,15 @@
 
 import logging
 
+from checkpoints.checksums import checksum
 from recrawl.graph import store
 from recrawl.storage import database, tables, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 
 log = logging.getLogger(__name__)
+
+_IDENTITY_TABLES = ("aliases", "link_aliases", "suspects")
 
 
 def build_graph(run: Run) -> None:
@@ -28,15 +31,21 @@ def build_graph(run: Run) -> None:
     BUILD_GRAPH.receipt(run).issue()
 
 
+def _inputs(run: Run) -> dict[str, object]:
+    workdir = run.workdir
+    inputs = {"pages": workdir.results_fingerprint(), "pending": run.manifest.pending}
+    if run.settings.network.identity == "url":
+        return inputs
+    parts = (part for table in _IDENTITY_TABLES for part in workdir.parts(table))
+    return inputs | {"identity": [checksum(part) for part in parts]}
+
+
 BUILD_GRAPH = Stage(
     name="graph",
     task="BuildGraph",
     logic=1,
     make=build_graph,
-    inputs=lambda run: {
-        "pages": run.workdir.results_fingerprint(),
-        "pending": run.manifest.pending,
-    },
+    inputs=_inputs,
     outputs=store.outputs,
 )
 
@@ -44,9 +53,10 @@ BUILD_GRAPH = Stage(
 def _write_tables(db: database.Connection, run: Run) -> None:
     settings = run.settings.for_stage("graph")
     log.info("Numbering the nodes")
-    database.run_script(db, __package__, "nodes.sql", **settings)
+    database.run_script(db, __package__, f"by_{settings['identity']}.sql", **settings)
+    database.run_script(db, __package__, "nodes.sql")
     tables.write_part(db, run.workdir, "nodes", store.PART, "FROM numbered")
     log.info("Turning links into edges")
-    database.run_script(db, __package__, "edges.sql", **settings)
+    database.run_script(db, __package__, "edges.sql")
     tables.write_part(db, run.workdir, "edges", store.PART, "FROM distinct_edges")
     tables.write_part(db, run.workdir, "funnel", store.PART, "FROM graph_funnel")

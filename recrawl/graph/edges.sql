@@ -1,7 +1,7 @@
 -- Turns links into edges, and counts every URL and link that the graph keeps or drops.
 -- Runs after nodes.sql, once the nodes are stored. It has the same variables.
 
--- Each URL that stands for a node: the node's own, and those of the redirects folded into it.
+-- Each URL that stands for a node: the node's own, and those that are folded into it.
 CREATE TEMP TABLE own_names AS
 SELECT
     md5_number(url) AS hash,
@@ -47,16 +47,17 @@ ORDER BY source, target;
 -- To be read once the edges are stored.
 CREATE TEMP VIEW graph_funnel AS
 WITH
+    by_reason AS MATERIALIZED (
+        SELECT reason, count(*) AS urls, sum(distinct_links) AS links FROM judged GROUP BY reason
+    ),
     url_counts AS (
         SELECT
-            count_if(NOT folded AND NOT unlisted) AS nodes,
-            count_if(NOT folded AND unlisted) AS off_list,
-            count_if(folded) AS redirects,
-            sum(distinct_links) AS links,
-            sum(if(folded OR unlisted, 0, distinct_links)) AS from_nodes,
-            (SELECT count(*) FROM folds) AS ending_in_pages,
-            (SELECT count(*) FROM folded_names) AS merged
-        FROM answered
+            sum(links) AS links,
+            coalesce(sum(links) FILTER (reason = 'node'), 0) AS from_nodes,
+            sum(urls) FILTER (reason = 'merged') AS redirects,
+            if(redirects > 0, (SELECT count(*) FROM folds), 0) AS ending_in_pages,
+            if(redirects > 0, (SELECT count(*) FROM folded_names), 0) AS merged
+        FROM by_reason
     ),
     link_counts AS (
         SELECT
@@ -66,17 +67,25 @@ WITH
             (SELECT count(*) FROM stored.edges) AS edges
         FROM pairs
     )
-SELECT 'graph' AS stage, unit, reason, count
+SELECT 'graph' AS stage, 'url' AS unit, reason, urls AS count FROM by_reason WHERE reason <> 'merged'
+UNION ALL
+SELECT 'graph', unit, reason, count
 FROM
     url_counts,
     link_counts,
     LATERAL (
         VALUES
-            ('url', 'off_list', off_list),
             ('url', 'chain_without_page', redirects - ending_in_pages),
-            ('url', 'chain_ends_off_list', ending_in_pages - merged),
+            (
+                'url',
+                if(
+                    coalesce(getvariable('include'), getvariable('exclude')) IS NULL,
+                    'chain_ends_off_list',
+                    'chain_ends_in_no_node'
+                ),
+                ending_in_pages - merged
+            ),
             ('url', 'merged', merged),
-            ('url', 'node', nodes),
             ('link', 'source_not_a_node', links - from_nodes),
             ('link', 'external', from_nodes - internal),
             ('link', 'self_link', self_links),
@@ -84,4 +93,5 @@ FROM
             ('link', 'repeat', internal - self_links - same_site - edges),
             ('link', 'edge', edges)
     ) AS counts (unit, reason, count)
-WHERE count > 0;
+WHERE count > 0
+ORDER BY ALL;

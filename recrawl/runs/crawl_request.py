@@ -23,6 +23,8 @@ from recrawl.errors import RecrawlError
 from recrawl.focus import scoring
 from recrawl.focus.training import TRAIN_CLASSIFIER
 from recrawl.graph.build import BUILD_GRAPH
+from recrawl.identity import signs
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.lists.stage import READ_LIST
 from recrawl.runs import history
 from recrawl.runs import previous as previous_crawl
@@ -32,7 +34,7 @@ from recrawl.runs.history import FetchOptions, Worker
 from recrawl.runs.request import Claim
 from recrawl.sample import server as sample
 from recrawl.settings import DECLARED, Settings, shown
-from recrawl.storage import views
+from recrawl.storage import database, views
 from recrawl.storage.files import digest
 from recrawl.storage.run import Run
 from recrawl.storage.sources import URL_LIST
@@ -42,9 +44,17 @@ from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
 log = logging.getLogger(__name__)
 
 SAMPLE_WORKDIR = "sample-work"
+_PATTERNS = ("crawl.include_urls", "crawl.exclude_urls", "network.include", "network.exclude")
 
 # The first two come before the list is read, as a workdir then refuses to change their settings.
-STAGES = (TRAIN_CLASSIFIER, previous_crawl.READ_PREVIOUS, READ_LIST, CRAWL, BUILD_GRAPH)
+STAGES = (
+    TRAIN_CLASSIFIER,
+    previous_crawl.READ_PREVIOUS,
+    READ_LIST,
+    CRAWL,
+    IDENTIFY_PAGES,
+    BUILD_GRAPH,
+)
 
 
 @dataclass(frozen=True)
@@ -225,11 +235,15 @@ def _check_together(chosen: Settings, has_previous: bool) -> None:
         log.warning("crawl.max_age does nothing without --previous.")
     if chosen.crawl.include_urls and not rules.discovers(chosen.crawl):
         log.warning("crawl.include_urls does nothing while crawl.depth is 0.")
-    rules.check_patterns(chosen.crawl)
+    for key in _PATTERNS:
+        if (pattern := chosen[key]) and (error := database.regex_error(pattern)):
+            raise RecrawlError(f"{key} is {pattern!r}, and no regular expression: {error}.")
     scoring.check(chosen.focus)
     if chosen.crawl.proxy and chosen.crawl.connect_to:
         raise RecrawlError("crawl.proxy and crawl.connect_to exclude each other. Set one to none.")
     exclusions.read(chosen.crawl.exclude)
+    exclusions.read(chosen.crawl.shorteners, "crawl.shorteners")
+    signs.patterns(chosen.network.signs)
 
 
 def _stages(run: Run) -> list[Stage]:

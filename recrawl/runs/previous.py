@@ -65,9 +65,14 @@ def _copy(run: Run) -> None:
         database.connect(scratch, settings.database.memory_limit) as db,
     ):
         views.borrow(db, old.workdir)
-        keeps = {"is_enough": not lacks, "keeps_text": settings.crawl.store_text}
         database.run_script(
-            db, __package__, "previous.sql", **keeps, is_scored=settings.focus.is_on
+            db,
+            __package__,
+            "previous.sql",
+            is_enough=not lacks,
+            needs_sketches=settings.network.identity == "page",
+            keeps_text=settings.crawl.store_text,
+            is_scored=settings.focus.is_on,
         )
         for table in _PAGE_TABLES:
             with publishing(workdir.part(table, _PART)) as draft:

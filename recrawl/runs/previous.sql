@@ -1,9 +1,10 @@
 -- What a refresh takes from the previous workdir's views.
--- Variables: is_enough, keeps_text, is_scored.
+-- Variables: is_enough, needs_sketches, keeps_text, is_scored.
 
 CREATE TEMP VIEW new_previous AS
 SELECT * REPLACE (
-    is_complete AND getvariable('is_enough') AND detail <> 'truncated' AS is_complete,
+    is_complete AND getvariable('is_enough') AND detail <> 'truncated'
+        AND NOT (getvariable('needs_sketches') AND detail = 'html' AND size IS NULL) AS is_complete,
     if(getvariable('keeps_text'), content, NULL) AS content,
     if(getvariable('is_scored'), score, NULL) AS score
 )
@@ -14,7 +15,7 @@ CREATE TEMP VIEW new_previous_sitemap_names AS FROM stored.sitemap_names;
 
 CREATE TEMP VIEW new_previous_sitemaps AS FROM stored.known_sitemaps;
 
--- A redirect is as important as the page where it ends.
+-- A redirect is as important as the page where it ends, and an alias as its page.
 CREATE TEMP MACRO ranked(scores) AS TABLE
 WITH own AS MATERIALIZED (SELECT nodes.url, pagerank FROM query_table(scores) JOIN nodes USING (id))
 SELECT url, max(pagerank) AS priority, 'pagerank' AS source
@@ -22,5 +23,7 @@ FROM (
     FROM own
     UNION ALL
     SELECT redirects.url, pagerank FROM redirects JOIN own ON own.url = final_url
+    UNION ALL
+    SELECT aliases.url, pagerank FROM aliases JOIN own ON own.url = page_url
 )
 GROUP BY url;

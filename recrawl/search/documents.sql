@@ -27,13 +27,18 @@ SELECT
 FROM stored.settled;
 
 CREATE TEMP TABLE moves AS
-SELECT url, final_url FROM redirects WHERE kind = 'http' AND final_url IS NOT NULL;
+SELECT url, final_url
+FROM redirects
+ANTI JOIN (SELECT url FROM suspects WHERE dropped) USING (url)
+WHERE kind = 'http' AND final_url IS NOT NULL;
 
--- A link to a copy, or to a redirect, speaks of the page that stands for it.
+-- A link to a copy, a redirect or an alias speaks of the page that stands for it.
 CREATE TEMP TABLE names AS
 SELECT hash, node FROM copies
 UNION ALL
-SELECT md5_number(url), node FROM moves JOIN copies ON hash = md5_number(final_url);
+SELECT md5_number(url), node
+FROM (FROM moves UNION SELECT url, page_url FROM (FROM aliases UNION ALL FROM link_aliases))
+JOIN copies ON hash = md5_number(final_url);
 
 CREATE TEMP TABLE anchor_texts AS
 SELECT node, text
@@ -41,6 +46,8 @@ FROM (
     SELECT node, text, count(*) AS links
     FROM anchors
     JOIN names ON hash = md5_number(target_url)
+    ANTI JOIN (SELECT url FROM aliases UNION ALL SELECT url FROM suspects WHERE dropped) AS no_page
+        ON no_page.url = source_url
     WHERE source_url <> target_url
     GROUP BY ALL
 )

@@ -42,6 +42,11 @@ class Settings:
         section, name = key.split(".")
         return getattr(getattr(self, section), name)
 
+    @property
+    def makes_checks(self) -> bool:
+        checks = self.crawl.checks
+        return checks == "on" or (checks == "auto" and self.network.identity == "page")
+
     def for_stage(self, stage: str) -> dict[str, Any]:
         """The values that a stage depends on, by their names without the group."""
         return {key.partition(".")[2]: self[key] for key in redoing(stage)}

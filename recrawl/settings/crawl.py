@@ -100,8 +100,24 @@ class CrawlSettings:
         "File of domains that are never requested. You may edit it while the crawl runs",
         **_RULE,
     )
+    checks: str = setting(
+        "auto",
+        syntax.choice("auto", "on", "off"),
+        "Whether to make the few further requests that tell false pages and find moved ones: on, "
+        "off, or only if network.identity is page (auto)",
+        shapes=True,
+    )
+    shorteners: str | None = setting(
+        "none",
+        syntax.optional(syntax.file),
+        "File of the domains of link shorteners that the checks look up, besides the best-known",
+        shapes=True,
+    )
     seed: int = setting(
-        "0", syntax.count(), "Random seed that chooses the URLs of --sample", redoes=("crawl",)
+        "0",
+        syntax.count(),
+        "Random seed that chooses the URLs of --sample, and the made-up URL of the checks",
+        redoes=("crawl",),
     )
     outage_patience: float = setting(
         "3600",

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from recrawl.settings import syntax
 from recrawl.settings.declaring import setting
 
+SUSPECT_KINDS = ("soft_404", "parked", "login_wall", "consent_wall", "needs_script")
+
 
 @dataclass(frozen=True)
 class ListSettings:
@@ -68,6 +70,43 @@ class FocusSettings:
 
 @dataclass(frozen=True)
 class NetworkSettings:
+    identity: str = setting(
+        "url",
+        syntax.choice("url", "page"),
+        "What a node is: a URL (url), or a page with all its URLs, if it is a real one (page)",
+        redoes=("identity", "graph"),
+        shapes=True,
+    )
+    drop: str | None = setting(
+        ",".join(SUSPECT_KINDS[:4]),
+        syntax.optional(syntax.some_of(*SUSPECT_KINDS)),
+        "The kinds of suspect that are no nodes when the identity is page, or none",
+        redoes=("identity",),
+        shapes=True,
+    )
+    signs: str | None = setting(
+        "none",
+        syntax.optional(syntax.file),
+        "TOML file of further words, providers and URL parameters by which false pages and "
+        "copies are known",
+        redoes=("identity",),
+        by_content=True,
+        shapes=True,
+    )
+    include: str | None = setting(
+        "none",
+        syntax.optional(str),
+        "Regular expression that must match somewhere in a node's URL",
+        redoes=("graph",),
+        shapes=True,
+    )
+    exclude: str | None = setting(
+        "none",
+        syntax.optional(str),
+        "Regular expression for URLs that are no nodes",
+        redoes=("graph",),
+        shapes=True,
+    )
     nodes: str = setting(
         "reached",
         syntax.choice("reached", "list"),
@@ -80,8 +119,8 @@ class NetworkSettings:
         "keep",
         syntax.choice("keep", "merge"),
         "Keep each HTTP redirect as a node (keep), or fold it into the page where its chain "
-        "ends (merge)",
-        redoes=("graph",),
+        "ends (merge). It has no say when the identity is page",
+        redoes=("identity", "graph"),
         shapes=True,
     )
     links: str = setting(

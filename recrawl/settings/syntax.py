@@ -76,6 +76,16 @@ def choice(*words: str) -> Callable[[str], str]:
     return parse
 
 
+def some_of(*words: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        named = set(text.lower().replace(",", " ").split())
+        if not named or named - set(words):
+            raise ValueError(f"none, or some of {', '.join(words)}")
+        return ",".join(word for word in words if word in named)
+
+    return parse
+
+
 def boolean(text: str) -> bool:
     return choice("true", "false")(text) == "true"
 

@@ -53,9 +53,13 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
 
 def run_script(db: Connection, package: str, name: str, **variables: object) -> None:
     """Run a .sql file, which reads the variables with `getvariable`."""
-    for variable, value in variables.items():
-        db.execute(f"SET VARIABLE {variable} = ?", [value])
+    set_variables(db, **variables)
     db.execute(files(package).joinpath(name).read_text(encoding="utf-8"))
+
+
+def set_variables(db: Connection, **variables: object) -> None:
+    for variable, value in variables.items():
+        db.execute(f'SET VARIABLE "{variable}" = ?', [value])
 
 
 def fetched(result: Connection, batch: int = 2048) -> Iterator[tuple[Any, ...]]:

@@ -51,10 +51,14 @@ def of_html(tree: turbohtml.Document, resolve: Resolve, links: list[str]) -> Con
     """
     media = {found.url: found for found in islice(_media(tree, resolve), MAX_MEDIA)}
     anchors = _anchors(tree, resolve)
-    text = _tidy(tree.remove(_UNSEEN).to_text(_LAYOUT), MAX_TEXT)
+    text = visible_text(tree.remove(_UNSEEN))
     return Content(
         text, [" | ".join(anchors.get(link, ()))[:MAX_ANCHOR] for link in links], [*media.values()]
     )
+
+
+def visible_text(node: turbohtml.Document | turbohtml.Element) -> str:
+    return _tidy(node.to_text(_LAYOUT), MAX_TEXT)
 
 
 def of_plain_text(body: bytes, charset: str | None) -> Content:

@@ -15,7 +15,7 @@ from schemas.tables import LINK_MARKS
 MAX_TITLE = 1000
 _MAX_COPIED_TEXT = 2**24  # The parser copies an unclosed <a> into every later paragraph.
 _LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
-_TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta")
+_TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta", "link", "input")
 _TIMED_REFRESH = re.compile(
     r"\s*+(?=[\d.])(?P<delay>\d*+)[\d.]*+"
     r"(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?P<target>.*))?",
@@ -41,6 +41,9 @@ class Document(Struct):
     marks: list[str]
     """For each reference, the letter of `LINK_MARKS` for its kind, in upper case for nofollow."""
     directives: set[str]
+    canonical: str | None
+    """The reference of the first <link rel=canonical>."""
+    password_fields: int
     tree: turbohtml.Document
 
 
@@ -49,6 +52,7 @@ def read(body: bytes, charset: str | None) -> Document:
     tree = turbohtml.parse(body, encoding=label, positions=False)
     references, marks, title, base, has_timed_refresh = [], [], None, None, False
     wishes: set[str] = set()
+    canonical_link, password_fields = None, 0
     room = len(body) + _MAX_COPIED_TEXT
     for element in tree.iter_elements(_TAGS):
         tag = element.tag
@@ -62,6 +66,12 @@ def read(body: bytes, charset: str | None) -> Document:
                     raise ValueError("The page's links are far longer than the page")
                 references.append(text)
                 marks.append(mark)
+        elif tag == "link":
+            rel = (element.attr("rel") or "").lower()
+            if canonical_link is None and "canonical" in rel.split() and _is_live(element):
+                canonical_link = element.attr("href")
+        elif tag == "input":
+            password_fields += (element.attr("type") or "").lower() == "password"
         elif tag == "meta":
             has_timed_refresh = has_timed_refresh or _is_timed_refresh(element)
             if (element.attr("name") or "").lower() in directives.META_NAMES:
@@ -78,7 +88,18 @@ def read(body: bytes, charset: str | None) -> Document:
         # all that <noscript> holds. The first parse has it off, to find the links in there.
         scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
         timed_refresh = next(_timed_refreshes(scripted), None)
-    return Document(title, base, tree.encoding, timed_refresh, references, marks, wishes, tree)
+    return Document(
+        title,
+        base,
+        tree.encoding,
+        timed_refresh,
+        references,
+        marks,
+        wishes,
+        canonical_link,
+        password_fields,
+        tree,
+    )
 
 
 def parse_timed_refresh(value: str) -> TimedRefresh | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from xxhash import xxh3_128_hexdigest
 
-from recrawl.web import content, directives, html
+from recrawl.web import content, directives, excerpts, html, sketches
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
 from recrawl.web.outcomes import Detail
@@ -24,6 +24,7 @@ def read_page(
     attempts: int = 1,
     hops: int = 0,
     depth: int = 0,
+    check_kind: str | None = None,
     keeps_content: bool = False,
     on_progress: Callable[[], None] = lambda: None,
 ) -> Page:
@@ -39,6 +40,7 @@ def read_page(
         on_list=not (hops or depth),
         hops=hops,
         depth=depth,
+        check_kind=check_kind,
         outcome=detail.outcome,
         detail=detail.label,
         fetched_at=now,
@@ -84,6 +86,8 @@ def _read_content(
     header = response.header_as_url_text("refresh")
     if timed_refresh := html.parse_timed_refresh(header) if header else None:
         _timed_refresh(page, timed_refresh, LinkResolver(page.url), links)
+    if "link" in response.headers:
+        page.canonical_url = response.canonical_link(page.url)
     if response.is_html:
         document = html.read(response.body, response.charset)
         resolver = LinkResolver(page.url, document.base, document.encoding, on_progress)
@@ -92,6 +96,7 @@ def _read_content(
         page.title = document.title
         links.add(map(resolver.resolve, document.references), document.marks)
         wishes |= document.directives
+        _note_identity(page, response.body, document, resolver, len(links.marks))
         if keeps_content:
             page.content = content.of_html(document.tree, resolver.resolve, list(links.marks))
     elif keeps_content and response.media_type == "text/plain":
@@ -100,6 +105,21 @@ def _read_content(
         page.content = content.of_xml(response.body)
     if wishes:
         page.noindex, page.nofollow = "noindex" in wishes, "nofollow" in wishes
+
+
+def _note_identity(
+    page: Page, body: bytes, document: html.Document, resolver: LinkResolver, links: int
+) -> None:
+    """Store the little that tells copies and false pages from the others."""
+    page.size = len(body)
+    page.word_sketch, page.number_sketch = sketches.of(body)
+    page.password_fields = document.password_fields
+    if document.canonical and isinstance(url := resolver.resolve(document.canonical), str):
+        page.canonical_url = url
+    if page.check_kind == "made_up":
+        page.excerpt = excerpts.of(document.tree, resolver.resolve, excerpts.MAX_TEXT_OF_CHECK)
+    elif excerpts.is_small(len(body), links):
+        page.excerpt = excerpts.of(document.tree, resolver.resolve, excerpts.MAX_TEXT)
 
 
 def _timed_refresh(

@@ -26,7 +26,8 @@ _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _BLOCK = re.compile(r"\s*+HTTP/\S*+(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
-_JOINED_BY = {"content-type": ",", "x-robots-tag": "\n"}
+_JOINED_BY = {"content-type": ",", "link": ",", "x-robots-tag": "\n"}
+_CANONICAL_LINK = re.compile(r'<([^<>]*+)>[^<]*?;\s*+rel\s*+=\s*+"?canonical\b', re.IGNORECASE)
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _CHALLENGES = frozenset(["challenge", "captcha"])
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -113,6 +114,12 @@ class Response(Struct):
         """Return where a redirect from `url` leads, if that is an http or https URL."""
         text = self.header_as_url_text("location")
         target = canonical(text, url) if text else None
+        return target if isinstance(target, str) else None
+
+    def canonical_link(self, url: str) -> str | None:
+        """Return the URL that a Link header names as canonical (RFC 6596)."""
+        link = _CANONICAL_LINK.search(self.header_as_url_text("link"))
+        target = canonical(link[1], url) if link else None
         return target if isinstance(target, str) else None
 
     def retry_after(self, now: float) -> float:

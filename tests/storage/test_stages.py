@@ -13,6 +13,7 @@ from recrawl.cli.summary import summary
 from recrawl.cli.why import why
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.exchange.importing import IMPORT_GRAPH
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.lists.stage import READ_LIST
 from recrawl.runs.crawl_request import STAGES
 from recrawl.runs.kinds import REQUESTS
@@ -99,7 +100,8 @@ def test_a_command_reads_the_manifest_once_and_a_stage_once(job, web, monkeypatc
 
     web.pages |= {A: page("/1"), f"{A}1": page("/2")}
     job.write_list([A]).begin(depth=2)
-    assert count(lambda: job.proceed(until=BUILD_GRAPH)) == 1  # For three rounds.
+    assert count(lambda: job.proceed(until=IDENTIFY_PAGES)) == 1  # For three rounds.
+    assert count(lambda: IDENTIFY_PAGES.carry_out(job.workdir)) == 1
     assert count(lambda: BUILD_GRAPH.carry_out(job.workdir)) == 1
     assert count(lambda: summary(job.run)) == 1
     assert count(lambda: status(job.workdir)) == count(lambda: why(job.workdir, A)) == 1

@@ -11,6 +11,7 @@ from recrawl.analysis.power_law import VERDICTS
 from recrawl.analysis.report import charts
 from recrawl.graph import funnel
 from recrawl.graph.network import Network
+from recrawl.identity import findings
 from recrawl.settings import DEFAULTS, shown
 from recrawl.storage import database
 from recrawl.storage.run import Run
@@ -33,7 +34,7 @@ _VIEWS = (
 def write_report(db: database.Connection, run: Run, totals: dict[str, Any]) -> None:
     database.run_script(db, __package__, "facts.sql", shown=_SHOWN)
     facts = {view: _rows(db, view) for view in _VIEWS}
-    manifest = run.manifest
+    manifest, tallies = run.manifest, findings.tallies(db)
     with Network.open(run.workdir.network_file) as network:
         page = _template().render(
             **facts,
@@ -42,6 +43,8 @@ def write_report(db: database.Connection, run: Run, totals: dict[str, Any]) -> N
             kind=run.kind,
             name=run.workdir.root.name,
             funnel=funnel.steps(funnel.counts(db), run.kind),
+            fates=findings.fates(tallies),
+            remarks=[*findings.remarks(run, tallies, network.num_nodes, network.num_edges)],
             changes=funnel.changes(db) if manifest.previous else None,
             shown=_SHOWN,
             broder=_BRODER,

@@ -6,6 +6,7 @@ goes to a process of its own with limits on memory and time. Run as a module, th
 
 import logging
 import mmap
+import os
 import pickle
 import resource
 import subprocess
@@ -98,6 +99,7 @@ class Parser:
                 [sys.executable, "-P", "-m", __name__, path],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # NumPy takes memory for each.
                 process_group=0,  # Out of Ctrl-C's reach.
             )
             row, error = self._process.communicate()

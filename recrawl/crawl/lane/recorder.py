@@ -6,6 +6,7 @@ from itertools import count
 
 from checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
+from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.crawl.state.warc import WarcWriter
 from recrawl.storage.run import Run
@@ -46,7 +47,7 @@ class Recorder:
         journal.append(row)
         self._is_full = self._is_full or journal.size >= SEAL_BYTES
         if isinstance(row, Page):
-            self.outcomes[row.outcome] += 1
+            self.outcomes[CHECKS if row.check_kind else row.outcome] += 1
 
     def flush(self) -> None:
         for journal in self._journals.values():

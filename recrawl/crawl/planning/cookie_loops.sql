@@ -1,12 +1,12 @@
--- The URLs on a redirect loop within one host that sets a cookie, and that have not been played yet.
--- Variable: max_steps.
+-- The URLs on a redirect loop within one domain that sets a cookie, and that have not been played
+-- yet. Variable: max_steps.
 
 CREATE OR REPLACE TEMP VIEW unplayed_loops AS
 WITH RECURSIVE
     steps AS MATERIALIZED (
         SELECT url, redirect_url AS target, sets_cookie, fetched_at
         FROM stored.settled
-        WHERE outcome = 'redirect' AND web.host_of(redirect_url) = host
+        WHERE outcome = 'redirect' AND redirect_domain = domain
     ),
     walk (start, target, visited) AS (
         SELECT url, target, [url] FROM steps WHERE sets_cookie

@@ -13,7 +13,14 @@ CREATE OR REPLACE TEMP VIEW priorities AS
 SELECT url, priority FROM stored.priorities WHERE source = getvariable('priorities');
 
 CREATE OR REPLACE TEMP TABLE unsettled AS
-SELECT url, host, domain, 0 AS hops, depth::INTEGER AS depth, false AS is_sitemap
+SELECT
+    url,
+    host,
+    domain,
+    0 AS hops,
+    depth::INTEGER AS depth,
+    false AS is_sitemap,
+    NULL::VARCHAR AS check_kind
 FROM (
     SELECT url, host, domain, 0 AS depth FROM stored.urls
     UNION ALL
@@ -22,7 +29,7 @@ FROM (
 ANTI JOIN stored.latest USING (url);
 
 -- The other redirect targets, each at its shortest distance from a listed or discovered URL.
-INSERT INTO unsettled
+CREATE OR REPLACE TEMP TABLE targets AS
 WITH RECURSIVE
     steps AS MATERIALIZED (
         SELECT url, hops = 0 AS is_start, depth, redirect_url AS target, redirect_domain AS domain
@@ -43,8 +50,11 @@ WITH RECURSIVE
         WHERE hops < getvariable('max_redirects')
         GROUP BY target
     )
-SELECT url, web.host_of(url), domain, hops, depth, false
-FROM walk
+FROM walk;
+
+INSERT INTO unsettled
+SELECT url, web.host_of(url), domain, hops, depth, false, NULL
+FROM targets
 ANTI JOIN stored.latest USING (url)
 ANTI JOIN (FROM unsettled WHERE depth > 0) USING (url);
 
@@ -88,6 +98,14 @@ QUALIFY (SELECT count(*) FROM stored.latest WHERE hops = 0)
     > getvariable('max_pages');
 
 DELETE FROM unsettled WHERE url IN (SELECT url FROM skipped);
+
+-- The step that chose these checks has applied the exclusions and the limits.
+INSERT INTO unsettled BY NAME
+SELECT url, host, domain, hops, depth, false AS is_sitemap, check_kind
+FROM stored.due_checks
+ANTI JOIN stored.checks USING (url, check_kind)
+ANTI JOIN stored.latest USING (url)
+ANTI JOIN unsettled USING (url);
 
 CREATE OR REPLACE TEMP TABLE sampled AS
 SELECT url, host, domain

@@ -4,7 +4,7 @@ A plan keeps nothing from the one before, but works everything out from the stor
 
 1. It closes the last round, and seals the journals that its lanes left.
 2. pending.sql finds the URLs that are wanted and have no result.
-3. If there are none, damaged files, cookie loops and discovery may each add some.
+3. If there are none, damaged files, cookie loops, discovery and the checks may each add some.
 4. plan.sql deals them to the lanes by domain. If there are still none, the crawl is over.
 """
 
@@ -17,9 +17,10 @@ from typing import Any
 
 from checkpoints.publish import sync
 from recrawl.crawl.planning import close_round, priorities, recent, reopening
+from recrawl.crawl.planning.checks import steps as checks
 from recrawl.crawl.planning.discovery import rules, steps
 from recrawl.crawl.state import heartbeats, rounds
-from recrawl.crawl.state.counters import LOADS_SHOWN
+from recrawl.crawl.state.counters import CHECKS, LOADS_SHOWN
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.errors import TryAgain
 from recrawl.storage import database, tables, views
@@ -37,6 +38,12 @@ LONG_QUEUE_REST = 3600.0
 MAX_FRUITLESS = 5
 PROBE_ROUND_TIME = 300.0
 _PART = "plan"
+_SETTLED = f"""
+    SELECT outcome, count(*) FROM pages GROUP BY ALL
+    UNION ALL
+    SELECT '{CHECKS}', count(*) FROM stored.checks ANTI JOIN stored.latest USING (url, fetched_at)
+    HAVING count(*) > 0
+"""
 
 
 def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None:
@@ -49,6 +56,7 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
         for part in (*_outputs(run), workdir.part("depths", _PART)):
             part.unlink(missing_ok=True)
         steps.tidy(run)
+        checks.tidy(run)
         with views.connect(run, scratch) as db:
             planned = _take_stock(db, run, last, scratch, clock())
             is_over = run.record.partial or not planned.dealt
@@ -59,6 +67,7 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
                 return None
             _deal(db, run, planned, ended.cut_off)
             [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
+            is_checking = not planned.is_last_call and checks.announce(db, run)
         rounds.publish(workdir, planned)
     if last and last.lanes == 1 and ended.lacks_witness:
         _refuse_without_new_witness(last, planned)
@@ -67,7 +76,7 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
     is_first = not last or last.run != run.record.id
     if is_first:
         priorities.warn_if_missing(run)
-    _announce(planned, hosts, is_first, rules.discovers(run.settings.crawl))
+    _announce(planned, hosts, is_first and not (is_checking or rules.discovers(run.settings.crawl)))
     return planned
 
 
@@ -78,7 +87,7 @@ def _inputs(run: Run) -> dict[str, Any]:
         "rules": rules.key(run),
         "sample": run.record.sample,
         "partial": run.record.partial,
-    }
+    } | ({"checks": checks.key(run)} if run.settings.makes_checks else {})
 
 
 def _outputs(run: Run) -> list[Path]:
@@ -116,7 +125,7 @@ def _take_stock(db: Connection, run: Run, last: Round | None, scratch: Path, now
         number=last.number + 1 if last else 1,
         run=run.record.id,
         planned_at=now,
-        settled=dict(db.execute("SELECT outcome, count(*) FROM pages GROUP BY ALL").fetchall()),
+        settled=dict(db.execute(_SETTLED).fetchall()),
         pending=pending,
         dealt=dealt,
         excluded=variables["excluded"],
@@ -139,13 +148,24 @@ def _find_pending(db: Connection, run: Run, variables: dict[str, Any], scratch: 
     if db.execute("FROM pending LIMIT 1").fetchall():
         return recent.carry_over(db, run, scratch)
     # These are the last things that can make a URL pending.
-    if reopening.set_aside(run) or reopening.reopen_cookie_loops(db, run.workdir, scratch):
+    if (
+        reopening.set_aside(run)
+        or reopening.reopen_cookie_loops(db, run.workdir, scratch)
+        or reopening.reopen_wanted_checks(db, run.workdir, scratch)
+    ):
         return True
-    is_settled = not db.execute("FROM unsettled LIMIT 1").fetchall()
-    return discovers and is_settled and steps.advance(db, run, scratch)
+    may_grow = discovers and not db.execute("FROM unsettled LIMIT 1").fetchall()
+    if may_grow and (
+        checks.advance(db, run, scratch, is_last=False) or steps.advance(db, run, scratch)
+    ):
+        return True
+    return checks.advance(db, run, scratch, is_last=True)
 
 
 def _conclude(db: Connection, run: Run, planned: Round) -> None:
+    [(planned.pending,)] = db.execute(
+        "SELECT count(*) FROM unsettled WHERE check_kind IS NULL"
+    ).fetchall()
     count = (
         f"SELECT 'crawl' AS stage, 'url' AS unit, 'pending' AS reason, {planned.pending} AS count"
     )
@@ -211,7 +231,7 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
         database.write_lines(db, query, LaneFiles(run.workdir, planned.number, lane).dealt)
 
 
-def _announce(planned: Round, hosts: int, is_first: bool, discovers: bool) -> None:
+def _announce(planned: Round, hosts: int, foresees: bool) -> None:
     log.info(
         "Round %d: %s%s on %s, in %s",
         planned.number,
@@ -220,7 +240,7 @@ def _announce(planned: Round, hosts: int, is_first: bool, discovers: bool) -> No
         counted(hosts, "host"),
         counted(planned.lanes, "lane"),
     )
-    if is_first and not discovers:
+    if foresees:
         host = planned.largest[0]
         log.info(
             "Politeness alone makes this take %s, for the %s of %s.%s",

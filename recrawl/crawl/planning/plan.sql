@@ -46,7 +46,8 @@ SELECT
     pending.domain,
     short_hash(url) AS hash,
     if(tried.attempts > 0, tried.failed_at, NULL) AS failed_at,
-    coalesce(reach.score, priorities.priority) AS urgency,
+    coalesce(due_checks.links, reach.score, priorities.priority) AS urgency,
+    coalesce(pending.check_kind IN ('made_up', 'short_link'), false) AS needs_answer,
     concat_ws(
         ' ',
         url,
@@ -55,9 +56,10 @@ SELECT
         coalesce(tried.attempts, 0),
         coalesce(tried.failed_at, 0),
         '-' || if(is_suspect, 's', '') || if(is_loop, 'c', '') || if(is_sitemap, 'm', '')
-            || if(was_node, 'n', ''),
+            || if(was_node AND NOT needs_answer, 'n', ''),
         'p' || urgency,
-        if(is_loop OR is_sitemap, NULL, conditions)
+        'k' || pending.check_kind,
+        if(is_loop OR is_sitemap OR needs_answer, NULL, conditions)
     ) AS line,
     if(is_parked, 'infinity'::DOUBLE, greatest(origins.parked_at, troubled_hosts.parked_at))
         AS parked_at
@@ -77,6 +79,7 @@ LEFT JOIN (
 LEFT JOIN (SELECT DISTINCT url, true AS is_loop FROM stored.reopened WHERE reason = 'cookie_loop')
     USING (url)
 LEFT JOIN priorities USING (url)
+LEFT JOIN (SELECT url, links FROM stored.due_checks) AS due_checks USING (url)
 LEFT JOIN (SELECT url, score FROM stored.reach WHERE is_chosen AND depth > 0) AS reach USING (url)
 LEFT JOIN (
     SELECT

@@ -12,7 +12,8 @@ SELECT previous.* REPLACE (
     0 AS seconds,
     []::VARCHAR[] AS links,
     '' AS link_marks,
-    NULL AS content
+    NULL AS content,
+    NULL AS check_kind
 )
 FROM stored.previous
 JOIN pending USING (url)
@@ -21,4 +22,5 @@ WHERE fetched_at >= getvariable('since')
     AND is_complete
     AND reused IS DISTINCT FROM 'stale'
     AND detail NOT IN getvariable('refusals')
-    AND NOT is_sitemap;
+    AND NOT is_sitemap
+    AND pending.check_kind IS NULL;

@@ -47,7 +47,7 @@ def reopen_details(run: Run, details: Collection[Detail]) -> None:
     with run.workdir.scratch("reopen") as scratch, views.connect(run, scratch) as db:
         query = " UNION ALL ".join(
             f"SELECT url, fetched_at, detail AS reason FROM {view} WHERE detail IN ({labels})"
-            for view in ("stored.latest", "stored.latest_sitemaps")
+            for view in ("stored.current", "stored.latest_sitemaps")
         )
         if urls := _void(db, run.workdir, query, scratch):
             log.info("Asking again for %s", terminal.counted(urls, "URL"))
@@ -56,6 +56,15 @@ def reopen_details(run: Run, details: Collection[Detail]) -> None:
 def reopen_cookie_loops(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
     database.run_script(db, __package__, "cookie_loops.sql", max_steps=cookie_loops.MAX_STEPS)
     return _void(db, workdir, "FROM unplayed_loops", scratch)
+
+
+def reopen_wanted_checks(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
+    """Reopens each page that a check has found, and to which a redirect now leads as well."""
+    query = """
+        SELECT url, fetched_at, 'wanted' AS reason FROM stored.latest SEMI JOIN targets USING (url)
+        WHERE check_kind IS NOT NULL
+    """
+    return _void(db, workdir, query, scratch)
 
 
 def damaged_parts(workdir: Workdir) -> list[Path]:

@@ -8,6 +8,7 @@ that point is its result. No jar is shared, so the order of fetching does not ma
 from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Job, Replay
+from recrawl.web.domains import domain_of
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import host_of
 
@@ -20,7 +21,9 @@ def next_step(job: Job, response: Response) -> Job | None:
     assert replay
     target = response.location(job.url) if response.is_redirect else None
     is_back = job.url == replay.url and replay.first is not None
-    if not target or is_back or host_of(target) != host_of(job.url) or replay.steps == MAX_STEPS:
+    if not target or is_back or replay.steps == MAX_STEPS:
+        return None
+    if domain_of(host_of(target)) != domain_of(host_of(job.url)):  # It may be another lane's.
         return None
     onward = Replay(replay.url, replay.first or response, (*response.cookies,), replay.steps + 1)
     return replace(job, due=0.0, url=target, replay=onward)

@@ -191,8 +191,9 @@ class Crawler:
     ) -> None:
         """Counts the response as an attempt, and then retries, parks or settles the job."""
         if job.replay:
-            if step := cookie_loops.next_step(job, response):
-                host.add(step)
+            step = cookie_loops.next_step(job, response)
+            if step and not is_excluded(name := host_of(step.url), self._excluded):
+                self.frontier.add(name, step, now)
                 return
             (job, response), detail = cookie_loops.result(job, response), None
         job = replace(job, attempts=job.attempts + 1)
@@ -213,7 +214,7 @@ class Crawler:
         if job.was_node and page.outcome == "unreachable":
             page.reused = "stale"
         self._record(page)
-        if page.redirect_url and job.hops < self._settings.max_redirects:
+        if page.redirect_url and not job.check_kind and job.hops < self._settings.max_redirects:
             onward = Job(
                 0.0, page.redirect_url, job.hops + 1, depth=job.depth, priority=job.priority
             )

@@ -11,9 +11,12 @@ from msgspec.structs import replace
 
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round, directory
 from recrawl.storage.workdir import Workdir
+from recrawl.terminal import counted
 from recrawl.web.outcomes import OUTCOMES
 
 LOADS_SHOWN = 5
+CHECKS = "checks"
+"""Counted beside the outcomes, since a check is not one of the crawl's URLs."""
 
 
 class Counters(msgspec.Struct, kw_only=True):
@@ -107,7 +110,8 @@ class CrawlProgress:
 
     def outcomes_in_words(self) -> str:
         outcomes = self.outcomes
-        return ", ".join(f"{outcomes[name]:,} {name}" for name in OUTCOMES if outcomes[name])
+        words = [f"{outcomes[name]:,} {name}" for name in OUTCOMES if outcomes[name]]
+        return ", ".join(words + [counted(outcomes[CHECKS], "check")] * bool(outcomes[CHECKS]))
 
     def rate_in_words(self) -> str:
         return f"{self.rate:,.{0 if self.rate >= 10 else 1}f} pages/s"

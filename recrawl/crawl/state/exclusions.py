@@ -4,16 +4,17 @@ from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import is_host_name
+from recrawl.settings import flag
 from recrawl.storage.files import lines
 from recrawl.web.urls import host_of, site_url
 
 
-def read(path: str | None) -> list[str]:
+def read(path: str | None, setting: str = "crawl.exclude") -> list[str]:
     """The file has a domain, host or URL on each line. Each also covers its subdomains."""
     if path is None:
         return []
     if not Path(path).is_file():
-        raise RecrawlError(f"{path} does not exist. Restore it, or pass --crawl-exclude none.")
+        raise RecrawlError(f"{path} does not exist. Restore it, or pass {flag(setting)} none.")
     domains = set()
     for number, line in enumerate(lines(Path(path), "utf-8"), start=1):
         if entry := line.partition("#")[0].strip():

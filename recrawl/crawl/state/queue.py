@@ -103,6 +103,7 @@ class LaneQueue:
                 is_suspect="s" in marks,
                 replay=Replay(url) if "c" in marks else None,
                 is_sitemap="m" in marks,
+                check_kind=values.get("k"),
                 was_node="n" in marks,
                 priority=float(values.get("p", NO_PRIORITY)),
                 conditions=tuple(

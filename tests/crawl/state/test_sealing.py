@@ -4,7 +4,7 @@ import pytest
 from checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
 from recrawl.storage import database, views
-from schemas.tables import TABLES, Content, Media, columns
+from schemas.tables import TABLES, Content, Excerpt, Media, columns
 
 _SAMPLES = {
     "VARCHAR": "it's",
@@ -13,14 +13,17 @@ _SAMPLES = {
     "BOOLEAN": True,
     "VARCHAR[]": ["a", "b"],
 }
-_CONTENT = Content("text", ["anchor"], [Media("http://a.example/a.mp3", "audio", "")])
+_STRUCTS = {
+    "content": Content("text", ["anchor"], [Media("http://a.example/a.mp3", "audio", "")]),
+    "excerpt": Excerpt("text", 4, "a.js", True, "http://a.example/"),
+}
 
 
 @pytest.mark.parametrize("table", ["pages", "robots", "setbacks", "sitemaps"])
 def test_every_value_and_every_default_survives_sealing(job, tmp_path, table):
     job.write_list(["http://a.example/"]).begin()
     kind = TABLES[table]
-    full = {name: _SAMPLES.get(sql, _CONTENT) for name, sql in columns(kind).items()}
+    full = {name: _SAMPLES.get(sql) or _STRUCTS[name] for name, sql in columns(kind).items()}
     required = {f.name: full[f.name] for f in msgspec.structs.fields(kind) if f.required}
     rows = [kind(**full), kind(**required)]
     journal = Journal(sealing.journal_path(tmp_path, table, "00001"))

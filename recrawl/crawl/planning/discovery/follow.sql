@@ -22,6 +22,12 @@ FROM (
     JOIN sources USING (url)
     SEMI JOIN stored.latest ON latest.url = settled.redirect_url
     UNION ALL
+    SELECT target, sources.depth, NULL, true, is_dated(sources.url)
+    FROM stored.moves('stored.settled') AS moves
+    JOIN sources USING (url)
+    SEMI JOIN stored.latest ON latest.url = moves.target
+    WHERE getvariable('makes_checks') AND how IN ('https_twin', 'script')
+    UNION ALL
     SELECT url, depth, NULL, false, false FROM sitemap_links
 )
 GROUP BY url;

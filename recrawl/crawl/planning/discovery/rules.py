@@ -7,9 +7,7 @@ import msgspec
 
 from recrawl.crawl.planning import priorities
 from recrawl.crawl.state import exclusions
-from recrawl.errors import RecrawlError
 from recrawl.settings import DEFAULTS, CrawlSettings
-from recrawl.storage import database
 from recrawl.storage.run import Run
 from recrawl.storage.version_1 import DISCOVERY_RULES
 
@@ -30,6 +28,7 @@ def variables(run: Run) -> dict[str, Any]:
         "excluded": excluded,
         "priorities": priorities.source(run),
         "is_focused": run.settings.focus.is_on,
+        "makes_checks": run.settings.makes_checks or None,
     }
 
 
@@ -39,9 +38,3 @@ def key(run: Run) -> str:
     hashed = {name: values.pop(name) for name in DISCOVERY_RULES}
     hashed |= {name: v for name, v in sorted(values.items()) if v != DEFAULTS.get(f"crawl.{name}")}
     return hashlib.sha256(msgspec.json.encode(hashed)).hexdigest()[:16]
-
-
-def check_patterns(settings: CrawlSettings) -> None:
-    for name in ("include_urls", "exclude_urls"):
-        if (pattern := getattr(settings, name)) and (error := database.regex_error(pattern)):
-            raise RecrawlError(f"crawl.{name} is {pattern!r}, and no regular expression: {error}.")

@@ -1,0 +1,63 @@
+"""Time and memory from the fetched pages of an old list to the network, by each identity."""
+
+import argparse
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks import full_size, synthetic
+from benchmarks.measure import measure, rows
+from recrawl.storage.workdir import Workdir
+
+_STAGES = {
+    "identity": "identity.stage import IDENTIFY_PAGES",
+    "graph": "graph.build import BUILD_GRAPH",
+}
+
+
+def prepare(folder: Path, pages: int, *variants: str) -> Path:
+    synthetic.generate(folder, pages, *variants)
+    shutil.rmtree(folder / "run", ignore_errors=True)
+    full_size.until_first_request(folder)
+    full_size.add_parts(folder, 1)
+    return folder
+
+
+def time_stages(folder: Path, identity: str, memory: str) -> None:
+    """The whole command sets the workdir up, and each stage is then run again by itself."""
+    flags = ["--network-identity", identity, "--database-memory-limit", memory]
+    full_size.run(folder, *flags, "--crawl-checks", "off")
+    for name, source in _STAGES.items():
+        (Workdir(folder / "run").checkpoints / f"{name}.json").unlink()
+        code = (
+            f"from recrawl.{source} as stage; from recrawl.storage.workdir import Workdir; "
+            "stage.carry_out(Workdir('run'))"
+        )
+        usage = measure([sys.executable, "-c", code], folder, memory_cap=12 * 10**9)
+        full_size.show(f"{identity}: the stage {name}", usage)
+    [size] = rows(folder, "SELECT (SELECT count(*) FROM nodes), (SELECT count(*) FROM edges)")
+    print("{:,} nodes and {:,} edges".format(*size))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="keeps the generated crawls for the next time")
+    parser.add_argument("--pages", type=int, default=2_000_000)
+    parser.add_argument("--memory", default="1GB", help="the value of database.memory_limit")
+    options = parser.parse_args()
+    root, pages = options.folder.resolve(), options.pages
+
+    old = prepare(root / f"old-{pages}", pages, "old_list.sql")
+    print(f"{rows(old, 'SELECT count(*) FROM stored.pages')[0][0]:,} stored answers")
+    for identity in ("url", "page"):
+        time_stages(old, identity, options.memory)
+
+    tidy = prepare(root / f"tidy-{pages}", pages)
+    full_size.run(tidy, "--network-redirects", "merge")
+    if (old / "run/network.rcg").read_bytes() != (tidy / "run/network.rcg").read_bytes():
+        raise SystemExit("The network of pages is not that of the tidy web")
+    print("The network of pages has the bytes of the tidy web's, with its redirects merged")
+
+
+if __name__ == "__main__":
+    main()

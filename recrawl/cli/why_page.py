@@ -1,0 +1,66 @@
+"""The part of `recrawl why` that tells of page identity: aliases, suspects and checks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from recrawl.storage import database
+from recrawl.web.urls import origin_of
+
+_EXAMPLES = 5
+_CHECKS = {
+    "made_up": "a made-up URL, or where one was sent",
+    "https_twin": "the https twin of a URL that got no answer, or where that leads",
+    "script_target": "the target of a script's move, or where that leads",
+    "short_link": "a short link",
+}
+
+
+class PageIdentity:
+    def __init__(self, db: database.Connection, url: str) -> None:
+        self._db, self._url = db, url
+        self.alias = self._first("FROM (FROM aliases UNION ALL FROM link_aliases) WHERE url = ?")
+        self.suspect = self._first("FROM suspects WHERE url = ?")
+        self.check = self._first("FROM checks WHERE url = ?")
+        self._no_page = self._first("FROM stored.aliases WHERE url = ? AND page_url IS NULL")
+
+    def rows(self) -> Iterator[tuple[str, str]]:
+        if self.check:
+            yield "Check", f"{_CHECKS[self.check['kind']]}: {_answer(self.check)}"
+        if self.alias:
+            yield "Alias of", f"{self.alias['page_url']} ({self.alias['evidence']})"
+        if self.suspect:
+            yield "Suspect", f"{self.suspect['kind']}: {self.suspect['evidence']}"
+            sql = "FROM checks WHERE starts_with(url, ?) AND web.is_made_up(url)"
+            if made_up := self._first(sql, origin_of(self._url) + "/"):
+                yield "", f"the made-up URL {made_up['url']} got {_answer(made_up)}"
+        for place, text in enumerate(self._aliases()):
+            yield "" if place else "Aliases", text
+
+    def why_no_node(self) -> str | None:
+        if self.alias:
+            node = self._first("FROM nodes WHERE url = ?", self.alias["page_url"])
+            return "it stands for " + (f"node {node['id']}" if node else "a page that is left out")
+        if self.suspect and self.suspect["dropped"]:
+            return f"network.drop has the kind {self.suspect['kind']}"
+        if self._no_page and not self.check:
+            return "it leads to no page"
+        return "a check is none" if self.check else None
+
+    def _aliases(self) -> Iterator[str]:
+        sql = f"""
+            SELECT url, evidence, count(*) OVER () FROM (FROM aliases UNION ALL FROM link_aliases)
+            WHERE page_url = ? ORDER BY strlen(url), url LIMIT {_EXAMPLES}
+        """
+        rows = self._db.execute(sql, [self._url]).fetchall()
+        yield from (f"{url} ({evidence})" for url, evidence, _ in rows)
+        if rows and (rest := rows[0][2] - len(rows)):
+            yield f"and {rest:,} more"
+
+    def _first(self, sql: str, value: str | None = None) -> dict[str, Any] | None:
+        return next(iter(database.records(self._db.execute(sql, [value or self._url]))), None)
+
+
+def _answer(check: dict[str, Any]) -> str:
+    status = f", status {check['status']}" if check["status"] else ""
+    target = f", to {check['target_url']}" if check["target_url"] else ""
+    return f"{check['outcome']} ({check['detail']}){status}{target}"

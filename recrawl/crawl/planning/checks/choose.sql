@@ -1,0 +1,37 @@
+-- Applies the exclusions and the limits to the table `wanted_checks`. Runs after pending.sql.
+--
+-- The checks may use each limit once more, since the pages have often used it up. As with pages, the
+-- targets of redirects are free.
+
+CREATE OR REPLACE TEMP TABLE distinct_checks AS
+SELECT *, web.host_of(url) AS host
+FROM wanted_checks
+QUALIFY row_number() OVER (
+    PARTITION BY url ORDER BY check_kind IN ('made_up', 'short_link'), hops, check_kind, depth
+) = 1;
+
+CREATE OR REPLACE TEMP TABLE allowed_checks AS
+SELECT
+    *,
+    row_number() OVER (
+        ORDER BY check_kind = 'short_link', links DESC, check_kind <> 'made_up', strlen(url), url
+    ) AS place
+FROM distinct_checks
+WHERE NOT is_excluded(url) AND host NOT IN (FROM excluded_among('distinct_checks'));
+
+CREATE OR REPLACE TEMP MACRO is_within(count, most) AS coalesce(count <= most, true);
+
+CREATE OR REPLACE TEMP TABLE chosen_checks AS
+SELECT url, host, domain_of(host) AS domain, hops, depth, check_kind, links
+FROM (
+    FROM allowed_checks
+    LEFT JOIN (SELECT host, count(*) AS made FROM stored.checks GROUP BY host) USING (host)
+    QUALIFY NOT is_new OR is_within(
+        coalesce(made, 0) + row_number() OVER (PARTITION BY host ORDER BY place),
+        getvariable('max_pages_per_host')
+    )
+)
+QUALIFY NOT is_new OR is_within(
+    (SELECT count(*) FROM stored.checks) + row_number() OVER (ORDER BY place),
+    getvariable('max_pages')
+);

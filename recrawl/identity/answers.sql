@@ -1,0 +1,23 @@
+-- All that the rules read of each answer, apart from its links. The stage stores it as `answers`.
+-- The answers to the checks are among them, and `is_own` tells the rows of the view `pages`.
+
+CREATE TEMP VIEW stored_answers AS
+SELECT *, true AS is_own FROM stored.settled
+UNION ALL BY NAME
+SELECT *, false AS is_own
+FROM stored.checks
+ANTI JOIN stored.latest USING (url)
+QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1;
+
+CREATE TEMP VIEW new_answers AS
+SELECT
+    url, host, domain, on_list, hops = 0 AS is_start, is_own, check_kind, outcome, status, title,
+    size, bytes, fingerprint, word_sketch, number_sketch, distinct_links, password_fields, excerpt,
+    how, target, canonical_url,
+    key_of(url) AS key,
+    key_of(target) AS target_key,
+    key_of(nullif(canonical_url, url)) AS canonical_key,
+    detail = 'html' AND size IS NULL AS lacks_sketch,
+    -- A large file is not read, so the server's word must do.
+    if(fingerprint IS NULL AND detail = 'not_html', content_type || ' ' || etag, NULL) AS version
+FROM stored.moves('stored_answers');

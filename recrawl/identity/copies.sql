@@ -1,0 +1,101 @@
+-- Compares the pages that may be copies. A copy folds into the first page like it, by the order of
+-- preference for a node's URL, so the folds never form a loop.
+
+CREATE TEMP TABLE compared AS
+SELECT
+    url, key, domain, title, size, fingerprint, word_sketch, number_sketch, distinct_links, version,
+    nullif(claim, url) AS claim,
+    row_number() OVER (
+        ORDER BY
+            coalesce(claim_key <> key, false),
+            NOT (coalesce(canonical_url = url, false) OR url IN (SELECT claim FROM claims)),
+            starts_with(url, 'http:'),
+            strlen(url),
+            url
+    ) AS preference
+FROM real_pages
+LEFT JOIN (SELECT url, claim, claim_key FROM claims) USING (url)
+WHERE url IN (SELECT url FROM memberships) OR key IN (SELECT key FROM memberships);
+
+CREATE TEMP MACRO digits(key) AS regexp_replace(key, '^[^/?]*|\D', '', 'g');
+
+-- As with ?page=2 or /photo/17, whose words may well be those of the page that they name.
+CREATE TEMP MACRO is_numbered(key, claimed) AS digits(key) <> digits(claimed) AND starts_with(
+    regexp_replace(key, '^[^/?]*|\d', '', 'g'), regexp_replace(claimed, '^[^/?]*|\d|\?.*|\.\w+$', '', 'g')
+);
+
+CREATE TEMP TABLE alike AS
+WITH
+    -- A few for each key, so that a million session IDs do not make a million million pairs.
+    leaders AS (FROM compared QUALIFY row_number() OVER (PARTITION BY key ORDER BY preference) <= 8)
+SELECT
+    row_number() OVER () AS pair,
+    copy.url,
+    copy.key,
+    leader.url AS leader_url,
+    leader.key AS leader_key,
+    leader.preference,
+    by_claim OR coalesce(copy.claim = leader.url, false) AS is_claimed,
+    -- The page, its title and its URL all say so, though the frame around its text may differ.
+    CASE
+        WHEN is_claimed AND copy.title <> '' AND copy.domain = leader.domain
+        THEN leader.key IN (copy.key, without_view(copy.key))
+        ELSE false
+    END AS is_view
+FROM memberships
+JOIN leaders AS leader USING (key)
+JOIN compared AS copy ON copy.url = memberships.url
+WHERE leader.preference < copy.preference
+    AND copy.title IS NOT DISTINCT FROM leader.title
+    AND CASE
+        WHEN is_view OR copy.version = leader.version OR copy.fingerprint = leader.fingerprint THEN true
+        WHEN has_same_words(copy, leader) THEN NOT (by_claim AND is_numbered(copy.key, leader.key))
+    END;
+
+-- Their links must agree too. Most pairs differ at most in their own origin, which is quick to see.
+CREATE TEMP TABLE link_lists AS
+SELECT url, links, hash(replace(array_to_string(links, ' '), web.origin_of(url), '')) AS hash
+FROM stored.settled
+SEMI JOIN (SELECT unnest([url, leader_url]) AS url FROM alike WHERE NOT is_view) USING (url);
+
+CREATE TEMP TABLE doubtful AS
+SELECT alike.*
+FROM alike
+JOIN link_lists AS one USING (url)
+JOIN link_lists AS other ON other.url = leader_url
+WHERE NOT is_view AND one.hash <> other.hash;
+
+-- Links to themselves do not count, nor values that may be tokens or hold the page's own URL.
+CREATE TEMP TABLE unlike AS
+SELECT pair
+FROM (
+    SELECT
+        pair,
+        if(site_of(link) IN (site_of(key), site_of(leader_key)), rest_of(link), link)
+            .regexp_replace('=([^&]{9,}|[^&]*[/%][^&]*)', '=', 'g') AS plain_link,
+        count(DISTINCT side) AS sides
+    FROM (
+        SELECT * REPLACE (key_of(link) AS link)
+        FROM (
+            SELECT pair, key, leader_key, side, unnest(links) AS link
+            FROM (SELECT *, unnest([url, leader_url]) AS side FROM doubtful) AS sides
+            JOIN link_lists ON link_lists.url = side
+        )
+    )
+    WHERE link NOT IN (key, leader_key)
+    GROUP BY ALL
+)
+GROUP BY pair
+HAVING count_if(sides = 1) > least(count(*) // 20, 4);
+
+INSERT INTO copies
+SELECT
+    url,
+    arg_min(leader_url, preference),
+    if(bool_or(is_claimed), 'canonical link', 'same content')
+FROM alike
+ANTI JOIN unlike USING (pair)
+GROUP BY url;
+
+DROP TABLE compared;
+DROP TABLE link_lists;

@@ -1,0 +1,39 @@
+-- Finds the soft 404s that their number gives away: many URLs of a host with one page.
+-- Variable: not_found.
+
+-- A crowd's template is its commonest page.
+CREATE TEMP TABLE in_templates AS
+WITH
+    members AS NOT MATERIALIZED (FROM answers JOIN crowds USING (url)),
+    models AS (
+        SELECT crowd, arg_min(url, (-copies, url)) AS url
+        FROM (SELECT crowd, min(url) AS url, count(*) AS copies FROM members GROUP BY crowd, word_sketch)
+        GROUP BY crowd
+    )
+SELECT
+    page.url,
+    page.host,
+    crowd,
+    place_of(page.key) AS place,
+    says(page, 'not_found') AS says_so,
+    page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(place)) AS is_exact
+FROM members AS page
+JOIN (SELECT crowd, answers AS template FROM models JOIN answers USING (url)) USING (crowd)
+WHERE has_same_words(page, template, echoes := 2)
+    AND NOT is_home(page.key)
+    AND coalesce(is_home(page.canonical_key), true);  -- Or else it may be a copy of a real page.
+
+INSERT INTO findings
+SELECT url, 'soft_404', 'is one of many URLs with one page, which says that it is missing', 7, false
+FROM in_templates
+WHERE says_so
+QUALIFY count(DISTINCT place) OVER (PARTITION BY crowd) >= 3;
+
+-- A host's answer to a made-up URL is the better evidence. And equal files in several folders are
+-- no template if their links lead to different pages.
+INSERT INTO findings
+SELECT url, 'soft_404', 'is one of many URLs with one page', 8, false
+FROM (FROM in_templates ANTI JOIN made_up USING (host) WHERE is_exact)
+JOIN (SELECT url, links FROM stored.settled WHERE detail = 'html') USING (url)
+QUALIFY count(DISTINCT place)
+    OVER (PARTITION BY crowd, hash(list_filter(links, lambda link: link <> url))) >= 5;

@@ -1,0 +1,90 @@
+"""Puts what page identity has found into words, for the summary and the report."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recrawl.storage.database import Connection
+from recrawl.storage.run import Run
+from recrawl.terminal import counted
+
+MANY = 0.03
+"""The share of the nodes or edges from which a run says what `page` would change."""
+
+_FALSE_KINDS = {
+    "soft_404": "soft 404",
+    "parked": "parked",
+    "login_wall": "behind a sign-in",
+    "consent_wall": "behind a consent form",
+}
+
+
+class Fate(NamedTuple):
+    words: str
+    urls: int
+    detail: str
+
+
+def tallies(db: Connection) -> Counter[str]:
+    return Counter(dict(db.execute("SELECT name, count FROM stored.tallies").fetchall()))
+
+
+def fates(counts: Counter[str]) -> list[Fate]:
+    """What became of the listed URLs. Each has one fate."""
+    respelled = counts["respelled"]
+    kinds = [f"{counts[kind]:,} {words}" for kind, words in _FALSE_KINDS.items() if counts[kind]]
+    found = [
+        Fate("still there", counts["still_there"], ""),
+        Fate(
+            "moved",
+            counts["moved"] + respelled,
+            f"{respelled:,} only to another spelling, such as https" if respelled else "",
+        ),
+        Fate("dead", counts["dead"], "gone, failed or unreachable"),
+        Fate("seemingly dead", sum(counts[kind] for kind in _FALSE_KINDS), ", ".join(kinds)),
+        Fate("unknown", counts["unknown"], "blocked or not fetched"),
+    ]
+    return [fate for fate in found if fate.urls]
+
+
+def remarks(run: Run, counts: Counter[str], nodes: int, edges: int) -> Iterator[str]:
+    if shells := counts["shells"]:
+        yield (
+            f"{counted(shells, 'page')} would need scripts to show any text or links. "
+            "The view `suspects` lists them."
+        )
+    if run.settings.network.identity == "page":
+        yield from _lacks(run, counts)
+    elif counts["changing_nodes"] > MANY * nodes or counts["changing_links"] > MANY * edges:
+        checks = "sends only a few checks" if run.settings.crawl.checks == "auto" else ""
+        yield (
+            f"These nodes are URLs, not pages. --network-identity page would fold or drop about "
+            f"{counted(counts['changing_nodes'], 'node')}, and would change where about "
+            f"{counted(_rounded(counts['changing_links']), 'link')} lead. Added to this command, "
+            f"it {checks or 'rebuilds the network'} and fetches no page again."
+        )
+
+
+def _lacks(run: Run, counts: Counter[str]) -> Iterator[str]:
+    hosts = counts["unchecked_hosts"]
+    if hosts and not run.settings.makes_checks:
+        yield (
+            f"crawl.checks is off, so no made-up URL was tried on {counted(hosts, 'host')}, and "
+            "no https twin, script target or short link was looked up. Some false pages remain."
+        )
+    elif hosts:
+        yield (
+            f"On {counted(hosts, 'host')} no made-up URL was answered, so some false pages may "
+            "remain there. The view `checks` has each check that was made."
+        )
+    if pages := counts["unsketched_pages"]:
+        yield (
+            f"An earlier release stored {counted(pages, 'page')} without canonical links or "
+            "sketches, so only exact copies of those are folded, and fewer false ones are found. "
+            "A refresh with this identity fetches them whole."
+        )
+
+
+def _rounded(number: int) -> int:
+    """To two significant digits, since it comes from a sample."""
+    return round(number, min(2 - len(str(number)), 0))

@@ -1,0 +1,34 @@
+-- Finds the dead URLs that are sent to a home page, an error page or a seller. Variable: for_sale.
+
+INSERT INTO findings
+SELECT url, 'soft_404', 'is sent where a made-up URL is', 6, NOT is_home(end_key)
+FROM jumps
+WHERE departure IS NOT NULL AND end_key = made_up_end_key AND page.url IS NOT NULL
+UNION ALL
+SELECT url, 'soft_404', 'is one of many URLs that are sent to the home page', 7, false
+FROM jumps
+WHERE departure IS NOT NULL AND NOT is_checked AND is_home(end_key) AND page.url IS NOT NULL
+QUALIFY count(DISTINCT web.path_of(departure)) OVER (PARTITION BY web.host_of(departure), end_key) >= 3;
+
+INSERT INTO findings
+SELECT
+    url,
+    'parked',
+    if(
+        says_so,
+        'is sent to a page that offers its domain for sale',
+        'is sent, as any URL is, to another site''s page about its domain'
+    ),
+    if(says_so, 1, 3),
+    true
+FROM (
+    SELECT
+        url,
+        says(page, 'for_sale') AS says_so,
+        contains(lower(end_url), domain) AS is_in_url,
+        names_domain(page, domain) AS is_on_page,
+        place_of(end_key) = place_of(made_up_end_key) AS takes_any_url
+    FROM jumps
+    WHERE NOT contains(page.host, domain)
+)
+WHERE if(says_so, is_in_url OR is_on_page OR takes_any_url, is_in_url AND is_on_page AND takes_any_url);

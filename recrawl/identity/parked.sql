@@ -1,0 +1,61 @@
+-- Finds the hosts that serve a parking page for every URL. Variable: not_found.
+
+-- A parking service shows one page on many domains, and fills in the name of each.
+CREATE TEMP TABLE shared_pages AS
+WITH
+    named AS MATERIALIZED (
+        SELECT *, lower(coalesce(title, '')).replace(host, '').replace(domain, '') AS heading
+        FROM made_up
+        WHERE outcome = 'ok' AND names_domain(made_up, domain) AND NOT says(made_up, 'not_found')
+    ),
+    -- A few domains with a heading stand for all, so that the work grows only with their number.
+    models AS (
+        FROM named QUALIFY row_number() OVER (PARTITION BY heading ORDER BY md5_number(url)) <= 20
+    )
+SELECT page.url
+FROM named AS page
+JOIN models AS model USING (heading)
+WHERE has_same_words(page, model, echoes := 2)
+GROUP BY page.url
+HAVING count(DISTINCT model.domain) FILTER (model.domain <> page.domain) >= 2;
+
+-- For each host, the answer that is most likely a parking page.
+CREATE TEMP TABLE parking_pages AS
+SELECT answers.*, sign, url IN (SELECT url FROM made_up) AS is_for_any_url
+FROM answers
+JOIN (FROM parking_signs UNION ALL SELECT url, NULL FROM shared_pages) USING (url)
+QUALIFY row_number() OVER (PARTITION BY host ORDER BY NOT is_for_any_url, sign, strlen(url), url) = 1;
+
+-- Every page of the host must be that one, though its advertisements may change. Unless a made-up URL
+-- gets it too, words need more to go on.
+INSERT INTO findings
+SELECT
+    url,
+    'parked',
+    'is on a host whose every URL gives ' || coalesce(sign, 'a page that other domains show too'),
+    1,
+    false
+FROM (
+    SELECT
+        page.url,
+        page.key,
+        host,
+        parking.sign,
+        is_for_any_url,
+        is_home(page.key) AS is_home,
+        names_domain(page, page.domain) AS is_named,
+        own.sign IS NOT NULL
+            OR has_same_words(page, parking, echoes := 2)
+            OR (is_for_any_url AND parking.sign IS NOT NULL AND page.title IS NOT DISTINCT FROM parking.title)
+            AS is_like_it
+    FROM served AS page
+    JOIN parking_pages AS parking USING (host)
+    LEFT JOIN parking_signs AS own ON own.url = page.url
+    WHERE page.size IS NOT NULL OR page.lacks_sketch
+)
+WINDOW of_host AS (PARTITION BY host)
+QUALIFY bool_and(is_like_it) OVER of_host AND CASE
+    WHEN sign IS NULL THEN bool_or(is_home) OVER of_host
+    WHEN is_for_any_url OR sign LIKE '%script' THEN true
+    ELSE bool_or(is_home AND is_named) OVER of_host OR count(DISTINCT place_of(key)) OVER of_host >= 3
+END;

@@ -1,0 +1,78 @@
+"""The stage between the crawl and the graph, which works out the pages behind the URLs.
+
+It is a chain of SQL scripts, each of which reads the temporary tables of those before it. They run
+under either identity, since the suspects and the list's fate are always shown.
+"""
+
+import logging
+from pathlib import Path
+
+from recrawl.identity import signs
+from recrawl.storage import database, files, tables, views
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
+
+log = logging.getLogger(__name__)
+
+# A script is skipped if the query beside it has no rows, since planning it takes time.
+_SCRIPTS = {
+    "chains": None,
+    "screening": None,
+    "parked": "FROM parking_signs UNION ALL SELECT url, NULL FROM made_up WHERE outcome = 'ok'",
+    "walls": "FROM jumps",
+    "jumps": "FROM jumps",
+    "templates": "FROM made_up WHERE outcome = 'ok'",
+    "crowds": "FROM crowds",
+    "suspects": "FROM findings",
+    "candidates": None,
+    "copies": "FROM memberships",
+    "aliases": None,
+    "link_targets": None,
+    "guesses": "FROM unrequested",
+    "tallies": None,
+}
+_TABLES = ("suspects", "aliases", "link_aliases", "tallies")
+_PART = "identity"
+_PAGES_FOR_ESTIMATE = 5000
+
+
+def _identify(run: Run) -> None:
+    IDENTIFY_PAGES.receipt(run).revoke()
+    settings = run.settings.for_stage("identity")
+    log.info("Looking for copies and false pages")
+    with run.workdir.scratch("identity") as scratch, views.connect(run, scratch) as db:
+        [(pages,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
+        one_in = 1 if settings["identity"] == "page" else pages // _PAGES_FOR_ESTIMATE + 1
+        patterns = signs.patterns(settings.pop("signs"))
+        database.set_variables(db, **settings, **patterns, one_in=one_in)
+        _read_answers(db, scratch / "answers.parquet")
+        for script, subjects in _SCRIPTS.items():
+            if not subjects or db.execute(f"{subjects} LIMIT 1").fetchall():
+                database.run_script(db, __package__, f"{script}.sql")
+        for table in _TABLES:
+            tables.write_part(db, run.workdir, table, _PART, f"FROM new_{table}")
+    IDENTIFY_PAGES.receipt(run).issue()
+
+
+def _read_answers(db: database.Connection, path: Path) -> None:
+    """Makes the view `answers`. As a file it takes no memory, and a fraction of a table's spill."""
+    for script in ("spellings", "likeness", "answers"):
+        database.run_script(db, __package__, f"{script}.sql")
+    db.execute(f"COPY new_answers TO {database.literal(path)} (COMPRESSION lz4)")
+    rows = f"read_parquet({database.input_file(path)}, hive_partitioning = false)"
+    db.execute(f"CREATE TEMP VIEW answers AS FROM {rows}")
+
+
+IDENTIFY_PAGES = Stage(
+    name="identity",
+    task="IdentifyPages",
+    logic=1,
+    make=_identify,
+    inputs=lambda run: {
+        "pages": run.workdir.results_fingerprint(),
+        "signs": files.digest(signs.BUNDLED),
+    },
+    outputs=lambda run: [run.workdir.part(table, _PART) for table in _TABLES],
+    # A finished workdir of a release without this stage stays finished.
+    applies=lambda run: "network.identity" in run.record.settings,
+)

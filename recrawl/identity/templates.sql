@@ -1,0 +1,52 @@
+-- Finds the pages that are like their host's answer to a made-up URL. The test is from Bar-Yossef et
+-- al. 2004, "Sic transit gloria telae". Variable: not_found.
+
+-- If that URL was sent away, it may have been to a real page, so only pages at that place count.
+CREATE TEMP TABLE templates AS
+SELECT
+    *,
+    if(is_sent_away, place_of(key), NULL) AS place,
+    regexp_matches(shown(made_up), '-check-\d{6}') AS echoes,
+    regexp_matches(coalesce(title, ''), '-check-\d{6}') AS echoes_in_title
+FROM made_up
+WHERE outcome = 'ok' AND (NOT is_sent_away OR contains(key, '?'))
+QUALIFY row_number() OVER (PARTITION BY url ORDER BY is_sent_away, origin) = 1;
+
+CREATE TEMP VIEW beside_templates AS FROM served SEMI JOIN templates USING (host);
+
+-- A title tells nothing if the site gives it to every page.
+CREATE TEMP TABLE host_titles AS
+SELECT host, count(DISTINCT title) AS titles, list(DISTINCT title) FILTER (is_home(key)) AS of_home
+FROM beside_templates
+GROUP BY host;
+
+INSERT INTO findings
+SELECT url, if(is_shell, 'needs_script', 'soft_404'), evidence, if(is_shell, 4, 5), false
+FROM (
+    SELECT
+        page.url,
+        is_blank(template) AS is_shell,
+        regexp_matches(coalesce(page.title, ''), getvariable('not_found')) AS says_so,
+        CASE
+            WHEN page.title IS DISTINCT FROM template.title AND NOT echoes_in_title THEN NULL
+            WHEN page.title IS DISTINCT FROM template.title
+                AND unquoted(page.title, page.url) IS DISTINCT FROM unquoted(template.title, template.url)
+                THEN NULL
+            WHEN is_home(page.key) AND NOT (says_so OR is_shell) THEN NULL
+            WHEN has_same_words(page, template, echoes := 2 * echoes::INTEGER)
+                AND abs(page.distinct_links - template.distinct_links) <= 2
+                THEN 'is the page that a made-up URL gets'
+            -- What follows is for templates that change, as by suggesting other pages at random.
+            WHEN list_contains(of_home, page.title) OR is_shell THEN NULL
+            WHEN says_so OR (
+                titles > 2
+                AND abs(page.distinct_links - template.distinct_links) <= 1
+                AND abs(coalesce(page.size - template.size, page.bytes - template.bytes)) <= 300
+            ) THEN 'has the title of the page that a made-up URL gets'
+        END AS evidence
+    FROM beside_templates AS page
+    JOIN templates AS template USING (host)
+    JOIN host_titles USING (host)
+    WHERE template.place IS NULL OR template.place = place_of(page.key)
+)
+WHERE evidence IS NOT NULL;

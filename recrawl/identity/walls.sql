@@ -1,0 +1,72 @@
+-- Finds the URLs that send their visitors to a form, to sign in or to consent to cookies. No one
+-- sign is enough, since many real pages have such a form in a corner. Variables: login, consent, cookies.
+
+CREATE TEMP MACRO is_named(key, words) AS
+regexp_matches(
+    key,
+    '(^([^?]*/)?|[?&](action|do|mode|title)=(\w+(:|%3A))?)' || getvariable(words) || '([./;?&]|$)'
+);
+
+CREATE TEMP MACRO is_titled(page, words) AS coalesce(
+    regexp_matches(page.title, '(^|\pP |\| )' || getvariable(words) || '($| \pP|: | \|)'), false
+);
+
+-- Some sites ask for a password in the frame around every page.
+CREATE TEMP TABLE usual_fields AS
+SELECT host, floor(median(password_fields)) AS usual_fields
+FROM served
+SEMI JOIN (SELECT page.host FROM jumps WHERE page.password_fields > 0) USING (host)
+ANTI JOIN jumps ON jumps.end_url = served.url AND contains(end_url, '?')
+GROUP BY host
+HAVING count(DISTINCT title) > 1 OR count(*) > 2;
+
+CREATE TEMP TABLE wall_signs AS
+SELECT
+    url,
+    -- The form is told where the visitor came from.
+    contains(end_url, '=') AND (
+        contains(decoded(decoded(end_url)) || '&', '=' || decoded(web.path_of(url)) || '&')
+        OR contains(decoded(decoded(end_url)).split_part('?', 2), decoded(place_of(key)))
+    ) AS returns,
+    count(DISTINCT key) OVER (PARTITION BY end_place) >= 3 OR is_made_up_sent AS is_crowded,
+    coalesce(page.password_fields > coalesce(usual_fields, 0), false) AS asks_password,
+    coalesce(page.excerpt.has_form AND page.excerpt.length <= 1500, false) AS is_form,
+    is_form AND page.password_fields = 0 AND page.distinct_links <= 10 AS is_lone_form,
+    coalesce(page.excerpt.length <= 300 AND page.distinct_links <= 10, false) AS is_bare,
+    says(page, 'cookies') AS tells_of_cookies,
+    is_named(end_key, 'login') OR is_titled(page, 'login') AS is_called_login,
+    is_named(end_key, 'consent') OR is_titled(page, 'consent') AS is_called_consent,
+    is_home(end_key) AND NOT (is_called_login OR is_called_consent) AS is_home,
+    coalesce(page.domain <> domain OR NOT is_made_up_sent, false) AS is_no_error_page
+FROM (
+    SELECT
+        *,
+        place_of(end_key) AS end_place,
+        coalesce(end_place = place_of(made_up_end_key), false) AS is_made_up_sent
+    FROM jumps
+    LEFT JOIN usual_fields ON usual_fields.host = page.host
+)
+-- A sign-in page may itself have moved.
+WHERE NOT (is_named(key, 'login') OR is_named(key, 'consent')) AND place_of(key) <> end_place;
+
+INSERT INTO findings
+SELECT url, finding.kind, finding.evidence, 2, true
+FROM (
+    SELECT
+        url,
+        CASE
+            WHEN is_home THEN NULL
+            WHEN asks_password AND (returns OR is_crowded OR is_called_login OR is_bare)
+                THEN {kind: 'login_wall', evidence: 'is sent to a form that asks for a password'}
+            WHEN is_called_consent AND (returns OR is_crowded OR is_form)
+                THEN {kind: 'consent_wall', evidence: 'is sent to a page that is named for consent'}
+            WHEN is_called_login AND (returns OR is_crowded OR is_form)
+                THEN {kind: 'login_wall', evidence: 'is sent to a page that is named for signing in'}
+            WHEN is_lone_form AND tells_of_cookies AND (returns OR (is_crowded AND is_bare))
+                THEN {kind: 'consent_wall', evidence: 'is sent to a form about cookies'}
+            WHEN is_lone_form AND returns AND is_crowded AND is_no_error_page
+                THEN {kind: 'consent_wall', evidence: 'is one of many URLs that a form holds up'}
+        END AS finding
+    FROM wall_signs
+)
+WHERE finding IS NOT NULL;

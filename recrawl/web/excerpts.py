@@ -1,0 +1,77 @@
+"""A look into the text and scripts of a small page, for telling real pages from false ones.
+
+Most pages are too large to be a mere redirect, an empty shell or a bare form, and get no such look.
+"""
+
+import re
+
+import turbohtml
+
+from recrawl.web.content import Resolve, visible_text
+from schemas.tables import Excerpt
+
+MAX_TEXT = 400
+MAX_TEXT_OF_CHECK = 2000
+_MAX_SOURCES = 300
+_SMALL = 4096
+_SMALL_WITH_FEW_LINKS = 65_536
+_FEW_LINKS = 3
+_MAX_SCRIPT = 2000
+_MAX_WAIT = 5000  # Milliseconds. `stored.moves` allows a timed refresh as long.
+
+_JAVASCRIPT = re.compile(r"|module|.*(java|ecma)script.*", re.IGNORECASE)
+_COMMENT = re.compile(r"/\*.*?\*/|(?<![^\s;{}])//[^\n]*", re.DOTALL)
+_MOVE = re.compile(
+    r"""(?<![\w.$-])(?<!var\ )(?<!let\ )(?<!const\ )(?:(?:window|document|self|top|parent)\.)*
+    location(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()\s*
+    (?P<quote>["'`])(?P<target>(?:(?!(?P=quote))[^\s$])+)(?P=quote)
+    (?:\s*\+\s*(?:\w+\.)?location\.hash)?(?![\ \t]*[^\s;)}"',])(?!\s*\+)""",
+    re.VERBOSE,
+)
+# What makes a later statement wait for a visitor or depend on one.
+_CONDITION = re.compile(
+    r"\b(?:if|switch|catch)\b|&&|\?\s|click|submit|change|key(?:up|down|press)|mouse|touch"
+    r"|\bfunction\s+\w|\b(?:var|let|const)\s+\w+\s*=\s*(?:function\b|\([^()]*\)\s*=>)",
+    re.IGNORECASE,
+)
+_WAIT = re.compile(r",\s*(\d{1,9})\s*\)")
+
+
+def is_small(size: int, links: int) -> bool:
+    return not links or size <= (_SMALL_WITH_FEW_LINKS if links <= _FEW_LINKS else _SMALL)
+
+
+def of(tree: turbohtml.Document, resolve: Resolve, max_text: int) -> Excerpt:
+    sources, code, has_form, unseen = [], [], False, 0
+    for element in tree.iter_elements(("script", "body", "form", "button", "noscript")):
+        if element.tag == "script":
+            if _JAVASCRIPT.fullmatch(element.attr("type") or ""):
+                sources.append(element.attr("src") or "")
+                code.append(element.text)
+        elif element.tag == "body":
+            code.append(element.attr("onload") or "")
+        elif element.tag != "noscript":
+            has_form = True
+        elif not (element.parent and element.parent.closest("noscript")):
+            unseen += len(visible_text(element))
+    text = visible_text(tree)
+    targets = {resolve(target) for target in filter(None, map(script_target, code))}
+    target = targets.pop() if len(targets) == 1 else None
+    return Excerpt(
+        text=text[:max_text],
+        length=max(len(text) - unseen, 0),
+        scripts=" ".join(filter(None, sources))[:_MAX_SOURCES] if sources else None,
+        has_form=has_form,
+        script_target=target if isinstance(target, str) else None,
+    )
+
+
+def script_target(code: str) -> str | None:
+    """The literal URL to which a short script sends every visitor within a few seconds, if any."""
+    if len(code) > _MAX_SCRIPT or "location" not in code:
+        return None
+    code = _COMMENT.sub(" ", code)
+    if not (move := _MOVE.search(code)) or _CONDITION.search(code, 0, move.start()):
+        return None
+    wait = _WAIT.search(code, move.end())
+    return None if wait and int(wait[1]) > _MAX_WAIT else move["target"].replace("\\/", "/")
