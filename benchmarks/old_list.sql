@@ -7,6 +7,8 @@
 CREATE MACRO is_moved(home) AS dice(home, 40, 20) < 8;
 CREATE MACRO is_doubled(home) AS dice(home, 40, 20) IN (8, 9);
 CREATE MACRO is_soft(home) AS dice(home, 41, 20) < 3;
+-- A dead home page that is like its host's made-up URL would be a site of one page.
+CREATE MACRO hides_404(home, n, check_kind) AS is_soft(home) AND (n <> home OR check_kind IS NOT NULL);
 CREATE MACRO insecure(url) AS 'http' || url[6:];
 
 CREATE OR REPLACE MACRO listed_urls(first, last) AS TABLE
@@ -46,14 +48,14 @@ WITH
         WHERE n = home
     ),
     answered AS MATERIALIZED (
-        FROM asked WHERE NOT (status = 404 AND is_soft(home))
+        FROM asked WHERE NOT (status = 404 AND hides_404(home, n, check_kind))
         UNION ALL BY NAME
         SELECT * REPLACE (
             200 AS status, 'ok' AS outcome, 'html' AS detail, 'Oops' AS title, md5(url) AS fingerprint,
             5000 + strlen(url) AS size, hash(home, 3) >> 2 AS word_sketch, n % 4 AS number_sketch
         )
         FROM asked
-        WHERE status = 404 AND is_soft(home)
+        WHERE status = 404 AND hides_404(home, n, check_kind)
     )
 FROM answered
 UNION ALL BY NAME

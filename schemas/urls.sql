@@ -7,10 +7,10 @@ CREATE MACRO web.scheme_of(url) AS split_part(url, ':', 1);
 
 CREATE MACRO web.host_of(url) AS regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1);
 
-CREATE MACRO web.origin_of(url) AS url[:strpos(url[9:], '/') + 7];
+CREATE MACRO web.origin_of(url) AS substring(url, 1, strpos(substring(url, 9), '/') + 7);
 
 -- The path includes the query.
-CREATE MACRO web.path_of(url) AS url[strpos(url[9:], '/') + 8:];
+CREATE MACRO web.path_of(url) AS substring(url, strpos(substring(url, 9), '/') + 8);
 
 -- The extension of the file's name, in lower case, if it has three or four letters.
 CREATE MACRO web.extension_of(url) AS

@@ -147,9 +147,12 @@ class _Story:
         page, settings = self._page, self._run.settings.network
         if reason := self._identity.why_no_node():
             return reason
+        if self._identity.check and not (page and settings.identity == "page"):
+            return "only a check has asked for it"
         if not (page and _has_answered(page)):
             return "only a URL that answered with a page or a redirect is one"
-        if page["outcome"] == "redirect" and settings.redirects == "merge":
+        merges = settings.identity == "url" and settings.redirects == "merge"
+        if page["outcome"] == "redirect" and merges:
             return "network.redirects = merge folds it into the page where its chain ends, if any"
         for key, keeps in (("include", True), ("exclude", False)):
             sql = "SELECT regexp_matches(?, ?::VARCHAR)"

@@ -42,9 +42,9 @@ class PageIdentity:
             return "it stands for " + (f"node {node['id']}" if node else "a page that is left out")
         if self.suspect and self.suspect["dropped"]:
             return f"network.drop has the kind {self.suspect['kind']}"
-        if self._no_page and not self.check:
-            return "it leads to no page"
-        return "a check is none" if self.check else None
+        if self._no_page and self._no_page["evidence"] == "check":
+            return "no URL of the crawl leads to it any more"
+        return "it leads to no page" if self._no_page else None
 
     def _aliases(self) -> Iterator[str]:
         sql = f"""

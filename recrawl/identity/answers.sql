@@ -12,12 +12,15 @@ QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1;
 CREATE TEMP VIEW new_answers AS
 SELECT
     url, host, domain, on_list, hops = 0 AS is_start, is_own, check_kind, outcome, status, title,
-    size, bytes, fingerprint, word_sketch, number_sketch, distinct_links, password_fields, excerpt,
+    size, bytes, word_sketch, number_sketch, distinct_links, password_fields, excerpt,
     how, target, canonical_url,
     key_of(url) AS key,
-    key_of(target) AS target_key,
+    if(fingerprint IS NULL, NULL, hash(fingerprint)) AS fingerprint,
+    -- Most redirects keep the path, and the key of their target is not needed.
+    if(target IS NULL OR web.path_of(target) = web.path_of(url), NULL, key_of(target))
+        AS target_key,
     key_of(nullif(canonical_url, url)) AS canonical_key,
     detail = 'html' AND size IS NULL AS lacks_sketch,
     -- A large file is not read, so the server's word must do.
-    if(fingerprint IS NULL AND detail = 'not_html', content_type || ' ' || etag, NULL) AS version
-FROM stored.moves('stored_answers');
+    if(moved.fingerprint IS NULL AND detail = 'not_html', content_type || ' ' || etag, NULL) AS version
+FROM stored.moves('stored_answers') AS moved;

@@ -9,7 +9,8 @@ ANTI JOIN (
     SELECT end_url AS url FROM chains SEMI JOIN (FROM moves WHERE check_kind IS NULL) USING (url)
 ) USING (url);
 
-CREATE TEMP VIEW real_pages AS FROM served ANTI JOIN false_urls USING (url) ANTI JOIN strays USING (url);
+CREATE TEMP VIEW real_pages AS
+FROM served ANTI JOIN false_urls USING (url) ANTI JOIN strays USING (url);
 
 -- A page's claim is the other URL to which its canonical link leads.
 CREATE TEMP TABLE claims AS
@@ -17,16 +18,19 @@ SELECT
     page.url,
     page.key,
     coalesce(end_url, page.canonical_url) AS claim,
-    coalesce(last.target_key, page.canonical_key) AS claim_key
+    if(end_url IS NULL, page.canonical_key, key_of(end_url)) AS claim_key
 FROM (FROM real_pages WHERE canonical_key IS NOT NULL) AS page
-LEFT JOIN chains ON chains.url = page.canonical_url
-LEFT JOIN answers AS last ON last.url = last_url;
+LEFT JOIN chains ON chains.url = page.canonical_url;
 
 -- Each page is compared with those of its own key, and with those of its claim's. But many sites
 -- name their home page as canonical everywhere.
 CREATE TEMP TABLE memberships AS
-WITH counts AS MATERIALIZED (SELECT hash(key) AS hash, count(*) AS pages FROM real_pages GROUP BY hash)
-SELECT url, key, false AS by_claim FROM real_pages SEMI JOIN (FROM counts WHERE pages > 1) ON hash = hash(key)
+WITH counts AS MATERIALIZED (
+    SELECT hash(key) AS hash, count(*) AS pages FROM real_pages GROUP BY hash
+)
+SELECT url, key, false AS by_claim
+FROM real_pages
+SEMI JOIN (FROM counts WHERE pages > 1) ON hash = hash(key)
 UNION ALL
 SELECT url, claim_key, true
 FROM claims

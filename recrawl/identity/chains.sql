@@ -6,11 +6,12 @@ SELECT
     url,
     how,
     target,
+    on_list,
     is_start,
     is_own,
     check_kind,
-    rest_of(key) <> rest_of(target_key) AS changes_path,
-    changes_path AND NOT is_home(key) AS leaves_deep_url
+    if(target_key IS NULL, false, rest_of(key) <> rest_of(target_key)) AS changes_path,
+    if(changes_path, NOT is_home(key), false) AS leaves_deep_url
 FROM (
     FROM answers WHERE how IN ('redirect', 'refresh') AND (is_own OR check_kind = 'made_up')
     UNION ALL
@@ -22,15 +23,14 @@ FROM (
 -- Chains are walked backwards from their ends, which never enters a loop. A chain's departure is the
 -- last deep URL at which it changes its path: the one that may have been dead.
 CREATE TEMP TABLE chains AS
-WITH RECURSIVE walk (url, end_url, last_url, changes_path, departure) AS (
-    SELECT url, target, url, changes_path, if(leaves_deep_url, url, NULL)
+WITH RECURSIVE walk (url, end_url, changes_path, departure) AS (
+    SELECT url, target, changes_path, if(leaves_deep_url, url, NULL)
     FROM moves
     ANTI JOIN (SELECT url AS target FROM moves) USING (target)
     UNION ALL
     SELECT
         moves.url,
         end_url,
-        last_url,
         moves.changes_path OR walk.changes_path,
         coalesce(departure, if(leaves_deep_url, moves.url, NULL))
     FROM moves
@@ -39,12 +39,17 @@ WITH RECURSIVE walk (url, end_url, last_url, changes_path, departure) AS (
 FROM walk;
 
 -- The crawl's own URLs that answered with something other than a redirect.
-CREATE TEMP VIEW served AS FROM answers ANTI JOIN moves USING (url) WHERE outcome = 'ok' AND is_own;
+CREATE TEMP TABLE stubs AS SELECT url FROM moves WHERE how IN ('refresh', 'script');
+CREATE TEMP VIEW served AS FROM answers ANTI JOIN stubs USING (url) WHERE outcome = 'ok' AND is_own;
 
 -- How each origin answers a URL that cannot exist: with an error, with a page, or by sending it away.
 CREATE TEMP TABLE made_up AS
-SELECT web.origin_of(asked.url) AS origin, departure IS NOT NULL AS is_sent_away, answers.*
-FROM (SELECT url FROM answers WHERE check_kind = 'made_up' AND web.is_made_up(url)) AS asked
+SELECT
+    web.origin_of(asked.url) AS origin,
+    asked.host AS asked_host,
+    departure IS NOT NULL AS is_sent_away,
+    answers.*
+FROM (SELECT url, host FROM answers WHERE check_kind = 'made_up' AND web.is_made_up(url)) AS asked
 LEFT JOIN chains USING (url)
 JOIN answers ON answers.url = coalesce(end_url, asked.url)
 WHERE outcome = 'ok' OR status BETWEEN 400 AND 499;
@@ -55,33 +60,17 @@ SELECT
     source.*,
     departure,
     end_url,
-    end_key,
+    key_of(end_url) AS end_key,
     page,
     made_up.origin IS NOT NULL AS is_checked,
     if(made_up.is_sent_away, made_up.key, NULL) AS made_up_end_key
 FROM (FROM chains WHERE changes_path) AS chain
 JOIN (SELECT url, key, domain FROM answers WHERE is_own) AS source USING (url)
-JOIN (SELECT url AS last_url, target_key AS end_key FROM answers) USING (last_url)
 LEFT JOIN (
     SELECT url, host, domain, title, distinct_links, password_fields, excerpt
     FROM answers
+    SEMI JOIN (FROM chains WHERE changes_path) ON end_url = answers.url
     WHERE outcome = 'ok'
 ) AS page ON page.url = end_url
-LEFT JOIN made_up ON made_up.origin = web.origin_of(coalesce(departure, source.url));
-
--- Each rule adds its findings here. Of several for one URL, the lowest rank counts. `blames_end`
--- says that the page where the URL is sent is false too, unless something else speaks for it.
-CREATE TEMP TABLE findings (
-    url VARCHAR, kind VARCHAR, evidence VARCHAR, rank TINYINT, blames_end BOOLEAN
-);
-
-CREATE TEMP TABLE copies (url VARCHAR, leader_url VARCHAR, evidence VARCHAR);
-
-CREATE TEMP TABLE verdicts (url VARCHAR, kind VARCHAR, evidence VARCHAR, is_false BOOLEAN);
-
-CREATE TEMP VIEW false_urls AS SELECT url FROM verdicts WHERE is_false;
-
-CREATE TEMP VIEW new_suspects AS
-SELECT url, kind, evidence, is_false AND getvariable('identity') = 'page' AS is_dropped
-FROM verdicts
-ORDER BY url;
+LEFT JOIN (SELECT origin, is_sent_away, key FROM made_up) AS made_up
+    ON made_up.origin = web.origin_of(coalesce(departure, source.url));

@@ -15,13 +15,18 @@ SELECT
     ) AS preference
 FROM real_pages
 LEFT JOIN (SELECT url, claim, claim_key FROM claims) USING (url)
-WHERE url IN (SELECT url FROM memberships) OR key IN (SELECT key FROM memberships);
+SEMI JOIN (
+    SELECT hash(key) AS hash FROM memberships
+    UNION ALL
+    SELECT hash(key) FROM claims SEMI JOIN memberships USING (url)
+) ON hash = hash(real_pages.key);
 
 CREATE TEMP MACRO digits(key) AS regexp_replace(key, '^[^/?]*|\D', '', 'g');
 
 -- As with ?page=2 or /photo/17, whose words may well be those of the page that they name.
 CREATE TEMP MACRO is_numbered(key, claimed) AS digits(key) <> digits(claimed) AND starts_with(
-    regexp_replace(key, '^[^/?]*|\d', '', 'g'), regexp_replace(claimed, '^[^/?]*|\d|\?.*|\.\w+$', '', 'g')
+    regexp_replace(key, '^[^/?]*|\d', '', 'g'),
+    regexp_replace(claimed, '^[^/?]*|\d|\?.*|\.\w+$', '', 'g')
 );
 
 CREATE TEMP TABLE alike AS
@@ -52,17 +57,19 @@ WHERE leader.preference < copy.preference
         WHEN has_same_words(copy, leader) THEN NOT (by_claim AND is_numbered(copy.key, leader.key))
     END;
 
--- Their links must agree too. Most pairs differ at most in their own origin, which is quick to see.
-CREATE TEMP TABLE link_lists AS
-SELECT url, links, hash(replace(array_to_string(links, ' '), web.origin_of(url), '')) AS hash
+-- Their links must agree too. Most pairs differ at most in `https` and `www.`, which is quick to see.
+CREATE TEMP TABLE link_hashes AS
+SELECT
+    url,
+    hash(list_aggregate(links, 'string_agg').replace('s://', '://').replace('//www.', '//')) AS hash
 FROM stored.settled
 SEMI JOIN (SELECT unnest([url, leader_url]) AS url FROM alike WHERE NOT is_view) USING (url);
 
 CREATE TEMP TABLE doubtful AS
-SELECT alike.*
+SELECT pair, key, leader_key, unnest([alike.url, leader_url]) AS side
 FROM alike
-JOIN link_lists AS one USING (url)
-JOIN link_lists AS other ON other.url = leader_url
+JOIN link_hashes AS one USING (url)
+JOIN link_hashes AS other ON other.url = leader_url
 WHERE NOT is_view AND one.hash <> other.hash;
 
 -- Links to themselves do not count, nor values that may be tokens or hold the page's own URL.
@@ -78,8 +85,8 @@ FROM (
         SELECT * REPLACE (key_of(link) AS link)
         FROM (
             SELECT pair, key, leader_key, side, unnest(links) AS link
-            FROM (SELECT *, unnest([url, leader_url]) AS side FROM doubtful) AS sides
-            JOIN link_lists ON link_lists.url = side
+            FROM (SELECT url AS side, links FROM stored.settled)
+            JOIN doubtful USING (side)
         )
     )
     WHERE link NOT IN (key, leader_key)
@@ -89,13 +96,11 @@ GROUP BY pair
 HAVING count_if(sides = 1) > least(count(*) // 20, 4);
 
 INSERT INTO copies
-SELECT
-    url,
-    arg_min(leader_url, preference),
-    if(bool_or(is_claimed), 'canonical link', 'same content')
+SELECT url, leader_url, if(is_claimed, 'canonical link', 'same content')
 FROM alike
 ANTI JOIN unlike USING (pair)
-GROUP BY url;
+QUALIFY preference = min(preference) OVER (PARTITION BY url);
 
 DROP TABLE compared;
-DROP TABLE link_lists;
+DROP TABLE alike;
+DROP TABLE link_hashes;

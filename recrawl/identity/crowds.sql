@@ -6,8 +6,12 @@ CREATE TEMP TABLE in_templates AS
 WITH
     members AS NOT MATERIALIZED (FROM answers JOIN crowds USING (url)),
     models AS (
-        SELECT crowd, arg_min(url, (-copies, url)) AS url
-        FROM (SELECT crowd, min(url) AS url, count(*) AS copies FROM members GROUP BY crowd, word_sketch)
+        SELECT crowd, arg_min(hash, hash::HUGEINT - (copies::HUGEINT << 64)) AS hash
+        FROM (
+            SELECT crowd, min(hash(url)) AS hash, count(*) AS copies
+            FROM members
+            GROUP BY crowd, word_sketch
+        )
         GROUP BY crowd
     )
 SELECT
@@ -18,7 +22,11 @@ SELECT
     says(page, 'not_found') AS says_so,
     page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(place)) AS is_exact
 FROM members AS page
-JOIN (SELECT crowd, answers AS template FROM models JOIN answers USING (url)) USING (crowd)
+JOIN (
+    SELECT crowd, fingerprint, word_sketch, number_sketch, size
+    FROM models
+    JOIN answers ON hash = hash(url)
+) AS template USING (crowd)
 WHERE has_same_words(page, template, echoes := 2)
     AND NOT is_home(page.key)
     AND coalesce(is_home(page.canonical_key), true);  -- Or else it may be a copy of a real page.

@@ -56,12 +56,10 @@ def remarks(run: Run, counts: Counter[str], nodes: int, edges: int) -> Iterator[
     if run.settings.network.identity == "page":
         yield from _lacks(run, counts)
     elif counts["changing_nodes"] > MANY * nodes or counts["changing_links"] > MANY * edges:
-        checks = "sends only a few checks" if run.settings.crawl.checks == "auto" else ""
         yield (
-            f"These nodes are URLs, not pages. --network-identity page would fold or drop about "
-            f"{counted(counts['changing_nodes'], 'node')}, and would change where about "
-            f"{counted(_rounded(counts['changing_links']), 'link')} lead. Added to this command, "
-            f"it {checks or 'rebuilds the network'} and fetches no page again."
+            "These nodes are URLs, not pages. --network-identity page would fold or drop about "
+            f"{counted(counts['changing_nodes'], 'node')}, and affect about "
+            f"{counted(_rounded(counts['changing_links']), 'link')}. It fetches no page again."
         )
 
 

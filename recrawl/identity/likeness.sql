@@ -23,11 +23,13 @@ CREATE TEMP MACRO has_same_words(a, b, echoes := 0) AS coalesce(
 
 CREATE TEMP MACRO decoded(text) AS coalesce(try(url_decode(text)), text);
 
+CREATE TEMP MACRO without_paths(title) AS regexp_replace(title, '\S*/\S*', '', 'g');
+
 -- A title without the URL or the path that it may quote, or the path's last segment.
 CREATE TEMP MACRO unquoted(title, url) AS title
     .replace(decoded(url).regexp_replace('^[^/]*//[^/]*', ''), '/')
-    .regexp_replace('\S*/\S*', '', 'g')
-    .replace(decoded(url).split_part('?', 1).rtrim('/').split_part('/', -1), '');
+    .without_paths()
+    .replace(decoded(url).before('?').rtrim('/').string_split('/')[-1], '');
 
 CREATE TEMP MACRO shown(page) AS concat_ws(' ', page.title, page.excerpt.text);
 

@@ -46,8 +46,8 @@ FROM (
         names_domain(page, page.domain) AS is_named,
         own.sign IS NOT NULL
             OR has_same_words(page, parking, echoes := 2)
-            OR (is_for_any_url AND parking.sign IS NOT NULL AND page.title IS NOT DISTINCT FROM parking.title)
-            AS is_like_it
+            OR (is_for_any_url AND parking.sign IS NOT NULL
+                AND page.title IS NOT DISTINCT FROM parking.title) AS is_like_it
     FROM served AS page
     JOIN parking_pages AS parking USING (host)
     LEFT JOIN parking_signs AS own ON own.url = page.url

@@ -37,8 +37,7 @@ CREATE TEMP TABLE crowds AS
 WITH keyed AS MATERIALIZED (
     SELECT
         url,
-        hash(host, distinct_links, if(contains(title, '/'), regexp_replace(title, '\S*/\S*', '', 'g'), title))
-            AS crowd
+        hash(host, distinct_links, if(contains(title, '/'), without_paths(title), title)) AS crowd
     FROM served
     WHERE fingerprint IS NOT NULL
 )

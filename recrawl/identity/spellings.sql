@@ -12,35 +12,41 @@ url.regexp_replace('\?', '?&').regexp_replace(pattern, '', 'g')
 
 CREATE TEMP MACRO untracked(url) AS without_parameters(url, '[&;]' || tracker());
 
+-- split_part is a macro that repeats its argument, which a chain of them would do many times over.
+CREATE TEMP MACRO before(text, separator) AS string_split(text, separator)[1];
+
 CREATE TEMP MACRO plain_query(url) AS
-url[strpos(url, '?') + 1:].string_split('&')
+substring(url, strpos(url, '?') + 1).string_split('&')
     .list_filter(lambda part: part <> '' AND NOT regexp_full_match(part, tracker()))
-    .list_sort().array_to_string('&');
+    .list_sort().list_aggregate('string_agg', '&');
 
-CREATE TEMP MACRO without_session(path) AS
-if(contains(path, ';'), regexp_replace(path, ';' || tracker(), ''), path);
-
--- The *key* that all spellings of a URL share: https://www.a.example./d/index.php?utm_id=1 has the
--- key a.example/d.
-CREATE TEMP MACRO key_of(url) AS without_session(split_part(url, '?', 1))
-    .regexp_replace('^https?://(?:www\d?\.)?', '')
-    .regexp_replace('^([^/:]*)\.([/:])', '\1\2')
-    .regexp_replace('(?i)/(?:(?:index|default)\.(?:s?html?|php\d?|aspx?|jsp|cfm|cgi))?$', '')
-    || coalesce(if(contains(url, '?'), rtrim('?' || plain_query(url), '?'), NULL), '');
-
--- URLs with one key have one rough key too, which takes a fraction of the time.
-CREATE TEMP MACRO rough_key(url) AS hash(
-    lower(url).split_part('?', 1).split_part(';', 1)
-        .regexp_replace('^https?://(?:www\d?\.)?', '')
-        .split_part('/index.', 1).split_part('/default.', 1).replace('/', '').replace('.', '')
+-- A URL's *place* is its host and path, without `www.`, a closing dot or slash, a session ID and an
+-- index file. Few URLs need the slow way.
+CREATE TEMP MACRO place_of_url(url) AS regexp_replace(
+    CASE
+        WHEN contains(url, ';') OR contains(url, './') OR contains(url, '.:')
+            OR contains(lower(url), '/index.') OR contains(lower(url), '/default.')
+        THEN before(url, '?')
+            .regexp_replace(';' || tracker(), '')
+            .regexp_replace('^([^/]*//[^/:]*)\.([/:])', '\1\2')
+            .regexp_replace('(?i)/(?:(?:index|default)\.(?:s?html?|php\d?|aspx?|jsp|cfm|cgi))?$', '')
+        ELSE before(url || '?', '/?').before('?')
+    END,
+    '^https?://(?:www\d?\.)?',
+    ''
 );
 
--- A key's *place* is all but its query, its *site* is the host, and its *rest* all after the host.
-CREATE TEMP MACRO place_of(key) AS split_part(key, '?', 1);
+-- The *key* that all spellings of a URL share: https://www.a.example./d/index.php?utm_id=1&n=2 has
+-- the key a.example/d?n=2.
+CREATE TEMP MACRO key_of(url) AS
+place_of_url(url) || coalesce('?' || if(contains(url, '?'), plain_query(url), NULL), '');
 
-CREATE TEMP MACRO site_of(key) AS place_of(key).split_part('/', 1);
+-- A key's *site* is its host, and its *rest* is all after the host.
+CREATE TEMP MACRO place_of(key) AS before(key, '?');
 
-CREATE TEMP MACRO rest_of(key) AS regexp_replace(key, '^[^/?]*', '');
+CREATE TEMP MACRO site_of(key) AS place_of(key).before('/');
+
+CREATE TEMP MACRO rest_of(key) AS substring(key, strlen(site_of(key)) + 1);
 
 CREATE TEMP MACRO is_home(key) AS regexp_matches(
     key, '(?i)^[^/?]*(/[a-z]{2}([-_][a-z]{2})?)?(/(home|start|main|welcome)(\.\w+)?)?$'

@@ -1,7 +1,13 @@
 """The stage between the crawl and the graph, which works out the pages behind the URLs.
 
-It is a chain of SQL scripts, each of which reads the temporary tables of those before it. They run
-under either identity, since the suspects and the list's fate are always shown.
+It is a chain of SQL scripts, each of which reads the temporary tables of those before it:
+
+1. answers.sql gathers what is known of each URL, and chains.sql follows the redirects.
+2. The rules for false pages each add findings, and suspects.sql gives each URL one verdict.
+3. Under `page`, copies.sql compares the real pages, and aliases.sql and link_aliases.sql find each
+   page's further URLs. Under `url`, estimate.sql only guesses how many there would be.
+
+No aggregate here keeps text or lists, since DuckDB cannot spill those.
 """
 
 import logging
@@ -15,7 +21,7 @@ from recrawl.storage.stages import Stage
 log = logging.getLogger(__name__)
 
 # A script is skipped if the query beside it has no rows, since planning it takes time.
-_SCRIPTS = {
+_SUSPECTING = {
     "chains": None,
     "screening": None,
     "parked": "FROM parking_signs UNION ALL SELECT url, NULL FROM made_up WHERE outcome = 'ok'",
@@ -24,13 +30,10 @@ _SCRIPTS = {
     "templates": "FROM made_up WHERE outcome = 'ok'",
     "crowds": "FROM crowds",
     "suspects": "FROM findings",
-    "candidates": None,
-    "copies": "FROM memberships",
-    "aliases": None,
-    "link_targets": None,
-    "guesses": "FROM unrequested",
     "tallies": None,
 }
+_FOLDING = {"candidates": None, "copies": "FROM memberships", "aliases": None, "link_aliases": None}
+_SCRIPTS = {"url": _SUSPECTING | {"estimate": None}, "page": _SUSPECTING | _FOLDING}
 _TABLES = ("suspects", "aliases", "link_aliases", "tallies")
 _PART = "identity"
 _PAGES_FOR_ESTIMATE = 5000
@@ -42,23 +45,24 @@ def _identify(run: Run) -> None:
     log.info("Looking for copies and false pages")
     with run.workdir.scratch("identity") as scratch, views.connect(run, scratch) as db:
         [(pages,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
-        one_in = 1 if settings["identity"] == "page" else pages // _PAGES_FOR_ESTIMATE + 1
+        one_in = pages // _PAGES_FOR_ESTIMATE + 1
         patterns = signs.patterns(settings.pop("signs"))
         database.set_variables(db, **settings, **patterns, one_in=one_in)
         _read_answers(db, scratch / "answers.parquet")
-        for script, subjects in _SCRIPTS.items():
+        for script, subjects in _SCRIPTS[settings["identity"]].items():
             if not subjects or db.execute(f"{subjects} LIMIT 1").fetchall():
                 database.run_script(db, __package__, f"{script}.sql")
         for table in _TABLES:
-            tables.write_part(db, run.workdir, table, _PART, f"FROM new_{table}")
+            tables.write_part(db, run.workdir, table, _PART, f"FROM new_{table} ORDER BY 1")
     IDENTIFY_PAGES.receipt(run).issue()
 
 
 def _read_answers(db: database.Connection, path: Path) -> None:
     """Makes the view `answers`. As a file it takes no memory, and a fraction of a table's spill."""
-    for script in ("spellings", "likeness", "answers"):
+    for script in ("spellings", "likeness", "results", "answers"):
         database.run_script(db, __package__, f"{script}.sql")
-    db.execute(f"COPY new_answers TO {database.literal(path)} (COMPRESSION lz4)")
+    options = "COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 256, PRESERVE_ORDER false"
+    db.execute(f"COPY new_answers TO {database.literal(path)} ({options})")
     rows = f"read_parquet({database.input_file(path)}, hive_partitioning = false)"
     db.execute(f"CREATE TEMP VIEW answers AS FROM {rows}")
 

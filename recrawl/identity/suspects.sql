@@ -21,7 +21,7 @@ CREATE TEMP TABLE blamed AS
 SELECT end_url AS url, kind, 'is where only false URLs end' AS evidence, rank, false AS blames_end
 FROM (FROM spread WHERE blames_end)
 JOIN chains USING (url)
-ANTI JOIN spread AS known ON known.url = end_url
+ANTI JOIN (FROM spread WHERE kind <> 'needs_script') AS known ON known.url = end_url
 ANTI JOIN (
     SELECT end_url
     FROM chains
@@ -33,5 +33,9 @@ QUALIFY row_number() OVER (PARTITION BY end_url ORDER BY rank, kind) = 1;
 
 INSERT INTO verdicts
 SELECT url, kind, evidence, list_contains(string_split(coalesce(getvariable('drop'), ''), ','), kind)
-FROM (FROM spread UNION ALL FROM with_sources('blamed') ANTI JOIN spread USING (url))
+FROM (
+    FROM spread ANTI JOIN blamed USING (url)
+    UNION ALL
+    FROM with_sources('blamed') ANTI JOIN (FROM spread WHERE kind <> 'needs_script') USING (url)
+)
 SEMI JOIN (FROM answers WHERE is_own) USING (url);

@@ -16,28 +16,30 @@ CREATE TEMP VIEW beside_templates AS FROM served SEMI JOIN templates USING (host
 
 -- A title tells nothing if the site gives it to every page.
 CREATE TEMP TABLE host_titles AS
-SELECT host, count(DISTINCT title) AS titles, list(DISTINCT title) FILTER (is_home(key)) AS of_home
+SELECT host, count(DISTINCT hash(title)) AS titles
 FROM beside_templates
 GROUP BY host;
 
-INSERT INTO findings
-SELECT url, if(is_shell, 'needs_script', 'soft_404'), evidence, if(is_shell, 4, 5), false
+CREATE TEMP TABLE home_titles AS SELECT hash(host, title) FROM beside_templates WHERE is_home(key);
+
+CREATE TEMP TABLE like_templates AS
 FROM (
     SELECT
         page.url,
+        is_sent_away,
         is_blank(template) AS is_shell,
         regexp_matches(coalesce(page.title, ''), getvariable('not_found')) AS says_so,
         CASE
             WHEN page.title IS DISTINCT FROM template.title AND NOT echoes_in_title THEN NULL
             WHEN page.title IS DISTINCT FROM template.title
-                AND unquoted(page.title, page.url) IS DISTINCT FROM unquoted(template.title, template.url)
-                THEN NULL
+                AND unquoted(page.title, page.url)
+                    IS DISTINCT FROM unquoted(template.title, template.url) THEN NULL
             WHEN is_home(page.key) AND NOT (says_so OR is_shell) THEN NULL
             WHEN has_same_words(page, template, echoes := 2 * echoes::INTEGER)
                 AND abs(page.distinct_links - template.distinct_links) <= 2
                 THEN 'is the page that a made-up URL gets'
             -- What follows is for templates that change, as by suggesting other pages at random.
-            WHEN list_contains(of_home, page.title) OR is_shell THEN NULL
+            WHEN is_shell OR hash(host, page.title) IN (FROM home_titles) THEN NULL
             WHEN says_so OR (
                 titles > 2
                 AND abs(page.distinct_links - template.distinct_links) <= 1
@@ -50,3 +52,14 @@ FROM (
     WHERE template.place IS NULL OR template.place = place_of(page.key)
 )
 WHERE evidence IS NOT NULL;
+
+INSERT INTO findings
+SELECT url, if(is_shell, 'needs_script', 'soft_404'), evidence, if(is_shell, 4, 5), false
+FROM like_templates
+WHERE NOT is_sent_away
+UNION ALL
+SELECT url, 'soft_404', 'is sent where a made-up URL is', 6, true
+FROM jumps
+SEMI JOIN (SELECT url AS end_url FROM like_templates WHERE is_sent_away AND NOT is_shell)
+    USING (end_url)
+WHERE departure IS NOT NULL AND place_of(end_key) = place_of(made_up_end_key);

@@ -1,5 +1,6 @@
 -- Finds the URLs that send their visitors to a form, to sign in or to consent to cookies. No one
--- sign is enough, since many real pages have such a form in a corner. Variables: login, consent, cookies.
+-- sign is enough, since many real pages have such a form in a corner.
+-- Variables: login, consent, cookies.
 
 CREATE TEMP MACRO is_named(key, words) AS
 regexp_matches(
@@ -13,12 +14,13 @@ CREATE TEMP MACRO is_titled(page, words) AS coalesce(
 
 -- Some sites ask for a password in the frame around every page.
 CREATE TEMP TABLE usual_fields AS
-SELECT host, floor(median(password_fields)) AS usual_fields
+SELECT host, floor(avg(password_fields) + 0.25) AS usual_fields
 FROM served
 SEMI JOIN (SELECT page.host FROM jumps WHERE page.password_fields > 0) USING (host)
 ANTI JOIN jumps ON jumps.end_url = served.url AND contains(end_url, '?')
+WHERE size IS NOT NULL
 GROUP BY host
-HAVING count(DISTINCT title) > 1 OR count(*) > 2;
+HAVING min(hash(title)) < max(hash(title)) OR count(*) > 2;
 
 CREATE TEMP TABLE wall_signs AS
 SELECT
@@ -26,7 +28,7 @@ SELECT
     -- The form is told where the visitor came from.
     contains(end_url, '=') AND (
         contains(decoded(decoded(end_url)) || '&', '=' || decoded(web.path_of(url)) || '&')
-        OR contains(decoded(decoded(end_url)).split_part('?', 2), decoded(place_of(key)))
+        OR contains(decoded(decoded(regexp_replace(end_url, '^[^?]*', ''))), decoded(place_of(key)))
     ) AS returns,
     count(DISTINCT key) OVER (PARTITION BY end_place) >= 3 OR is_made_up_sent AS is_crowded,
     coalesce(page.password_fields > coalesce(usual_fields, 0), false) AS asks_password,

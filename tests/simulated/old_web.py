@@ -4,8 +4,8 @@ Each site has a way of serving its pages, a way of answering for dead ones, and 
 old_web.toml has the templates. The truth comes from the model, and shares no code with recrawl.
 """
 
+import base64
 import random
-import secrets
 import time
 import tomllib
 from collections import Counter
@@ -87,7 +87,8 @@ class Score(NamedTuple):
 
 
 class OldWeb:
-    def __init__(self, seed, sites=16, pages_per_site=8, templates=TEMPLATES, frames=None):
+    def __init__(self, seed, sites=16, templates=TEMPLATES, frames=None):
+        self._seed = seed
         self._random = rng = random.Random(seed)
         self._forms = tomllib.loads(Path(templates).read_text(encoding="utf-8"))
         self._frames = frames or self._forms["frames"]
@@ -103,7 +104,7 @@ class OldWeb:
         self._sites = []
         for _ in range(sites):
             site = self._site(next(language), next(serving), next(dying), next(canonical))
-            self._fill(site, rng.randint(pages_per_site // 2, pages_per_site * 3 // 2))
+            self._fill(site, rng.randint(4, 12))
             for name in (next(odd), next(odd)):
                 getattr(self, f"_add_{name}")(site)
         for spoken in languages * (1 + sites // 60):
@@ -457,16 +458,20 @@ class OldWeb:
         return self._whole(site, html, path)
 
     def _whole(self, site, html, path, **values):
-        words = site.language["words"].split()
+        return lambda request: self._varied(site, html, path, request.url, **values)(request)
+
+    def _varied(self, site, html, path, url, **values):
+        """Tokens, times and random words differ from URL to URL, and are the same on each run."""
+        words, rng = site.language["words"].split(), random.Random(f"{self._seed} {url}")
         while "$word" in html:
-            html = html.replace("$word", random.Random().choice(words), 1)
+            html = html.replace("$word", rng.choice(words), 1)
         html = self._filled(
             html,
             domain=site.host.removeprefix("www."),
             path=escape(path),
             url=escape(site.origin + path),
-            token=secrets.token_urlsafe(16),
-            time=time.asctime(time.gmtime(secrets.randbelow(10**9))),
+            token=base64.urlsafe_b64encode(rng.randbytes(18)).decode(),
+            time=time.asctime(time.gmtime(rng.randrange(10**9))),
             bulk=site.bulk,
             **values,
         )

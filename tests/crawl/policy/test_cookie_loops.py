@@ -43,3 +43,18 @@ def test_a_loop_that_has_changed_leads_into_no_banned_path(job, web):
     job.crawl([f"{A}/p"])
     assert web.requested() == [f"{A}/p"] * 2
     assert job.links(f"{A}/p") == [f"{A}/no"]
+
+
+@pytest.mark.parametrize("lanes", [1, 2])
+def test_a_loop_may_span_the_hosts_of_a_domain_but_no_other(job, web, lanes):
+    www, cookie = "http://www.a.example", {"Set-Cookie": "seen=1; Domain=a.example"}
+    web.pages |= {
+        f"{www}/in": gate("http://id.a.example/seen", page(), set_cookie=False),
+        "http://id.a.example/seen": redirect(f"{www}/in", **cookie),
+        f"{www}/out": gate("http://b.example/seen", page()),
+        "http://b.example/seen": redirect(f"{www}/out"),
+    }
+    job.build([f"{www}/in", f"{www}/out"], lanes=lanes, delay=0.01)
+    assert [url for url, (outcome, _) in job.results().items() if outcome == "ok"] == [f"{www}/in"]
+    assert web.requested().count("http://b.example/seen") == 1
+    assert web.shortest_gap() >= 0.01

@@ -1,0 +1,35 @@
+-- About how many nodes and links network.identity = page would change. To be quick, it takes pages
+-- with one key and one title for copies, and reads the links of only some pages.
+-- Variables: redirects, one_in.
+
+CREATE TEMP VIEW url_nodes AS
+FROM answers
+WHERE check_kind IS NULL
+    AND (outcome = 'ok' OR (outcome = 'redirect' AND getvariable('redirects') = 'keep'));
+
+CREATE TEMP TABLE changing AS
+SELECT hash(url) AS hash FROM url_nodes WHERE how IS NOT NULL OR url IN (FROM false_urls)
+UNION
+SELECT hash
+FROM (SELECT hash(url) AS hash, hash(key, title) AS page FROM url_nodes WHERE outcome = 'ok')
+QUALIFY hash > min(hash) OVER (PARTITION BY page);
+
+CREATE TEMP TABLE some_links AS
+SELECT hash(url) AS hash, hash(key_of(url)) AS key_hash
+FROM (
+    SELECT unnest(links) AS url
+    FROM stored.settled
+    WHERE outcome = 'ok' AND hash(url) % getvariable('one_in') = 0
+);
+
+INSERT INTO tallies
+SELECT 'changing_nodes', count(*) FROM changing
+UNION ALL
+SELECT 'changing_links', count(*) * getvariable('one_in')
+FROM (
+    FROM some_links SEMI JOIN changing USING (hash)
+    UNION ALL
+    FROM some_links
+    ANTI JOIN answers ON hash = hash(answers.url)
+    SEMI JOIN url_nodes ON key_hash = hash(url_nodes.key)
+);

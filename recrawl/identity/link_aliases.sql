@@ -1,0 +1,91 @@
+-- Finds the page that a link means, if its target was never requested as a page. A guess from the
+-- spelling alone must fit exactly one page.
+
+-- Where each short link leads, once it has left the shorteners.
+CREATE TEMP TABLE short_links AS
+WITH RECURSIVE
+    steps AS MATERIALIZED (
+        SELECT url, target FROM answers
+        WHERE NOT is_own AND check_kind = 'short_link' AND how <> 'https_twin'
+    ),
+    walk AS (
+        FROM steps ANTI JOIN (SELECT url AS target FROM steps) USING (target)
+        UNION ALL
+        SELECT steps.url, walk.target FROM steps JOIN walk ON steps.target = walk.url
+    )
+FROM walk;
+
+CREATE TEMP TABLE requested AS
+SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
+
+-- DuckDB cannot foresee how many links the lists hold, and might build its hash tables from them.
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+
+-- Most links are to places that no answer has, and need no key.
+CREATE TEMP TABLE unrequested AS
+SELECT url, if(contains(url, '='), untracked(url), url) AS plain_url, key_of(url) AS key
+FROM (
+    SELECT DISTINCT url
+    FROM (
+        SELECT url, hash(place_of_url(url)) AS place
+        FROM (
+            SELECT unnest(links) AS url FROM stored.settled WHERE outcome = 'ok'
+            UNION ALL
+            SELECT target FROM short_links
+        )
+        ANTI JOIN requested ON hash = hash(url)
+    )
+    SEMI JOIN (SELECT hash(place_of(key)) AS place FROM answers WHERE is_own) USING (place)
+);
+
+RESET disabled_optimizers;
+
+-- On these sites, `www.` has been seen to make a difference.
+CREATE TEMP TABLE split_sites AS
+SELECT DISTINCT site_of(key) AS site
+FROM real_pages
+SEMI JOIN (FROM memberships WHERE NOT by_claim) USING (url)
+GROUP BY key
+HAVING min(hash(host)) < max(hash(host)) AND min(hash(title)) < max(hash(title));
+
+-- The requested URLs that a link may mean, each with its page.
+CREATE TEMP TABLE candidates AS
+SELECT url, key, host, outcome
+FROM answers
+SEMI JOIN (
+    SELECT hash(key) AS hash FROM unrequested UNION ALL SELECT hash(key_of(target)) FROM short_links
+) ON hash = hash(answers.key)
+ANTI JOIN false_urls USING (url)
+WHERE is_own;
+
+CREATE TEMP TABLE fitting AS
+SELECT
+    url,
+    key,
+    if(site_of(key) IN (FROM split_sites), host, NULL) AS only_host,
+    coalesce(page_url, url) AS page_url
+FROM candidates
+LEFT JOIN new_aliases AS alias USING (url)
+WHERE if(alias.url IS NULL, outcome = 'ok', alias.page_url IS NOT NULL);
+
+-- A URL that was requested without its trackers settles the matter, whatever its answer was.
+CREATE TEMP TABLE guesses AS
+SELECT link.url, page_url, 'tracking or session parameter' AS evidence
+FROM unrequested AS link
+JOIN fitting ON fitting.url = plain_url
+UNION ALL
+SELECT link.url, page_url, 'spelling'
+FROM (FROM unrequested ANTI JOIN requested ON hash = hash(plain_url)) AS link
+JOIN (
+    FROM (SELECT DISTINCT key, only_host, page_url FROM fitting)
+    QUALIFY count(*) OVER (PARTITION BY key, only_host) = 1
+) USING (key)
+WHERE only_host IS NULL OR only_host = rtrim(web.host_of(link.url), '.');
+
+INSERT INTO new_link_aliases
+FROM guesses ANTI JOIN short_links USING (url)
+UNION ALL
+SELECT short_links.url, page_url, 'short link'
+FROM short_links
+JOIN (SELECT url, page_url FROM fitting UNION ALL SELECT url, page_url FROM guesses) AS known
+    ON known.url = target;

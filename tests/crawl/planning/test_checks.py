@@ -1,0 +1,110 @@
+from collections import Counter
+
+from tests.identity.sites import Sites, article, build, edges, nodes, suspects
+from tests.simulated.server import Reply, hang_up, redirect, text
+
+A, B, TWIN = "http://a.example", "http://b.example", "https://b.example"
+PAGES = {
+    f"{A}/": article("a", "https://bit.ly/1", "/moved"),
+    f"{A}/moved": Reply("<script>location = '/new'</script>"),
+    f"{A}/new": article("new", f"{B}/"),
+    f"{A}/*": redirect("/"),
+    f"{B}/robots.txt": hang_up,
+    f"{TWIN}/": article("b", "/deeper"),
+    f"{TWIN}/deeper": article("deeper"),
+    "https://bit.ly/1": redirect(f"{B}/"),
+}
+LISTED = [f"{A}/", f"{A}/moved", f"{A}/dead", f"{B}/"]
+
+
+def kinds(job):
+    return Counter(kind for (kind,) in job.sql("SELECT kind FROM checks"))
+
+
+def test_on_a_finished_workdir_the_flag_sends_only_checks(job, web):
+    build(job, web, PAGES, LISTED, network_identity="url", delay=0.02)
+    by_url, funnel = job.workdir.network_file.read_bytes(), job.sql("FROM funnel")
+    assert sorted(web.requested()) == sorted(LISTED[:3])
+
+    web.log.clear()
+    job.build(network_identity="page", delay=0.02)
+    assert (
+        "Checks to make: 1 made-up URL, 1 https twin, 1 script target, 1 short link."
+        in job.workdir.log_file.read_text()
+    )
+    assert sorted(web.requested()) == [
+        url for (url,) in job.sql("SELECT url FROM checks ORDER BY 1")
+    ]
+    assert kinds(job) == {"made_up": 2, "https_twin": 1, "script_target": 1, "short_link": 1}
+    assert all(
+        "/recrawl-" in url for (url,) in job.sql("SELECT url FROM checks WHERE kind = 'made_up'")
+    )
+    assert web.shortest_gap() >= 0.02
+    assert nodes(job) == {f"{A}/", f"{A}/new", f"{TWIN}/"}
+    assert job.results().keys() == {*LISTED, f"{A}/new", f"{TWIN}/"}
+    assert job.sql("SELECT sum(count) FROM funnel WHERE unit = 'url'") == [(6,)]
+
+    web.log.clear()
+    assert job.build(network_identity="url").workdir.network_file.read_bytes() == by_url
+    assert set(job.sql("FROM funnel WHERE unit = 'url'")) - set(funnel) == {
+        ("graph", "url", "check", 2)
+    }
+    assert len(nodes(job.build(network_identity="page", seed=1))) == 3
+    assert not web.log
+
+
+def test_robots_and_exclusions_hold_for_checks(job, web):
+    (job.folder / "exclude.txt").write_text("bit.ly\n")
+    rules = {f"{A}/robots.txt": text("User-agent: *\nDisallow: /recrawl")}
+    build(
+        job, web, PAGES | rules, LISTED, exclude=job.folder / "exclude.txt", exclude_urls="^https"
+    )
+    assert sorted(web.requested()) == sorted([*LISTED[:3], f"{A}/new"])
+    assert not suspects(job)
+    assert {outcome for outcome, _ in job.results().values()} == {"ok", "redirect", "unreachable"}
+
+
+def test_under_a_cap_the_most_linked_short_links_are_looked_up(job, web):
+    short = [f"https://bit.ly/{n}" for n in range(4)]
+    pages = {f"http://s{n}.example/": article(str(n), *short[n:]) for n in range(4)}
+    build(job, web, pages, list(pages), max_pages_per_host=2)
+    assert [url for url in web.requested() if url in short] == [short[3], short[2]]
+    assert kinds(job) == {"made_up": 4, "short_link": 2}
+    assert kinds(job.build(max_pages_per_host=9, max_pages=7)) == {"made_up": 4, "short_link": 3}
+
+
+def test_a_check_that_redirects_without_end_is_given_up(job, web):
+    pages = {f"{A}/": article("a"), f"{A}/*": lambda r: redirect(r.url + "x")(r)}
+    build(job, web, pages, [f"{A}/"], max_redirects=3)
+    assert kinds(job) == {"made_up": 3}
+    assert nodes(job) == {f"{A}/"}
+
+
+def test_a_twin_counts_no_more_once_its_url_answers(job, web):
+    pages = {
+        f"{A}/": article("a"),
+        f"{TWIN}/moves": article("moves"),
+        f"{TWIN}/stays": article("stays"),
+    }
+    listed = [f"{A}/", f"{B}/moves", f"{B}/stays"]
+    build(job, web, pages | dict.fromkeys(listed[1:], hang_up), listed)
+    assert nodes(job) == {f"{A}/", f"{TWIN}/moves", f"{TWIN}/stays"}
+
+    web.pages = Sites(pages | {listed[1]: redirect(f"{TWIN}/moves"), listed[2]: article("http")})
+    healed = {f"{A}/", f"{TWIN}/moves", f"{B}/stays"}
+    assert nodes(job.build(retry_unreachable=True)) == healed
+    assert nodes(job.build(network_identity="url")) == healed | {f"{B}/moves"}
+
+
+def test_discovery_goes_on_from_the_pages_that_checks_find(job, web):
+    build(job, web, PAGES, [f"{A}/", f"{B}/"], depth=1)
+    assert nodes(job) == {f"{A}/", f"{A}/new", f"{TWIN}/", f"{TWIN}/deeper"}
+    assert (f"{A}/new", f"{TWIN}/") in edges(job)
+    assert max(Counter(web.requested()).values()) == 1
+
+
+def test_a_sample_and_a_partial_network_count_no_check_as_pending(job, web):
+    build(job, web, PAGES, LISTED, sample=2)
+    assert job.run.manifest.pending == 2
+    assert job.build(partial=True).run.manifest.pending == 2
+    assert nodes(job.build()) == {f"{A}/", f"{A}/new", f"{TWIN}/"}

@@ -1,0 +1,168 @@
+"""Which URLs are one page, and which are not."""
+
+from tests.identity.sites import BULK, aliases, article, build, edges, nodes, prose, suspects
+from tests.simulated.server import Reply, hang_up, page, redirect, text
+
+A, B = "https://a.example", "https://b.example"
+
+
+def test_redirects_of_every_sort_lead_to_their_page(job, web):
+    pages = {f"{A}/{name}": article(name) for name in ("http", "refresh", "script", "header")} | {
+        "http://a.example/1": redirect(f"{A}/2"),
+        f"{A}/2": redirect("/http", 302),
+        f"{A}/3": page("/refresh", head='<meta http-equiv=refresh content="2; url=/refresh">'),
+        f"{A}/4": Reply('<script>location.href = "/5"</script>'),
+        f"{A}/5": redirect("/script"),
+        f"{A}/6": Reply(headers={"Refresh": "0; url=/header"}),
+        "http://b.example/robots.txt": hang_up,
+        f"{B}/": article("twin", "http://a.example/1", f"{A}/4", "http://b.example/"),
+        "http://c.example/robots.txt": hang_up,
+        f"{A}/loop": redirect("/loop"),
+        f"{A}/to-dead": Reply('<script>location.replace("/dead")</script>'),
+        f"{A}/late": article("late", head='<meta http-equiv=refresh content="60; url=/http">'),
+        f"{A}/full": article("full", head='<meta http-equiv=refresh content="1; url=/http">'),
+        f"{A}/click": Reply("<button onclick=\"location = '/http'\">Go</button>"),
+    }
+    listed = ["http://a.example/1", "http://b.example/", "http://c.example/"]
+    listed += [
+        f"{A}/{name}" for name in ["3", "4", "6", "loop", "to-dead", "late", "full", "click"]
+    ]
+    build(job, web, pages, listed)
+
+    assert aliases(job) == {
+        "http://a.example/1": (f"{A}/http", "HTTP redirect"),
+        f"{A}/2": (f"{A}/http", "HTTP redirect"),
+        f"{A}/3": (f"{A}/refresh", "timed refresh"),
+        f"{A}/4": (f"{A}/script", "script"),
+        f"{A}/5": (f"{A}/script", "HTTP redirect"),
+        f"{A}/6": (f"{A}/header", "timed refresh"),
+        "http://b.example/": (f"{B}/", "https twin"),
+    }
+    names = "http refresh script header late full click"
+    assert nodes(job) == {f"{B}/", *(f"{A}/{name}" for name in names.split())}
+    assert edges(job) == {
+        (f"{B}/", f"{A}/http"),
+        (f"{B}/", f"{A}/script"),
+        (f"{A}/late", f"{A}/http"),
+        (f"{A}/full", f"{A}/http"),
+    }
+    assert job.sql("SELECT bool_and(on_list) FROM nodes") == [(True,)]
+    assert not suspects(job)
+
+
+def test_copies_fold_into_the_best_url(job, web):
+    spellings = ["http://a.example/d/", "http://www.a.example/d/index.html", f"{A}/d/index.html"]
+    spellings += ["https://www.a.example/d/", f"{A}/d/?utm_source=x", f"{A}/d/;jsessionid=A1"]
+    pdf = Reply(b"%PDF" * 50_000, headers={"Content-Type": "application/pdf", "ETag": '"7"'})
+    copies = {
+        f"{A}/d/": dict.fromkeys([f"{A}/d/", *spellings], article("d", "/x", head=BULK)),
+        "http://www.a.example/named/": dict.fromkeys(
+            ["http://www.a.example/named/", f"{A}/named"],
+            article("named", canonical="http://www.a.example/named/"),
+        ),
+        f"{A}/p": {
+            f"{A}/p": article("p", "/menu", "/more"),
+            f"{A}/p?print=1": article("p", canonical="/p", text=prose("p", 40)),
+            f"{A}/p/amp": article("p", canonical="http://a.example/p", text="Less"),
+            f"{A}/old.php?story=7": article("p", "/menu", "/more", canonical="/p"),
+            f"{B}/wire": article("p", f"{A}/menu", "/more", canonical=f"{A}/p"),
+        },
+        f"{A}/f.pdf": dict.fromkeys([f"{A}/f.pdf", "http://a.example/f.pdf"], pdf),
+        f"{A}/t": {
+            f"{A}/t": text("Plain"),
+            f"{A}/t.txt": Reply(
+                "Plain", headers={"Content-Type": "text/plain", "Link": "</t>; rel=canonical"}
+            ),
+        },
+    }
+    pages = {url: reply for group in copies.values() for url, reply in group.items()}
+    build(job, web, pages, list(pages))
+
+    assert nodes(job) == set(copies)
+    assert {url: page for url, (page, _) in aliases(job).items()} == {
+        url: best for best, group in copies.items() for url in group if url != best
+    }
+    assert aliases(job)[f"{B}/wire"][1] == "canonical link"
+    assert aliases(job)["http://a.example/d/"][1] == "same content"
+
+
+def test_what_only_looks_like_one_page_stays_apart(job, web):
+    same = {"title": "One title", "head": BULK}
+    folder = Reply(f"<title>Index</title>{prose('index')}<a href=next>next</a>")
+    pages = {
+        # These differ in their words alone, in their links alone, or in a single word.
+        f"{A}/a": article("file", "/menu", **same),
+        f"{A}/a/": article("folder", "/menu", **same),
+        f"{A}/l": article("l", "/x"),
+        f"{A}/l/": article("l", "/y"),
+        f"{A}/w": Reply("<title>T</title><p>apples</p>"),
+        f"{A}/w/": Reply("<title>T</title><p>plums</p>"),
+        f"{A}/twice": Reply(f"<title>T</title>{'one thing ' * 64}"),
+        f"{A}/twice/": Reply(f"<title>T</title>{'two stuff ' * 64}"),
+        f"{A}/d": folder,
+        f"{A}/d/": folder,
+        **{f"{A}/{name}/": folder for name in "efghijk"},
+        **{f"{B}/{path}": article("b", canonical="/", **same) for path in ("", "about", "?id=2")},
+        **{f"{B}/list{q}": article("list", canonical="/list") for q in ("", "?page=2", "/3")},
+        f"{B}/list?by=name": article("other", canonical="/list", title="list"),
+        f"{B}/dead-1": article("dead", canonical="/gone"),
+        f"{B}/dead-2": article("dead", canonical="/gone"),
+        f"{B}/claim": article("claim", canonical=f"{A}/a", title="One title"),
+        f"{B}/ping": article("ping", canonical="/pong"),
+        f"{B}/pong": article("pong", canonical="/ping"),
+    }
+    build(job, web, pages, [*pages, f"{B}/gone"])
+    assert nodes(job) == set(pages)
+    assert not suspects(job)
+
+
+def test_a_link_in_another_spelling_is_an_edge_if_it_fits_one_page(job, web):
+    d, split = "https://www.a.example/d/", "https://www.split.example"
+    meant = {
+        "https://www.a.example/d": d,
+        "https://www.a.example/d/index.php": d,
+        "https://www.a.example/d/Default.aspx": d,
+        "http://www.a.example/d/": d,
+        f"{A}/d/": d,
+        "https://www.a.example./d/": d,
+        f"{d}?utm_source=a&utm_medium=b": d,
+        f"{d}?fbclid=1&gclid=2": d,
+        f"{d};jsessionid=A1?PHPSESSID=2": d,
+        f"{d}?sid=0123456789abcdef0123": d,
+        "https://www.old.example/page/?utm_id=1": d,
+        "https://bit.ly/1": d,
+        "https://go.short.example/2": d,
+        f"{A}/q?b=2&gclid=x&a=1": f"{A}/q?a=1&b=2",
+        f"{A}/both?utm_id=1": f"{A}/both",
+        f"{A}/both/?utm_id=1": f"{A}/both/",
+        f"{split}/only/": f"{split}/only",
+    }
+    unmeant = [f"{d}?id=1", f"{d}?sid=7", "https://www.a.example/D/", "https://www.a.example:81/d/"]
+    unmeant += ["http://a.example/both", f"{A}/both/index.html", "https://split.example/only"]
+    unmeant += [f"{A}/d", f"{A}/d?utm_id=1", "https://bit.ly/out", "https://bit.ly/none"]
+    sources = {f"{B}/{n}": href for n, href in enumerate([*meant, *unmeant])}
+    targets = [d, f"{A}/q?a=1&b=2", f"{A}/both", f"{A}/both/", f"{split}/only", f"{split}/"]
+    pages = {url: article(url) for url in [*targets, "https://split.example/"]}
+    pages |= {url: article(url, href) for url, href in sources.items()}
+    pages["http://old.example/page"] = redirect(d)
+    short = {
+        "https://bit.ly/1": redirect("http://a.example/d?utm_source=twitter"),
+        "https://go.short.example/2": redirect("https://t.co/3"),
+        "https://t.co/3": page(head=f'<meta http-equiv=refresh content="0; url={d}">'),
+        "https://bit.ly/out": redirect("https://elsewhere.example/"),
+    }
+    (job.folder / "short.txt").write_text("short.example\n")
+    build(job, web, pages | short, [*pages, f"{A}/d"], shorteners=job.folder / "short.txt")
+
+    assert {sources[source]: target for source, target in edges(job)} == meant
+    assert nodes(job) == pages.keys() - {"http://old.example/page"}
+    assert "https://elsewhere.example/" not in web.requested()
+    assert job.sql("SELECT evidence FROM link_aliases WHERE url = 'https://bit.ly/1'") == [
+        ("short link",)
+    ]
+
+
+def test_any_number_of_session_ids_fold(job, web):
+    pages = {f"{A}/p?PHPSESSID={n}": article("p", f"/q?PHPSESSID={n}") for n in range(100)}
+    build(job, web, pages, list(pages), checks="off")
+    assert nodes(job) == {f"{A}/p?PHPSESSID=0"}

@@ -1,0 +1,114 @@
+"""What is stored of a page for the sake of its identity."""
+
+import duckdb
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recrawl.storage import database
+from recrawl.web import sketches
+from recrawl.web.excerpts import MAX_TEXT, script_target
+from recrawl.web.outcomes import Detail
+from recrawl.web.pages import read_page
+from recrawl.web.responses import Response
+from tests.identity.sites import BULK, prose
+
+URL = "http://a.example/d/p"
+
+
+def read(html, **options):
+    headers = {"content-type": "text/html"} | options.pop("headers", {})
+    return read_page(URL, Detail.HTML, Response(200, headers, html.encode()), now=0, **options)
+
+
+@pytest.fixture(scope="module")
+def words_apart():
+    with duckdb.connect() as db:
+        db.execute("CREATE MACRO before(text, separator) AS text")
+        database.set_variables(db, words="")
+        database.run_script(db, "recrawl.identity", "likeness.sql")
+
+        def apart(one, other):
+            pair = [sketches.of(text.encode()).words for text in (one, other)]
+            return db.execute("SELECT apart(?::BIGINT, ?::BIGINT)", pair).fetchall()[0][0]
+
+        yield apart
+
+
+@given(st.lists(st.text("ghijklmnop", min_size=2), max_size=6), st.sampled_from(["", BULK * 2]))
+def test_sketches_are_never_further_apart_than_the_words_that_differ(words_apart, words, bulk):
+    text = f"<p>{prose(1)} {bulk}<p>{prose(2)} "
+    assert words_apart(text, "<b>" + " ".join(words) + "</b>" + text) <= len(words)
+
+
+@pytest.mark.parametrize("letters", ["ghijklmnoprstuvw", "бвгджзклмнпрст", "山川田中森林海空花雨"])
+def test_other_texts_are_far_apart_in_any_frame_and_script(words_apart, letters):
+    table = {ord("a") + n: letters[n % len(letters)] for n in range(26)}
+    texts = [f"{BULK}<p>{prose(seed, 40).translate(table)}</p>" for seed in range(30)]
+    assert min(map(words_apart, texts, texts[1:])) > 6
+
+
+def test_the_sketches_of_a_page_never_change():
+    assert sketches.of("<p>Seven größere rivers, 12 stones</p>".encode()) == (35493614452737, 16384)
+    assert sketches.of(b"") == sketches.of(b'<a href="/x?token=abcxyz"> <b>') == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "location = '/new'",
+        'window.location.href="/new";',
+        "top.location.replace(`/new`)",
+        "// If you see this, click.\ndocument.location.assign('\\/new');",
+        "setTimeout(function () { location.href = '/new' }, 3000);",
+        "setTimeout(\"location.href='/new'\", 0)",
+        "window.onload = () => { location = '/new' + location.hash }",
+    ],
+)
+def test_a_script_that_moves_every_visitor(code):
+    assert script_target(code) == "/new"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if (isPhone) location = '/new'",
+        "isPhone && (location = '/new')",
+        "function go() { location = '/new' }",
+        "const go = () => { location = '/new' }",
+        "button.onclick = function () { location = '/new' }",
+        "setTimeout(() => { location = '/new' }, 60000)",
+        "location = '/new?x=' + x",
+        "location = `/new/${x}`",
+        "location.href == '/new'",
+        "var location = '/new'",
+        "shop.location = '/new'",
+        "// location = '/new'",
+    ],
+)
+def test_a_script_that_does_not(code):
+    assert script_target(code) is None
+
+
+@pytest.mark.parametrize(
+    ("html", "link", "named"),
+    [
+        ('<base href="/b/"><link rel="Canonical x" href="c#d">', None, "http://a.example/b/c"),
+        ("<link rel=canonical href=/1><link rel=canonical href=/2>", None, "http://a.example/1"),
+        ("", '</s.css>; rel=preload, </c>; type=x; rel="canonical"', "http://a.example/c"),
+        ("<template><link rel=canonical href=/c></template>", "</c>; rel=next", None),
+        ("<link rel=canonical href=file:///c><link rel=canonical>", None, None),
+    ],
+)
+def test_the_canonical_url(html, link, named):
+    assert read(html, headers={"link": link} if link else {}).canonical_url == named
+
+
+def test_only_small_pages_and_made_up_urls_are_looked_into():
+    html = f"<p>{prose(1, 2000)}" + "".join(f"<a href=/{n}>x</a>" for n in range(4))
+    assert read(html).excerpt is None
+    assert read(html, check_kind="made_up").excerpt.text.startswith(prose(1, 9))
+    small = read(f"<p>{prose(1, 200)}<form><input type=Password></form>")
+    assert (len(small.excerpt.text), small.excerpt.has_form) == (MAX_TEXT, True)
+    assert small.password_fields == 1
+    assert read(html[-99:], keeps_content=True).excerpt == read(html[-99:]).excerpt
