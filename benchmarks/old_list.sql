@@ -52,7 +52,7 @@ WITH
         UNION ALL BY NAME
         SELECT * REPLACE (
             200 AS status, 'ok' AS outcome, 'html' AS detail, 'Oops' AS title, md5(url) AS fingerprint,
-            5000 + strlen(url) AS size, hash(home, 3) >> 2 AS word_sketch, n % 4 AS number_sketch
+            5000 + strlen(url) AS size, [hash(home, 3) >> 1, 0, (n % 4)::UBIGINT] AS sketch
         )
         FROM asked
         WHERE status = 404 AND hides_404(home, n, check_kind)
@@ -60,7 +60,8 @@ WITH
 FROM answered
 UNION ALL BY NAME
 SELECT * REPLACE (
-    insecure(url) AS url, md5(insecure(url)) AS fingerprint, number_sketch // 2 * 2 AS number_sketch
+    insecure(url) AS url, md5(insecure(url)) AS fingerprint,
+    list_transform(sketch, lambda part: part // 2 * 2) AS sketch
 )
 FROM answered
 WHERE is_doubled(home)
@@ -69,7 +70,7 @@ SELECT * REPLACE (
     insecure(url) AS url, true AS on_list, 0 AS hops, 301 AS status, 'redirect' AS outcome,
     'http_redirect' AS detail, url AS redirect_url, domain AS redirect_domain, [url] AS links,
     'r' AS link_marks, 1 AS distinct_links, NULL AS title, NULL AS fingerprint, NULL AS size,
-    NULL AS word_sketch, NULL AS number_sketch, NULL AS canonical_url
+    [] AS sketch, NULL AS canonical_url
 )
 FROM answered
 WHERE is_moved(home) AND check_kind IS NULL;

@@ -48,6 +48,8 @@ class Excerpt(Struct):
     """The characters of all its visible text, with scripts turned on."""
     scripts: str | None
     """The sources of its scripts, with spaces between them. None if it has no script at all."""
+    root_attributes: str
+    """The names of the attributes of <html>, by one of which parking services are known."""
     has_form: bool
     script_target: str | None
     """Where a script sends every visitor."""
@@ -100,8 +102,8 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     canonical_url: str | None = None
     size: int | None = None
     """The bytes of an HTML page after decompression. Version 1 stored none of these."""
-    word_sketch: int | None = None
-    number_sketch: int | None = None
+    sketch: list[int] = []
+    """What recrawl/web/sketches.py makes of its words."""
     password_fields: int = 0
     excerpt: Excerpt | None = None
     check_kind: str | None = None

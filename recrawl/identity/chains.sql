@@ -63,7 +63,8 @@ SELECT
     key_of(end_url) AS end_key,
     page,
     made_up.origin IS NOT NULL AS is_checked,
-    if(made_up.is_sent_away, made_up.key, NULL) AS made_up_end_key
+    if(made_up.is_sent_away, made_up.key, NULL) AS made_up_end_key,
+    page.title = made_up.title AND page.distinct_links = made_up.distinct_links AS looks_made_up
 FROM (FROM chains WHERE changes_path) AS chain
 JOIN (SELECT url, key, domain FROM answers WHERE is_own) AS source USING (url)
 LEFT JOIN (
@@ -72,5 +73,5 @@ LEFT JOIN (
     SEMI JOIN (FROM chains WHERE changes_path) ON end_url = answers.url
     WHERE outcome = 'ok'
 ) AS page ON page.url = end_url
-LEFT JOIN (SELECT origin, is_sent_away, key FROM made_up) AS made_up
+LEFT JOIN (SELECT origin, is_sent_away, key, title, distinct_links FROM made_up) AS made_up
     ON made_up.origin = web.origin_of(coalesce(departure, source.url));

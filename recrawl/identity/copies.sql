@@ -3,7 +3,7 @@
 
 CREATE TEMP TABLE compared AS
 SELECT
-    url, key, domain, title, size, fingerprint, word_sketch, number_sketch, distinct_links, version,
+    url, key, domain, title, size, fingerprint, sketch, distinct_links, version,
     nullif(claim, url) AS claim,
     row_number() OVER (
         ORDER BY
@@ -29,12 +29,11 @@ CREATE TEMP MACRO is_numbered(key, claimed) AS digits(key) <> digits(claimed) AN
     regexp_replace(claimed, '^[^/?]*|\d|\?.*|\.\w+$', '', 'g')
 );
 
-CREATE TEMP TABLE alike AS
+CREATE TEMP TABLE pairs AS
 WITH
     -- A few for each key, so that a million session IDs do not make a million million pairs.
     leaders AS (FROM compared QUALIFY row_number() OVER (PARTITION BY key ORDER BY preference) <= 8)
 SELECT
-    row_number() OVER () AS pair,
     copy.url,
     copy.key,
     leader.url AS leader_url,
@@ -46,16 +45,40 @@ SELECT
         WHEN is_claimed AND copy.title <> '' AND copy.domain = leader.domain
         THEN leader.key IN (copy.key, without_view(copy.key))
         ELSE false
-    END AS is_view
+    END AS is_view,
+    CASE
+        WHEN is_view OR copy.version = leader.version OR copy.fingerprint = leader.fingerprint
+            THEN 'same'
+        WHEN by_claim AND is_numbered(copy.key, leader.key) THEN NULL
+        ELSE likeness(copy, leader)
+    END AS grade
 FROM memberships
 JOIN leaders AS leader USING (key)
 JOIN compared AS copy ON copy.url = memberships.url
-WHERE leader.preference < copy.preference
-    AND copy.title IS NOT DISTINCT FROM leader.title
-    AND CASE
-        WHEN is_view OR copy.version = leader.version OR copy.fingerprint = leader.fingerprint THEN true
-        WHEN has_same_words(copy, leader) THEN NOT (by_claim AND is_numbered(copy.key, leader.key))
-    END;
+WHERE leader.preference < copy.preference AND copy.title IS NOT DISTINCT FROM leader.title;
+
+-- On these sites, page after page changes a little with each request.
+CREATE TEMP TABLE restless_sites AS
+SELECT site_of(key) AS site
+FROM pairs
+WHERE key = leader_key
+GROUP BY site
+HAVING count(DISTINCT hash(key)) FILTER (grade IN ('close', 'one_size')) >= 3
+    AND count(grade) >= 0.75 * count(*);
+
+-- Less will do there, and where two different pages would be unheard of.
+CREATE TEMP TABLE alike AS
+SELECT row_number() OVER () AS pair, *
+FROM pairs
+WHERE CASE
+    WHEN grade = 'same' THEN true
+    WHEN grade IS NULL THEN false
+    WHEN key <> leader_key THEN grade = 'close' AND site_of(key) <> site_of(leader_key)
+    WHEN replace(url, 'https:', 'http:') = replace(leader_url, 'https:', 'http:') THEN true
+    WHEN web.path_of(url) || '/' = web.path_of(leader_url) THEN false
+    WHEN web.path_of(url) = web.path_of(leader_url) || '/' THEN false
+    ELSE site_of(key) IN (FROM restless_sites)
+END;
 
 -- Their links must agree too. Most pairs differ at most in `https` and `www.`, which is quick to see.
 CREATE TEMP TABLE link_hashes AS
@@ -102,5 +125,6 @@ ANTI JOIN unlike USING (pair)
 QUALIFY preference = min(preference) OVER (PARTITION BY url);
 
 DROP TABLE compared;
+DROP TABLE pairs;
 DROP TABLE alike;
 DROP TABLE link_hashes;

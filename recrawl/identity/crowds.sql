@@ -10,7 +10,7 @@ WITH
         FROM (
             SELECT crowd, min(hash(url)) AS hash, count(*) AS copies
             FROM members
-            GROUP BY crowd, word_sketch
+            GROUP BY crowd, sketch[1], sketch[2]
         )
         GROUP BY crowd
     )
@@ -23,11 +23,11 @@ SELECT
     page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(place)) AS is_exact
 FROM members AS page
 JOIN (
-    SELECT crowd, fingerprint, word_sketch, number_sketch, size
+    SELECT crowd, fingerprint, sketch, size
     FROM models
     JOIN answers ON hash = hash(url)
 ) AS template USING (crowd)
-WHERE has_same_words(page, template, echoes := 2)
+WHERE likeness(page, template, echoes := 2) = 'same'
     AND NOT is_home(page.key)
     AND coalesce(is_home(page.canonical_key), true);  -- Or else it may be a copy of a real page.
 

@@ -3,7 +3,12 @@
 INSERT INTO findings
 SELECT url, 'soft_404', 'is sent where a made-up URL is', 6, NOT is_home(end_key)
 FROM jumps
-WHERE departure IS NOT NULL AND end_key = made_up_end_key AND page.url IS NOT NULL
+WHERE departure IS NOT NULL AND page.url IS NOT NULL AND (
+    end_key = made_up_end_key
+    -- An error page may be told which URL was missing.
+    OR (place_of(end_key) = place_of(made_up_end_key) AND looks_made_up
+        AND contains(decoded(end_key), '=' || decoded(web.path_of(departure))))
+)
 UNION ALL
 SELECT url, 'soft_404', 'is one of many URLs that are sent to the home page', 7, false
 FROM jumps
@@ -26,9 +31,13 @@ FROM (
         url,
         says(page, 'for_sale') AS says_so,
         contains(lower(end_url), domain) AS is_in_url,
+        is_blank(page) AND NOT contains(decoded(end_url), '//' || domain) AS is_blank,
         names_domain(page, domain) AS is_on_page,
         place_of(end_key) = place_of(made_up_end_key) AS takes_any_url
     FROM jumps
     WHERE NOT contains(page.host, domain)
 )
-WHERE if(says_so, is_in_url OR is_on_page OR takes_any_url, is_in_url AND is_on_page AND takes_any_url);
+WHERE CASE
+    WHEN says_so THEN is_in_url OR is_on_page OR takes_any_url
+    ELSE is_in_url AND takes_any_url AND (is_on_page OR is_blank)
+END;

@@ -6,20 +6,31 @@ CREATE TEMP MACRO fewest_powers(n) AS bit_count((xor(3 * n, n) >> 1) & 184467440
 
 CREATE TEMP MACRO apart(one, other) AS fewest_powers(abs(one::HUGEINT - other));
 
--- A token or an echoed URL changes a few words, but in a tiny page those may be all that it says.
--- A date changes several numbers, and with them the names of its day and month.
-CREATE TEMP MACRO are_few(words, numbers, size, echoes) AS
-numbers <= 10 AND words <= least(size // 250 + if(numbers >= 3, 4, 0), if(numbers >= 3, 6, 4)) + echoes;
+CREATE TEMP MACRO words_apart(a, b) AS
+apart(a.sketch[1], b.sketch[1]) + apart(a.sketch[2], b.sketch[2]);
 
-CREATE TEMP MACRO has_same_words(a, b, echoes := 0) AS coalesce(
-    a.fingerprint = b.fingerprint OR (
-        are_few(
-            apart(a.word_sketch, b.word_sketch), apart(a.number_sketch, b.number_sketch), a.size, echoes
-        )
-        AND abs(a.size - b.size) <= 300 + a.size / 100 + 6 * a.distinct_links + 4 * strlen(a.url)
-    ),
-    false
-);
+-- A token or an echoed URL changes a few words, but in a tiny page those may be all that it says. A
+-- date changes several numbers, and with them the names of its day and month.
+CREATE TEMP MACRO usual_change(size, numbers) AS
+least(size // 250, 4) + CASE WHEN numbers < 3 THEN 0 WHEN size < 1000 THEN 4 ELSE 2 END;
+
+-- Two answers are the `same`, or `close` if they differ as a small box of changing tips would make
+-- them, or else of `one_size` or NULL. Anything short of `same` needs further evidence. The list
+-- only serves to name the distances, which a macro would otherwise work out for each use.
+CREATE TEMP MACRO likeness(a, b, echoes := 0) AS [
+    CASE
+        WHEN a.fingerprint = b.fingerprint THEN 'same'
+        WHEN d.bytes > 300 + a.size / 100 + 6 * a.distinct_links + 4 * strlen(a.url) THEN NULL
+        WHEN d.numbers <= 12 AND d.words <= usual_change(a.size, d.numbers) + echoes THEN 'same'
+        WHEN d.numbers <= 12 AND d.words <= least(a.size // 75, 20) + echoes THEN 'close'
+        WHEN a.size >= 1000 AND d.bytes <= 100 + 5 * a.distinct_links THEN 'one_size'
+    END
+    FOR d IN [{
+        words: words_apart(a, b),
+        numbers: apart(a.sketch[3], b.sketch[3]),
+        bytes: abs(a.size - b.size)
+    }]
+][1];
 
 CREATE TEMP MACRO decoded(text) AS coalesce(try(url_decode(text)), text);
 

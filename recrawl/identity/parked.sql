@@ -1,5 +1,11 @@
 -- Finds the hosts that serve a parking page for every URL. Variable: not_found.
 
+-- Advertisements change with each request, in their words but not in their number or their frame.
+CREATE TEMP MACRO is_advertising(a, b) AS a.distinct_links > 0
+    AND abs(a.distinct_links - b.distinct_links) <= 2
+    AND abs(a.size - b.size) <= 50 + a.size / 10
+    AND words_apart(a, b) <= 26;
+
 -- A parking service shows one page on many domains, and fills in the name of each.
 CREATE TEMP TABLE shared_pages AS
 WITH
@@ -12,18 +18,21 @@ WITH
     models AS (
         FROM named QUALIFY row_number() OVER (PARTITION BY heading ORDER BY md5_number(url)) <= 20
     )
-SELECT page.url
-FROM named AS page
-JOIN models AS model USING (heading)
-WHERE has_same_words(page, model, echoes := 2)
-GROUP BY page.url
-HAVING count(DISTINCT model.domain) FILTER (model.domain <> page.domain) >= 2;
+SELECT url, count(DISTINCT domain) FILTER (is_same) < 2 AS changes
+FROM (
+    SELECT page.url, model.domain, likeness(page, model, echoes := 2) = 'same' AS is_same
+    FROM named AS page
+    JOIN models AS model USING (heading)
+    WHERE model.domain <> page.domain AND (is_same OR is_advertising(page, model))
+)
+GROUP BY url
+HAVING count(DISTINCT domain) >= 2;
 
 -- For each host, the answer that is most likely a parking page.
 CREATE TEMP TABLE parking_pages AS
-SELECT answers.*, sign, url IN (SELECT url FROM made_up) AS is_for_any_url
+SELECT answers.*, sign, changes, url IN (SELECT url FROM made_up) AS is_for_any_url
 FROM answers
-JOIN (FROM parking_signs UNION ALL SELECT url, NULL FROM shared_pages) USING (url)
+JOIN (FROM parking_signs UNION ALL BY NAME FROM shared_pages) USING (url)
 QUALIFY row_number() OVER (PARTITION BY host ORDER BY NOT is_for_any_url, sign, strlen(url), url) = 1;
 
 -- Every page of the host must be that one, though its advertisements may change. Unless a made-up URL
@@ -44,10 +53,18 @@ FROM (
         is_for_any_url,
         is_home(page.key) AS is_home,
         names_domain(page, page.domain) AS is_named,
-        own.sign IS NOT NULL
-            OR has_same_words(page, parking, echoes := 2)
-            OR (is_for_any_url AND parking.sign IS NOT NULL
-                AND page.title IS NOT DISTINCT FROM parking.title) AS is_like_it
+        likeness(page, parking, echoes := 2) = 'same' AS is_same,
+        page.title IS NOT DISTINCT FROM parking.title AS has_its_title,
+        coalesce(
+            own.sign IS NOT NULL OR CASE
+                WHEN parking.sign IS NOT NULL THEN is_same OR (is_for_any_url AND has_its_title)
+                -- A site of one page differs from other such sites, but not from itself.
+                WHEN changes THEN has_its_title AND is_advertising(page, parking)
+                    AND words_apart(page, parking) > 0
+                ELSE is_same OR (has_its_title AND is_advertising(page, parking))
+            END,
+            false
+        ) AS is_like_it
     FROM served AS page
     JOIN parking_pages AS parking USING (host)
     LEFT JOIN parking_signs AS own ON own.url = page.url

@@ -1,5 +1,5 @@
 -- The rules that one look at a URL settles, and the few pages that the others need to see.
--- Variables: for_sale, parking_providers.
+-- Variables: for_sale, parking_providers, parking_attributes.
 
 CREATE TEMP MACRO has_provider(urls) AS coalesce(
     regexp_matches(
@@ -25,7 +25,9 @@ CREATE TEMP TABLE parking_signs AS
 SELECT
     url,
     CASE
-        WHEN has_provider(excerpt.scripts) THEN 'a parking service''s script'
+        WHEN has_provider(excerpt.scripts)
+            OR regexp_matches(excerpt.root_attributes, getvariable('parking_attributes'))
+            THEN 'a parking service''s script'
         WHEN says(page, 'for_sale') AND (names_domain(page, domain) OR excerpt.length <= 1000)
             THEN 'an offer to sell the domain'
     END AS sign

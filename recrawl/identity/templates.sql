@@ -35,9 +35,11 @@ FROM (
                 AND unquoted(page.title, page.url)
                     IS DISTINCT FROM unquoted(template.title, template.url) THEN NULL
             WHEN is_home(page.key) AND NOT (says_so OR is_shell) THEN NULL
-            WHEN has_same_words(page, template, echoes := 2 * echoes::INTEGER)
-                AND abs(page.distinct_links - template.distinct_links) <= 2
-                THEN 'is the page that a made-up URL gets'
+            WHEN CASE likeness(page, template, echoes := 2 * echoes::INTEGER)
+                WHEN 'same' THEN abs(page.distinct_links - template.distinct_links) <= 2
+                WHEN 'close' THEN page.distinct_links = template.distinct_links
+                    AND abs(page.size - template.size) <= 100 + 2 * strlen(template.url)
+            END THEN 'is the page that a made-up URL gets'
             -- What follows is for templates that change, as by suggesting other pages at random.
             WHEN is_shell OR hash(host, page.title) IN (FROM home_titles) THEN NULL
             WHEN says_so OR (

@@ -1,6 +1,6 @@
 -- Finds the URLs that send their visitors to a form, to sign in or to consent to cookies. No one
 -- sign is enough, since many real pages have such a form in a corner.
--- Variables: login, consent, cookies.
+-- Variables: login, consent, cookies, return_parameters, source_parameters.
 
 CREATE TEMP MACRO is_named(key, words) AS
 regexp_matches(
@@ -30,6 +30,10 @@ SELECT
         contains(decoded(decoded(end_url)) || '&', '=' || decoded(web.path_of(url)) || '&')
         OR contains(decoded(decoded(regexp_replace(end_url, '^[^?]*', ''))), decoded(place_of(key)))
     ) AS returns,
+    regexp_matches(end_url, '[?&]' || getvariable('return_parameters') || '=') AS names_way_back,
+    regexp_matches(end_url, '[?&]' || getvariable('source_parameters') || '=') AS names_source,
+    count(*) OVER (PARTITION BY end_place, hash(page.title))
+        > count(*) OVER (PARTITION BY end_place, hash(page.title), rest_of(key)) AS is_shared,
     count(DISTINCT key) OVER (PARTITION BY end_place) >= 3 OR is_made_up_sent AS is_crowded,
     coalesce(page.password_fields > coalesce(usual_fields, 0), false) AS asks_password,
     coalesce(page.excerpt.has_form AND page.excerpt.length <= 1500, false) AS is_form,
@@ -39,7 +43,8 @@ SELECT
     is_named(end_key, 'login') OR is_titled(page, 'login') AS is_called_login,
     is_named(end_key, 'consent') OR is_titled(page, 'consent') AS is_called_consent,
     is_home(end_key) AND NOT (is_called_login OR is_called_consent) AS is_home,
-    coalesce(page.domain <> domain OR NOT is_made_up_sent, false) AS is_no_error_page
+    page.domain <> domain AS is_abroad,
+    page.password_fields > 0 OR says(page, 'login') AS tells_of_login
 FROM (
     SELECT
         *,
@@ -66,9 +71,20 @@ FROM (
                 THEN {kind: 'login_wall', evidence: 'is sent to a page that is named for signing in'}
             WHEN is_lone_form AND tells_of_cookies AND (returns OR (is_crowded AND is_bare))
                 THEN {kind: 'consent_wall', evidence: 'is sent to a form about cookies'}
-            WHEN is_lone_form AND returns AND is_crowded AND is_no_error_page
-                THEN {kind: 'consent_wall', evidence: 'is one of many URLs that a form holds up'}
         END AS finding
     FROM wall_signs
 )
 WHERE finding IS NOT NULL;
+
+-- Where the words and the form are unknown, the way back tells. This ranks below the test for an
+-- error page, which may be given the way back too.
+INSERT INTO findings
+SELECT
+    url,
+    if(tells_of_login OR NOT (tells_of_cookies OR is_abroad OR is_bare), 'login_wall', 'consent_wall'),
+    'is sent to a page that is told the way back to it',
+    7,
+    true
+FROM wall_signs
+WHERE returns AND NOT (is_home OR names_source)
+    AND (names_way_back OR is_shared OR is_bare OR (is_lone_form AND is_abroad));

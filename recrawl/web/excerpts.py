@@ -31,9 +31,10 @@ _MOVE = re.compile(
 # What makes a later statement wait for a visitor or depend on one.
 _CONDITION = re.compile(
     r"\b(?:if|switch|catch)\b|&&|\?\s|click|submit|change|key(?:up|down|press)|mouse|touch"
-    r"|\bfunction\s+\w|\b(?:var|let|const)\s+\w+\s*=\s*(?:function\b|\([^()]*\)\s*=>)",
+    r"|confirm|prompt",
     re.IGNORECASE,
 )
+_FUNCTION = re.compile(r"\bfunction\s+(\w+)|\b(?!onload)(\w+)\s*=\s*(?:function\b|\([^()]*\)\s*=>)")
 _WAIT = re.compile(r",\s*(\d{1,9})\s*\)")
 
 
@@ -43,24 +44,30 @@ def is_small(size: int, links: int) -> bool:
 
 def of(tree: turbohtml.Document, resolve: Resolve, max_text: int) -> Excerpt:
     sources, code, has_form, unseen = [], [], False, 0
-    for element in tree.iter_elements(("script", "body", "form", "button", "noscript")):
-        if element.tag == "script":
+    attributes = on_load = ""
+    for element in tree.iter_elements(("html", "script", "body", "form", "button", "noscript")):
+        if element.tag == "html":
+            attributes = " ".join(element.attrs)[:_MAX_SOURCES]
+        elif element.tag == "script":
             if _JAVASCRIPT.fullmatch(element.attr("type") or ""):
                 sources.append(element.attr("src") or "")
                 code.append(element.text)
         elif element.tag == "body":
-            code.append(element.attr("onload") or "")
+            on_load = element.attr("onload") or ""
         elif element.tag != "noscript":
             has_form = True
         elif not (element.parent and element.parent.closest("noscript")):
             unseen += len(visible_text(element))
     text = visible_text(tree)
-    targets = {resolve(target) for target in filter(None, map(script_target, code))}
+    # An onload attribute may call a function that a script has declared.
+    code += [f"{''.join(code)};{on_load}"] if on_load else []
+    targets = {resolve(target) for target in filter(None, map(script_target, [*code, on_load]))}
     target = targets.pop() if len(targets) == 1 else None
     return Excerpt(
         text=text[:max_text],
         length=max(len(text) - unseen, 0),
         scripts=" ".join(filter(None, sources))[:_MAX_SOURCES] if sources else None,
+        root_attributes=attributes,
         has_form=has_form,
         script_target=target if isinstance(target, str) else None,
     )
@@ -73,5 +80,14 @@ def script_target(code: str) -> str | None:
     code = _COMMENT.sub(" ", code)
     if not (move := _MOVE.search(code)) or _CONDITION.search(code, 0, move.start()):
         return None
-    wait = _WAIT.search(code, move.end())
+    if (function := _FUNCTION.search(code, 0, move.start())) and not _is_called(function, code):
+        return None
+    wait = _WAIT.search(code) if "setTimeout" in code else None
     return None if wait and int(wait[1]) > _MAX_WAIT else move["target"].replace("\\/", "/")
+
+
+def _is_called(function: re.Match[str], code: str) -> bool:
+    """Whether the script starts a named function by a timer, on loading or at its very end."""
+    name = function[1] or function[2]
+    starts = rf"""setTimeout\(\s*["']?{name}\b|onload\s*=\s*{name}\b|\}}[\s;]*{name}\(\)[\s;]*\Z"""
+    return re.search(starts, code) is not None

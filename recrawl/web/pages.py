@@ -112,7 +112,7 @@ def _note_identity(
 ) -> None:
     """Store the little that tells copies and false pages from the others."""
     page.size = len(body)
-    page.word_sketch, page.number_sketch = sketches.of(body)
+    page.sketch = sketches.of(body)
     page.password_fields = document.password_fields
     if document.canonical and isinstance(url := resolver.resolve(document.canonical), str):
         page.canonical_url = url

@@ -162,6 +162,23 @@ def test_a_link_in_another_spelling_is_an_edge_if_it_fits_one_page(job, web):
     ]
 
 
+def test_a_box_of_changing_news_keeps_no_copies_apart(job, web):
+    def restless(name):
+        def reply(request):
+            news = f"<aside>{prose(request.url, 25):<250}</aside>"
+            article(name, "/", head=BULK + news)(request)
+
+        return reply
+
+    hosts = ("a.example", "www.a.example")
+    pages = {f"https://{host}/{n}": restless(str(n)) for host in hosts for n in range(4)}
+    pages |= {f"{scheme}://b.example/": restless("b") for scheme in ("http", "https")}
+    apart = {f"https://{host}/": restless("c") for host in ("c.example", "www.c.example")}
+    apart |= dict.fromkeys([f"{A}/x", f"{A}/x/"], restless("x"))
+    build(job, web, pages | apart, [*pages, *apart], checks="off")
+    assert nodes(job) == {f"{B}/", *(f"{A}/{n}" for n in range(4)), *apart}
+
+
 def test_any_number_of_session_ids_fold(job, web):
     pages = {f"{A}/p?PHPSESSID={n}": article("p", f"/q?PHPSESSID={n}") for n in range(100)}
     build(job, web, pages, list(pages), checks="off")

@@ -5,7 +5,17 @@ from urllib.parse import quote
 import pytest
 
 from recrawl.errors import RecrawlError
-from tests.identity.sites import BULK, aliases, article, build, echoing, edges, nodes, suspects
+from tests.identity.sites import (
+    BULK,
+    aliases,
+    article,
+    build,
+    echoing,
+    edges,
+    nodes,
+    prose,
+    suspects,
+)
 from tests.simulated.server import Reply, redirect
 
 A, B, C = (f"http://{name}.example" for name in "abc")
@@ -23,6 +33,14 @@ def missing(title="Ei löydy", head=""):
 
 def on_sale(domain, words):
     return article(domain, text=f"{domain} {words}")
+
+
+def advertising(domain):
+    def make(path):
+        text = f"{domain} {prose('terms', 60)} {prose(domain + path, 7)}"
+        return article("", "/?q=1", title=f"{domain} on varattu", text=text)
+
+    return echoing(make)
 
 
 def test_a_made_up_url_gives_soft_404s_away(job, web):
@@ -96,6 +114,9 @@ def test_parked_domains(job, web):
             lambda p: article(p, title="Ads", text="Buy this domain. " + p * 9)
         ),
         "script.example": Reply("<script src='https://www.sedoparking.com/park.js'></script>"),
+        "key.example": Reply("<html data-adblockkey=x><script src=/a.js></script>"),
+        "lander.example": redirect("http://names.example/l?d=lander.example"),
+        **{f"ads{n}.example": advertising(f"ads{n}.example") for n in range(3)},
         "provider.example": redirect("https://sedo.com/search/?domain=provider.example"),
         "seller.example": redirect("http://names.example/offer/7"),
         "foreign.example": redirect("http://names.example/?nimi=foreign.example"),
@@ -103,6 +124,7 @@ def test_parked_domains(job, web):
     }
     ends = {
         "https://sedo.com/search/?domain=provider.example": article("sedo"),
+        "http://names.example/l?d=lander.example": SHELL,
         "http://names.example/offer/7": on_sale("This name", "is for sale"),
         "http://names.example/?nimi=foreign.example": on_sale("foreign.example", "myydään"),
     }
@@ -147,6 +169,8 @@ def test_walls(job, web):
         f"{A}/sisaan?takaisin=%2Fprivate": Reply(PASSWORD + BULK),
         f"{A}/plain": redirect("/sisaan"),
         "http://old.example/private": redirect(f"{A}/private"),
+        f"{C}/jasen": back_to("/tunnus?returnUrl="),
+        f"{C}/tunnus?returnUrl=%2Fjasen": article("tunnus", head=PASSWORD + BULK),
         f"{B}/mail": redirect(f"http://id.example/signin?continue={B}/mail"),
         f"http://id.example/signin?continue={B}/mail": SHELL,
     }

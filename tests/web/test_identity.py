@@ -29,8 +29,9 @@ def words_apart():
         database.run_script(db, "recrawl.identity", "likeness.sql")
 
         def apart(one, other):
-            pair = [sketches.of(text.encode()).words for text in (one, other)]
-            return db.execute("SELECT apart(?::BIGINT, ?::BIGINT)", pair).fetchall()[0][0]
+            pair = [sketches.of(text.encode()) for text in (one, other)]
+            sql = "SELECT sum(apart(a, b)) FROM (SELECT unnest(?) AS a, unnest(?) AS b)"
+            return db.execute(sql, [sketch[:2] for sketch in pair]).fetchall()[0][0]
 
         yield apart
 
@@ -49,8 +50,8 @@ def test_other_texts_are_far_apart_in_any_frame_and_script(words_apart, letters)
 
 
 def test_the_sketches_of_a_page_never_change():
-    assert sketches.of("<p>Seven größere rivers, 12 stones</p>".encode()) == (35493614452737, 16384)
-    assert sketches.of(b"") == sketches.of(b'<a href="/x?token=abcxyz"> <b>') == (0, 0)
+    assert sketches.of("<p>Seven größere rivers, 12 stones</p>".encode()) == [524288, 1, 8589967360]
+    assert sketches.of(b"") == sketches.of(b'<a href="/x?token=abcxyz"> <b>') == [0, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,8 @@ def test_the_sketches_of_a_page_never_change():
         "// If you see this, click.\ndocument.location.assign('\\/new');",
         "setTimeout(function () { location.href = '/new' }, 3000);",
         "setTimeout(\"location.href='/new'\", 0)",
+        "function go() { location = '/new' } setTimeout(go, 3000)",
+        "function go() { location = '/new' }\ngo();",
         "window.onload = () => { location = '/new' + location.hash }",
     ],
 )
@@ -75,6 +78,7 @@ def test_a_script_that_moves_every_visitor(code):
         "if (isPhone) location = '/new'",
         "isPhone && (location = '/new')",
         "function go() { location = '/new' }",
+        "setTimeout(go, 60000); function go() { location = '/new' }",
         "const go = () => { location = '/new' }",
         "button.onclick = function () { location = '/new' }",
         "setTimeout(() => { location = '/new' }, 60000)",

@@ -11,11 +11,12 @@ _SAMPLES = {
     "BIGINT": 7,
     "DOUBLE": 0.5,
     "BOOLEAN": True,
+    "BIGINT[]": [-(2**63), 7],
     "VARCHAR[]": ["a", "b"],
 }
 _STRUCTS = {
     "content": Content("text", ["anchor"], [Media("http://a.example/a.mp3", "audio", "")]),
-    "excerpt": Excerpt("text", 4, "a.js", True, "http://a.example/"),
+    "excerpt": Excerpt("text", 4, "a.js", "lang", True, "http://a.example/"),
 }
 
 
