@@ -1,8 +1,8 @@
 -- Finds the hosts that serve a parking page for every URL. Variable: not_found.
 
 -- Advertisements change with each request, in their words but not in their number or their frame.
-CREATE TEMP MACRO is_advertising(a, b) AS a.distinct_links > 0
-    AND abs(a.distinct_links - b.distinct_links) <= 2
+CREATE TEMP MACRO is_advertising(a, b) AS
+    abs(a.distinct_links - b.distinct_links) <= 2
     AND abs(a.size - b.size) <= 50 + a.size / 10
     AND words_apart(a, b) <= 26;
 
@@ -18,9 +18,13 @@ WITH
     models AS (
         FROM named QUALIFY row_number() OVER (PARTITION BY heading ORDER BY md5_number(url)) <= 20
     )
-SELECT url, count(DISTINCT domain) FILTER (is_same) < 2 AS changes
+SELECT url, if(count(DISTINCT domain) FILTER (is_same) >= 2, 0, avg(words)) AS words_from_others
 FROM (
-    SELECT page.url, model.domain, likeness(page, model, echoes := 2) = 'same' AS is_same
+    SELECT
+        page.url,
+        model.domain,
+        likeness(page, model, echoes := 2) = 'same' AS is_same,
+        words_apart(page, model) AS words
     FROM named AS page
     JOIN models AS model USING (heading)
     WHERE model.domain <> page.domain AND (is_same OR is_advertising(page, model))
@@ -30,7 +34,7 @@ HAVING count(DISTINCT domain) >= 2;
 
 -- For each host, the answer that is most likely a parking page.
 CREATE TEMP TABLE parking_pages AS
-SELECT answers.*, sign, changes, url IN (SELECT url FROM made_up) AS is_for_any_url
+SELECT answers.*, sign, words_from_others, url IN (SELECT url FROM made_up) AS is_for_any_url
 FROM answers
 JOIN (FROM parking_signs UNION ALL BY NAME FROM shared_pages) USING (url)
 QUALIFY row_number() OVER (PARTITION BY host ORDER BY NOT is_for_any_url, sign, strlen(url), url) = 1;
@@ -58,9 +62,8 @@ FROM (
         coalesce(
             own.sign IS NOT NULL OR CASE
                 WHEN parking.sign IS NOT NULL THEN is_same OR (is_for_any_url AND has_its_title)
-                -- A site of one page differs from other such sites, but not from itself.
-                WHEN changes THEN has_its_title AND is_advertising(page, parking)
-                    AND words_apart(page, parking) > 0
+                -- A site of one page differs far more from other such sites than from itself.
+                WHEN words_from_others > 2.5 * words_apart(page, parking) THEN false
                 ELSE is_same OR (has_its_title AND is_advertising(page, parking))
             END,
             false
