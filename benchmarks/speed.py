@@ -61,12 +61,13 @@ def main() -> None:
     parser.add_argument("--hosts", type=int, default=20)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--runs", type=int, default=3, help="the median one is reported")
+    parser.add_argument("--dynamic", action="store_true", help="gzip, and no ETags, as from a CMS")
     options = parser.parse_args()
     addresses = [f"127.0.0.{n + 1}" for n in range(options.hosts)]
     paths = html_paths(options.site)
 
     results: dict[str, list[tuple[Usage, int]]] = {tool: [] for tool in options.tools}
-    root = f'root "{options.site.resolve()}";'
+    root = f'root "{options.site.resolve()}";' + "etag off; gzip on;" * options.dynamic
     with job_folder() as served, nginx.serving(served, root, addresses=addresses) as port:
         for tool in options.tools * options.runs:
             with job_folder() as folder:

@@ -102,8 +102,9 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     canonical_url: str | None = None
     size: int | None = None
     """The bytes of an HTML page after decompression. Version 1 stored none of these."""
+    spaces: int | None = None
     sketch: list[int] = []
-    """What recrawl/web/sketches.py makes of its words."""
+    """What recrawl/web/sketches.py makes of its words. A static file needs neither of these."""
     password_fields: int = 0
     excerpt: Excerpt | None = None
     check_kind: str | None = None

@@ -3,7 +3,7 @@
 
 CREATE TEMP TABLE compared AS
 SELECT
-    url, key, domain, title, size, fingerprint, sketch, distinct_links, version,
+    url, key, host, domain, title, size, fingerprint, spaces, sketch, distinct_links, version,
     nullif(claim, url) AS claim,
     row_number() OVER (
         ORDER BY

@@ -10,7 +10,7 @@ WITH
         FROM (
             SELECT crowd, min(hash(url)) AS hash, count(*) AS copies
             FROM members
-            GROUP BY crowd, sketch[1], sketch[2]
+            GROUP BY crowd, sketch[1], sketch[2], spaces, if(spaces IS NULL, fingerprint, 0)
         )
         GROUP BY crowd
     )
@@ -23,7 +23,7 @@ SELECT
     page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(place)) AS is_exact
 FROM members AS page
 JOIN (
-    SELECT crowd, fingerprint, sketch, size
+    SELECT crowd, url, host, fingerprint, spaces, sketch, size
     FROM models
     JOIN answers ON hash = hash(url)
 ) AS template USING (crowd)

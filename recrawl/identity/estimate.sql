@@ -15,17 +15,21 @@ FROM (SELECT hash(url) AS hash, hash(key, title) AS page FROM url_nodes WHERE ou
 QUALIFY hash > min(hash) OVER (PARTITION BY page);
 
 CREATE TEMP TABLE some_links AS
-SELECT hash(url) AS hash, hash(key_of(url)) AS key_hash
+SELECT hash(url) AS hash, hash(key_of(url)) AS key_hash, links
 FROM (
-    SELECT unnest(links) AS url
-    FROM stored.settled
-    WHERE outcome = 'ok' AND hash(url) % getvariable('one_in') = 0
+    SELECT url, count(*) AS links
+    FROM (
+        SELECT unnest(links) AS url
+        FROM stored.settled
+        WHERE outcome = 'ok' AND hash(url) % getvariable('one_in') = 0
+    )
+    GROUP BY url
 );
 
 INSERT INTO tallies
 SELECT 'changing_nodes', count(*) FROM changing
 UNION ALL
-SELECT 'changing_links', count(*) * getvariable('one_in')
+SELECT 'changing_links', coalesce(sum(links), 0) * getvariable('one_in')
 FROM (
     FROM some_links SEMI JOIN changing USING (hash)
     UNION ALL

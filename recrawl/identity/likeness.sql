@@ -21,6 +21,10 @@ CREATE TEMP MACRO likeness(a, b, echoes := 0) AS [
     CASE
         WHEN a.fingerprint = b.fingerprint THEN 'same'
         WHEN d.bytes > 300 + a.size / 100 + 6 * a.distinct_links + 4 * strlen(a.url) THEN NULL
+        -- Without sketches the number of words must agree, and the URL explain the difference in size.
+        WHEN d.words IS NULL AND abs(a.spaces - b.spaces) <= 1 AND d.bytes <= 24 + 8 * d.url_length
+            + if(a.host = b.host, 1, 6) * a.distinct_links THEN 'same'
+        WHEN d.words IS NULL AND abs(a.spaces - b.spaces) <= 1 THEN 'close'
         WHEN d.numbers <= 12 AND d.words <= usual_change(a.size, d.numbers) + echoes THEN 'same'
         WHEN d.numbers <= 12 AND d.words <= least(a.size // 75, 20) + echoes THEN 'close'
         WHEN a.size >= 1000 AND d.bytes <= 100 + 5 * a.distinct_links THEN 'one_size'
@@ -28,7 +32,8 @@ CREATE TEMP MACRO likeness(a, b, echoes := 0) AS [
     FOR d IN [{
         words: words_apart(a, b),
         numbers: apart(a.sketch[3], b.sketch[3]),
-        bytes: abs(a.size - b.size)
+        bytes: abs(a.size - b.size),
+        url_length: abs(strlen(a.url) - strlen(b.url))
     }]
 ][1];
 

@@ -63,7 +63,7 @@ FROM (
             own.sign IS NOT NULL OR CASE
                 WHEN parking.sign IS NOT NULL THEN is_same OR (is_for_any_url AND has_its_title)
                 -- A site of one page differs far more from other such sites than from itself.
-                WHEN words_from_others > 2.5 * words_apart(page, parking) THEN false
+                WHEN words_from_others > 2.5 * coalesce(words_apart(page, parking), 0) THEN false
                 ELSE is_same OR (has_its_title AND is_advertising(page, parking))
             END,
             false

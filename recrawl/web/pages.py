@@ -96,7 +96,7 @@ def _read_content(
         page.title = document.title
         links.add(map(resolver.resolve, document.references), document.marks)
         wishes |= document.directives
-        _note_identity(page, response.body, document, resolver, len(links.marks))
+        _note_identity(page, response, document, resolver, len(links.marks))
         if keeps_content:
             page.content = content.of_html(document.tree, resolver.resolve, list(links.marks))
     elif keeps_content and response.media_type == "text/plain":
@@ -108,17 +108,21 @@ def _read_content(
 
 
 def _note_identity(
-    page: Page, body: bytes, document: html.Document, resolver: LinkResolver, links: int
+    page: Page, response: Response, document: html.Document, resolver: LinkResolver, links: int
 ) -> None:
     """Store the little that tells copies and false pages from the others."""
-    page.size = len(body)
-    page.sketch = sketches.of(body)
+    page.size = len(response.body)
+    is_made_up = page.check_kind == "made_up"
+    if is_made_up or not response.is_static_file:  # A file's copies have its fingerprint.
+        page.spaces = sketches.spaces(response.body)
+        if is_made_up or page.size <= sketches.MAX_SIZE:
+            page.sketch = sketches.of(response.body)
     page.password_fields = document.password_fields
     if document.canonical and isinstance(url := resolver.resolve(document.canonical), str):
         page.canonical_url = url
-    if page.check_kind == "made_up":
+    if is_made_up:
         page.excerpt = excerpts.of(document.tree, resolver.resolve, excerpts.MAX_TEXT_OF_CHECK)
-    elif excerpts.is_small(len(body), links):
+    elif excerpts.is_small(page.size, links):
         page.excerpt = excerpts.of(document.tree, resolver.resolve, excerpts.MAX_TEXT)
 
 

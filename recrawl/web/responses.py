@@ -28,6 +28,7 @@ _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
 _JOINED_BY = {"content-type": ",", "link": ",", "x-robots-tag": "\n"}
 _CANONICAL_LINK = re.compile(r'<([^<>]*+)>[^<]*?;\s*+rel\s*+=\s*+"?canonical\b', re.IGNORECASE)
+_FILE_TAG = re.compile(r'(?:W/)?"([0-9a-f]+)-([0-9a-f]+)(?:-gzip)?"')
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
 _CHALLENGES = frozenset(["challenge", "captcha"])
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -97,6 +98,12 @@ class Response(Struct):
         if self.media_type in _UNKNOWN_TYPES:
             return _HTML_START.match(self.body) is not None
         return self.media_type in _HTML_TYPES
+
+    @property
+    def is_static_file(self) -> bool:
+        """Whether the ETag is one that nginx or Apache makes of a file's size and date."""
+        tag = _FILE_TAG.fullmatch(self.headers.get("etag", ""))
+        return tag is not None and f"{len(self.body):x}" in tag.groups()
 
     @property
     def is_still_encoded(self) -> bool:

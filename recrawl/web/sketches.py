@@ -16,7 +16,10 @@ none of this may change.
 import numpy as np
 from numpy.typing import NDArray
 
-_BLOCK = 2**18
+MAX_SIZE = 16_384
+"""Sketching today's large pages would slow a crawl by a fifth, so their spaces are only counted."""
+
+_BLOCK = 2**16  # It bounds the memory, and keeps the work in the processor's cache.
 _WORDS, _NUMBERS = 128, 64
 _MARKUP = _WORDS + _NUMBERS
 _POWERS = (np.uint64(1) << np.arange(64, dtype=np.uint64)).view(np.int64)
@@ -42,16 +45,27 @@ def _bits() -> NDArray[np.uint8]:
 _BITS = _bits()
 
 
+def spaces(body: bytes) -> int:
+    """No token, date or URL changes this number, and another text nearly always does."""
+    return int(np.count_nonzero(np.frombuffer(body, np.uint8) == 32))
+
+
 def of(body: bytes) -> list[int]:
-    everything, counts = np.frombuffer(body, np.uint8), np.zeros(_MARKUP + 1, np.int64)
-    for start in range(0, len(body) - 3, _BLOCK):
-        block = everything[start : start + _BLOCK + 3]
-        following = block[3:]
-        # Adding 32 wraps the first bytes of UTF-8's longer characters around to below the space.
-        cuts = ((following + 32 <= 64) | (following == 60)).nonzero()[0]
-        endings = block.take(cuts).astype(np.intp)
-        endings <<= 8
-        endings |= block[2:].take(cuts)
-        counts += np.bincount(_BITS.take(endings), minlength=_MARKUP + 1)
+    everything = np.frombuffer(body, np.uint8)
+    counts = _count(everything[: _BLOCK + 3])
+    for position in range(_BLOCK, len(body), _BLOCK):
+        counts += _count(everything[position : position + _BLOCK + 3])
     sketch: list[int] = counts[:_MARKUP].reshape(3, 64).dot(_POWERS).tolist()
     return sketch
+
+
+def _count(block: NDArray[np.uint8]) -> NDArray[np.intp]:
+    following = block[3:]
+    # Adding 32 wraps the first bytes of UTF-8's longer characters around to below the space.
+    is_cut = following + 32 <= 64
+    is_cut |= following == 60
+    [cuts] = is_cut.nonzero()
+    endings = block.take(cuts).astype(np.uint16)
+    endings <<= 8
+    endings |= block[2:].take(cuts)
+    return np.bincount(_BITS.take(endings), minlength=_MARKUP + 1)

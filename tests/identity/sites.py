@@ -3,6 +3,7 @@
 import random
 import secrets
 import time
+import zlib
 from urllib.parse import urlsplit
 
 from tests.simulated.server import Reply
@@ -21,12 +22,13 @@ def prose(seed, words=80):
 def article(name, *hrefs, title=None, head="", canonical=None, text=None):
     """A page whose words follow from its name, and whose bytes differ with each request."""
     head += f'<link rel="canonical" href="{canonical}">' if canonical else ""
+    text = text or prose(name, 80 + zlib.crc32(name.encode()) % 80)
     links = "".join(f'<a href="{href}">more</a>' for href in hrefs)
 
     def reply(request):
         Reply(
             f'<meta charset=utf-8><title>{title or name}</title><meta name=csrf content="'
-            f'{secrets.token_urlsafe()}">{head}<p>{text or prose(name)}</p>{links}<p>{time.time()}'
+            f'{secrets.token_urlsafe()}">{head}<p>{text}</p>{links}<p>{time.time()}'
         )(request)
 
     return reply

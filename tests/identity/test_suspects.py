@@ -80,7 +80,7 @@ def test_a_made_up_url_gives_soft_404s_away(job, web):
 def test_a_template_that_changes_is_known_by_its_title(job, web):
     real = {f"{origin}/{n}": article(f"{origin}{n}") for origin in (A, B) for n in ("", "x", "y")}
     rest = {
-        f"{A}/*": echoing(lambda path: article(path, title="Ei löydy")),
+        f"{A}/*": echoing(lambda path: article("", title="Ei löydy", text=prose(path))),
         f"{B}/*": echoing(lambda path: article(path, *path, title="Page not found")),
     }
     build(job, web, real | rest, [*real, f"{A}/dead", f"{B}/dead"])

@@ -111,8 +111,23 @@ def test_the_canonical_url(html, link, named):
 def test_only_small_pages_and_made_up_urls_are_looked_into():
     html = f"<p>{prose(1, 2000)}" + "".join(f"<a href=/{n}>x</a>" for n in range(4))
     assert read(html).excerpt is None
+    assert (read(html + BULK).sketch, read(BULK).spaces) == ([], BULK.count(" "))
+    assert len(read(html + BULK, check_kind="made_up").sketch) == 3
     assert read(html, check_kind="made_up").excerpt.text.startswith(prose(1, 9))
     small = read(f"<p>{prose(1, 200)}<form><input type=Password></form>")
     assert (len(small.excerpt.text), small.excerpt.has_form) == (MAX_TEXT, True)
     assert small.password_fields == 1
     assert read(html[-99:], keeps_content=True).excerpt == read(html[-99:]).excerpt
+
+
+@pytest.mark.parametrize(
+    ("etag", "is_sketched"),
+    [
+        ('"65a1b2c3-10"', False),
+        ('W/"10-5f0e-gzip"', False),
+        ('"65a1b2c3-11"', True),
+        ('"10-Zz"', True),
+    ],
+)
+def test_only_a_static_file_has_no_sketch(etag, is_sketched):
+    assert bool(read("<p>sixteen bytes", headers={"etag": etag}).sketch) == is_sketched

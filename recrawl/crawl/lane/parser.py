@@ -18,6 +18,7 @@ from itertools import count
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Answer, Job
@@ -120,7 +121,10 @@ def _is_parsed(response: Response) -> bool:
 def _is_large(body: bytes) -> bool:
     if len(body) <= MAX_TAGS_IN_LANE:
         return False
-    return len(body) > MAX_BYTES_IN_LANE or body.count(b"<") > MAX_TAGS_IN_LANE
+    if len(body) > MAX_BYTES_IN_LANE:
+        return True
+    tags = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("<"))  # bytes.count is slower.
+    return bool(tags > MAX_TAGS_IN_LANE)
 
 
 def _main(path: Path) -> None:
