@@ -103,8 +103,9 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     size: int | None = None
     """The bytes of an HTML page after decompression. Version 1 stored none of these."""
     spaces: int | None = None
+    """A static file has none."""
     sketch: list[int] = []
-    """What recrawl/web/sketches.py makes of its words. A static file needs neither of these."""
+    """What recrawl/web/sketches.py makes of the words of a page that has an excerpt."""
     password_fields: int = 0
     excerpt: Excerpt | None = None
     check_kind: str | None = None

@@ -13,8 +13,7 @@ from schemas.tables import Excerpt
 MAX_TEXT = 400
 MAX_TEXT_OF_CHECK = 2000
 _MAX_SOURCES = 300
-_SMALL = 4096
-_SMALL_WITH_FEW_LINKS = 65_536
+_MAX_BARE = 65_536
 _FEW_LINKS = 3
 _MAX_SCRIPT = 2000
 _MAX_WAIT = 5000  # Milliseconds. `stored.moves` allows a timed refresh as long.
@@ -38,8 +37,9 @@ _FUNCTION = re.compile(r"\bfunction\s+(\w+)|\b(?!onload)(\w+)\s*=\s*(?:function\
 _WAIT = re.compile(r",\s*(\d{1,9})\s*\)")
 
 
-def is_small(size: int, links: int) -> bool:
-    return not links or size <= (_SMALL_WITH_FEW_LINKS if links <= _FEW_LINKS else _SMALL)
+def is_bare(size: int, links: int) -> bool:
+    """Whether a page may be a stub, a shell or a lone form. Scripts can make those large."""
+    return not links or (links <= _FEW_LINKS and size <= _MAX_BARE)
 
 
 def of(tree: turbohtml.Document, resolve: Resolve, max_text: int) -> Excerpt:

@@ -13,6 +13,7 @@ from recrawl.web.urls import host_of
 from schemas.tables import LINK_MARKS, Page
 
 _MAX_VALIDATOR = 256
+_SMALL = 4096  # Reading and sketching every page would slow a crawl by a fifth.
 
 
 def read_page(
@@ -111,19 +112,18 @@ def _note_identity(
     page: Page, response: Response, document: html.Document, resolver: LinkResolver, links: int
 ) -> None:
     """Store the little that tells copies and false pages from the others."""
-    page.size = len(response.body)
-    is_made_up = page.check_kind == "made_up"
-    if is_made_up or not response.is_static_file:  # A file's copies have its fingerprint.
-        page.spaces = sketches.spaces(response.body)
-        if is_made_up or page.size <= sketches.MAX_SIZE:
-            page.sketch = sketches.of(response.body)
-    page.password_fields = document.password_fields
+    page.size, page.password_fields = len(response.body), document.password_fields
     if document.canonical and isinstance(url := resolver.resolve(document.canonical), str):
         page.canonical_url = url
-    if is_made_up:
-        page.excerpt = excerpts.of(document.tree, resolver.resolve, excerpts.MAX_TEXT_OF_CHECK)
-    elif excerpts.is_small(page.size, links):
-        page.excerpt = excerpts.of(document.tree, resolver.resolve, excerpts.MAX_TEXT)
+    is_made_up = page.check_kind == "made_up"
+    # A static file's copies have its fingerprint, and it is read only if it is nearly bare.
+    may_vary = is_made_up or not response.is_static_file
+    if may_vary:
+        page.spaces = sketches.spaces(response.body)
+    if is_made_up or excerpts.is_bare(page.size, links) or (may_vary and page.size <= _SMALL):
+        max_text = excerpts.MAX_TEXT_OF_CHECK if is_made_up else excerpts.MAX_TEXT
+        page.excerpt = excerpts.of(document.tree, resolver.resolve, max_text)
+        page.sketch = sketches.of(response.body)
 
 
 def _timed_refresh(

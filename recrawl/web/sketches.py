@@ -16,9 +16,6 @@ none of this may change.
 import numpy as np
 from numpy.typing import NDArray
 
-MAX_SIZE = 16_384
-"""Sketching today's large pages would slow a crawl by a fifth, so their spaces are only counted."""
-
 _BLOCK = 2**16  # It bounds the memory, and keeps the work in the processor's cache.
 _WORDS, _NUMBERS = 128, 64
 _MARKUP = _WORDS + _NUMBERS

@@ -121,13 +121,13 @@ def test_only_small_pages_and_made_up_urls_are_looked_into():
 
 
 @pytest.mark.parametrize(
-    ("etag", "is_sketched"),
+    ("etag", "spaces"),
     [
-        ('"65a1b2c3-10"', False),
-        ('W/"10-5f0e-gzip"', False),
-        ('"65a1b2c3-11"', True),
-        ('"10-Zz"', True),
+        ('"65a1b2c3-10"', None),
+        ('W/"10-5f0e-gzip"', None),
+        ('"65a1b2c3-11"', 1),
+        ('"10-Zz"', 1),
     ],
 )
-def test_only_a_static_file_has_no_sketch(etag, is_sketched):
-    assert bool(read("<p>sixteen bytes", headers={"etag": etag}).sketch) == is_sketched
+def test_a_static_file_is_known_by_its_etag(etag, spaces):
+    assert read("<p>sixteen bytes", headers={"etag": etag}).spaces == spaces
