@@ -36,7 +36,7 @@ _FOLDING = {"candidates": None, "copies": "FROM memberships", "aliases": None, "
 _SCRIPTS = {"url": _SUSPECTING | {"estimate": None}, "page": _SUSPECTING | _FOLDING}
 _TABLES = ("suspects", "aliases", "link_aliases", "tallies")
 _PART = "identity"
-_PAGES_FOR_ESTIMATE = 2000
+_PAGES_FOR_ESTIMATE = 1000
 
 
 def _identify(run: Run) -> None:

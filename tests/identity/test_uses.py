@@ -80,6 +80,7 @@ def test_without_checks_the_summary_says_what_it_lacks(job, web):
     assert "crawl.checks is off, so no made-up URL was tried on 1 host" in summary(job.run)
 
 
+@pytest.mark.slow
 def test_analysis_and_search_know_pages(job, web, capsys):
     (roots := job.folder / "roots.txt").write_text(f"{OLD_B}/\n")
     build(job, web, PAGES, LISTED, store_text=True, analysis_preferred=roots)
@@ -97,6 +98,7 @@ def test_analysis_and_search_know_pages(job, web, capsys):
     assert found("anchor:yak OR anchor:zebra") == {f"{B}/"}
 
 
+@pytest.mark.slow
 def test_a_refresh_gives_the_same_pages_from_304s(job, web, tmp_path):
     build(job, web, PAGES, LISTED)
     new = Job(tmp_path / "new", web)

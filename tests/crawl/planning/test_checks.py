@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 from tests.identity.sites import Sites, article, build, edges, nodes, suspects
 from tests.simulated.server import Reply, hang_up, redirect, text
 
@@ -73,6 +75,7 @@ def test_under_a_cap_the_most_linked_short_links_are_looked_up(job, web):
     assert kinds(job.build(max_pages_per_host=9, max_pages=7)) == {"made_up": 4, "short_link": 3}
 
 
+@pytest.mark.slow
 def test_a_check_that_redirects_without_end_is_given_up(job, web):
     pages = {f"{A}/": article("a"), f"{A}/*": lambda r: redirect(r.url + "x")(r)}
     build(job, web, pages, [f"{A}/"], max_redirects=3)
@@ -80,6 +83,7 @@ def test_a_check_that_redirects_without_end_is_given_up(job, web):
     assert nodes(job) == {f"{A}/"}
 
 
+@pytest.mark.slow
 def test_a_twin_counts_no_more_once_its_url_answers(job, web):
     pages = {
         f"{A}/": article("a"),
@@ -103,6 +107,7 @@ def test_discovery_goes_on_from_the_pages_that_checks_find(job, web):
     assert max(Counter(web.requested()).values()) == 1
 
 
+@pytest.mark.slow
 def test_a_sample_and_a_partial_network_count_no_check_as_pending(job, web):
     build(job, web, PAGES, LISTED, sample=2)
     assert job.run.manifest.pending == 2
