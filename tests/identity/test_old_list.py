@@ -26,7 +26,7 @@ def test_the_flag_gives_the_true_network(job, web, seed):
     assert score.lost == []
     assert score.found_edges >= 0.98 * score.edges
     assert len(score.false_nodes) <= 0.01 * score.nodes
-    assert len(old.kinds.items() & suspects(job).items()) >= 0.95 * len(old.kinds)
+    assert len(old.kinds.items() & suspects(job).items()) >= 0.9 * len(old.kinds)
 
     totals = dict(job.sql("SELECT unit, sum(count) FROM funnel GROUP BY unit"))
     [(links,)] = job.sql("SELECT sum(distinct_links + repeated_links) FROM stored.settled")

@@ -158,6 +158,21 @@ def test_a_refresh_of_it_equals_the_release_s_own(release, web):
     assert again.network() == job.network()
 
 
+def test_its_pages_are_folded_by_the_evidence_that_they_have(release, web):
+    job = release.job("finished").build(network_identity="page", depth=1)
+    assert dict(job.sql("SELECT url, page_url FROM aliases")) == {
+        f"{A}/old": f"{A}/new",
+        f"{A}/timed": f"{A}/new",
+    }
+    assert set(web.requested()) == {url for (url,) in job.sql("SELECT url FROM checks")}
+    assert "An earlier release stored" in summary(job.run)
+
+    new = release.job("new").build(previous=job.workdir.root, network_identity="page", depth=1)
+    assert new.sql("FROM pages WHERE status = 304") == []
+    assert new.network() == job.network()
+    assert "An earlier release stored" not in summary(new.run)
+
+
 def test_an_import_is_analysed_and_exported_without_its_files(release):
     workdir = release.job("import").workdir
     request = last_request(workdir.root, {"analysis.damping": 0.5})
