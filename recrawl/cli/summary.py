@@ -95,7 +95,9 @@ def _remarks(run: Run, counts: dict[tuple[str, str], int], tallies: Counter[str]
             "A run without --sample or --partial goes on."
         )
     elif not nodes:
-        yield "The network is empty. The query above shows what became of each URL."
+        is_filtered = ("url", "filtered") in counts
+        advice = "The query above shows what became of each URL."
+        yield f"The network is empty. {'The patterns left no node.' if is_filtered else advice}"
     if nodes:
         yield from findings.remarks(run, tallies, nodes, counts.get(("link", "edge"), 0))
 

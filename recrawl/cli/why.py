@@ -195,6 +195,8 @@ class _Story:
             )
         """
         found = self._select(sql)[0]["n"]
+        if self._identity.alias:
+            return f"{counted(found, 'link')} found, and counted for the page"
         [(edges,)] = self._db.execute(
             "SELECT count(*) FROM edges WHERE target = ?", [node]
         ).fetchall()

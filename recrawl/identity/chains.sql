@@ -68,7 +68,7 @@ SELECT
 FROM (FROM chains WHERE changes_path) AS chain
 JOIN (SELECT url, key, domain FROM answers WHERE is_own) AS source USING (url)
 LEFT JOIN (
-    SELECT url, host, domain, title, distinct_links, password_fields, excerpt
+    SELECT url, host, domain, title, size, spaces, word_sum, distinct_links, password_fields, excerpt
     FROM answers
     SEMI JOIN (FROM chains WHERE changes_path) ON end_url = answers.url
     WHERE outcome = 'ok'

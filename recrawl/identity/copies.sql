@@ -3,7 +3,7 @@
 
 CREATE TEMP TABLE compared AS
 SELECT
-    url, key, host, domain, title, size, fingerprint, spaces, sketch, distinct_links, version,
+    url, key, host, domain, title, size, fingerprint, spaces, word_sum, sketch, distinct_links, version,
     nullif(claim, url) AS claim,
     row_number() OVER (
         ORDER BY
@@ -40,10 +40,10 @@ SELECT
     leader.key AS leader_key,
     leader.preference,
     by_claim OR coalesce(copy.claim = leader.url, false) AS is_claimed,
-    -- The page, its title and its URL all say so, though the frame around its text may differ.
+    -- The page, its title and its URL all say so, though the frame around its text may be gone.
     CASE
-        WHEN is_claimed AND copy.title <> '' AND copy.domain = leader.domain
-        THEN leader.key IN (copy.key, without_view(copy.key))
+        WHEN by_claim AND copy.title <> '' AND copy.domain = leader.domain
+        THEN leader.key = without_view(copy.key)
         ELSE false
     END AS is_view,
     CASE
@@ -66,6 +66,8 @@ GROUP BY site
 HAVING count(DISTINCT hash(key)) FILTER (grade IN ('close', 'one_size')) >= 3
     AND count(grade) >= 0.75 * count(*);
 
+CREATE TEMP MACRO plain_url(url) AS regexp_replace(url, '^https?|index\.html?$', '', 'g');
+
 -- Less will do there, and where two different pages would be unheard of.
 CREATE TEMP TABLE alike AS
 SELECT row_number() OVER () AS pair, *
@@ -73,8 +75,9 @@ FROM pairs
 WHERE CASE
     WHEN grade = 'same' THEN true
     WHEN grade IS NULL THEN false
-    WHEN key <> leader_key THEN grade = 'close' AND site_of(key) <> site_of(leader_key)
-    WHEN replace(url, 'https:', 'http:') = replace(leader_url, 'https:', 'http:') THEN true
+    WHEN key <> leader_key THEN site_of(key) <> site_of(leader_key)
+    WHEN is_claimed AND NOT is_home(key) THEN true
+    WHEN plain_url(url) = plain_url(leader_url) THEN true
     WHEN web.path_of(url) || '/' = web.path_of(leader_url) THEN false
     WHEN web.path_of(url) = web.path_of(leader_url) || '/' THEN false
     ELSE site_of(key) IN (FROM restless_sites)
@@ -86,16 +89,17 @@ SELECT
     url,
     hash(list_aggregate(links, 'string_agg').replace('s://', '://').replace('//www.', '//')) AS hash
 FROM stored.settled
-SEMI JOIN (SELECT unnest([url, leader_url]) AS url FROM alike WHERE NOT is_view) USING (url);
+SEMI JOIN (SELECT unnest([url, leader_url]) AS url FROM alike) USING (url);
 
 CREATE TEMP TABLE doubtful AS
-SELECT pair, key, leader_key, unnest([alike.url, leader_url]) AS side
+SELECT pair, key, leader_key, is_view, unnest([alike.url, leader_url]) AS side, unnest([1, 2]) AS bit
 FROM alike
 JOIN link_hashes AS one USING (url)
 JOIN link_hashes AS other ON other.url = leader_url
-WHERE NOT is_view AND one.hash <> other.hash;
+WHERE one.hash <> other.hash;
 
--- Links to themselves do not count, nor values that may be tokens or hold the page's own URL.
+-- Links to themselves do not count, nor values that may be tokens or hold the page's own URL. A view
+-- may lack any of the page's links, but has hardly any of its own.
 CREATE TEMP TABLE unlike AS
 SELECT pair
 FROM (
@@ -103,11 +107,12 @@ FROM (
         pair,
         if(site_of(link) IN (site_of(key), site_of(leader_key)), rest_of(link), link)
             .regexp_replace('=([^&]{9,}|[^&]*[/%][^&]*)', '=', 'g') AS plain_link,
-        count(DISTINCT side) AS sides
+        is_view,
+        bit_or(bit) AS sides
     FROM (
         SELECT * REPLACE (key_of(link) AS link)
         FROM (
-            SELECT pair, key, leader_key, side, unnest(links) AS link
+            SELECT pair, key, leader_key, is_view, bit, unnest(links) AS link
             FROM (SELECT url AS side, links FROM stored.settled)
             JOIN doubtful USING (side)
         )
@@ -116,7 +121,8 @@ FROM (
     GROUP BY ALL
 )
 GROUP BY pair
-HAVING count_if(sides = 1) > least(count(*) // 20, 4);
+HAVING count_if(sides = 1 OR (sides = 2 AND NOT is_view))
+    > least(count(*) // 20, 4) + bool_or(is_view)::INTEGER;
 
 INSERT INTO copies
 SELECT url, leader_url, if(is_claimed, 'canonical link', 'same content')

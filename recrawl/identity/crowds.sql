@@ -23,7 +23,7 @@ SELECT
     page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(place)) AS is_exact
 FROM members AS page
 JOIN (
-    SELECT crowd, url, host, fingerprint, spaces, sketch, size
+    SELECT crowd, url, host, fingerprint, spaces, word_sum, sketch, size
     FROM models
     JOIN answers ON hash = hash(url)
 ) AS template USING (crowd)

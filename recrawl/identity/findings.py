@@ -67,8 +67,9 @@ def _lacks(run: Run, counts: Counter[str]) -> Iterator[str]:
     hosts = counts["unchecked_hosts"]
     if hosts and not run.settings.makes_checks:
         yield (
-            f"crawl.checks is off, so no made-up URL was tried on {counted(hosts, 'host')}, and "
-            "no https twin, script target or short link was looked up. Some false pages remain."
+            f"crawl.checks is off, and no made-up URL was answered on {counted(hosts, 'host')}. "
+            "So false pages may remain, and pages behind https twins, scripts and short links may "
+            "be missing."
         )
     elif hosts:
         yield (

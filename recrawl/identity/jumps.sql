@@ -29,7 +29,7 @@ SELECT
 FROM (
     SELECT
         url,
-        says(page, 'for_sale') AS says_so,
+        offers(page, domain) AS says_so,
         contains(lower(end_url), domain) AS is_in_url,
         is_blank(page) AND NOT contains(decoded(end_url), '//' || domain) AS is_blank,
         names_domain(page, domain) AS is_on_page,

@@ -14,6 +14,16 @@ apart(a.sketch[1], b.sketch[1]) + apart(a.sketch[2], b.sketch[2]);
 CREATE TEMP MACRO usual_change(size, numbers) AS
 least(size // 250, 4) + CASE WHEN numbers < 3 THEN 0 WHEN size < 1000 THEN 4 ELSE 2 END;
 
+-- The last letter of a URL is in the checksum each time that the text quotes it.
+CREATE TEMP MACRO last_letter(url) AS if(url[-1] >= 'a', ord(url[-1]), 0);
+
+CREATE TEMP MACRO has_word_sum(a, b) AS ((a.word_sum - b.word_sum) & 255)
+    IN (
+        0,
+        (last_letter(a.url) - last_letter(b.url)) & 255,
+        (2 * (last_letter(a.url) - last_letter(b.url))) & 255
+    );
+
 -- Two answers are the `same`, or `close` if they differ as a small box of changing tips would make
 -- them, or else of `one_size` or NULL. Anything short of `same` needs further evidence. The list
 -- only serves to name the distances, which a macro would otherwise work out for each use.
@@ -21,10 +31,9 @@ CREATE TEMP MACRO likeness(a, b, echoes := 0) AS [
     CASE
         WHEN a.fingerprint = b.fingerprint THEN 'same'
         WHEN d.bytes > 300 + a.size / 100 + 6 * a.distinct_links + 4 * strlen(a.url) THEN NULL
-        -- Without sketches the number of words must agree, and the URL explain the difference in size.
-        WHEN d.words IS NULL AND abs(a.spaces - b.spaces) <= 1 AND d.bytes <= 24 + 8 * d.url_length
-            + if(a.host = b.host, 1, 6) * a.distinct_links THEN 'same'
-        WHEN d.words IS NULL AND abs(a.spaces - b.spaces) <= 1 THEN 'close'
+        -- Without sketches the census must agree, and the URLs explain the difference in size.
+        WHEN d.words IS NULL AND a.spaces = b.spaces AND has_word_sum(a, b)
+            AND d.bytes <= 24 + 8 * d.url_length + 6 * a.distinct_links THEN 'same'
         WHEN d.numbers <= 12 AND d.words <= usual_change(a.size, d.numbers) + echoes THEN 'same'
         WHEN d.numbers <= 12 AND d.words <= least(a.size // 75, 20) + echoes THEN 'close'
         WHEN a.size >= 1000 AND d.bytes <= 100 + 5 * a.distinct_links THEN 'one_size'

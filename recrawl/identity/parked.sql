@@ -45,7 +45,7 @@ INSERT INTO findings
 SELECT
     url,
     'parked',
-    'is on a host whose every URL gives ' || coalesce(sign, 'a page that other domains show too'),
+    'is on a host that shows nothing but ' || coalesce(sign, 'a page that other domains show too'),
     1,
     false
 FROM (

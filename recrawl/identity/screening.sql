@@ -10,6 +10,9 @@ CREATE TEMP MACRO has_provider(urls) AS coalesce(
 
 CREATE TEMP MACRO names_domain(page, domain) AS contains(lower(shown(page)), domain);
 
+CREATE TEMP MACRO offers(page, domain) AS
+regexp_matches(replace(lower(shown(page)), domain, 'domain'), getvariable('for_sale'));
+
 INSERT INTO findings
 SELECT url, 'needs_script', 'has scripts, but no text or links', 4, false
 FROM served AS page
@@ -28,7 +31,7 @@ SELECT
         WHEN has_provider(excerpt.scripts)
             OR regexp_matches(excerpt.root_attributes, getvariable('parking_attributes'))
             THEN 'a parking service''s script'
-        WHEN says(page, 'for_sale') AND (names_domain(page, domain) OR excerpt.length <= 1000)
+        WHEN offers(page, domain) AND (names_domain(page, domain) OR excerpt.length <= 1000)
             THEN 'an offer to sell the domain'
     END AS sign
 FROM answers AS page

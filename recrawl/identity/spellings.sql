@@ -54,7 +54,7 @@ CREATE TEMP MACRO is_home(key) AS regexp_matches(
 
 -- The key of the page, if this is the key of its view for print or for phones.
 CREATE TEMP MACRO without_view(key) AS key
-    .regexp_replace('^(m|' || getvariable('views') || ')\.', '')
+    .regexp_replace('^(m|mobile|' || getvariable('views') || ')\.', '')
     .regexp_replace('/' || getvariable('views') || '(?:\.html?)?(/|\?|$)', '\1')
     .regexp_replace('\.' || getvariable('views') || '(\.html?|$)', '\1')
     .without_parameters(

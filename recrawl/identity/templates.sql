@@ -29,6 +29,15 @@ FROM (
         is_sent_away,
         is_blank(template) AS is_shell,
         regexp_matches(coalesce(page.title, ''), getvariable('not_found')) AS says_so,
+        abs(coalesce(page.size - template.size, page.bytes - template.bytes)) AS size_apart,
+        -- Large pages have no sketch, but a template's many URLs stand out by their number of words.
+        if(
+            page.title = template.title AND page.distinct_links = template.distinct_links,
+            abs(page.spaces - template.spaces),
+            NULL
+        ) AS spaces_apart,
+        count(*) FILTER (spaces_apart <= 1) OVER of_template
+            >= 3 + 3 * count(*) FILTER (spaces_apart BETWEEN 2 AND 15) OVER of_template AS stands_out,
         CASE
             WHEN page.title IS DISTINCT FROM template.title AND NOT echoes_in_title THEN NULL
             WHEN page.title IS DISTINCT FROM template.title
@@ -40,18 +49,21 @@ FROM (
                 WHEN 'close' THEN page.distinct_links = template.distinct_links
                     AND abs(page.size - template.size) <= 100 + 2 * strlen(template.url)
             END THEN 'is the page that a made-up URL gets'
+            WHEN stands_out AND spaces_apart <= 1 AND size_apart <= 200 AND len(page.sketch) = 0
+                THEN 'is one of many URLs with the title and length of the page that a made-up URL gets'
             -- What follows is for templates that change, as by suggesting other pages at random.
             WHEN is_shell OR hash(host, page.title) IN (FROM home_titles) THEN NULL
-            WHEN says_so OR (
+            WHEN (says_so AND size_apart <= 2000 + coalesce(page.size / 50, 0)) OR (
                 titles > 2
                 AND abs(page.distinct_links - template.distinct_links) <= 1
-                AND abs(coalesce(page.size - template.size, page.bytes - template.bytes)) <= 300
+                AND size_apart <= 300
             ) THEN 'has the title of the page that a made-up URL gets'
         END AS evidence
     FROM beside_templates AS page
     JOIN templates AS template USING (host)
     JOIN host_titles USING (host)
     WHERE template.place IS NULL OR template.place = place_of(page.key)
+    WINDOW of_template AS (PARTITION BY template.url)
 )
 WHERE evidence IS NOT NULL;
 

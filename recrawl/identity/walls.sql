@@ -12,15 +12,22 @@ CREATE TEMP MACRO is_titled(page, words) AS coalesce(
     regexp_matches(page.title, '(^|\pP |\| )' || getvariable(words) || '($| \pP|: | \|)'), false
 );
 
--- Some sites ask for a password in the frame around every page.
-CREATE TEMP TABLE usual_fields AS
-SELECT host, floor(avg(password_fields) + 0.25) AS usual_fields
+-- What a host's other pages are like. Some sites ask for a password in the frame around each.
+CREATE TEMP TABLE usual AS
+SELECT host, floor(avg(password_fields) + 0.25) AS usual_fields, avg(size) AS usual_size
 FROM served
 SEMI JOIN (SELECT page.host FROM jumps WHERE page.password_fields > 0) USING (host)
 ANTI JOIN jumps ON jumps.end_url = served.url AND contains(end_url, '?')
 WHERE size IS NOT NULL
 GROUP BY host
 HAVING min(hash(title)) < max(hash(title)) OR count(*) > 2;
+
+-- The titles of the pages at other places, on the hosts where URLs are sent with a query.
+CREATE TEMP TABLE other_titles AS
+SELECT DISTINCT host, hash(title) AS title
+FROM served
+SEMI JOIN (SELECT page.host FROM jumps WHERE contains(end_key, '?')) USING (host)
+ANTI JOIN jumps ON place_of(end_key) = place_of(served.key);
 
 CREATE TEMP TABLE wall_signs AS
 SELECT
@@ -32,11 +39,16 @@ SELECT
     ) AS returns,
     regexp_matches(end_url, '[?&]' || getvariable('return_parameters') || '=') AS names_way_back,
     regexp_matches(end_url, '[?&]' || getvariable('source_parameters') || '=') AS names_source,
-    count(*) OVER (PARTITION BY end_place, hash(page.title))
-        > count(*) OVER (PARTITION BY end_place, hash(page.title), rest_of(key)) AS is_shared,
-    count(DISTINCT key) OVER (PARTITION BY end_place) >= 3 OR is_made_up_sent AS is_crowded,
+    count(*) OVER (PARTITION BY end_place, content)
+        > count(*) OVER (PARTITION BY end_place, content, rest_of(key)) AS is_shared,
+    is_made_up_sent OR (
+        count(DISTINCT key) OVER (PARTITION BY end_place) >= 3
+        AND coalesce(page.excerpt.length <= 600, page.size < usual_size, page.domain <> domain, true)
+    ) AS is_crowded,
     coalesce(page.password_fields > coalesce(usual_fields, 0), false) AS asks_password,
     coalesce(page.excerpt.has_form AND page.excerpt.length <= 1500, false) AS is_form,
+    is_form AND page.excerpt.length <= 600 AS is_short_form,
+    is_blank(page) AS is_blank,
     is_form AND page.password_fields = 0 AND page.distinct_links <= 10 AS is_lone_form,
     coalesce(page.excerpt.length <= 300 AND page.distinct_links <= 10, false) AS is_bare,
     says(page, 'cookies') AS tells_of_cookies,
@@ -49,9 +61,16 @@ FROM (
     SELECT
         *,
         place_of(end_key) AS end_place,
+        -- A title tells that two pages are one only if the site does not give it to all.
+        if(
+            page.host IN (SELECT host FROM other_titles)
+                AND hash(page.host, hash(page.title)) NOT IN (SELECT hash(host, title) FROM other_titles),
+            hash(page.title),
+            hash(page.title, page.spaces, page.word_sum, page.distinct_links)
+        ) AS content,
         coalesce(end_place = place_of(made_up_end_key), false) AS is_made_up_sent
     FROM jumps
-    LEFT JOIN usual_fields ON usual_fields.host = page.host
+    LEFT JOIN usual ON usual.host = page.host
 )
 -- A sign-in page may itself have moved.
 WHERE NOT (is_named(key, 'login') OR is_named(key, 'consent')) AND place_of(key) <> end_place;
@@ -65,9 +84,9 @@ FROM (
             WHEN is_home THEN NULL
             WHEN asks_password AND (returns OR is_crowded OR is_called_login OR is_bare)
                 THEN {kind: 'login_wall', evidence: 'is sent to a form that asks for a password'}
-            WHEN is_called_consent AND (returns OR is_crowded OR is_form)
+            WHEN is_called_consent AND (returns OR is_crowded OR is_short_form)
                 THEN {kind: 'consent_wall', evidence: 'is sent to a page that is named for consent'}
-            WHEN is_called_login AND (returns OR is_crowded OR is_form)
+            WHEN is_called_login AND (returns OR is_crowded OR is_short_form)
                 THEN {kind: 'login_wall', evidence: 'is sent to a page that is named for signing in'}
             WHEN is_lone_form AND tells_of_cookies AND (returns OR (is_crowded AND is_bare))
                 THEN {kind: 'consent_wall', evidence: 'is sent to a form about cookies'}
@@ -87,4 +106,4 @@ SELECT
     true
 FROM wall_signs
 WHERE returns AND NOT (is_home OR names_source)
-    AND (names_way_back OR is_shared OR is_bare OR (is_lone_form AND is_abroad));
+    AND (names_way_back OR is_shared OR is_blank OR (is_lone_form AND (is_bare OR is_abroad)));

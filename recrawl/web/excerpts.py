@@ -30,11 +30,12 @@ _MOVE = re.compile(
 # What makes a later statement wait for a visitor or depend on one.
 _CONDITION = re.compile(
     r"\b(?:if|switch|catch)\b|&&|\?\s|click|submit|change|key(?:up|down|press)|mouse|touch"
-    r"|confirm|prompt",
+    r"|confirm|prompt|\.(?:on|one|then)\(|\.on(?!load)\w+\s*="
+    r"|addEventListener\(\s*+.(?!load|DOMContentLoaded)",
     re.IGNORECASE,
 )
 _FUNCTION = re.compile(r"\bfunction\s+(\w+)|\b(?!onload)(\w+)\s*=\s*(?:function\b|\([^()]*\)\s*=>)")
-_WAIT = re.compile(r",\s*(\d{1,9})\s*\)")
+_WAIT = re.compile(r",\s*([^,()]*?)\s*\)(?!\s*[\"'])")
 
 
 def is_bare(size: int, links: int) -> bool:
@@ -82,8 +83,10 @@ def script_target(code: str) -> str | None:
         return None
     if (function := _FUNCTION.search(code, 0, move.start())) and not _is_called(function, code):
         return None
-    wait = _WAIT.search(code) if "setTimeout" in code else None
-    return None if wait and int(wait[1]) > _MAX_WAIT else move["target"].replace("\\/", "/")
+    waits = _WAIT.findall(code) if "setTimeout" in code else ()
+    if not all(re.fullmatch("[0-9]{1,9}", wait) and int(wait) <= _MAX_WAIT for wait in waits):
+        return None
+    return move["target"].replace("\\/", "/")
 
 
 def _is_called(function: re.Match[str], code: str) -> bool:

@@ -115,11 +115,12 @@ def _note_identity(
     page.size, page.password_fields = len(response.body), document.password_fields
     if document.canonical and isinstance(url := resolver.resolve(document.canonical), str):
         page.canonical_url = url
+    links -= bool(page.redirect_url)
     is_made_up = page.check_kind == "made_up"
     # A static file's copies have its fingerprint, and it is read only if it is nearly bare.
     may_vary = is_made_up or not response.is_static_file
     if may_vary:
-        page.spaces = sketches.spaces(response.body)
+        page.spaces, page.word_sum = sketches.census(response.body)
     if is_made_up or excerpts.is_bare(page.size, links) or (may_vary and page.size <= _SMALL):
         max_text = excerpts.MAX_TEXT_OF_CHECK if is_made_up else excerpts.MAX_TEXT
         page.excerpt = excerpts.of(document.tree, resolver.resolve, max_text)

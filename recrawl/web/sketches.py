@@ -42,9 +42,18 @@ def _bits() -> NDArray[np.uint8]:
 _BITS = _bits()
 
 
-def spaces(body: bytes) -> int:
-    """No token, date or URL changes this number, and another text nearly always does."""
-    return int(np.count_nonzero(np.frombuffer(body, np.uint8) == 32))
+def census(body: bytes) -> tuple[int, int]:
+    """What a page of any size can afford: its number of spaces, and a checksum of its words.
+
+    That is the sum, modulo 256, of each lower-case letter before a space and each byte beyond
+    ASCII. Tokens and numbers change neither.
+    """
+    everything = np.frombuffer(body, np.uint8)
+    byte, is_before_space = everything[:-1], everything[1:] == 32
+    counts = (byte >= 97) & is_before_space
+    counts |= byte >= 128
+    checksum = np.add.reduce(byte * counts.view(np.uint8), dtype=np.uint8)
+    return int(np.count_nonzero(is_before_space)), int(checksum)
 
 
 def of(body: bytes) -> list[int]:

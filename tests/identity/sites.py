@@ -3,7 +3,6 @@
 import random
 import secrets
 import time
-import zlib
 from urllib.parse import urlsplit
 
 from tests.simulated.server import Reply
@@ -22,7 +21,7 @@ def prose(seed, words=80):
 def article(name, *hrefs, title=None, head="", canonical=None, text=None):
     """A page whose words follow from its name, and whose bytes differ with each request."""
     head += f'<link rel="canonical" href="{canonical}">' if canonical else ""
-    text = text or prose(name, 80 + zlib.crc32(name.encode()) % 80)
+    text = text or prose(name, 120)
     links = "".join(f'<a href="{href}">more</a>' for href in hrefs)
 
     def reply(request):

@@ -10,7 +10,7 @@ def test_redirects_of_every_sort_lead_to_their_page(job, web):
     pages = {f"{A}/{name}": article(name) for name in ("http", "refresh", "script", "header")} | {
         "http://a.example/1": redirect(f"{A}/2"),
         f"{A}/2": redirect("/http", 302),
-        f"{A}/3": page("/refresh", head='<meta http-equiv=refresh content="2; url=/refresh">'),
+        f"{A}/3": page("/refresh", head=f'<meta http-equiv=refresh content="2; /refresh">{BULK}'),
         f"{A}/4": Reply('<script>location.href = "/5"</script>'),
         f"{A}/5": redirect("/script"),
         f"{A}/6": Reply(headers={"Refresh": "0; url=/header"}),
@@ -93,6 +93,15 @@ def test_what_only_looks_like_one_page_stays_apart(job, web):
         # These differ in their words alone, in their links alone, or in a single word.
         f"{A}/a": article("file", "/menu", **same),
         f"{A}/a/": article("folder", "/menu", **same),
+        **{
+            f"{A}/{n}{end}": article("", "/menu", text=prose(f"{n}{end}"), **same)
+            for n in range(10)
+            for end in ("", "/")
+        },
+        f"{A}/": article("home", "/menu", canonical="/", **same),
+        f"{A}/index.php": article("forum", "/topics", canonical="/", **same),
+        f"{A}/shop": article("shop", "/menu", **same),
+        f"{A}/shop/print": article("prints", "/1", "/2", canonical="/shop", **same),
         f"{A}/l": article("l", "/x"),
         f"{A}/l/": article("l", "/y"),
         f"{A}/w": Reply("<title>T</title><p>apples</p>"),

@@ -47,6 +47,10 @@ def test_a_made_up_url_gives_soft_404s_away(job, web):
     real = {
         f"{A}/": article("a", "/dead", f"{B}/dead/1", title="Sama", head=BULK),
         f"{A}/real": article("real", "/", title="Sama", head=BULK),
+        **{
+            f"{A}/item?id={n}": article("", "/", title="Sama", head=BULK, text=prose(n, 1 + n))
+            for n in range(20)
+        },
         f"{A}/about-404": article("404", title="404 Not Found", text="What page not found means."),
         f"{B}/": article("b"),
         f"{B}/index.php?id=5": article("five"),
@@ -74,11 +78,12 @@ def test_a_made_up_url_gives_soft_404s_away(job, web):
     assert suspects(job) == dict.fromkeys([*dead, f"{C}/virhe?url=/dead"], "soft_404")
     assert nodes(job) == set(real)
     assert set(aliases(job)) == set(moved)
-    assert edges(job) == {(f"{A}/real", f"{A}/")}
+    assert {target for _, target in edges(job)} == {f"{A}/"}
 
 
 def test_a_template_that_changes_is_known_by_its_title(job, web):
     real = {f"{origin}/{n}": article(f"{origin}{n}") for origin in (A, B) for n in ("", "x", "y")}
+    real[f"{B}/essay"] = article("essay", title="Page not found", text=prose(1, 800))
     rest = {
         f"{A}/*": echoing(lambda path: article("", title="Ei löydy", text=prose(path))),
         f"{B}/*": echoing(lambda path: article(path, *path, title="Page not found")),
@@ -107,6 +112,16 @@ def test_without_checks_their_number_gives_soft_404s_away(job, web, identity):
     assert set(web.requested()) == set(listed)
 
 
+def test_a_large_template_that_changes_stands_out_by_its_length(job, web):
+    def framed(words):
+        return lambda request: article("", "/", title="A", head=BULK, text=words(request))(request)
+
+    real = {f"{A}/{n or ''}": framed(lambda r, n=n: prose(r.url, 50 + n)) for n in range(5)}
+    dead = [f"{A}/dead{n}" for n in range(3)]
+    build(job, web, real | {f"{A}/*": framed(lambda r: prose(r.url, 9))}, [*real, *dead])
+    assert suspects(job) == dict.fromkeys(dead, "soft_404")
+
+
 def test_parked_domains(job, web):
     shared = [f"kauppa{n}.example" for n in range(3)]
     parked = {
@@ -132,6 +147,7 @@ def test_parked_domains(job, web):
         "http://names.example/": article("names", text="Every name here is for sale."),
         "http://names.example/help": article("help"),
         f"{A}/story": article("story", text="It said: this domain is for sale. Buy this domain!"),
+        "http://boat.example/": on_sale("My boat", "is for sale. Write to me@boat.example"),
         f"{B}/?from=renamed.example": article("renamed"),
         **{f"http://one{n}.example/": article(str(n), title=f"one{n}.example") for n in range(3)},
     }
@@ -155,12 +171,18 @@ def test_walls(job, web):
         f"{A}/sisaan": Reply(PASSWORD),
         f"{A}/": article("a", "/private", "/sisaan"),
         f"{B}/passwords": article("passwords", head=PASSWORD),
+        f"{B}/wiki/Consent": article("consent", head="<button>Menu</button>"),
+        f"{B}/guide": article("guide", head=PASSWORD),
+        **{f"{B}/index.php?q=/{n}": article("", title="B", text=prose(n, 9)) for n in range(3)},
         f"{B}/account/login": Reply(PASSWORD),
         **{f"{C}/new/{n}?from=/old/{n}": article(f"{n}", head=PASSWORD) for n in range(3)},
         **{f"{C}/{n}": article(f"c{n}", head=PASSWORD) for n in range(2)},
     }
     moved = {
         f"{B}/old-passwords": redirect("/passwords"),
+        **{f"{B}/wiki/{n}": redirect("/wiki/Consent") for n in range(3)},
+        **{f"{B}/tips/{n}": redirect("/guide") for n in range(3)},
+        **{f"{B}/{n}": redirect(f"/index.php?q=/{n}") for n in range(3)},
         f"{B}/login.php": redirect("/account/login"),
         **{f"{C}/old/{n}": redirect(f"/new/{n}?from=/old/{n}") for n in range(3)},
     }

@@ -77,7 +77,7 @@ def test_the_summary_and_why_tell_of_aliases_and_suspects(job, web):
 
 def test_without_checks_the_summary_says_what_it_lacks(job, web):
     build(job, web, PAGES, LISTED, checks="off")
-    assert "crawl.checks is off, so no made-up URL was tried on 1 host" in summary(job.run)
+    assert "crawl.checks is off, and no made-up URL was answered on 1 host" in summary(job.run)
 
 
 @pytest.mark.slow

@@ -65,6 +65,7 @@ def test_the_sketches_of_a_page_never_change():
         "setTimeout(\"location.href='/new'\", 0)",
         "function go() { location = '/new' } setTimeout(go, 3000)",
         "function go() { location = '/new' }\ngo();",
+        "addEventListener('load', () => { location = '/new' })",
         "window.onload = () => { location = '/new' + location.hash }",
     ],
 )
@@ -79,6 +80,10 @@ def test_a_script_that_moves_every_visitor(code):
         "isPhone && (location = '/new')",
         "function go() { location = '/new' }",
         "setTimeout(go, 60000); function go() { location = '/new' }",
+        "setTimeout(function () { location = '/new' }, 30 * 60 * 1000)",
+        "setTimeout(function () { location = '/new' }, delay)",
+        "$('#f').on('paid', function () { location = '/new' })",
+        "socket.addEventListener('message', () => { location = '/new' })",
         "const go = () => { location = '/new' }",
         "button.onclick = function () { location = '/new' }",
         "setTimeout(() => { location = '/new' }, 60000)",

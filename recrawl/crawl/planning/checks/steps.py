@@ -101,7 +101,7 @@ def announce(db: Connection, run: Run) -> bool:
     # Most checks are alone on their host, and so bring a request for robots.txt with them.
     seconds = max(polite, 2 * sum(counts.values()) * (answer or 0) / connections)
     log.info(
-        "Checks to make: %s. They take %s%s, and longer if some must be retried.",
+        "Checks to make: %s. That takes %s%s, without any retries.",
         ", ".join(counted(counts[kind], name) for kind, name in _KINDS.items() if kind in counts),
         f"about {duration(seconds)}" if seconds >= 1 else "under a second",
         f", for those of {host}" if seconds == polite > 60 else "",
