@@ -12,11 +12,19 @@ WITH
     named AS MATERIALIZED (
         SELECT *, lower(coalesce(title, '')).replace(host, '').replace(domain, '') AS heading
         FROM made_up
-        WHERE outcome = 'ok' AND names_domain(made_up, domain) AND NOT says(made_up, 'not_found')
+        WHERE outcome = 'ok'
+            AND (names_domain(made_up, domain) OR links_name_domain)
+            AND NOT says(made_up, 'not_found')
     ),
-    -- A few domains with a heading stand for all, so that the work grows only with their number.
+    -- A few pages of each heading and size stand for all, so the work grows only with their number.
     models AS (
-        FROM named QUALIFY row_number() OVER (PARTITION BY heading ORDER BY md5_number(url)) <= 20
+        SELECT *, unnest([size // 200 - 1, size // 200, size // 200 + 1]) AS near_size
+        FROM (
+            FROM named
+            QUALIFY row_number() OVER (
+                PARTITION BY heading, distinct_links, size // 200 ORDER BY md5_number(url)
+            ) <= 8
+        )
     )
 SELECT url, if(count(DISTINCT domain) FILTER (is_same) >= 2, 0, avg(words)) AS words_from_others
 FROM (
@@ -26,7 +34,7 @@ FROM (
         likeness(page, model, echoes := 2) = 'same' AS is_same,
         words_apart(page, model) AS words
     FROM named AS page
-    JOIN models AS model USING (heading)
+    JOIN models AS model ON model.heading = page.heading AND near_size = page.size // 200
     WHERE model.domain <> page.domain AND (is_same OR is_advertising(page, model))
 )
 GROUP BY url

@@ -1,5 +1,5 @@
 -- The rules that one look at a URL settles, and the few pages that the others need to see.
--- Variables: for_sale, parking_providers, parking_attributes.
+-- Variables: for_sale, parking_providers, parking_scripts, parking_attributes.
 
 CREATE TEMP MACRO has_provider(urls) AS coalesce(
     regexp_matches(
@@ -29,6 +29,7 @@ SELECT
     url,
     CASE
         WHEN has_provider(excerpt.scripts)
+            OR regexp_matches(excerpt.scripts, getvariable('parking_scripts'))
             OR regexp_matches(excerpt.root_attributes, getvariable('parking_attributes'))
             THEN 'a parking service''s script'
         WHEN offers(page, domain) AND (names_domain(page, domain) OR excerpt.length <= 1000)

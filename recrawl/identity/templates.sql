@@ -30,7 +30,7 @@ FROM (
         is_blank(template) AS is_shell,
         regexp_matches(coalesce(page.title, ''), getvariable('not_found')) AS says_so,
         abs(coalesce(page.size - template.size, page.bytes - template.bytes)) AS size_apart,
-        -- Large pages have no sketch, but a template's many URLs stand out by their number of words.
+        -- However its words change, a template's many URLs stand out by their number of them.
         if(
             page.title = template.title AND page.distinct_links = template.distinct_links,
             abs(page.spaces - template.spaces),
@@ -49,11 +49,11 @@ FROM (
                 WHEN 'close' THEN page.distinct_links = template.distinct_links
                     AND abs(page.size - template.size) <= 100 + 2 * strlen(template.url)
             END THEN 'is the page that a made-up URL gets'
-            WHEN stands_out AND spaces_apart <= 1 AND size_apart <= 200 AND len(page.sketch) = 0
+            WHEN stands_out AND spaces_apart <= 1 AND size_apart <= 200 AND page.size >= 1000
                 THEN 'is one of many URLs with the title and length of the page that a made-up URL gets'
             -- What follows is for templates that change, as by suggesting other pages at random.
             WHEN is_shell OR hash(host, page.title) IN (FROM home_titles) THEN NULL
-            WHEN (says_so AND size_apart <= 2000 + coalesce(page.size / 50, 0)) OR (
+            WHEN (says_so AND size_apart <= 2000) OR (
                 titles > 2
                 AND abs(page.distinct_links - template.distinct_links) <= 1
                 AND size_apart <= 300

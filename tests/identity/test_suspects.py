@@ -129,6 +129,11 @@ def test_parked_domains(job, web):
             lambda p: article(p, title="Ads", text="Buy this domain. " + p * 9)
         ),
         "script.example": Reply("<script src='https://www.sedoparking.com/park.js'></script>"),
+        "shell.example": Reply("<script src=//cdn.example/parking-lander/main.js></script>"),
+        **{
+            f"link{n}.example": article("varattu", f"//whois.example/?q=link{n}.example")
+            for n in range(3)
+        },
         "key.example": Reply("<html data-adblockkey=x><script src=/a.js></script>"),
         "lander.example": redirect("http://names.example/l?d=lander.example"),
         **{f"ads{n}.example": advertising(f"ads{n}.example") for n in range(3)},
