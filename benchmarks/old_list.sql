@@ -61,7 +61,7 @@ FROM answered
 UNION ALL BY NAME
 SELECT * REPLACE (
     insecure(url) AS url, md5(insecure(url)) AS fingerprint,
-    list_transform(sketch, lambda part: part // 2 * 2) AS sketch
+    list_transform(sketch, lambda part, place: if(place = 3, part // 2 * 2, part)) AS sketch
 )
 FROM answered
 WHERE is_doubled(home)

@@ -20,7 +20,7 @@ SELECT
     if(target IS NULL OR web.path_of(target) = web.path_of(url), NULL, key_of(target))
         AS target_key,
     key_of(nullif(canonical_url, url)) AS canonical_key,
-    if(check_kind = 'made_up', contains(links::VARCHAR, '=' || domain), false) AS links_name_domain,
+    if(check_kind = 'made_up', contains(list_aggregate(links, 'string_agg'), '=' || domain), false) AS links_name_domain,
     detail = 'html' AND size IS NULL AS lacks_sketch,
     -- A large file is not read, so the server's word must do.
     if(moved.fingerprint IS NULL AND detail = 'not_html', content_type || ' ' || etag, NULL) AS version

@@ -1,19 +1,22 @@
 -- Finds the soft 404s that their number gives away: many URLs of a host with one page.
 -- Variable: not_found.
 
+CREATE TEMP TABLE members AS FROM answers JOIN crowds USING (url);
+
 -- A crowd's template is its commonest page.
-CREATE TEMP TABLE in_templates AS
-WITH
-    members AS NOT MATERIALIZED (FROM answers JOIN crowds USING (url)),
-    models AS (
-        SELECT crowd, arg_min(hash, hash::HUGEINT - (copies::HUGEINT << 64)) AS hash
-        FROM (
-            SELECT crowd, min(hash(url)) AS hash, count(*) AS copies
-            FROM members
-            GROUP BY crowd, sketch[1], sketch[2], spaces, if(spaces IS NULL, fingerprint, 0)
-        )
-        GROUP BY crowd
+CREATE TEMP TABLE models AS
+FROM members
+SEMI JOIN (
+    SELECT arg_min(hash, hash::HUGEINT - (copies::HUGEINT << 64)) AS hash
+    FROM (
+        SELECT crowd, min(hash(url)) AS hash, count(*) AS copies
+        FROM members
+        GROUP BY crowd, sketch[1], sketch[2], spaces, if(spaces IS NULL, fingerprint, 0)
     )
+    GROUP BY crowd
+) ON hash = hash(url);
+
+CREATE TEMP TABLE in_templates AS
 SELECT
     page.url,
     page.host,
@@ -22,14 +25,12 @@ SELECT
     says(page, 'not_found') AS says_so,
     page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(place)) AS is_exact
 FROM members AS page
-JOIN (
-    SELECT crowd, url, host, fingerprint, spaces, word_sum, sketch, size
-    FROM models
-    JOIN answers ON hash = hash(url)
-) AS template USING (crowd)
+JOIN models AS template USING (crowd)
 WHERE likeness(page, template, echoes := 2) = 'same'
     AND NOT is_home(page.key)
     AND coalesce(is_home(page.canonical_key), true);  -- Or else it may be a copy of a real page.
+
+DROP TABLE members;
 
 INSERT INTO findings
 SELECT url, 'soft_404', 'is one of many URLs with one page, which says that it is missing', 7, false
