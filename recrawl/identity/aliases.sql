@@ -32,3 +32,8 @@ LEFT JOIN chains USING (url)
 LEFT JOIN answering ON answering.url = end_url
 UNION ALL
 SELECT url, NULL, 'check', false FROM strays;
+
+-- The pass over the links needs their room.
+DROP TABLE moves;
+DROP TABLE chains;
+DROP TABLE folded;

@@ -12,7 +12,9 @@ CREATE TEMP TABLE verdicts (url VARCHAR, kind VARCHAR, evidence VARCHAR, is_fals
 CREATE TEMP VIEW false_urls AS SELECT url FROM verdicts WHERE is_false;
 
 CREATE TEMP VIEW new_suspects AS
-SELECT url, kind, evidence, is_false AND getvariable('identity') = 'page' AS is_dropped FROM verdicts;
+SELECT url, kind, evidence, is_false AND getvariable('identity') = 'page' AS is_dropped
+FROM verdicts
+ORDER BY url;
 
 CREATE TEMP TABLE copies (url VARCHAR, leader_url VARCHAR, evidence VARCHAR);
 

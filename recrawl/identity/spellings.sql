@@ -25,7 +25,8 @@ substring(url, strpos(url, '?') + 1).string_split('&')
 CREATE TEMP MACRO place_of_url(url) AS regexp_replace(
     CASE
         WHEN contains(url, ';') OR contains(url, './') OR contains(url, '.:')
-            OR contains(lower(url), '/index.') OR contains(lower(url), '/default.')
+            OR contains(url, 'ndex.') OR contains(url, 'efault.')
+            OR contains(url, 'NDEX.') OR contains(url, 'EFAULT.')
         THEN before(url, '?')
             .regexp_replace(';' || tracker(), '')
             .regexp_replace('^([^/]*//[^/:]*)\.([/:])', '\1\2')

@@ -53,7 +53,7 @@ def _identify(run: Run) -> None:
             if not subjects or db.execute(f"{subjects} LIMIT 1").fetchall():
                 database.run_script(db, __package__, f"{script}.sql")
         for table in _TABLES:
-            tables.write_part(db, run.workdir, table, _PART, f"FROM new_{table} ORDER BY 1")
+            tables.write_part(db, run.workdir, table, _PART, f"FROM new_{table}")
     IDENTIFY_PAGES.receipt(run).issue()
 
 

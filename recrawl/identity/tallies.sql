@@ -32,3 +32,6 @@ UNION ALL
 SELECT 'unchecked_hosts', count(*)
 FROM (SELECT DISTINCT host FROM answers WHERE is_own AND outcome = 'ok')
 ANTI JOIN (SELECT asked_host AS host FROM made_up) USING (host);
+
+DROP TABLE made_up;
+DROP TABLE jumps;

@@ -49,11 +49,14 @@ def census(body: bytes) -> tuple[int, int]:
     ASCII. Tokens and numbers change neither.
     """
     everything = np.frombuffer(body, np.uint8)
-    byte, is_before_space = everything[:-1], everything[1:] == 32
-    counts = (byte >= 97) & is_before_space
-    counts |= byte >= 128
-    checksum = np.add.reduce(byte * counts.view(np.uint8), dtype=np.uint8)
-    return int(np.count_nonzero(is_before_space)), int(checksum)
+    byte, counts = everything[:-1], everything[1:] == 32
+    spaces = np.count_nonzero(counts)
+    # Two arrays serve all steps, since a new one costs more than a step.
+    test = byte >= 97
+    counts &= test
+    counts |= np.greater_equal(byte, 128, out=test)
+    terms = np.multiply(byte, counts.view(np.uint8), out=test.view(np.uint8))
+    return int(spaces), int(np.add.reduce(terms, dtype=np.uint8))
 
 
 def of(body: bytes) -> list[int]:
