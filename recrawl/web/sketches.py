@@ -25,8 +25,8 @@ _POWERS = (np.uint64(1) << np.arange(64, dtype=np.uint64)).view(np.int64)
 def _bits() -> NDArray[np.uint8]:
     """For each ending, the number of its bit among the 192, or `_MARKUP`."""
     endings = np.arange(1 << 16, dtype=np.uint32)
-    mixed = endings * np.uint32(0x9E3779B1)
-    mixed = ((mixed ^ (mixed >> 15)) * np.uint32(0x85EBCA6B)) >> 25
+    spread = endings * np.uint32(0x9E3779B1)
+    mixed = ((spread ^ (spread >> 15)) * np.uint32(0x85EBCA6B)) >> 25
 
     def among(characters: bytes) -> NDArray[np.bool_]:
         return np.isin(np.arange(256), list(characters))
