@@ -80,7 +80,7 @@ def test_a_network_setting_rebuilds_without_fetching(job, web):
     web.pages |= {A: redirect("https://a.example/"), "https://a.example/": page(B), B: page(A)}
     first = job.write_list([A, B]).luigi()
     assert "3 nodes, 3 edges" in first.stdout
-    assert "--network-redirects merge" in first.stdout
+    assert "--network-identity page" in first.stdout
     requests = len(web.log)
 
     again = job.luigi()
