@@ -181,6 +181,8 @@ CREATE VIEW aliases AS SELECT url, page_url, evidence FROM stored.aliases WHERE 
 
 CREATE VIEW link_aliases AS SELECT url, page_url, evidence FROM stored.link_aliases;
 
+CREATE VIEW stored.all_aliases AS FROM main.aliases UNION ALL FROM main.link_aliases;
+
 CREATE VIEW suspects AS SELECT url, kind, evidence, is_dropped AS dropped FROM stored.suspects;
 
 CREATE VIEW duplicates AS

@@ -83,10 +83,7 @@ def _urls(run: Run, path: Path) -> Iterator[str]:
 def _pages_of(run: Run, urls: list[str]) -> list[str]:
     """Puts its page's URL in the place of each alias."""
     with views.session(run) as db:
-        sql = """
-            SELECT url, page_url FROM (FROM aliases UNION ALL FROM link_aliases)
-            WHERE url IN (SELECT unnest(?::VARCHAR[]))
-        """
+        sql = "SELECT url, page_url FROM stored.all_aliases WHERE url IN (SELECT unnest(?::TEXT[]))"
         pages = dict(db.execute(sql, [urls]).fetchall())
     return [pages.get(url, url) for url in urls]
 

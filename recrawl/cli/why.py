@@ -189,9 +189,7 @@ class _Story:
     def _links_in(self, node: int | None) -> str:
         sql = """
             SELECT count(*) AS n FROM links WHERE target_url IN (
-                SELECT $url
-                UNION ALL
-                SELECT url FROM (FROM aliases UNION ALL FROM link_aliases) WHERE page_url = $url
+                SELECT $url UNION ALL SELECT url FROM stored.all_aliases WHERE page_url = $url
             )
         """
         found = self._select(sql)[0]["n"]

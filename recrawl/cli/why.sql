@@ -9,7 +9,7 @@ SELECT url, final_url FROM redirects SEMI JOIN targets USING (url)
 WHERE getvariable('identity') = 'url' AND getvariable('redirects') = 'merge'
     AND kind = 'http' AND ending = 'ok'
 UNION ALL
-SELECT url, page_url FROM (FROM aliases UNION ALL FROM link_aliases) SEMI JOIN targets USING (url);
+SELECT url, page_url FROM stored.all_aliases SEMI JOIN targets USING (url);
 
 CREATE TEMP VIEW fates AS
 FROM (

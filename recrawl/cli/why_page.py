@@ -18,7 +18,7 @@ _CHECKS = {
 class PageIdentity:
     def __init__(self, db: database.Connection, url: str) -> None:
         self._db, self._url = db, url
-        self.alias = self._first("FROM (FROM aliases UNION ALL FROM link_aliases) WHERE url = ?")
+        self.alias = self._first("FROM stored.all_aliases WHERE url = ?")
         self.suspect = self._first("FROM suspects WHERE url = ?")
         self.check = self._first("FROM checks WHERE url = ?")
         self._no_page = self._first("FROM stored.aliases WHERE url = ? AND page_url IS NULL")
@@ -48,7 +48,7 @@ class PageIdentity:
 
     def _aliases(self) -> Iterator[str]:
         sql = f"""
-            SELECT url, evidence, count(*) OVER () FROM (FROM aliases UNION ALL FROM link_aliases)
+            SELECT url, evidence, count(*) OVER () FROM stored.all_aliases
             WHERE page_url = ? ORDER BY strlen(url), url LIMIT {_EXAMPLES}
         """
         rows = self._db.execute(sql, [self._url]).fetchall()

@@ -2,15 +2,13 @@
 
 import logging
 
-from checkpoints.checksums import checksum
 from recrawl.graph import store
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.storage import database, tables, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 
 log = logging.getLogger(__name__)
-
-_IDENTITY_TABLES = ("aliases", "link_aliases", "suspects")
 
 
 def build_graph(run: Run) -> None:
@@ -32,12 +30,10 @@ def build_graph(run: Run) -> None:
 
 
 def _inputs(run: Run) -> dict[str, object]:
-    workdir = run.workdir
-    inputs = {"pages": workdir.results_fingerprint(), "pending": run.manifest.pending}
+    inputs = {"pages": run.workdir.results_fingerprint(), "pending": run.manifest.pending}
     if run.settings.network.identity == "url":
         return inputs
-    parts = (part for table in _IDENTITY_TABLES for part in workdir.parts(table))
-    return inputs | {"identity": [checksum(part) for part in parts]}
+    return inputs | {"identity": IDENTIFY_PAGES.receipt(run).basis}
 
 
 BUILD_GRAPH = Stage(

@@ -2,7 +2,7 @@
 
 CREATE TEMP TABLE folds AS
 SELECT md5_number(url) AS hash, hash(url) AS quick_hash, md5_number(page_url) AS final_hash
-FROM (FROM aliases UNION ALL FROM link_aliases);
+FROM stored.all_aliases;
 
 CREATE TEMP VIEW answered AS
 SELECT url, host, domain, on_list OR led_to.url IS NOT NULL AS on_list, distinct_links, no_page

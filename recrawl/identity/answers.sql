@@ -1,5 +1,6 @@
--- All that the rules read of each answer, apart from its links. The stage stores it as `answers`.
--- The answers to the checks are among them, and `is_own` tells the rows of the view `pages`.
+-- Makes the view `answers`: all that the rules read of each answer, apart from its links. The answers
+-- to the checks are among them, and `is_own` tells the rows of the view `pages`.
+-- Variables: answers_file, and answers_pattern, which matches only that file.
 
 CREATE TEMP VIEW stored_answers AS
 SELECT *, true AS is_own FROM stored.settled
@@ -9,19 +10,26 @@ FROM stored.checks
 ANTI JOIN stored.latest USING (url)
 QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1;
 
-CREATE TEMP VIEW new_answers AS
-SELECT
-    url, host, domain, on_list, hops = 0 AS is_start, is_own, check_kind, outcome, status, title,
-    size, bytes, spaces, word_sum, sketch, distinct_links, password_fields, excerpt,
-    how, target, canonical_url,
-    key_of(url) AS key,
-    if(fingerprint IS NULL, NULL, hash(fingerprint)) AS fingerprint,
-    -- Most redirects keep the path, and the key of their target is not needed.
-    if(target IS NULL OR web.path_of(target) = web.path_of(url), NULL, key_of(target))
-        AS target_key,
-    key_of(nullif(canonical_url, url)) AS canonical_key,
-    if(check_kind = 'made_up', contains(list_aggregate(links, 'string_agg'), '=' || domain), false) AS links_name_domain,
-    detail = 'html' AND size IS NULL AS lacks_sketch,
-    -- A large file is not read, so the server's word must do.
-    if(moved.fingerprint IS NULL AND detail = 'not_html', content_type || ' ' || etag, NULL) AS version
-FROM stored.moves('stored_answers') AS moved;
+-- As a file it takes no memory, and a fraction of a table's spill.
+COPY (
+    SELECT
+        url, host, domain, on_list, hops = 0 AS is_start, is_own, check_kind, outcome, status, title,
+        size, bytes, spaces, word_sum, sketch, distinct_links, password_fields, excerpt,
+        how, target, canonical_url,
+        key_of(url) AS key,
+        if(fingerprint IS NULL, NULL, hash(fingerprint)) AS fingerprint,
+        -- Most redirects keep the path, and the key of their target is not needed.
+        if(target IS NULL OR web.path_of(target) = web.path_of(url), NULL, key_of(target))
+            AS target_key,
+        key_of(nullif(canonical_url, url)) AS canonical_key,
+        detail = 'html' AND size IS NULL AS lacks_sketch,
+        -- A large file is not read, so the server's word must do.
+        if(moved.fingerprint IS NULL AND detail = 'not_html', content_type || ' ' || etag, NULL)
+            AS version
+    FROM stored.moves('stored_answers') AS moved
+)
+TO (getvariable('answers_file'))
+(FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 256, PRESERVE_ORDER false);
+
+CREATE TEMP VIEW answers AS
+FROM read_parquet(getvariable('answers_pattern'), hive_partitioning = false);

@@ -3,7 +3,7 @@
 
 CREATE TEMP TABLE compared AS
 SELECT
-    url, key, host, domain, title, size, fingerprint, spaces, word_sum, sketch, distinct_links, version,
+    url, key, domain, title, size, fingerprint, spaces, word_sum, sketch, distinct_links, version,
     nullif(claim, url) AS claim,
     row_number() OVER (
         ORDER BY
@@ -40,6 +40,7 @@ SELECT
     leader.key AS leader_key,
     leader.preference,
     by_claim OR coalesce(copy.claim = leader.url, false) AS is_claimed,
+    words_apart(copy, leader) IS NULL AND copy.spaces = leader.spaces AS is_as_long,
     -- The page, its title and its URL all say so, though the frame around its text may be gone.
     CASE
         WHEN by_claim AND copy.title <> '' AND copy.domain = leader.domain
@@ -75,7 +76,8 @@ FROM pairs
 WHERE CASE
     WHEN grade = 'same' THEN true
     WHEN grade IS NULL THEN false
-    WHEN key <> leader_key THEN site_of(key) <> site_of(leader_key)
+    -- Another site may change a few words, but size alone does not show the same content.
+    WHEN key <> leader_key THEN site_of(key) <> site_of(leader_key) AND (grade = 'close' OR is_as_long)
     WHEN is_claimed AND NOT is_home(key) THEN true
     WHEN plain_url(url) = plain_url(leader_url) THEN true
     WHEN web.path_of(url) || '/' = web.path_of(leader_url) THEN false

@@ -9,11 +9,15 @@ CREATE TEMP MACRO is_advertising(a, b) AS
 -- A parking service shows one page on many domains, and fills in the name of each.
 CREATE TEMP TABLE shared_pages AS
 WITH
+    named_in_links AS (
+        SELECT url FROM stored.checks
+        WHERE check_kind = 'made_up' AND contains(list_aggregate(links, 'string_agg'), '=' || domain)
+    ),
     named AS MATERIALIZED (
         SELECT *, lower(coalesce(title, '')).replace(host, '').replace(domain, '') AS heading
         FROM made_up
         WHERE outcome = 'ok'
-            AND (names_domain(made_up, domain) OR links_name_domain)
+            AND (names_domain(made_up, domain) OR url IN (FROM named_in_links))
             AND NOT says(made_up, 'not_found')
     ),
     -- A few pages of each heading and size stand for all, so the work grows only with their number.

@@ -2,16 +2,17 @@
 
 It is a chain of SQL scripts, each of which reads the temporary tables of those before it:
 
-1. answers.sql gathers what is known of each URL, and chains.sql follows the redirects.
-2. The rules for false pages each add findings, and suspects.sql gives each URL one verdict.
-3. Under `page`, copies.sql compares the real pages, and aliases.sql and link_aliases.sql find each
+1. The first three define macros and the tables of results.
+2. answers.sql gathers what is known of each URL, and chains.sql follows the redirects.
+3. The rules for false pages each add findings, and suspects.sql gives each URL one verdict.
+4. Under `page`, copies.sql compares the real pages, and aliases.sql and link_aliases.sql find each
    page's further URLs. Under `url`, estimate.sql only guesses how many there would be.
 
 No aggregate here keeps text or lists, since DuckDB cannot spill those.
 """
 
+import glob
 import logging
-from pathlib import Path
 
 from recrawl.identity import signs
 from recrawl.storage import database, files, tables, views
@@ -22,6 +23,10 @@ log = logging.getLogger(__name__)
 
 # A script is skipped if the query beside it has no rows, since planning it takes time.
 _SUSPECTING = {
+    "spellings": None,
+    "likeness": None,
+    "results": None,
+    "answers": None,
     "chains": None,
     "screening": None,
     "parked": "FROM parking_signs UNION ALL SELECT url, NULL FROM made_up WHERE outcome = 'ok'",
@@ -48,23 +53,14 @@ def _identify(run: Run) -> None:
         one_in = pages // _PAGES_FOR_ESTIMATE + 1
         patterns = signs.patterns(settings.pop("signs"))
         database.set_variables(db, **settings, **patterns, one_in=one_in)
-        _read_answers(db, scratch / "answers.parquet")
+        answers = str(scratch / "answers.parquet")
+        database.set_variables(db, answers_file=answers, answers_pattern=glob.escape(answers))
         for script, subjects in _SCRIPTS[settings["identity"]].items():
             if not subjects or db.execute(f"{subjects} LIMIT 1").fetchall():
                 database.run_script(db, __package__, f"{script}.sql")
         for table in _TABLES:
             tables.write_part(db, run.workdir, table, _PART, f"FROM new_{table}")
     IDENTIFY_PAGES.receipt(run).issue()
-
-
-def _read_answers(db: database.Connection, path: Path) -> None:
-    """Makes the view `answers`. As a file it takes no memory, and a fraction of a table's spill."""
-    for script in ("spellings", "likeness", "results", "answers"):
-        database.run_script(db, __package__, f"{script}.sql")
-    options = "COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 256, PRESERVE_ORDER false"
-    db.execute(f"COPY new_answers TO {database.literal(path)} ({options})")
-    rows = f"read_parquet({database.input_file(path)}, hive_partitioning = false)"
-    db.execute(f"CREATE TEMP VIEW answers AS FROM {rows}")
 
 
 IDENTIFY_PAGES = Stage(

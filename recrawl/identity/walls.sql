@@ -64,7 +64,8 @@ FROM (
         -- A title tells that two pages are one only if the site does not give it to all.
         if(
             page.host IN (SELECT host FROM other_titles)
-                AND hash(page.host, hash(page.title)) NOT IN (SELECT hash(host, title) FROM other_titles),
+                AND hash(page.host, hash(page.title))
+                    NOT IN (SELECT hash(host, title) FROM other_titles),
             hash(page.title),
             hash(page.title, page.spaces, page.word_sum, page.distinct_links)
         ) AS content,

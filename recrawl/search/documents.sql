@@ -37,7 +37,7 @@ CREATE TEMP TABLE names AS
 SELECT hash, node FROM copies
 UNION ALL
 SELECT md5_number(url), node
-FROM (FROM moves UNION SELECT url, page_url FROM (FROM aliases UNION ALL FROM link_aliases))
+FROM (FROM moves UNION SELECT url, page_url FROM stored.all_aliases)
 JOIN copies ON hash = md5_number(final_url);
 
 CREATE TEMP TABLE anchor_texts AS

@@ -109,7 +109,9 @@ def _write(workdir: Workdir, memory_limit: int) -> None:
             db.execute("USE crawl")
             for table in TABLES:
                 tables.ensure_empty_part(db, workdir, table)
+            db.begin()
             create(db, workdir)
+            db.commit()
         with publishing(workdir.own_views) as copy:
             shutil.copyfile(built, copy)
         built.replace(draft)

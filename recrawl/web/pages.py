@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from xxhash import xxh3_128_hexdigest
 
-from recrawl.web import content, directives, excerpts, html, sketches
+from recrawl.web import census, content, directives, excerpts, html, sketches
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
 from recrawl.web.outcomes import Detail
@@ -120,7 +120,7 @@ def _note_identity(
     # A static file's copies have its fingerprint, and it is read only if it is nearly bare.
     may_vary = is_made_up or not response.is_static_file
     if may_vary:
-        page.spaces, page.word_sum = sketches.census(response.body)
+        page.spaces, page.word_sum = census.of(response.body)
     if is_made_up or excerpts.is_bare(page.size, links) or (may_vary and page.size <= _SMALL):
         max_text = excerpts.MAX_TEXT_OF_CHECK if is_made_up else excerpts.MAX_TEXT
         page.excerpt = excerpts.of(document.tree, resolver.resolve, max_text)

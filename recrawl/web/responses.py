@@ -24,7 +24,6 @@ _MEDIA_TYPE = re.compile(r"(?:^|,) ?([\w.+-]{1,127}/[\w.+-]{1,127})", re.ASCII)
 _COMPRESSION = re.compile(r"zip|deflate|br|zstd|compress", re.IGNORECASE)
 _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _BLOCK = re.compile(r"\s*+HTTP/\S*+(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n")
-_MAX_CACHED_HEAD = 4096
 _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
 _JOINED_BY = {"content-type": ",", "link": ",", "x-robots-tag": "\n"}
@@ -121,14 +120,12 @@ class Response(Struct):
     def location(self, url: str) -> str | None:
         """Return where a redirect from `url` leads, if that is an http or https URL."""
         text = self.header_as_url_text("location")
-        target = canonical(text, url) if text else None
-        return target if isinstance(target, str) else None
+        return _web_url(text, url) if text else None
 
     def canonical_link(self, url: str) -> str | None:
         """Return the URL that a Link header names as canonical (RFC 6596)."""
         link = _CANONICAL_LINK.search(self.header_as_url_text("link"))
-        target = canonical(link[1], url) if link else None
-        return target if isinstance(target, str) else None
+        return _web_url(link[1], url) if link else None
 
     def retry_after(self, now: float) -> float:
         """Return the seconds for which the server asks us to stay away (RFC 9110, 10.2.3)."""
@@ -144,24 +141,22 @@ class Response(Struct):
             return 0.0
 
 
+def _web_url(reference: str, base: str) -> str | None:
+    target = canonical(reference, base)
+    return target if isinstance(target, str) else None
+
+
 def _fields(lines: str) -> dict[str, str]:
     if "\n " in lines or "\n\t" in lines:
         lines = _FOLD.sub(" ", lines)
-    parse = _cached_field if len(lines) <= _MAX_CACHED_HEAD else _field
-    pairs = [*map(parse, lines.split("\n")[:-1])]
-    fields = dict(pairs)
-    if len(fields) < len(pairs):
-        for name in _JOINED_BY.keys() & fields.keys():
-            fields[name] = _JOINED_BY[name].join(value for key, value in pairs if key == name)
+    fields: dict[str, str] = {}
+    for line in lines.split("\n")[:-1]:
+        name, _, value = line.partition(":")
+        name, value = name.strip().lower(), value.strip(" \t\r")
+        if name in fields and name in _JOINED_BY:
+            value = fields[name] + _JOINED_BY[name] + value
+        fields[name] = value
     return fields
-
-
-def _field(line: str) -> tuple[str, str]:
-    name, _, value = line.partition(":")
-    return name.strip().lower(), value.strip(" \t\r")
-
-
-_cached_field = lru_cache(maxsize=1024)(_field)  # Most lines are the same in a server's answers.
 
 
 @lru_cache(maxsize=64)

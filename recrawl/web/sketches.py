@@ -42,23 +42,6 @@ def _bits() -> NDArray[np.uint8]:
 _BITS = _bits()
 
 
-def census(body: bytes) -> tuple[int, int]:
-    """What a page of any size can afford: its number of spaces, and a checksum of its words.
-
-    That is the sum, modulo 256, of each lower-case letter before a space and each byte beyond
-    ASCII. Tokens and numbers change neither.
-    """
-    everything = np.frombuffer(body, np.uint8)
-    byte, counts = everything[:-1], everything[1:] == 32
-    spaces = np.count_nonzero(counts)
-    # Two arrays serve all steps, since a new one costs more than a step.
-    test = byte >= 97
-    counts &= test
-    counts |= np.greater_equal(byte, 128, out=test)
-    terms = np.multiply(byte, counts.view(np.uint8), out=test.view(np.uint8))
-    return int(spaces), int(np.add.reduce(terms, dtype=np.uint8))
-
-
 def of(body: bytes) -> list[int]:
     everything = np.frombuffer(body, np.uint8)
     counts = _count(everything[: _BLOCK + 3])

@@ -1,5 +1,10 @@
 """Which URLs are one page, and which are not."""
 
+import random
+import string
+
+import pytest
+
 from tests.identity.sites import BULK, aliases, article, build, edges, nodes, prose, suspects
 from tests.simulated.server import Reply, hang_up, page, redirect, text
 
@@ -186,6 +191,24 @@ def test_a_box_of_changing_news_keeps_no_copies_apart(job, web):
     apart |= dict.fromkeys([f"{A}/x", f"{A}/x/"], restless("x"))
     build(job, web, pages | apart, [*pages, *apart], checks="off")
     assert nodes(job) == {f"{B}/", *(f"{A}/{n}" for n in range(4)), *apart}
+
+
+@pytest.mark.parametrize("head", ["", BULK], ids=["small", "large"])
+@pytest.mark.parametrize("site", [B, "https://de.a.example"])
+def test_a_canonical_link_to_another_site_needs_the_same_words(job, web, site, head):
+    def story(seed, path):
+        letters = random.Random(seed).choices(string.ascii_lowercase + " " * 5, k=1600)
+        text = "".join(letters)
+        return article("News", "/menu", head=head, canonical=A + path, text=text)
+
+    pages = {
+        f"{A}/copied": story(1, "/copied"),
+        f"{site}/copied": story(1, "/copied"),
+        f"{A}/other": story(2, "/other"),
+        f"{site}/other": story(3, "/other"),
+    }
+    build(job, web, pages, list(pages), checks="off")
+    assert aliases(job) == {f"{site}/copied": (f"{A}/copied", "canonical link")}
 
 
 def test_any_number_of_session_ids_fold(job, web):

@@ -9,6 +9,7 @@ from recrawl.cli import main
 from recrawl.cli.summary import summary
 from recrawl.cli.why import why
 from recrawl.errors import RecrawlError
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.search import indexing
 from tests.driving import Job, carry_out
 from tests.identity.sites import article, build, edges, nodes, prose
@@ -107,6 +108,19 @@ def test_a_refresh_gives_the_same_pages_from_304s(job, web, tmp_path):
     assert {new.results()[url][1] for url in (f"{A}/", f"{B}/")} == {"not_modified"}
     assert new.sql("FROM edge_changes") == []
     assert new.sql("FROM page_changes WHERE change IN ('added', 'removed')") == []
+
+
+def test_the_graph_is_rebuilt_only_if_what_decides_the_pages_has_changed(job, web):
+    build(job, web, PAGES, LISTED)
+    (job.workdir.checkpoints / "identity.json").unlink()
+    built = job.workdir.network_file.stat().st_mtime_ns
+    job.build()
+    assert IDENTIFY_PAGES.is_done(job.run)
+    assert job.workdir.network_file.stat().st_mtime_ns == built
+
+    assert (f"{B}/", f"{A}/") not in edges(job)
+    job.build(network_drop="none")
+    assert (f"{B}/", f"{A}/") in edges(job)
 
 
 def test_patterns_and_the_list_choose_among_the_nodes(job, web):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recrawl.storage import database
-from recrawl.web import sketches
+from recrawl.web import census, sketches
 from recrawl.web.excerpts import MAX_TEXT, script_target
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
@@ -51,8 +51,8 @@ def test_other_texts_are_far_apart_in_any_frame_and_script(words_apart, letters)
 
 def test_the_sketches_of_a_page_never_change():
     assert sketches.of("<p>Seven größere rivers, 12 stones</p>".encode()) == [524288, 1, 8589967360]
-    assert sketches.census("Seven größere, 12 stones A b".encode()) == (5, 188)
-    assert sketches.census(b"") == (0, 0)
+    assert census.of("Seven größere, 12 stones A b".encode()) == (5, 188)
+    assert census.of(b"") == (0, 0)
     assert sketches.of(b"") == sketches.of(b'<a href="/x?token=abcxyz"> <b>') == [0, 0, 0]
 
 

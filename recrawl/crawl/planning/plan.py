@@ -41,8 +41,11 @@ _PART = "plan"
 _SETTLED = f"""
     SELECT outcome, count(*) FROM pages GROUP BY ALL
     UNION ALL
-    SELECT '{CHECKS}', count(*) FROM stored.checks ANTI JOIN stored.latest USING (url, fetched_at)
-    HAVING count(*) > 0
+    SELECT
+        '{CHECKS}',
+        count(*) - (SELECT count(*) FROM stored.latest WHERE check_kind IS NOT NULL) AS no_pages
+    FROM stored.checks
+    HAVING no_pages > 0
 """
 
 

@@ -91,7 +91,7 @@ def advance(db: Connection, run: Run, scratch: Path, *, is_last: bool) -> bool:
 def announce(db: Connection, run: Run) -> bool:
     """Says how many checks a round has and how long they take, or returns False if it has none."""
     kinds = "SELECT check_kind, count(*) FROM pending WHERE check_kind IS NOT NULL GROUP BY ALL"
-    if not (counts := dict(db.execute(kinds).fetchall())):
+    if not (run.settings.makes_checks and (counts := dict(db.execute(kinds).fetchall()))):
         return False
     settings = run.settings.crawl
     connections = settings.connections * (settings.lanes or run.record.workers)
