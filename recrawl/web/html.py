@@ -36,10 +36,11 @@ class Document(Struct):
     base: str | None
     encoding: str | None
     timed_refresh: TimedRefresh | None
-    references: list[str]
-    """The text of each link's `href` or `src`, not yet resolved."""
-    marks: list[str]
-    """For each reference, the letter of `LINK_MARKS` for its kind, in upper case for nofollow."""
+    references: dict[tuple[str, str], int]
+    """How often each link occurs, by the text of its `href` or `src` and by its mark.
+
+    A mark is the letter of `LINK_MARKS` for the link's kind, in upper case for nofollow.
+    """
     directives: set[str]
     canonical: str | None
     """The reference of the first <link rel=canonical>."""
@@ -50,7 +51,8 @@ class Document(Struct):
 def read(body: bytes, charset: str | None) -> Document:
     label = charset if charset and webencodings.lookup(charset) else None
     tree = turbohtml.parse(body, encoding=label, positions=False)
-    references, marks, title, base, has_timed_refresh = [], [], None, None, False
+    references: dict[tuple[str, str], int] = {}
+    title, base, has_timed_refresh = None, None, False
     wishes: set[str] = set()
     canonical_link, password_fields = None, 0
     room = len(body) + _MAX_COPIED_TEXT
@@ -64,8 +66,8 @@ def read(body: bytes, charset: str | None) -> Document:
                     mark = mark.upper() if "nofollow" in rel.lower().split() else mark
                 if (room := room - len(text)) < 0:
                     raise ValueError("The page's links are far longer than the page")
-                references.append(text)
-                marks.append(mark)
+                reference = text, mark
+                references[reference] = references.get(reference, 0) + 1
         elif tag == "link":
             rel = (element.attr("rel") or "").lower()
             if canonical_link is None and "canonical" in rel.split() and _is_live(element):
@@ -94,7 +96,6 @@ def read(body: bytes, charset: str | None) -> Document:
         tree.encoding,
         timed_refresh,
         references,
-        marks,
         wishes,
         canonical_link,
         password_fields,

@@ -15,7 +15,7 @@ of a site share the cached results.
 
 import codecs
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 import ada_url
@@ -145,20 +145,24 @@ class LinkSet(Struct):
     excess: int = 0
     _text: int = 0
 
-    def add(self, targets: Iterable[str | Unusable], marks: Iterable[str]) -> None:
+    def add(
+        self, references: Mapping[tuple[str, str], int], resolve: Callable[[str], str | Unusable]
+    ) -> None:
+        """Add references, given as the number of times that each text occurs with each mark."""
         kept, text, repeated = self.marks, self._text, 0
-        for target, mark in zip(targets, marks, strict=True):
-            if not isinstance(target, str):
-                self.invalid += target is Unusable.INVALID
-                self.non_http += target is Unusable.NOT_HTTP
-                self.excess += target is Unusable.TOO_LONG
+        for (reference, mark), times in references.items():
+            if not isinstance(target := resolve(reference), str):
+                self.invalid += times * (target is Unusable.INVALID)
+                self.non_http += times * (target is Unusable.NOT_HTTP)
+                self.excess += times * (target is Unusable.TOO_LONG)
             elif first := kept.get(target):
-                repeated += 1
+                repeated += times
                 if first != mark and mark.islower():
                     kept[target] = first.lower()
             elif len(kept) == MAX_LINKS or (longer := text + len(target)) > MAX_LINK_TEXT:
-                self.excess += 1
+                self.excess += times
             else:
                 kept[target], text = mark, longer
+                repeated += times - 1
         self._text = text
         self.repeated += repeated

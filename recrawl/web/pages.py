@@ -95,7 +95,7 @@ def _read_content(
         if document.timed_refresh and not timed_refresh:
             _timed_refresh(page, document.timed_refresh, resolver, links)
         page.title = document.title
-        links.add(map(resolver.resolve, document.references), document.marks)
+        links.add(document.references, resolver.resolve)
         wishes |= document.directives
         _note_identity(page, response, document, resolver, len(links.marks))
         if keeps_content:
@@ -139,7 +139,7 @@ def _timed_refresh(
 def _redirect(page: Page, target: str, kind: str, links: LinkSet) -> None:
     page.redirect_url = target
     page.redirect_domain = domain_of(host_of(target))
-    links.add([target], LINK_MARKS[kind])
+    links.add({(target, LINK_MARKS[kind]): 1}, str)
 
 
 def _validator(response: Response, name: str) -> str | None:

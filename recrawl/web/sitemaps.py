@@ -69,5 +69,5 @@ def read(url: str, body: bytes) -> tuple[list[str], list[str]]:
             r"^[ \t]*(https?:\S+)[ \t\r]*$", body.decode("utf-8-sig", "replace"), re.M
         )
     links = LinkSet()
-    links.add((canonical(text.strip(), url) for text in texts), "a" * len(texts))
+    links.add({(text.strip(), "a"): 1 for text in texts}, lambda text: canonical(text, url))
     return ([], [*links.marks]) if reader.root == "sitemapindex" else ([*links.marks], [])
