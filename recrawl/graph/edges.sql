@@ -34,15 +34,16 @@ WHERE xor(names.hash, md5_number(link)) = 0;
 RESET disabled_optimizers;
 DROP TABLE own_names;
 
--- A page's links are distinct, so only a target with several names can repeat.
+CREATE TEMP VIEW kept AS SELECT source, target FROM pairs WHERE source <> target AND NOT same_site;
+
+-- A page's links are distinct, so only a target with several names can repeat. Both are tables, as
+-- one query for all this would need its hash tables and its sort in memory at once.
+CREATE TEMP TABLE folded_ids AS SELECT DISTINCT id AS target FROM folded_names;
+
+CREATE TEMP TABLE folded_edges AS SELECT DISTINCT * FROM kept SEMI JOIN folded_ids USING (target);
+
 CREATE TEMP VIEW distinct_edges AS
-WITH kept AS NOT MATERIALIZED (
-    SELECT source, target FROM pairs WHERE source <> target AND NOT same_site
-)
-FROM kept ANTI JOIN folded_names ON id = target
-UNION ALL
-SELECT DISTINCT * FROM kept SEMI JOIN folded_names ON id = target
-ORDER BY source, target;
+FROM kept ANTI JOIN folded_ids USING (target) UNION ALL FROM folded_edges ORDER BY source, target;
 
 -- To be read once the edges are stored.
 CREATE TEMP VIEW graph_funnel AS
