@@ -69,15 +69,19 @@ HAVING count(DISTINCT hash(key)) FILTER (grade IN ('close', 'one_size')) >= 3
 
 CREATE TEMP MACRO plain_url(url) AS regexp_replace(url, '^https?|index\.html?$', '', 'g');
 
--- Less will do there, and where two different pages would be unheard of.
+-- A link to another path of another site was set for this page. One to the same path may only have
+-- come with a copied template, as on the sites of a firm's branches.
+CREATE TEMP MACRO is_syndicated(key, claimed) AS
+site_of(key) <> site_of(claimed) AND rest_of(key) <> rest_of(claimed) AND NOT is_home(claimed);
+
+-- Less than `same` will do on restless sites, and where two different pages would be unheard of.
 CREATE TEMP TABLE alike AS
 SELECT row_number() OVER () AS pair, *
 FROM pairs
 WHERE CASE
     WHEN grade = 'same' THEN true
     WHEN grade IS NULL THEN false
-    -- Another site may change a few words, but size alone does not show the same content.
-    WHEN key <> leader_key THEN site_of(key) <> site_of(leader_key) AND (grade = 'close' OR is_as_long)
+    WHEN key <> leader_key THEN is_syndicated(key, leader_key) AND (grade = 'close' OR is_as_long)
     WHEN is_claimed AND NOT is_home(key) THEN true
     WHEN plain_url(url) = plain_url(leader_url) THEN true
     WHEN web.path_of(url) || '/' = web.path_of(leader_url) THEN false

@@ -1,4 +1,5 @@
--- Finds the dead URLs that are sent to a home page, an error page or a seller. Variable: for_sale.
+-- Finds the dead URLs that are sent to a home page, an error page or a seller.
+-- Variables: for_sale, source_parameters.
 
 INSERT INTO findings
 SELECT url, 'soft_404', 'is sent where a made-up URL is', 6, NOT is_home(end_key)
@@ -31,6 +32,12 @@ FROM (
         url,
         offers(page, domain) AS says_so,
         contains(lower(end_url), domain) AS is_in_url,
+        -- A site that has been renamed may be told of its old name, and has much else to say.
+        contains(
+            lower(without_parameters(end_url, '&' || getvariable('source_parameters') || '=[^&]*')),
+            domain
+        ) AS is_its_subject,
+        coalesce(page.excerpt.length <= 1000, page.distinct_links <= 20) AS is_brief,
         is_blank(page) AND NOT contains(decoded(end_url), '//' || domain) AS is_blank,
         names_domain(page, domain) AS is_on_page,
         place_of(end_key) = place_of(made_up_end_key) AS takes_any_url
@@ -39,5 +46,5 @@ FROM (
 )
 WHERE CASE
     WHEN says_so THEN is_in_url OR is_on_page OR takes_any_url
-    ELSE is_in_url AND takes_any_url AND (is_on_page OR is_blank)
+    ELSE is_its_subject AND is_brief AND takes_any_url AND (is_on_page OR is_blank)
 END;

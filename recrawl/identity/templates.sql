@@ -14,10 +14,13 @@ QUALIFY row_number() OVER (PARTITION BY url ORDER BY is_sent_away, origin) = 1;
 
 CREATE TEMP VIEW beside_templates AS FROM served SEMI JOIN templates USING (host);
 
--- A title tells nothing if the site gives it to every page.
+-- A title tells nothing if it is the site's usual one: that of its home page, or of most pages.
 CREATE TEMP TABLE host_titles AS
-SELECT host, count(DISTINCT hash(title)) AS titles
-FROM beside_templates
+SELECT
+    host,
+    count(*) AS titles,
+    if(2 * max(pages) > sum(pages), arg_max(title_hash, pages), NULL) AS usual_title
+FROM (SELECT host, hash(title) AS title_hash, count(*) AS pages FROM beside_templates GROUP BY ALL)
 GROUP BY host;
 
 CREATE TEMP TABLE home_titles AS SELECT hash(host, title) FROM beside_templates WHERE is_home(key);
@@ -55,6 +58,7 @@ FROM (
             WHEN is_shell OR hash(host, page.title) IN (FROM home_titles) THEN NULL
             WHEN (says_so AND size_apart <= 2000) OR (
                 titles > 2
+                AND hash(page.title) IS DISTINCT FROM usual_title
                 AND abs(page.distinct_links - template.distinct_links) <= 1
                 AND size_apart <= 300
             ) THEN 'has the title of the page that a made-up URL gets'

@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 from checkpoints.locks import locked
 from checkpoints.publish import publishing
 from checkpoints.receipts import Basis, Receipt
+from recrawl.errors import RecrawlError
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
@@ -101,6 +102,11 @@ def _is_writable(workdir: Workdir) -> bool:
 
 
 def _write(workdir: Workdir, memory_limit: int) -> None:
+    if "?" in str(workdir.root):  # DuckDB would take the rest for a URL's query.
+        raise RecrawlError(
+            f"DuckDB cannot write to {workdir.root}, as that path has a question mark. "
+            "Rename the folder, and run the command again."
+        )
     with workdir.scratch("views") as scratch, publishing(workdir.database_file) as draft:
         # Built in scratch, where a kill cannot leave a write-ahead log beside the draft.
         built = scratch / workdir.database_file.name

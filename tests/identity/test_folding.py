@@ -194,21 +194,33 @@ def test_a_box_of_changing_news_keeps_no_copies_apart(job, web):
 
 
 @pytest.mark.parametrize("head", ["", BULK], ids=["small", "large"])
-@pytest.mark.parametrize("site", [B, "https://de.a.example"])
-def test_a_canonical_link_to_another_site_needs_the_same_words(job, web, site, head):
-    def story(seed, path):
-        letters = random.Random(seed).choices(string.ascii_lowercase + " " * 5, k=1600)
-        text = "".join(letters)
-        return article("News", "/menu", head=head, canonical=A + path, text=text)
+def test_a_canonical_link_to_another_site_needs_the_same_content(job, web, head):
+    def letters(seed, alphabet=string.ascii_lowercase + " " * 5):
+        return "".join(random.Random(seed).choices(alphabet, k=1600 // len(alphabet[0].encode())))
 
+    def edited(seed):
+        return f"{letters(1)} {prose(seed, 9)}"
+
+    kana, branch = "あいうえおかきくけこさしすせそたちつてと", "https://york.a.example"
+    # Each URL, with the path that it names on A, its own text and the text there.
+    copies = {
+        f"{branch}/same": ("/same", letters(1), letters(1)),
+        f"{B}/wire": ("/edited", edited(1), edited(2)),
+    }
+    others = {
+        f"{B}/story": ("/other", letters(2), letters(3)),
+        f"{branch}/about": ("/about", edited(1), edited(2)),
+        f"{branch}/ja": ("/ja", letters(1, kana), letters(2, kana)),
+        f"{branch}/": ("/", edited(1), edited(2)),
+        f"{B}/?shop=york": ("/", edited(3), edited(2)),
+    }
     pages = {
-        f"{A}/copied": story(1, "/copied"),
-        f"{site}/copied": story(1, "/copied"),
-        f"{A}/other": story(2, "/other"),
-        f"{site}/other": story(3, "/other"),
+        at: article("News", f"{A}/menu", head=head, canonical=A + path, text=words)
+        for url, (path, own, named) in (copies | others).items()
+        for at, words in ((url, own), (A + path, named))
     }
     build(job, web, pages, list(pages), checks="off")
-    assert aliases(job) == {f"{site}/copied": (f"{A}/copied", "canonical link")}
+    assert aliases(job) == {url: (A + path, "canonical link") for url, (path, *_) in copies.items()}
 
 
 def test_any_number_of_session_ids_fold(job, web):

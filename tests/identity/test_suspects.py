@@ -92,6 +92,15 @@ def test_a_template_that_changes_is_known_by_its_title(job, web):
     assert suspects(job) == dict.fromkeys([f"{A}/dead", f"{B}/dead"], "soft_404")
 
 
+@pytest.mark.parametrize("home", [None, "Welcome"])
+def test_the_title_of_most_pages_is_no_sign_of_the_template(job, web, home):
+    real = {f"{A}/{name}": article(name, "/") for name in ("about", "contact")}
+    real |= {f"{A}/item/{n}": article("", "/", title="Shop", text=prose(n, 30)) for n in range(6)}
+    real |= {f"{A}/": article(home)} if home else {}
+    build(job, web, real | {f"{A}/*": missing("Shop")}, [*real, f"{A}/dead"])
+    assert suspects(job) == {f"{A}/dead": "soft_404"}
+
+
 @pytest.mark.parametrize("identity", ["url", "page"])
 def test_without_checks_their_number_gives_soft_404s_away(job, web, identity):
     real = {f"{origin}/": article(origin) for origin in (A, B, C)}
@@ -165,6 +174,22 @@ def test_parked_domains(job, web):
 
     assert suspects(job) == dict.fromkeys([*dead, *ends], "parked")
     assert nodes(job) == set(real)
+
+
+def test_a_renamed_site_is_not_parked(job, web):
+    menu = [f"/{n}" for n in range(40)]
+    homes = {
+        "firm.example": (f"{A}/?from=firm.example", {}),
+        "shop.example": (f"{B}/?utm_source=shop.example", {"head": BULK}),
+        "blog.example": (f"{C}/blog.example/", {"text": prose(1, 300)}),
+        "news.example": (f"{C}/news.example/", {"head": BULK}),
+    }
+    pages = {f"http://{old}/*": redirect(new) for old, (new, _) in homes.items()}
+    for old, (new, parts) in homes.items():
+        pages[new] = article(f"Formerly {old}", *menu, **parts)
+    build(job, web, pages, [f"http://{old}/{path}" for old in homes for path in ("", "team")])
+    assert suspects(job) == {f"http://{old}/team": "soft_404" for old in homes}
+    assert nodes(job) == {new for new, _ in homes.values()}
 
 
 def test_walls(job, web):

@@ -147,7 +147,10 @@ def test_an_unusable_list_fails_and_does_not_bind_the_workdir(job):
 def test_a_moved_workdir_resumes_and_answers_queries(job, web):
     web.pages[A] = page()
     job.build([A, B])
-    moved = job.workdir.root.rename(job.folder / "it's [1] a=b")
+    refused = job.workdir.root.rename(job.folder / "why?")
+    assert "has a question mark" in run_luigi("--workdir", refused, cwd="/").stderr
+    assert "has a question mark" in run_recrawl("sql", "FROM nodes", "--workdir", refused).stderr
+    moved = refused.rename(job.folder / "it's [1] a=b")
     assert "1 node," in run_luigi("--workdir", moved, cwd="/").stdout
     assert run_recrawl("sql", "FROM nodes SELECT url", "--workdir", moved).stdout.split()[-1] == A
 
