@@ -40,7 +40,7 @@ SELECT
     leader.key AS leader_key,
     leader.preference,
     by_claim OR coalesce(copy.claim = leader.url, false) AS is_claimed,
-    words_apart(copy, leader) IS NULL AND copy.spaces = leader.spaces AS is_as_long,
+    words_apart(copy, leader) IS NULL AND abs(copy.spaces - leader.spaces) <= 2 AS is_as_long,
     -- The page, its title and its URL all say so, though the frame around its text may be gone.
     CASE
         WHEN by_claim AND copy.title <> '' AND copy.domain = leader.domain

@@ -5,7 +5,7 @@
 CREATE TEMP MACRO is_named(key, words) AS
 regexp_matches(
     key,
-    '(^([^?]*/)?|[?&](action|do|mode|title)=(\w+(:|%3A))?)' || getvariable(words) || '([./;?&]|$)'
+    '(^([^?]*/)?|[?&](action|do|mode|title|view)=(\w+(:|%3A))?)' || getvariable(words) || '([./;?&]|$)'
 );
 
 CREATE TEMP MACRO is_titled(page, words) AS coalesce(
@@ -91,6 +91,8 @@ FROM (
                 THEN {kind: 'login_wall', evidence: 'is sent to a page that is named for signing in'}
             WHEN is_lone_form AND tells_of_cookies AND (returns OR (is_crowded AND is_bare))
                 THEN {kind: 'consent_wall', evidence: 'is sent to a form about cookies'}
+            WHEN is_bare AND tells_of_cookies AND returns AND NOT names_source
+                THEN {kind: 'consent_wall', evidence: 'is sent to a short notice about cookies'}
         END AS finding
     FROM wall_signs
 )

@@ -35,6 +35,10 @@ _CONDITION = re.compile(
     re.IGNORECASE,
 )
 _FUNCTION = re.compile(r"\bfunction\s+(\w+)|\b(?!onload)(\w+)\s*=\s*(?:function\b|\([^()]*\)\s*=>)")
+_CONSTANT = re.compile(
+    r"""\b(?:var|let|const)\s++(\w++)\s*+=\s*+(?P<literal>(["'`])[^\s"'`]++\3)[ \t]*+[;\r\n]"""
+)
+_USE = re.compile(r"(\blocation(?:\.\w++)?\s*+[=(]\s*+)(\w++)")
 _WAIT = re.compile(r",\s*([^,()]*?)\s*\)(?!\s*[\"'])")
 
 
@@ -78,7 +82,7 @@ def script_target(code: str) -> str | None:
     """The literal URL to which a short script sends every visitor within a few seconds, if any."""
     if len(code) > _MAX_SCRIPT or "location" not in code:
         return None
-    code = _COMMENT.sub(" ", code)
+    code = _with_constants(_COMMENT.sub(" ", code))
     if not (move := _MOVE.search(code)) or _CONDITION.search(code, 0, move.start()):
         return None
     if (function := _FUNCTION.search(code, 0, move.start())) and not _is_called(function, code):
@@ -87,6 +91,16 @@ def script_target(code: str) -> str | None:
     if not all(re.fullmatch("[0-9]{1,9}", wait) and int(wait) <= _MAX_WAIT for wait in waits):
         return None
     return move["target"].replace("\\/", "/")
+
+
+def _with_constants(code: str) -> str:
+    """Put its literal in the place of a variable that gives the location and is set only once."""
+    literals = {
+        found[1]: found["literal"]
+        for found in _CONSTANT.finditer(code)
+        if len(re.findall(rf"\b{found[1]}\s*+\+?=", code)) == 1
+    }
+    return _USE.sub(lambda use: use[1] + literals.get(use[2], use[2]), code) if literals else code
 
 
 def _is_called(function: re.Match[str], code: str) -> bool:

@@ -223,12 +223,16 @@ def test_walls(job, web):
         "http://old.example/private": redirect(f"{A}/private"),
         f"{C}/jasen": back_to("/tunnus?returnUrl="),
         f"{C}/tunnus?returnUrl=%2Fjasen": article("tunnus", head=PASSWORD + BULK),
+        f"{C}/oma": redirect("/index.php?view=login"),
+        f"{C}/index.php?view=login": Reply("<form><input name=user></form>"),
         f"{B}/mail": redirect(f"http://id.example/signin?continue={B}/mail"),
         f"http://id.example/signin?continue={B}/mail": SHELL,
     }
     consents = {
         f"{B}/news": back_to("http://portal.example/ehdot?to="),
         "http://portal.example/ehdot?to=%2Fnews": cookies,
+        f"{B}/weather": back_to("/ilmoitus?u="),
+        f"{B}/ilmoitus?u=%2Fweather": Reply("<p>Käytämme cookie-tiedostoja. <a href=/ok>OK</a>"),
         f"{B}/sport": redirect("http://consent.portal.example/"),
         "http://consent.portal.example/": Reply("<form><button>OK</button></form>"),
     }

@@ -69,6 +69,8 @@ def test_the_sketches_of_a_page_never_change():
         "function go() { location = '/new' }\ngo();",
         "addEventListener('load', () => { location = '/new' })",
         "window.onload = () => { location = '/new' + location.hash }",
+        'var url = "/new";\nwindow.location.replace(url + window.location.hash);',
+        "const old = '/old'; let to = '/new'\nsetTimeout(() => { location.href = to }, 100)",
     ],
 )
 def test_a_script_that_moves_every_visitor(code):
@@ -95,6 +97,12 @@ def test_a_script_that_moves_every_visitor(code):
         "var location = '/new'",
         "shop.location = '/new'",
         "// location = '/new'",
+        "var to = '/new'; to += x; location = to",
+        "var to = '/new'; to = pick(); location = to",
+        "var to = '/new' + x; location = to",
+        "var to = '/new'; location = to + x",
+        "var to = '/new'; location = to.toUpperCase()",
+        "var to = '/new'; if (isPhone) location = to",
     ],
 )
 def test_a_script_that_does_not(code):
