@@ -5,6 +5,7 @@ checks itself, and is JSON Lines that DuckDB reads as it stands. The file's name
 """
 
 import os
+import re
 import zlib
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from checkpoints.versions import check_version
 
 VERSION = 1
 SUFFIX = f".v{VERSION}.jsonl"
+MAX_LINE = 32 * 2**20  # More than a page with the most links and text takes, even as JSON.
+_NAME = re.compile(r"[a-z]+\.[a-z0-9-]+\.v(?P<version>[0-9]{1,9})\.jsonl")
 _ROW = slice(len(b'{"crc":"00000000","row":'), -len(b"}\n"))
 
 
@@ -44,21 +47,27 @@ class Journal:
             self.sync()
 
 
-def find(folder: Path, pattern: str) -> list[Path]:
-    """The journals whose names match the pattern. One from a later release is an error."""
-    paths = sorted(folder.glob(f"{pattern}.v[0-9]*.jsonl"))
-    for path in paths:
-        check_version(path, int(path.suffixes[-2].removeprefix(".v")), VERSION)
-    return paths
+def find(folder: Path) -> list[Path]:
+    """The folder's journals, without any stray files. One from a later release is an error."""
+    found = {path: name for path in folder.glob("*") if (name := _NAME.fullmatch(path.name))}
+    for path, name in found.items():
+        check_version(path, int(name["version"]), VERSION)
+    return sorted(found)
 
 
 def salvage(path: Path, copy: Path) -> None:
     """Copy the lines before the first that fails its check. The writer may still be alive."""
     with path.open("rb") as lines, copy.open("wb") as file:
-        for line in lines:
-            if line != _line(line[_ROW]):
-                break
+        while _is_whole(line := lines.readline(MAX_LINE)):
             file.write(line)
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        msgspec.json.decode(line[_ROW].decode(), type=msgspec.Raw)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        return False
+    return line == _line(line[_ROW])
 
 
 def _line(row: bytes) -> bytes:

@@ -3,6 +3,7 @@
 import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from importlib import import_module
 from os import PathLike
@@ -10,13 +11,14 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import zstandard
 
-from recrawl.errors import RecrawlError
-from recrawl.graph.file.codec import EdgeBlock, Ids
+from recrawl.errors import NetworkFileError, RecrawlError
+from recrawl.graph.file.codec import EdgeBlock, Ids, unpacked
 from recrawl.graph.file.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerReader
 from recrawl.graph.threads import in_threads
 from recrawl.web.urls import canonical, sort_key
+
+_MAX_URL_BLOCK = 2**26
 
 
 class Network:
@@ -107,8 +109,7 @@ class Network:
 
     def edge_arrays(self) -> Iterator[tuple[Ids, Ids]]:
         """Yield the same edges as `edges` much faster, in arrays of sources and of targets."""
-        for number in range(self._shape.edge_blocks):
-            yield self._read_edges(number)
+        return self._counted(map(self._read_edges, range(self._shape.edge_blocks)))
 
     def verify(self) -> None:
         """Check every block's checksum."""
@@ -122,8 +123,8 @@ class Network:
         row_ends = np.zeros(self.num_nodes + 1, index_type)
         columns = np.empty(self.num_edges, index_type)
         filled = 0
-        blocks = range(self._shape.edge_blocks)
-        for sources, targets in in_threads(partial(self._read_edges, block) for block in blocks):
+        readers = (partial(self._read_edges, block) for block in range(self._shape.edge_blocks))
+        for sources, targets in self._counted(in_threads(readers)):
             if len(sources):
                 row_ends[sources[0] + 1 : sources[-1] + 2] = np.bincount(sources - sources[0])
                 columns[filled : filled + len(targets)] = targets
@@ -153,22 +154,54 @@ class Network:
         """Find a canonical URL by binary search, first among the blocks and then within one."""
         key = sort_key(url)
         blocks = range(self._shape.url_blocks)
-        number = bisect_right(blocks, key, key=lambda n: sort_key(self._url_block(n)[0])) - 1
-        block = self._url_block(number) if number >= 0 else []
-        place = bisect_left(block, key, key=sort_key)
+        try:
+            number = bisect_right(blocks, key, key=lambda n: sort_key(self._url_block(n)[0])) - 1
+            block = self._url_block(number) if number >= 0 else []
+            place = bisect_left(block, key, key=sort_key)
+        except (ValueError, IndexError):
+            raise self._container.damaged("it has names that are no URLs in key order") from None
         if block[place : place + 1] != [url]:
             return None
         return number * self._shape.urls_per_block + place
 
     def _read_edge_block(self, number: int) -> EdgeBlock:
-        return EdgeBlock.decode(number * self._shape.nodes_per_block, self._container.block(number))
+        first = number * self._shape.nodes_per_block
+        nodes = min(self._shape.nodes_per_block, self.num_nodes - first)
+        with self._decoding(number) as block:
+            return EdgeBlock.decode(first, nodes, block, self._shape)
 
     def _read_edges(self, number: int) -> tuple[Ids, Ids]:
         return self._read_edge_block(number).edges()
 
+    def _counted(self, blocks: Iterable[tuple[Ids, Ids]]) -> Iterator[tuple[Ids, Ids]]:
+        left = self.num_edges
+        for sources, targets in blocks:
+            if (left := left - len(sources)) < 0:
+                break
+            yield sources, targets
+        if left:
+            raise self._container.damaged("its number of edges is wrong")
+
     def _read_url_block(self, number: int) -> list[str]:
-        block = self._container.block(self._shape.edge_blocks + number)
-        return zstandard.decompress(block).decode().split("\n")
+        size = self._shape.urls_per_block
+        with self._decoding(self._shape.edge_blocks + number) as block:
+            text = unpacked(block, _MAX_URL_BLOCK)
+            if text.count(b"\n") + 1 != min(size, self.num_nodes - number * size):
+                raise ValueError("has the wrong number of URLs")
+            return text.decode().split("\n")
+
+    @contextmanager
+    def _decoding(self, number: int) -> Iterator[bytes]:
+        """A block whose checksum holds may still come from a faulty writer."""
+        try:
+            yield self._container.block(number)
+        except ValueError as error:
+            symptom = "is not UTF-8" if isinstance(error, UnicodeError) else error
+            raise self._container.damaged(f"block {number} {symptom}") from None
+        except MemoryError:
+            raise NetworkFileError(
+                f"Block {number} of {self._container.path} does not fit in memory."
+            ) from None
 
     def _checked(self, node: int) -> int:
         node = operator.index(node)

@@ -7,6 +7,9 @@ from recrawl.lists.entries import is_url, trimmed
 
 SAMPLE = 1000
 """How many of a list's first lines or rows decide its layout and its column."""
+MAX_COLUMNS = 1000
+"""How many of its first columns are searched for URLs."""
+_MAX_COMPARED = 30
 
 # Usual names for the URL column. A name in the first group beats one in the second, and either
 # beats a column of URLs with any other name.
@@ -20,7 +23,7 @@ _REMEDY = "Pick one with --list-column NAME or NUMBER."
 def url_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     """Return the columns in which at least half of the filled cells are URLs."""
     found = []
-    for column in range(max(map(len, rows), default=0)):
+    for column in range(min(max(map(len, rows), default=0), MAX_COLUMNS)):
         cells = [row[column] for row in rows if column < len(row) and row[column].strip()]
         if cells and 2 * sum(map(is_url, cells)) >= len(cells):
             found.append(column)
@@ -50,7 +53,7 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
         if (place := find(names, width, wanted)) is not None:
             return place
         raise RecrawlError(f"it has no column {wanted!r}, only {_listed(range(width), names)}.")
-    found = url_columns(rows)
+    found = url_columns(rows)[:_MAX_COMPARED]
     filled = [n for n in found if not any(_is_site_of(n, other, rows) for other in found)]
     groups = [[n for n, name in enumerate(plain) if name in usual] for usual in _USUAL_NAMES]
     for candidates in (*([n for n in group if n in filled] for group in groups), filled, *groups):

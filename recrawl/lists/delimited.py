@@ -9,7 +9,7 @@ import csv
 import operator
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from recrawl.errors import RecrawlError
@@ -19,6 +19,8 @@ DELIMITERS = "\t,;| "
 """The possible delimiters. Of two that suit a file equally well, the earlier one is taken."""
 
 _MAX_CELL = 4 * MAX_LINE
+_MAX_HEAD = 2**20  # Characters. Trying each delimiter on the head costs far more than reading it.
+_LINE_COST = 16  # As many characters, so that blank lines end a head too.
 
 Row = list[str]
 
@@ -67,16 +69,17 @@ class Reader:
 
 
 def peek(lines: Iterator[str], count: int, *, from_text: bool) -> tuple[list[str], Iterator[str]]:
-    """Return a head of `count` lines, and all the lines from the start.
+    """Return a head of `count` lines, or fewer if they are long, and all the lines from the start.
 
-    With `from_text`, the count begins after the first line that is not blank.
+    With `from_text`, the count begins at the first line that is not blank.
     """
-    head = []
-    for line in lines if from_text else ():
+    head, room = [], _MAX_HEAD
+    for line in lines:
         head.append(line)
-        if line.strip():
+        from_text = from_text and not line.strip()
+        count, room = count - (not from_text), room - len(line) - _LINE_COST
+        if count <= 0 or room <= 0:
             break
-    head += islice(lines, count)
     return head, chain(head, lines)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -52,10 +53,16 @@ def _by_format(
 
 
 def _uncompressed(path: Path, scratch: Path) -> Path:
-    """Return the path of a Parquet file that DuckDB can read, unpacking a copy if necessary."""
+    """Return a link to a Parquet file or an unpacked copy, as DuckDB misreads some paths."""
+    copy = scratch / "list.parquet"
+    copy.unlink(missing_ok=True)
     with path.open("rb") as file:
-        if file.read(4) == b"PAR1":
-            return path
-    with (scratch / "list.parquet").open("wb") as copy:
-        copy.writelines(files.chunks(path))
-    return scratch / "list.parquet"
+        is_packed = file.read(4) != b"PAR1"
+    if is_packed:
+        with copy.open("wb") as file:
+            file.writelines(files.chunks(path))
+        return copy
+    with suppress(OSError):  # Not every file system has links.
+        copy.symlink_to(path.absolute())
+        return copy
+    return path

@@ -15,6 +15,8 @@ from recrawl.storage import files
 log = logging.getLogger(__name__)
 
 _SAMPLE = 200
+_MAX_COMMENT = 500
+_USUAL_HEADERS = ({"source", "target"}, {"from", "to"}, {"id", "url"}, {"id", "label"})
 _COMMENTS = ("#", "%", "//", '"#')
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 _LONE_HEADER = re.compile(r"\s*(source|from|id)(\b|_)", re.IGNORECASE)
@@ -34,6 +36,8 @@ class Table:
         self.path = path
         self.counts: Counter[str] = Counter()
         """The lines skipped so far, by reason. It is complete once `rows` has ended."""
+        self.comments: list[str] = []
+        """The first of the comments that have been read."""
         lines = self._without_comments(files.lines(path, encoding))
         head, lines = delimited.peek(lines, _SAMPLE, from_text=True)
         samples = {by: delimited.sample_by_line(head, _dialect(by)) for by in delimited.DELIMITERS}
@@ -84,8 +88,8 @@ class Table:
                 and line.lstrip().startswith(_COMMENTS)
                 and not _SPREADSHEET_ERROR.match(line)
             ):
-                if line.startswith("%%MatrixMarket"):
-                    raise RecrawlError(f"{self.path} is a Matrix Market file, not an edge list.")
+                if len(self.comments) < _SAMPLE:
+                    self.comments.append(line[:_MAX_COMMENT])
                 self.counts["comment"] += 1
                 self.counts["blank"] -= 1  # `rows` will count it as blank.
                 yield ""
@@ -111,6 +115,8 @@ def _header_line(
     for number, row in filled:
         if row == ["", *map(str, range(len(row) - 1))] and len(row) > 2:  # As pandas writes it.
             return number
+        if any(usual <= set(map(_plain, row)) for usual in _USUAL_HEADERS):
+            return number  # So a bad first row is an error, like any other.
         if not any(map(is_value, row)):
             found = number
         elif fit(row) or sum(map(bool, row)) >= width:

@@ -15,7 +15,9 @@ from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
+from recrawl.lists.graph_comments import Preamble
 from recrawl.lists.graph_table import Table
+from recrawl.terminal import counted
 from recrawl.web.urls import MAX_LENGTH, canonical
 
 log = logging.getLogger(__name__)
@@ -28,28 +30,100 @@ _NOT_IN_A_NAME = re.compile(r"[\x00-\x1f\x7f\ufffd]")
 _SOURCE = re.compile(r"source.*|(src|from)(id|nodeid|node|url|page)?")
 _TARGET = re.compile(r"(target|dest).*|(dst|to)(id|nodeid|node|url|page)?")
 _ID = re.compile(r"id|nodeid|node")
-_NO_NODES = re.compile(r"|index|unnamed0|edge|edgeid|weight|count")
+_NO_NODES = re.compile(r"|index|unnamed0|edge|edgeid|weight|count|(is|un)?directed")
+_NO, _YES = {"false", "no", "0"}, {"true", "yes", "1"}
+_UNDIRECTED_IF = {
+    **dict.fromkeys(("type", "edgetype", "direction"), frozenset({"undirected", "mutual"})),
+    **dict.fromkeys(("directed", "isdirected"), _NO | {"undirected"}),
+    "undirected": _YES,
+}
+"""By a column's name, the cells that make an edge undirected."""
 
 
 class EdgeList:
     def __init__(self, path: Path, encoding: str) -> None:
         self.table = table = Table(path, encoding, _fit_as_edge, _is_value)
+        self._preamble = preamble = Preamble.of(table.comments)
+        self._rows = table.rows()
+        self.least_nodes = 0
+        """The number of nodes that the file declares."""
+        self.mirrored = 0
+        """The undirected edges so far, for each of which `edges` has yielded one more."""
+        self._declared_edges: int | None = None
+        if preamble.is_matrix:
+            self._read_sizes()
         first = table.without_remark(table.sample[0]) if table.sample else ["0", "0"]
         self._width = max(len(table.names) or len(first), 2)
-        self._source, self._target = self._columns(first[: self._width])
+        self._source, self._target = (
+            (0, 1) if preamble.is_matrix else self._columns(first[: self._width])
+        )
         self.has_urls = any(_is_url(cell) for cell in first[self._source : self._source + 1])
 
     def edges(self) -> Iterator[tuple[str, str]]:
         """Yield each edge's source and target, both as digits or both as canonical URLs."""
         read: Callable[[str], str] = lru_cache(1 << 16)(_url) if self.has_urls else _id
+        read = self._matrix_id if self._preamble.is_matrix else read
         source, target, width = self._source, self._target, self._width
-        for row in self.table.rows():
+        is_undirected, rows = self._direction_test(), 0
+        for rows, row in enumerate(self._rows, start=1):  # noqa: B007
             try:
                 if len(row) != width:
                     self._check_width(row)
-                yield read(row[source]), read(row[target])
+                edge = read(row[source]), read(row[target])
             except ValueError as problem:
                 raise self.table.error(row, problem) from None
+            yield edge
+            if is_undirected and edge[0] != edge[1] and is_undirected(row):
+                self.mirrored += 1
+                yield edge[1], edge[0]
+        self._conclude(rows)
+
+    def _conclude(self, rows: int) -> None:
+        if self._declared_edges not in (None, rows):
+            raise RecrawlError(
+                f"{self.table.path} declares {self._declared_edges:,} entries, and has {rows:,}. "
+                "It may be cut short."
+            )
+        if self.mirrored:
+            sign = self._preamble.undirected_by
+            log.info(
+                "%s of %s undirected, as %s says. Each becomes an edge in both directions.",
+                counted(self.mirrored, "edge"),
+                f"{self.table.path} {'is' if self.mirrored == 1 else 'are'}",
+                f"the comment {sign[:80]!r}" if sign else "a column",
+            )
+
+    def _direction_test(self) -> Callable[[Row], bool] | None:
+        """Tells an undirected edge by its row, unless the file gives no sign of any."""
+        if self._preamble.undirected_by:
+            return lambda _: True
+        for place, name in enumerate(self.table.names):
+            if words := _UNDIRECTED_IF.get(name):
+                return lambda row: trimmed("".join(row[place : place + 1])).lower() in words
+        cells = {cell.lower() for row in self.table.sample for cell in row}
+        if cells & {"directed", "undirected"}:
+            return lambda row: "undirected" in map(str.lower, row)
+        return None
+
+    def _read_sizes(self) -> None:
+        if self._preamble.is_dense:
+            raise RecrawlError(
+                f"{self.table.path} is a dense Matrix Market file. Save it in the coordinate form."
+            )
+        row = next(self._rows, [])
+        try:
+            if len(row) != 3 or _id(row[0]) != _id(row[1]):
+                raise ValueError("a graph's matrix begins with its nodes, twice, and its entries")
+            self.least_nodes, self._declared_edges = int(_id(row[0])), int(_id(row[2]))
+        except ValueError as problem:
+            raise self.table.error(row, problem) from None
+        self.table.counts["header"] += 1
+        del self.table.sample[:1]
+
+    def _matrix_id(self, cell: str) -> str:
+        if not 1 <= (number := int(_id(cell))) <= self.least_nodes:
+            raise ValueError(f"the rows of this matrix go from 1 to {self.least_nodes:,}")
+        return str(number - 1)
 
     def _columns(self, first: Row) -> tuple[int, int]:
         """Choose the source and target columns by name, or else by the values in the first row."""
@@ -173,7 +247,7 @@ def _fit_as_node(row: Row) -> int:
 
 
 def _places(row: Row, suits: Callable[[str], bool]) -> list[int]:
-    return [place for place, cell in enumerate(row) if suits(cell)]
+    return [place for place, cell in enumerate(row[: columns.MAX_COLUMNS]) if suits(cell)]
 
 
 def _named(places: list[int], names: list[str], usual: re.Pattern[str]) -> list[int]:
@@ -181,4 +255,5 @@ def _named(places: list[int], names: list[str], usual: re.Pattern[str]) -> list[
 
 
 def _unnamed(places: list[int], names: list[str], usual: re.Pattern[str]) -> list[int]:
-    return [place for place in places if place not in _named(places, names, usual)]
+    named = set(_named(places, names, usual))
+    return [place for place in places if place not in named]

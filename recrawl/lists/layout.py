@@ -1,13 +1,14 @@
 """Finds the layout of a text list from its first lines: the delimiter, header and quoting.
 
 Each candidate delimiter is tried. The data starts at the first row that holds a URL, and the header
-is the last row above it that is wide enough. A row with a usual name such as `URL` is the header
-even below a few rows with URLs, which are then titles.
+is the last row above it that is wide enough, or the last without a number. A row with a usual name
+such as `URL` beats both, even below a few rows with URLs, which are then titles.
 
 The resulting layouts are ranked by `_steadiness`. The best one wins that has a header, that the
 user asked for by naming a column, or that `_is_table` accepts. If none does, each line is one URL.
 """
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from recrawl.lists.delimited import Dialect, Quotes, Row
 from recrawl.lists.entries import is_url, reason_to_skip, trimmed
 
 _MAX_TITLE_ROWS = 3
+_NUMBER = re.compile(r"\s*-?[0-9][0-9.,]*\s*")
 
 
 class Layout(NamedTuple):
@@ -92,8 +94,15 @@ def _layout(head: list[str], delimiter: str, is_asked_for: bool) -> Layout | Non
         if not (row[0].startswith("#") and f"{delimiter} " in head[number - 1])
         if delimiter != " " or len(row) == width
     ]
-    number, names = headers[-1] if headers else (0, [])
+    number, names = max(headers, key=_as_header, default=(0, []))
     return Layout(delimiter, names, number, rows)
+
+
+def _as_header(candidate: tuple[int, Row]) -> tuple[bool, bool, int]:
+    """Rank the rows above the first URL, among which may be a row of data with a bad URL."""
+    number, row = candidate
+    has_number = any(_NUMBER.fullmatch(cell) for cell in row)
+    return any(map(columns.is_usual_name, row)), not has_number, number
 
 
 def _is_usual_header(row: Row) -> bool:

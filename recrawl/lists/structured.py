@@ -4,19 +4,19 @@ import json
 import logging
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
-from xml.parsers import expat
 
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns
+from recrawl.lists.delimited import peek
 from recrawl.lists.entries import entry, rejected, trimmed
 from recrawl.lists.priorities import PriorityColumn
 from recrawl.settings import ListSettings
 from recrawl.storage import database
 from recrawl.storage.files import MAX_LINE
-from recrawl.web import sitemaps
+from recrawl.web import sitemaps, xml
 from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
@@ -27,14 +27,15 @@ Entries = Iterator[str | RejectedLine]
 
 
 def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
-    head = list(islice(lines, columns.SAMPLE))
+    head, lines = peek(lines, columns.SAMPLE, from_text=False)
     records = [value for value in map(_json, head) if isinstance(value, dict)]
     names = list(dict.fromkeys(key for record in records for key in record))
+    del names[columns.MAX_COLUMNS :]
     rows = [[_text(record.get(name)) for name in names] for record in records]
     key = names[_choose(names, rows, settings)] if names else ""
     priorities = PriorityColumn(names, len(names), settings.priority)
     priority_key = None if priorities.place is None else names[priorities.place]
-    for number, line in enumerate(chain(head, lines), start=1):
+    for number, line in enumerate(lines, start=1):
         value = _json(line) if len(line) <= MAX_LINE else None
         if text := _text(value.get(key) if isinstance(value, dict) else value):
             priority = value.get(priority_key) if isinstance(value, dict) else None
@@ -90,11 +91,13 @@ def sitemap(texts: Iterator[str], settings: ListSettings) -> Entries:
     priorities: PriorityColumn | None = None
     try:
         for text in chain(texts, [None]):
-            # XML allows nothing before its declaration, but many sitemaps have a blank line there.
-            chunk = text or "" if has_begun else (text or "").lstrip()
-            reader.parser.Parse(chunk, text is None)
-            has_begun = has_begun or bool(chunk)
-            _refuse_other_root(reader.root)
+            if text is None:
+                reader.parser.close()
+            else:
+                # XML allows nothing before its declaration, but many files have a blank line there.
+                reader.parser.feed(text if has_begun else text.lstrip())
+                has_begun = has_begun or bool(text.strip())
+            _refuse_other_root(reader)
             for line, place, priority in reader.found:
                 found = entry(line, place, settings.scheme)
                 if priority:
@@ -102,13 +105,15 @@ def sitemap(texts: Iterator[str], settings: ListSettings) -> Entries:
                     found = priorities.attach(found, priority)
                 yield found
             reader.found.clear()
-    except expat.ExpatError as error:
-        _refuse_other_root(reader.root)
+    except xml.Malformed as error:
+        _refuse_other_root(reader)
         raise RecrawlError(f"it is not well-formed XML: {error}.") from None
+    except xml.OverLimit as error:
+        raise RecrawlError(f"it has {error}, which no sitemap needs.") from None
 
 
-def _refuse_other_root(root: str | None) -> None:
-    if root == "sitemapindex":
+def _refuse_other_root(reader: sitemaps.Reader) -> None:
+    if reader.root == "sitemapindex":
         raise RecrawlError("it only names other sitemaps. Download one, and name that.")
-    if root not in (None, "urlset"):
-        raise RecrawlError(f"it is a document of <{str(root)[:40]}>, and no sitemap.")
+    if reader.root and not reader.form:
+        raise RecrawlError(f"it is a document of <{reader.root[:40]}>, and no sitemap.")

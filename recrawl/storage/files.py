@@ -13,6 +13,8 @@ import webencodings
 from xopen import xopen
 
 from recrawl.errors import RecrawlError
+from recrawl.storage import spreadsheets
+from recrawl.terminal import is_unicode
 
 MAX_LINE = 65_536
 _CHUNK = 65_536
@@ -20,6 +22,8 @@ _CHUNK = 65_536
 
 def digest(path: Path) -> str:
     """Return a list's SHA-256. It is cached for as long as the file stays unchanged."""
+    if not is_unicode(str(path)):
+        raise RecrawlError(f"The path {path} is not UTF-8, so it cannot be stored. Rename it.")
     if not path.exists():
         raise RecrawlError(f"The list {path} does not exist.")
     if not path.is_file():
@@ -35,8 +39,11 @@ def _digest(path: Path, _state: object) -> str:
 
 
 def chunks(path: Path) -> Iterator[bytes]:
-    """Yield the file's bytes, decompressed, or those of the one file in a zip archive."""
+    """Yield the file's bytes, decompressed. Of a spreadsheet, yield its cells as text."""
     try:
+        if spreadsheets.is_spreadsheet(path):
+            yield from spreadsheets.chunks(path)
+            return
         with _member(path) if zipfile.is_zipfile(path) else xopen(path, "rb", threads=0) as file:
             yield from iter(partial(file.read, _CHUNK), b"")
     except (RecrawlError, PermissionError):
@@ -49,8 +56,6 @@ def chunks(path: Path) -> Iterator[bytes]:
 def _member(path: Path) -> Iterator[IO[bytes]]:
     with zipfile.ZipFile(path) as archive:
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX/" not in n]
-        if {"[Content_Types].xml", "mimetype"} & set(names):
-            raise RecrawlError(f"{path} is a spreadsheet or a document. Save the list as CSV.")
         if len(names) != 1:
             raise RecrawlError(
                 f"{path} holds {len(names)} files ({', '.join(names[:8])}). Unpack one of them."

@@ -1,6 +1,7 @@
 """Where everything lies in a workdir."""
 
 import logging
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -18,6 +19,7 @@ log = logging.getLogger(__name__)
 DEFAULT_WORKDIR = "work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
 ANALYSIS_PART = "analysis"
+_ROUND = re.compile(r"[0-9]{5,}(\.closed)?")
 
 
 class Workdir:
@@ -80,7 +82,10 @@ class Workdir:
         return [self.report_file, self.analysis_file, *tables]
 
     def journals(self) -> list[Path]:
-        return journal.find(self.rounds, "*/*")
+        return [path for folder in self.round_folders() for path in journal.find(folder)]
+
+    def round_folders(self) -> list[Path]:
+        return sorted(path for path in self.rounds.glob("*/") if _ROUND.fullmatch(path.name))
 
     def lock(self, name: str = ".lock") -> AbstractContextManager[None]:
         """A process takes this lock before it writes anything other than a lane's own files."""

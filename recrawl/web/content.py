@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
-from xml.parsers import expat
 
 import turbohtml
 import webencodings
 
+from recrawl.web import xml
 from recrawl.web.urls import Unusable, path_of
 from schemas.tables import Content, Media
 
@@ -67,15 +67,21 @@ def of_plain_text(body: bytes, charset: str | None) -> Content:
 
 
 def of_xml(body: bytes) -> Content:
-    """Extract the text of an XML document, up to the point where it is no longer well-formed."""
-    pieces: list[str] = []
-    parser = expat.ParserCreate()
-    parser.CharacterDataHandler = pieces.append
-    parser.StartElementHandler = lambda *_: pieces.append(" ")
-    parser.EndElementHandler = lambda _: pieces.append(" ")
-    with suppress(expat.ExpatError, LookupError, ValueError):  # The last two are for encodings.
-        parser.Parse(body, True)
-    return Content(_tidy("".join(pieces), MAX_TEXT))
+    """Extract the text of an XML document, up to the point where it is broken or past a limit."""
+    texts = _XmlTexts()
+    with suppress(xml.Malformed, xml.OverLimit):
+        parser = xml.Parser(texts)
+        parser.feed(xml.decode(body))
+        parser.close()
+    return Content(_tidy(xml.restored("".join(texts)), MAX_TEXT))
+
+
+class _XmlTexts(list[str]):
+    def start(self, *_: object) -> None:
+        self.append(" ")
+
+    end = start
+    text = list.append
 
 
 def _anchors(tree: turbohtml.Document, resolve: Resolve) -> dict[str, list[str]]:

@@ -27,7 +27,6 @@ _LINE = re.compile(
     re.IGNORECASE,
 )
 _SITEMAP = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*site-?map[ \t]*:[ \t]*(\S+)", re.I)
-_MAX_SITEMAP_TEXT = 8192
 _BOM = re.compile(rb"\A\xef\xbb?\xbf?")  # A whole BOM, or what an editor has left of one.
 _PLAIN = re.compile(rb"[\w/*$.~?=&-]*")
 _TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
@@ -76,9 +75,14 @@ def sitemaps(content: bytes, url: str) -> str:
 
     Sitemap lines belong to no group, so all of them count.
     """
-    named = (canonical(text.decode(errors="replace"), url) for text in _SITEMAP.findall(content))
-    joined = " ".join(dict.fromkeys(found for found in named if isinstance(found, str)))
-    return f"{joined} "[: _MAX_SITEMAP_TEXT + 1].rpartition(" ")[0]
+    named: dict[str, None] = {}
+    room = MAX_BYTES  # A relative URL is longer once it is resolved.
+    for line in _SITEMAP.finditer(content):
+        if isinstance(found := canonical(line[1].decode(errors="replace"), url), str):
+            if (room := room - len(found)) < 0:
+                break
+            named[found] = None
+    return " ".join(named)
 
 
 class Matcher(NamedTuple):

@@ -1,73 +1,150 @@
-"""Reads sitemaps by the protocol of sitemaps.org. They are XML or text, and may be gzipped."""
+"""Reads sitemaps by the protocol of sitemaps.org: XML, an RSS or Atom feed, or text, any gzipped."""
 
 import re
-import zlib
-from contextlib import suppress
-from xml.parsers import expat
+from itertools import islice
+from typing import NamedTuple
 
-from recrawl.web.links import LinkSet
+from recrawl.web import xml
+from recrawl.web.compression import GZIP_MAGIC, gunzip
+from recrawl.web.links import MAX_LINKS, LinkSet
 from recrawl.web.urls import MAX_LENGTH, canonical
 
 MAX_BYTES = 50 * 2**20
-_ENTRIES = {"urlset": "url", "sitemapindex": "sitemap"}
+MAX_TAGS = 1_500_000  # The protocol's 50,000 entries may each have translations and images.
+MAX_BREAKS = 100
+
+
+class _Form(NamedTuple):
+    parents: tuple[str, ...]
+    """The tags between the root and an entry."""
+    entry: str
+    place: str
+    """The entry's child that has the URL."""
+
+
+_FORMS = {
+    "urlset": _Form((), "url", "loc"),
+    "sitemapindex": _Form((), "sitemap", "loc"),
+    "rss": _Form(("channel",), "item", "link"),
+    "RDF": _Form((), "item", "link"),
+    "feed": _Form((), "entry", "link"),
+}
+_LINE = re.compile(r"^[ \t]*+(https?:\S++)[ \t\r]*+$", re.MULTILINE)
 
 
 class Reader:
-    """Collects in `found` each entry's <loc>, but not those of images or videos.
+    """Collects in `found` the URL of each entry, but not those of images or videos.
 
     The caller feeds the XML to `parser`, all at once or in pieces.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, max_tags: float = float("inf")) -> None:
         self.root: str | None = None
+        self.form: _Form | None = None
         self.found: list[tuple[int, str, str]] = []
-        """For each entry, the line number and the text of its <loc>, and its <priority>."""
+        """For each entry, the line number and the text of its URL, and its <priority>."""
+        self._tags_left = max_tags
+        self._prefix = self._root_name = ""
+        self._begin()
+
+    def _begin(self) -> None:
+        self.parser = xml.Parser(self)
         self._open: list[str] = []
-        self._space = self._text = self._priority = ""
-        self._places: list[tuple[int, str]] = []
-        self.parser = expat.ParserCreate(namespace_separator=" ")
-        self.parser.StartElementHandler = self._start
-        self.parser.EndElementHandler = self._end
-        self.parser.CharacterDataHandler = self._add_text
+        self._text = self._priority = ""
+        self._place: tuple[int, str] | None = None
 
-    def _start(self, name: str, _attributes: object) -> None:
+    def resume(self, text: str, start: int) -> int | None:
+        """After a break, returns where the next entry begins, and gets a parser ready for it."""
+        if not self.form:
+            return None
+        tag = re.compile(rf"<{re.escape(self._prefix)}{self.form.entry}[\s>]")
+        if not (entry := tag.search(text, start)):
+            return None
+        if self._place:
+            self.found.append((*self._place, self._priority))
+        self._begin()
+        self.parser.feed("".join(f"<{name}>" for name in (self._root_name, *self.form.parents)))
+        return entry.start()
+
+    def start(self, name: str, attributes: dict[str, str]) -> None:
         if self.root is None:
-            self.root = name.rpartition(" ")[2]
-            self._space = name.removesuffix(self.root)
-        self._open.append(name.removeprefix(self._space))
-        self._text = ""
+            self._root_name, self.root = name, name.rpartition(":")[2]
+            self._prefix = name.removesuffix(self.root) if self.root != "RDF" else ""
+            self.form = _FORMS.get(self.root)
+        self._tags_left -= 1
+        if self._tags_left < 0:
+            raise xml.OverLimit(f"more than {MAX_TAGS:,} tags")
+        self._open.append(name.removeprefix(self._prefix))
+        is_link = attributes and attributes.get("rel", "alternate") == "alternate"
+        self._text = attributes.get("href", "") if is_link else ""
 
-    def _add_text(self, text: str) -> None:
+    def text(self, text: str) -> None:
         self._text = (self._text + text)[: 8 * MAX_LENGTH]
 
-    def _end(self, _name: str) -> None:
-        is_in_entry = self._open[1:2] == [_ENTRIES.get(self._open[0])]
-        match self._open[2:4] if is_in_entry else None:
-            case ["loc"]:
-                self._places.append((self.parser.CurrentLineNumber, self._text))
-            case ["priority"]:
+    def end(self, _name: str) -> None:
+        name, form = self._open.pop(), self.form
+        if not form:
+            return
+        if name == form.entry and len(self._open) == len(form.parents) + 1:
+            if self._place:
+                self.found.append((*self._place, self._priority))
+            self._place, self._priority = None, ""
+        elif self._open[-1:] == [form.entry] and len(self._open) == len(form.parents) + 2:
+            if name == "priority":
                 self._priority = self._text
-            case []:
-                self.found += [(*place, self._priority) for place in self._places]
-                self._places, self._priority = [], ""
-        self._open.pop()
+            elif name == form.place and (self._text or self.root != "feed"):
+                if self._place and self.root != "feed":
+                    self.found.append((*self._place, ""))
+                self._place = self.parser.line, xml.restored(self._text)
 
 
-def read(url: str, body: bytes) -> tuple[list[str], list[str]]:
-    """Return the pages and the further sitemaps that a sitemap names, up to any damage in it."""
-    if body.startswith(b"\x1f\x8b"):
+class Contents(NamedTuple):
+    pages: list[str]
+    sitemaps: list[str]
+    flaws: int = 0
+    """The entries that had to be mended or left out, and the places where the file is broken."""
+    refusal: str | None = None
+    """Why it was not read to its end. This completes "It has ..."."""
+
+
+def read(url: str, body: bytes) -> Contents:
+    """Return all usable entries of the sitemap at `url`."""
+    body, is_whole = gunzip(body, MAX_BYTES) if body.startswith(GZIP_MAGIC) else (body, True)
+    text = xml.decode(body).lstrip()
+    reader, refusal, flaws = Reader(MAX_TAGS), None, int(not is_whole)
+    if text.startswith("<"):
         try:
-            body = zlib.decompressobj(wbits=31).decompress(body, MAX_BYTES)
-        except zlib.error:
-            return [], []
-    reader = Reader()
-    with suppress(expat.ExpatError, LookupError, ValueError):  # The last two are for encodings.
-        reader.parser.Parse(body.lstrip(), True)
-    texts = [text for _, text, _ in reader.found]
-    if reader.root is None:
-        texts = re.findall(
-            r"^[ \t]*(https?:\S+)[ \t\r]*$", body.decode("utf-8-sig", "replace"), re.M
-        )
+            flaws += _read_past_breaks(reader, text)
+        except xml.OverLimit as error:
+            refusal = str(error)
+        if not reader.form:
+            refusal = refusal or "markup that is neither a sitemap nor a feed"
+        places = [place.strip() for _, place, _ in reader.found]
+    else:
+        places = [line[1] for line in islice(_LINE.finditer(text), MAX_LINKS + 1)]
+    usable = {(place, "a"): 1 for place in places[:MAX_LINKS] if place and "\ufffd" not in place}
     links = LinkSet()
-    links.add({(text.strip(), "a"): 1 for text in texts}, lambda text: canonical(text, url))
-    return ([], [*links.marks]) if reader.root == "sitemapindex" else ([*links.marks], [])
+    links.add(usable, lambda place: canonical(place, url))
+    flaws += len(set(places[:MAX_LINKS])) - len(usable) + links.invalid + links.non_http
+    if len(places) > MAX_LINKS or links.excess:
+        refusal = refusal or "more or longer URLs than a page may link to"
+    urls = [*links.marks]
+    return Contents(*(([], urls) if reader.root == "sitemapindex" else (urls, [])), flaws, refusal)
+
+
+def _read_past_breaks(reader: Reader, text: str) -> int:
+    """Where the XML is broken, go on at the next entry. Returns the number of flaws."""
+    flaws, start = 0, 0
+    for _ in range(MAX_BREAKS + 1):
+        parser = reader.parser
+        try:
+            parser.feed(text, start)
+            parser.close()
+        except xml.Malformed as error:
+            flaws += parser.bare_ampersands + 1
+            if (entry := reader.resume(text, max(error.place, start + 1))) is None:
+                return flaws
+            start = entry
+        else:
+            return flaws + parser.bare_ampersands
+    raise xml.OverLimit(f"more than {MAX_BREAKS} places that are not well-formed")

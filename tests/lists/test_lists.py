@@ -6,6 +6,7 @@ import lzma
 import zipfile
 
 import duckdb
+import openpyxl
 import pytest
 import zstandard
 
@@ -46,6 +47,17 @@ def zipped(**files):
         for name, content in files.items():
             writer.writestr(name, content)
     return archive.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, cells in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in cells:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
 
 
 def sitemap(urls):
@@ -93,6 +105,15 @@ SAME_LIST = {
     "joined.csv": rows('id,url\n{n},"{url}"'),
     "records.jsonl": "".join(json.dumps({"n": float("nan"), "url": url}) + "\n\n" for url in URLS),
     "strings.jsonl": "".join(json.dumps(url).replace("/", "\\/") + "\n" for url in URLS),
+    "ampersands.xml": sitemap(URLS).replace("&amp;", "&"),
+    "feed.rss": "<rss><channel><link>http://own.example/</link>"
+    + rows("<item><link><![CDATA[{url}]]></link></item>")
+    + "</channel></rss>",
+    "one column.xlsx": workbook(Links=[[url] for url in URLS]),
+    "console.xlsx": workbook(
+        Queries=[["Top queries"], ["moon"]],
+        Pages=[[], ["Clicks", "Top pages", "Note"], *([1.0, url, '"a\nb'] for url in URLS)],
+    ),
     "sitemap.xml.gz": gzip.compress(sitemap(URLS).encode()),
 }
 
@@ -186,6 +207,29 @@ def test_a_url_above_the_header_is_not_dropped_unseen(read):
     assert read(f"Site,{HOSTS[0]}\nrank,url\n1,{HOSTS[1]}\n") == [(1, "above_header"), HOSTS[1]]
 
 
+@pytest.mark.parametrize("header", ["url,priority", "Seite,priority"])
+def test_a_bad_first_row_is_not_taken_for_the_header(read, header):
+    bad, *good = read(f"{header}\n.a.example,1\n" + rows("{url},{n}", HOSTS))
+    assert (bad, good) == ((2, "invalid_url"), HOSTS)
+    assert [url.priority for url in good] == [0, 1, 2]
+
+
+def test_a_spreadsheet_s_rows_keep_their_numbers(read, capsys):
+    terminal.show_messages()
+    cells = [[], [None, "url", "priority"], [None, HOSTS[0], 0.5], [None, "no URL", 1]]
+    good, bad = read(workbook(First=cells, Second=[[HOSTS[1]]]), "a.xlsx")
+    assert (good, good.priority, bad) == (HOSTS[0], 0.5, (4, "invalid_url"))
+    assert capsys.readouterr().err.count("only the sheet 'First' is read, and not 'Second'") == 1
+
+
+def test_a_tiny_spreadsheet_cannot_ask_for_all_memory(read):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["CA1000000"] = HOSTS[0]
+    book.save(file := io.BytesIO())
+    with pytest.raises(RecrawlError, match=r"a\.xlsx .* needs more than 900 MB"):
+        read(file.getvalue(), "a.xlsx")
+
+
 def test_another_encoding_must_be_named(read):
     content = "url,note\nhttp://a.example/,Köln\nhttp://a.example/ö,x\n".encode("cp1252")
     assert read(content) == ["http://a.example/", (3, "not_unicode")]
@@ -199,7 +243,10 @@ def test_another_encoding_must_be_named(read):
         (zstandard.compress(CLEAN.encode())[:-5], "cut short"),
         (zipped(a=CLEAN)[:-30], "not text|cut short"),
         (zipped(a=CLEAN, b=CLEAN), r"2 files \(a, b\)"),
-        (zipped(mimetype="sheet"), "Save the list as CSV"),
+        (zipped(mimetype="sheet"), "as a spreadsheet.*Save it as CSV"),
+        ("<urlset>" + "<a>" * 101, "list.txt.* nested more than 100 deep"),
+        (f'<urlset a="{"x" * 2**21}"/>', "list.txt.* a tag or comment of more than"),
+        ('<!DOCTYPE urlset [<!ENTITY a "b">]><urlset/>', "definitions of its own"),
         (sitemap(URLS)[:-20], "not well-formed"),
         ("<sitemapindex></sitemapindex>", "other sitemaps"),
         ("<!doctype html><html>", "XML"),

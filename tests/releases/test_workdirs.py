@@ -73,10 +73,10 @@ def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, 
         )
 
 
-def test_the_analysis_the_index_and_the_export_are_kept(release, capsys):
+def test_the_analysis_and_the_index_are_kept_and_the_corrected_export_is_not(release, capsys):
     run, said = release.job("finished").run, release.said("finished")
     stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
-    assert [stage.name for stage in stages if not stage.is_done(run)] == []
+    assert [stage.name for stage in stages if not stage.is_done(run)] == ["export-page-csv"]
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 
     def printed(*arguments):

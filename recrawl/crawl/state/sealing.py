@@ -13,7 +13,6 @@ from recrawl.storage.run import Run
 from schemas.tables import TABLES, sql_type
 
 _LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
-_MAX_ROW = 32 * 2**20  # More than a page with the most links and text takes, even as JSON.
 
 
 def journal_path(folder: Path, table: str, part: str) -> Path:
@@ -28,7 +27,7 @@ def seal(run: Run, path: Path, scratch: Path) -> None:
         query = (
             f"SELECT {columns} FROM read_ndjson({database.input_file(path)}, "
             f"columns = {{row: '{sql_type(TABLES[table])}'}}, "
-            f"maximum_object_size = {_MAX_ROW}, hive_partitioning = false)"
+            f"maximum_object_size = {journal.MAX_LINE}, hive_partitioning = false)"
         )
         memory_limit = max(run.settings.database.memory_limit, _LEAST_MEMORY)
         with database.connect(scratch, memory_limit, threads="1") as db:

@@ -45,7 +45,7 @@ class Export:
             name=f"export-{self.folder.name}",
             task="WriteExport",
             arguments={"format": self.format, "level": self.level},
-            logic=1,
+            logic=2,
             make=self._write,
             outputs=lambda _: self.files,
             is_derived=True,

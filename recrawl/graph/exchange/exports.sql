@@ -4,6 +4,10 @@
 -- Text that a spreadsheet will not run.
 CREATE TEMP MACRO cell(text) AS if(text[1] IN getvariable('formula_starts'), '''' || text, text);
 
+-- Gephi takes a backslash for an escape before these characters, and reads two backslashes as one.
+CREATE TEMP MACRO gephi_cell(text) AS
+cell(if(regexp_matches(text, '\\([\\",rntbf]|$)'), replace(text, '\', '\\'), text));
+
 -- XML 1.0 has no way to write most control codes. The others would change in an attribute.
 CREATE TEMP MACRO xml(text) AS
 text.regexp_replace('[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]', chr(65533), 'g')
@@ -11,7 +15,7 @@ text.regexp_replace('[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]', chr(65533), 
     .replace(chr(9), '&#9;').replace(chr(10), '&#10;').replace(chr(13), '&#13;');
 
 CREATE TEMP VIEW export_nodes AS
-SELECT id, url, host, domain, web.reversed(host) AS reversed FROM nodes;
+SELECT id, url, host, domain, web.reversed(rtrim(host, '.')) AS reversed FROM nodes;
 
 CREATE TEMP VIEW titled_nodes AS
 SELECT export_nodes.*, title

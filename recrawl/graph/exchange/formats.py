@@ -78,8 +78,8 @@ def _node_table(graph: Graph, path: Path) -> None:
 
 def _csv(graph: Graph, edges: Path, nodes: Path) -> None:
     label, *others = graph.texts or ["id::VARCHAR"]
-    columns = [f"cell({label}) AS Label", *(f"cell({name}) AS {name}" for name in others)]
-    columns = ["id AS Id", *columns, *graph.numbers]
+    texts = (f"gephi_cell({name}) AS {name}" for name in others)
+    columns = ["id AS Id", f"gephi_cell({label}) AS Label", *texts, *graph.numbers]
     graph.copy(f"SELECT {', '.join(columns)} FROM {graph.node_view}", nodes, "FORMAT csv")
     ends = f"source AS Source, target AS Target{graph.weighted(', weight AS Weight')}"
     graph.copy(f"SELECT {ends} FROM export_edges", edges, "FORMAT csv")

@@ -57,7 +57,7 @@ def import_graph(run: Run) -> None:
     ):
         log.info("Reading %s", source.path)
         edges = EdgeList(Path(source.path), settings.list.encoding)
-        lines = _load(db, "given_edges", ("source", "target"), edges.edges(), scratch)
+        given = _load(db, "given_edges", ("source", "target"), edges.edges(), scratch)
         _load(db, "given_nodes", _NODE_COLUMNS, _node_rows(db, source, edges, settings), scratch)
         database.run_script(db, __package__, "importing.sql", has_urls=edges.has_urls)
         if edges.has_urls:
@@ -65,7 +65,7 @@ def import_graph(run: Run) -> None:
                 db, __package__, "importing_urls.sql", renumber=not source.node_file
             )
         _refuse_mismatch(db, source)
-        num_nodes, has_urls, in_key_order = _shape(db, source)
+        num_nodes, has_urls, in_key_order = _shape(db, source, edges.least_nodes)
 
         store.discard(workdir, IMPORT_GRAPH.receipt(run))
         views.use(db, run)
@@ -74,9 +74,9 @@ def import_graph(run: Run) -> None:
         [(num_edges,)] = db.execute("SELECT count(*) FROM edges").fetchall()
         funnel = [
             *(("list", "line", *count) for count in (+edges.table.counts).items()),
-            ("list", "line", "kept", lines),
+            ("list", "line", "kept", given - edges.mirrored),
             ("graph", "url", "node", num_nodes),
-            ("graph", "link", "repeat", lines - num_edges),
+            ("graph", "link", "repeat", given - num_edges),
             ("graph", "link", "edge", num_edges),
         ]
         rows = f"FROM (VALUES {', '.join(map(str, funnel))}) AS counts (stage, unit, reason, count)"
@@ -94,7 +94,7 @@ def _are_files_at_hand(run: Run) -> bool:
 IMPORT_GRAPH = Stage(
     name="import",
     task="ImportNetwork",  # Its request runs it, without a task of its own.
-    logic=1,
+    logic=2,
     make=import_graph,
     inputs=lambda run: run.source.fingerprint,
     outputs=store.outputs,
@@ -141,8 +141,9 @@ def _refuse_mismatch(db: Connection, source: Source) -> None:
         raise RecrawlError(f"{source.node_file} {problem[0]}.")
 
 
-def _shape(db: Connection, source: Source) -> tuple[int, bool, bool]:
+def _shape(db: Connection, source: Source, least_nodes: int) -> tuple[int, bool, bool]:
     [(num_nodes, used, named, hostless, in_key_order)] = db.execute("FROM shape").fetchall()
+    num_nodes = max(num_nodes, least_nodes)
     if (unused := num_nodes - used) > MAX_UNUSED_IDS:
         raise RecrawlError(
             f"{source.path} has {counted(used, 'node')}, with IDs up to {num_nodes - 1:,}. "

@@ -1,7 +1,7 @@
 -- Folds the pages into sites. Runs after exports.sql. Variable: level, `host` or `domain`.
 
 CREATE TEMP VIEW page_names AS
-SELECT id AS page, if(getvariable('level') = 'host', host, domain) AS name
+SELECT id AS page, if(getvariable('level') = 'host', rtrim(host, '.'), domain) AS name
 FROM nodes
 WHERE host IS NOT NULL;
 

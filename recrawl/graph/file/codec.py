@@ -13,15 +13,19 @@ A block is the sizes of four zstd frames, and then those frames:
 
 import struct
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from recrawl.graph.file.container import Shape
+
 Ids = NDArray[np.int64]
 
 GROUP = 32
 LEVEL = 15  # zstd's level 19 is three times slower, and saves only 0.6% on cnr-2000.
+_VARINT = 5  # The most bytes of one.
 _FRAME_SIZES = struct.Struct("<4I")
 
 
@@ -60,19 +64,34 @@ class EdgeBlock:
         return _FRAME_SIZES.pack(*map(len, frames)) + b"".join(frames)
 
     @classmethod
-    def decode(cls, first_node: int, block: bytes) -> "EdgeBlock":
-        streams, position = [], _FRAME_SIZES.size
-        for size in _FRAME_SIZES.unpack_from(block):
-            streams.append(zstandard.decompress(block[position : position + size]))
-            position += size
-        counts, zigzag, gaps = map(decode_varints, streams[:3])
+    def decode(cls, first_node: int, nodes: int, block: bytes, shape: Shape) -> "EdgeBlock":
+        """Raises ValueError if the block cannot be that of `nodes` nodes in such a network."""
+        groups = -(-nodes // GROUP)
+        sizes = _FRAME_SIZES.unpack_from(block.ljust(_FRAME_SIZES.size))
+        ends = accumulate(sizes, initial=_FRAME_SIZES.size)
+        frames = [block[start:end] for start, end in pairwise(ends)]
+        counts = decode_varints(unpacked(frames[0], groups * _VARINT))
+        values = int(counts.sum())
+        if len(counts) != groups or values > shape.num_edges or counts.max() > shape.num_nodes:
+            raise ValueError("has impossible counts")
+        zigzag = decode_varints(unpacked(frames[1], groups * _VARINT))
+        gaps = decode_varints(unpacked(frames[2], values * _VARINT))
+        masks = unpacked(frames[3], values * 4)
         starts = np.concatenate([[0], np.cumsum(counts)])
         firsts = starts[:-1][counts > 0]
+        if (len(zigzag), len(gaps), len(masks)) != (len(firsts), values - len(firsts), values * 4):
+            raise ValueError("has frames that do not fit its counts")
         first_values = first_node + np.cumsum(zigzag >> 1 ^ -(zigzag & 1))
         # Take one running sum over all groups, then shift each group to start at its first value.
         running = np.cumsum(np.insert(gaps + 1, firsts - np.arange(len(firsts)), 0))
         union = running + np.repeat(first_values - running[firsts], counts[counts > 0])
-        return cls(first_node, starts, union, np.frombuffer(streams[3], "<u4"))
+        found = cls(first_node, starts, union, np.frombuffer(masks, "<u4"))
+        last_masks = found.masks[starts[-2] :].astype(np.int64) >> (nodes - 1) % GROUP + 1
+        if values and (union.min() < 0 or union.max() >= shape.num_nodes or last_masks.any()):
+            raise ValueError("has an edge without a node")
+        if not found.masks.all() or np.bitwise_count(found.masks).sum() > shape.num_edges:
+            raise ValueError("has impossible masks")
+        return found
 
     def successors(self, node: int) -> Ids:
         group, bit = divmod(node - self.first_node, GROUP)
@@ -94,6 +113,16 @@ class EdgeBlock:
         return (keys >> 32) + self.first_node, keys & 0xFFFFFFFF
 
 
+def unpacked(frame: bytes, limit: int) -> bytes:
+    """Raises ValueError unless it is a zstd frame that states a size within the limit."""
+    try:
+        if not 0 <= zstandard.frame_content_size(frame) <= limit:
+            raise ValueError("has a frame of an impossible size")
+        return zstandard.decompress(frame)
+    except zstandard.ZstdError:
+        raise ValueError("has a broken frame") from None
+
+
 def encode_varints(values: Ids) -> bytes:
     """Encode values below 2**35 as unsigned LEB128: seven bits a byte, the lowest first."""
     digits = values[:, None] >> np.arange(0, 35, 7)
@@ -107,7 +136,9 @@ def decode_varints(data: bytes) -> Ids:
     ends = np.flatnonzero(raw < 128)
     values = raw[ends].astype(np.int64)
     lengths = np.diff(ends, prepend=-1)
-    for back in range(1, int(lengths.max(initial=0))):
+    if (longest := int(lengths.max(initial=0))) > _VARINT:
+        raise ValueError("has a number that is too large")
+    for back in range(1, longest):
         longer = np.flatnonzero(lengths > back)
         values[longer] = values[longer] << 7 | raw[ends[longer] - back] & 127
     return values

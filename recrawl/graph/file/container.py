@@ -25,6 +25,9 @@ VERSION = 1
 MAGIC = b"\x89RCG\r\n\x1a\n"
 HAS_URLS = 1
 URLS_IN_KEY_ORDER = 2
+MAX_NODES = 2**32
+MAX_NODES_PER_BLOCK = 2**20
+MAX_URLS_PER_BLOCK = 2**16
 
 _HEADER = struct.Struct("<8sI")
 _ENTRY = np.dtype([("end", "<u8"), ("crc", "<u4")])
@@ -38,6 +41,15 @@ class Shape(NamedTuple):
     nodes_per_block: int
     urls_per_block: int
     flags: int
+
+    @property
+    def is_possible(self) -> bool:
+        return (
+            self.num_nodes <= MAX_NODES
+            and self.num_edges <= self.num_nodes**2
+            and 0 < self.nodes_per_block <= MAX_NODES_PER_BLOCK
+            and 0 < self.urls_per_block <= MAX_URLS_PER_BLOCK
+        )
 
     @property
     def edge_blocks(self) -> int:
@@ -82,7 +94,7 @@ class ContainerReader:
         start = int(self._index["end"][number - 1]) if number else _HEADER.size
         block = self._read(start, int(self._index["end"][number]) - start)
         if zlib.crc32(block) != self._index["crc"][number]:
-            raise self._damaged(f"block {number} fails its checksum")
+            raise self.damaged(f"block {number} fails its checksum")
         return block
 
     def _read_frame(self) -> tuple[Shape, np.ndarray]:
@@ -97,27 +109,29 @@ class ContainerReader:
             )
         footer = self._read(max(footer_at, 0), _SHAPE.size + _TRAILER.size)
         if footer_at < _HEADER.size or not footer.endswith(MAGIC):
-            raise self._damaged("its end is missing, as when a copy is cut short")
+            raise self.damaged("its end is missing, as when a copy is cut short")
 
         shape = Shape(*_SHAPE.unpack_from(footer))
-        if not (shape.nodes_per_block and shape.urls_per_block):
-            raise self._damaged("its footer is invalid")
+        if not shape.is_possible:
+            raise self.damaged("its footer is invalid")
         index_size = (shape.edge_blocks + shape.url_blocks) * _ENTRY.itemsize
         if index_size > footer_at - _HEADER.size:
-            raise self._damaged("its footer is invalid")
+            raise self.damaged("its footer is invalid")
         index = self._read(footer_at - index_size, index_size)
         crc, _ = _TRAILER.unpack_from(footer, _SHAPE.size)
         if zlib.crc32(header + index + footer[: _SHAPE.size]) != crc:
-            raise self._damaged("its index fails its checksum")
+            raise self.damaged("its index fails its checksum")
         entries = np.frombuffer(index, _ENTRY)
         if footer_at - index_size != (entries["end"][-1] if index else _HEADER.size):
-            raise self._damaged("it is longer than its index says")
+            raise self.damaged("it is longer than its index says")
+        if (np.diff(entries["end"].astype(np.int64), prepend=_HEADER.size) < 0).any():
+            raise self.damaged("its index is out of order")
         return shape, entries
 
     def _read(self, offset: int, size: int) -> bytes:
         return os.pread(self._file.fileno(), size, offset)
 
-    def _damaged(self, symptom: str) -> NetworkFileError:
+    def damaged(self, symptom: str) -> NetworkFileError:
         return NetworkFileError(
             f"{self.path} is damaged: {symptom}. Copy it again, or delete it from its workdir "
             "and run BuildNetwork, which rebuilds it without fetching."

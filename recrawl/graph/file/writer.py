@@ -10,10 +10,15 @@ import zstandard
 
 from checkpoints.publish import publishing
 from recrawl.graph.file.codec import EdgeBlock, Ids
-from recrawl.graph.file.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerWriter, Shape
+from recrawl.graph.file.container import (
+    HAS_URLS,
+    MAX_NODES,
+    URLS_IN_KEY_ORDER,
+    ContainerWriter,
+    Shape,
+)
 from recrawl.graph.threads import in_threads
 
-MAX_NODES = 2**32
 NODES_PER_BLOCK = 16_384
 URLS_PER_BLOCK = 1024
 URL_LEVEL = 9

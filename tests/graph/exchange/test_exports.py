@@ -122,6 +122,22 @@ def test_graphs_without_urls(tmp_path, text, size):
         assert (len(nodes), list(edges)) == (size, [(3, 1)] if size else [])
 
 
+@pytest.mark.parametrize("level", ["page", "host"])
+def test_a_host_s_closing_dot_is_no_label(tmp_path, level):
+    nodes = as_lines(enumerate(["http://b.example./", "http://b.example/", "http://c.example/"]))
+    export = written(imported(tmp_path, "0 2", nodes), "commoncrawl", level)
+    vertices = names(table(export.files[1], delimiter="\t"))
+    assert vertices == ["example.b"] * (2 if level == "page" else 1) + ["example.c"]
+
+
+def test_gephi_reads_a_backslash_as_it_was(job, web):
+    titles = ["Drive C:\\", 'a\\"b', "C:\\new\\,x", "\\\\server"]
+    web.pages |= {f"http://a.example/{n}": page(head=f"<title>{t}") for n, t in enumerate(titles)}
+    nodes = written(job.build(web.pages).workdir, "csv").files[1]
+    assert [row[-1] for row in table(nodes, escapechar="\\")[1:]] == titles
+    assert len(table(nodes)) == len(titles) + 1
+
+
 def test_hosts_need_urls(tmp_path):
     with pytest.raises(RecrawlError, match="no URLs"):
         written(imported(tmp_path, "0 1"), "csv", "host")

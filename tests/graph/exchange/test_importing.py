@@ -9,6 +9,7 @@ from recrawl.graph.exchange.exports import Export
 from recrawl.lists.graphs import EdgeList, NodeFile
 from tests.driving import run_luigi, run_recrawl
 from tests.graphs import imported, rows
+from tests.lists.test_lists import workbook
 
 A, B, C = "http://a.example/", "http://a.example/1,2", "https://www.b.example/"
 EDGES = [(0, 1), (1, 1), (4, 0)]
@@ -42,6 +43,11 @@ def content(workdir):
         "id,target,weight\n0,1,7\n1,1,7\n4,0,7\n",
         "year,target_page,source_page\n2001,1,0\n2001,1,1\n2001,0,4\n",
         "id,cites,year\n0,1,1999\n1,1,1999\n4,0,1999\n",
+        "%MatrixMarket matrix coordinate real general\n5 5 3\n1 2 0.5\n2 2 0.5\n5 1 1\n",
+        "%%MatrixMarket matrix coordinate pattern general\n% 1 2\n5 5 3\n1 2\n2 2\n5 1\n",
+        "# Directed graph (made of an undirected one)\n0 1\n1 1\n4 0\n",
+        "Source,Target,Type\n0,1,Directed\n1,1,Undirected\n4,0,Directed\n",
+        pytest.param(workbook(Edges=[["Source", "Target"], *EDGES]), id="xlsx"),
         "0.0e+00, 1.0e+00\n1.0, 1.0\n4.0, 0.0\n",
         "source\ttarget\n0\t1\n1\t1\n4\t0\n".encode("utf-16"),
         gzip.compress(b"a b\n0 1\n1 1\n", mtime=0) + gzip.compress(b"a b\n4 0\n", mtime=0),
@@ -49,6 +55,27 @@ def content(workdir):
 )
 def test_integer_edges_however_saved(tmp_path, text):
     assert content(imported(tmp_path, text)) == (5, EDGES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Source,Target,Type\n0,1,Undirected\n1,2,undirected\n",
+        "directed,from,to\n0,0,1\n0,1,2\n",
+        "0,1,Undirected\n1,2,Undirected\n",
+        "# Undirected graph: roads.txt\n0 1\n1 2\n2 1\n",
+        "% sym unweighted\n0 1\n1 2\n",
+        "# directed: false\n0 1\n1 2\n",
+        "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n",
+    ],
+)
+def test_an_undirected_edge_leads_both_ways(tmp_path, text, capsys):
+    assert content(imported(tmp_path, text)) == (3, [(0, 1), (1, 0), (1, 2), (2, 1)])
+    assert "an edge in both directions" in capsys.readouterr().err
+
+
+def test_a_matrix_keeps_its_last_nodes_though_they_have_no_edge(tmp_path):
+    assert content(imported(tmp_path, "%MatrixMarket\n4 4 1\n1 2\n")) == (4, [(0, 1)])
 
 
 @pytest.mark.parametrize(
@@ -107,7 +134,11 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
         ('0,1\n"1,2\n', None, "quotes from line 2"),
         (f"0 {2**40}\n", None, "IDs go up to"),
         (f"0 {10**9}\n", None, "may be unused"),
-        ("%%MatrixMarket matrix\n2 2 1\n1 2\n", None, "Matrix Market"),
+        ("%%MatrixMarket matrix array real general\n2 2\n1\n0\n0\n1\n", None, "dense Matrix"),
+        ("%%MatrixMarket matrix\n2 2 2\n1 2\n", None, "declares 2 entries, and has 1"),
+        ("%%MatrixMarket matrix\n2 3 1\n1 2\n", None, "line 2.*its nodes, twice"),
+        ("%%MatrixMarket matrix\n2 2 1\n0 2\n", None, "line 3.*from 1 to 2"),
+        ("target,source\nx,y\n0,1\n", None, "line 2.* is no ID"),
         (b"PAR1\0\0\0", None, "not text"),
         (gzip.compress(b"0 1\n" * 9999, mtime=0)[:-9], None, "cut short"),
         ("0 1\n", f"0,{A}\n", "lacks the ID 1"),
