@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -40,7 +40,10 @@ class RunRecord(msgspec.Struct, kw_only=True):
     sample: int | None = None
     partial: bool = False
     retry_unreachable: bool = False
+    refetch: str | None = None
     settings: dict[str, Any]
+    files: dict[str, str] = {}
+    """The SHA-256 of each file that a setting names, by the setting."""
     versions: dict[str, str]
 
 
@@ -48,10 +51,12 @@ class Manifest(msgspec.Struct):
     format: Literal["recrawl-workdir"]
     version: int
     source: Source = msgspec.field(name="list")
-    runs: list[RunRecord]
+    runs: Annotated[list[RunRecord], msgspec.Meta(min_length=1)]
     previous: str | None = None
     """The workdir that this one refreshes. Once it has been read, it is no longer needed."""
     previous_fingerprint: str | None = None
+    previous_run: RunRecord | None = None
+    """The last run of that workdir, with whose settings this one's are compared."""
     pending: int = 0
     """The URLs left unsettled when a crawl last ended, as after a sample."""
     partial: bool = False

@@ -37,6 +37,7 @@ class _Issued(Basis, kw_only=True):
     version: int
     checksums: dict[str, str] | list[str]
     """By path from the receipt. Version 1 has a list, in the order of the outputs."""
+    parent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,20 @@ class Receipt:
     outputs: Sequence[Path] = ()
     from_version_1: Callable[[Any], Basis] | None = None
     """Works out the basis from the `inputs` of version 1, which had no other field for it."""
+    optional_outputs: Sequence[Path] = ()
+    """Those of these that exist when it is issued count as outputs from then on."""
+    parent: Path | None = None
+    """Another receipt. This one holds only for as long as that one stays the same."""
+
+    @property
+    def is_issued(self) -> bool:
+        return self._issued() is not None
+
+    @property
+    def is_orphan(self) -> bool:
+        """Whether it was issued under another parent, as when one copy is laid over another."""
+        issued = self._issued()
+        return issued is not None and issued.parent not in (None, self._parent_checksum())
 
     def holds(self, *, any_logic: bool = False) -> bool:
         """Whether it was issued for this very basis, and the outputs are still there."""
@@ -57,29 +72,51 @@ class Receipt:
             and (any_logic or issued.logic == self.basis.logic)
             and issued.inputs == msgspec.to_builtins(self.basis.inputs)
             and issued.settings == self.basis.settings
-            and all(output.exists() for output in self.outputs)
+            and all(output.exists() for output in (*self.outputs, *self._named(found)))
+            and not (self.parent and self.is_orphan)
         )
+
+    def missing(self) -> list[Path]:
+        """The outputs that have gone since it was issued."""
+        return [path for path in self._named(self._issued()) if not path.exists()]
 
     def damaged(self) -> list[Path]:
         """The outputs that have changed since it was issued. This reads them all."""
-        outputs = self._named_outputs()
-        sums = issued.checksums if (issued := self._issued()) else {}
-        if isinstance(sums, list):
-            sums = dict(zip(outputs, sums, strict=True)) if len(sums) == len(outputs) else {}
-        known = ((path, sums[name]) for name, path in outputs.items() if name in sums)
+        known = self._checksums(self._issued()).items()
         return [path for path, value in known if path.exists() and checksum(path) != value]
 
     def issue(self) -> None:
-        sums = {name: checksum(path) for name, path in self._named_outputs().items()}
-        basis = msgspec.structs.asdict(self.basis)
-        publish_json(self.path, _Issued(**basis, version=VERSION, checksums=sums))
+        files = [*self.outputs, *filter(Path.exists, self.optional_outputs)]
+        issued = _Issued(
+            **msgspec.structs.asdict(self.basis),
+            version=VERSION,
+            checksums={self._name(path): checksum(path) for path in files},
+            parent=self._parent_checksum(),
+        )
+        publish_json(self.path, issued)
 
     def revoke(self) -> None:
         """Call before changing the outputs, so that a half-done rebuild never counts."""
         self.path.unlink(missing_ok=True)
 
-    def _named_outputs(self) -> dict[str, Path]:
-        return {os.path.relpath(path, self.path.parent): path for path in self.outputs}
+    def _checksums(self, issued: _Issued | None) -> dict[Path, str]:
+        sums = issued.checksums if issued else {}
+        if isinstance(sums, list):
+            is_whole = len(sums) == len(self.outputs)
+            return dict(zip(self.outputs, sums, strict=True)) if is_whole else {}
+        names = {path: self._name(path) for path in (*self.outputs, *self.optional_outputs)}
+        return {path: sums[name] for path, name in names.items() if name in sums}
+
+    def _named(self, issued: _Issued | None) -> list[Path]:
+        if not (issued and isinstance(issued.checksums, dict)):
+            return list(self._checksums(issued))
+        return [Path(os.path.normpath(self.path.parent / name)) for name in issued.checksums]
+
+    def _name(self, path: Path) -> str:
+        return os.path.relpath(path, self.path.parent)
+
+    def _parent_checksum(self) -> str | None:
+        return checksum(self.parent) if self.parent and self.parent.exists() else None
 
     def _issued(self) -> _Issued | None:
         try:

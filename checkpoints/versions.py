@@ -24,6 +24,6 @@ def check_version(path: Path, found: int, newest: int) -> None:
 
 def read_json(path: Path, kind: type[T], newest: int) -> T:
     """Reads a JSON object. Its `version` is checked first, as the rest may have another form."""
-    content = path.read_bytes()
+    content = path.read_bytes().decode(errors="replace")
     check_version(path, msgspec.json.decode(content, type=_Header).version, newest)
     return msgspec.json.decode(content, type=kind)

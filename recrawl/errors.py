@@ -1,6 +1,8 @@
 """Errors that are a message for the user. Anything else is a bug, and keeps its traceback."""
 
 import errno
+import os
+from pathlib import Path
 
 from checkpoints.errors import CheckpointError
 
@@ -19,3 +21,10 @@ class TryAgain(RecrawlError):
 
 EXPECTED = (RecrawlError, CheckpointError, OSError)
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def raise_if_no_room(message: str, place: Path) -> None:
+    """For a library that reports a full disk only in the words of its error."""
+    for number in NO_ROOM:
+        if os.strerror(number) in message:
+            raise OSError(number, os.strerror(number), str(place)) from None

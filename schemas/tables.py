@@ -2,6 +2,9 @@
 
 Times are seconds since 1970, UTC. A new field needs a default, which older rows then have. A field
 that has been released is never renamed, removed or given another type.
+
+A clock may be set back, so which of two rows is later goes by `round_number` first, and only then
+by their times. Rows of version 1 have the round 0.
 """
 
 from types import NoneType, UnionType
@@ -111,6 +114,12 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     excerpt: Excerpt | None = None
     check_kind: str | None = None
     """`made_up`, `https_twin`, `script_target` or `short_link`, if a check asked for it."""
+    retry_after: float | None = None
+    """The seconds that a redirect asks us to wait before we follow it."""
+    warc_file: str | None = None
+    warc_offset: int | None = None
+    warc_length: int | None = None
+    round_number: int = 0
 
 
 class Previous(Page, kw_only=True):
@@ -138,6 +147,7 @@ class Robots(Struct, kw_only=True):
     crawl_delay: float = 0.0
     sitemaps: str = ""
     """URLs with spaces between them."""
+    round_number: int = 0
 
 
 class SitemapNames(Struct):
@@ -153,6 +163,10 @@ class Sitemap(Struct):
     pages: list[str]
     sitemaps: list[str]
     """The other sitemaps that it names or redirects to."""
+    flaws: int = 0
+    refusal: str | None = None
+    """Why it was not read to its end."""
+    round_number: int = 0
 
 
 class Setback(Struct, kw_only=True):
@@ -171,6 +185,9 @@ class Setback(Struct, kw_only=True):
     """The end of the server's Retry-After."""
     parks: str | None = None
     """`page`, `origin` or `host`, if that now waits for the last call."""
+    delay: float = 0.0
+    """The longer delay that its host gets, if that has banned us."""
+    round_number: int = 0
 
 
 Row = Page | Robots | Setback | Sitemap
@@ -194,6 +211,8 @@ class Reopened(Struct):
     url: str
     fetched_at: float
     reason: str
+    round_number: int = 0
+    """The last round before it was reopened."""
 
 
 class Priority(Struct):

@@ -1,6 +1,10 @@
 -- The views that users query. `stored.x` reads the Parquet files of table x in tables.py.
 -- DuckDB 1.1 must be able to run them.
 
+-- A number that orders rows as they were written, even if the clock was set back in between.
+CREATE MACRO stored.moment(round_number, seconds) AS
+round_number * 1e18::HUGEINT + (seconds * 1e6)::BIGINT;
+
 CREATE VIEW stored.current AS FROM stored.pages ANTI JOIN stored.reopened USING (url, fetched_at);
 
 CREATE VIEW stored.checks AS FROM stored.current WHERE check_kind IS NOT NULL;
@@ -30,7 +34,8 @@ SELECT
         latest.on_list AS on_list, latest.hops AS hops, latest.depth AS depth,
         latest.fetched_at AS fetched_at, latest.attempts AS attempts, latest.bytes AS bytes,
         latest.seconds AS seconds, latest.address AS address, latest.reused AS reused,
-        latest.check_kind AS check_kind
+        latest.check_kind AS check_kind, latest.warc_file AS warc_file,
+        latest.warc_offset AS warc_offset, latest.warc_length AS warc_length
     ),
     latest.outcome,
     latest.detail,
@@ -68,13 +73,13 @@ FROM stored.sitemaps ANTI JOIN stored.reopened USING (url, fetched_at);
 
 -- For both of these, what the previous crawl read stands in until there is an answer.
 CREATE VIEW stored.sitemap_names AS
-SELECT origin, arg_max(sitemaps, fetched_at) AS sitemaps
+SELECT origin, arg_max(sitemaps, stored.moment(round_number, fetched_at)) AS sitemaps
 FROM (
-    SELECT origin, regexp_extract_all(sitemaps, '\S+') AS sitemaps, fetched_at
+    SELECT origin, regexp_extract_all(sitemaps, '\S+') AS sitemaps, round_number, fetched_at
     FROM stored.robots
     WHERE failure IS NULL
     UNION ALL
-    SELECT origin, sitemaps, 0 FROM stored.previous_sitemap_names
+    SELECT origin, sitemaps, 0, 0 FROM stored.previous_sitemap_names
 )
 GROUP BY origin;
 
@@ -117,7 +122,10 @@ SELECT
     noindex,
     nofollow,
     score,
-    canonical_url
+    canonical_url,
+    warc_file,
+    warc_offset,
+    warc_length
 FROM (
     SELECT * REPLACE (latest_outcome AS outcome, latest_detail AS detail, latest_status AS status)
     FROM stored.settled
@@ -173,6 +181,32 @@ LEFT JOIN chains ON chains.url = steps.url
 LEFT JOIN (
     SELECT url, outcome FROM stored.settled UNION ALL SELECT url, 'blocked' FROM stored.skipped
 ) AS final_page ON final_page.url = chains.last_url;
+
+-- A robots.txt ban or one of our own limits breaks no link, and neither does a page not fetched.
+CREATE VIEW broken_links AS
+WITH ends AS (
+    SELECT url AS target_url, url AS final_url, outcome, detail, status
+    FROM pages
+    WHERE outcome IN ('gone', 'failed', 'unreachable')
+    UNION ALL
+    SELECT
+        redirects.url,
+        final_url,
+        coalesce(pages.outcome, 'failed'),
+        coalesce(pages.detail, 'redirect_loop'),
+        pages.status
+    FROM redirects
+    LEFT JOIN pages ON pages.url = final_url
+    WHERE kind = 'http' AND ending IN ('gone', 'failed', 'unreachable', 'loop')
+)
+SELECT source_url, target_url, final_url, outcome, detail, status
+FROM links
+JOIN ends USING (target_url)
+WHERE kind <> 'redirect';
+
+CREATE VIEW sitemaps AS
+SELECT url, outcome, detail, len(pages) + len(sitemaps) AS urls, flaws, refusal
+FROM stored.latest_sitemaps;
 
 CREATE VIEW checks AS
 SELECT url, check_kind AS kind, outcome, detail, status, redirect_url AS target_url FROM stored.checks;

@@ -25,11 +25,16 @@ class BuildNetwork(NetworkCommand):
     retry_unreachable = luigi.BoolParameter(
         description="Request the URLs again that ended as unreachable"
     )
+    refetch = luigi.OptionalParameter(
+        default=None,
+        positional=False,
+        description="Request the URLs again whose rows of the view pages meet this SQL condition",
+    )
 
     def request(self) -> CrawlRequest:
         if self.sample is not None and self.sample < 1:
             raise RecrawlError(f"--sample is {self.sample}, but must be at least 1.")
-        options = FetchOptions(self.sample, self.partial, self.retry_unreachable)
+        options = FetchOptions(self.sample, self.partial, self.retry_unreachable, self.refetch)
         return CrawlRequest.of(self.workdir, self.urls, self.given(), options, self.previous)
 
     def subject(self, run: Run) -> str:

@@ -12,15 +12,16 @@ from luigi.interface import core
 
 from recrawl.cli.summary import summary
 from recrawl.errors import EXPECTED
+from recrawl.graph import store
 from recrawl.runs.history import Worker
-from recrawl.runs.kinds import last_request
+from recrawl.runs.kinds import last_request, warn_of_ignored
 from recrawl.runs.request import Request
 from recrawl.storage import views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from tasks.base import StageTask, Task
-from tasks.runtime import events, luigid  # noqa: F401  Importing events registers its handlers.
+from tasks.runtime import events, luigid
 from tasks.runtime.flags import given_settings, refuse_unknown_keys
 from tasks.runtime.processes import RUNS, RunProcesses
 from tasks.stages import task_for
@@ -83,17 +84,20 @@ class Command(Task):
         # The stages are yielded, as whether one is complete depends on the run before it.
         request = self.request()
         workdir, stages = request.workdir, self.stages(request.workdir)
+        if self.processes.is_first_start():
+            warn_of_ignored(request, self.given())
         if not request.is_fulfilled(self.run_id):
             worker = Worker(self.run_id, core().workers, shares=luigid.is_under_luigid())
             for stage in request.carry_out(worker, self.processes.lock.take):
                 yield task_for(stage, workdir, self.run_id)
         self.processes.lock.release()
+        store.discard_orphans(workdir)
         for stage in stages:
             yield task_for(stage, workdir, self.run_id)
         self.conclude(Run.load(workdir))
 
     def conclude(self, run: Run) -> None:
-        views.update(run)  # Even with nothing to do, as after a move or an upgrade.
+        views.update(run, is_thorough=True)  # Even with nothing to do, as after a move.
         print(self.summary(run), flush=True)
 
 
@@ -110,6 +114,14 @@ class NetworkCommand(Command):
 @Command.event_handler(luigi.Event.DEPENDENCY_PRESENT)
 def _on_already_done(task: Command) -> None:
     task.prepare_messages()
-    run = Run.load(task.request().workdir)
-    log.info("Nothing to do in %s. The %s is up to date.", run.workdir.root, task.subject(run))
-    task.conclude(run)
+    try:
+        run = Run.load(task.request().workdir)
+        log.info("Nothing to do in %s. The %s is up to date.", run.workdir.root, task.subject(run))
+        warn_of_ignored(task.request(), task.given())
+        store.discard_orphans(run.workdir)
+        task.conclude(run)
+    except Exception as error:  # Luigi would log it, and exit with 0.
+        events.report_failure(task, error)
+        task.processes.is_unknown_to_luigi = True
+        if not isinstance(error, EXPECTED):
+            raise

@@ -1,7 +1,7 @@
-"""For each parser of our own, a function that may be given any bytes, and some inputs to start from.
+"""For each parser of our own, a function that takes any bytes, and some inputs to start from.
 
-A function returns if the parser has read the bytes, or refused them with a message. It raises on any
-other error, and on a result that breaks what the parser promises. benchmarks/fuzz.py drives them.
+A function returns if the parser has read the bytes, or refused them with a message. It raises on
+any other error, and on a result that breaks the parser's promises. benchmarks/fuzz.py drives them.
 """
 
 import gzip

@@ -37,7 +37,7 @@ def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:
     if not progress.planned.lanes:
         return "running: building the network"
     if progress.down_since:
-        return f"running, but paused: no host has answered since {_when(progress.down_since)}"
+        return f"running, but paused by an outage since {_when(progress.down_since)}"
     return f"running: round {progress.planned.number}, in {counted(progress.planned.lanes, 'lane')}"
 
 

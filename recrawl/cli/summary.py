@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from recrawl.cli.projection import projection
+from recrawl.crawl.planning import archive
 from recrawl.graph import funnel
 from recrawl.identity import findings
 from recrawl.search.catalog import Catalog
@@ -25,6 +26,7 @@ def summary(run: Run) -> str:
         growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
+        absent = archive.absent_files(db, run)
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
     example = outcomes if run.kind.has_pages else "FROM edges LIMIT 10"
@@ -42,6 +44,12 @@ def summary(run: Run) -> str:
     ]
     for remark in _remarks(run, counts, tallies) if run.kind.has_pages else ():
         lines += ["", remark]
+    if absent:
+        lines += [
+            "",
+            f"The archive lacks {counted(len(absent), 'file')}, such as {_path(absent[0])}. If one "
+            f"is lost, --refetch \"warc_file = '{absent[0].name}'\" fetches its pages again.",
+        ]
     return "\n".join(lines)
 
 
@@ -60,15 +68,14 @@ def _changes(db: Connection) -> Iterator[str]:
 
 def _sitemaps(db: Connection) -> list[str]:
     rows = db.execute(
-        "SELECT outcome, count(*), sum(len(pages)) FROM stored.latest_sitemaps "
-        "GROUP BY ALL ORDER BY ALL"
+        "SELECT outcome, count(*), sum(len(pages)), count_if(flaws > 0 OR refusal IS NOT NULL) "
+        "FROM stored.latest_sitemaps GROUP BY ALL ORDER BY ALL"
     ).fetchall()
-    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count, _ in rows) or "none is named"
-    advice = " --retry-unreachable asks again." if "unreachable" in outcomes else ""
-    return [
-        f"Sitemaps: {outcomes}; with {counted(sum(row[2] for row in rows), 'URL')}.{advice}",
-        "",
-    ]
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count, *_ in rows) or "none is named"
+    urls, damaged = (sum(row[place] for row in rows) for place in (2, 3))
+    advice = f" {damaged:,} damaged, as the view `sitemaps` shows." if damaged else ""
+    advice += " --retry-unreachable asks again." if "unreachable" in outcomes else ""
+    return [f"Sitemaps: {outcomes}; with {counted(urls, 'URL')}.{advice}", ""]
 
 
 def _left_out(db: Connection) -> list[str]:

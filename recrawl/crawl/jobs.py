@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recrawl.settings import CrawlSettings
+from recrawl.web import looks
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
@@ -25,6 +26,31 @@ class Fallback(Enum):
     HTTP1 = auto()
     UNDECODED = auto()
     UNCOUNTED = auto()
+
+
+class Probe(Enum):
+    """What a request is to show, if it is not made for its own sake."""
+
+    CONNECTION = auto()
+    BAN = auto()
+    SITE = auto()
+
+
+class Served(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
+    """A page that its host has served, and what it looked like."""
+
+    url: str
+    title: str | None
+    fingerprint: str | None
+    is_previous: bool = False
+    """It was served to the previous crawl, and may have changed since."""
+    conditions: tuple[str, ...] = ()
+    """The headers to which it answered 304, in which case its look is not known."""
+    delay: float = 0.0
+
+    @property
+    def look(self) -> looks.Look:
+        return looks.of_page(self.title, self.fingerprint)
 
 
 class Replay(NamedTuple):
@@ -46,8 +72,15 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     attempts: int = 0
     robots_for: str = ""
     """The origin whose rules this request is to bring; empty for a page."""
-    is_probe: bool = False
-    """The request serves only to see whether we are online."""
+    probe: Probe | None = None
+    served: Served | None = None
+    """The page that a probe asks for again."""
+    is_repeat: bool = False
+    """Its first answer came in a run of equal ones, which may have been a short ban."""
+    spellings: tuple[str, ...] = ()
+    """The spellings of the URL to which its server has redirected it. The last is requested."""
+    has_moved: bool = False
+    """Its first answer came from an address that its host had left."""
     is_suspect: bool = False
     """A lane died while parsing this page."""
     unjudged: int = 0
@@ -67,6 +100,14 @@ class Job(msgspec.Struct, frozen=True, gc=False):
 
     def __lt__(self, other: "Job") -> bool:
         return self.due < other.due
+
+    @classmethod
+    def probing(cls, purpose: Probe, page: Served, now: float) -> "Job":
+        return cls(now, page.url, probe=purpose, served=page, conditions=page.conditions)
+
+    @property
+    def spelt_url(self) -> str:
+        return self.spellings[-1] if self.spellings else self.url
 
 
 class Answer(msgspec.Struct, frozen=True):

@@ -3,7 +3,10 @@
 import logging
 import mimetypes
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from checkpoints.publish import publish_json
 from recrawl.errors import RecrawlError
@@ -37,6 +40,13 @@ def train(run: Run) -> None:
     TRAIN_CLASSIFIER.receipt(run).issue()
 
 
+def _is_in_use(run: Run) -> bool:
+    """Whether pages may have been scored with the stored classifier, and that can be read."""
+    with suppress(msgspec.DecodeError):
+        return bool(run.source.fingerprint and Classifier.load(run.workdir.classifier_file))
+    return False
+
+
 # All pages must be scored alike. So neither an edit to the folders nor new logic trains it again.
 TRAIN_CLASSIFIER = Stage(
     name="training",
@@ -46,6 +56,7 @@ TRAIN_CLASSIFIER = Stage(
     outputs=lambda run: [run.workdir.classifier_file],
     applies=lambda run: bool(run.settings.focus.on_topic),
     can_redo=lambda _: False,
+    is_whole=_is_in_use,
 )
 
 

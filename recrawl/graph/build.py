@@ -4,7 +4,7 @@ import logging
 
 from recrawl.graph import store
 from recrawl.identity.stage import IDENTIFY_PAGES
-from recrawl.storage import database, tables, views
+from recrawl.storage import database, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 
@@ -13,20 +13,22 @@ log = logging.getLogger(__name__)
 
 def build_graph(run: Run) -> None:
     workdir, manifest = run.workdir, run.manifest
-    store.discard(workdir, BUILD_GRAPH.receipt(run))
-    manifest.partial = manifest.pending > 0
-    run.save_manifest()
+    is_partial = manifest.pending > 0
     with workdir.scratch("graph") as scratch:
+        network = store.NewNetwork(workdir, scratch)
         with views.connect(run, scratch) as db:
-            _write_tables(db, run)
-            store.write_file(db, workdir)
+            _add_tables(db, run, network)
+            network.write_file(db)
         if manifest.previous:
             with views.connect(run, scratch) as db:
                 log.info("Comparing it with the previous crawl")
-                database.run_script(db, __package__, "changes.sql", is_partial=manifest.partial)
+                network.show_to(db)
+                database.run_script(db, __package__, "changes.sql", is_partial=is_partial)
                 for table in store.CHANGES:
-                    tables.write_part(db, workdir, table, store.PART, f"FROM new_{table}")
-    BUILD_GRAPH.receipt(run).issue()
+                    network.add(db, table, f"FROM new_{table}")
+        manifest.partial = is_partial
+        run.save_manifest()
+        network.publish(BUILD_GRAPH.receipt(run))
 
 
 def _inputs(run: Run) -> dict[str, object]:
@@ -46,13 +48,14 @@ BUILD_GRAPH = Stage(
 )
 
 
-def _write_tables(db: database.Connection, run: Run) -> None:
+def _add_tables(db: database.Connection, run: Run, network: store.NewNetwork) -> None:
     settings = run.settings.for_stage("graph")
     log.info("Numbering the nodes")
     database.run_script(db, __package__, f"by_{settings['identity']}.sql", **settings)
     database.run_script(db, __package__, "nodes.sql")
-    tables.write_part(db, run.workdir, "nodes", store.PART, "FROM numbered")
+    network.add(db, "nodes", "FROM numbered")
     log.info("Turning links into edges")
     database.run_script(db, __package__, "edges.sql")
-    tables.write_part(db, run.workdir, "edges", store.PART, "FROM distinct_edges")
-    tables.write_part(db, run.workdir, "funnel", store.PART, "FROM graph_funnel")
+    network.add(db, "edges", "FROM distinct_edges")
+    db.execute("SET VARIABLE edges = (SELECT count(*) FROM built_edges)")
+    network.add(db, "funnel", "FROM graph_funnel")

@@ -1,4 +1,4 @@
--- How the pages and the edges differ from the previous crawl's. Runs once both are stored.
+-- How the pages and the edges differ from the previous crawl's. Runs once both are written.
 -- Variable: is_partial.
 
 -- Without two fingerprints, as for a large file that is no HTML, the server's word must do.
@@ -32,7 +32,7 @@ ORDER BY url;
 CREATE TEMP TABLE same_nodes AS
 SELECT old.id::UINTEGER AS old_id, new.id::UINTEGER AS new_id
 FROM (SELECT id, md5_number(url) AS hash FROM stored.previous_nodes) AS old
-JOIN (SELECT id, md5_number(url) AS hash FROM stored.nodes) AS new USING (hash);
+JOIN (SELECT id, md5_number(url) AS hash FROM built_nodes) AS new USING (hash);
 
 CREATE TEMP VIEW renumbered AS
 SELECT source, target, a.new_id AS new_source, b.new_id AS new_target
@@ -47,6 +47,6 @@ SELECT
     coalesce(old.target, new.target) AS target,
     if(old.source IS NULL, 'added', 'removed') AS change
 FROM renumbered AS old
-FULL JOIN stored.edges AS new ON new.source = new_source AND new.target = new_target
+FULL JOIN built_edges AS new ON new.source = new_source AND new.target = new_target
 WHERE old.source IS NULL OR new.source IS NULL
 ORDER BY change, source, target;

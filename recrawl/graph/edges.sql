@@ -1,5 +1,5 @@
 -- Turns links into edges, and counts every URL and link that the graph keeps or drops.
--- Runs after nodes.sql, once the nodes are stored. It has the same variables.
+-- Runs after nodes.sql, once the nodes are written. It has the same variables.
 
 -- Each URL that stands for a node: the node's own, and those that are folded into it.
 CREATE TEMP TABLE own_names AS
@@ -8,7 +8,7 @@ SELECT
     hash(url) AS quick_hash,
     id::UINTEGER AS id,
     if(getvariable('links') = 'cross-site', min(id) OVER (PARTITION BY domain), NULL)::UINTEGER AS site
-FROM stored.nodes;
+FROM built_nodes;
 
 CREATE TEMP TABLE folded_names AS
 SELECT folds.hash, folds.quick_hash, id, site
@@ -45,7 +45,7 @@ CREATE TEMP TABLE folded_edges AS SELECT DISTINCT * FROM kept SEMI JOIN folded_i
 CREATE TEMP VIEW distinct_edges AS
 FROM kept ANTI JOIN folded_ids USING (target) UNION ALL FROM folded_edges ORDER BY source, target;
 
--- To be read once the edges are stored.
+-- To be read once the edges are written, and the variable `edges` has their number.
 CREATE TEMP VIEW graph_funnel AS
 WITH
     by_reason AS MATERIALIZED (
@@ -65,7 +65,7 @@ WITH
             count(*) AS internal,
             count(*) FILTER (source = target) AS self_links,
             count(*) FILTER (source <> target AND same_site) AS same_site,
-            (SELECT count(*) FROM stored.edges) AS edges
+            getvariable('edges') AS edges
         FROM pairs
     )
 SELECT 'graph' AS stage, 'url' AS unit, reason, urls AS count FROM by_reason WHERE reason <> 'merged'

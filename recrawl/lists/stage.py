@@ -57,6 +57,12 @@ def _is_list_at_hand(run: Run) -> bool:
     return path.is_file() and files.digest(path) in run.source.sha256
 
 
+def _is_whole(run: Run) -> bool:
+    with views.session(run) as db:
+        are_readable = all(tables.is_readable(db, part) for part in READ_LIST.outputs(run))
+        return are_readable and _fingerprint(db, "urls")[1] == run.source.fingerprint
+
+
 READ_LIST = Stage(
     name="list",
     task="ReadList",
@@ -64,7 +70,9 @@ READ_LIST = Stage(
     make=read_list,
     inputs=lambda run: run.source.fingerprint,
     outputs=lambda run: [run.workdir.part(name, _PART) for name in ("urls", "rejected", "funnel")],
+    optional_outputs=lambda run: [run.workdir.part("priorities", _PART)],
     can_redo=_is_list_at_hand,
+    is_whole=_is_whole,
 )
 
 
@@ -78,7 +86,10 @@ def compare(run: Run, path: Path, settings: ListSettings) -> tuple[Difference, D
         _load(db, path, settings, scratch)
         _, fingerprint = _fingerprint(db, "(SELECT DISTINCT url FROM lines)")
         if fingerprint == run.source.fingerprint:
+            was_done = READ_LIST.receipt(run).holds()
             _write_priorities(db, run.workdir)
+            if was_done:
+                READ_LIST.receipt(run).issue()
             return Difference(0, None), Difference(0, None)
 
         def only_in(these: str, those: str) -> Difference:
@@ -113,7 +124,7 @@ def _fingerprint(db: database.Connection, table: str) -> tuple[int, str]:
     [(urls, combined)] = db.execute(
         f"SELECT count(*), bit_xor(md5_number(url)) FROM {table}"
     ).fetchall()
-    return urls, f"{urls}-{combined:032x}"
+    return urls, f"{urls}-{combined or 0:032x}"
 
 
 def _load(

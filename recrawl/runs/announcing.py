@@ -46,4 +46,4 @@ def announce(
 
 def _is_crawled(manifest: Manifest, options: FetchOptions) -> bool:
     has_ended = manifest.runs[-1].finished is not None
-    return has_ended and not (manifest.pending or options.retry_unreachable)
+    return has_ended and not (manifest.pending or options.retry_unreachable or options.refetch)

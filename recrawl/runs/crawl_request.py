@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest, RunRecord
 from recrawl import terminal
-from recrawl.crawl.planning import reopening
+from recrawl.crawl.planning import archive, reopening
 from recrawl.crawl.planning.discovery import rules
 from recrawl.crawl.planning.plan import CRAWL
 from recrawl.crawl.state import exclusions, heartbeats, sealing
@@ -26,7 +26,7 @@ from recrawl.graph.build import BUILD_GRAPH
 from recrawl.identity import signs
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.lists.stage import READ_LIST
-from recrawl.runs import history
+from recrawl.runs import damage, history, refetch
 from recrawl.runs import previous as previous_crawl
 from recrawl.runs.announcing import announce
 from recrawl.runs.compatibility import Compatibility
@@ -40,10 +40,12 @@ from recrawl.storage.run import Run
 from recrawl.storage.sources import URL_LIST
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from recrawl.web.outcomes import Detail
 
 log = logging.getLogger(__name__)
 
 SAMPLE_WORKDIR = "sample-work"
+_OF_THE_CRAWL = ("list.", "crawl.", "focus.")
 _PATTERNS = ("crawl.include_urls", "crawl.exclude_urls", "network.include", "network.exclude")
 
 # The first two come before the list is read, as a workdir then refuses to change their settings.
@@ -68,6 +70,8 @@ class CrawlRequest:
     """Only the settings that were named. The others keep the workdir's values."""
     options: FetchOptions
     previous: Workdir | None = None
+    is_repetition: bool = False
+    """It only finishes what the last run was asked for, so an edited file reopens nothing."""
 
     @classmethod
     def of(
@@ -78,9 +82,10 @@ class CrawlRequest:
         options: FetchOptions,
         previous: str | Path | None = None,
     ) -> "CrawlRequest":
-        if options.partial and (options.sample or options.retry_unreachable):
+        if options.partial and options != FetchOptions(partial=True):
             raise RecrawlError(
-                "--partial fetches nothing, so it takes no --sample or --retry-unreachable."
+                "--partial fetches nothing, so it takes no --sample, --retry-unreachable or "
+                "--refetch."
             )
         place = Workdir(workdir or DEFAULT_WORKDIR)
         known = Run.load_if_any(place)
@@ -88,6 +93,10 @@ class CrawlRequest:
             raise RecrawlError(
                 f"{place.root} holds {known.kind.contents}. Crawl into a new --workdir."
             )
+        if workdir and not known:
+            place.refuse_if_taken()
+        if options.refetch is not None and not (known and known.source.fingerprint):
+            raise RecrawlError(f"--refetch needs a crawl, and {place.root} has none yet.")
         old = Workdir(previous) if previous else None
         if old and not (urls or known):  # The refresh then reads the same list in the same way.
             before = previous_crawl.checked(old, place)
@@ -103,8 +112,11 @@ class CrawlRequest:
     @classmethod
     def repeating(cls, run: Run, given: dict[str, Any]) -> "CrawlRequest":
         last = run.record
-        retries = last.retry_unreachable and not last.finished
-        return cls(run.workdir, None, given, FetchOptions(last.sample, last.partial, retries))
+        options = (
+            _options_of(last) if not last.finished else FetchOptions(last.sample, last.partial)
+        )
+        kept = {key: value for key, value in given.items() if not key.startswith(_OF_THE_CRAWL)}
+        return cls(run.workdir, None, kept, options, is_repetition=True)
 
     def is_fulfilled(self, run_id: str) -> bool:
         if not (run := Run.load_if_any(self.workdir)):
@@ -114,11 +126,11 @@ class CrawlRequest:
             return last.finished is not None
         return (
             self.options == FetchOptions(last.sample, last.partial)
-            and not self._changes(run.manifest)
+            and not (self._changes(run.manifest) or self._lifted(run.manifest))
             and (self.urls is None or digest(self.urls) in run.source.sha256)
             and (self.previous is None or str(self.previous.root) == run.manifest.previous)
             and all(stage.is_done(run) for stage in _stages(run))
-            and not (_damaged_outputs(run) or reopening.damaged_parts(self.workdir))
+            and damage.is_sound(run, _stages(run))
         )
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
@@ -176,8 +188,8 @@ class CrawlRequest:
             f"{key} = {shown(old)}, not {shown(new)}"
             for key, (old, new) in self._changes(manifest).items()
         ]
-        if self.options != FetchOptions(run.sample, run.partial, run.retry_unreachable):
-            differences.append("another --sample, --partial or --retry-unreachable")
+        if self.options != _options_of(run):
+            differences.append("another --sample, --partial, --retry-unreachable or --refetch")
         if self.urls and digest(self.urls) not in manifest.source.sha256:
             differences.append(f"the list {manifest.source.path}")
         if differences:
@@ -192,7 +204,9 @@ class CrawlRequest:
             if last := Run.load_if_any(workdir):
                 workdir.clear_scratch()
                 heartbeats.clear(workdir)
-                _discard_damage(last)
+                damage.discard(last, _stages(last))
+                if self.options.refetch is not None:
+                    refetch.check(last, self.options.refetch)
             compatibility = Compatibility(workdir, self.urls, self.given, self.previous)
             manifest = compatibility.accepted_manifest(last.manifest if last else None)
             if self.previous:
@@ -201,10 +215,14 @@ class CrawlRequest:
             announce(workdir, manifest, self.given, self.options, worker)
             if last:
                 self._reopen(last)
-            manifest.runs.append(history.new_run(worker, values, **self.options._asdict()))
+            record = history.new_run(worker, values, **self.options._asdict())
+            if self.is_repetition:
+                record.files |= manifest.runs[-1].files
+            manifest.runs.append(record)
             run = Run.of(workdir, manifest)
             run.save_manifest()
             views.update(run)
+            previous_crawl.warn_of_differences(run)
         return run
 
     def _values(self, manifest: Manifest | None) -> dict[str, Any]:
@@ -213,10 +231,14 @@ class CrawlRequest:
     def _changes(self, manifest: Manifest) -> dict[str, tuple[Any, Any]]:
         return history.changes(manifest, self.given)
 
+    def _lifted(self, manifest: Manifest) -> set[Detail]:
+        edited = [] if self.is_repetition else history.edited_files(manifest, self.given)
+        return reopening.lifted_refusals(self._changes(manifest), edited)
+
     def _reopen(self, run: Run) -> None:
         """Makes pending again the URLs for which this request may get another result."""
         manifest, last = run.manifest, run.record
-        details = reopening.lifted_refusals(self._changes(manifest))
+        details = self._lifted(manifest)
         is_resumed_retry = last.retry_unreachable and not last.finished
         # A sample's last call came within minutes, and the full crawl's will come much later.
         fetching = [record for record in manifest.runs if not record.partial]
@@ -227,7 +249,14 @@ class CrawlRequest:
         ):
             details |= reopening.UNREACHABLE
         sealing.recover(run)
+        archive.reopen_lost_records(run)
+        if self.options.refetch and not refetch.is_resumed(manifest, self.options.refetch):
+            refetch.reopen(run, self.options.refetch)
         reopening.reopen_details(run, details)
+
+
+def _options_of(record: RunRecord) -> FetchOptions:
+    return FetchOptions(record.sample, record.partial, record.retry_unreachable, record.refetch)
 
 
 def _check_together(chosen: Settings, has_previous: bool) -> None:
@@ -248,16 +277,3 @@ def _check_together(chosen: Settings, has_previous: bool) -> None:
 
 def _stages(run: Run) -> list[Stage]:
     return [stage for stage in STAGES if stage.applies(run)]
-
-
-def _damaged_outputs(run: Run) -> list[Path]:
-    of_stages = [path for stage in _stages(run) for path in stage.damaged(run)]
-    return of_stages + views.receipt(run.workdir).damaged()
-
-
-def _discard_damage(run: Run) -> None:
-    for path in _damaged_outputs(run):
-        if path != run.workdir.database_file:  # A user's own DuckDB may well have written to it.
-            log.warning("%s is damaged, and is built again.", path)
-        path.unlink()
-    reopening.set_aside(run)

@@ -1,14 +1,17 @@
 """What the manifest remembers of the runs: their settings and their software."""
 
 import logging
+import os
 import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from checkpoints.manifest import Manifest, RunRecord
 from recrawl.crawl.transport.curl import curl_version
-from recrawl.settings import DEFAULTS, shown
+from recrawl.settings import DECLARED, DEFAULTS, shown
+from recrawl.storage.files import digest
 from recrawl.web.domains import suffix_list_version
 
 log = logging.getLogger(__name__)
@@ -22,6 +25,7 @@ class FetchOptions(NamedTuple):
     sample: int | None = None
     partial: bool = False
     retry_unreachable: bool = False
+    refetch: str | None = None
 
 
 class Worker(NamedTuple):
@@ -45,6 +49,18 @@ def changes(manifest: Manifest, given: dict[str, Any]) -> dict[str, tuple[Any, A
     return {key: (old[key], new) for key, new in given.items() if new != old[key]}
 
 
+def edited_files(manifest: Manifest, given: dict[str, Any]) -> list[str]:
+    """The settings whose file has other content than in the last run."""
+    then = manifest.runs[-1].files
+    now = _digests(settings_for(manifest, given))
+    return [key for key in then.keys() & now.keys() if then[key] != now[key]]
+
+
+def _digests(settings: dict[str, Any]) -> dict[str, str]:
+    paths = {key: settings[key] for key, known in DECLARED.items() if known.names_file}
+    return {key: digest(Path(p)) for key, p in paths.items() if p and os.access(p, os.R_OK)}
+
+
 def announce_changes(manifest: Manifest, given: dict[str, Any]) -> None:
     for key, (old, new) in changes(manifest, given).items():
         log.info("%s changes from %s to %s", key, shown(old), shown(new))
@@ -57,6 +73,7 @@ def new_run(worker: Worker, settings: dict[str, Any], **options: Any) -> RunReco
         workers=worker.processes,
         shared=worker.shares,
         settings=settings,
+        files=_digests(settings),
         versions={name: version(name) for name in _LIBRARIES}
         | {
             "python": platform.python_version(),

@@ -11,7 +11,7 @@ from checkpoints.manifest import Manifest, Source
 from recrawl import terminal
 from recrawl.errors import RecrawlError
 from recrawl.graph.exchange.importing import IMPORT_GRAPH, source_of
-from recrawl.runs import history
+from recrawl.runs import damage, history
 from recrawl.runs.history import Worker
 from recrawl.runs.request import Claim
 from recrawl.settings import NetworkSettings
@@ -50,6 +50,7 @@ class ImportRequest:
         if edges:
             return cls(place, source_of(edges, nodes), given)
         if not (known and known.kind is EDGE_LIST):
+            place.refuse_if_taken()
             raise RecrawlError(f"{place.root} has no edge list yet. Name one with --edges FILE.")
         return cls(place, source_of(known.source.path, nodes) if nodes else known.source, given)
 
@@ -81,7 +82,8 @@ class ImportRequest:
             if run.settings.network != NetworkSettings():
                 log.warning("An imported graph is kept as given, so network.* has no effect.")
             if not _is_imported(run):
-                IMPORT_GRAPH.make(run)
+                damage.discard(run, [IMPORT_GRAPH])
+                IMPORT_GRAPH.make_or_keep(run)
             run.record.finished = datetime.now(UTC)
             run.save_manifest()
             views.update(run)

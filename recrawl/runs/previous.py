@@ -13,7 +13,7 @@ from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.network import Network
-from recrawl.settings import DECLARED, shown
+from recrawl.settings import DECLARED, DEFAULTS, shown
 from recrawl.storage import database, tables, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
@@ -56,7 +56,10 @@ def _copy(run: Run) -> None:
             "made. Restore either, or refresh into a new --workdir."
         )
     log.info("Reading the previous crawl in %s", root)
-    _warn_of_differences(old, run)
+    manifest.previous_run = old.record
+    warn_of_differences(run)
+    if old.manifest.partial:
+        log.warning("Its network is partial, so what it had not fetched will count as added.")
     READ_PREVIOUS.receipt(run).revoke()
     if lacks := _what_it_lacks(old, run):
         log.info("All pages are fetched whole, for the sake of %s.", lacks)
@@ -91,6 +94,13 @@ def _is_as_copied(run: Run) -> bool:
     return run.manifest.previous_fingerprint == Workdir(run.manifest.previous).results_fingerprint()
 
 
+def _is_whole(run: Run) -> bool:
+    with views.session(run) as db:
+        parts = READ_PREVIOUS.outputs(run)
+        was_copied = run.source.fingerprint and run.manifest.previous_fingerprint
+        return bool(was_copied) and all(tables.is_readable(db, part) for part in parts)
+
+
 READ_PREVIOUS = Stage(
     name="previous",
     task="ReadPrevious",
@@ -101,7 +111,9 @@ READ_PREVIOUS = Stage(
         run.workdir.part(table, _PART) for table in (*_PAGE_TABLES, *_GRAPH_TABLES.values())
     ],
     applies=lambda run: bool(run.manifest.previous),
+    optional_outputs=lambda run: [run.workdir.part("priorities", "pagerank")],
     can_redo=_is_as_copied,
+    is_whole=_is_whole,
 )
 
 
@@ -118,15 +130,19 @@ def _scorer(run: Run) -> str | None:
     return checksum(model) if model.exists() else run.settings.focus.scorer
 
 
-def _warn_of_differences(old: Run, new: Run) -> None:
+def warn_of_differences(run: Run) -> None:
+    """Names each setting that shapes the network, and that differs from the previous crawl's."""
+    if not (old := run.manifest.previous_run):
+        return
     for key in (key for key, known in DECLARED.items() if known.shapes):
-        if (then := old.settings[key]) != (now := new.settings[key]):
-            log.warning(
-                "%s was %s and is now %s, so not every change will be the web's.",
-                key,
-                shown(then),
-                shown(now),
-            )
+        then, now = old.settings.get(key, DEFAULTS[key]), run.settings[key]
+        if key in old.files and key in run.record.files:
+            is_same = old.files[key] == run.record.files[key]
+            difference = "names a file whose content differs from the previous crawl's"
+        else:
+            is_same, difference = then == now, f"was {shown(then)} and is now {shown(now)}"
+        if not is_same:
+            log.warning("%s %s, so not every change will be the web's.", key, difference)
 
 
 def _copy_ranks(db: database.Connection, old: Workdir, run: Run) -> None:

@@ -22,9 +22,13 @@ class Request(Protocol):
     @property
     def workdir(self) -> Workdir: ...
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that it takes, of those that were named."""
+
     @classmethod
     def repeating(cls, run: Run, given: dict[str, Any]) -> Self:
-        """What that run was asked for, with the settings that are given now."""
+        """What that run was asked for, with the new settings that ask for no other source."""
 
     def is_fulfilled(self, run_id: str) -> bool:
         """Whether this run has finished, or would change nothing."""

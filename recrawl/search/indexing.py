@@ -11,6 +11,7 @@ from tantivy import Document, Index
 
 from checkpoints.publish import publish_json, sync
 from recrawl.analysis import stage as analysis
+from recrawl.errors import raise_if_no_room
 from recrawl.search import catalog, fields
 from recrawl.search.catalog import Catalog
 from recrawl.search.documents import Documents
@@ -68,12 +69,20 @@ def _sql_memory(limit: int, nodes: int) -> int:
 
 def _write(folder: Path, documents: Iterator[Document]) -> None:
     folder.mkdir(parents=True)
-    index = fields.register(Index(fields.schema(), str(folder)))
-    writer = index.writer(_WRITER_MEMORY, num_threads=2)
-    for document in documents:
-        writer.add_document(document)
-    writer.commit()
-    writer.wait_merging_threads()
+    try:
+        index = fields.register(Index(fields.schema(), str(folder)))
+        writer = index.writer(_WRITER_MEMORY, num_threads=2)
+        for document in documents:
+            try:
+                writer.add_document(document)
+            except ValueError:  # It says only that a thread has died. Waiting for that says why.
+                writer.wait_merging_threads()
+                raise
+        writer.commit()
+        writer.wait_merging_threads()
+    except ValueError as error:
+        raise_if_no_room(str(error), folder)
+        raise
 
 
 def _publish(run: Run, folder: Path, made: Catalog) -> None:

@@ -5,9 +5,12 @@ by score. That is sound only because each shard gets a query of its own, which t
 corrected for how rare the terms are in the whole index.
 """
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tantivy import DocAddress, Index, Query
@@ -23,9 +26,13 @@ class Hit(NamedTuple):
 
 class Shards:
     def __init__(self, folders: Iterable[Path], language: str = fields.EXACT) -> None:
-        indexes = [fields.register(Index.open(str(folder)), language) for folder in folders]
-        self.schema = indexes[0].schema
-        self.searchers = [index.searcher() for index in indexes]
+        with ExitStack() as stack:
+            places = [stack.enter_context(_writable(folder)) for folder in folders]
+            indexes = [fields.register(Index.open(str(place)), language) for place in places]
+            for index in indexes:
+                index.config_reader("manual")  # An index never changes.
+            self.schema = indexes[0].schema
+            self.searchers = [index.searcher() for index in indexes]
 
     def best(self, queries: list[Query], limit: int) -> tuple[int, list[Hit]]:
         """Run `queries[i]` on shard i, and return the number of all matches and the best hits."""
@@ -39,3 +46,17 @@ class Shards:
             found = [*threads.map(search, range(len(queries)))]
         hits = sorted((hit for _, hits in found for hit in hits), key=lambda hit: -hit.score)
         return sum(count for count, _ in found), hits[:limit]
+
+
+@contextmanager
+def _writable(folder: Path) -> Iterator[Path]:
+    """tantivy writes a lock file even to read, so a read-only index is opened through links."""
+    files = list(folder.glob("*"))
+    if all(os.access(path, os.W_OK) for path in (folder, *files)) or not files:
+        yield folder
+        return
+    with TemporaryDirectory(prefix="recrawl-index-") as name:
+        for file in files:
+            if file.suffix != ".lock":
+                Path(name, file.name).symlink_to(file)
+        yield Path(name)

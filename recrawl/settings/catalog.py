@@ -17,6 +17,7 @@ from recrawl.settings.groups import (
     NetworkSettings,
     SearchSettings,
 )
+from recrawl.terminal import is_unicode
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def parse(texts: Mapping[str, str]) -> dict[str, Any]:
         except ValueError as expected:
             typed = re.sub(r".*@", "...@", text) if key == "crawl.proxy" else text
             raise RecrawlError(f"{key} is {typed!r}, but must be {expected}.") from None
+        if not is_unicode(str(values[key])):
+            raise RecrawlError(f"{key} is {values[key]!r}, which is not UTF-8.")
     return values
 
 

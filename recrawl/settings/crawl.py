@@ -34,6 +34,7 @@ class CrawlSettings:
         syntax.seconds(),
         "A site is skipped if its robots.txt asks for a delay of more seconds than this",
         lifts=("robots_delay",),
+        shapes=True,
     )
     max_retry_after: float = setting(
         "600",
@@ -58,12 +59,20 @@ class CrawlSettings:
         "30",
         syntax.seconds(0.001),
         "Most seconds for one transfer, from connecting to the last byte",
+        lifts=("timeout", "truncated"),
+    )
+    connect_timeout: float = setting(
+        "10",
+        syntax.seconds(0.001),
+        "Most seconds for connecting to one address, with the TLS handshake",
+        lifts=("timeout",),
     )
     max_bytes: int = setting(
         "10MiB",
         syntax.size("1B"),
         "Most bytes read of a page, after decompression. The links before the cut are kept",
         frozen=True,
+        shapes=True,
         refetches=operator.ne,
     )
     retries: int = setting(
@@ -98,7 +107,7 @@ class CrawlSettings:
         "none",
         syntax.optional(syntax.file),
         "File of domains that are never requested. You may edit it while the crawl runs",
-        **_RULE,
+        **_RULE | Effects(names_file=True),
     )
     checks: str = setting(
         "auto",
@@ -111,6 +120,7 @@ class CrawlSettings:
         "none",
         syntax.optional(syntax.file),
         "File of the domains of link shorteners that the checks look up, besides the best-known",
+        names_file=True,
         shapes=True,
     )
     seed: int = setting(
@@ -127,8 +137,8 @@ class CrawlSettings:
     accept_failures: bool = setting(
         "false",
         syntax.boolean,
-        "Count failures against the servers even when no host answers, and so never pause for "
-        "an outage",
+        "Count failures and refusals against the servers even when all hosts give them, and so "
+        "never pause for an outage or a ban",
     )
     stall_time: float = setting(
         "120", syntax.seconds(1), "Seconds after which a lane that hangs is killed and run again"
@@ -143,17 +153,20 @@ class CrawlSettings:
         syntax.boolean,
         "Allow requests to loopback, private and link-local addresses",
         lifts=("private_address",),
+        shapes=True,
     )
     connect_to: str | None = setting(
         "none",
         syntax.optional(syntax.socket_address),
         "ADDRESS:PORT to which every connection goes, without a DNS look-up. It is meant for "
         "mirrors and tests",
+        lifts=("private_address",),
     )
     ca_file: str | None = setting(
         "none",
         syntax.optional(syntax.certificates),
         "PEM file of certificates to trust, in place of the system's",
+        names_file=True,
         lifts=_UNTRUSTED,
     )
     insecure_tls: bool = setting(
@@ -161,11 +174,13 @@ class CrawlSettings:
         syntax.boolean,
         "Accept any certificate, and TLS versions as old as 1.0",
         lifts=("tls_*",),
+        shapes=True,
     )
     proxy: str | None = setting(
         "none",
         syntax.optional(syntax.proxy),
         "URL of a proxy for all requests. Proxies named in the environment are never used",
+        lifts=("private_address",),
     )
 
     depth: int | str = setting(

@@ -20,6 +20,8 @@ class Setting:
     help: str
     redoes: tuple[str, ...] = ()
     """The names of the stages whose results depend on it."""
+    names_file: bool = False
+    """An edit to that file counts as a change of the value, for `lifts` and for `shapes`."""
     by_content: bool = False
     """It names a file, and those stages depend on the file's content rather than its path."""
     lifts: tuple[str, ...] = ()
@@ -41,6 +43,7 @@ class Setting:
 
 class Effects(TypedDict, total=False):
     redoes: tuple[str, ...]
+    names_file: bool
     by_content: bool
     lifts: tuple[str, ...]
     frozen: bool

@@ -90,6 +90,7 @@ class NetworkSettings:
         "TOML file of further words, providers and URL parameters by which false pages and "
         "copies are known",
         redoes=("identity",),
+        names_file=True,
         by_content=True,
         shapes=True,
     )

@@ -4,7 +4,7 @@ A connection must be closed before its process forks, so none outlives a `with` 
 """
 
 import glob
-import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.resources import files
@@ -13,13 +13,16 @@ from typing import Any
 
 import duckdb
 
-from recrawl.errors import NO_ROOM, RecrawlError
+from recrawl.errors import RecrawlError, raise_if_no_room
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
 SqlError = duckdb.Error
+expression = duckdb.SQLExpression
+"""Parses a user's text as one expression, so that it cannot reach beyond its place in a query."""
 
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
+_STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
 
 
 @contextmanager
@@ -37,18 +40,34 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
             db.execute("SET enable_progress_bar = false")
             most = max(memory_limit // _MEMORY_PER_THREAD, 1)
             db.execute(f"SET threads = least(current_setting('threads'), {most})")
-            yield db
+            try:
+                yield db
+            except RuntimeError as error:
+                if not isinstance(error.__cause__, KeyboardInterrupt):
+                    raise
+                db.interrupt()  # Or closing would wait for the query's end.
+                raise KeyboardInterrupt from None
     except duckdb.OutOfMemoryException as error:
         raise RecrawlError(
             f"DuckDB ran out of room: {str(error).splitlines()[0]} "
             "Raise --database-memory-limit or free some disk, then run the command again."
         ) from None
-    except duckdb.IOException as error:
+    except (duckdb.IOException, duckdb.TransactionException) as error:
         message = str(error).splitlines()[0]
-        for number in NO_ROOM:
-            if os.strerror(number) in message:
-                raise OSError(number, os.strerror(number), str(spill)) from None
+        raise_if_no_room(message, spill)
         raise RecrawlError(message) from None
+    except duckdb.InvalidInputException as error:
+        if not _STORED_FILE.search(message := str(error).splitlines()[0]):
+            raise
+        raise RecrawlError(f"{message}. A task makes a damaged table again.") from None
+
+
+@contextmanager
+def inspecting(path: Path) -> Iterator[Connection]:
+    """Attaches someone else's database as `opened`. Its errors are left to the caller."""
+    with duckdb.connect(config={"threads": "1"}) as db:
+        db.execute(f"ATTACH {literal(path)} AS opened (READ_ONLY)")
+        yield db
 
 
 def run_script(db: Connection, package: str, name: str, **variables: object) -> None:

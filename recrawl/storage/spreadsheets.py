@@ -1,4 +1,4 @@
-"""Reads a spreadsheet as lines of cells with tabs between them. Run as a script, this is the reader.
+"""Reads a spreadsheet as lines of cells with tabs between them. Run as a module, it is the reader.
 
 calamine holds a whole sheet in memory, and ends its process if that fails. A tiny file can ask for
 any amount, so it gets a process of its own, with limits.

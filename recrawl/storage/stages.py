@@ -32,6 +32,7 @@ class Stage:
     make: Callable[[Run], object]
     """Writes the outputs and issues the receipt, while the caller holds the workdir's lock."""
     outputs: Callable[[Run], Sequence[Path]]
+    optional_outputs: Callable[[Run], Sequence[Path]] = lambda _: ()
     inputs: Callable[[Run], object] = lambda _: None
     """A JSON value that changes whenever the files that it reads do."""
     reads: Sequence["Stage"] = ()
@@ -39,6 +40,8 @@ class Stage:
     applies: Callable[[Run], bool] = lambda _: True
     can_redo: Callable[[Run], bool] = lambda _: True
     """If not, as when the user's file is gone, a result of older logic is kept."""
+    is_whole: Callable[[Run], bool] = lambda _: False
+    """Checks the outputs without their receipt. If it cannot be redone, such outputs are kept."""
     is_derived: bool = False
     """Whether its input is the network. A new network deletes all such results and receipts."""
     receipt_name: str | None = None
@@ -51,12 +54,14 @@ class Stage:
             inputs=self.inputs(run),
             settings={key: _value(run, key) for key in keys if run.settings[key] != DEFAULTS[key]},
         )
-        translate = partial(version_1.basis, self.name, run.settings)
-        return Receipt(self._receipt_file(run.workdir), basis, self.outputs(run), translate)
+        return self._receipt(run, basis)
 
     def damaged(self, run: Run) -> list[Path]:
         """Needs none of the inputs, so it works even if a file that a setting names is gone."""
-        return Receipt(self._receipt_file(run.workdir), Basis(), self.outputs(run)).damaged()
+        return self._receipt(run, Basis()).damaged()
+
+    def missing(self, run: Run) -> list[Path]:
+        return self._receipt(run, Basis()).missing()
 
     def is_done(self, run: Run) -> bool:
         receipt = self.receipt(run)
@@ -71,11 +76,27 @@ class Stage:
                 return
             if run.manifest.version < manifest.VERSION:  # An older release must now keep out.
                 run.save_manifest()
+            self.make_or_keep(run)
+
+    def make_or_keep(self, run: Run) -> None:
+        receipt = self.receipt(run)
+        has_only_lost_receipt = not receipt.is_issued and all(map(Path.exists, receipt.outputs))
+        if has_only_lost_receipt and not self.can_redo(run) and self.is_whole(run):
+            receipt.issue()
+        else:
             self.make(run)
 
-    def _receipt_file(self, workdir: Workdir) -> Path:
+    def _receipt(self, run: Run, basis: Basis) -> Receipt:
+        workdir = run.workdir
         folder = workdir.derived if self.is_derived else workdir.checkpoints
-        return folder / f"{self.receipt_name or self.name}.json"
+        return Receipt(
+            folder / f"{self.receipt_name or self.name}.json",
+            basis,
+            self.outputs(run),
+            partial(version_1.basis, self.name, run.settings),
+            self.optional_outputs(run),
+            parent=workdir.network_receipt if self.is_derived else None,
+        )
 
 
 def _value(run: Run, key: str) -> Any:

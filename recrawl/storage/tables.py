@@ -5,6 +5,7 @@ fills in the default of each column that has been added since.
 """
 
 import glob
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,16 +14,19 @@ from msgspec import structs
 from checkpoints.checksums import publish_sealed
 from checkpoints.publish import publishing
 from recrawl.storage.database import Connection, SqlError, input_file, literal
-from recrawl.storage.workdir import EMPTY_PART, Workdir
+from recrawl.storage.workdir import EMPTY_PART, Workdir, part_pattern
 from schemas.tables import TABLES, columns
 
 ROWS_PER_GROUP = 122_880
 PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+_BY_NAME = "union_by_name = true, hive_partitioning = false"
 
 
 def write_part(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:
     """Publish a query's rows, in their order, as one file of a stored table."""
-    with publishing(workdir.part(table, part)) as draft:
+    path = workdir.part(table, part)
+    assert part == EMPTY_PART or re.fullmatch(part_pattern(table), path.name), "It would be a stray"
+    with publishing(path) as draft:
         write_rows(db, table, query, draft)
 
 
@@ -36,7 +40,7 @@ def write_sealed(
 
 
 def ensure_empty_part(db: Connection, workdir: Workdir, table: str) -> None:
-    if not workdir.part(table, EMPTY_PART).exists():
+    if not is_readable(db, workdir.part(table, EMPTY_PART)):
         write_part(db, workdir, table, EMPTY_PART, _no_rows(table))
 
 
@@ -53,16 +57,39 @@ def write_rows(
 
 
 def select_all(db: Connection, workdir: Workdir, table: str) -> str:
-    """A query for all rows of a table, with today's columns."""
+    """A query for all rows of a table, with today's columns. It sees the parts that come later."""
     no_rows, empty = _no_rows(table), workdir.part(table, EMPTY_PART)
-    if not (parts := [empty] * empty.exists() + workdir.parts(table)):
+    parts = workdir.parts(table)
+    if empty.exists() and not any(
+        _has_other_columns(db, part, no_rows) for part in (empty, *parts)
+    ):
+        return _read(table, [input_file(empty), _pattern(empty.with_name("*.parquet"))])
+    if not (parts or empty.exists()):
         return no_rows  # The release that made the workdir did not have this table.
-    files = f"{literal(f'{glob.escape(str(empty.parent))}/*.parquet')}, hive_partitioning = false"
     # Matching by name opens every file for every query, so it is kept for the tables that need it.
-    if not any(_has_other_columns(db, part, no_rows) for part in parts):
-        return f"SELECT * FROM read_parquet({files})"
-    rows = f"FROM read_parquet({files}, union_by_name = true) UNION ALL BY NAME ({no_rows})"
-    return f"SELECT {with_defaults(table)} FROM ({rows})"
+    rows = _read(table, [_pattern(empty.with_name("[!.]*.parquet"))], _BY_NAME)
+    return f"SELECT {with_defaults(table)} FROM (({rows}) UNION ALL BY NAME ({no_rows}))"
+
+
+def is_readable(db: Connection, part: Path) -> bool:
+    """Reads all of a part, for want of a checksum."""
+    with suppress(SqlError):
+        source = f"read_parquet({input_file(part)}, hive_partitioning = false)"
+        return bool(db.execute(f"SELECT max(hash(COLUMNS(*))) FROM {source}").fetchall())
+    return False
+
+
+def _read(table: str, files: list[str], options: str = "hive_partitioning = false") -> str:
+    """DuckDB applies the filter to the list of files, and so never reads a stray's rows."""
+    return (
+        "SELECT * EXCLUDE (filename) "
+        f"FROM read_parquet([{', '.join(files)}], filename = true, {options}) "
+        f"WHERE regexp_matches(filename, '/{part_pattern(table)}$')"
+    )
+
+
+def _pattern(path: Path) -> str:
+    return literal(f"{glob.escape(str(path.parent))}/{path.name}")
 
 
 def with_defaults(table: str, prefix: str = "") -> str:

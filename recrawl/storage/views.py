@@ -1,6 +1,6 @@
 """The SQL views over a workdir's tables.
 
-They are defined once, in crawl.duckdb. That file holds no data, so a user who has it open never
+They are defined in crawl.duckdb. That file holds no data, so a user who has it open never
 blocks a crawl. The stages attach a copy of their own, which no user can lock.
 """
 
@@ -15,10 +15,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from checkpoints.locks import locked
-from checkpoints.publish import publishing
+from checkpoints.publish import publish
 from checkpoints.receipts import Basis, Receipt
-from recrawl.errors import RecrawlError
-from recrawl.storage import database, tables
+from recrawl.storage import database, public_database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import EMPTY_PART, Workdir
@@ -52,33 +51,46 @@ def use(db: Connection, run: Run) -> None:
 
 def borrow(db: Connection, workdir: Workdir) -> None:
     """The same for another run's workdir, to which nothing is written."""
-    if receipt(workdir).holds():  # Attaching is many times faster than defining.
+    if _is_current(workdir):  # Attaching is many times faster than defining.
         db.execute(f"ATTACH {database.literal(workdir.own_views)} AS crawl (READ_ONLY); USE crawl")
     else:
         create(db, workdir)
 
 
 def create(db: Connection, workdir: Workdir) -> None:
-    db.execute("CREATE SCHEMA stored")
+    db.execute("CREATE SCHEMA stored; CREATE MACRO stored.is_in_place() AS true")
     for table in TABLES:
-        db.execute(f"CREATE VIEW stored.{table} AS {tables.select_all(db, workdir, table)}")
+        rows = tables.select_all(db, workdir, table)
+        db.execute(f"CREATE VIEW stored.{table} AS FROM ({rows}) WHERE stored.is_in_place()")
     for script in _SCRIPTS:
         database.run_script(db, "schemas", script)
 
 
-def update(run: Run) -> None:
-    """Writes crawl.duckdb if it is missing, outdated or points at the workdir's former place.
+def update(run: Run, *, is_thorough: bool = False) -> None:
+    """Writes the views if they are missing, outdated or point at the workdir's former place.
 
     That is no work of a task's: it needs no run, and leaves the workdir's version as it is.
+    `is_thorough` also looks into a crawl.duckdb that has changed, whether by a user or by damage.
     """
     workdir = run.workdir
-    if not _is_writable(workdir) or receipt(workdir).holds():
+
+    def is_needless() -> bool:
+        if not _is_current(workdir):
+            return False
+        is_changed = is_thorough and receipt(workdir).damaged()
+        return not is_changed or public_database.is_readable(workdir)
+
+    if not _is_writable(workdir) or is_needless():
         return
     workdir.checkpoints.mkdir(exist_ok=True)
     with locked(workdir.checkpoints / "views.lock"):
-        if not receipt(workdir).holds():
+        if not is_needless():
             _write(workdir, run.settings.database.memory_limit)
-            receipt(workdir).issue()
+
+
+def _is_current(workdir: Workdir) -> bool:
+    issued = receipt(workdir)
+    return issued.holds() and set(issued.damaged()) <= {workdir.database_file}
 
 
 def receipt(workdir: Workdir) -> Receipt:
@@ -102,14 +114,10 @@ def _is_writable(workdir: Workdir) -> bool:
 
 
 def _write(workdir: Workdir, memory_limit: int) -> None:
-    if "?" in str(workdir.root):  # DuckDB would take the rest for a URL's query.
-        raise RecrawlError(
-            f"DuckDB cannot write to {workdir.root}, as that path has a question mark. "
-            "Rename the folder, and run the command again."
-        )
-    with workdir.scratch("views") as scratch, publishing(workdir.database_file) as draft:
-        # Built in scratch, where a kill cannot leave a write-ahead log beside the draft.
-        built = scratch / workdir.database_file.name
+    issued = receipt(workdir)
+    with workdir.scratch("views") as scratch:
+        # Built in scratch, where a kill cannot leave a write-ahead log beside the file.
+        built, own = scratch / workdir.database_file.name, scratch / workdir.own_views.name
         with database.connect(scratch, memory_limit) as db:
             db.execute(f"ATTACH {database.literal(built)} AS crawl (STORAGE_VERSION 'v1.0.0')")
             db.execute("USE crawl")
@@ -118,7 +126,11 @@ def _write(workdir: Workdir, memory_limit: int) -> None:
             db.begin()
             create(db, workdir)
             db.commit()
-        with publishing(workdir.own_views) as copy:
-            shutil.copyfile(built, copy)
-        built.replace(draft)
-        workdir.database_file.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+            db.execute("CHECKPOINT")
+            shutil.copyfile(built, own)
+            public_database.guard_place(db, workdir)
+        public_database.make_way(workdir, own)
+        issued.revoke()
+        publish(own, workdir.own_views)
+        publish(built, workdir.database_file)
+    issued.issue()

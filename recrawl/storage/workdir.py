@@ -12,6 +12,7 @@ from checkpoints.locks import locked
 from checkpoints.manifest import Manifest
 from checkpoints.receipts import fingerprint
 from recrawl.errors import RecrawlError
+from recrawl.terminal import is_unicode
 from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)
@@ -19,12 +20,41 @@ log = logging.getLogger(__name__)
 DEFAULT_WORKDIR = "work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
 ANALYSIS_PART = "analysis"
+SEALED_TABLES = ("pages", "robots", "setbacks", "sitemaps", "reopened", "reach", "due_checks")
+"""Their parts never change, and have their checksums in their names."""
+
+# Any other file among the parts is a stray, such as `._x.parquet` or a file manager's copy.
+_SEALED_PART = r"(recent-|suspect-)?[0-9a-f-]+\.[0-9a-f]{8}\.parquet"
+_STAGE_PART = r"(list|plan|identity|graph|previous|pagerank|analysis)\.parquet"
+_URL = re.compile(r"[a-z][a-z0-9+]+:/", re.IGNORECASE)  # A path has lost the second slash.
 _ROUND = re.compile(r"[0-9]{5,}(\.closed)?")
+
+
+def part_pattern(table: str) -> str:
+    return _SEALED_PART if table in SEALED_TABLES else _STAGE_PART
+
+
+def _checked(root: str | Path) -> Path:
+    """Refuses the paths that DuckDB or the manifest cannot handle, before anything is written."""
+    if _URL.match(str(root)) and not Path(root).exists():
+        raise RecrawlError(
+            f"The workdir {root} looks like a URL, but must be a folder on a file system. "
+            "Crawl to a disk, and upload the results from there."
+        )
+    path = Path(root).expanduser().resolve()
+    for is_bad, flaw in (
+        ("?" in str(path), "has a question mark, which DuckDB takes for a URL's query"),
+        ("\\" in str(path), "has a backslash, which DuckDB takes for a separator"),
+        (not is_unicode(str(path)), "is not UTF-8"),
+    ):
+        if is_bad:
+            raise RecrawlError(f"The path of the workdir {path} {flaw}. Choose another name.")
+    return path
 
 
 class Workdir:
     def __init__(self, root: str | Path) -> None:
-        self.root = Path(root).expanduser().resolve()
+        self.root = _checked(root)
         self.manifest_file = self.root / "manifest.json"
         self.network_file = self.root / "network.rcg"
         self.database_file = self.root / "crawl.duckdb"
@@ -40,20 +70,24 @@ class Workdir:
         self.rounds = self.checkpoints / "rounds"
         self.classifier_file = self.checkpoints / "classifier.json"
         self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
+        self.network_receipt = self.checkpoints / "graph.json"
         self.derived = self.checkpoints / "derived"  # For the stages that read the network.
 
     def create(self) -> None:
         """Makes the folder of a new workdir, unless that would put someone's files at risk."""
+        self.refuse_if_taken()
+        if file := next(filter(Path.is_file, [self.root, *self.root.parents]), None):
+            raise RecrawlError(f"--workdir must be a directory, but {file} is a file.")
+        self.root.mkdir(parents=True, exist_ok=True)
+
+    def refuse_if_taken(self) -> None:
         ours = (self.checkpoints, self.tables, self.network_file, self.database_file, self.index)
         taken = next((path for path in (*ours, *self.analysis_outputs()) if path.exists()), None)
         if taken and not self.manifest_file.exists():  # Another machine may just have begun.
             raise RecrawlError(
                 f"{self.root} holds {taken.name} but no manifest.json, so it is not a workdir "
-                "that can be resumed. Choose another --workdir."
+                "that can be resumed. Restore that file, or choose another --workdir."
             )
-        if file := next(filter(Path.is_file, [self.root, *self.root.parents]), None):
-            raise RecrawlError(f"--workdir must be a directory, but {file} is a file.")
-        self.root.mkdir(parents=True, exist_ok=True)
 
     def manifest_if_any(self) -> Manifest | None:
         return self.manifest() if self.manifest_file.exists() else None
@@ -70,8 +104,8 @@ class Workdir:
 
     def parts(self, table: str) -> list[Path]:
         """A table is a folder of Parquet files, which are called its parts."""
-        found = (self.tables / table).glob("*.parquet")
-        return sorted(file for file in found if file.stem != EMPTY_PART)
+        is_part = re.compile(part_pattern(table)).fullmatch
+        return sorted(file for file in (self.tables / table).glob("*") if is_part(file.name))
 
     def results_fingerprint(self) -> str:
         """Changes whenever a URL is settled or reopened."""

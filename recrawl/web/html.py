@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import turbohtml
@@ -50,7 +51,8 @@ class Document(Struct):
 
 def read(body: bytes, charset: str | None) -> Document:
     label = charset if charset and webencodings.lookup(charset) else None
-    tree = turbohtml.parse(body, encoding=label, positions=False)
+    parse = partial(turbohtml.parse, body, encoding=label, detect_encoding=True, positions=False)
+    tree = parse()
     references: dict[tuple[str, str], int] = {}
     title, base, has_timed_refresh = None, None, False
     wishes: set[str] = set()
@@ -88,7 +90,7 @@ def read(body: bytes, charset: str | None) -> Document:
     if has_timed_refresh:
         # A timed refresh inside <noscript> does not count, and only parsing with scripting on hides
         # all that <noscript> holds. The first parse has it off, to find the links in there.
-        scripted = turbohtml.parse(body, encoding=label, positions=False, scripting=True)
+        scripted = parse(scripting=True)
         timed_refresh = next(_timed_refreshes(scripted), None)
     return Document(
         title,

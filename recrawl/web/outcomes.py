@@ -24,7 +24,7 @@ class Detail(Enum):
     ROBOTS_BAN = "blocked", "robots.txt forbids it"
     ROBOTS_DELAY = "blocked", "robots.txt asks for more than crawl.max_crawl_delay"
     PRIVATE_ADDRESS = "blocked", "the host has no public address, and crawl.allow_private is off"
-    BOT_CHALLENGE = "blocked", "a CDN asks for proof of a human"
+    BOT_CHALLENGE = "blocked", "a bot filter asks for proof of a human or a browser"
     EXCLUDED = "blocked", "crawl.exclude or crawl.exclude_urls names it"
     HOST_CAP = "blocked", "its host has more URLs than crawl.max_pages_per_host"
     BUDGET = "blocked", "the list has more URLs than crawl.max_pages"
@@ -44,7 +44,7 @@ class Detail(Enum):
 
     SERVER_ERROR = "unreachable", "the server says 408 or 5xx", True
     RATE_LIMITED = "unreachable", "the server says 429", True
-    TIMEOUT = "unreachable", "no answer within crawl.timeout", True
+    TIMEOUT = "unreachable", "no answer within crawl.timeout or crawl.connect_timeout", True
     DNS_ERROR = "unreachable", "the look-up of the host's name failed", True
     CONNECT_FAILED = "unreachable", "no connection could be made", True
     TLS_HANDSHAKE = "unreachable", "TLS could not be set up", True

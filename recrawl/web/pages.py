@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from xxhash import xxh3_128_hexdigest
 
-from recrawl.web import census, content, directives, excerpts, html, sketches
+from recrawl.web import census, challenges, content, directives, excerpts, html, sketches
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
 from recrawl.web.outcomes import Detail
@@ -55,13 +55,27 @@ def read_page(
         address=response.address,
         sets_cookie="set-cookie" in response.headers,
     )
+    if response.record:
+        page.warc_file, page.warc_offset, page.warc_length = response.record
     links = LinkSet()
     if detail is Detail.NOT_MODIFIED:
         page.reused = detail.label
     elif detail.outcome == "ok":
         _read_content(page, response, links, keeps_content, on_progress)
+        if _is_challenge(page, response, links):
+            return read_page(
+                url,
+                Detail.BOT_CHALLENGE,
+                response,
+                now=now,
+                attempts=attempts,
+                hops=hops,
+                depth=depth,
+                check_kind=check_kind,
+            )
     elif detail.outcome == "redirect" and (target := response.location(url)):
         _redirect(page, target, "redirect", links)
+        page.retry_after = response.retry_after(now) or None
     page.links = list(links.marks)
     page.link_marks = "".join(links.marks.values())
     page.distinct_links = len(page.links)
@@ -106,6 +120,13 @@ def _read_content(
         page.content = content.of_xml(response.body)
     if wishes:
         page.noindex, page.nofollow = "noindex" in wishes, "nofollow" in wishes
+
+
+def _is_challenge(page: Page, response: Response, links: LinkSet) -> bool:
+    is_small = page.size is not None and page.size <= challenges.MAX_BYTES
+    if not is_small or len(links.marks) > challenges.MAX_LINKS:
+        return False
+    return challenges.is_in_body(response.body, is_error=False)
 
 
 def _note_identity(

@@ -5,13 +5,17 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
+import ada_url
 from msgspec import Struct
 
+from recrawl.web import challenges
+from recrawl.web.content import is_plain_or_xml
 from recrawl.web.links import escape_bytes
 from recrawl.web.outcomes import Detail
-from recrawl.web.urls import canonical
+from recrawl.web.urls import canonical, origin_of, path_of
 
 _REDIRECTS = frozenset([301, 302, 303, 307, 308])
+_LONGEST_WAIT = 1e9
 _HTML_TYPES = frozenset(["text/html", "application/xhtml+xml"])
 # The next two are from the MIME Sniffing Standard, sections 7 and 7.1.
 _UNKNOWN_TYPES = frozenset([None, "unknown/unknown", "application/unknown"])
@@ -29,8 +33,7 @@ _FOLD = re.compile(r"\r?\n[ \t]+")
 _JOINED_BY = {"content-type": ",", "link": ",", "x-robots-tag": "\n"}
 _CANONICAL_LINK = re.compile(r'<([^<>]*+)>[^<]*?;\s*+rel\s*+=\s*+"?canonical\b', re.IGNORECASE)
 _FILE_TAG = re.compile(r'(?:W/)?"([0-9a-f]+)-([0-9a-f]+)(?:-gzip)?"')
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated")
-_CHALLENGES = frozenset(["challenge", "captcha"])
+_TAG_OF_ENCODING = re.compile(r'-(?:gzip|br|deflate|zstd)"$')
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 
 
@@ -52,6 +55,8 @@ class Response(Struct):
     media_type: str | None = None
     charset: str | None = None
     """This and `media_type` come from Content-Type, and are stored because they are read often."""
+    record: tuple[str, int, int] | None = None
+    """The WARC file, offset and length at which it is archived."""
 
     def __post_init__(self) -> None:
         if "content-type" in self.headers:
@@ -80,8 +85,10 @@ class Response(Struct):
 
     @property
     def is_challenge(self) -> bool:
-        """Whether a CDN asks for proof of a human instead of serving the page."""
-        return not _CHALLENGES.isdisjoint(map(self.headers.get, _CHALLENGE_HEADERS))
+        """Whether a bot filter has answered. A success shows that in its body only once parsed."""
+        if challenges.is_in_headers(self.headers):
+            return True
+        return not self.succeeded and challenges.is_in_body(self.body, is_error=True)
 
     @property
     def length(self) -> int | None:
@@ -122,23 +129,44 @@ class Response(Struct):
         text = self.header_as_url_text("location")
         return _web_url(text, url) if text else None
 
+    def own_spelling(self, url: str) -> str | None:
+        """If it redirects `url` to itself, return that URL with the server's own escapes."""
+        if self.location(url) != url:
+            return None
+        spelt = ada_url.join_url(url, self.header_as_url_text("location")).partition("#")[0]
+        return origin_of(url) + path_of(spelt)
+
     def canonical_link(self, url: str) -> str | None:
         """Return the URL that a Link header names as canonical (RFC 6596)."""
         link = _CANONICAL_LINK.search(self.header_as_url_text("link"))
         return _web_url(link[1], url) if link else None
 
     def retry_after(self, now: float) -> float:
-        """Return the seconds for which the server asks us to stay away (RFC 9110, 10.2.3)."""
+        """Return the seconds for which the server asks us to wait (RFC 9110, 10.2.3).
+
+        A date is measured from the server's own, so that neither clock need be right.
+        """
         value = self.headers.get("retry-after")
-        if not value or self.status not in (429, 503):
+        if not value or not (self.status in (429, 503) or self.is_redirect):
             return 0.0
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-            return float(value)
-        try:
-            date = parsedate_to_datetime(value)
-            return max(0.0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - now)
-        except (ValueError, OverflowError):
-            return 0.0
+            return min(float(value), _LONGEST_WAIT)
+        until, date = _timestamp(value), _timestamp(self.headers.get("date", ""))
+        return min(max(0.0, until - (date or now)), _LONGEST_WAIT) if until else 0.0
+
+
+def if_none_match(etag: str) -> str:
+    """Apache adds the encoding to an ETag, but compares what it is sent with the tag without it."""
+    plain = _TAG_OF_ENCODING.sub('"', etag)
+    return etag if plain == etag else f"{etag}, {plain}"
+
+
+def _timestamp(text: str) -> float | None:
+    try:
+        date = parsedate_to_datetime(text)
+        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
 
 
 def _web_url(reference: str, base: str) -> str | None:
@@ -190,6 +218,8 @@ def judge_page(url: str, response: Response) -> Detail:
 
 def _judge_body(response: Response) -> Detail:
     error = response.error
+    if error and error.temporary and is_plain_or_xml(response.media_type):
+        return Detail.TRUNCATED
     if not response.may_be_html or (response.body and not response.is_html):
         return Detail.NOT_HTML
     if error is None:

@@ -1,5 +1,6 @@
-"""Reads sitemaps by the protocol of sitemaps.org: XML, an RSS or Atom feed, or text, any gzipped."""
+"""Reads sitemaps by the protocol of sitemaps.org: XML, an RSS or Atom feed, or text."""
 
+import logging
 import re
 from itertools import islice
 from typing import NamedTuple
@@ -7,7 +8,12 @@ from typing import NamedTuple
 from recrawl.web import xml
 from recrawl.web.compression import GZIP_MAGIC, gunzip
 from recrawl.web.links import MAX_LINKS, LinkSet
+from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import MAX_LENGTH, canonical
+from schemas.tables import Sitemap
+
+log = logging.getLogger(__name__)
 
 MAX_BYTES = 50 * 2**20
 MAX_TAGS = 1_500_000  # The protocol's 50,000 entries may each have translations and images.
@@ -107,7 +113,7 @@ class Contents(NamedTuple):
     """Why it was not read to its end. This completes "It has ..."."""
 
 
-def read(url: str, body: bytes) -> Contents:
+def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
     """Return all usable entries of the sitemap at `url`."""
     body, is_whole = gunzip(body, MAX_BYTES) if body.startswith(GZIP_MAGIC) else (body, True)
     text = xml.decode(body).lstrip()
@@ -121,7 +127,9 @@ def read(url: str, body: bytes) -> Contents:
             refusal = refusal or "markup that is neither a sitemap nor a feed"
         places = [place.strip() for _, place, _ in reader.found]
     else:
-        places = [line[1] for line in islice(_LINE.finditer(text), MAX_LINKS + 1)]
+        is_cut = is_cut or not is_whole  # The last line may then be half a URL.
+        lines = _LINE.finditer(text, 0, text.rfind("\n") + 1 if is_cut else len(text))
+        places = [line[1] for line in islice(lines, MAX_LINKS + 1)]
     usable = {(place, "a"): 1 for place in places[:MAX_LINKS] if place and "\ufffd" not in place}
     links = LinkSet()
     links.add(usable, lambda place: canonical(place, url))
@@ -148,3 +156,23 @@ def _read_past_breaks(reader: Reader, text: str) -> int:
         else:
             return flaws + parser.bare_ampersands
     raise xml.OverLimit(f"more than {MAX_BREAKS} places that are not well-formed")
+
+
+def judge(url: str, response: Response) -> Detail:
+    """Unlike a page, a sitemap is read whatever its type, so a cut always matters."""
+    detail = judge_page(url, response)
+    if detail.outcome != "ok" or not response.error:
+        return detail
+    return Detail.TRUNCATED if response.error.temporary else response.error
+
+
+def row(url: str, detail: Detail, response: Response, now: float) -> Sitemap:
+    if detail is Detail.HTTP_REDIRECT and (target := response.location(url)):
+        return Sitemap(url, detail.outcome, detail.label, now, [], [target])
+    is_cut = response.error is not None
+    found = read(url, response.body, is_cut) if detail.outcome == "ok" else Contents([], [])
+    if found.refusal:
+        log.warning("The sitemap %s is not read to its end: it has %s.", url, found.refusal)
+        detail = Detail.PARSER_FAILURE
+    flaws = found.flaws or int(is_cut and detail.outcome == "ok")
+    return Sitemap(url, detail.outcome, detail.label, now, *found[:2], flaws, found.refusal)

@@ -47,7 +47,7 @@ def _refuse_slips(flags: dict[str, str | None]) -> None:
     for name in ("workers", "sample"):
         if (text := flags[name]) is not None and not (text.isdecimal() and int(text)):
             raise SystemExit(f"error: --{name} is {text!r}, but must be a whole number from 1.")
-    for name in _PATHS:
+    for name in (*_PATHS, "refetch"):
         if flags[name] == "":
             raise SystemExit(f"error: --{name} is empty.")
 
@@ -68,6 +68,6 @@ def _names_scheduler(key: str) -> bool:
 def _core_flags(arguments: list[str]) -> dict[str, str | None]:
     """Parses a few flags early, as Luigi has not done so when it imports the pipeline."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for key in ("module", "workers", "sample", *_PATHS, *_SCHEDULER_KEYS):
+    for key in ("module", "workers", "sample", "refetch", *_PATHS, *_SCHEDULER_KEYS):
         parser.add_argument("--" + key.replace("_", "-"), nargs="?")
     return vars(parser.parse_known_args(arguments)[0])

@@ -20,7 +20,7 @@ def _on_start(task: Task) -> None:
 
 
 @Task.event_handler(luigi.Event.FAILURE)
-def _on_failure(task: Task, error: BaseException) -> None:
+def report_failure(task: Task, error: BaseException) -> None:
     if isinstance(error, LeftBehind):  # That is mended at exit.
         return
     is_full = isinstance(error, OSError) and error.errno in NO_ROOM
@@ -55,7 +55,7 @@ def _on_death(task: Task, message: str) -> None:
 
 
 def _is_unreported(record: logging.LogRecord) -> bool:
-    """Drops Luigi's traceback for a failure that `_on_failure` puts into words."""
+    """Drops Luigi's traceback for a failure that `report_failure` puts into words."""
     ours = isinstance(record.args, tuple) and any(isinstance(arg, Task) for arg in record.args)
     return not (ours and record.exc_info and isinstance(record.exc_info[1], EXPECTED))
 

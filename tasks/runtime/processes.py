@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from types import TracebackType
 
 from checkpoints.locks import RunLock
@@ -25,7 +26,15 @@ class RunProcesses:
 
     def __init__(self) -> None:
         self.lock = RunLock()
+        self.is_unknown_to_luigi = False
+        """Whether the run has failed outside of any task."""
         self._exit_code = mmap.mmap(-1, 1)
+        self._has_started = mmap.mmap(-1, 1)
+
+    def is_first_start(self) -> bool:
+        """True only once, though Luigi starts a task anew in a new process after each yield."""
+        is_first, self._has_started[0] = not self._has_started[0], 1
+        return is_first
 
     @property
     def exit_code(self) -> int:
@@ -66,7 +75,7 @@ def take_over_exit(arguments: list[str]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, interrupt)
     os.register_at_fork(after_in_child=_leave_signals_to_parent)
-    atexit.register(_exit_to_try_again)
+    atexit.register(_correct_exit_code)
 
 
 def _leave_signals_to_parent() -> None:
@@ -75,11 +84,13 @@ def _leave_signals_to_parent() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-def _exit_to_try_again() -> None:
-    """Exits with 75 if the failure may pass. Luigi has only one exit code for all failures."""
-    if any(processes.exit_code == TRY_AGAIN for processes in RUNS.values()):
-        sys.stdout.flush()
-        os._exit(TRY_AGAIN)
+def _correct_exit_code() -> None:
+    """Exits with 75 if the failure may pass. Luigi has one code for all failures that it knows."""
+    for processes in RUNS.values():
+        if processes.exit_code == TRY_AGAIN or processes.is_unknown_to_luigi:
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(processes.exit_code)
 
 
 def follow_parent() -> None:

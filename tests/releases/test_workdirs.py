@@ -14,7 +14,8 @@ from recrawl.cli import main
 from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
 from recrawl.graph.exchange.exports import Export
-from recrawl.runs.crawl_request import STAGES
+from recrawl.runs.crawl_request import STAGES, CrawlRequest
+from recrawl.runs.history import FetchOptions
 from recrawl.runs.kinds import last_request
 from recrawl.search import indexing
 from recrawl.storage import views
@@ -102,7 +103,8 @@ def test_the_analysis_and_the_index_are_kept_and_the_corrected_export_is_not(rel
     ],
 )
 def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
-    next(last_request("finished", setting).carry_out(new_worker(), claim=lambda *_: None))
+    request = CrawlRequest.of("finished", None, setting, FetchOptions())
+    next(request.carry_out(new_worker(), claim=lambda *_: None))
     run = release.job("finished").run
     stages = [*STAGES, *analysis.STAGES, indexing.WRITE_INDEX]
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]

@@ -67,10 +67,11 @@ class Request(NamedTuple):
     ended: float
     reply: Reply
     fault: Fault | None
+    is_probe: bool
 
     @property
     def is_page(self):
-        return not self.url.endswith("/robots.txt")
+        return not (self.url.endswith("/robots.txt") or self.is_probe)
 
 
 class ScriptedWeb:
@@ -110,28 +111,32 @@ class ScriptedWeb:
         """For that time, no request and no look-up of ours gets through."""
         self.faults.insert(0, Fault(None, start, start + seconds, reply))
 
+    def ban(self, start, seconds, reply):
+        """For that time, look-ups work, and every request gets this reply."""
+        self.faults.insert(0, Fault("*", start, start + seconds, reply))
+
     def look_up(self, host):
         self.look_up_times.append(self.elapsed)
-        if self._fault(None):
+        if (fault := self._fault(None)) and not fault.host:
             return Detail.DNS_ERROR
         number = len(self.addresses)
         found = self.addresses.setdefault(host, f"127.1.{number // 256}.{number % 256}")
         return found if isinstance(found, Detail) else [found]
 
-    def request(self, url, address, timeout):
+    def request(self, url, address, timeout, is_probe):
         host = host_of(url)
         fault = self._fault(host)
         usual = Reply(404) if url.endswith("/robots.txt") else OK
         reply = fault.reply if fault else self.pages.get(url, usual)
         reply = reply() if callable(reply) else reply
         ended = self.elapsed + min(reply.seconds, timeout)
-        self.log.append(Request(url, host, address, self.elapsed, ended, reply, fault))
+        self.log.append(Request(url, host, address, self.elapsed, ended, reply, fault, is_probe))
         return self.log[-1]
 
     def _fault(self, host):
         now = self.elapsed
         return next(
-            (f for f in self.faults if f.host in (None, host) and f.start <= now < f.end), None
+            (f for f in self.faults if f.host in (None, "*", host) and f.start <= now < f.end), None
         )
 
     def requested(self):

@@ -91,6 +91,10 @@ class Request:
     def host(self):
         return urlsplit(self.url).hostname
 
+    @property
+    def is_probe(self):
+        return "Cache-Control" in self.headers
+
     def send(self, data):
         self.ended = time.time()
         self.connection.sendall(data)
@@ -114,6 +118,8 @@ class Web:
         self.is_away = lambda host: False
         """A host that is away hangs up on each request, and logs it in `missed`."""
         self.missed = []
+        self.stand_in = lambda request: None
+        """If this gives a reply, that answers in the place of the page, as a ban or a portal."""
         self._servers = []
         self.port = 0
         self.listen(address)
@@ -136,8 +142,9 @@ class Web:
         tls.context = self.certificates.get(name) or _good_context(name or "127.0.0.1")
 
     def requested(self):
-        """The URLs of pages, in order."""
-        return [request.url for request in self.log if not request.url.endswith("/robots.txt")]
+        """The URLs of pages, in order, without the requests that only look for a ban."""
+        pages = (request for request in self.log if not request.url.endswith("/robots.txt"))
+        return [request.url for request in pages if not request.is_probe]
 
     def gaps(self):
         """By host, the seconds from each answer to the next request. An overlap is negative."""
@@ -180,7 +187,7 @@ class _Handler(socketserver.BaseRequestHandler):
                         break
                     web.log.append(request)
                     time.sleep(web.answer_time)
-                    web.pages.get(url, Reply(status=404))(request)
+                    (web.stand_in(request) or web.pages.get(url, Reply(status=404)))(request)
                     if not request.keep_alive:
                         break
 

@@ -29,7 +29,7 @@ from recrawl.crawl.policy.host import Visit
 from recrawl.crawl.state import sealing
 from recrawl.crawl.state.counters import Counters
 from recrawl.crawl.state.queue import HostPlan, LaneQueue, short_hash
-from recrawl.crawl.state.rounds import LaneFiles, Round
+from recrawl.crawl.state.rounds import LaneFiles, Round, lane_name
 from recrawl.crawl.transport import client
 from recrawl.crawl.transport.curl import Result
 from recrawl.errors import TryAgain
@@ -113,24 +113,24 @@ class Simulation:
         first_row = len(self.rows)
         with ExitStack() as stack:
             lane = _Lane(self, LaneQueue(files, settings, stack), planned, number, settings)
-            stack.callback(lambda: _report(files, lane.crawler.outages, self.rows[first_row:]))
+            stack.callback(lambda: _report(files, lane.crawler, self.rows[first_row:]))
             lane.run(stop_at)
 
 
-def _report(files, outages, rows):
+def _report(files, crawler, rows):
     """Leaves what the planner reads of a lane: journals, counters, and whether it was lost."""
     for table, kind in TABLES.items():
         if own := [row for row in rows if type(row) is kind]:
-            part = f"{files.folder.name}-{files.dealt.name}"
+            part = lane_name(int(files.folder.name), 0)
             with closing(Journal(sealing.journal_path(files.folder, table, part))) as journal:
                 for row in own:
                     journal.append(row)
     unused = {"followed": 0, "retrying": 0, "rate": 0, "synced_at": 0, "hosts": [], "addresses": []}
     counters = Counters(
-        outcomes={}, down_since=outages.down_since, lacks_witness=outages.lacks_witness, **unused
+        outcomes={}, down_since=crawler.down_since, lacks_witness=crawler.lacks_witness, **unused
     )
     files.counters.write_bytes(msgspec.json.encode(counters))
-    if outages.down_since:
+    if crawler.down_since:
         files.give_up()
     else:
         files.taken.unlink()
@@ -163,6 +163,7 @@ class _Lane:
                 web.now = max([web.now, *(web.epoch + request.ended for request in web.log)])
                 return
             if is_over and not client.active:
+                crawler.end_round(web.now)
                 return
             for _ in range(0 if is_over else client.room):
                 if not (visit := crawler.next_visit(web.now, client.may_open)):
@@ -175,21 +176,22 @@ class _Lane:
     def _work(self, until):
         crawler, web = self.crawler, self._web
         # A real lane wakes ten times a second. That matters only while probes may fall due.
-        if crawler.outages.down_since:
+        if crawler.down_since:
             longest = 4
         else:
-            longest = 0.25 if any(host.held for host in crawler.frontier.working) else 60
+            is_holding = any(host.held or host.refusing for host in crawler.frontier.working)
+            longest = 0.25 if is_holding or crawler._bans.is_holding else 60
         for visit, response in self._client.wait(min(until - web.now, longest)):
             if response is None:
                 crawler.put_back(visit, web.now)
             else:
                 crawler.finish(visit, response, web.now)
         crawler.tick(web.now)
-        if (since := crawler.outages.down_since) and since - web.epoch not in self._sim.pauses:
+        if (since := crawler.down_since) and since - web.epoch not in self._sim.pauses:
             self._sim.pauses.append(since - web.epoch)
 
     def _should_end(self):
-        outages, patience, now = self.crawler.outages, self._settings.outage_patience, self._web.now
+        outages, patience, now = self.crawler, self._settings.outage_patience, self._web.now
         age = now - self._planned.planned_at
         assert age < 7 * DAY, "The round does not end"
         if outages.down_since:
@@ -215,7 +217,8 @@ class _Transfers:
         return len(self._active)
 
     def start(self, request, visit):
-        logged = self._web.request(request.url, request.address, self._timeout)
+        is_probe = bool(visit.job.probe or visit.job.is_repeat)
+        logged = self._web.request(request.url, request.address, self._timeout, is_probe)
         self._active.append((self._web.epoch + logged.ended, visit, logged.reply))
 
     def wait(self, seconds):

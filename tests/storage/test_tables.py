@@ -9,7 +9,7 @@ from tests.simulated.server import page
 A, B = "http://a.example/", "http://b.example/"
 
 
-@pytest.mark.parametrize("name", ["0-older", "z-older"])
+@pytest.mark.parametrize("name", ["0.00000000", "f.00000000"])
 def test_a_part_that_lacks_columns_gets_their_defaults(job, web, tmp_path, name):
     web.pages[A] = page(head="<title>New</title>")
     [part] = job.build([A]).workdir.parts("pages")

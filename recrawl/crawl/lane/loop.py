@@ -77,11 +77,11 @@ class _Lane:
         self._files = files
         self._settings = settings = run.settings.crawl
         self._hooks = hooks
-        # The time of day for the records, but proof against a step of the system's clock.
-        self._epoch = time.time() - time.monotonic()
+        if not (planned := Round.latest(workdir)):
+            raise TryAgain(f"{Round.file(workdir)} is damaged. The same command resumes.")
+        # The time of day for the records, but proof against a step of the clock since the plan.
+        self._epoch = max(time.time(), planned.planned_at) - time.monotonic()
         self._started = self._check_at = now = self._now()
-        planned = Round.latest(workdir)
-        assert planned is not None
         self._planned = planned
         self._is_shared = run.record.shared
         self._exclusions = exclusions.version(settings.exclude)
@@ -90,8 +90,7 @@ class _Lane:
         files.scratch.mkdir()
         # For sealing and for large pages. One at a time, as each takes much memory.
         background = stack.enter_context(ThreadPoolExecutor(max_workers=1))
-        name = f"{planned.number:05}-{lane:03}"
-        recorder = Recorder(run, name, files, background, now)
+        recorder = Recorder(run, rounds.lane_name(planned.number, lane), files, background, now)
         self._recorder = stack.enter_context(closing(recorder))
         self._scorer = scorer_of(run)
         reads_text = settings.store_text or self._scorer is not None
@@ -119,8 +118,9 @@ class _Lane:
             self._work(crawler.next_time(client.may_open) if client.room else math.inf)
         while (client.active or self._parser.pending) and not is_stopped():
             self._work(math.inf)
+        crawler.end_round(self._now())
         self._progress.report(self._now(), is_last=True)
-        return crawler.outages.down_since is None
+        return crawler.down_since is None
 
     def _record_with_text(self, row: Row) -> None:
         if isinstance(row, Page) and row.content:
@@ -137,7 +137,7 @@ class _Lane:
                 self._crawler.put_back(visit, now)
             else:
                 if self._settings.warc and response.status:
-                    self._recorder.archive.add(visit.job.url, response, now)
+                    self._recorder.archive.add(visit.job.spelt_url, response, now)
                 self._crawler.finish(visit, response, now)
             self._keep_up(now)
         now = self._now()
@@ -154,7 +154,7 @@ class _Lane:
             self._is_over = self._is_over or self._should_end(now)
 
     def _should_end(self, now: float) -> bool:
-        settings, outages = self._settings, self._crawler.outages
+        settings, down_since = self._settings, self._crawler.down_since
         if rounds.has_lost_lane(self._files.folder):
             return True
         holders = self._planned.holders
@@ -164,17 +164,17 @@ class _Lane:
             return True
         if exclusions.version(settings.exclude) != self._exclusions:
             return True
-        if outages.down_since is not None:
+        if down_since is not None:
             if self._planned.lanes > 1:  # The others may have witnesses that still answer.
-                return now - outages.down_since >= min(settings.outage_patience, _DOUBT)
-            if now - outages.down_since < settings.outage_patience:
+                return now - down_since >= min(settings.outage_patience, _DOUBT)
+            if now - down_since < settings.outage_patience:
                 return False
             raise TryAgain(
-                f"No host has answered for {terminal.duration(now - outages.down_since)}, so the "
+                f"No host has answered as before for {terminal.duration(now - down_since)}, so the "
                 "fault seems to be ours. Nothing is lost: the same command resumes. If the hosts "
-                "really are gone, add --crawl-accept-failures true."
+                "really are gone or closed to you, add --crawl-accept-failures true."
             )
-        if outages.lacks_witness and now - self._started > settings.outage_patience:
+        if self._crawler.lacks_witness and now - self._started > settings.outage_patience:
             return True
         # A round settles something however short it is, or the crawl might never end.
         return now - self._started >= self._planned.seconds and bool(self._recorder.outcomes)

@@ -60,8 +60,8 @@ class ProgressReporter:
             synced_at=self._recorder.synced_at,
             hosts=self._hosts,
             addresses=self._addresses,
-            down_since=self._crawler.outages.down_since,
-            lacks_witness=self._crawler.outages.lacks_witness,
+            down_since=self._crawler.down_since,
+            lacks_witness=self._crawler.lacks_witness,
         )
         draft = self._files.counters.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(counters))

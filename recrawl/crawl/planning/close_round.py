@@ -37,7 +37,7 @@ def close(run: Run, last: Round | None) -> RoundEnd:
         time.sleep(_UNTIL_NOTICED)
     for marker in folder.glob("parsing-*"):
         if canonical(url := rounds.interrupted_url(marker)) == url:
-            _note_suspect(folder, url)
+            _note_suspect(folder, url, last.number)
         marker.unlink()
     sealing.recover(run)
     if last.run != run.record.id:
@@ -51,7 +51,7 @@ def close(run: Run, last: Round | None) -> RoundEnd:
     )
 
 
-def _note_suspect(folder: Path, url: str) -> None:
+def _note_suspect(folder: Path, url: str, number: int) -> None:
     path = sealing.journal_path(folder, "setbacks", f"suspect-{time.time_ns()}")
     with closing(Journal(path)) as journal:
         journal.append(
@@ -65,5 +65,6 @@ def _note_suspect(folder: Path, url: str) -> None:
                 attempts=0,
                 failed_at=time.time(),
                 host_free_at=0.0,
+                round_number=number,
             )
         )

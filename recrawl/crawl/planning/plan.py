@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from checkpoints.publish import sync
+from recrawl.crawl.jobs import Served
 from recrawl.crawl.planning import close_round, priorities, recent, reopening
 from recrawl.crawl.planning.checks import steps as checks
 from recrawl.crawl.planning.discovery import rules, steps
@@ -98,7 +99,15 @@ def _outputs(run: Run) -> list[Path]:
 
 
 CRAWL = Stage(
-    name="crawl", task="Crawl", logic=1, make=plan_round, inputs=_inputs, outputs=_outputs
+    name="crawl",
+    task="Crawl",
+    logic=1,
+    make=plan_round,
+    inputs=_inputs,
+    outputs=_outputs,
+    optional_outputs=lambda run: [
+        part for table in ("depths", "reach", "due_checks") for part in run.workdir.parts(table)
+    ],
 )
 """Unlike other stages it takes many calls, with the lanes run in between. It is done once a plan
 finds nothing left for the run to fetch."""
@@ -124,9 +133,11 @@ def _take_stock(db: Connection, run: Run, last: Round | None, scratch: Path, now
     tables.write_part(db, run.workdir, "skipped", _PART, "FROM skipped")
     tables.write_part(db, run.workdir, "sample", _PART, "FROM sampled")
     [(pending,)] = db.execute("SELECT count(*) FROM unsettled").fetchall()
+    number = max(last.number if last else 0, rounds.last_stored(run.workdir)) + 1
     return Round(
-        number=last.number + 1 if last else 1,
+        number=number,
         run=run.record.id,
+        first_of_run=last.first_of_run if last and last.run == run.record.id else number,
         planned_at=now,
         settled=dict(db.execute(_SETTLED).fetchall()),
         pending=pending,
@@ -148,13 +159,17 @@ def _find_pending(db: Connection, run: Run, variables: dict[str, Any], scratch: 
     )
     if discovers := rules.discovers(settings):
         steps.prepare(db, run)
-    if db.execute("FROM pending LIMIT 1").fetchall():
+    is_pending = db.execute("FROM pending LIMIT 1").fetchall()
+    may_end = not is_pending or run.record.partial
+    if may_end and (
+        reopening.set_aside(run) or reopening.void_superseded(db, run.workdir, scratch)
+    ):
+        return True
+    if is_pending:
         return recent.carry_over(db, run, scratch)
     # These are the last things that can make a URL pending.
-    if (
-        reopening.set_aside(run)
-        or reopening.reopen_cookie_loops(db, run.workdir, scratch)
-        or reopening.reopen_wanted_checks(db, run.workdir, scratch)
+    if reopening.reopen_cookie_loops(db, run.workdir, scratch) or reopening.reopen_wanted_checks(
+        db, run.workdir, scratch
     ):
         return True
     may_grow = discovers and not db.execute("FROM unsettled LIMIT 1").fetchall()
@@ -202,11 +217,14 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
         longest_delay=settings.max_crawl_delay,
         max_retry_after=settings.max_retry_after,
         now=planned.planned_at,
-        run_started=run.record.started.timestamp(),
+        first_of_run=planned.first_of_run,
+        last_round=rounds.last_stored(run.workdir),
         robots_lifetime=robots.LIFETIME,
         long_queue=LONG_QUEUE,
         long_queue_rest=LONG_QUEUE_REST,
     )
+    for script in ("witnesses.sql", "round_files.sql"):
+        database.run_script(db, __package__, script)
     shares = db.execute("SELECT sum(urls) FROM queues GROUP BY lane ORDER BY lane").fetchall()
     planned.shares = [urls for (urls,) in shares]
     dealt = sum(planned.shares)
@@ -219,6 +237,10 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
     planned.largest = [Load(*row) for row in largest]
     witnesses = db.execute("SELECT origin, lane FROM witnesses").fetchall()
     planned.witnesses = [[o for o, n in witnesses if n == lane] for lane in range(planned.lanes)]
+    pages = db.execute("FROM witness_pages").fetchall()
+    planned.witness_pages = [
+        [Served(*page) for n, *page in pages if n == lane] for lane in range(planned.lanes)
+    ]
 
     folder = rounds.directory(run.workdir, planned.number)
     shutil.rmtree(folder, ignore_errors=True)

@@ -2,40 +2,65 @@
 --
 -- `jobs` joins each pending URL to what earlier rounds learnt of it: the attempts used, and whether
 -- it, its origin or its host is parked. Parked URLs are left out, unless no others remain, which
--- makes the round the last call. `queues` then gives each domain to a lane. The views named `*_file`
--- become the round's files, which state/rounds.py describes.
+-- makes the round the last call. `queues` then gives each domain to a lane.
 --
--- Variables: lanes, delay, longest_delay, max_retry_after, now, run_started,
+-- Variables: lanes, delay, longest_delay, max_retry_after, now, first_of_run, last_round,
 -- robots_lifetime, long_queue, long_queue_rest.
 
+-- A stored time that lies ahead was taken before the clock was set back. It counts as just now if it
+-- is from the last round, and otherwise as long ago.
+CREATE TEMP MACRO in_the_past(round_number, seconds) AS CASE
+    WHEN seconds <= getvariable('now') THEN seconds
+    WHEN round_number = getvariable('last_round') THEN getvariable('now')
+    ELSE 0
+END;
+
+CREATE TEMP VIEW setbacks AS
+SELECT
+    * REPLACE (
+        in_the_past(round_number, failed_at) AS failed_at,
+        in_the_past(round_number, failed_at)
+            + least(host_free_at - failed_at, getvariable('max_retry_after')) AS host_free_at
+    ),
+    stored.moment(round_number, failed_at) AS moment,
+    failed_at AS stored_at
+FROM stored.setbacks AS stored_setbacks;
+
 CREATE TEMP TABLE readings AS
+SELECT *, stored.moment(round_number, fetched_at) AS moment
 FROM stored.robots
-QUALIFY row_number() OVER (PARTITION BY origin ORDER BY fetched_at DESC) = 1;
+QUALIFY row_number() OVER (PARTITION BY origin ORDER BY moment DESC) = 1;
 
 CREATE TEMP TABLE robots_retries AS
 SELECT
     web.host_of(robots_for) AS host,
     robots_for AS origin,
-    arg_max(attempts, failed_at) AS attempts,
+    arg_max(attempts, setbacks.moment) AS attempts,
     max(failed_at) FILTER (parks IS NOT NULL) AS parked_at,
     max(failed_at) AS failed_at
-FROM stored.setbacks
-ANTI JOIN readings ON readings.origin = robots_for AND readings.fetched_at >= failed_at
+FROM setbacks
+ANTI JOIN readings ON readings.origin = robots_for AND readings.moment >= setbacks.moment
 WHERE robots_for IS NOT NULL
 GROUP BY robots_for;
 
 -- A host is parked until any page of it is settled.
 CREATE TEMP TABLE troubled_hosts AS
 WITH parkings AS MATERIALIZED (
-    SELECT host, max(failed_at) AS at FROM stored.setbacks WHERE parks = 'host' GROUP BY host
+    SELECT host, max(moment) AS moment, max(failed_at) AS at
+    FROM setbacks
+    WHERE parks = 'host'
+    GROUP BY host
 )
 SELECT
     host,
-    if(coalesce(last_page, 0) < parkings.at, parkings.at, NULL) AS parked_at,
+    if(coalesce(last_page, 0) < parkings.moment, parkings.at, NULL) AS parked_at,
     coalesce(has_answered, false) AS has_answered
 FROM parkings
 LEFT JOIN (
-    SELECT host, max(fetched_at) AS last_page, bool_or(status < 500) AS has_answered
+    SELECT
+        host,
+        max(stored.moment(round_number, fetched_at)) AS last_page,
+        bool_or(status < 500) AS has_answered
     FROM stored.pages SEMI JOIN parkings USING (host)
     GROUP BY host
 ) USING (host);
@@ -59,6 +84,7 @@ SELECT
             || if(was_node AND NOT needs_answer, 'n', ''),
         'p' || urgency,
         'k' || pending.check_kind,
+        'w' || not_before,
         if(is_loop OR is_sitemap OR needs_answer, NULL, conditions)
     ) AS line,
     if(is_parked, 'infinity'::DOUBLE, greatest(origins.parked_at, troubled_hosts.parked_at))
@@ -71,11 +97,24 @@ LEFT JOIN (
         max(failed_at) AS failed_at,
         bool_or(parks = 'page') AS is_parked,
         bool_or(detail = 'parser_failure') AS is_suspect
-    FROM stored.setbacks
-    ANTI JOIN stored.reopened ON reopened.url = setbacks.url AND failed_at <= reopened.fetched_at
+    FROM setbacks
+    ANTI JOIN stored.reopened ON reopened.url = setbacks.url
+        AND setbacks.round_number <= reopened.round_number
+        AND (reopened.round_number > 0 OR stored_at <= reopened.fetched_at)
     WHERE robots_for IS NULL
     GROUP BY url
 ) AS tried USING (url)
+LEFT JOIN (
+    SELECT
+        redirect_url AS url,
+        max(
+            in_the_past(round_number, fetched_at) + least(retry_after, getvariable('max_retry_after'))
+        ) AS not_before
+    FROM stored.pages
+    WHERE retry_after IS NOT NULL
+    GROUP BY redirect_url
+    HAVING not_before > getvariable('now')
+) USING (url)
 LEFT JOIN (SELECT DISTINCT url, true AS is_loop FROM stored.reopened WHERE reason = 'cookie_loop')
     USING (url)
 LEFT JOIN priorities USING (url)
@@ -149,85 +188,3 @@ LEFT JOIN (
     GROUP BY host
 ) USING (host)
 ORDER BY seconds DESC, urls DESC, host;
-
-CREATE TEMP VIEW answers AS
-SELECT origin, host, domain, fetched_at FROM readings WHERE status IS NOT NULL
-UNION ALL
-SELECT robots_for, host, domain, failed_at
-FROM stored.setbacks
-WHERE status IS NOT NULL AND url = robots_for || '/robots.txt';
-
--- A witness for each of the domains that answered last. It goes to the lane that has its domain.
-CREATE TEMP VIEW witnesses AS
-SELECT
-    origin,
-    coalesce(lane, (row_number() OVER (PARTITION BY lane ORDER BY domain) - 1) % lanes) AS lane
-FROM (
-    SELECT domain, arg_max(origin, fetched_at) AS origin
-    FROM answers ANTI JOIN excluded_among('answers') USING (host)
-    GROUP BY domain
-    ORDER BY max(fetched_at) DESC
-    LIMIT 12 * getvariable('lanes')
-)
-LEFT JOIN (SELECT DISTINCT domain, lane FROM queues) USING (domain)
-CROSS JOIN (SELECT max(lane) + 1 AS lanes FROM queues);
-
--- By priority, and else at random, so that a broken part of a site does not look like a broken
--- host. Retries come last and in reverse, so that a page that downs its server follows its victims.
-CREATE TEMP VIEW queue_file AS
-SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, urgency DESC NULLS LAST, hash;
-
-CREATE TEMP VIEW known_file AS
-SELECT printf('%012x', hash)
-FROM (
-    SELECT short_hash(url) AS hash FROM unsettled
-    UNION ALL SELECT short_hash(url) FROM stored.skipped
-    UNION ALL SELECT short_hash(url) FROM stored.pages
-    UNION ALL SELECT short_hash(url) FROM stored.previous  -- Only a plan can ask if it changed.
-    ORDER BY hash
-);
-
-CREATE TEMP VIEW hosts_file AS
-WITH
-    fresh AS (
-        SELECT
-            host,
-            list({
-                origin: origin, fetched_at: if(is_whole, fetched_at, 0), failure: failure,
-                allow: allow, disallow: disallow, crawl_delay: crawl_delay, sitemaps: sitemaps
-            }) AS robots
-        FROM readings
-        -- An expired robots.txt still tells the Crawl-delay to keep before asking again.
-        WHERE fetched_at > getvariable('now') - 2 * getvariable('robots_lifetime')
-            -- After a failure a new run asks again, as its settings or its luck may differ.
-            AND (failure IS NULL OR fetched_at > getvariable('run_started'))
-        GROUP BY host
-    ),
-    retries AS (
-        SELECT host, list({origin: origin, attempts: attempts, failed_at: failed_at}) AS retries
-        FROM robots_retries
-        GROUP BY host
-    ),
-    waits AS (
-        SELECT host, max(least(host_free_at, failed_at + getvariable('max_retry_after'))) AS free_at
-        FROM stored.setbacks
-        WHERE host_free_at > getvariable('now')
-        GROUP BY host
-    )
-SELECT
-    host || ' ' || json_object(
-        'lane', lane,
-        'urls', coalesce(urls, 0),
-        'offset', coalesce("offset", 0),
-        'priority', priority,
-        'free_at', coalesce(free_at, 0),
-        'has_answered', coalesce(has_answered, false),
-        'robots', coalesce(robots, []),
-        'robots_retries', coalesce(retries, [])
-    ) AS line
-FROM queues
-FULL JOIN fresh USING (host)
-FULL JOIN retries USING (host)
-FULL JOIN waits USING (host)
-LEFT JOIN troubled_hosts USING (host)
-ORDER BY host;

@@ -22,6 +22,7 @@ def carry_over(db: database.Connection, run: Run, scratch: Path) -> bool:
         __package__,
         "recent.sql",
         since=manifest.runs[-1].started.timestamp() - max_age,
+        until=time.time(),  # A page from the future has no known age.
         refusals=[detail.label for detail in reopening.REFUSED],
     )
     [(urls,)] = db.execute("SELECT count(*) FROM recent").fetchall()

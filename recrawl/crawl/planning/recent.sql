@@ -1,4 +1,4 @@
--- Rows for the pending URLs whose previous result is recent. Variables: since, refusals.
+-- Rows for the pending URLs whose previous result is recent. Variables: since, until, refusals.
 -- Like any row that reuses another, they leave the links and the content there.
 
 CREATE OR REPLACE TEMP TABLE recent AS
@@ -13,12 +13,17 @@ SELECT previous.* REPLACE (
     []::VARCHAR[] AS links,
     '' AS link_marks,
     NULL AS content,
-    NULL AS check_kind
+    NULL AS check_kind,
+    NULL AS retry_after,
+    NULL AS warc_file,
+    NULL AS warc_offset,
+    NULL AS warc_length,
+    0 AS round_number
 )
 FROM stored.previous
 JOIN pending USING (url)
 ANTI JOIN stored.reopened USING (url)
-WHERE fetched_at >= getvariable('since')
+WHERE fetched_at BETWEEN getvariable('since') AND getvariable('until')
     AND is_complete
     AND reused IS DISTINCT FROM 'stale'
     AND detail NOT IN getvariable('refusals')

@@ -16,10 +16,11 @@ from typing import Any
 from checkpoints.checksums import is_intact
 from recrawl import terminal
 from recrawl.crawl.policy import cookie_loops
+from recrawl.crawl.state import rounds
 from recrawl.settings import DECLARED
 from recrawl.storage import database, tables, views
 from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.workdir import SEALED_TABLES, Workdir
 from recrawl.web.outcomes import Detail
 
 log = logging.getLogger(__name__)
@@ -31,13 +32,17 @@ _LIFTED_BY = {
 }
 REFUSED = set().union(*_LIFTED_BY.values())
 """The results that came from our own settings rather than from a server."""
-_SEALED_TABLES = ("pages", "robots", "setbacks", "reopened", "sitemaps")
 
 
-def lifted_refusals(changes: Mapping[str, tuple[Any, Any]]) -> set[Detail]:
-    """The details that may not hold any more, given each changed setting's old and new value."""
+def lifted_refusals(
+    changes: Mapping[str, tuple[Any, Any]], edited: Collection[str] = ()
+) -> set[Detail]:
+    """The details that may not hold any more.
+
+    `changes` has settings' old and new values, and `edited` the settings whose files have changed.
+    """
     loosened = (key for key, (old, new) in changes.items() if DECLARED[key].is_loosened(old, new))
-    return {detail for key in loosened for detail in _LIFTED_BY[key]}
+    return {detail for key in (*loosened, *edited) for detail in _LIFTED_BY[key]}
 
 
 def reopen_details(run: Run, details: Collection[Detail]) -> None:
@@ -49,13 +54,13 @@ def reopen_details(run: Run, details: Collection[Detail]) -> None:
             f"SELECT url, fetched_at, detail AS reason FROM {view} WHERE detail IN ({labels})"
             for view in ("stored.current", "stored.latest_sitemaps")
         )
-        if urls := _void(db, run.workdir, query, scratch):
+        if urls := void(db, run.workdir, query, scratch):
             log.info("Asking again for %s", terminal.counted(urls, "URL"))
 
 
 def reopen_cookie_loops(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
     database.run_script(db, __package__, "cookie_loops.sql", max_steps=cookie_loops.MAX_STEPS)
-    return _void(db, workdir, "FROM unplayed_loops", scratch)
+    return void(db, workdir, "FROM unplayed_loops", scratch)
 
 
 def reopen_wanted_checks(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
@@ -64,11 +69,11 @@ def reopen_wanted_checks(db: database.Connection, workdir: Workdir, scratch: Pat
         SELECT url, fetched_at, 'wanted' AS reason FROM stored.latest SEMI JOIN targets USING (url)
         WHERE check_kind IS NOT NULL
     """
-    return _void(db, workdir, query, scratch)
+    return void(db, workdir, query, scratch)
 
 
 def damaged_parts(workdir: Workdir) -> list[Path]:
-    parts = [part for table in _SEALED_TABLES for part in workdir.parts(table)]
+    parts = [part for table in SEALED_TABLES for part in workdir.parts(table)]
     with ThreadPoolExecutor(4) as pool:
         return [part for part, ok in zip(parts, pool.map(is_intact, parts), strict=True) if not ok]
 
@@ -79,26 +84,26 @@ def set_aside(run: Run) -> bool:
     for part in damaged:
         log.warning("%s is damaged. It is set aside, and what it held is fetched again.", part)
         part.rename(part.with_suffix(".damaged"))
-    if any(part.parent.name == "reopened" for part in damaged):
-        void_superseded(run)
     return bool(damaged)
 
 
-def void_superseded(run: Run) -> None:
-    """Makes up for a lost part of `reopened`, by voiding all but the latest row of each URL."""
-    with run.workdir.scratch("reopen") as scratch, views.connect(run, scratch) as db:
-        query = """
-            SELECT url, fetched_at, detail AS reason FROM stored.latest
-            QUALIFY fetched_at < max(fetched_at) OVER (PARTITION BY url)
-        """
-        _void(db, run.workdir, query, scratch)
+def void_superseded(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
+    """Leaves each URL one row, though a part of `reopened` was lost or two copies have met."""
+    query = """
+        SELECT url, fetched_at, 'superseded' AS reason FROM stored.latest
+        WHERE hash(url) IN (SELECT hash(url) FROM stored.latest GROUP BY ALL HAVING count(*) > 1)
+        QUALIFY row_number() OVER (PARTITION BY url ORDER BY round_number DESC, fetched_at DESC) > 1
+    """
+    return void(db, workdir, query, scratch)
 
 
-def _void(db: database.Connection, workdir: Workdir, query: str, scratch: Path) -> int:
+def void(db: database.Connection, workdir: Workdir, query: str, scratch: Path) -> int:
+    """Reopens the rows for which a query gives `url`, `fetched_at` and `reason`."""
     db.execute(
         f"CREATE OR REPLACE TEMP TABLE voided AS FROM ({query}) SELECT url, fetched_at, reason"
     )
     [(rows,)] = db.execute("SELECT count(*) FROM voided").fetchall()
     if rows:
-        tables.write_sealed(db, workdir, "reopened", str(time.time_ns()), "FROM voided", scratch)
+        numbered = f"SELECT *, {rounds.last_stored(workdir)} AS round_number FROM voided"
+        tables.write_sealed(db, workdir, "reopened", str(time.time_ns()), numbered, scratch)
     return int(rows)

@@ -26,7 +26,7 @@ def next_step(job: Job, response: Response) -> Job | None:
     if domain_of(host_of(target)) != domain_of(host_of(job.url)):  # It may be another lane's.
         return None
     onward = Replay(replay.url, replay.first or response, (*response.cookies,), replay.steps + 1)
-    return replace(job, due=0.0, url=target, replay=onward)
+    return replace(job, due=0.0, url=target, replay=onward, spellings=())
 
 
 def result(job: Job, response: Response | None) -> tuple[Job, Response]:
@@ -38,4 +38,4 @@ def result(job: Job, response: Response | None) -> tuple[Job, Response]:
         response = replay.first
     elif job.url != replay.url and response.succeeded:  # A cut body of another page.
         response = replay.first or response
-    return replace(job, url=replay.url, replay=Replay(replay.url)), response
+    return replace(job, url=replay.url, replay=Replay(replay.url), spellings=()), response

@@ -108,6 +108,14 @@ class Frontier:
         self._lent.remove(host)
         self.reschedule(host, now)
 
+    def is_lent(self, host: Host) -> bool:
+        return host in self._lent
+
+    @property
+    def next_request(self) -> float:
+        """When a request may next be under way: 0 if one is, and infinite if none will be."""
+        return 0.0 if self._lent else self.next_time(may_open=True)
+
     def add(self, name: str, job: Job, now: float) -> None:
         host = self.host(name)
         host.add(job)
@@ -120,13 +128,15 @@ class Frontier:
         if (due := host.due()) is not None:
             ticket = self._tickets[host] = next(self._next_ticket)
             heappush(self._waiting, (due, ticket, host))
-        elif not (host.awaits_robots or host.held) and host.name in self._working:
+        elif not (host.awaits_robots or host.held or host.refusing) and host.name in self._working:
             self._rest(host, now)
 
     def next_time(self, may_open: bool) -> float:
         """When `borrow` is next worth calling."""
         if self._ready or (may_open and self._can_open):
             return 0.0
+        while self._waiting and self._tickets.get(self._waiting[0][2]) != self._waiting[0][1]:
+            heappop(self._waiting)
         return self._waiting[0][0] if self._waiting else math.inf
 
     def host(self, name: str) -> Host:
@@ -165,8 +175,8 @@ class Frontier:
 
     def _open(self, name: str) -> Host:
         plan = self._source.host_plan(name)
-        host = Host(name, self._settings.delay, self._quiet_since, plan.free_at)
-        host.has_answered = plan.has_answered
+        host = Host(name, max(self._settings.delay, plan.delay), self._quiet_since, plan.free_at)
+        host.has_answered, host.served = plan.has_answered, plan.served
         for retry in plan.robots_retries:
             due = retry_time(retry.failed_at, retry.attempts, self._settings)
             host.robots_attempts[retry.origin] = retry.attempts, due

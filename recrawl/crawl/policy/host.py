@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from recrawl.crawl.jobs import NO_PRIORITY, Fallback, Job
+from recrawl.crawl.jobs import NO_PRIORITY, Fallback, Job, Served
 from recrawl.crawl.state.queue import StoredRules
 from recrawl.web.outcomes import Detail
 from recrawl.web.robots import LIFETIME, Matcher
@@ -35,6 +35,20 @@ class OriginRules(NamedTuple):
         return now < self.fetched_at + LIFETIME
 
 
+@dataclass(slots=True)
+class Refusals:
+    """A host's refusals in a row, of which it is not yet known whether they are a ban."""
+
+    held: list[tuple[Job, Callable[[], None]]] = field(default_factory=list)
+    """Each job, with the function that makes its refusal count."""
+    is_probing: bool = False
+    """The host is asked for no page until a probe has been served."""
+    probe: Job | None = None
+    """The probe, unless it is under way."""
+    failed_probes: int = 0
+    is_ban: bool = False
+
+
 @dataclass(slots=True, eq=False)
 class Host:
     name: str
@@ -62,13 +76,21 @@ class Host:
 
     streak: int = 0
     """Pages in a row whose first attempt failed."""
-    refusals: int = 0
+    rate_limits: int = 0
     """Answers of 429 in a row."""
     has_answered: bool = False
     fallbacks: tuple[Fallback, ...] = ()
 
+    served: Served | None = None
+    served_at: float = 0.0
+    refusing: Refusals | None = None
+    needless_probes: int = 0
+
     addresses: list[str] = field(default_factory=list)
+    """Those that are left to try, with the one in use first."""
     looked_up_at: float = 0.0
+    address_error: Detail | None = None
+    """The most telling failure of the addresses that have been tried."""
     has_turn: bool = False
     """It has booked a turn at its address, which comes at `free_at`."""
 
@@ -101,12 +123,18 @@ class Host:
         return self.is_failing and not (self.page_jobs or self.held)
 
     def add(self, job: Job) -> None:
-        heappush(self.robots_jobs if job.robots_for else self.page_jobs, job)
+        if job.probe and self.refusing:
+            self.refusing.probe = job
+        else:
+            heappush(self.robots_jobs if job.robots_for else self.page_jobs, job)
 
     def due(self) -> float | None:
         """When it can next do something, or None if it has nothing to do for now."""
         due = self.robots_jobs[0].due if self.robots_jobs else None
-        if not self.awaits_robots:
+        if self.refusing and self.refusing.is_probing:
+            if self.refusing.probe:
+                return self.ready_at
+        elif not self.awaits_robots:
             if self._may_read:
                 return self.ready_at
             if self.page_jobs and (due is None or self.page_jobs[0].due < due):
@@ -117,6 +145,9 @@ class Host:
         """The next job that is due, if there is one at hand."""
         if self.robots_jobs and self.robots_jobs[0].due <= now:
             return heappop(self.robots_jobs)
+        if self.refusing and self.refusing.is_probing:
+            probe, self.refusing.probe = self.refusing.probe, None
+            return probe
         if self.awaits_robots:
             return None
         if self.page_jobs and self.page_jobs[0].due <= now:

@@ -16,7 +16,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from recrawl import terminal
-from recrawl.crawl.jobs import Job
+from recrawl.crawl.jobs import Job, Probe
 from recrawl.crawl.policy.host import Host, Visit
 from recrawl.web.addresses import literal_address
 from recrawl.web.outcomes import Detail
@@ -87,7 +87,7 @@ class Outages:
         self._transfer_proof = max(self._transfer_proof, started)
         if host.looked_up_at > self._look_up_proof and not literal_address(host.name):
             self._look_up_proof = host.looked_up_at
-        if job.is_probe:
+        if job.probe is Probe.CONNECTION:
             self._end_probes(now)
             if self.down_since is not None:
                 log.info("Online again after %s", terminal.duration(now - self.down_since))
@@ -127,8 +127,9 @@ class Outages:
         if since is not None and now >= max(since, self._probes_ended_at) + self._probe_wait:
             self._send_probes(now, to_all=self.down_since is not None)
 
-    def awaits_probe(self, name: str) -> bool:
-        return any(host_of(job.url) == name for job in self.probes)
+    def excuse(self, now: float) -> None:
+        """Every request that began before now met an outage of another kind."""
+        self._up_since = now
 
     def prepare_probe(self, host: Host) -> None:
         """Restores the delay of a forgotten host, and makes the probe test DNS as well."""
@@ -167,7 +168,9 @@ class Outages:
             return
         if not to_all:
             origins = [origins[self._probes_made % len(origins)]]
-        self.probes = [Job(now, f"{origin}/robots.txt", is_probe=True) for origin in origins]
+        self.probes = [
+            Job(now, f"{origin}/robots.txt", probe=Probe.CONNECTION) for origin in origins
+        ]
         self._unanswered, self._probes_sent_at, self._probes_all = len(origins), now, to_all
         self._probes_made += 1
 

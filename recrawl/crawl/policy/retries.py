@@ -38,7 +38,7 @@ class Retries:
 
     def note_page(self, host: Host, job: Job, detail: Detail, status: int | None) -> None:
         """Counts the host's failures in a row. At the last call only silence counts as one."""
-        host.refusals = host.refusals + 1 if status == 429 else 0
+        host.rate_limits = host.rate_limits + 1 if status == 429 else 0
         has_failed = detail.temporary and detail.outcome != "ok"
         if not has_failed or (status and self._is_last_call):
             host.streak, host.has_answered = 0, True
@@ -48,6 +48,11 @@ class Retries:
     def note_refused_probe(self, host: Host, job: Job, response: Response, now: float) -> None:
         """Records a probe's Retry-After, so that later rounds keep it too. It costs no attempt."""
         self._record(_setback(host, job, judge_page(job.url, response), response.status, now, None))
+
+    def note_ban(self, host: Host, job: Job, now: float) -> None:
+        """Records the wait and the longer delay of a host that has banned us."""
+        setback = _setback(host, job, Detail.HTTP_ERROR, None, now, None)
+        self._record(replace(setback, delay=host.delay))
 
     def postpone(
         self, host: Host, job: Job, detail: Detail, status: int | None, now: float
@@ -59,7 +64,7 @@ class Retries:
         if not detail.temporary:
             return False
         # Under a rate limit, chance picks the refused request. A page must not be lost to bad luck.
-        is_chance = detail is Detail.RATE_LIMITED and host.refusals == 1
+        is_chance = detail is Detail.RATE_LIMITED and host.rate_limits == 1
         if is_chance and job.attempts > 1 and job.free_retries < MAX_FREE_RETRIES:
             job, parks = (
                 replace(job, attempts=job.attempts - 1, free_retries=job.free_retries + 1),
@@ -78,9 +83,13 @@ class Retries:
                 return False
             job = replace(job, due=retry_time(now, job.attempts, self._settings))
             if job.robots_for:
-                job = replace(job, url=f"{job.robots_for}/robots.txt", hops=0)
+                job = replace(job, url=f"{job.robots_for}/robots.txt", hops=0, spellings=())
             self._frontier.add(host_of(job.url), job, now)
         return True
+
+    def time_to_follow(self, retry_after: float | None, now: float) -> float:
+        """When a redirect's target is due (RFC 9110, 10.2.3)."""
+        return now + min(retry_after, self._settings.max_retry_after) if retry_after else 0.0
 
     def park_host(self, host: Host, job: Job, now: float) -> bool:
         """Parks the pages of a stuck host. Returns False at the last call, when it is too late."""

@@ -63,6 +63,11 @@ class RobotsGate:
             return rules.failure
         return Decision.GRANTED if rules.matcher.permits(path_of(job.url)) else Detail.ROBOTS_BAN
 
+    def forbids(self, host: Host, url: str) -> bool:
+        """Whether the rules at hand, however old, forbid a page. A probe asks for no new ones."""
+        rules = host.rules.get(origin_of(url))
+        return rules is not None and not rules.matcher.permits(path_of(url))
+
     def reuse_rules(self, host: Host, job: Job, now: float) -> bool:
         """Uses the known rules of a redirect's target, if any, and returns whether it did.
 
@@ -82,7 +87,9 @@ class RobotsGate:
         if target and is_excluded(host_of(target), self._excluded):
             failure = Detail.ROBOTS_UNREACHABLE
         elif target and job.hops < robots.MAX_REDIRECTS:
-            onward = replace(job, due=0.0, url=target, hops=job.hops + 1, attempts=job.attempts - 1)
+            due = self._retries.time_to_follow(response.retry_after(now), now)
+            onward = Job(due, target, job.hops + 1, job.attempts - 1, job.robots_for)
+            onward = replace(onward, unjudged=job.unjudged, free_retries=job.free_retries)
             self._frontier.add(host_of(target), onward, now)
             return
         if failure and job.hops and failure.outcome == "gone":

@@ -62,13 +62,18 @@ def present(workdir: Workdir, settings: CrawlSettings) -> dict[str, int]:
     for file in _folder(workdir).glob("*.[0-9]*"):
         with suppress(FileNotFoundError):
             touched[file] = file.stat().st_mtime
-    # Measured from the newest heartbeat, so that only the file server's clock counts.
-    too_old = max(touched.values(), default=0) - settings.takeover_time
-    for file in (file for file, at in touched.items() if at < too_old):
+    if not touched:
+        return {}
+    # Only the file server's clock counts. One from the future is from before that was set back.
+    os.utime(_folder(workdir))
+    limit = _folder(workdir).stat().st_mtime + settings.takeover_time
+    too_old = max((at for at in touched.values() if at < limit), default=0) - settings.takeover_time
+    alive = {file for file, at in touched.items() if too_old <= at < limit}
+    for file in touched.keys() - alive:
         with suppress(FileNotFoundError):
             file.rename(file.with_suffix(".lost"))
             log.warning("A worker has gone silent. The others take over its lanes.")
-    return {file.stem: int(file.suffix[1:]) for file, at in touched.items() if at >= too_old}
+    return {file.stem: int(file.suffix[1:]) for file in alive}
 
 
 def holders(workdir: Workdir, settings: CrawlSettings) -> list[str]:

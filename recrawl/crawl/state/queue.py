@@ -15,9 +15,10 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import NO_PRIORITY, Job, Replay, retry_time
+from recrawl.crawl.jobs import NO_PRIORITY, Job, Replay, Served, retry_time
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.settings import CrawlSettings
+from recrawl.web.responses import if_none_match
 
 
 class StoredRules(msgspec.Struct):
@@ -44,7 +45,10 @@ class HostPlan(msgspec.Struct):
     offset: int = 0
     priority: float | None = None
     free_at: float = 0.0
+    delay: float = 0.0
+    """The longer delay of a host that has banned us lately."""
     has_answered: bool = False
+    served: Served | None = None
     robots: list[StoredRules] = []
     robots_retries: list[RobotsRetry] = []
 
@@ -98,8 +102,11 @@ class LaneQueue:
         )
         if marks != "-" or more:
             values = {word[0]: unquote(word[1:]) for word in more}
+            if "e" in values:
+                values["e"] = if_none_match(values["e"])
             job = replace(
                 job,
+                due=max(job.due, float(values.get("w", 0))),
                 is_suspect="s" in marks,
                 replay=Replay(url) if "c" in marks else None,
                 is_sitemap="m" in marks,

@@ -1,7 +1,7 @@
 """A round is one pass of the lanes over the pending URLs. Its folder has these files:
 
-    queue       `URL HOPS DEPTH ATTEMPTS FAILED_AT MARKS [pPRIORITY] [kCHECK] [eETAG] [mMODIFIED]`
-                for each URL dealt, a host's lines together
+    queue       `URL HOPS DEPTH ATTEMPTS FAILED_AT MARKS [pPRIORITY] [kCHECK] [wNOT_BEFORE] [eETAG]
+                [mMODIFIED]` for each URL dealt, a host's lines together
     hosts       `HOST JSON`, sorted: where the host's lines start, and what earlier rounds learned
     known       sorted short hashes of the URLs that are pending or settled
     lane-N      `HOST URLS [PRIORITY]` for the hosts dealt to lane N, in the order of opening.
@@ -18,6 +18,8 @@ A lane writes nowhere else, and even its sealed files come from here, by a renam
 shuts out a lane that is merely frozen by renaming the folder to NUMBER.closed.
 """
 
+import re
+import secrets
 import shutil
 import time
 from contextlib import suppress
@@ -27,11 +29,14 @@ import msgspec
 
 from checkpoints.publish import publish_json
 from checkpoints.versions import read_json
+from recrawl.crawl.jobs import Served
 from recrawl.storage.workdir import Workdir
 
 VERSION = 1
 LEASE = 1.0
 """Seconds for which a lane may go on requesting without checking that its round is open."""
+_OF_LANES = ("pages", "robots", "setbacks", "sitemaps")
+_NUMBERED = re.compile(r"[0-9]{5,9}(?![0-9])")
 
 
 class Load(msgspec.Struct):
@@ -46,6 +51,8 @@ class Round(msgspec.Struct, kw_only=True):
     version: int = VERSION
     number: int
     run: str
+    first_of_run: int = 0
+    """The number of that run's first round."""
     planned_at: float
     holders: list[str] = []
     """For each lane, the ID of the worker that is to run it, and then any spare workers."""
@@ -63,6 +70,8 @@ class Round(msgspec.Struct, kw_only=True):
     largest: list[Load] = []
     witnesses: list[list[str]] = []
     """For each lane, origins that it may ask and that have answered before."""
+    witness_pages: list[list[Served]] = []
+    """For each lane, pages that it may ask for and that have been served before."""
     excluded: list[str] = []
     fruitless: int = 0
     """Rounds in a row that lost a lane and settled nothing."""
@@ -78,8 +87,23 @@ class Round(msgspec.Struct, kw_only=True):
 
     @classmethod
     def latest(cls, workdir: Workdir) -> "Round | None":
-        path = cls.file(workdir)
-        return read_json(path, cls, VERSION) if path.exists() else None
+        """None also if its file is damaged, since the next plan needs nothing of it."""
+        try:
+            return read_json(cls.file(workdir), cls, VERSION)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+
+
+def last_stored(workdir: Workdir) -> int:
+    """The number of the last round that has left rows or a folder, or else 0."""
+    parts = (part for table in _OF_LANES for part in workdir.parts(table))
+    names = (_NUMBERED.match(path.name) for path in (*parts, *workdir.round_folders()))
+    return max((int(name[0]) for name in names if name), default=0)
+
+
+def lane_name(number: int, lane: int) -> str:
+    """A name for a lane's files. Chance keeps it apart from those in any copy of the workdir."""
+    return f"{number:05}-{lane:03}-{secrets.token_hex(6)}"
 
 
 def directory(workdir: Workdir, number: int) -> Path:
@@ -96,8 +120,10 @@ def publish(workdir: Workdir, planned: Round) -> None:
 def close(workdir: Workdir, number: int) -> Path:
     """Returns where the round's folder is from now on."""
     folder = directory(workdir, number)
-    with suppress(FileNotFoundError):
-        folder.rename(folder.with_suffix(".closed"))
+    # Both exist if one copy of the workdir was laid over another, and then no lane is running.
+    if not folder.with_suffix(".closed").exists():
+        with suppress(FileNotFoundError):
+            folder.rename(folder.with_suffix(".closed"))
     return folder.with_suffix(".closed")
 
 

@@ -39,7 +39,8 @@ def recover(run: Run) -> None:
     """Seal what stopped lanes left behind. No lane may be running in an open round."""
     with run.workdir.scratch("recover") as scratch:
         warc.recover(run.workdir, scratch)
-        for path in run.workdir.journals():
+        # Where two copies of the workdir have met, a journal may be there twice.
+        for path in sorted(run.workdir.journals(), key=lambda path: -path.stat().st_size):
             journal.salvage(path, scratch / path.name)
             seal(run, scratch / path.name, scratch)
             path.unlink()

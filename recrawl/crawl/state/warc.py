@@ -7,7 +7,9 @@ closed. So warc/ never holds a torn record.
 import io
 import os
 import re
+import shutil
 import zlib
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import count
@@ -22,6 +24,7 @@ from recrawl.web.responses import Response
 FILE_BYTES = 10**9  # As ISO 28500 recommends.
 
 _SUFFIX = ".warc.gz"
+_NAME = re.compile(r"recrawl-[0-9a-f-]+\.warc\.gz")
 # curl has undone these, so a reader must not undo them again.
 _UNDONE = re.compile(r"^(?=(content-encoding|transfer-encoding|content-length)\s*:)", re.I | re.M)
 _CUT_BY = {Detail.SIZE_LIMIT: "length", Detail.TIMEOUT: "time"}
@@ -34,10 +37,7 @@ class WarcWriter:
         self._file: IO[bytes] | None = None
 
     def add(self, url: str, response: Response, now: float) -> None:
-        head = _UNDONE.sub("X-Crawler-", response.head.strip())
-        head = re.sub(r"\AHTTP/[23]\S*", "HTTP/1.1", head)  # The only form that readers know.
-        block = f"{head}\r\nContent-Length: {len(response.body)}\r\n\r\n".encode("latin-1")
-        block += response.body
+        """Writes a record, and notes in the response where it is."""
         headers = {"WARC-Date": f"{datetime.fromtimestamp(now, UTC):%Y-%m-%dT%H:%M:%SZ}"}
         if response.address:
             headers["WARC-IP-Address"] = response.address
@@ -45,9 +45,16 @@ class WarcWriter:
             headers["WARC-Truncated"] = _CUT_BY.get(response.error, "disconnect")
         file = self._file or self._open()
         record = _writer(file).create_warc_record(
-            url, "response", io.BytesIO(block), len(block), warc_headers_dict=headers
+            url,
+            "response",
+            io.BytesIO(response.body),
+            len(response.body),
+            warc_headers_dict=headers,
+            http_headers=_Head(response),
         )
+        offset = file.tell()
         self._write(file, record)
+        response.record = Path(file.name).name, offset, file.tell() - offset
         if file.tell() >= FILE_BYTES:
             self.close()
 
@@ -75,29 +82,43 @@ class WarcWriter:
         self._file = file
 
 
+class _Head:
+    """Stands in for warcio's parsed headers, which would write some bytes in another way."""
+
+    def __init__(self, response: Response) -> None:
+        head = _UNDONE.sub("X-Crawler-", response.head.strip("\r\n"))
+        head = re.sub(r"\A\s*HTTP/[23]\S*", "HTTP/1.1", head)  # The only form that readers know.
+        length = f"\r\nContent-Length: {len(response.body)}\r\n\r\n"
+        self.headers_buff = (head + length).encode("latin-1")
+
+    def compute_headers_buffer(self, _filter: object) -> None:
+        """It is computed already."""
+
+
 def recover(workdir: Workdir, scratch: Path) -> None:
     """Keep the whole records of what stopped lanes left behind. One may still be writing."""
-    for path in sorted(workdir.rounds.glob(f"*/*{_SUFFIX}")):
-        with path.open("rb") as file, (scratch / path.name).open("wb") as copy:
-            size = _copy_whole_members(file, copy)
-        if size:
-            _publish(workdir, scratch / path.name)
+    files = (path for folder in workdir.round_folders() for path in folder.iterdir())
+    for path in sorted(path for path in files if _NAME.fullmatch(path.name)):
+        copy = Path(shutil.copyfile(path, scratch / path.name))
+        os.truncate(copy, size := whole_size(copy))
+        # An old copy of a file that has since been closed must not take its place.
+        published = workdir.warcs / path.name
+        if size > (published.stat().st_size if published.exists() else 0):
+            _publish(workdir, copy)
         path.unlink()
 
 
-def _copy_whole_members(file: IO[bytes], copy: IO[bytes]) -> int:
+def whole_size(path: Path) -> int:
+    """Where the file's last whole record ends."""
     member, whole = zlib.decompressobj(wbits=31), 0
-    try:
+    with path.open("rb") as file, suppress(zlib.error):
         while chunk := file.read(2**14):
-            copy.write(chunk)
             member.decompress(chunk)
             while member.eof:
                 rest = member.unused_data
-                member, whole = zlib.decompressobj(wbits=31), copy.tell() - len(rest)
+                member, whole = zlib.decompressobj(wbits=31), file.tell() - len(rest)
                 member.decompress(rest)
-    except zlib.error:
-        pass
-    return copy.truncate(whole)
+    return whole
 
 
 def _publish(workdir: Workdir, path: Path) -> None:

@@ -22,6 +22,8 @@ class BodyLimits(NamedTuple):
         """
         if response.succeeded and (whole or response.may_be_html or self._wants(response)):
             return whole or self.max_bytes, True
+        if response.may_be_html and not response.succeeded:  # It may be a challenge.
+            return _SMALL, True
         keeps = response.succeeded or self.archives  # Even a small file gets a fingerprint.
         if (length := response.length) is None:
             return 0 if response.succeeded else _SMALL, keeps  # A success may be an endless stream.

@@ -5,23 +5,28 @@ the visit ends without a response, and the crawler offers it again once the host
 proxy or `crawl.connect_to` there is only the transfer.
 """
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Fallback
-from recrawl.crawl.policy.host import Visit
+from recrawl.crawl.policy.host import Host, Visit
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.crawl.transport.curl import Fetcher, Request, Result
 from recrawl.crawl.transport.dns import LookUp, Resolver
+from recrawl.crawl.transport.open_files import allowance
+from recrawl.crawl.transport.pacer import Pacer
 from recrawl.settings import CrawlSettings
 from recrawl.web import robots, sitemaps
 from recrawl.web.addresses import is_plainly_private
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 
-ADDRESS_LIFETIME = 3600.0
+ADDRESS_LIFETIME = 300.0
+_FRESH = 10.0  # Seconds. An error from an older address counts only if the host still has that one.
+# What says least about a host comes first. A refusal may be only that of a stale record.
+_VAGUE = (Detail.CONNECT_FAILED, Detail.TIMEOUT, Detail.CONNECTION_LOST, Detail.TLS_HANDSHAKE)
+_PAST_CACHES = "Cache-Control: no-cache"
 _LOOK_UP_WAIT = 0.005
 
 Ending = tuple[Visit, Response | None]
@@ -41,7 +46,9 @@ class Client:
         self._settings = settings
         self._now = clock
         self._fetcher = Fetcher[Visit](settings, files.scratch, files.confirm, reads_text)
-        self._resolver = Resolver[Visit](look_up, settings.allow_private, settings.timeout)
+        threads = allowance(settings.connections).look_ups
+        self._resolver = Resolver[Visit](look_up, settings.allow_private, settings.timeout, threads)
+        self._unconfirmed: dict[Host, Response] = {}
         # An address can serve every lane, so each keeps to its share of the rate.
         self.address_gap = settings.ip_delay * lanes
         self._pacer = Pacer(self.address_gap)
@@ -73,12 +80,11 @@ class Client:
                 self._fetch(visit, None)
         elif not host.addresses or host.looked_up_at + ADDRESS_LIFETIME <= now:
             self._resolver.ask(host.name, visit, now)
-        elif not host.has_turn and (turn := self._pacer.reserve(host.addresses[0], now)) > now:
-            host.free_at, host.has_turn = turn, True
-            self._ended.append((visit, None))
-        else:
-            host.has_turn, ip = False, host.addresses[0]
+        elif self._takes_turn(host, now):
+            ip = host.addresses[0]
             self._fetch(visit, f"[{ip}]:" if ":" in ip else f"{ip}:")
+        else:
+            self._ended.append((visit, None))
 
     def wait(self, seconds: float) -> Iterator[Ending]:
         """Works for up to that long, and yields the visits that have ended."""
@@ -90,25 +96,56 @@ class Client:
         self._attend(0)
         for visit, result in self._fetcher.wait(seconds):
             self._attend(seconds)
-            yield self._transferred(visit, result)
+            visit, response = self._transferred(visit, result)
+            if response and self._may_have_moved(visit, response):
+                self._unconfirmed[visit.host] = response
+                self._resolver.ask(visit.host.name, visit, self._now())
+            else:
+                yield visit, response
         self._attend(seconds)
         for visit, addresses in self._resolver.answers(self._now()):
-            if isinstance(addresses, Detail):
-                yield visit, Response(error=addresses)
-            else:
-                visit.host.addresses, visit.host.looked_up_at = addresses, visit.started
-                yield visit, None
+            yield self._looked_up(visit, addresses)
 
     def close(self) -> None:
         self._resolver.close()
         self._fetcher.close()
+
+    def _takes_turn(self, host: Host, now: float) -> bool:
+        """Whether its address may be asked now. If not, the host has booked a later turn."""
+        address = host.addresses[0]
+        if not (host.has_turn and self._pacer.take(address, now)):
+            turn = self._pacer.book(address, now)
+            if turn > now or not self._pacer.take(address, now):
+                host.free_at, host.has_turn = turn, True
+                return False
+        host.has_turn = False
+        return True
+
+    def _may_have_moved(self, visit: Visit, response: Response) -> bool:
+        host, job, started = visit
+        is_old = bool(host.addresses) and host.looked_up_at < started - _FRESH
+        return is_old and 400 <= (response.status or 0) < 500 and not (job.has_moved or job.probe)
+
+    def _looked_up(self, visit: Visit, found: list[str] | Detail) -> Ending:
+        host, job, started = visit
+        response = self._unconfirmed.pop(host, None)
+        if isinstance(found, Detail):
+            return visit, response or Response(error=found)
+        in_use = host.addresses[0] if host.addresses else None
+        host.addresses = sorted(found, key=lambda address: address != in_use)
+        host.looked_up_at, host.address_error = started, None
+        if in_use in found:
+            return visit, response
+        host.has_turn = False
+        return Visit(host, replace(job, has_moved=True), started) if response else visit, None
 
     def _fetch(self, visit: Visit, address: str | None) -> None:
         host, job, _ = visit
         cookies = job.replay.cookies if job.replay else None
         whole = robots.MAX_BYTES if job.robots_for else sitemaps.MAX_BYTES if job.is_sitemap else 0
         fallbacks = host.fallbacks + job.fallbacks
-        request = Request(job.url, address, whole, fallbacks, cookies, job.conditions)
+        headers = (*job.conditions, _PAST_CACHES) if job.probe or job.is_repeat else job.conditions
+        request = Request(job.spelt_url, address, whole, fallbacks, cookies, headers)
         self._fetcher.start(request, visit)
 
     def _attend(self, allowed: float) -> None:
@@ -136,29 +173,16 @@ class Client:
                 response.error = Detail.CONNECT_FAILED
         elif host.addresses:
             response.address = host.addresses[0]
-            if not result.has_connected and response.error and response.error.temporary:
-                # On to its next address, and after the last to a new look-up.
-                del host.addresses[0]
-                return visit, None if host.addresses else response
+            if result.has_connected or not response.error:
+                host.address_error = None
+                return visit, response
+            # On to its next address, and after the last to a new look-up.
+            del host.addresses[0]
+            errors = (host.address_error or response.error, response.error)
+            host.address_error = response.error = max(errors, key=_telling)
+            return visit, None if host.addresses else response
         return visit, response
 
 
-class Pacer:
-    """Spaces out the requests to one address, which may serve thousands of hosts."""
-
-    def __init__(self, gap: float) -> None:
-        self._gap = gap
-        self._free_at: OrderedDict[str, float] = OrderedDict()
-
-    def reserve(self, address: str, now: float) -> float:
-        """Books the address's next turn, and returns its time."""
-        if not self._gap:
-            return now
-        turn = max(now, self._free_at.pop(address, now))
-        # Each call may add an address, so looking at two for removal keeps the table small.
-        for _ in range(min(2, len(self._free_at))):
-            other, free_at = self._free_at.popitem(last=False)
-            if free_at > now:
-                self._free_at[other] = free_at
-        self._free_at[address] = turn + self._gap
-        return turn
+def _telling(error: Detail) -> int:
+    return _VAGUE.index(error) if error in _VAGUE else len(_VAGUE)

@@ -7,7 +7,6 @@ reason a transfer is aborted when curl would send it a second time on its own.
 
 import math
 import os
-import resource
 import selectors
 import time
 from collections import deque
@@ -23,19 +22,19 @@ from msgspec import Struct
 from recrawl.crawl.jobs import Fallback
 from recrawl.crawl.transport import curl_errors
 from recrawl.crawl.transport.body import Body, BodyLimits
+from recrawl.crawl.transport.open_files import allowance
 from recrawl.errors import RecrawlError
 from recrawl.settings import CrawlSettings
 from recrawl.web import robots
+from recrawl.web.compression import gunzip
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 
 T = TypeVar("T")
 
 BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
-IDLE_CONNECTIONS = 2048
 _LINGER = 5  # Seconds beyond the delay. Each idle connection slows curl's search for a free one.
 _TIME_SLICE = 0.02
-_SPARE_FILES = 256
 _VERSION = version("recrawl")
 
 _ACCEPT = "Accept: text/html,application/xhtml+xml,*/*;q=0.8"
@@ -60,7 +59,7 @@ class Request(Struct, frozen=True):
     """Bytes of the body to read whatever its type, as of robots.txt. 0 for a page."""
     fallbacks: tuple[Fallback, ...]
     cookies: tuple[str, ...] | None
-    conditions: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
 
 
 class Result(Struct, frozen=True):
@@ -93,7 +92,7 @@ class Fetcher(Generic[T]):
         self._watched: set[int] = set()
         self._timer: float | None = None
         self._multi = pycurl.CurlMulti()
-        self._multi.setopt(pycurl.M_MAXCONNECTS, _connection_allowance(settings.connections))
+        self._multi.setopt(pycurl.M_MAXCONNECTS, allowance(settings.connections).connections)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
         self._multi.setopt(pycurl.M_TIMERFUNCTION, self._set_timer)
 
@@ -177,6 +176,7 @@ def _common_options(settings: CrawlSettings) -> dict[int, object]:
         pycurl.NOPROXY: "",
         pycurl.PATH_AS_IS: True,
         pycurl.TIMEOUT_MS: int(settings.timeout * 1000),
+        pycurl.CONNECTTIMEOUT_MS: int(settings.connect_timeout * 1000),
         pycurl.NOSIGNAL: True,
         pycurl.MAXAGE_CONN: math.ceil(settings.delay) + _LINGER,
     }
@@ -230,7 +230,7 @@ class _Transfer:
         if request.address != self._address:
             self._address = request.address
             self.curl.setopt(pycurl.CONNECT_TO, [f"::{request.address}"])
-        headers = request.conditions
+        headers = request.headers
         if Fallback.UNCOUNTED in request.fallbacks:
             headers += ("Connection: close",)
         if headers != self._headers:
@@ -249,6 +249,8 @@ class _Transfer:
         response = self._whole_response()
         if code == pycurl.E_OK or response.error:
             return Result(response)
+        if code in curl_errors.OURS:
+            raise RecrawlError(f"{curl_errors.OURS[code]} ({message}). The same command resumes.")
         verified = self.curl.getinfo(pycurl.SSL_VERIFYRESULT)
         response.error = curl_errors.detail_of(code, message, verified, response)
         # A kept connection may have been closed, or hold the tail of the previous answer.
@@ -274,13 +276,22 @@ class _Transfer:
             response.read_head(self._head)
         response.body = self._body.take()
         if Fallback.UNDECODED in self.request.fallbacks and response.is_still_encoded:
-            response.body, response.error = b"", Detail.BAD_ENCODING
+            self._decode(response)
         if self.request.cookies is not None:
             jar = self.curl.getinfo_raw(pycurl.INFO_COOKIELIST)
             response.cookies = [cookie.decode("latin-1") for cookie in jar]
         response.size = self.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
         response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
         return response
+
+    def _decode(self, response: Response) -> None:
+        """curl stops after the first member of a gzip body, which may have several."""
+        limit = self.request.whole or self._limits.max_bytes
+        response.body, is_whole = gunzip(response.body, limit)
+        if len(response.body) == limit and not is_whole:
+            response.error = Detail.SIZE_LIMIT
+        elif not (response.body and is_whole):
+            response.error = response.error or Detail.BAD_ENCODING
 
     def _before_sending(self, *_: object) -> int:
         try:
@@ -314,20 +325,3 @@ class _Transfer:
         response.read_head(self._head)
         room, self._keeps_body = self._limits.for_body(response, self.request.whole)
         return room
-
-
-def _connection_allowance(transfers: int) -> int:
-    """Raises the limit on open files as needed. Returns how many connections may be open."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = 2 * transfers + _SPARE_FILES  # A socket each, and perhaps a file for the body.
-    limit = needed + IDLE_CONNECTIONS
-    if hard != resource.RLIM_INFINITY:
-        limit = min(limit, hard)
-    if limit < needed:
-        raise RecrawlError(
-            f"crawl.connections = {transfers} needs {needed} open files, and the limit is {hard}. "
-            "Lower the setting, or raise the limit (ulimit -Hn)."
-        )
-    if soft != resource.RLIM_INFINITY and soft < limit:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
-    return transfers + limit - needed

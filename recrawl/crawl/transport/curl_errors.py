@@ -21,6 +21,12 @@ _DETAILS = {
     97: Detail.CONNECT_FAILED,  # The proxy's handshake.
     100: Detail.BAD_RESPONSE,  # A header is too large.
 }
+OURS = {
+    2: "curl cannot start a transfer",
+    27: "curl has run out of memory",
+    77: "The trusted certificates cannot be read. Check crawl.ca_file, or else the system's",
+}
+"""The errors for which no server can be blamed, in words."""
 # By OpenSSL's X509_V_ERR numbers. curl checks the name before it stores one, and so leaves 1.
 _CERTIFICATE_DETAILS = {
     1: Detail.TLS_WRONG_HOST,

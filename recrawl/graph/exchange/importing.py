@@ -13,7 +13,7 @@ from recrawl.errors import RecrawlError
 from recrawl.graph import store
 from recrawl.lists.graphs import EdgeList, NodeFile
 from recrawl.settings import Settings
-from recrawl.storage import database, tables, views
+from recrawl.storage import database
 from recrawl.storage.database import Connection
 from recrawl.storage.files import digest
 from recrawl.storage.run import Run
@@ -44,7 +44,7 @@ def source_of(edges: str | Path, nodes: str | Path | None) -> Source:
 
 
 def import_graph(run: Run) -> None:
-    """The old network stays until both files have been accepted."""
+    """The old network stays until the new one is whole."""
     workdir, source, settings = run.workdir, run.source, run.settings
     if source_of(source.path, source.node_file).fingerprint != source.fingerprint:
         raise RecrawlError(
@@ -67,11 +67,10 @@ def import_graph(run: Run) -> None:
         _refuse_mismatch(db, source)
         num_nodes, has_urls, in_key_order = _shape(db, source, edges.least_nodes)
 
-        store.discard(workdir, IMPORT_GRAPH.receipt(run))
-        views.use(db, run)
-        tables.write_part(db, workdir, "nodes", store.PART, f"FROM all_nodes({num_nodes})")
-        tables.write_part(db, workdir, "edges", store.PART, "FROM distinct_edges")
-        [(num_edges,)] = db.execute("SELECT count(*) FROM edges").fetchall()
+        network = store.NewNetwork(workdir, scratch)
+        network.add(db, "nodes", f"FROM all_nodes({num_nodes})")
+        network.add(db, "edges", "FROM distinct_edges")
+        [(num_edges,)] = db.execute("SELECT count(*) FROM built_edges").fetchall()
         funnel = [
             *(("list", "line", *count) for count in (+edges.table.counts).items()),
             ("list", "line", "kept", given - edges.mirrored),
@@ -80,9 +79,9 @@ def import_graph(run: Run) -> None:
             ("graph", "link", "edge", num_edges),
         ]
         rows = f"FROM (VALUES {', '.join(map(str, funnel))}) AS counts (stage, unit, reason, count)"
-        tables.write_part(db, workdir, "funnel", store.PART, rows)
-        store.write_file(db, workdir, has_urls=has_urls, in_key_order=in_key_order)
-        IMPORT_GRAPH.receipt(run).issue()
+        network.add(db, "funnel", rows)
+        network.write_file(db, has_urls=has_urls, in_key_order=in_key_order)
+        network.publish(IMPORT_GRAPH.receipt(run))
 
 
 def _are_files_at_hand(run: Run) -> bool:
@@ -99,6 +98,7 @@ IMPORT_GRAPH = Stage(
     inputs=lambda run: run.source.fingerprint,
     outputs=store.outputs,
     can_redo=_are_files_at_hand,
+    is_whole=store.is_whole,
     receipt_name="graph",
 )
 

@@ -108,7 +108,9 @@ def test_a_look_up_that_hangs_keeps_no_other_host_waiting(direct, web):
 
 def test_a_look_up_that_never_ends_fails_at_the_timeout():
     over = threading.Event()
-    with closing(Resolver(lambda _: over.wait(60) and [], False, timeout=30)) as resolver:
+    with closing(
+        Resolver(lambda _: over.wait(60) and [], False, timeout=30, threads=1)
+    ) as resolver:
         resolver.ask("a.example", "tag", now=100)
         assert list(resolver.answers(now=129)) == []
         assert list(resolver.answers(now=130)) == [("tag", Detail.DNS_ERROR)]

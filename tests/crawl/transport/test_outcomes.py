@@ -158,7 +158,7 @@ def test_a_host_s_requests_share_a_connection(job, web, scheme):
     urls = [f"{scheme}://a.example/{n}" for n in range(6)]
     web.pages |= {urls[0]: page(), urls[1]: redirect("/0"), urls[2]: Reply("x", status=403)}
     job.crawl(urls)
-    assert len(web.log) == 7
+    assert sorted(web.requested()) == urls
     assert len({request.connection for request in web.log}) == 1
 
 

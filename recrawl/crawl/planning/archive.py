@@ -1,0 +1,54 @@
+"""Holds the WARC files to the rows of the pages, each of which says where its record is."""
+
+import logging
+import os
+from pathlib import Path
+
+from recrawl.crawl.planning import reopening
+from recrawl.crawl.state import warc
+from recrawl.storage import views
+from recrawl.storage.database import Connection
+from recrawl.storage.run import Run
+from recrawl.terminal import counted
+
+log = logging.getLogger(__name__)
+
+
+def cut_files(run: Run) -> list[Path]:
+    """The files that end before a record that they should have."""
+    if not run.settings.crawl.warc:
+        return []
+    with views.session(run) as db:
+        ends = _ends(db, run)
+    return [path for path, end in ends.items() if path.exists() and path.stat().st_size < end]
+
+
+def absent_files(db: Connection, run: Run) -> list[Path]:
+    """Their pages are not fetched again unasked, since a user may have moved them elsewhere."""
+    return [path for path in _ends(db, run) if not path.exists()] if run.settings.crawl.warc else []
+
+
+def reopen_lost_records(run: Run) -> None:
+    """Makes the pages pending again whose records a cut has taken, and drops any half record."""
+    for path in cut_files(run):
+        size = warc.whole_size(path)
+        with run.workdir.scratch("reopen") as scratch, views.connect(run, scratch) as db:
+            db.execute("SET VARIABLE warc_file = ?", [path.name])
+            lost = f"""
+                SELECT url, fetched_at, 'warc' AS reason FROM stored.current
+                WHERE warc_file = getvariable('warc_file') AND warc_offset + warc_length > {size}
+            """
+            urls = reopening.void(db, run.workdir, lost, scratch)
+        log.warning("%s is cut short. Asking again for %s", path, counted(urls, "URL"))
+        if size:
+            os.truncate(path, size)
+        else:
+            path.unlink()
+
+
+def _ends(db: Connection, run: Run) -> dict[Path, int]:
+    query = """
+        SELECT warc_file, max(warc_offset + warc_length) FROM stored.current
+        WHERE warc_file IS NOT NULL GROUP BY ALL ORDER BY ALL
+    """
+    return {run.workdir.warcs / name: end for name, end in db.execute(query).fetchall()}

@@ -1,0 +1,71 @@
+-- What the lanes may ask for to see whether we are online, and whether we are banned: origins that
+-- have answered, and pages that have been served. It runs after plan.sql.
+
+CREATE TEMP VIEW answers AS
+SELECT origin, host, domain, fetched_at FROM readings WHERE status IS NOT NULL
+UNION ALL
+SELECT robots_for, host, domain, failed_at
+FROM stored.setbacks
+WHERE status IS NOT NULL AND url = robots_for || '/robots.txt';
+
+CREATE TEMP VIEW good_pages AS
+FROM (
+    SELECT url, host, domain, title, fingerprint, fetched_at, coalesce(reused = 'recent', false) AS old
+    FROM stored.settled
+    WHERE detail = 'html' AND latest_outcome = 'ok' AND check_kind IS NULL
+    UNION ALL
+    SELECT url, host, domain, title, fingerprint, fetched_at, true
+    FROM stored.previous
+    ANTI JOIN stored.latest USING (url)
+    WHERE detail = 'html' AND check_kind IS NULL
+)
+WHERE NOT is_excluded(url);
+
+-- A page is picked by its hash and then looked up, since DuckDB cannot spill a group's text.
+CREATE TEMP TABLE serving AS
+SELECT host, domain, old, min(hash(url)) AS pick, max(fetched_at) AS fetched_at
+FROM good_pages
+GROUP BY ALL;
+
+-- A domain's witnesses go to the lane that has that domain. The other domains are spread evenly.
+CREATE TEMP TABLE domain_lanes AS SELECT DISTINCT domain, lane FROM queues;
+
+CREATE TEMP MACRO latest_of(candidates, most) AS TABLE
+FROM query_table(candidates)
+LEFT JOIN domain_lanes USING (domain)
+QUALIFY row_number() OVER (PARTITION BY lane ORDER BY old, fetched_at DESC, domain)
+    <= most * if(lane IS NULL, getvariable('lanes'), 1);
+
+CREATE TEMP VIEW answering_domains AS
+SELECT domain, origin, fetched_at, false AS old
+FROM answers ANTI JOIN excluded_among('answers') USING (host)
+QUALIFY row_number() OVER (PARTITION BY domain ORDER BY fetched_at DESC) = 1;
+
+CREATE TEMP VIEW serving_domains AS
+FROM serving ANTI JOIN excluded_among('serving') USING (host)
+QUALIFY row_number() OVER (PARTITION BY domain ORDER BY old, fetched_at DESC) = 1;
+
+CREATE TEMP TABLE chosen_witnesses AS
+SELECT
+    * REPLACE (
+        coalesce(
+            lane,
+            (dense_rank() OVER (PARTITION BY lane ORDER BY domain) - 1)
+                % (SELECT max(lane) + 1 FROM queues)
+        ) AS lane
+    )
+FROM (FROM latest_of('answering_domains', 6) UNION ALL BY NAME FROM latest_of('serving_domains', 4));
+
+CREATE TEMP VIEW witnesses AS SELECT origin, lane FROM chosen_witnesses WHERE origin IS NOT NULL;
+
+CREATE TEMP TABLE served AS
+SELECT host, url, title, fingerprint, old, hash(url) AS pick
+FROM good_pages
+WHERE hash(url) IN (
+    SELECT pick FROM serving SEMI JOIN queues USING (host) WHERE NOT old
+    UNION ALL
+    SELECT pick FROM chosen_witnesses
+);
+
+CREATE TEMP VIEW witness_pages AS
+SELECT lane, url, title, fingerprint, served.old FROM chosen_witnesses JOIN served USING (pick);

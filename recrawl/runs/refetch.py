@@ -1,0 +1,57 @@
+"""--refetch, which makes the rows of the view `pages` that meet a SQL condition pending again."""
+
+import logging
+from itertools import takewhile
+
+from checkpoints.manifest import Manifest
+from recrawl.crawl.planning import reopening
+from recrawl.errors import RecrawlError
+from recrawl.storage import database, views
+from recrawl.storage.database import Connection
+from recrawl.storage.run import Run
+from recrawl.terminal import counted
+
+log = logging.getLogger(__name__)
+
+
+def is_resumed(manifest: Manifest, condition: str | None) -> bool:
+    """Whether a run with this condition has begun, and no run has finished since."""
+    unfinished = takewhile(lambda record: not record.finished, reversed(manifest.runs))
+    return any(record.refetch == condition for record in unfinished)
+
+
+def check(run: Run, condition: str) -> None:
+    """Tries the condition on every row, since some errors show only on some."""
+    with views.session(run) as db:
+        _select(db, condition)
+
+
+def reopen(run: Run, condition: str) -> None:
+    with run.workdir.scratch("refetch") as scratch, views.connect(run, scratch) as db:
+        _select(db, condition)
+        database.run_script(db, __package__, "refetch.sql")
+        [(met, led_to)] = db.execute(
+            "SELECT count_if(is_met), count_if(NOT is_met) FROM refetched"
+        ).fetchall()
+        reopening.void(db, run.workdir, "FROM refetched", scratch)
+    if not met:
+        log.warning("No fetched page meets the condition of --refetch.")
+        return
+    targets = f", and for {led_to:,} that they redirect to if they still do" if led_to else ""
+    log.info("Asking again for %s%s", counted(met, "URL"), targets)
+
+
+def _select(db: Connection, condition: str) -> None:
+    """Makes the table `met`, of the URLs that meet the condition."""
+    try:
+        test = database.expression(condition)
+        pages = db.table("pages")
+        if (kinds := list(map(str, pages.select(test).types))) != ["BOOLEAN"]:
+            raise ValueError(f"it gives {', '.join(kinds)}, and not true or false")
+        db.execute(f"CREATE TEMP TABLE met AS {pages.filter(test).select('url').sql_query()}")
+    except (database.SqlError, ValueError, TypeError) as error:
+        cause = " ".join(str(error).partition("\n\n")[0].split())
+        raise RecrawlError(
+            f"--refetch is {condition!r}, but must be a SQL condition on the view pages, "
+            f'such as "status = 403": {cause}'
+        ) from None

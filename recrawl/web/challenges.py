@@ -1,0 +1,53 @@
+"""Knows the pages by which bot filters and proof-of-work gates ask for proof of a browser."""
+
+import re
+from collections.abc import Mapping
+
+MAX_BYTES = 256 * 1024
+MAX_LINKS = 8
+"""A page that answers 200 and is larger, or has more links, is taken to be real without a look."""
+
+_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "sg-captcha")
+_ACTIONS = frozenset(["challenge", "captcha"])
+# Several vendors also put a script into every real page. None of these occurs in those scripts.
+_SIGNS = {
+    "Cloudflare": (b"_cf_chl_opt", b"__cf_chl_", b"cf-browser-verification", b'"challenge-form"'),
+    "Akamai": (b"sec-if-cpt-container", b"/_sec/cp_challenge/", b"bm-verify"),
+    "AWS WAF": (b"window.gokuProps",),
+    "DataDome": (b".captcha-delivery.com",),
+    "DDoS-Guard": (b"/ddos-guard/js-challenge", b"check.ddos-guard.net/check.js"),
+    "Fastly": (b"/_fs-ch-",),
+    "HUMAN": (b"px-captcha",),
+    "Imperva": (b"/_Incapsula_Resource?CWUDNSAI", b"/_Incapsula_Resource?SWUDNSAI"),
+    "SiteGround": (b"/.well-known/sgcaptcha/",),
+    "Sucuri": (b"sucuri_cloudproxy_js",),
+    "Anubis": (b"anubis_challenge", b"/.within.website/x/cmd/anubis/static/js/main"),
+    "go-away": (b"/go-away/cmd/go-away/challenge/",),
+    "haproxy-protection": (b"/.basedflare/js/challenge",),
+}
+_ALL_SIGNS = [sign for signs in _SIGNS.values() for sign in signs]
+# A quiz may have such a form too, but it is not served as an error.
+_ONLY_IN_ERRORS = (b'"challenge-form"',)
+_MAY_ACT = re.compile(rb"<(?:script|iframe|form|meta http-equiv=.refresh)")
+
+
+def is_in_headers(headers: Mapping[str, str]) -> bool:
+    return not _ACTIONS.isdisjoint(map(headers.get, _HEADERS))
+
+
+def is_in_body(body: bytes, is_error: bool) -> bool:
+    """A sign counts in a tag or a script, and not in the text of a page that writes about it."""
+    if not _MAY_ACT.search(body):
+        return False
+    for sign in _ALL_SIGNS:
+        place = body.find(sign)
+        if place >= 0 and (is_error or sign not in _ONLY_IN_ERRORS) and _is_markup(body, place):
+            return True
+    return False
+
+
+def _is_markup(body: bytes, place: int) -> bool:
+    return any(
+        body.rfind(opening, 0, place) > body.rfind(closing, 0, place)
+        for opening, closing in ((b"<", b">"), (b"<script", b"</script"))
+    )
