@@ -2,6 +2,9 @@
 
 import csv
 import json
+import signal
+import subprocess
+import time
 from contextlib import closing
 
 import duckdb
@@ -9,8 +12,8 @@ import pytest
 
 from recrawl.cli import main
 from recrawl.crawl.lane import recorder
-from tests.driving import Job, wait_until
-from tests.simulated.server import Reply, Web
+from tests.driving import BIN, Job, finish, wait_until
+from tests.simulated.server import Reply, Web, page, redirect
 
 A = "http://a.example/"
 TITLE = "=1+1 \x1b[2J\x9b\"é'"
@@ -96,3 +99,35 @@ def test_an_open_reader_sees_the_crawl_grow_and_never_blocks_it(job, web, monkey
         assert 0 < midway[0] < 4
         assert midway[1:] == [0, 0]
         assert (counts("pages"), counts("nodes")) == (8, 8)
+
+
+def test_broken_links_have_their_source_and_their_cause(job, web):
+    web.pages |= {
+        A: page("/closed", "/down", "/loop", "/moved", "/fine", "/unlisted"),
+        f"{A}closed": Reply(status=403),
+        f"{A}down": Reply(status=500),
+        f"{A}loop": redirect("/loop"),
+        f"{A}moved": redirect("/lost"),
+        f"{A}fine": redirect("/"),
+    }
+    assert job.build(web.pages).sql("FROM broken_links ORDER BY target_url") == [
+        (A, f"{A}closed", f"{A}closed", "failed", "http_error", 403),
+        (A, f"{A}down", f"{A}down", "unreachable", "server_error", 500),
+        (A, f"{A}loop", None, "failed", "redirect_loop", None),
+        (A, f"{A}moved", f"{A}lost", "gone", "not_found", 404),
+    ]
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_a_long_query(built, tmp_path):
+    endless = f"""
+        COPY (SELECT 1) TO '{tmp_path / "begun"}';
+        SELECT sum(hash(a.range + b.range)) FROM range(10_000_000) a, range(10_000_000) b
+    """
+    command = [BIN / "recrawl", "sql", endless, "--workdir", built.workdir.root]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    wait_until((tmp_path / "begun").exists)
+    time.sleep(0.5)  # So that the signal meets the query itself.
+    process.send_signal(signal.SIGINT)
+    result = finish(process, timeout=30)
+    assert (result.returncode, result.stderr) == (130, "")

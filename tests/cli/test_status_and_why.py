@@ -7,6 +7,7 @@ import pytest
 
 from recrawl.cli import main
 from recrawl.cli.status import status
+from recrawl.cli.why import why
 from tests.driving import Job, finish, wait_until
 from tests.simulated.server import Reply, Web, page, redirect, text
 
@@ -90,3 +91,10 @@ def test_why(built, capsys, url, phrases):
     story = "".join(capsys.readouterr())
     assert [phrase for phrase in phrases if phrase not in story] == []
     assert "\x1b" not in story
+
+
+def test_why_agrees_with_the_edges_when_redirects_are_merged(job, web):
+    web.pages |= {f"{A}/": page("/1", "/to-1", "/2", "/to-2"), f"{A}/1": page(), f"{A}/2": page()}
+    web.pages |= {f"{A}/to-{n}": redirect(f"/{n}") for n in (1, 2)}
+    assert len(job.build(web.pages, network_redirects="merge").network()[1]) == 2
+    assert "2 kept as edges" in why(job.workdir, f"{A}/")

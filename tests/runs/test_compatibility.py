@@ -7,8 +7,8 @@ import pytest
 
 from checkpoints.errors import CheckpointError
 from recrawl import RecrawlError
-from tests.driving import Job, finish
-from tests.simulated.server import Reply, in_turn, page, text
+from tests.driving import Job, finish, run_luigi
+from tests.simulated.server import Reply, in_turn, page, stall, text
 
 A, B, C = "http://a.example/", "http://b.example/", "http://c.example/"
 
@@ -101,3 +101,33 @@ def test_a_file_that_a_setting_names_can_be_dropped_once_it_is_gone(job):
     assert job.build([A, B], exclude=domains).results()[B] == ("blocked", "excluded")
     domains.unlink()
     assert job.build(exclude="none").results()[B] == ("gone", "not_found")
+
+
+def test_a_refresh_warns_of_a_later_change_and_of_an_edited_file(job, web, capsys):
+    (domains := job.folder / "domains.txt").write_text("b.example")
+    job.build([A], exclude=domains)
+    domains.write_text("c.example")
+    new = Job(job.folder / "new", web).build([A], previous=job.workdir.root, exclude=domains)
+    assert "crawl.exclude names a file whose content differs" in capsys.readouterr().err
+    new.build(network_redirects="merge")
+    assert "network.redirects was keep and is now merge" in capsys.readouterr().err
+
+
+def test_a_longer_timeout_asks_again_for_what_timed_out(job, web):
+    web.pages[A] = stall
+    given = {"retries": 0, "accept_failures": True}
+    assert job.build([A], timeout=0.2, **given).results() == {A: ("unreachable", "timeout")}
+    web.pages[A] = page()
+    assert job.build(timeout=60).results() == {A: ("ok", "html")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", [["AnalyzeNetwork"], ["ExportNetwork", "--format", "csv"]])
+def test_a_later_task_takes_no_crawl_setting(job, web, task):
+    web.pages |= {A: page("/deeper"), f"{A}deeper": page()}
+    job.write_list([A]).begin()
+    (job.folder / "luigi.cfg").write_text("[crawl]\ndepth = 1")
+    result = run_luigi(*task[1:], "--workdir", job.workdir.root, cwd=job.folder, task=task[0])
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count("ignores the new crawl.depth") == 1
+    assert web.requested() == [A]

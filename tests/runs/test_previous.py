@@ -123,6 +123,25 @@ def test_an_unreachable_page_is_stale_through_several_refreshes(job, web):
     assert job.results()[f"{B}/"] == ("ok", "not_modified")
 
 
+@pytest.mark.parametrize("coding", ["gzip", "br"])
+def test_an_etag_that_apache_has_marked_with_the_encoding_still_matches(job, web, coding):
+    def apache(request):
+        is_same = '"x"' in request.headers.get("If-None-Match", "").split(", ")
+        Reply(status=304 if is_same else 200, headers={"ETag": f'"x-{coding}"'})(request)
+
+    web.pages[f"{A}/"] = apache
+    new = next_job(job.build([f"{A}/"]), web).crawl([f"{A}/"], previous=job.workdir.root)
+    assert new.results() == {f"{A}/": ("ok", "not_modified")}
+
+
+def test_a_refresh_that_has_lost_a_receipt_and_the_old_workdir_still_serves(job, web):
+    serve(web, {f"{A}/": page("/x")})
+    new = next_job(job.build([f"{A}/"]), web).build([f"{A}/"], previous=job.workdir.root)
+    shutil.rmtree(job.workdir.root)
+    (new.workdir.checkpoints / "previous.json").unlink()
+    assert new.build().links(f"{A}/") == [f"{A}/x"]
+
+
 def test_without_validators_the_content_decides(job, web):
     def image(body):
         return Reply(body, headers={"Content-Type": "image/png"})

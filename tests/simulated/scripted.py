@@ -91,6 +91,10 @@ class ScriptedWeb:
     def clock(self):
         return self.now
 
+    def step_clock(self, seconds):
+        """Sets the time of day forward or back, between runs. No time passes."""
+        self.epoch, self.now = self.epoch + seconds, self.now + seconds
+
     @property
     def elapsed(self):
         return self.now - self.epoch

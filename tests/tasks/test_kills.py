@@ -23,7 +23,7 @@ def kill(process):
     finish(process)
 
 
-def kill_at_request(job, web, number, **given):
+def kill_at_request(job, web, number, *arguments, **given):
     """Starts the command, and kills it while the server holds back its answer to that request."""
     is_reached, is_killed = threading.Event(), threading.Event()
 
@@ -34,7 +34,7 @@ def kill_at_request(job, web, number, **given):
         return is_killed.wait(100)
 
     web.is_away = is_away
-    process = job.start(**given)
+    process = job.start(*arguments, **given)
     try:
         assert is_reached.wait(60)
     finally:

@@ -1,6 +1,7 @@
 """From a response's bytes to its links."""
 
 import random
+from urllib.parse import quote
 
 import pytest
 from ada_url import join_url
@@ -169,3 +170,19 @@ def test_the_shortcuts_past_the_parser_change_nothing(base):
 def test_no_character_slips_past_the_parser(pattern):
     for text in map(pattern.format, map(chr, range(256))):
         assert canonical(text) == LinkResolver(URL).resolve(text) == parsed(text, URL)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1251", "Новости нашего города и всего мира за прошедшую неделю"),
+        ("koi8-r", "Новости нашего города и всего мира за прошедшую неделю"),
+        ("shift_jis", "今週の私たちの町と世界のニュースをお届けします"),
+        ("cp1252", "Les dernières nouvelles de notre ville, à découvrir dès août"),
+        ("utf-8", "Новости нашего города"),
+    ],
+)
+def test_an_encoding_that_is_not_named_is_detected(encoding, words):
+    name = words.split()[-1]
+    page = read(f"<title>{words}</title><a href='/{name}'>{words}</a>".encode(encoding))
+    assert (page.title, targets(page)) == (words, [f"/{quote(name)}"])

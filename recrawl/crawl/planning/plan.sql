@@ -85,7 +85,7 @@ SELECT
         'p' || urgency,
         'k' || pending.check_kind,
         'w' || not_before,
-        if(is_loop OR is_sitemap OR needs_answer, NULL, conditions)
+        if(is_loop OR is_refetched OR is_sitemap OR needs_answer, NULL, conditions)
     ) AS line,
     if(is_parked, 'infinity'::DOUBLE, greatest(origins.parked_at, troubled_hosts.parked_at))
         AS parked_at
@@ -115,8 +115,12 @@ LEFT JOIN (
     GROUP BY redirect_url
     HAVING not_before > getvariable('now')
 ) USING (url)
-LEFT JOIN (SELECT DISTINCT url, true AS is_loop FROM stored.reopened WHERE reason = 'cookie_loop')
-    USING (url)
+LEFT JOIN (
+    SELECT url, bool_or(reason = 'cookie_loop') AS is_loop, bool_or(reason = 'refetch') AS is_refetched
+    FROM stored.reopened
+    WHERE reason IN ('cookie_loop', 'refetch')
+    GROUP BY url
+) USING (url)
 LEFT JOIN priorities USING (url)
 LEFT JOIN (SELECT url, links FROM stored.due_checks) AS due_checks USING (url)
 LEFT JOIN (SELECT url, score FROM stored.reach WHERE is_chosen AND depth > 0) AS reach USING (url)

@@ -102,6 +102,16 @@ def test_a_warc_has_each_answer_as_a_reader_needs_it(job, web):
     }
 
 
+def test_a_warc_has_the_headers_as_sent_and_a_row_says_where(job, web):
+    head = b"HTTP/1.1 200 OK\r\nx-odd:a\r\nX-Name: caf\xe9\r\nX-Last: voil\xc3\xa0\r\n"
+    web.pages[f"{A}/"] = raw(head + b"\r\n<p>x")
+    [path] = job.crawl(web.pages, warc="true").workdir.warcs.iterdir()
+    assert head in gzip.decompress(path.read_bytes())
+    [(name, start, size)] = job.sql("SELECT warc_file, warc_offset, warc_length FROM pages")
+    assert name == path.name
+    assert gzip.decompress(path.read_bytes()[start : start + size]).endswith(b"<p>x\r\n\r\n")
+
+
 def test_the_warcs_of_a_killed_and_resumed_run_are_valid_and_whole(job, web):
     web.pages |= {f"{A}/{n}": page(f"/{n}") for n in range(40)}
     kill_at_request(job.write_list(web.pages), web, 15, warc="true")
@@ -119,7 +129,7 @@ def test_the_warcs_of_a_killed_and_resumed_run_are_valid_and_whole(job, web):
 def test_a_warc_that_is_cut_anywhere_keeps_its_whole_records(job, tmp_path, tail):
     folder = job.workdir.rounds / "00001"
     folder.mkdir(parents=True)
-    writing, ends = warc.WarcWriter(job.workdir, folder, "x"), []
+    writing, ends = warc.WarcWriter(job.workdir, folder, "00001-000"), []
     for number in range(3):
         writing.add(f"{A}/{number}", Response(200, body=b"x", head="HTTP/2 200\r\n\r\n"), now=0)
         [path] = folder.iterdir()

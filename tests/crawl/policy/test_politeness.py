@@ -124,3 +124,22 @@ def test_retry_after_in_the_answer_to_a_probe_outlasts_a_run(sim):
     sim.crawl(urls, stop_at=MINUTE)
     assert sim.crawl(urls) == dict.fromkeys(urls, "html")
     assert sim.web.gaps(A)[:2] == [20, 300]
+
+
+@pytest.mark.parametrize("lanes", [1, 2])
+@pytest.mark.parametrize("target", [f"{A}/new", f"{B}/new"])
+def test_retry_after_on_a_redirect_delays_its_target(sim, target, lanes):
+    sim.web.pages[f"{A}/old"] = Reply(302, headers={"location": target, "retry-after": "90"})
+    assert sim.crawl([f"{A}/old", f"{B}/"], lanes=lanes)[target] == "html"
+    times = {request.url: request for request in sim.web.log}
+    assert times[target].started >= times[f"{A}/old"].ended + 90
+
+
+def test_hosts_that_share_an_address_do_not_all_come_at_once_after_a_pause(sim):
+    origins = [f"http://h{n}.example" for n in range(100)]
+    sim.web.addresses = {origin.removeprefix("http://"): "127.0.0.2" for origin in origins}
+    sim.web.outage(20, 10 * MINUTE, HANG_UP)
+    sim.one_round([url for origin in origins for url in sim.web.site(origin, 3)], ip_delay=0.5)
+    times = sorted(request.started for request in sim.web.log)
+    assert sim.pauses
+    assert min(later - at for at, later in zip(times, times[10:], strict=False)) >= 10 * 0.5 - 0.25

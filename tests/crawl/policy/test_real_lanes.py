@@ -165,3 +165,17 @@ def test_a_probe_round_goes_to_a_worker_that_was_online(job, web, offline):
 
     probe_round = plan.plan_round(job.run)
     assert probe_round.holders[: probe_round.lanes] == [planned.holders[1 - offline]]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [Reply(status=403), page("http://a.example/0", head="<title>Log in</title>")],
+    ids=["ban", "portal"],
+)
+def test_a_passing_ban_or_portal_changes_nothing(job, web, reply):
+    urls = [f"http://{host}.example/{n}" for host in "abcd" for n in range(12)]
+    web.pages |= {url: page(head=f"<title>{url}</title>") for url in urls}
+    web.stand_in = lambda _: 20 < len(web.log) <= 45 and reply
+    assert job.build(urls, delay=0.02).network() == (sorted(urls), [])
+    assert job.sql("SELECT count(*) FROM pages WHERE title = url") == [(len(urls),)]
+    assert web.shortest_gap() >= 0.02

@@ -1,18 +1,19 @@
 """Without `connect_to`: names come from a table here, and every address is on loopback."""
 
 import socket
+import ssl
 import threading
 import time
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
-from recrawl.crawl.transport.dns import Resolver
+from recrawl.crawl.transport.dns import Resolver, system_look_up
 from recrawl.errors import TryAgain
 from recrawl.web.outcomes import Detail
 from tests.driving import wait_until
-from tests.simulated.server import Reply, page, redirect
+from tests.simulated.server import AUTHORITY, Reply, page, redirect, tls_context
 
 
 @pytest.fixture
@@ -134,15 +135,76 @@ def test_a_host_without_a_name_does_not_vouch_for_the_resolver(direct, web, has_
     assert direct.crawl(look_up=table_with()).results()[target] == ("ok", "html")
 
 
-def test_a_dead_address_gives_way_to_the_next(direct, web):
+@pytest.fixture
+def occupy(web):
+    """Takes the web's port on another address, and so makes sure that nothing answers there."""
+    with ExitStack() as stack:
+
+        def occupied(address, is_silent=False):
+            holder = stack.enter_context(socket.socket())
+            # An earlier test's connections to this address may linger in TIME_WAIT.
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            holder.bind((address, web.port))
+            if is_silent:  # Once its backlog is full, the kernel drops further attempts.
+                holder.listen(0)
+                stack.enter_context(socket.create_connection((address, web.port)))
+            return address
+
+        yield occupied
+
+
+@pytest.mark.parametrize("dead", [1, 2, 7])
+def test_dead_addresses_give_way_to_the_next(direct, web, occupy, dead):
+    web.listen("127.0.0.9")
+    addresses = [*(occupy(f"127.0.0.{2 + n}") for n in range(dead)), "127.0.0.9"]
+    direct.crawl(urls_of(web, "a"), lambda _: addresses, allow_private=True, retries=0)
+    assert direct.sql("SELECT status, address FROM pages") == [(404, "127.0.0.9")]
+
+
+def test_of_its_addresses_errors_the_most_telling_counts(direct, web, occupy):
+    web.certificates["a.example"] = tls_context(AUTHORITY.issue_cert("other.example"))
+    web.certificates["b.example"] = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)  # It has none.
+    addresses = ["127.0.0.1", occupy("127.0.0.2")]
+    urls = [url.replace("http", "https") for url in urls_of(web, "a", "b")]
+    direct.crawl(urls, lambda _: addresses, allow_private=True, retries=0, accept_failures=True)
+    assert [direct.results()[url][1] for url in urls] == ["tls_wrong_host", "tls_handshake"]
+
+
+def test_a_silent_address_has_only_the_connect_timeout(direct, web, occupy):
+    """The whole timeout is longer than a test may take."""
     web.listen("127.0.0.3")
-    with socket.socket() as closed:
-        # An earlier test's connections to this address may linger in TIME_WAIT.
-        closed.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        closed.bind(("127.0.0.2", web.port))
-        look_up = table_with(a=lambda: ["127.0.0.2", "127.0.0.3"])
-        direct.crawl(urls_of(web, "a"), look_up=look_up, allow_private=True, retries=0)
+    addresses = [occupy("127.0.0.2", is_silent=True), "127.0.0.3"]
+    given = {"allow_private": True, "timeout": 3600, "connect_timeout": 1}
+    direct.crawl(urls_of(web, "a"), lambda _: addresses, **given)
     assert direct.sql("SELECT status, address FROM pages") == [(404, "127.0.0.3")]
+
+
+def test_a_public_name_is_kept_from_the_search_list(monkeypatch):
+    asked = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda name, *_, **__: asked.append(name) or [])
+    for host in ("a.example.org", "a.example.org.", "intranet", "wiki.corp"):
+        system_look_up(host)
+    assert asked == [b"a.example.org.", b"a.example.org.", b"intranet", b"wiki.corp"]
+
+
+def test_names_that_hang_make_no_other_look_up_fail():
+    over, now, results = threading.Event(), 0, {}
+
+    def look_up(host):
+        return ["127.0.0.1"] if host == "live.example" or over.wait(60) else []
+
+    def has_answer():
+        results.update(resolver.answers(now))
+        return "live" in results
+
+    with closing(Resolver(look_up, True, timeout=30, threads=2)) as resolver:
+        for tag in ("hung", "stuck", "live"):
+            resolver.ask(f"{tag}.example", tag, now)
+        now = 90
+        assert not has_answer()
+        over.set()
+        wait_until(has_answer)
+    assert results == {"hung": Detail.DNS_ERROR, "stuck": Detail.DNS_ERROR, "live": ["127.0.0.1"]}
 
 
 def test_ip_delay_holds_over_lanes_and_hosts(direct, web):

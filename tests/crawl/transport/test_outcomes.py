@@ -86,6 +86,12 @@ CASES = {
     "charset-as-coding": (coded(LINK, "UTF-8"), "ok", "html", 1, 1),
     "not-really-gzip": (coded(LINK, "gzip"), "ok", "html", 1, 1),
     "gzip-and-junk": (coded(gzip.compress(LINK) + b"<!-- cached -->", "gzip"), "ok", "html", 1, 1),
+    "two-members": (
+        coded(gzip.compress(LINK) + gzip.compress(b"<a href=/y>"), "gzip"), "ok", "html", 1, 2
+    ),
+    "members-bomb": (
+        coded(gzip.compress(LINK) + gzip.compress(b" " * 10**7), "gzip"), "ok", "size_limit", 1, 1
+    ),
     "bare-deflate": (coded(gzip.compress(LINK)[10:-8], "deflate"), "ok", "html", 1, 1),
     "unknown-coding": (coded(b"\x28\xb5\x2f\xfd\x00\x01", "zstd"), "failed", "bad_encoding", 1, 0),
     "junk-length": (raw(HEAD + b"Content-Length: 1e3\r\n\r\n" + LINK), "ok", "html", 1, 1),
@@ -103,6 +109,10 @@ CASES = {
     "bad-host": (redirect("http://\xe9.example/"), "failed", "bad_redirect", 1, 0),
     "challenge": (
         Reply(status=503, headers={"cf-mitigated": "challenge"}), "blocked", "bot_challenge", 1, 0,
+    ),
+    "challenge-form": (
+        Reply(gzip.compress(b'<form id="challenge-form">'), 503, {"Content-Encoding": "gzip"}),
+        "blocked", "bot_challenge", 1, 0,
     ),
     "captcha": (
         Reply(status=202, headers={"x-amzn-waf-action": "captcha"}),
@@ -192,6 +202,20 @@ def test_no_credentials_cookies_or_proxy_are_used(job, web, monkeypatch):
         {"Authorization", "Proxy-Authorization", "Cookie"} & {*r.headers} for r in web.log
     )
     assert "secret" not in str(job.sql("FROM stored.pages") + job.sql("FROM urls"))
+
+
+@pytest.mark.parametrize(("path", "spelt"), [("/%D0%BF", "/%d0%bf"), ("/~u", "/%7Eu")])
+def test_a_server_may_insist_on_its_own_spelling(job, web, path, spelt):
+    web.pages |= {A + path: redirect(spelt), A + spelt: page("/x"), f"{A}/x": page(spelt)}
+    job.build([A + spelt, f"{A}/x"])
+    assert job.results() == dict.fromkeys([A + path, f"{A}/x"], ("ok", "html"))
+    assert job.network()[1] == [(0, 1), (1, 0)]
+
+
+def test_spellings_that_go_round_are_a_loop(job, web):
+    web.pages |= {f"{A}/%D0%BF": redirect("/%d0%bf"), f"{A}/%d0%bf": redirect("/%D0%BF")}
+    assert job.crawl([f"{A}/%D0%BF"]).sql("SELECT ending FROM redirects") == [("loop",)]
+    assert len(web.requested()) == 2
 
 
 def test_chains_and_loops_end(job, web):

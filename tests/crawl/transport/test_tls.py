@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 import pytest
 import trustme
 
+from recrawl import RecrawlError
 from tests.simulated.server import AUTHORITY, page, raw, tls_context
 
 A = "https://a.example/"
@@ -55,3 +56,22 @@ def test_a_broken_http2_is_left_for_http1(job, web):
 def test_a_body_may_end_with_the_connection(job, web):
     web.pages[A] = raw(b"HTTP/1.0 200 OK\r\n\r\n<a href=/x>")
     assert job.crawl([A]).results() == {A: ("ok", "html")}
+
+
+def test_certificates_that_cannot_be_read_are_our_error(job, web):
+    web.pages[A] = page()
+    job.write_list([A]).begin(accept_failures=True)
+    authority = (job.folder / "ca.pem").rename(job.folder / "moved.pem")
+    with pytest.raises(RecrawlError, match=r"crawl\.ca_file"):
+        job.proceed()
+    authority.rename(job.folder / "ca.pem")
+    assert job.crawl().results() == {A: ("ok", "html")}
+
+
+def test_an_edit_to_the_trusted_certificates_asks_again_for_what_they_refused(job, web):
+    web.pages[A] = page()
+    trustme.CA().cert_pem.write_to_path(job.folder / "ca.pem")
+    assert job.build([A]).results() == {A: ("failed", "tls_incomplete_chain")}
+    AUTHORITY.cert_pem.write_to_path(job.folder / "ca.pem", append=True)
+    assert not job.request.is_fulfilled("a later run")
+    assert job.build().results() == {A: ("ok", "html")}

@@ -1,0 +1,195 @@
+"""A ban or a portal answers in the servers' place. These tests run on the simulated clock."""
+
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from recrawl.errors import TryAgain
+from recrawl.web.outcomes import Detail
+from schemas.tables import Robots
+from tests.simulated.scripted import HOUR, MINUTE, Reply, busy, rules
+
+A, B, C = "http://a.example", "http://b.example", "http://c.example"
+FORBIDDEN = Reply(403)
+LOGIN = "<title>Hotel Wi-Fi</title><a href=http://portal.example/terms>Terms</a>"
+STAND_INS = {
+    "403": FORBIDDEN,
+    "451": Reply(451),
+    "429": Reply(429),
+    "503": Reply(503),
+    "511": Reply(511, LOGIN),
+    "challenge": Reply(403, headers={"cf-mitigated": "challenge"}),
+    "page": Reply(body=LOGIN),
+    "page with a token": lambda: Reply(body=f"{LOGIN}<input value={random.random()}>"),
+    "redirect": Reply(302, headers={"location": "http://portal.example/login"}),
+    "certificate": Reply(None, error=Detail.TLS_WRONG_HOST),
+}
+
+
+def titled(web, origin, size, **options):
+    urls = web.site(origin, size, **options)
+    web.pages |= {url: Reply(body=f"<title>{url}</title>") for url in urls}
+    return urls
+
+
+def sites(web, count, size):
+    return [url for n in range(count) for url in titled(web, f"http://s{n}.example", size)]
+
+
+def assert_all_are_true(sim, urls):
+    assert sim.results() == dict.fromkeys(urls, "html")
+    assert {page.url: page.title for page in sim.pages} == {url: url for url in urls}
+
+
+@pytest.mark.parametrize("reply", STAND_INS.values(), ids=STAND_INS)
+def test_one_answer_from_all_hosts_is_an_outage(sim, reply):
+    urls = sites(sim.web, 4, 40)
+    sim.web.ban(10, HOUR, reply)
+    sim.one_round(urls, outage_patience=2 * HOUR)
+    assert_all_are_true(sim, urls)
+    [paused] = sim.pauses
+    during = [r for r in sim.web.log if paused + 1 < r.started < 10 + HOUR]
+    assert paused < MINUTE
+    assert not [request for request in during if request.is_page]
+    assert len(during) <= 4 * (HOUR / 15 + 10)
+
+
+@pytest.mark.parametrize("name", ["403", "page", "redirect"])
+@pytest.mark.parametrize("seconds", [2, 3, 5, 8])
+def test_a_ban_that_is_soon_over_costs_nothing_either(sim, name, seconds):
+    urls = sites(sim.web, 6, 30)
+    sim.web.ban(10, seconds, STAND_INS[name])
+    sim.one_round(urls)
+    assert_all_are_true(sim, urls)
+
+
+@pytest.mark.parametrize("name", ["403", "page", "redirect"])
+def test_a_portal_is_not_taken_for_a_robots_txt(sim, name):
+    """With one connection, most hosts are first asked while the portal answers."""
+    origins = [f"http://s{n}.example" for n in range(30)]
+    urls = sites(sim.web, 30, 1)
+    sim.web.pages |= {f"{origin}/robots.txt": rules("Disallow: /no") for origin in origins}
+    banned = [f"{origin}/no" for origin in origins]
+    sim.web.ban(4, 10 * MINUTE, STAND_INS[name])
+    results = sim.one_round(urls + banned, connections=1, delay=0)
+    assert results == dict.fromkeys(urls, "html") | dict.fromkeys(banned, "robots_ban")
+    assert {row.status for row in sim.rows if isinstance(row, Robots)} == {200}
+    assert sim.pauses
+
+
+@pytest.mark.parametrize("name", ["403", "page"])
+def test_a_ban_meets_several_lanes_and_outlasts_a_run(sim, name):
+    urls = sites(sim.web, 4, 60)
+    sim.web.ban(20, 90 * MINUTE, STAND_INS[name])
+    with pytest.raises(TryAgain):
+        sim.crawl(urls, lanes=2)
+    assert {page.title for page in sim.pages} < set(urls)
+    sim.crawl(urls, lanes=2)
+    assert_all_are_true(sim, urls)
+
+
+@pytest.mark.parametrize("name", ["403", "page"])
+def test_a_kill_before_the_ban_is_noticed_stores_nothing_of_it(sim, name):
+    urls = sites(sim.web, 4, 20)
+    sim.web.ban(10, 10 * MINUTE, STAND_INS[name])
+    sim.crawl(urls, stop_at=10.6)
+    assert not sim.pauses
+    assert [request for request in sim.web.log if request.fault]
+    sim.crawl(urls)
+    assert_all_are_true(sim, urls)
+
+
+def test_a_ban_that_begins_with_the_last_page(sim):
+    urls = sites(sim.web, 3, 3) + titled(sim.web, A, 20)
+    sim.web.ban(24.9, 10 * MINUTE, FORBIDDEN)
+    sim.one_round(urls)
+    assert [request.url for request in sim.web.log if request.fault and request.is_page] == urls[-1:]
+    assert_all_are_true(sim, urls)
+
+
+def test_a_ban_can_be_accepted(sim):
+    urls = sites(sim.web, 3, 20)
+    sim.web.ban(10, math.inf, FORBIDDEN)
+    assert set(sim.one_round(urls, accept_failures=True).values()) == {"html", "http_error"}
+    assert not sim.pauses
+
+
+@pytest.mark.parametrize("name", ["403", "challenge", "page", "redirect", "certificate"])
+def test_a_stretch_of_hosts_that_really_answer_alike_is_no_outage(sim, name):
+    """As the parked domains of an old list do. The healthy hosts have long been finished."""
+    urls = sites(sim.web, 3, 3)
+    alike = [f"http://parked{n}.example/" for n in range(200)]
+    sim.web.pages |= dict.fromkeys(alike, STAND_INS[name])
+    results = sim.one_round(urls + alike, connections=3, delay=0)
+    assert results.keys() >= {*urls, *alike}
+    assert not sim.pauses
+    assert max(Counter(r.url for r in sim.web.log if r.url in alike).values()) <= 2
+    assert sum(r.is_probe and r.url in urls for r in sim.web.log) < 40
+
+
+def test_witnesses_that_have_each_changed_in_their_own_way_are_no_outage(sim):
+    def news(url):
+        return lambda: Reply(body=f"<title>{url} at {sim.web.elapsed}</title>")
+
+    urls = sites(sim.web, 3, 2)
+    sim.web.pages |= {url: news(url) for url in urls}
+    closed = [f"http://closed{n}.example/" for n in range(10)]
+    sim.web.pages |= dict.fromkeys(closed, FORBIDDEN)
+    results = sim.one_round(urls + closed, connections=3, delay=0)
+    assert results == dict.fromkeys(urls, "html") | dict.fromkeys(closed, "http_error")
+    assert not sim.pauses
+
+
+def test_a_healthy_crawl_sends_no_probe(sim):
+    urls = sites(sim.web, 5, 40)
+    sim.web.pages |= dict.fromkeys(urls[5::23], FORBIDDEN) | dict.fromkeys(urls[7::9], Reply(404))
+    sim.one_round(urls)
+    assert not [request for request in sim.web.log if request.is_probe]
+
+
+@pytest.mark.parametrize("others", [0, 3])
+@pytest.mark.parametrize("name", ["403", "challenge"])
+def test_one_site_s_ban_slows_that_site_down_and_is_no_outage(sim, name, others):
+    urls = titled(sim.web, A, 60) + sites(sim.web, others, 200)
+    sim.web.away(A, 10, 40, STAND_INS[name])
+    sim.one_round(urls)
+    assert_all_are_true(sim, urls)
+    assert not sim.pauses
+    assert sum(bool(request.fault) for request in sim.web.log) < 10
+    assert min(sim.web.gaps(A)[-20:]) >= 2
+
+
+def test_a_site_s_longer_ban_is_waited_out_until_the_last_call(sim):
+    urls = titled(sim.web, A, 40) + titled(sim.web, B, 60, crawl_delay=30)
+    sim.web.away(A, 10, 20 * MINUTE, FORBIDDEN)
+    sim.crawl(urls)
+    assert_all_are_true(sim, urls)
+    assert sum(bool(request.fault) for request in sim.web.log) < 10
+
+
+def test_a_site_s_ban_that_never_ends_counts_at_last(sim):
+    urls = titled(sim.web, A, 40) + titled(sim.web, B, 60) + titled(sim.web, C, 60)
+    sim.web.away(A, 10, reply=FORBIDDEN)
+    assert Counter(sim.crawl(urls).values()) == {"html": 127, "http_error": 33}
+    assert not sim.pauses
+
+
+def test_a_site_s_forbidden_part_is_no_ban(sim):
+    urls = titled(sim.web, A, 300)
+    sim.web.pages |= dict.fromkeys(urls[10:290], FORBIDDEN)
+    assert Counter(sim.one_round(urls).values()) == {"html": 20, "http_error": 280}
+    assert sim.web.requested() == urls
+    assert sum(request.is_probe for request in sim.web.log) < 15
+    assert max(sim.web.gaps(A)) < 2
+
+
+def test_a_probe_keeps_to_a_site_s_delay_and_retry_after(sim):
+    urls = titled(sim.web, A, 9, crawl_delay=20) + titled(sim.web, B, 9, crawl_delay=20)
+    sim.web.ban(50, 30 * MINUTE, busy(100))
+    sim.one_round(urls)
+    assert_all_are_true(sim, urls)
+    for origin, requests in zip((A, B), sim.web.by_host().values(), strict=True):
+        for request, gap in zip(requests, sim.web.gaps(origin), strict=False):
+            assert gap >= (100 if request.fault else 20)

@@ -1,0 +1,157 @@
+"""People copy workdirs, lay one copy over another, move them and write into them."""
+
+import os
+import shutil
+import subprocess
+from collections import Counter
+
+import duckdb
+import pytest
+
+from recrawl.cli.summary import summary
+from recrawl.storage.workdir import Workdir
+from tests.analysis.test_stage import analysed
+from tests.crawl.lane.test_content import archived
+from tests.driving import Job, run_luigi, run_recrawl
+from tests.simulated.server import page
+from tests.tasks.test_kills import kill_at_request
+
+A = "http://a.example"
+
+
+def chain(web, size):
+    pages = {f"{A}/{n}": page(f"/{n + 1}") for n in range(size)}
+    web.pages |= pages
+    return list(pages)
+
+
+def copy(source, target, *options):
+    target.workdir.root.mkdir(exist_ok=True)
+    subprocess.run(["cp", "-r", *options, f"{source.workdir.root}/.", target.workdir.root], check=True)
+    return target
+
+
+def archived_pages(job):
+    return Counter(url for url, status, *_ in archived(job.workdir) if status == "200")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_early_on_top", [False, True])
+def test_an_early_and_a_late_copy_in_one_folder_lose_nothing(job, web, is_early_on_top):
+    urls = chain(web, 60)
+    kill_at_request(job.write_list(urls), web, 15, warc="true")
+    early, both = (Job(job.folder / name, web).write_list(urls) for name in ("early", "both"))
+    copy(job, early)
+    job.build()
+    for source in (job, early) if is_early_on_top else (early, job):
+        copy(source, both)
+    web.log.clear()
+    result = run_luigi("--workdir", both.workdir.root, cwd=job.folder, task="AnalyzeNetwork")
+    assert result.returncode == 0, result.stderr
+    assert both.network() == job.network()
+    assert both.results() == job.results()
+    assert archived_pages(both) == archived_pages(job)
+    assert not web.requested()
+
+
+@pytest.mark.slow
+def test_two_copies_that_each_went_on_crawling_can_meet(job, web):
+    urls = chain(web, 40)
+    kill_at_request(job.write_list(urls), web, 15, warc="true")
+    other = copy(job, Job(job.folder / "other", web).write_list(urls))
+    network, records = job.build().network(), archived_pages(job)
+    copy(other.build(), job).build()
+    assert job.network() == network
+    assert job.results() == dict.fromkeys(urls, ("ok", "html"))
+    assert archived_pages(job) > records
+
+
+def test_an_old_copy_s_ranks_never_meet_a_new_network(job, web):
+    chain(web, 4)
+    old = Job(job.folder / "old", web).build([f"{A}/0"], depth=1)
+    analysed(old.workdir)
+    copy(copy(old, job).write_list([f"{A}/0"]).build(depth=3), old)
+    assert old.luigi().returncode == 0
+    assert old.sql("SELECT count(*), (SELECT count(*) FROM ranks) FROM nodes") == [(4, 0)]
+
+
+def test_warc_names_never_repeat(job, web):
+    urls = chain(web, 4)
+    job.build(urls[:1], warc="true", depth=1)
+    (job.workdir.checkpoints / "round.json").unlink()
+    assert archived_pages(job.build(depth=3)) == Counter(urls)
+    other = Job(job.folder / "other", web).build(urls[:1], warc="true", depth=3)
+    assert not set(os.listdir(job.workdir.warcs)) & set(os.listdir(other.workdir.warcs))
+
+
+def test_the_pages_of_a_cut_or_lost_warc_can_be_fetched_again(job, web):
+    urls = chain(web, 10)
+    [path] = job.build(urls, warc="true").workdir.warcs.iterdir()
+    os.truncate(path, path.stat().st_size - 1000)
+    assert archived_pages(job.build()) == Counter(urls)
+    assert 10 < len(web.requested()) < 15
+
+    path.unlink()
+    condition = f"warc_file = '{path.name}'"
+    assert f'--refetch "{condition}"' in summary(job.build().run)
+    assert archived_pages(job.build(refetch=condition)) == Counter(urls)
+    assert "archive" not in summary(job.run)
+
+
+@pytest.mark.parametrize("kind", ["TABLE mine AS SELECT 42", "VIEW mine AS SELECT 42"])
+def test_what_a_user_makes_in_crawl_duckdb_is_never_lost(job, web, kind, capsys):
+    job.build(chain(web, 2))
+    with duckdb.connect(job.workdir.database_file) as db:
+        db.execute(f"CREATE {kind}")
+
+    def mine(path):
+        with duckdb.connect(path, read_only=True) as db:
+            return db.execute("FROM mine").fetchall()
+
+    assert mine(job.build(network_links="cross-site").workdir.database_file) == [(42,)]
+    moved = Job(job.folder / "moved", web).write_list(web.pages)
+    shutil.move(job.workdir.root, moved.workdir.root)
+    assert moved.build().sql("SELECT count(*) FROM nodes") == [(2,)]
+    assert "It is kept as crawl-saved-1.duckdb" in capsys.readouterr().err
+    assert mine(moved.workdir.root / "crawl-saved-1.duckdb") == [(42,)]
+
+
+def test_plain_duckdb_does_not_show_the_original_s_data_as_a_copy_s(job, web, monkeypatch):
+    other = copy(job.build(chain(web, 2)), Job(job.folder / "other", web))
+
+    def nodes(path):
+        with duckdb.connect(path, read_only=True) as db:
+            return db.execute("SELECT count(*) FROM nodes").fetchone()[0]
+
+    with pytest.raises(duckdb.Error, match="this is a copy"):
+        nodes(other.workdir.database_file)
+    (job.folder / "link").symlink_to(job.workdir.root)
+    monkeypatch.chdir(job.workdir.tables)
+    assert nodes("../crawl.duckdb") == nodes(job.folder / "link/crawl.duckdb") == 2
+    assert run_recrawl("sql", "SELECT 1", "--workdir", other.workdir.root).returncode == 0
+    assert nodes(other.workdir.database_file) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("what?", "question mark"),
+        ("a\\b", "backslash"),
+        (os.fsdecode(b"caf\xe9"), "not UTF-8"),
+        ("s3://bucket/run", "looks like a URL"),
+    ],
+)
+@pytest.mark.slow
+def test_a_path_that_cannot_work_is_refused_before_anything_is_written(job, web, name, cause):
+    before = set(job.write_list([f"{A}/"]).folder.iterdir())
+    flags = ["--urls", job.list, "--crawl-connect-to", web.connect_to]
+    result = run_luigi(*flags, "--workdir", name, cwd=job.folder)
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert cause in result.stderr
+    assert set(job.folder.iterdir()) == before
+
+
+def test_any_other_path_works(job, web):
+    job.workdir = Workdir(job.folder / "it's \"é\" *[a-z]{1,2} #%20 $x k=v;" / ".run.parquet")
+    assert job.build(urls := chain(web, 2)).network() == (urls, [(0, 1)])
+    assert job.sql("SELECT count(*) FROM links") == [(2,)]
