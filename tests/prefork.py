@@ -3,6 +3,7 @@
 That saves most of a short command's time, for a test that needs hundreds of them.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -48,6 +49,7 @@ class Prefork:
 def _serve(output):
     for name in _LIBRARIES:
         importlib.import_module(name)
+    gc.freeze()  # Or each fork would sweep all this as it exits.
     for line in sys.stdin:
         if pid := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)

@@ -43,7 +43,7 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
             try:
                 yield db
             except RuntimeError as error:
-                if not isinstance(error.__cause__, KeyboardInterrupt):
+                if str(error) != "Query interrupted":  # How DuckDB passes on Ctrl-C.
                     raise
                 db.interrupt()  # Or closing would wait for the query's end.
                 raise KeyboardInterrupt from None

@@ -145,7 +145,8 @@ class Client:
         whole = robots.MAX_BYTES if job.robots_for else sitemaps.MAX_BYTES if job.is_sitemap else 0
         fallbacks = host.fallbacks + job.fallbacks
         headers = (*job.conditions, _PAST_CACHES) if job.probe or job.is_repeat else job.conditions
-        request = Request(job.spelt_url, address, whole, fallbacks, cookies, headers)
+        is_verbatim = bool(job.spellings or (job.served and "%" in job.url))
+        request = Request(job.spelt_url, address, whole, fallbacks, cookies, headers, is_verbatim)
         self._fetcher.start(request, visit)
 
     def _attend(self, allowed: float) -> None:

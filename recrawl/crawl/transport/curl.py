@@ -29,6 +29,7 @@ from recrawl.web import robots
 from recrawl.web.compression import gunzip
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
+from recrawl.web.urls import path_of
 
 T = TypeVar("T")
 
@@ -60,6 +61,8 @@ class Request(Struct, frozen=True):
     fallbacks: tuple[Fallback, ...]
     cookies: tuple[str, ...] | None
     headers: tuple[str, ...] = ()
+    is_verbatim: bool = False
+    """Its path is sent as it is spelt, where curl would put the escapes in capitals."""
 
 
 class Result(Struct, frozen=True):
@@ -161,7 +164,7 @@ class Fetcher(Generic[T]):
 
 def _is_ordinary(request: Request) -> bool:
     """Only ordinary requests share handles, so that no special option or cookie lingers."""
-    return request.cookies is None and not request.fallbacks
+    return request.cookies is None and not (request.fallbacks or request.is_verbatim)
 
 
 def _common_options(settings: CrawlSettings) -> dict[int, object]:
@@ -227,6 +230,10 @@ class _Transfer:
         self._keeps_body = False
         self._sends = 0
         self.curl.setopt(pycurl.URL, request.url)
+        if request.is_verbatim:
+            is_for_proxy = request.address is None and request.url.startswith("http:")
+            target = request.url if is_for_proxy else path_of(request.url)
+            self.curl.setopt(pycurl.REQUEST_TARGET, target)
         if request.address != self._address:
             self._address = request.address
             self.curl.setopt(pycurl.CONNECT_TO, [f"::{request.address}"])

@@ -58,10 +58,11 @@ def test_by_default_neither_text_nor_archive_is_kept(job, web):
     assert not job.workdir.warcs.exists()
 
 
-def archived(workdir):
+def archived(workdir, check=True):
     """Each answer's URL, status, body and reason for being cut, once warcio has checked them."""
-    files = sorted(workdir.warcs.iterdir())
-    subprocess.run([BIN / "warcio", "check", *files], check=True, timeout=60)
+    files = sorted(workdir.warcs.glob("recrawl-*[0-9].warc.gz"))
+    if check:
+        subprocess.run([BIN / "warcio", "check", *files], check=True, timeout=60)
     for path in files:
         gzip.decompress(path.read_bytes())
         with path.open("rb") as file:

@@ -12,7 +12,7 @@ import pytest
 
 from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
-from recrawl.crawl.policy import outages
+from recrawl.crawl.policy import bans, outages
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.crawl.state.rounds import Round
 from recrawl.errors import TryAgain
@@ -172,10 +172,13 @@ def test_a_probe_round_goes_to_a_worker_that_was_online(job, web, offline):
     [Reply(status=403), page("http://a.example/0", head="<title>Log in</title>")],
     ids=["ban", "portal"],
 )
-def test_a_passing_ban_or_portal_changes_nothing(job, web, reply):
+def test_a_lane_pauses_for_a_ban_or_a_portal_and_then_goes_on(job, web, reply, monkeypatch):
+    messages = []
+    monkeypatch.setattr(bans.log, "filters", [lambda record: messages.append(record) or True])
     urls = [f"http://{host}.example/{n}" for host in "abcd" for n in range(12)]
     web.pages |= {url: page(head=f"<title>{url}</title>") for url in urls}
-    web.stand_in = lambda _: 20 < len(web.log) <= 45 and reply
+    web.stand_in = lambda _: len(web.log) > 20 and not messages and reply
     assert job.build(urls, delay=0.02).network() == (sorted(urls), [])
     assert job.sql("SELECT count(*) FROM pages WHERE title = url") == [(len(urls),)]
+    assert len(messages) == 2
     assert web.shortest_gap() >= 0.02

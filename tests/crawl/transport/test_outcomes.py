@@ -205,7 +205,10 @@ def test_no_credentials_cookies_or_proxy_are_used(job, web, monkeypatch):
 
 
 @pytest.mark.parametrize(("path", "spelt"), [("/%D0%BF", "/%d0%bf"), ("/~u", "/%7Eu")])
-def test_a_server_may_insist_on_its_own_spelling(job, web, path, spelt):
+@pytest.mark.parametrize("has_proxy", [False, True])
+def test_a_server_may_insist_on_its_own_spelling(job, web, path, spelt, has_proxy):
+    if has_proxy:
+        job.defaults |= {"proxy": f"http://{web.connect_to}", "connect_to": "none"}
     web.pages |= {A + path: redirect(spelt), A + spelt: page("/x"), f"{A}/x": page(spelt)}
     job.build([A + spelt, f"{A}/x"])
     assert job.results() == dict.fromkeys([A + path, f"{A}/x"], ("ok", "html"))
