@@ -1,4 +1,4 @@
-"""Seeded kills, torn writes and outages, after which each crawl must give the unbroken network."""
+"""Seeded faults of every kind, after which each crawl must give the unbroken network."""
 
 import argparse
 
@@ -8,15 +8,15 @@ from tests.ordeal import Ordeal
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--faults", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--pages", type=int, default=1000)
     options = parser.parse_args()
     with job_folder() as folder:
-        counts = Ordeal(folder, options.seed, options.pages).run(options.kills)
-    for what, count in sorted(counts.items()):
-        print(f"{count:6,}  {what}")
-    if counts["crawls with another network"] or counts["gaps under the delay"]:
+        ordeal = Ordeal(folder, options.seed, options.pages).run(options.faults)
+    for counts in (ordeal.faults, ordeal.counts, ordeal.failures):
+        print(*(f"{count:6,}  {what}\n" for what, count in sorted(counts.items())), sep="")
+    if ordeal.failures.total():
         raise SystemExit("A fault has changed the result")
 
 

@@ -143,8 +143,8 @@ class Damage(ExitStack):
         if task == "AnalyzeNetwork":
             queries += ("FROM ranks", "FROM dense_groups", "FROM bipartite_cores")
             totals = json.loads((self._root / "analysis.json").read_bytes())
-            result["analysis"] = {key: totals[key] for key in totals if key != "created"}
-            result["report"] = workdir.report_file.read_text().count("<")
+            result["analysis"] = {key: totals[key] for key in totals if key != "made_at"}
+            result["report"] = re.findall("<h2.*|<svg|<img|</html>", workdir.report_file.read_text())
         elif task == "BuildIndex":
             result["search"] = self._commands.run("recrawl", "search", "otter", "--workdir", self._root)
         elif task == "ExportNetwork":

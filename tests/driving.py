@@ -145,9 +145,10 @@ def _crawl(run, hooks):
     raise AssertionError("The crawl does not end")
 
 
-def start_luigi(*arguments, cwd, task="BuildNetwork", **options):
+def start_luigi(*arguments, cwd, task="BuildNetwork", variables=(), **options):
     command = [BIN / "luigi", "--module", "pipeline", task, *map(str, arguments)]
     environment = {key: value for key, value in os.environ.items() if "LUIGI" not in key}
+    environment.update(variables)
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
         command, cwd=cwd, env=environment, text=True, start_new_session=True, **streams | options

@@ -1,16 +1,21 @@
-"""Crawls of one generated web, under seeded kills, torn writes and outages."""
+"""Crawls of one generated web, under seeded faults of every kind that must change nothing."""
 
+import gzip
 import os
 import random
+import shutil
 import signal
 import subprocess
 import time
 from collections import Counter
 from contextlib import closing, suppress
 
-from tests.driving import Job, children, finish
+import duckdb
+
+from tests.driving import Job, children, finish, start_luigi
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Web
+from tests.simulated.troubles import Ban, Clock
 
 DELAY = 0.05
 # By the start of the message that begins it. The log has every process's.
@@ -28,43 +33,65 @@ class Ordeal:
         self._folder = folder
         self._random = random.Random(seed)
         self._model = GeneratedWeb(seed, size)
-        self._counts = Counter()
-        self._kills_left = 0
+        self._clock = Clock(folder)
+        self._ban = Ban()
         self._outage = (0, 0)
+        self._wanted = 0
+        self._published = {}
+        self.faults = Counter()
+        self.counts = Counter()
+        self.failures = Counter()
 
-    def run(self, kills):
-        """Crawl after crawl until the kills are used up. Returns the count of what happened."""
-        self._kills_left = kills
+    def run(self, faults):
+        """Crawl after crawl, until there have been that many faults."""
+        self._wanted = faults
         with closing(Web()) as web:
             self._model.serve_on(web)
             unbroken = Job(self._folder / "unbroken", web).build(self._model.listed)
             assert unbroken.network() == self._model.truth()[:2]
             web.is_away = lambda _: self._outage[0] < time.time() < self._outage[1]
-            while self._kills_left:
+            web.stand_in = self._ban.answer
+            while self._goes_on:
                 web.log.clear()
-                job = Job(self._folder / f"crawl-{self._counts['crawls']}", web)
+                job = Job(self._folder / f"crawl-{self.counts['crawls']}", web)
                 self._crawl(job.write_list(self._model.listed))
                 files = (j.workdir.network_file.read_bytes() for j in (job, unbroken))
-                self._counts["crawls"] += 1
-                self._counts["crawls with another network"] += len(set(files)) > 1
-                self._counts["gaps under the delay"] += web.shortest_gap() < DELAY
-            self._counts["requests lost to outages"] = len(web.missed)
-        return self._counts
+                self.counts["crawls"] += 1
+                self.failures["crawls with another network"] += len(set(files)) > 1
+                self.failures["crawls with other results"] += job.results() != unbroken.results()
+                self.failures["gaps under the delay"] += web.shortest_gap() < DELAY
+                self._check_records(job)
+            self.counts["requests lost to outages"] = len(web.missed)
+            self.counts["requests that met a ban or a portal"] = self._ban.requests
+        return self
+
+    @property
+    def _goes_on(self):
+        return self.faults.total() < self._wanted
 
     def _crawl(self, job):
-        for _ in range(self._kills_left + 10):
+        self._published = {}
+        for _ in range(self._wanted + 10):
             logged = len(self._messages(job))
-            process = job.start("--workers", self._random.randint(1, 3), delay=DELAY)
+            workers = self._random.randint(1, 3)
+            command = job.command("--workers", workers, delay=DELAY, warc="true")
+            process = start_luigi(*command, cwd=job.folder, variables=self._clock.variables)
             try:
-                while self._kills_left and self._await_moment(job, process, logged):
+                while self._goes_on and self._await_moment(job, process, logged):
                     self._kill(job, process, logged)
             finally:
                 result = finish(process)
             assert result.returncode in (0, 75, -signal.SIGKILL), result.stderr
             assert "Traceback" not in result.stderr, result.stderr
-            if result.returncode == 0:
+            self._check_files(job)
+            if result.returncode == 0 or self._random.random() < 0.5:
+                self._ban.end()
+            if result.returncode != 0:
+                self._tear_journals(job)
+            has_copied = self._goes_on and self._random.random() < 0.3 and self._copy(job)
+            if result.returncode == 0 and not has_copied:
                 return
-            self._tear_journals(job)
+            self._maybe_step_clock(0.2)
         raise AssertionError("The crawl does not end")
 
     def _await_moment(self, job, process, logged):
@@ -86,19 +113,78 @@ class Ordeal:
                 break
             time.sleep(0.005)
         is_crawling = self._stage(job, logged) == "crawl"
-        if is_crawling and self._random.random() < 0.3:
+        longest = self._trouble(job) if is_crawling else 0.02 if wanted else 0.8
+        self._maybe_step_clock(0.1)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(self._random.uniform(0, longest))
+        return process.poll() is None
+
+    def _trouble(self, job):
+        """May begin an outage or a ban. Returns the most seconds until the next kill."""
+        luck = self._random.random()
+        if self._ban.is_on or time.time() < self._outage[1]:
+            return 2
+        if luck < 0.3:
             start = time.time() + self._random.uniform(0, 0.3)
             self._outage = start, start + self._random.uniform(0.2, 2)
-            self._counts["outages"] += 1
-        time.sleep(self._random.uniform(0, 0.8 if is_crawling or not wanted else 0.02))
-        return process.poll() is None
+            self.faults["outages"] += 1
+        elif luck < 0.7 and self._has_witnesses(job):
+            time.sleep(self._random.uniform(0, 0.5))
+            self._ban.begin(kind := self._random.choice(list(Ban.REPLIES)))
+            self.faults[f"bans and portals: {kind}"] += 1
+            return 5
+        return 0.8
+
+    def _has_witnesses(self, job):
+        """A ban from the very start cannot be told from the servers' own answers."""
+        parts = list(map(str, job.workdir.parts("pages")))
+        query = "SELECT count(DISTINCT domain) > 1 FROM read_parquet(?) WHERE detail = 'html'"
+        return bool(parts) and duckdb.execute(query, [parts]).fetchall()[0][0]
+
+    def _maybe_step_clock(self, chance):
+        if self._goes_on and self._random.random() < chance:
+            seconds = self._random.choice([-1, 1]) * self._random.choice([90, 86400, 400 * 86400])
+            self._clock.set_off_by(self._random.choice([0, seconds, seconds]))
+            self.faults["clock steps"] += 1
+
+    def _copy(self, job):
+        """Copies one way or the other without deleting, as `cp -r` does. Returns whether it has
+        laid an older copy over the workdir."""
+        root, backup = job.workdir.root, job.folder / "backup"
+        if not root.exists():
+            return False
+        how = self._random.choice(["to a backup", "to go on there", "from a backup"])
+        source, target = (backup, root) if how == "from a backup" else (root, backup)
+        if not source.exists():
+            return False
+        shutil.copytree(source, target, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        if how == "to go on there":
+            aside = root.rename(job.folder / "aside")
+            backup.rename(root)
+            aside.rename(backup)
+        self.faults[f"copies {how}"] += 1
+        return how != "to a backup"
+
+    def _check_files(self, job):
+        """No WARC file that has been published may ever have less."""
+        now = {path.name: path.read_bytes() for path in job.workdir.warcs.glob("*.gz")}
+        self.failures["WARC files that lost records"] += sum(
+            not now.get(name, b"").startswith(then) for name, then in self._published.items()
+        )
+        self._published = now
+
+    def _check_records(self, job):
+        query = "SELECT url, warc_file, warc_offset, warc_length FROM pages WHERE status NOT NULL"
+        for url, name, start, size in job.sql(query):
+            record = gzip.decompress(self._published.get(name, b"")[start:][:size])
+            self.counts["WARC records"] += 1
+            self.failures["missing WARC records"] += f"URI: {url}\r\n".encode() not in record
 
     def _kill(self, job, process, logged):
         family = children(process.pid)
         whom = self._random.choice(["parent", "group", *(["child"] * bool(family))])
-        self._counts[f"kills of the {whom}"] += 1
-        self._counts[f"kills in the stage {self._stage(job, logged) or 'start-up'}"] += 1
-        self._kills_left -= 1
+        self.faults[f"kills of the {whom}"] += 1
+        self.counts[f"kills in the stage {self._stage(job, logged) or 'start-up'}"] += 1
         pid = self._random.choice(family) if whom == "child" else process.pid
         with suppress(ProcessLookupError):
             (os.killpg if whom == "group" else os.kill)(pid, signal.SIGKILL)
@@ -106,10 +192,10 @@ class Ordeal:
     def _tear_journals(self, job):
         """As a power cut might."""
         for path in job.workdir.journals():
-            if self._random.random() < 0.5:
+            if self._goes_on and self._random.random() < 0.3:
                 kept = path.read_bytes()[: -self._random.randrange(1, 600)]
                 path.write_bytes(kept + self._random.choice([b"", b"\0" * 512, b'{"crc":"\n']))
-                self._counts["torn journals"] += 1
+                self.faults["torn journals"] += 1
 
     def _stage(self, job, logged):
         begun = [_STAGES[word] for word in self._messages(job)[logged:] if word in _STAGES]

@@ -38,10 +38,10 @@ def test_a_lane_that_dies_or_stalls_is_run_again(job, web, model, workers, numbe
 
 
 @pytest.mark.slow
-def test_kills_torn_writes_and_outages_change_nothing(tmp_path):
-    counts = Ordeal(tmp_path, seed=1, size=150).run(kills=9)
-    assert counts["crawls with another network"] == counts["gaps under the delay"] == 0
-    assert counts["crawls"] > 0
+def test_faults_of_every_kind_change_nothing(tmp_path):
+    ordeal = Ordeal(tmp_path, seed=1, size=200).run(faults=20)
+    assert not +ordeal.failures
+    assert ordeal.counts["WARC records"] > 100
 
 
 @pytest.mark.slow
