@@ -11,6 +11,7 @@ import luigi
 from luigi.interface import core
 
 from recrawl.cli.summary import summary
+from recrawl.crawl.planning import archive
 from recrawl.errors import EXPECTED
 from recrawl.graph import store
 from recrawl.runs.history import Worker
@@ -98,6 +99,7 @@ class Command(Task):
 
     def conclude(self, run: Run) -> None:
         views.update(run, is_thorough=True)  # Even with nothing to do, as after a move.
+        archive.warn_of_absent_files(run)
         print(self.summary(run), flush=True)
 
 

@@ -124,9 +124,7 @@ class Damage(ExitStack):
         except Exception as error:
             return f"exit 0, but {error!r}"
         wrong = {key for key, truth in self._truth[task].items() if result[key] != truth}
-        if "archive lacks" in output or (task != "BuildNetwork" and not all(
-            (self._root / file).exists() for file in files if file.startswith("warc/")
-        )):  # fmt: skip
+        if "archive lacks" in output and is_named:
             wrong.discard("warc")  # It may have been moved on purpose, so it is only reported.
         return f"exit 0, but wrong: {sorted(wrong)}" if wrong else None
 
@@ -137,9 +135,8 @@ class Damage(ExitStack):
     def _result(self, task):
         workdir, queries = self._job.workdir, _VIEWS
         result = {"network": workdir.network_file.read_bytes()}
-        result["warc"] = {url for url, *_ in archived(workdir, check=False)} & set(
-            PAGES.keys() - {f"{A}/robots.txt"}
-        )
+        records = {url for url, *_ in archived(workdir, check=False)}
+        result["warc"] = {url for url in records if not url.endswith(("/robots.txt", "/map"))}
         if task == "AnalyzeNetwork":
             queries += ("FROM ranks", "FROM dense_groups", "FROM bipartite_cores")
             totals = json.loads((self._root / "analysis.json").read_bytes())

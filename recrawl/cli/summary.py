@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from recrawl.cli.projection import projection
-from recrawl.crawl.planning import archive
 from recrawl.graph import funnel
 from recrawl.identity import findings
 from recrawl.search.catalog import Catalog
@@ -26,7 +25,6 @@ def summary(run: Run) -> str:
         growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
-        absent = archive.absent_files(db, run)
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
     example = outcomes if run.kind.has_pages else "FROM edges LIMIT 10"
@@ -44,12 +42,6 @@ def summary(run: Run) -> str:
     ]
     for remark in _remarks(run, counts, tallies) if run.kind.has_pages else ():
         lines += ["", remark]
-    if absent:
-        lines += [
-            "",
-            f"The archive lacks {counted(len(absent), 'file')}, such as {_path(absent[0])}. If one "
-            f"is lost, --refetch \"warc_file = '{absent[0].name}'\" fetches its pages again.",
-        ]
     return "\n".join(lines)
 
 

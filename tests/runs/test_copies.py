@@ -8,7 +8,6 @@ from collections import Counter
 import duckdb
 import pytest
 
-from recrawl.cli.summary import summary
 from recrawl.storage.workdir import Workdir
 from tests.analysis.test_stage import analysed
 from tests.crawl.lane.test_content import archived
@@ -84,6 +83,7 @@ def test_warc_names_never_repeat(job, web):
     assert not set(os.listdir(job.workdir.warcs)) & set(os.listdir(other.workdir.warcs))
 
 
+@pytest.mark.slow
 def test_the_pages_of_a_cut_or_lost_warc_can_be_fetched_again(job, web):
     urls = chain(web, 10)
     [path] = job.build(urls, warc="true").workdir.warcs.iterdir()
@@ -93,9 +93,9 @@ def test_the_pages_of_a_cut_or_lost_warc_can_be_fetched_again(job, web):
 
     path.unlink()
     condition = f"warc_file = '{path.name}'"
-    assert f'--refetch "{condition}"' in summary(job.build().run)
+    assert f'--refetch "{condition}"' in job.luigi().stderr
     assert archived_pages(job.build(refetch=condition)) == Counter(urls)
-    assert "archive" not in summary(job.run)
+    assert "archive" not in job.luigi().stderr
 
 
 @pytest.mark.parametrize("kind", ["TABLE mine AS SELECT 42", "VIEW mine AS SELECT 42"])

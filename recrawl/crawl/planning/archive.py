@@ -7,7 +7,6 @@ from pathlib import Path
 from recrawl.crawl.planning import reopening
 from recrawl.crawl.state import warc
 from recrawl.storage import views
-from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
 
@@ -16,16 +15,19 @@ log = logging.getLogger(__name__)
 
 def cut_files(run: Run) -> list[Path]:
     """The files that end before a record that they should have."""
-    if not run.settings.crawl.warc:
-        return []
-    with views.session(run) as db:
-        ends = _ends(db, run)
-    return [path for path, end in ends.items() if path.exists() and path.stat().st_size < end]
+    return [path for path, end in _ends(run).items() if path.exists() and path.stat().st_size < end]
 
 
-def absent_files(db: Connection, run: Run) -> list[Path]:
+def warn_of_absent_files(run: Run) -> None:
     """Their pages are not fetched again unasked, since a user may have moved them elsewhere."""
-    return [path for path in _ends(db, run) if not path.exists()] if run.settings.crawl.warc else []
+    if absent := [path for path in _ends(run) if not path.exists()]:
+        log.warning(
+            "The archive lacks %s, such as %s. If that is lost, BuildNetwork with "
+            "--refetch \"warc_file = '%s'\" fetches its pages again.",
+            counted(len(absent), "file"),
+            absent[0],
+            absent[0].name,
+        )
 
 
 def reopen_lost_records(run: Run) -> None:
@@ -46,9 +48,12 @@ def reopen_lost_records(run: Run) -> None:
             path.unlink()
 
 
-def _ends(db: Connection, run: Run) -> dict[Path, int]:
+def _ends(run: Run) -> dict[Path, int]:
+    if not run.settings.crawl.warc:
+        return {}
     query = """
         SELECT warc_file, max(warc_offset + warc_length) FROM stored.current
         WHERE warc_file IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
-    return {run.workdir.warcs / name: end for name, end in db.execute(query).fetchall()}
+    with views.session(run) as db:
+        return {run.workdir.warcs / name: end for name, end in db.execute(query).fetchall()}
