@@ -3,7 +3,7 @@ UV := .tools/bin/uv
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: run lint quick test test-all lock
+.PHONY: run lint quick test test-all oldest lock
 
 run: .venv/synced
 	$(BIN)/luigi --module pipeline BuildNetwork
@@ -21,6 +21,15 @@ test: lint quick
 
 test-all: test
 	$(PYTEST) -m slow
+
+# Tries the lowest versions that pyproject.toml allows, on tests that between them use every library.
+oldest: | $(UV)
+	$(UV) venv --quiet --clear --python python3 .oldest
+	$(UV) pip install --quiet --python .oldest --resolution lowest-direct --only-binary :all: \
+		--editable '.[analysis,focus,search]'
+	$(UV) pip install --quiet --python .oldest --group dev
+	.oldest/bin/pytest -n 2 -m "not slow" -W ignore tests/tasks/test_each_task.py tests/lists tests/web \
+		tests/analysis/test_stage.py tests/crawl/lane/test_content.py tests/crawl/planning/test_priority.py
 
 luigi.cfg: $(wildcard recrawl/settings/*.py) tasks/runtime/config_file.py | .venv/synced
 	$(BIN)/python -m tasks.runtime.config_file > $@.draft && mv $@.draft $@

@@ -62,11 +62,11 @@ HARMS = {
 
 def kind_of(file):
     """Its path without what differs between files that the same code writes and reads."""
-    if file.startswith("index/") and file.count("/") == 3 and not file.endswith("meta.json"):
-        return "index segment" if "/." not in file else "index lock"
+    if file.startswith("index/") and not file.endswith(".json"):
+        return "index segment"
     file = re.sub(r"derived/(?!analysis|index|export|pagerank)\w+", "derived/measure", file)
     file = re.sub(r"tables/\w+/(?=_empty|[a-z]+\.parquet)", "tables/any/", file)
-    return re.sub(r"[0-9a-f.-]{5,}(?=\.|/)", "", file)
+    return re.sub(r"[0-9a-f.-]{5,}(?=\.|/|$)", "", file)
 
 
 class Damage(ExitStack):

@@ -42,9 +42,9 @@ def _build(run: Run) -> None:
         _publish(run, folder, documents.catalog(folder.name, shards))
 
 
-def _files(run: Run) -> list[Path]:
+def _files(run: Run, pattern: str = "[!.]*") -> list[Path]:
     known = Catalog.of(run.workdir)
-    return sorted((run.workdir.index / known.folder).glob("*/[!.]*")) if known else []
+    return sorted((run.workdir.index / known.folder).glob(f"*/{pattern}")) if known else []
 
 
 WRITE_INDEX = Stage(
@@ -55,6 +55,7 @@ WRITE_INDEX = Stage(
     # The outputs are found by listing a folder, so only their number can show that one is missing.
     inputs=lambda run: {"version": catalog.VERSION, "files": len(_files(run))},
     outputs=lambda run: [catalog.file(run.workdir), *_files(run)],
+    optional_outputs=lambda run: _files(run, ".managed.json"),  # Older receipts lack it.
     reads=[analysis.measuring("pagerank")],
     is_derived=True,
 )

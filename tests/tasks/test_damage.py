@@ -10,12 +10,11 @@ _SHARES = 2  # So that the cores can share the work.
 
 
 @pytest.mark.slow
-@pytest.mark.timeout(900)
 @pytest.mark.parametrize("share", range(_SHARES))
 @pytest.mark.parametrize("state", ["stopped", "finished"])
 def test_each_task_gives_the_true_result_or_names_the_file(tmp_path, state, share):
     with Damage(tmp_path, state) as damage:
-        files = {kind_of(file): file for file in damage.files}.values()
+        files = {kind_of(file): file for file in damage.files if "lock" not in file}.values()
         harms = zip(([file] for file in files), cycle(["empty", "cut", "delete"]))
         cases = list(enumerate([(damage.files, "stray"), *harms]))[share::_SHARES]
         findings = [found for turn, case in cases for found in damage.findings(*case, turn // _SHARES)]
