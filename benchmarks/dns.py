@@ -56,7 +56,7 @@ class Names:
             if kind == "moving":
                 self.addresses[name] = [self.moves[name][0]]
             elif kind == "several addresses":  # Only the highest answers.
-                self.addresses[name] = [*(address.replace(".9.", f".{n}.", 1) for n in (5, 6)), address]
+                self.addresses[name] = [f"127.{n}{address[5:]}" for n in (5, 6, 9)]
             elif KINDS[kind][2] == "html":
                 self.addresses[name] = [address]
 

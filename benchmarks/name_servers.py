@@ -64,7 +64,7 @@ _STUBS = {
 
 def enter_namespace() -> None:
     """Starts this command anew in a network and a mount namespace of its own."""
-    spaces = [os.readlink(f"/proc/self/ns/{kind}") for kind in ("net", "mnt")]
+    spaces = [str(Path("/proc/self/ns", kind).readlink()) for kind in ("net", "mnt")]
     if _OUTSIDE not in os.environ:
         os.environ[_OUTSIDE] = " ".join(spaces)
         os.execvp("unshare", ["unshare", "-rnm", sys.executable, *sys.orig_argv[1:]])
@@ -114,7 +114,7 @@ class NameServers(ExitStack):
 
     def _start(self, name: str) -> "subprocess.Popen[bytes]":
         log = self.enter_context((self._folder / f"{name}.log").open("a"))
-        command = [_program(name), "-d", "-c", self._folder / f"{name}.conf"]
+        command = [_program(name), "-d", "-c", str(self._folder / f"{name}.conf")]
         process = subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log)
         self.enter_context(process)
         self.callback(process.terminate)

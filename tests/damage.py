@@ -37,7 +37,10 @@ TASKS = {
 }
 _VIEWS = (
     "SELECT url, outcome, detail, title, depth FROM pages",
-    *(f"FROM {view}" for view in ("urls", "rejected", "links", "nodes", "edges", "funnel", "texts")),
+    *(
+        f"FROM {view}"
+        for view in ("urls", "rejected", "links", "nodes", "edges", "funnel", "texts")
+    ),
     *(f"FROM {view}" for view in ("sitemaps", "suspects", "page_changes", "edge_changes")),
 )
 _DERIVED = re.compile(
@@ -141,9 +144,13 @@ class Damage(ExitStack):
             queries += ("FROM ranks", "FROM dense_groups", "FROM bipartite_cores")
             totals = json.loads((self._root / "analysis.json").read_bytes())
             result["analysis"] = {key: totals[key] for key in totals if key != "made_at"}
-            result["report"] = re.findall("<h2.*|<svg|<img|</html>", workdir.report_file.read_text())
+            result["report"] = re.findall(
+                "<h2.*|<svg|<img|</html>", workdir.report_file.read_text()
+            )
         elif task == "BuildIndex":
-            result["search"] = self._commands.run("recrawl", "search", "otter", "--workdir", self._root)
+            result["search"] = self._commands.run(
+                "recrawl", "search", "otter", "--workdir", self._root
+            )
         elif task == "ExportNetwork":
             folder = self._root / "exports/page-csv"
             result["export"] = [(folder / name).read_bytes() for name in ("nodes.csv", "edges.csv")]

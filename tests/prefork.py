@@ -11,6 +11,7 @@ import runpy
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 _LIBRARIES = (
     "recrawl.analysis.report",
@@ -59,7 +60,7 @@ def _serve(output):
         os.dup2(file, 1)
         os.dup2(file, 2)
         name, *arguments = json.loads(line)
-        sys.argv = [os.path.join(os.path.dirname(sys.executable), name), *arguments]
+        sys.argv = [str(Path(sys.executable).with_name(name)), *arguments]
         runpy.run_path(sys.argv[0], run_name="__main__")
 
 

@@ -11,11 +11,12 @@ import pytest
 from recrawl.storage.workdir import Workdir
 from tests.analysis.test_stage import analysed
 from tests.crawl.lane.test_content import archived
-from tests.driving import Job, run_luigi, run_recrawl
-from tests.simulated.server import page
+from tests.driving import Job, run_luigi, run_recrawl, wait_until
+from tests.simulated.server import page, text
 from tests.tasks.test_kills import kill_at_request
 
 A = "http://a.example"
+_DRAFTS = shutil.ignore_patterns("*.draft")  # They come and go as it is copied.
 
 
 def chain(web, size):
@@ -24,9 +25,9 @@ def chain(web, size):
     return list(pages)
 
 
-def copy(source, target, *options):
+def copy(source, target):
     target.workdir.root.mkdir(exist_ok=True)
-    subprocess.run(["cp", "-r", *options, f"{source.workdir.root}/.", target.workdir.root], check=True)
+    subprocess.run(["cp", "-r", f"{source.workdir.root}/.", target.workdir.root], check=True)
     return target
 
 
@@ -38,14 +39,19 @@ def archived_pages(job):
 @pytest.mark.parametrize("is_early_on_top", [False, True])
 def test_an_early_and_a_late_copy_in_one_folder_lose_nothing(job, web, is_early_on_top):
     urls = chain(web, 60)
-    kill_at_request(job.write_list(urls), web, 15, warc="true")
     early, both = (Job(job.folder / name, web).write_list(urls) for name in ("early", "both"))
-    copy(job, early)
-    job.build()
+
+    def copy_in_mid_crawl(_request):
+        if len(web.log) == 15:
+            wait_until(lambda: any(p.stat().st_size for p in job.workdir.rounds.glob("*/*.gz")))
+            shutil.copytree(job.workdir.root, early.workdir.root, ignore=_DRAFTS)
+
+    web.stand_in = copy_in_mid_crawl
+    job.build(urls, warc="true")
     for source in (job, early) if is_early_on_top else (early, job):
         copy(source, both)
     web.log.clear()
-    result = run_luigi("--workdir", both.workdir.root, cwd=job.folder, task="AnalyzeNetwork")
+    result = both.luigi("--workers", 2, delay=0.01)
     assert result.returncode == 0, result.stderr
     assert both.network() == job.network()
     assert both.results() == job.results()
@@ -80,7 +86,7 @@ def test_warc_names_never_repeat(job, web):
     (job.workdir.checkpoints / "round.json").unlink()
     assert archived_pages(job.build(depth=3)) == Counter(urls)
     other = Job(job.folder / "other", web).build(urls[:1], warc="true", depth=3)
-    assert not set(os.listdir(job.workdir.warcs)) & set(os.listdir(other.workdir.warcs))
+    assert not [path for path in job.workdir.warcs.iterdir() if any(other.folder.rglob(path.name))]
 
 
 @pytest.mark.slow
@@ -96,6 +102,15 @@ def test_the_pages_of_a_cut_or_lost_warc_can_be_fetched_again(job, web):
     assert f'--refetch "{condition}"' in job.luigi().stderr
     assert archived_pages(job.build(refetch=condition)) == Counter(urls)
     assert "archive" not in job.luigi().stderr
+
+
+def test_a_warc_that_is_cut_in_a_record_of_no_page_is_made_valid(job, web, capsys):
+    web.pages[f"{A}/robots.txt"] = text("User-agent: *\nDisallow: /")
+    [path] = job.build([f"{A}/"], warc="true").workdir.warcs.iterdir()
+    os.truncate(path, path.stat().st_size - 10)
+    assert not job.request.is_fulfilled("a later run")
+    assert list(archived(job.build().workdir)) == []
+    assert f"{path} is cut short" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kind", ["TABLE mine AS SELECT 42", "VIEW mine AS SELECT 42"])
@@ -152,6 +167,6 @@ def test_a_path_that_cannot_work_is_refused_before_anything_is_written(job, web,
 
 
 def test_any_other_path_works(job, web):
-    job.workdir = Workdir(job.folder / "it's \"é\" *[a-z]{1,2} #%20 $x k=v;" / ".run.parquet")
+    job.workdir = Workdir(job.folder / 'it\'s "é" *[a-z]{1,2} #%20 $x k=v;' / ".run.parquet")
     assert job.build(urls := chain(web, 2)).network() == (urls, [(0, 1)])
     assert job.sql("SELECT count(*) FROM links") == [(2,)]

@@ -139,7 +139,8 @@ def test_a_refresh_that_has_lost_a_receipt_and_the_old_workdir_still_serves(job,
     new = next_job(job.build([f"{A}/"]), web).build([f"{A}/"], previous=job.workdir.root)
     shutil.rmtree(job.workdir.root)
     (new.workdir.checkpoints / "previous.json").unlink()
-    assert new.build().links(f"{A}/") == [f"{A}/x"]
+    assert new.luigi().returncode == 0
+    assert new.links(f"{A}/") == [f"{A}/x"]
 
 
 def test_without_validators_the_content_decides(job, web):

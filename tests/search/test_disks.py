@@ -1,10 +1,10 @@
 import os
-import resource
+import shutil
 import subprocess
 
 import pytest
 
-from tests.driving import BIN, finish, start_luigi
+from tests.driving import BIN, run_luigi
 from tests.search.conftest import index
 from tests.simulated.server import Reply
 
@@ -13,20 +13,25 @@ A = "http://a.example/"
 
 @pytest.fixture
 def built(job, web):
-    words = " ".join(f"w{hash((n,)):x}" for n in range(30_000))
+    words = " ".join(f"w{n}" for n in range(40_000))  # Their index is larger than their text.
     web.pages[A] = Reply(f"<title>Otter</title>{words}")
     return job.build([A], store_text="true")
 
 
 @pytest.mark.slow
 def test_a_full_disk_while_indexing_means_try_again(built):
-    def limit_files():  # Writes then fail much as they do on a full disk.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    options = {"cwd": built.folder, "task": "BuildIndex", "preexec_fn": limit_files}
-    result = finish(start_luigi("--workdir", built.workdir.root, **options))
+    if subprocess.run(["unshare", "-rm", "true"]).returncode and not os.environ.get("CI"):
+        pytest.skip("This user may not mount a small disk")
+    assert run_luigi("--workdir", "run", cwd=built.folder, task="BuildIndex").returncode == 0
+    shutil.rmtree(built.workdir.index)
+    script = """
+        mkdir -p run/checkpoints/scratch && mount -t tmpfs -o size=100k none run/checkpoints/scratch
+        exec "$0" --module pipeline BuildIndex --workdir run
+    """
+    command = ["unshare", "-rm", "sh", "-ec", script, BIN / "luigi"]
+    result = subprocess.run(command, cwd=built.folder, capture_output=True, text=True, timeout=100)
     assert (result.returncode, "Traceback" in result.stderr) == (75, False)
-    assert "error: The workdir's disk is full" in result.stderr
+    assert "error: The workdir's disk is full" in result.stderr.partition("Indexing shard")[2]
 
 
 @pytest.mark.slow

@@ -17,6 +17,8 @@ def test_each_task_gives_the_true_result_or_names_the_file(tmp_path, state, shar
         files = {kind_of(file): file for file in damage.files if "lock" not in file}.values()
         harms = zip(([file] for file in files), cycle(["empty", "cut", "delete"]))
         cases = list(enumerate([(damage.files, "stray"), *harms]))[share::_SHARES]
-        findings = [found for turn, case in cases for found in damage.findings(*case, turn // _SHARES)]
+        findings = [
+            found for turn, case in cases for found in damage.findings(*case, turn // _SHARES)
+        ]
     assert len(cases) > 8
     assert findings == []

@@ -18,7 +18,7 @@ CHALLENGES = {
 }
 REAL = {
     "an article on them": "<script></script><p>Look for <code>window._cf_chl_opt</code> there.",
-    "Cloudflare's beacon": '<script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>',
+    "a beacon": '<script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>',
     "a quiz": '<form id="challenge-form"></form>',
     "a contact form": '<form><div class="g-recaptcha"></div></form>',
     "a full page": CHALLENGES["HUMAN"] + "".join(f"<a href=/{n}>" for n in range(20)),

@@ -12,15 +12,29 @@ from recrawl.terminal import counted
 
 log = logging.getLogger(__name__)
 
+_MAX_TAIL = 2**24  # Rows of version 1 name no record, so all of such a file is its tail.
+
 
 def cut_files(run: Run) -> list[Path]:
-    """The files that end before a record that they should have."""
-    return [path for path, end in _ends(run).items() if path.exists() and path.stat().st_size < end]
+    """The files that end before a record that they should have, or in the middle of one."""
+    if not run.settings.crawl.warc:
+        return []
+    needed, known = _ends(run, "current"), _ends(run, "pages")
+
+    def is_cut(path: Path) -> bool:
+        size, least = path.stat().st_size, needed.get(path, 0)
+        # Only what follows the last record that a row names needs to be read.
+        start = end if (end := known.get(path, 0)) <= size else least
+        is_short_tail = size - start <= _MAX_TAIL
+        return size < max(least, 1) or (is_short_tail and warc.whole_size(path, start) < size)
+
+    return list(filter(is_cut, warc.files_in(run.workdir.warcs)))
 
 
 def warn_of_absent_files(run: Run) -> None:
     """Their pages are not fetched again unasked, since a user may have moved them elsewhere."""
-    if absent := [path for path in _ends(run) if not path.exists()]:
+    named = _ends(run, "current") if run.settings.crawl.warc else {}
+    if absent := [path for path in named if not path.exists()]:
         log.warning(
             "The archive lacks %s, such as %s. If that is lost, BuildNetwork with "
             "--refetch \"warc_file = '%s'\" fetches its pages again.",
@@ -48,11 +62,9 @@ def reopen_lost_records(run: Run) -> None:
             path.unlink()
 
 
-def _ends(run: Run) -> dict[Path, int]:
-    if not run.settings.crawl.warc:
-        return {}
-    query = """
-        SELECT warc_file, max(warc_offset + warc_length) FROM stored.current
+def _ends(run: Run, view: str) -> dict[Path, int]:
+    query = f"""
+        SELECT warc_file, max(warc_offset + warc_length) FROM stored.{view}
         WHERE warc_file IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
     with views.session(run) as db:

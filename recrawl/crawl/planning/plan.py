@@ -106,7 +106,9 @@ CRAWL = Stage(
     inputs=_inputs,
     outputs=_outputs,
     optional_outputs=lambda run: [
-        part for table in ("depths", "reach", "due_checks") for part in run.workdir.parts(table)
+        part
+        for table in ("depths", "reach", "due_checks", "sitemaps")
+        for part in run.workdir.parts(table)
     ],
 )
 """Unlike other stages it takes many calls, with the lanes run in between. It is done once a plan

@@ -97,8 +97,7 @@ class _Head:
 
 def recover(workdir: Workdir, scratch: Path) -> None:
     """Keep the whole records of what stopped lanes left behind. One may still be writing."""
-    files = (path for folder in workdir.round_folders() for path in folder.iterdir())
-    for path in sorted(path for path in files if _NAME.fullmatch(path.name)):
+    for path in [path for folder in workdir.round_folders() for path in files_in(folder)]:
         copy = Path(shutil.copyfile(path, scratch / path.name))
         os.truncate(copy, size := whole_size(copy))
         # An old copy of a file that has since been closed must not take its place.
@@ -108,10 +107,15 @@ def recover(workdir: Workdir, scratch: Path) -> None:
         path.unlink()
 
 
-def whole_size(path: Path) -> int:
-    """Where the file's last whole record ends."""
-    member, whole = zlib.decompressobj(wbits=31), 0
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if _NAME.fullmatch(path.name))
+
+
+def whole_size(path: Path, start: int = 0) -> int:
+    """Where the file's last whole record ends. One is known to end at `start`."""
+    member, whole = zlib.decompressobj(wbits=31), start
     with path.open("rb") as file, suppress(zlib.error):
+        file.seek(start)
         while chunk := file.read(2**14):
             member.decompress(chunk)
             while member.eof:

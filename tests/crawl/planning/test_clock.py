@@ -8,9 +8,12 @@ import pytest
 
 from recrawl.crawl.state import heartbeats
 from recrawl.web.responses import Response
-from tests.driving import new_worker
+from tests.driving import finish, new_worker, start_luigi
 from tests.simulated.scripted import DAY, HOUR, MINUTE, OK, Reply, busy, in_turn, rules
+from tests.simulated.server import Reply as Served
+from tests.simulated.server import page
 from tests.simulated.simulation import Simulation
+from tests.simulated.troubles import Clock
 
 A, B = "http://a.example", "http://b.example"
 STEPS = [-365 * DAY, -DAY, -10 * MINUTE, DAY]
@@ -76,3 +79,15 @@ def test_a_heartbeat_from_the_future_outlives_no_live_one(job):
     os.utime(dead, (time.time() + HOUR,) * 2)
     present = heartbeats.present(job.workdir, job.run.settings.crawl)
     assert ("live" in present, "dead" in present) == (True, False)
+
+
+@pytest.mark.slow
+def test_the_command_asks_again_after_a_run_whose_clock_was_a_day_ahead(job, web):
+    web.pages |= {f"{A}/": page(), f"{B}/": page(), f"{B}/robots.txt": Served(status=503)}
+    command = job.write_list([f"{A}/", f"{B}/"]).command()
+    (clock := Clock(job.folder)).set_off_by(DAY)
+    assert finish(start_luigi(*command, cwd=job.folder, variables=clock.variables)).returncode == 0
+    assert job.sql("SELECT epoch(min(fetched_at)) FROM pages")[0][0] > time.time() + HOUR
+    del web.pages[f"{B}/robots.txt"]
+    assert job.luigi("--retry-unreachable").returncode == 0
+    assert set(job.results().values()) == {("ok", "html")}

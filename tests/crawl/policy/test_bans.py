@@ -105,7 +105,9 @@ def test_a_ban_that_begins_with_the_last_page(sim):
     urls = sites(sim.web, 3, 3) + titled(sim.web, A, 20)
     sim.web.ban(24.9, 10 * MINUTE, FORBIDDEN)
     sim.one_round(urls)
-    assert [request.url for request in sim.web.log if request.fault and request.is_page] == urls[-1:]
+    assert [request.url for request in sim.web.log if request.fault and request.is_page] == urls[
+        -1:
+    ]
     assert_all_are_true(sim, urls)
 
 

@@ -18,7 +18,7 @@ from recrawl.crawl.state.rounds import Round
 from recrawl.errors import TryAgain
 from tests.driving import new_worker
 from tests.simulated.generated import GeneratedWeb
-from tests.simulated.server import Reply, in_turn, page, text
+from tests.simulated.server import Reply, in_turn, page, redirect, text
 
 A, B = "http://a.example", "http://b.example"
 BAN = "User-agent: *\nDisallow: /no"
@@ -72,6 +72,12 @@ def test_a_lane_reads_a_retry_after_date_by_the_time_of_day(job, web):
     urls = site(web, A, 3, in_turn(busy, page()))
     assert job.crawl(urls).results() == dict.fromkeys(urls, ("ok", "html"))
     assert web.log[2].started >= dates[0]
+
+
+def test_a_lane_waits_before_it_follows_a_redirect_that_asks_for_that(job, web):
+    web.pages[f"{A}/old"] = redirect("/new", **{"Retry-After": "1"})
+    job.crawl([f"{A}/old"])
+    assert web.log[2].started >= web.log[1].ended + 1
 
 
 def test_a_robots_txt_that_is_huge_mislabelled_or_cut_short_allows_no_banned_page(job, web):

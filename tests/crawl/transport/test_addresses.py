@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from recrawl.crawl.transport import client
 from recrawl.crawl.transport.dns import Resolver, system_look_up
 from recrawl.errors import TryAgain
 from recrawl.web.outcomes import Detail
@@ -107,6 +108,21 @@ def test_a_look_up_that_hangs_keeps_no_other_host_waiting(direct, web):
     assert web.requested()[-1] == stuck
 
 
+@pytest.mark.slow
+def test_a_fifth_of_the_names_hang_and_no_other_fails(direct, web):
+    """More of them hang than are looked up at once."""
+
+    def look_up(host):
+        if int(host.split(".")[0]) % 5:
+            return ["127.0.0.1"]
+        time.sleep(9)
+        raise socket.gaierror(socket.EAI_AGAIN, "")
+
+    given = {"allow_private": True, "retries": 0, "timeout": 3, "accept_failures": True}
+    direct.crawl(urls_of(web, *range(1000)), look_up, **given)
+    assert Counter(why for _, why in direct.results().values())["dns_error"] == 200
+
+
 def test_a_look_up_that_never_ends_fails_at_the_timeout():
     over = threading.Event()
     with closing(
@@ -177,6 +193,18 @@ def test_a_silent_address_has_only_the_connect_timeout(direct, web, occupy):
     given = {"allow_private": True, "timeout": 3600, "connect_timeout": 1}
     direct.crawl(urls_of(web, "a"), lambda _: addresses, **given)
     assert direct.sql("SELECT status, address FROM pages") == [(404, "127.0.0.3")]
+
+
+def test_a_host_that_moves_loses_no_page_to_its_old_address(direct, web, monkeypatch):
+    def has_moved():
+        return len(web.log) > 3
+
+    monkeypatch.setattr(client, "_FRESH", 0)
+    web.listen("127.0.0.3")
+    web.pages |= dict.fromkeys(urls := urls_of(web, "a", each=8), page())
+    web.stand_in = lambda r: has_moved() and r.address == "127.0.0.1" and Reply(status=404)
+    direct.crawl(urls, lambda _: [f"127.0.0.{3 if has_moved() else 1}"], allow_private=True)
+    assert direct.results() == dict.fromkeys(urls, ("ok", "html"))
 
 
 def test_a_public_name_is_kept_from_the_search_list(monkeypatch):

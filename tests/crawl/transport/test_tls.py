@@ -73,5 +73,5 @@ def test_an_edit_to_the_trusted_certificates_asks_again_for_what_they_refused(jo
     trustme.CA().cert_pem.write_to_path(job.folder / "ca.pem")
     assert job.build([A]).results() == {A: ("failed", "tls_incomplete_chain")}
     AUTHORITY.cert_pem.write_to_path(job.folder / "ca.pem", append=True)
-    assert not job.request.is_fulfilled("a later run")
-    assert job.build().results() == {A: ("ok", "html")}
+    assert job.luigi().returncode == 0
+    assert job.results() == {A: ("ok", "html")}

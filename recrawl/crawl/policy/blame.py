@@ -1,0 +1,192 @@
+"""Decides whose an answer is: its server's own, or that of an outage, a ban or a portal.
+
+Each answer goes to the one of outages.py, bans.py and site_bans.py that could explain it, and is
+held there. If the verdict is that it is the server's, it counts. Otherwise its job is queued again.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import MAX_FREE_RETRIES, Answer, Job, Probe, Served
+from recrawl.crawl.policy.bans import Bans, Doubt
+from recrawl.crawl.policy.frontier import Frontier
+from recrawl.crawl.policy.host import Visit
+from recrawl.crawl.policy.outages import Held, Outages, Verdict
+from recrawl.crawl.policy.results import Results, detail_of
+from recrawl.crawl.policy.site_bans import SiteBans
+from recrawl.crawl.state.rounds import Round
+from recrawl.settings import CrawlSettings
+from recrawl.web import looks
+from recrawl.web.looks import Kind, Look
+from recrawl.web.outcomes import Detail
+from recrawl.web.responses import Response, judge_robots
+from recrawl.web.urls import host_of
+from schemas.tables import Page
+
+_WAIT_AMONG_LANES = 1.0  # Seconds that one of several lanes waits for a first witness.
+_AFTER_SENDING = (Detail.CONNECTION_LOST, Detail.TIMEOUT)
+_WHOLE = (Detail.HTML, Detail.NOT_HTML, Detail.SIZE_LIMIT, Detail.NOT_MODIFIED)
+_SERVED = (Detail.HTML.label, Detail.NOT_MODIFIED.label)
+
+
+class Blame:
+    def __init__(
+        self,
+        planned: Round,
+        lane: int,
+        settings: CrawlSettings,
+        frontier: Frontier,
+        results: Results,
+    ) -> None:
+        self._is_only_lane = planned.lanes == 1
+        self._settings = settings
+        self._frontier = frontier
+        self._results = results
+        # A lane without a witness leaves its failures to a later round, if it is one of several.
+        wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
+        self.outages = Outages(planned.witnesses[lane], wait)
+        self.bans = Bans(planned.witness_pages or [[]] * planned.lanes, lane)
+        self.site_bans = SiteBans(frontier, results.retries, settings)
+
+    def judge(self, visit: Visit, response: Response, now: float) -> None:
+        host, job, _ = visit
+        detail = judge_robots(response) if job.robots_for else detail_of(job, response)
+        if detail and not job.robots_for:
+            self._results.retries.note_page(host, job, detail, response.status)
+        if self._settings.accept_failures:
+            self._results.conclude(host, job, detail, response, now)
+        elif detail and detail.temporary and self.outages.hold(visit, response, now):
+            host.held += 1
+        elif detail in _WHOLE and not (job.is_sitemap or job.replay):
+            # It is parsed first, since a row takes far less room than a body.
+            answer = Answer(replace(job, attempts=job.attempts + 1), detail, response, now)
+            if page := self._results.parser.read(answer):
+                accept = partial(self._accept_page, visit, page, now)
+                self._doubt(visit, _look_of(page), response, accept, now)
+        else:
+            accept = partial(self._results.conclude, host, job, detail, response, now)
+            self._doubt(visit, _look_of_response(job, response), response, accept, now)
+
+    def note_probe(self, visit: Visit, look: Look | None, is_answer: bool, now: float) -> None:
+        if visit.job.probe is Probe.SITE:
+            self.site_bans.note_probe(visit.host, visit.job, look, is_answer, now)
+            return
+        was_down = self.bans.down_since is not None
+        self.bans.note_probe(visit, look, is_answer, now)
+        if was_down:
+            self.outages.excuse(now)
+
+    def tick(self, now: float) -> None:
+        bans, next_request = self.bans, self._frontier.next_request
+        if self.outages.down_since is not None or bans.is_paused:
+            next_request = math.inf
+        for verdict, doubt in bans.verdicts(now, next_request):
+            self._resolve(verdict, doubt, now)
+        if not bans.is_alarmed:  # A portal's answers must not prove that we are online.
+            for verdict, held in self.outages.verdicts(now):
+                self._apply(verdict, held, now)
+        self.site_bans.sweep(now, is_idle=next_request == math.inf and not bans.is_holding)
+
+    def end_round(self, now: float) -> None:
+        """Stores what is held only for want of later answers. The next round repeats the rest."""
+        for doubt in self.bans.rest():
+            self._resolve(Verdict.THEIRS, doubt, now)
+
+    def _doubt(
+        self,
+        visit: Visit,
+        look: Look | None,
+        response: Response,
+        accept: Callable[[], None],
+        now: float,
+    ) -> None:
+        """Calls `accept` once the answer is known to be no ban's and no portal's."""
+        if look is None:
+            accept()
+            return
+        is_suspicious = look.kind in looks.REFUSING or (
+            look.kind is not Kind.GONE and looks.is_uncacheable(response)
+        )
+        doubt = Doubt(visit, look, now, is_suspicious, accept)
+        if not self.bans.hold(doubt):
+            self._count(doubt)
+        elif look.kind is Kind.BUSY:  # Its host must not seem stuck for want of a retry.
+            visit.host.held += 1
+
+    def _resolve(self, verdict: Verdict, doubt: Doubt, now: float) -> None:
+        if not doubt.accept:
+            return
+        host, job, _ = doubt.visit
+        if verdict is Verdict.THEIRS:
+            self._count(doubt)
+        elif verdict is Verdict.OURS:
+            host.streak = 0
+            self._frontier.add(host.name, job, now)
+        else:
+            owner = self._frontier.host(host_of(f"{job.robots_for or job.url}/"))
+            owner.drop_pages()
+            owner.awaits_robots = False
+            self._frontier.reschedule(owner, now)
+        if doubt.look.kind is Kind.BUSY:
+            host.held -= 1
+            self._frontier.reschedule(host, now)
+
+    def _count(self, doubt: Doubt) -> None:
+        """The answer is its server's own. A refusal may still be that server's ban."""
+        (host, job, started), kind, accept = doubt.visit, doubt.look.kind, doubt.accept
+        assert accept
+        if job.robots_for:
+            accept()
+        elif kind is not Kind.REFUSAL:
+            accept()
+            if kind not in looks.REFUSING:
+                self.site_bans.note_service(host, started)
+        elif not self.site_bans.hold(host.name, job, accept, doubt.ended):
+            accept()
+
+    def _accept_page(self, visit: Visit, page: Page, now: float) -> None:
+        host, job, _ = visit
+        if page.detail in _SERVED and not job.check_kind:
+            conditions = job.conditions if page.reused else ()
+            host.served = host.served or Served(
+                job.spelt_url, page.title, page.fingerprint, False, conditions, host.delay
+            )
+            self.bans.witnesses.add(page.domain, host.served)
+        self._results.store(job, page, now)
+
+    def _apply(self, verdict: Verdict, held: Held, now: float) -> None:
+        (host, job, _), response, failed_at, is_first = held
+        if verdict is Verdict.OURS and is_first and response.error in _AFTER_SENDING:
+            # A request that brings down the only witness would pause the crawl for ever.
+            job = replace(job, due=now, free_retries=job.free_retries + 1)
+            verdict = Verdict.THEIRS if job.free_retries > MAX_FREE_RETRIES else verdict
+        if verdict is Verdict.THEIRS:
+            self._results.conclude(host, job, None, response, failed_at)
+        else:
+            host.streak = 0
+            job = replace(job, unjudged=job.unjudged + (verdict is Verdict.UNKNOWN))
+            if job.unjudged <= (self._settings.retries if self._is_only_lane else 0):
+                host.add(job)
+            else:
+                host.drop_pages()
+                host.awaits_robots = False
+        host.held -= 1
+        self._frontier.reschedule(host, now)
+
+
+def _look_of(page: Page) -> Look:
+    if page.reused:
+        return Look(Kind.UNCHANGED)
+    if page.outcome == "blocked":
+        return looks.CHALLENGE
+    is_unread = page.detail != "html" and not page.fingerprint
+    return looks.of_page(page.title, page.url if is_unread else page.fingerprint)
+
+
+def _look_of_response(job: Job, response: Response) -> Look | None:
+    """Many sites have the same robots.txt or none, so of that only a stranger answer is doubted."""
+    is_plain = response.status in (404, 410) or (response.succeeded and not response.is_html)
+    return None if job.robots_for and is_plain else looks.of_response(job.url, response)
