@@ -115,7 +115,6 @@ def main() -> None:
             usage = measure(command, folder, memory_cap=4 * 10**9)
         results = rows(folder, "SELECT host, detail, address FROM pages")
         most = busiest_window(folder)
-        print((folder / "run/recrawl.log").read_text())
 
     details = Counter((names.kinds[host], detail) for host, detail, _ in results)
     for (kind, detail), count in sorted(details.items()):
@@ -129,6 +128,9 @@ def main() -> None:
     is_right = all(KINDS[kind][2] == detail for kind, detail in details)
     if not (is_right and len(results) == sum(names.sizes.values())):
         raise SystemExit("Some URL has a wrong result, or none")
+    # The delay is a mean. Each lane may be a turn early at either end of the window.
+    if most > WINDOW / DEFAULTS.ip_delay + 2 * options.workers:
+        raise SystemExit("An address was asked too often")
 
 
 if __name__ == "__main__":

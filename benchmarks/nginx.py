@@ -1,5 +1,6 @@
 """nginx on loopback, for as long as a benchmark runs."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -18,6 +19,7 @@ ECHO_MODULE = Path("/usr/lib/nginx/modules/ngx_http_echo_module.so")
 
 _CONFIG = """
 {modules}
+{user}
 daemon off;
 master_process off;
 pid nginx.pid;
@@ -67,6 +69,7 @@ def serving(
         http += "ssl_certificate server.pem; ssl_certificate_key server.pem; ssl_protocols TLSv1.3;"
     config = _CONFIG.format(
         modules=f"load_module {ECHO_MODULE};" if "echo" in server else "",
+        user="user root;" if os.geteuid() == 0 else "",  # A user namespace has no other.
         log="access.log times buffer=256k flush=1s" if log else "off",
         listen=" ".join(f"listen {address}:{port} {options};" for address in addresses),
         http=http,
