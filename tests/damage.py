@@ -97,16 +97,18 @@ class Damage(ExitStack):
         files = (path for path in self._whole.rglob("*") if path.is_file())
         self.files = sorted(str(path.relative_to(self._whole)) for path in files)
 
-    def findings(self, files, harm, turn):
-        """What is wrong after that harm to the files. `turn` varies the tasks, and their order."""
+    def findings(self, files, harm, turn, choices=tuple(TASKS)):
+        """What is wrong after that harm to the files. `turn` varies the tasks and their order."""
         shutil.rmtree(self._root)
         shutil.copytree(self._whole, self._root)
         for file in files:
             HARMS[harm](self._root / file)
-        tasks = [*TASKS][turn % len(TASKS) :] + [*TASKS][: turn % len(TASKS)]
-        if len(files) == 1:  # Every task begins with the work of BuildNetwork.
-            is_derived = _DERIVED.match(files[0])
-            tasks = [task for task in tasks if task != "BuildNetwork"] if is_derived else tasks[:1]
+        if len(files) > 1:
+            tasks = list(TASKS)
+        elif _DERIVED.match(files[0]):
+            tasks = [[*TASKS][1 + (turn + n) % 3] for n in range(3)]
+        else:  # Every task begins with the work of BuildNetwork.
+            tasks = [choices[turn % len(choices)]]
         readers = [["status"], ["why", f"{A}/0"], ["sql", "FROM pages"], ["search", "otter"]]
         reader = readers[3 if files[0].startswith("index") else turn % 3]
         code, output = self._commands.run("recrawl", *reader, "--workdir", self._root)
