@@ -131,6 +131,8 @@ def main() -> None:
     # The delay is a mean. Each lane may be a turn early at either end of the window.
     if most > WINDOW / DEFAULTS.ip_delay + 2 * options.workers:
         raise SystemExit("An address was asked too often")
+    if seconds > 1.3 * bound:
+        raise SystemExit("The crawl was too slow")
 
 
 if __name__ == "__main__":

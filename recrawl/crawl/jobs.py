@@ -50,7 +50,7 @@ class Served(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def look(self) -> looks.Look:
-        return looks.of_page(self.title, self.fingerprint)
+        return looks.of_page(self.url, self.title, self.fingerprint)
 
 
 class Replay(NamedTuple):

@@ -12,7 +12,8 @@ _UNDIRECTED = re.compile(
     r"|\bdirected\W{0,2}[:=]\W{0,2}(?:false|no|0)\b",
     re.IGNORECASE,
 )
-_DIRECTED = re.compile(r"^\W*directed (?:\w+ )?(?:graph|network)\b", re.IGNORECASE)
+# This wins, since a comment may name an undirected version too.
+_DIRECTED = re.compile(r"(?<!not )(?<!not a )(?<![\w-])directed\b(?!\W{0,4}(?:false|no|0)\b)", re.I)
 
 
 class Preamble(NamedTuple):
@@ -27,6 +28,6 @@ class Preamble(NamedTuple):
         if banner := next(filter(_MATRIX_BANNER.match, comments), None):
             is_dense = "array" in banner.lower().split()
             return cls(True, is_dense, banner if _SYMMETRIC.search(banner) else None)
-        if any(map(_DIRECTED.match, comments)):
+        if any(map(_DIRECTED.search, comments)):
             return cls(False, False, None)
         return cls(False, False, next(filter(_UNDIRECTED.search, comments), None))

@@ -32,6 +32,7 @@ _TARGET = re.compile(r"(target|dest).*|(dst|to)(id|nodeid|node|url|page)?")
 _ID = re.compile(r"id|nodeid|node")
 _NO_NODES = re.compile(r"|index|unnamed0|edge|edgeid|weight|count|(is|un)?directed")
 _NO, _YES = {"false", "no", "0"}, {"true", "yes", "1"}
+_UNDIRECTED_CELLS = ("undirected", "mutual", "--")
 _UNDIRECTED_IF = {
     **dict.fromkeys(("type", "edgetype", "direction"), frozenset({"undirected", "mutual"})),
     **dict.fromkeys(("directed", "isdirected"), _NO | {"undirected"}),
@@ -97,12 +98,12 @@ class EdgeList:
         """Tells an undirected edge by its row, unless the file gives no sign of any."""
         if self._preamble.undirected_by:
             return lambda _: True
+        cells = {trimmed(cell).lower() for row in self.table.sample for cell in row}
+        if cells & {"directed", "undirected", "--"}:
+            return lambda row: any(trimmed(cell).lower() in _UNDIRECTED_CELLS for cell in row)
         for place, name in enumerate(self.table.names):
             if words := _UNDIRECTED_IF.get(name):
                 return lambda row: trimmed("".join(row[place : place + 1])).lower() in words
-        cells = {cell.lower() for row in self.table.sample for cell in row}
-        if cells & {"directed", "undirected"}:
-            return lambda row: "undirected" in map(str.lower, row)
         return None
 
     def _read_sizes(self) -> None:

@@ -250,7 +250,7 @@ class CrawlRequest:
             details |= reopening.UNREACHABLE
         sealing.recover(run)
         archive.reopen_lost_records(run)
-        if self.options.refetch and not refetch.is_resumed(manifest, self.options.refetch):
+        if self.options.refetch:
             refetch.reopen(run, self.options.refetch)
         reopening.reopen_details(run, details)
 

@@ -14,7 +14,7 @@ from recrawl.terminal import counted
 log = logging.getLogger(__name__)
 
 
-def is_resumed(manifest: Manifest, condition: str | None) -> bool:
+def _is_resumed(manifest: Manifest, condition: str) -> bool:
     """Whether a run with this condition has begun, and no run has finished since."""
     unfinished = takewhile(lambda record: not record.finished, reversed(manifest.runs))
     return any(record.refetch == condition for record in unfinished)
@@ -27,6 +27,9 @@ def check(run: Run, condition: str) -> None:
 
 
 def reopen(run: Run, condition: str) -> None:
+    if _is_resumed(run.manifest, condition):
+        log.info("Going on with the URLs that this --refetch has already made pending")
+        return
     with run.workdir.scratch("refetch") as scratch, views.connect(run, scratch) as db:
         _select(db, condition)
         database.run_script(db, __package__, "refetch.sql")

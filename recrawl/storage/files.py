@@ -44,12 +44,18 @@ def chunks(path: Path) -> Iterator[bytes]:
         if spreadsheets.is_spreadsheet(path):
             yield from spreadsheets.chunks(path)
             return
-        with _member(path) if zipfile.is_zipfile(path) else xopen(path, "rb", threads=0) as file:
+        with _member(path) if _is_zip(path) else xopen(path, "rb", threads=0) as file:
             yield from iter(partial(file.read, _CHUNK), b"")
     except (RecrawlError, PermissionError):
         raise
     except Exception as error:  # Each decompressor raises errors of its own type.
         raise RecrawlError(f"{path} is cut short or damaged: {error}") from None
+
+
+def _is_zip(path: Path) -> bool:
+    """By its start too, so that a cut one is not taken for text."""
+    with path.open("rb") as file:
+        return file.read(4) == b"PK\3\4" or zipfile.is_zipfile(path)
 
 
 @contextmanager

@@ -25,7 +25,7 @@ CPU_SECONDS = 60
 _XLS_MAGIC = b"\xd0\xcf\x11\xe0"
 _SAMPLE = 1000
 _BREAKS = str.maketrans("\t\r\n", "   ")
-_URL = re.compile(r"\s*https?://", re.IGNORECASE)
+_URL = re.compile(r"\s*(?:https?://|[\w.-]+\.[a-z]{2,}(?:/|\s*$))", re.IGNORECASE)
 
 
 def is_spreadsheet(path: Path) -> bool:
@@ -75,12 +75,15 @@ def _main(path: Path) -> None:
 
     def weight(name: str) -> int:
         rows = book.get_sheet_by_name(name).to_python(nrows=_SAMPLE)
-        return bool(rows) + any(_URL.match(str(cell)) for row in rows for cell in row)
+        return bool(rows) + sum(any(_URL.match(str(cell)) for cell in row) for row in rows)
 
     weights = {name: weight(name) for name in book.sheet_names}
-    chosen, *others = (name for name in weights if weights[name] == max(weights.values()))
-    if others and weights[chosen]:
-        print(f"only the sheet {chosen!r} is read, and not {others[0]!r}.", file=sys.stderr)
+    chosen, *others = sorted(weights, key=lambda name: -weights[name])
+    if others and weights[others[0]] >= min(max(weights[chosen], 1), 2):
+        advice = "To read another, save it as a file of its own."
+        print(
+            f"only the sheet {chosen!r} is read, and not {others[0]!r}. {advice}", file=sys.stderr
+        )
     out = sys.stdout.buffer
     out.write("\ufeff".encode())
     for row in book.get_sheet_by_name(chosen).iter_rows():

@@ -12,7 +12,7 @@ _ACTIONS = frozenset(["challenge", "captcha"])
 # Several vendors also put a script into every real page. None of these occurs in those scripts.
 _SIGNS = {
     "Cloudflare": (b"_cf_chl_opt", b"__cf_chl_", b"cf-browser-verification", b'"challenge-form"'),
-    "Akamai": (b"sec-if-cpt-container", b"/_sec/cp_challenge/", b"bm-verify"),
+    "Akamai": (b"sec-if-cpt-container", b"/_sec/cp_challenge/", b"bm-verify=", b'"bm-verify"'),
     "AWS WAF": (b"window.gokuProps",),
     "DataDome": (b".captcha-delivery.com",),
     "DDoS-Guard": (b"/ddos-guard/js-challenge", b"check.ddos-guard.net/check.js"),
@@ -36,7 +36,7 @@ def is_in_headers(headers: Mapping[str, str]) -> bool:
 
 
 def is_in_body(body: bytes, is_error: bool) -> bool:
-    """A sign counts in a tag or a script, and not in the text of a page that writes about it."""
+    """A sign counts in a tag or a script, and not in a link or the text of a page about it."""
     if not _MAY_ACT.search(body):
         return False
     for sign in _ALL_SIGNS:
@@ -47,7 +47,8 @@ def is_in_body(body: bytes, is_error: bool) -> bool:
 
 
 def _is_markup(body: bytes, place: int) -> bool:
-    return any(
+    is_in_link = body.startswith(b"<a ", body.rfind(b"<", 0, place))
+    return not is_in_link and any(
         body.rfind(opening, 0, place) > body.rfind(closing, 0, place)
         for opening, closing in ((b"<", b">"), (b"<script", b"</script"))
     )

@@ -2,8 +2,10 @@
 
 Whatever answers in the servers' place gives the same look for every URL: one refusal, one page, or
 a redirect to one place. Pages are alike if their titles are, since their bodies may hold the URL.
+A title may still name the host or a reference number, so those are left out of it.
 """
 
+import re
 from contextlib import suppress
 from enum import Enum, auto
 from typing import NamedTuple
@@ -14,9 +16,10 @@ from recrawl.web import html
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page
-from recrawl.web.urls import host_of, path_of
+from recrawl.web.urls import canonical, host_of, path_of
 
 _HEAD = 65_536
+_REFERENCE = re.compile(r"[0-9][0-9a-fA-F.:-]{4,}+")
 
 
 class Kind(Enum):
@@ -25,6 +28,8 @@ class Kind(Enum):
     """A 304, which nothing but the server itself would send."""
     MOVE = auto()
     GONE = auto()
+    RULES = auto()
+    """A robots.txt that is plain text or absent, as on most sites."""
     REFUSAL = auto()
     BUSY = auto()
     OBSTACLE = auto()
@@ -37,15 +42,22 @@ class Look(NamedTuple):
 
 
 CHALLENGE = Look(Kind.REFUSAL, "a challenge")
+RULES = Look(Kind.RULES)
 REFUSING = (Kind.REFUSAL, Kind.BUSY, Kind.OBSTACLE)
 
 
-def of_page(title: str | None, fingerprint: str | None) -> Look:
-    return Look(Kind.PAGE, title or fingerprint or "")
+def of_page(
+    url: str, title: str | None, fingerprint: str | None, refresh_target: str | None = None
+) -> Look:
+    if refresh_target and (move := _of_move(url, refresh_target, is_lasting=True)):
+        return move
+    if title:
+        return Look(Kind.PAGE, _REFERENCE.sub("#", title.replace(host_of(url), "#")))
+    return Look(Kind.PAGE, fingerprint or "")
 
 
 def of_response(url: str, response: Response) -> Look | None:
-    """None for silence, and for the answers that no portal gives, such as a lasting redirect."""
+    """None for silence, and for the answers that no portal gives, such as a redirect to https."""
     if response.status == 304:
         return Look(Kind.UNCHANGED)
     match detail := judge_page(url, response):
@@ -57,13 +69,12 @@ def of_response(url: str, response: Response) -> Look | None:
             return Look(Kind.BUSY, f"status {response.status}")
         case Detail.NOT_FOUND:
             return Look(Kind.GONE, "status 404")
-        case Detail.HTTP_REDIRECT if response.status not in (301, 308):
-            return _of_move(url, response.location(url) or url)
+        case Detail.HTTP_REDIRECT:
+            return _of_move(url, response.location(url) or url, response.status in (301, 308))
         case Detail.PRIVATE_ADDRESS:
             return Look(Kind.OBSTACLE, "a private address")
     if detail.outcome == "ok":
-        is_whole = response.body and not response.error
-        return of_page(_title(response), xxh3_128_hexdigest(response.body) if is_whole else None)
+        return _of_body(url, response)
     is_certificate = detail.label.startswith("tls_") and not detail.temporary
     return Look(Kind.OBSTACLE, "a bad certificate") if is_certificate else None
 
@@ -74,16 +85,23 @@ def is_uncacheable(response: Response) -> bool:
     return wishes is not None and ("no-store" in wishes or "no-cache" in wishes)
 
 
-def _of_move(url: str, target: str) -> Look | None:
-    if domain_of(host_of(target)) != domain_of(host_of(url)):
-        return Look(Kind.MOVE, f"a redirect to {host_of(target)}")
+def _of_move(url: str, target: str, is_lasting: bool) -> Look | None:
+    """Lasting redirects are everywhere, so only one to another site's one place has a look."""
+    is_foreign = domain_of(host_of(target)) != domain_of(host_of(url))
     here, there = (path_of(end).partition("?")[0] for end in (url, target))
-    return Look(Kind.MOVE, f"a redirect to {there}") if here != there else None
+    if is_foreign and not (is_lasting and path_of(url) == path_of(target)):
+        return Look(Kind.MOVE, f"a redirect to {host_of(target)}")
+    return Look(Kind.MOVE, f"a redirect to {there}") if here != there and not is_lasting else None
 
 
-def _title(response: Response) -> str | None:
-    with suppress(ValueError):
-        return (
-            html.read(response.body[:_HEAD], response.charset).title if response.is_html else None
-        )
-    return None
+def _of_body(url: str, response: Response) -> Look:
+    is_whole = response.body and not response.error
+    fingerprint = xxh3_128_hexdigest(response.body) if is_whole else None
+    title, header = None, response.header_as_url_text("refresh")
+    refresh = html.parse_timed_refresh(header) if header else None
+    if response.is_html:
+        with suppress(ValueError):
+            document = html.read(response.body[:_HEAD], response.charset)
+            title, refresh = document.title, refresh or document.timed_refresh
+    target = canonical(refresh.target, url) if refresh and refresh.target else None
+    return of_page(url, title, fingerprint, target if isinstance(target, str) else None)

@@ -32,10 +32,16 @@ _FORMS = {
     "urlset": _Form((), "url", "loc"),
     "sitemapindex": _Form((), "sitemap", "loc"),
     "rss": _Form(("channel",), "item", "link"),
-    "RDF": _Form((), "item", "link"),
+    "rdf": _Form((), "item", "link"),
     "feed": _Form((), "entry", "link"),
 }
-_LINE = re.compile(r"^[ \t]*+(https?:\S++)[ \t\r]*+$", re.MULTILINE)
+_ROOT = re.compile(rf"<(?:\w{{1,40}}:)?(?:{'|'.join(_FORMS)})[\s>]", re.IGNORECASE)
+_PROLOG = re.compile(
+    r"(?:<\?xml [^>]*+>)?(?:\s|<\?(?!xml )[^>]*+>|<!--.*?-->|<!DOCTYPE.*)*+", re.DOTALL
+)
+_MAX_PROLOG = 16_384
+_LINE = re.compile(r"\S[^\r\n]*+")
+_URL = re.compile(r"https?:\S++", re.IGNORECASE)
 
 
 class Reader:
@@ -63,7 +69,7 @@ class Reader:
         """After a break, returns where the next entry begins, and gets a parser ready for it."""
         if not self.form:
             return None
-        tag = re.compile(rf"<{re.escape(self._prefix)}{self.form.entry}[\s>]")
+        tag = re.compile(rf"<{re.escape(self._prefix)}{self.form.entry}[\s>]", re.IGNORECASE)
         if not (entry := tag.search(text, start)):
             return None
         if self._place:
@@ -74,13 +80,13 @@ class Reader:
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
         if self.root is None:
-            self._root_name, self.root = name, name.rpartition(":")[2]
-            self._prefix = name.removesuffix(self.root) if self.root != "RDF" else ""
+            self._root_name, self.root = name, name.rpartition(":")[2].lower()
+            self._prefix = name[: -len(self.root)] if self.root != "rdf" else ""
             self.form = _FORMS.get(self.root)
         self._tags_left -= 1
         if self._tags_left < 0:
             raise xml.OverLimit(f"more than {MAX_TAGS:,} tags")
-        self._open.append(name.removeprefix(self._prefix))
+        self._open.append(name.removeprefix(self._prefix).lower())
         is_link = attributes and attributes.get("rel", "alternate") == "alternate"
         self._text = attributes.get("href", "") if is_link else ""
 
@@ -95,6 +101,8 @@ class Reader:
             if self._place:
                 self.found.append((*self._place, self._priority))
             self._place, self._priority = None, ""
+        elif name == "loc" and len(self._open) == 1:  # It lacks the entry around it.
+            self.found.append((self.parser.line, xml.restored(self._text), ""))
         elif self._open[-1:] == [form.entry] and len(self._open) == len(form.parents) + 2:
             if name == "priority":
                 self._priority = self._text
@@ -118,6 +126,10 @@ def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
     body, is_whole = gunzip(body, MAX_BYTES) if body.startswith(GZIP_MAGIC) else (body, True)
     text = xml.decode(body).lstrip()
     reader, refusal, flaws = Reader(MAX_TAGS), None, int(not is_whole)
+    if (root := _ROOT.search(text, 0, _MAX_PROLOG)) and not _PROLOG.fullmatch(
+        text, 0, root.start()
+    ):
+        text, flaws = text[root.start() :], flaws + 1  # As after a warning from PHP.
     if text.startswith("<"):
         try:
             flaws += _read_past_breaks(reader, text)
@@ -128,8 +140,11 @@ def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
         places = [place.strip() for _, place, _ in reader.found]
     else:
         is_cut = is_cut or not is_whole  # The last line may then be half a URL.
-        lines = _LINE.finditer(text, 0, text.rfind("\n") + 1 if is_cut else len(text))
-        places = [line[1] for line in islice(lines, MAX_LINKS + 1)]
+        end = max(map(text.rfind, "\r\n")) + 1 if is_cut else len(text)
+        lines = [line[0].rstrip() for line in islice(_LINE.finditer(text, 0, end), MAX_LINKS + 1)]
+        places = list(filter(_URL.fullmatch, lines))
+        flaws += len(lines) - len(places)
+        refusal = "more lines than a page may have links" if len(lines) > MAX_LINKS else None
     usable = {(place, "a"): 1 for place in places[:MAX_LINKS] if place and "\ufffd" not in place}
     links = LinkSet()
     links.add(usable, lambda place: canonical(place, url))

@@ -222,6 +222,14 @@ def test_a_spreadsheet_s_rows_keep_their_numbers(read, capsys):
     assert capsys.readouterr().err.count("only the sheet 'First' is read, and not 'Second'") == 1
 
 
+@pytest.mark.parametrize("cover", ["Notes", "https://source.example/"])
+def test_the_sheet_with_the_most_urls_is_read(read, cover):
+    book = workbook(Cover=[[cover]], List=[["a.example"], ["b.example/x"]])
+    assert read(book, "a.xlsx") == ["https://a.example/", "https://b.example/x"]
+    with pytest.raises(RecrawlError, match="cut short"):
+        read(book[:-100], "cut.xlsx")
+
+
 def test_a_tiny_spreadsheet_cannot_ask_for_all_memory(read):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["CA1000000"] = HOSTS[0]

@@ -19,6 +19,8 @@ CHALLENGES = {
 REAL = {
     "an article on them": "<script></script><p>Look for <code>window._cf_chl_opt</code> there.",
     "a beacon": '<script src="/cdn-cgi/challenge-platform/scripts/jsd/main.js"></script>',
+    "a pasted link": '<script></script><a href="http://b.example/?__cf_chl_tk=abc">see</a>',
+    "a like name": '<form><button class="btn bm-verify-email"></form>',
     "a quiz": '<form id="challenge-form"></form>',
     "a contact form": '<form><div class="g-recaptcha"></div></form>',
     "a full page": CHALLENGES["HUMAN"] + "".join(f"<a href=/{n}>" for n in range(20)),

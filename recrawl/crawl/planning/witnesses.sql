@@ -12,12 +12,19 @@ CREATE TEMP VIEW good_pages AS
 FROM (
     SELECT url, host, domain, title, fingerprint, fetched_at, coalesce(reused = 'recent', false) AS old
     FROM stored.settled
-    WHERE detail = 'html' AND latest_outcome = 'ok' AND check_kind IS NULL
+    WHERE detail = 'html' AND latest_outcome = 'ok' AND check_kind IS NULL AND redirect_url IS NULL
+    UNION ALL
+    -- Or a --refetch of all pages would leave none, and a ban would then take their place.
+    SELECT url, host, domain, title, fingerprint, fetched_at, false
+    FROM stored.pages
+    SEMI JOIN (FROM stored.reopened WHERE reason IN ('refetch', 'warc')) USING (url, fetched_at)
+    ANTI JOIN stored.current USING (url)
+    WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
     UNION ALL
     SELECT url, host, domain, title, fingerprint, fetched_at, true
     FROM stored.previous
     ANTI JOIN stored.latest USING (url)
-    WHERE detail = 'html' AND check_kind IS NULL
+    WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
 )
 WHERE NOT is_excluded(url);
 

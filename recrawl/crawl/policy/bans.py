@@ -29,7 +29,8 @@ log = logging.getLogger(__name__)
 
 RUN = 3
 """So many answers of one look, with no proof after them, raise the alarm."""
-_RUN_OF_GONE = 25  # An old list has long runs of dead pages.
+_LONG_RUN = 25  # An old list has long runs of dead pages, and any list of robots.txt files.
+_OFTEN_ALIKE = (Kind.GONE, Kind.RULES)
 _PROBE_WAIT = (0.5, 15.0)  # Seconds. It doubles for as long as only probes bring news.
 _PATIENCE = 5.0  # Seconds that an answer waits for proof, beyond three of its host's delays.
 _MAX_HELD = 2000
@@ -158,6 +159,8 @@ class Bans:
         look = doubt.look
         if look.kind is Kind.UNCHANGED or look in self._usual:
             return True
+        if look.kind is Kind.RULES:  # One witness alone may be a site that has banned us.
+            return len(self.witnesses) < 2
         if not self.witnesses:  # Nothing is known yet with which to compare it.
             return self._is_only_lane or not (self._has_better_lane or look.kind in REFUSING)
         if look.kind is Kind.PAGE:
@@ -188,10 +191,10 @@ class Bans:
         """The looks that raise the alarm, each with whether several domains gave it."""
         runs = {}
         for look, count in self._counts.items():
-            if count >= (_RUN_OF_GONE if look.kind is Kind.GONE else RUN - is_last):
+            if count >= (_LONG_RUN if look.kind in _OFTEN_ALIKE else RUN - is_last):
                 domains = {doubt.domain for doubt in self._held if doubt.look == look}
                 if len(domains) > 1 or (count >= RUN and look.kind is not Kind.BUSY):
-                    runs[look] = len(domains) > 1 and look.kind not in (Kind.GONE, Kind.BUSY)
+                    runs[look] = len(domains) > 1 and look.kind not in (*_OFTEN_ALIKE, Kind.BUSY)
         return runs
 
     def _release(self, verdict: Verdict) -> tuple[Verdict, Doubt]:

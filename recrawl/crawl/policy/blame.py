@@ -27,6 +27,7 @@ from recrawl.web.urls import host_of
 from schemas.tables import Page
 
 _WAIT_AMONG_LANES = 1.0  # Seconds that one of several lanes waits for a first witness.
+_MAX_HELD_RULES = 16_384  # No ban is as long, and thousands may be held at once.
 _AFTER_SENDING = (Detail.CONNECTION_LOST, Detail.TIMEOUT)
 _WHOLE = (Detail.HTML, Detail.NOT_HTML, Detail.SIZE_LIMIT, Detail.NOT_MODIFIED)
 _SERVED = (Detail.HTML.label, Detail.NOT_MODIFIED.label)
@@ -68,7 +69,10 @@ class Blame:
                 self._doubt(visit, _look_of(page), response, accept, now)
         else:
             accept = partial(self._results.conclude, host, job, detail, response, now)
-            self._doubt(visit, _look_of_response(job, response), response, accept, now)
+            look = _look_of_response(job, response)
+            if look is looks.RULES and response.succeeded:
+                self._results.gate.heed_delay(host, job, response)
+            self._doubt(visit, look, response, accept, now)
 
     def note_probe(self, visit: Visit, look: Look | None, is_answer: bool, now: float) -> None:
         if visit.job.probe is Probe.SITE:
@@ -107,7 +111,7 @@ class Blame:
         if look is None:
             accept()
             return
-        is_suspicious = look.kind in looks.REFUSING or (
+        is_suspicious = look.kind in (*looks.REFUSING, Kind.RULES) or (
             look.kind is not Kind.GONE and looks.is_uncacheable(response)
         )
         doubt = Doubt(visit, look, now, is_suspicious, accept)
@@ -149,7 +153,7 @@ class Blame:
 
     def _accept_page(self, visit: Visit, page: Page, now: float) -> None:
         host, job, _ = visit
-        if page.detail in _SERVED and not job.check_kind:
+        if page.detail in _SERVED and not (job.check_kind or page.redirect_url):
             conditions = job.conditions if page.reused else ()
             host.served = host.served or Served(
                 job.spelt_url, page.title, page.fingerprint, False, conditions, host.delay
@@ -183,10 +187,13 @@ def _look_of(page: Page) -> Look:
     if page.outcome == "blocked":
         return looks.CHALLENGE
     is_unread = page.detail != "html" and not page.fingerprint
-    return looks.of_page(page.title, page.url if is_unread else page.fingerprint)
+    fingerprint = page.url if is_unread else page.fingerprint
+    return looks.of_page(page.url, page.title, fingerprint, page.redirect_url)
 
 
 def _look_of_response(job: Job, response: Response) -> Look | None:
-    """Many sites have the same robots.txt or none, so of that only a stranger answer is doubted."""
     is_plain = response.status in (404, 410) or (response.succeeded and not response.is_html)
-    return None if job.robots_for and is_plain else looks.of_response(job.url, response)
+    if not (job.robots_for and is_plain):
+        return looks.of_response(job.url, response)
+    is_long = response.succeeded and len(response.body) > _MAX_HELD_RULES
+    return None if is_long else looks.RULES

@@ -80,6 +80,13 @@ class RobotsGate:
         self._grant(job.robots_for, rules, None, now)
         return True
 
+    def heed_delay(self, host: Host, job: Job, response: Response) -> None:
+        """A Crawl-delay binds at once, though the file may be held before it counts."""
+        if not job.hops and b"delay" in response.body.lower():
+            delay = robots.parse(response.body).crawl_delay
+            if delay <= self._frontier.longest_delay:
+                host.delay = max(host.delay, delay)
+
     def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
         """Follows a redirect, retries a failure or sets the rules. The attempt is counted."""
         failure = judge_robots(response)

@@ -84,7 +84,13 @@ class SiteBans:
             refusals.held.clear()
             self._release(host, now, count=False)
         else:
-            log.debug("%s still refuses us, so its refusals count.", host.name)
+            if refusals.is_ban:
+                log.warning(
+                    "%s seems to have banned us, and its refusals now count. To ask again later: "
+                    "--refetch \"host = '%s' AND outcome <> 'ok'\"",
+                    host.name,
+                    host.name.replace("'", "''"),
+                )
             host.served = None
             self._release(host, now, count=True)
 

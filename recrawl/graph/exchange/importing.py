@@ -152,7 +152,7 @@ def _shape(db: Connection, source: Source, least_nodes: int) -> tuple[int, bool,
         )
     if unused:
         log.info(
-            "%s below the highest never occur, and become nodes without edges.",
+            "Each ID below the highest that never occurs becomes a node without edges: %s.",
             counted(unused, "ID"),
         )
     if hostless:

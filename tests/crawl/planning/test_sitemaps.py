@@ -19,6 +19,13 @@ CASES = {
     "open-tag": (Reply(WHOLE.replace(b"/3</loc>", b"/3</loc><b>")), PATHS, 1),
     "no-end": (Reply(WHOLE.partition(b"/4")[0]), PATHS[:4], 1),
     "not-a-url": (Reply(WHOLE.replace(b"http://a.example/5", b"mailto:x")), PATHS[:5], 1),
+    "php-notice": (Reply(b"<b>Notice</b>: undefined index\n" + WHOLE), PATHS, 1),
+    "late-declaration": (Reply(b"<!-- cached -->" + WHOLE), PATHS, 1),
+    "style-sheet": (Reply(WHOLE.replace(b"?>", b"?><?xml-stylesheet ?><!-- by -->")), PATHS, 0),
+    "capitals": (Reply(WHOLE.replace(b"url>", b"URL>").replace(b"loc>", b"LOC>")), PATHS, 0),
+    "no-entries": (Reply(WHOLE.replace(b"<url>", b"").replace(b"</url>", b"")), PATHS, 0),
+    "text": (text("\r".join(["Our pages", *(A.upper() + path for path in PATHS)])), PATHS, 1),
+    "json": (text('{"error": "no such map"}'), [], 1),
     "rss": (Reply(f"<rss><channel><link>{A}/no</link>{RSS}</channel></rss>"), PATHS, 0),
     "atom": (Reply(f'<feed xmlns="http://www.w3.org/2005/Atom">{ATOM}</feed>'), PATHS, 0),
     "cut-transfer": (
@@ -39,11 +46,20 @@ def discover(job, web, replies, **given):
     return sorted(url.removeprefix(A) for url in job.results() if url != f"{A}/")
 
 
-@pytest.mark.parametrize(("reply", "paths", "flaws"), CASES.values(), ids=CASES)
-def test_all_usable_entries_are_read_and_damage_is_counted(job, web, reply, paths, flaws):
-    assert discover(job, web, {f"{A}/map": reply}) == paths
-    assert job.sql("SELECT outcome, urls, flaws FROM sitemaps") == [("ok", len(paths), flaws)]
-    assert ("1 damaged" in summary(job.run)) == bool(flaws)
+def test_all_usable_entries_are_read_and_damage_is_counted(job, web):
+    origins = {name: f"http://{name}.example" for name in CASES}
+    for name, origin in origins.items():
+        web.pages |= {
+            f"{origin}/robots.txt": text("Sitemap: /map"),
+            f"{origin}/map": CASES[name][0],
+        }
+    job.build([f"{origin}/" for origin in origins.values()], sitemaps="true")
+    rows = job.sql("SELECT url, outcome, pages, flaws FROM stored.latest_sitemaps")
+    assert {
+        url: (outcome, ["/" + page.split("/", 3)[3] for page in pages], flaws)
+        for url, outcome, pages, flaws in rows
+    } == {f"{origins[name]}/map": ("ok", *case[1:]) for name, case in CASES.items()}
+    assert f"{sum(case[2] for case in CASES.values())} damaged" in summary(job.run)
 
 
 @pytest.mark.slow

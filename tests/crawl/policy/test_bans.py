@@ -8,8 +8,9 @@ import pytest
 
 from recrawl.errors import TryAgain
 from recrawl.web.outcomes import Detail
+from recrawl.web.urls import host_of
 from schemas.tables import Robots
-from tests.simulated.scripted import HOUR, MINUTE, Reply, busy, rules
+from tests.simulated.scripted import HOUR, MINUTE, Reply, busy, redirect, rules
 
 A, B, C = "http://a.example", "http://b.example", "http://c.example"
 FORBIDDEN = Reply(403)
@@ -24,13 +25,24 @@ STAND_INS = {
     "page": Reply(body=LOGIN),
     "page with a token": lambda: Reply(body=f"{LOGIN}<input value={random.random()}>"),
     "redirect": Reply(302, headers={"location": "http://portal.example/login"}),
+    "lasting redirect": redirect("http://portal.example/login"),
+    "timed refresh": lambda: Reply(
+        body=f'<meta http-equiv=refresh content="0;url=//portal.example/?{random.random()}">'
+    ),
+    "title with a number": lambda: Reply(body=f"<title>Ref. {random.getrandbits(60)}</title>"),
+    "text": Reply(body="Blocked by policy", headers={"content-type": "text/plain"}),
+    "404": Reply(404),
     "certificate": Reply(None, error=Detail.TLS_WRONG_HOST),
 }
 
 
+def title_of(url):
+    return url.upper()
+
+
 def titled(web, origin, size, **options):
     urls = web.site(origin, size, **options)
-    web.pages |= {url: Reply(body=f"<title>{url}</title>") for url in urls}
+    web.pages |= {url: Reply(body=f"<title>{title_of(url)}</title>") for url in urls}
     return urls
 
 
@@ -40,7 +52,7 @@ def sites(web, count, size):
 
 def assert_all_are_true(sim, urls):
     assert sim.results() == dict.fromkeys(urls, "html")
-    assert {page.url: page.title for page in sim.pages} == {url: url for url in urls}
+    assert {page.url: page.title for page in sim.pages} == {url: title_of(url) for url in urls}
 
 
 @pytest.mark.parametrize("reply", STAND_INS.values(), ids=STAND_INS)
@@ -65,7 +77,7 @@ def test_a_ban_that_is_soon_over_costs_nothing_either(sim, name, seconds):
     assert_all_are_true(sim, urls)
 
 
-@pytest.mark.parametrize("name", ["403", "page", "redirect"])
+@pytest.mark.parametrize("name", ["403", "page", "redirect", "text", "404"])
 def test_a_portal_is_not_taken_for_a_robots_txt(sim, name):
     """With one connection, most hosts are first asked while the portal answers."""
     origins = [f"http://s{n}.example" for n in range(30)]
@@ -85,7 +97,7 @@ def test_a_ban_meets_several_lanes_and_outlasts_a_run(sim, name):
     sim.web.ban(20, 90 * MINUTE, STAND_INS[name])
     with pytest.raises(TryAgain):
         sim.crawl(urls, lanes=2)
-    assert {page.title for page in sim.pages} < set(urls)
+    assert {page.title for page in sim.pages} < set(map(title_of, urls))
     sim.crawl(urls, lanes=2)
     assert_all_are_true(sim, urls)
 
@@ -111,6 +123,28 @@ def test_a_ban_that_begins_with_the_last_page(sim):
     assert_all_are_true(sim, urls)
 
 
+def test_a_portal_s_title_may_name_the_host(sim):
+    urls, request = sites(sim.web, 4, 40), sim.web.request
+
+    def named(url, *rest):
+        sim.web.faults[0] = fault._replace(reply=Reply(body=f"<title>No {host_of(url)}</title>"))
+        return request(url, *rest)
+
+    sim.web.ban(10, 10 * MINUTE, None)
+    [fault], sim.web.request = sim.web.faults, named
+    sim.one_round(urls)
+    assert_all_are_true(sim, urls)
+
+
+@pytest.mark.parametrize("name", ["403", "page"])
+def test_a_refetch_of_all_pages_still_has_witnesses(sim, name):
+    sim.crawl(urls := sites(sim.web, 2, 10))
+    sim.rows.clear()
+    sim.web.ban(sim.web.elapsed, 10 * MINUTE, STAND_INS[name])
+    sim.crawl(urls, refetch="true")
+    assert_all_are_true(sim, urls)
+
+
 def test_a_ban_can_be_accepted(sim):
     urls = sites(sim.web, 3, 20)
     sim.web.ban(10, math.inf, FORBIDDEN)
@@ -127,13 +161,13 @@ def test_a_stretch_of_hosts_that_really_answer_alike_is_no_outage(sim, name):
     results = sim.one_round(urls + alike, connections=3, delay=0)
     assert results.keys() >= {*urls, *alike}
     assert not sim.pauses
-    assert max(Counter(r.url for r in sim.web.log if r.url in alike).values()) <= 2
+    assert sum(request.url in alike for request in sim.web.log) <= 2 * len(alike)
     assert sum(r.is_probe and r.url in urls for r in sim.web.log) < 40
 
 
 def test_witnesses_that_have_each_changed_in_their_own_way_are_no_outage(sim):
     def news(url):
-        return lambda: Reply(body=f"<title>{url} at {sim.web.elapsed}</title>")
+        return lambda: Reply(body=f"<title>{title_of(url)} at {sim.web.elapsed}</title>")
 
     urls = sites(sim.web, 3, 2)
     sim.web.pages |= {url: news(url) for url in urls}
@@ -171,10 +205,11 @@ def test_a_site_s_longer_ban_is_waited_out_until_the_last_call(sim):
     assert sum(bool(request.fault) for request in sim.web.log) < 10
 
 
-def test_a_site_s_ban_that_never_ends_counts_at_last(sim):
+def test_a_site_s_ban_that_never_ends_counts_at_last(sim, capsys):
     urls = titled(sim.web, A, 40) + titled(sim.web, B, 60) + titled(sim.web, C, 60)
     sim.web.away(A, 10, reply=FORBIDDEN)
     assert Counter(sim.crawl(urls).values()) == {"html": 127, "http_error": 33}
+    assert capsys.readouterr().err.count("a.example seems to have banned us") == 1
     assert not sim.pauses
 
 

@@ -182,9 +182,9 @@ def test_a_lane_pauses_for_a_ban_or_a_portal_and_then_goes_on(job, web, reply, m
     messages = []
     monkeypatch.setattr(bans.log, "filters", [lambda record: messages.append(record) or True])
     urls = [f"http://{host}.example/{n}" for host in "abcd" for n in range(12)]
-    web.pages |= {url: page(head=f"<title>{url}</title>") for url in urls}
+    web.pages |= {url: page(head=f"<title>{url.upper()}</title>") for url in urls}
     web.stand_in = lambda _: len(web.log) > 20 and not messages and reply
     assert job.build(urls, delay=0.02).network() == (sorted(urls), [])
-    assert job.sql("SELECT count(*) FROM pages WHERE title = url") == [(len(urls),)]
+    assert job.sql("SELECT count(*) FROM pages WHERE title = upper(url)") == [(len(urls),)]
     assert len(messages) == 2
     assert web.shortest_gap() >= 0.02

@@ -65,6 +65,8 @@ def test_integer_edges_however_saved(tmp_path, text):
         "0,1,Undirected\n1,2,Undirected\n",
         "# Undirected graph: roads.txt\n0 1\n1 2\n2 1\n",
         "% sym unweighted\n0 1\n1 2\n",
+        "source,target,type,kind\n0,1,road,Undirected\n1,2,rail,Undirected\n",
+        "0 -- 1\n1 -- 2\n",
         "# directed: false\n0 1\n1 2\n",
         "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 2\n",
     ],
@@ -72,6 +74,13 @@ def test_integer_edges_however_saved(tmp_path, text):
 def test_an_undirected_edge_leads_both_ways(tmp_path, text, capsys):
     assert content(imported(tmp_path, text)) == (3, [(0, 1), (1, 0), (1, 2), (2, 1)])
     assert "an edge in both directions" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "comment", ["Web graph (directed). For the undirected one see und.txt", "undirected: false"]
+)
+def test_a_comment_may_name_what_the_graph_is_not(tmp_path, comment):
+    assert content(imported(tmp_path, f"# {comment}\n0 1\n")) == (2, [(0, 1)])
 
 
 def test_a_matrix_keeps_its_last_nodes_though_they_have_no_edge(tmp_path):
