@@ -12,7 +12,7 @@ from recrawl.settings import CrawlSettings
 from recrawl.web import looks
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
-from recrawl.web.responses import Response
+from recrawl.web.responses import Response, if_none_match
 from schemas.tables import Page
 
 MAX_FREE_RETRIES = 4
@@ -42,6 +42,8 @@ class Served(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     url: str
     title: str | None
     fingerprint: str | None
+    etag: str | None = None
+    """With this a probe needs no body. A date would not do, as a portal may answer that with 304."""
     is_previous: bool = False
     """It was served to the previous crawl, and may have changed since."""
     conditions: tuple[str, ...] = ()
@@ -103,7 +105,8 @@ class Job(msgspec.Struct, frozen=True, gc=False):
 
     @classmethod
     def probing(cls, purpose: Probe, page: Served, now: float) -> "Job":
-        return cls(now, page.url, probe=purpose, served=page, conditions=page.conditions)
+        by_etag = (f"If-None-Match: {if_none_match(page.etag)}",) if page.etag else ()
+        return cls(now, page.url, probe=purpose, served=page, conditions=page.conditions or by_etag)
 
     @property
     def spelt_url(self) -> str:

@@ -27,7 +27,8 @@ def validating(reply, downloads):
         if request.headers[asking] == value:
             Reply(status=304)(request)
         else:
-            downloads.append(request.url)
+            if not (request.is_probe and name == "Last-Modified"):  # A probe sends no date.
+                downloads.append(request.url)
             Reply(reply.body, headers=reply.headers | {name: value})(request)
 
     return answer

@@ -78,6 +78,8 @@ FULL JOIN retries USING (host)
 FULL JOIN waits USING (host)
 LEFT JOIN troubled_hosts USING (host)
 LEFT JOIN (
-    SELECT host, {url: url, title: title, fingerprint: fingerprint} AS page FROM served WHERE NOT old
+    SELECT host, {url: url, title: title, fingerprint: fingerprint, etag: etag} AS page
+    FROM served
+    WHERE NOT old
 ) USING (host)
 ORDER BY host;

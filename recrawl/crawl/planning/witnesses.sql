@@ -10,18 +10,20 @@ WHERE status IS NOT NULL AND url = robots_for || '/robots.txt';
 
 CREATE TEMP VIEW good_pages AS
 FROM (
-    SELECT url, host, domain, title, fingerprint, fetched_at, coalesce(reused = 'recent', false) AS old
+    SELECT
+        url, host, domain, title, fingerprint, etag, fetched_at,
+        coalesce(reused = 'recent', false) AS old
     FROM stored.settled
     WHERE detail = 'html' AND latest_outcome = 'ok' AND check_kind IS NULL AND redirect_url IS NULL
     UNION ALL
     -- Or a --refetch of all pages would leave none, and a ban would then take their place.
-    SELECT url, host, domain, title, fingerprint, fetched_at, false
+    SELECT url, host, domain, title, fingerprint, etag, fetched_at, false
     FROM stored.pages
     SEMI JOIN (FROM stored.reopened WHERE reason IN ('refetch', 'warc')) USING (url, fetched_at)
     ANTI JOIN stored.current USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
     UNION ALL
-    SELECT url, host, domain, title, fingerprint, fetched_at, true
+    SELECT url, host, domain, title, fingerprint, etag, fetched_at, true
     FROM stored.previous
     ANTI JOIN stored.latest USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
@@ -66,7 +68,7 @@ FROM (FROM latest_of('answering_domains', 6) UNION ALL BY NAME FROM latest_of('s
 CREATE TEMP VIEW witnesses AS SELECT origin, lane FROM chosen_witnesses WHERE origin IS NOT NULL;
 
 CREATE TEMP TABLE served AS
-SELECT host, url, title, fingerprint, old, hash(url) AS pick
+SELECT host, url, title, fingerprint, etag, old, hash(url) AS pick
 FROM good_pages
 WHERE hash(url) IN (
     SELECT pick FROM serving SEMI JOIN queues USING (host) WHERE NOT old
@@ -75,4 +77,4 @@ WHERE hash(url) IN (
 );
 
 CREATE TEMP VIEW witness_pages AS
-SELECT lane, url, title, fingerprint, served.old FROM chosen_witnesses JOIN served USING (pick);
+SELECT lane, url, title, fingerprint, etag, served.old FROM chosen_witnesses JOIN served USING (pick);

@@ -156,7 +156,13 @@ class Blame:
         if page.detail in _SERVED and not (job.check_kind or page.redirect_url):
             conditions = job.conditions if page.reused else ()
             host.served = host.served or Served(
-                job.spelt_url, page.title, page.fingerprint, False, conditions, host.delay
+                job.spelt_url,
+                page.title,
+                page.fingerprint,
+                page.etag,
+                False,
+                conditions,
+                host.delay,
             )
             self.bans.witnesses.add(page.domain, host.served)
         self._results.store(job, page, now)
