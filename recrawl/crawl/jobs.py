@@ -43,7 +43,7 @@ class Served(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     title: str | None
     fingerprint: str | None
     etag: str | None = None
-    """With this a probe needs no body. A date would not do, as a portal may answer that with 304."""
+    """With this a probe needs no body. A date would not do: a portal may answer it with 304."""
     is_previous: bool = False
     """It was served to the previous crawl, and may have changed since."""
     conditions: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ import pytest
 from recrawl.storage.workdir import Workdir
 from tests.analysis.test_stage import analysed
 from tests.crawl.lane.test_content import archived
-from tests.driving import Job, run_luigi, run_recrawl, wait_until
+from tests.driving import Job, run_luigi, run_recrawl, slow, wait_until
 from tests.simulated.server import page, text
 from tests.tasks.test_kills import kill_at_request
 
@@ -71,6 +71,7 @@ def test_two_copies_that_each_went_on_crawling_can_meet(job, web):
     assert archived_pages(job) > records
 
 
+@pytest.mark.slow
 def test_an_old_copy_s_ranks_never_meet_a_new_network(job, web):
     chain(web, 4)
     old = Job(job.folder / "old", web).build([f"{A}/0"], depth=1)
@@ -80,6 +81,7 @@ def test_an_old_copy_s_ranks_never_meet_a_new_network(job, web):
     assert old.sql("SELECT count(*), (SELECT count(*) FROM ranks) FROM nodes") == [(4, 0)]
 
 
+@pytest.mark.slow
 def test_warc_names_never_repeat(job, web):
     urls = chain(web, 4)
     job.build(urls[:1], warc="true", depth=1)
@@ -113,7 +115,7 @@ def test_a_warc_that_is_cut_in_a_record_of_no_page_is_made_valid(job, web, capsy
     assert f"{path} is cut short" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("kind", ["TABLE mine AS SELECT 42", "VIEW mine AS SELECT 42"])
+@pytest.mark.parametrize("kind", ["TABLE mine AS SELECT 42", slow("VIEW mine AS SELECT 42")])
 def test_what_a_user_makes_in_crawl_duckdb_is_never_lost(job, web, kind, capsys):
     job.build(chain(web, 2))
     with duckdb.connect(job.workdir.database_file) as db:

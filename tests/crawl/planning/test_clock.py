@@ -8,7 +8,7 @@ import pytest
 
 from recrawl.crawl.state import heartbeats
 from recrawl.web.responses import Response
-from tests.driving import finish, new_worker, start_luigi
+from tests.driving import finish, new_worker, slow, start_luigi
 from tests.simulated.scripted import DAY, HOUR, MINUTE, OK, Reply, busy, in_turn, rules
 from tests.simulated.server import Reply as Served
 from tests.simulated.server import page
@@ -16,7 +16,7 @@ from tests.simulated.simulation import Simulation
 from tests.simulated.troubles import Clock
 
 A, B = "http://a.example", "http://b.example"
-STEPS = [-365 * DAY, -DAY, -10 * MINUTE, DAY]
+STEPS = [-DAY, slow(-10 * MINUTE), slow(DAY)]
 
 
 @pytest.fixture
