@@ -28,8 +28,8 @@ oldest: | $(UV)
 	$(UV) pip install --quiet --python .oldest --resolution lowest-direct --only-binary :all: \
 		--editable '.[analysis,focus,search]'
 	$(UV) pip install --quiet --python .oldest --group dev
-	.oldest/bin/pytest -n 2 -m "not slow" -W ignore tests/tasks/test_each_task.py tests/lists tests/web \
-		tests/analysis/test_stage.py tests/crawl/lane/test_content.py tests/crawl/planning/test_priority.py
+	.oldest/bin/pytest -n 2 --dist worksteal -m "not slow" -W ignore tests/tasks/test_each_task.py \
+		tests/lists tests/web tests/crawl/lane/test_content.py tests/crawl/planning/test_priority.py
 
 luigi.cfg: $(wildcard recrawl/settings/*.py) tasks/runtime/config_file.py | .venv/synced
 	$(BIN)/python -m tasks.runtime.config_file > $@.draft && mv $@.draft $@

@@ -42,8 +42,9 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
             db.execute(f"SET threads = least(current_setting('threads'), {most})")
             try:
                 yield db
-            except RuntimeError as error:
-                if str(error) != "Query interrupted":  # How DuckDB passes on Ctrl-C.
+            except (KeyboardInterrupt, RuntimeError) as error:
+                # DuckDB passes on Ctrl-C as an error of its own.
+                if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
                     raise
                 db.interrupt()  # Or closing would wait for the query's end.
                 raise KeyboardInterrupt from None

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import closing
+from functools import partial
 
 import duckdb
 import pytest
@@ -125,7 +126,8 @@ def test_ctrl_c_stops_a_long_query(built, tmp_path):
         SELECT sum(hash(a.range + b.range)) FROM range(10_000_000) a, range(10_000_000) b
     """
     command = [BIN / "recrawl", "sql", endless, "--workdir", built.workdir.root]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job ignores it.
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed)
     wait_until((tmp_path / "begun").exists)
     time.sleep(0.5)  # So that the signal meets the query itself.
     process.send_signal(signal.SIGINT)
