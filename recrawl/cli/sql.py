@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import chain, islice
 from typing import Any, TextIO
 
@@ -23,11 +24,22 @@ def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
         if db.execute("SELECT current_database()").fetchall() != [("memory",)]:
             db.execute("USE memory; DETACH crawl")  # The user may want tables beside the views.
             views.create(db, workdir)
-        try:
-            if (result := db.sql(sql)) is not None:
-                FORMATS[form](db, result, out)
-        except database.SqlError as error:
-            raise RecrawlError(str(error)) from None
+        # In a thread, since DuckDB may not look for Ctrl-C for as long as it computes.
+        with ThreadPoolExecutor(1) as pool:
+            printing = pool.submit(_print_result, db, sql, form, out)
+            try:
+                printing.result()
+            finally:
+                while wait([printing], timeout=0.05).not_done:
+                    db.interrupt()
+
+
+def _print_result(db: Connection, sql: str, form: str, out: TextIO) -> None:
+    try:
+        if (result := db.sql(sql)) is not None:
+            FORMATS[form](db, result, out)
+    except database.SqlError as error:
+        raise RecrawlError(str(error)) from None
 
 
 def _as_table(db: Connection, result: Relation, out: TextIO) -> None:
