@@ -59,6 +59,8 @@ class Ordeal:
                 self.counts["crawls"] += 1
                 self.failures["crawls with another network"] += len(set(files)) > 1
                 self.failures["crawls with other results"] += job.results() != unbroken.results()
+                if wrong := job.results().items() ^ unbroken.results().items():
+                    print(sorted(wrong), *self._log(job), sep="\n")
                 self.failures["gaps under the delay"] += web.shortest_gap() < DELAY
                 self._check_records(job)
             self.counts["requests lost to outages"] = len(web.missed)
@@ -202,7 +204,9 @@ class Ordeal:
         return begun[-1] if begun else None
 
     def _messages(self, job):
+        return [words[4] for words in map(str.split, self._log(job)) if len(words) > 4]
+
+    def _log(self, job):
         with suppress(FileNotFoundError):
-            lines = job.workdir.log_file.read_text().splitlines()
-            return [words[4] for words in map(str.split, lines) if len(words) > 4]
+            return job.workdir.log_file.read_text().splitlines()
         return []
