@@ -127,10 +127,13 @@ def _report(files, crawler, rows):
                     journal.append(row)
     unused = {"followed": 0, "retrying": 0, "rate": 0, "synced_at": 0, "hosts": [], "addresses": []}
     counters = Counters(
-        outcomes={}, down_since=crawler.down_since, lacks_witness=crawler.lacks_witness, **unused
+        outcomes={},
+        down_since=crawler.blame.down_since,
+        lacks_witness=crawler.blame.lacks_witness,
+        **unused,
     )
     files.counters.write_bytes(msgspec.json.encode(counters))
-    if crawler.down_since:
+    if crawler.blame.down_since:
         files.give_up()
     else:
         files.taken.unlink()
@@ -176,22 +179,22 @@ class _Lane:
     def _work(self, until):
         crawler, web = self.crawler, self._web
         # A real lane wakes ten times a second. That matters only while probes may fall due.
-        if crawler.down_since:
+        if crawler.blame.down_since:
             longest = 4
         else:
             is_holding = any(host.held or host.refusing for host in crawler.frontier.working)
-            longest = 0.25 if is_holding or crawler._bans.is_holding else 60
+            longest = 0.25 if is_holding or crawler.blame.is_holding else 60
         for visit, response in self._client.wait(min(until - web.now, longest)):
             if response is None:
                 crawler.put_back(visit, web.now)
             else:
                 crawler.finish(visit, response, web.now)
         crawler.tick(web.now)
-        if (since := crawler.down_since) and since - web.epoch not in self._sim.pauses:
+        if (since := crawler.blame.down_since) and since - web.epoch not in self._sim.pauses:
             self._sim.pauses.append(since - web.epoch)
 
     def _should_end(self):
-        outages, patience, now = self.crawler, self._settings.outage_patience, self._web.now
+        outages, patience, now = self.crawler.blame, self._settings.outage_patience, self._web.now
         age = now - self._planned.planned_at
         assert age < 7 * DAY, "The round does not end"
         if outages.down_since:

@@ -120,7 +120,7 @@ class _Lane:
             self._work(math.inf)
         crawler.end_round(self._now())
         self._progress.report(self._now(), is_last=True)
-        return crawler.down_since is None
+        return crawler.blame.down_since is None
 
     def _record_with_text(self, row: Row) -> None:
         if isinstance(row, Page) and row.content:
@@ -154,7 +154,7 @@ class _Lane:
             self._is_over = self._is_over or self._should_end(now)
 
     def _should_end(self, now: float) -> bool:
-        settings, down_since = self._settings, self._crawler.down_since
+        settings, down_since = self._settings, self._crawler.blame.down_since
         if rounds.has_lost_lane(self._files.folder):
             return True
         holders = self._planned.holders
@@ -174,7 +174,7 @@ class _Lane:
                 "fault seems to be ours. Nothing is lost: the same command resumes. If the hosts "
                 "really are gone or closed to you, add --crawl-accept-failures true."
             )
-        if self._crawler.lacks_witness and now - self._started > settings.outage_patience:
+        if self._crawler.blame.lacks_witness and now - self._started > settings.outage_patience:
             return True
         # A round settles something however short it is, or the crawl might never end.
         return now - self._started >= self._planned.seconds and bool(self._recorder.outcomes)

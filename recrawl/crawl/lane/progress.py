@@ -54,14 +54,14 @@ class ProgressReporter:
         self._history.append((now, done))
         counters = Counters(
             outcomes=dict(self._recorder.outcomes),
-            followed=len(self._crawler.followed),
+            followed=len(self._crawler.results.followed),
             retrying=self._retrying,
             rate=0.0 if self._crawler.is_done else (done - done_then) / max(now - then, 0.1),
             synced_at=self._recorder.synced_at,
             hosts=self._hosts,
             addresses=self._addresses,
-            down_since=self._crawler.down_since,
-            lacks_witness=self._crawler.lacks_witness,
+            down_since=self._crawler.blame.down_since,
+            lacks_witness=self._crawler.blame.lacks_witness,
         )
         draft = self._files.counters.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(counters))

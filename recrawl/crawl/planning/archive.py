@@ -3,6 +3,7 @@
 import logging
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from recrawl.crawl.planning import reopening
 from recrawl.crawl.state import warc
@@ -15,26 +16,33 @@ log = logging.getLogger(__name__)
 _MAX_TAIL = 2**24  # Rows of version 1 name no record, so all of such a file is its tail.
 
 
+class _Ends(NamedTuple):
+    """Where a file's last record ends, among those of the rows that count and among all."""
+
+    needed: int
+    known: int
+
+
 def cut_files(run: Run) -> list[Path]:
     """The files that end before a record that they should have, or in the middle of one."""
     if not run.settings.crawl.warc:
         return []
-    needed, known = _ends(run, "current"), _ends(run, "pages")
+    ends = _ends(run)
 
     def is_cut(path: Path) -> bool:
-        size, least = path.stat().st_size, needed.get(path, 0)
+        size, (needed, known) = path.stat().st_size, ends.get(path, _Ends(0, 0))
         # Only what follows the last record that a row names needs to be read.
-        start = end if (end := known.get(path, 0)) <= size else least
+        start = known if known <= size else needed
         is_short_tail = size - start <= _MAX_TAIL
-        return size < max(least, 1) or (is_short_tail and warc.whole_size(path, start) < size)
+        return size < max(needed, 1) or (is_short_tail and warc.whole_size(path, start) < size)
 
     return list(filter(is_cut, warc.files_in(run.workdir.warcs)))
 
 
 def warn_of_absent_files(run: Run) -> None:
     """Their pages are not fetched again unasked, since a user may have moved them elsewhere."""
-    named = _ends(run, "current") if run.settings.crawl.warc else {}
-    if absent := [path for path in named if not path.exists()]:
+    ends = _ends(run) if run.settings.crawl.warc else {}
+    if absent := [path for path, end in ends.items() if end.needed and not path.exists()]:
         log.warning(
             "The archive lacks %s, such as %s. If that is lost, BuildNetwork with "
             "--refetch \"warc_file = '%s'\" fetches its pages again.",
@@ -62,10 +70,15 @@ def reopen_lost_records(run: Run) -> None:
             path.unlink()
 
 
-def _ends(run: Run, view: str) -> dict[Path, int]:
-    query = f"""
-        SELECT warc_file, max(warc_offset + warc_length) FROM stored.{view}
+def _ends(run: Run) -> dict[Path, _Ends]:
+    query = """
+        SELECT
+            warc_file,
+            max(if(reopened.url IS NULL, warc_offset + warc_length, 0)),
+            max(warc_offset + warc_length)
+        FROM stored.pages LEFT JOIN stored.reopened USING (url, fetched_at)
         WHERE warc_file IS NOT NULL GROUP BY ALL ORDER BY ALL
     """
     with views.session(run) as db:
-        return {run.workdir.warcs / name: end for name, end in db.execute(query).fetchall()}
+        rows = db.execute(query).fetchall()
+    return {run.workdir.warcs / name: _Ends(*ends) for name, *ends in rows}

@@ -48,9 +48,75 @@ class Blame:
         self._results = results
         # A lane without a witness leaves its failures to a later round, if it is one of several.
         wait = settings.retry_delay if self._is_only_lane else _WAIT_AMONG_LANES
-        self.outages = Outages(planned.witnesses[lane], wait)
-        self.bans = Bans(planned.witness_pages or [[]] * planned.lanes, lane)
-        self.site_bans = SiteBans(frontier, results.retries, settings)
+        self._outages = Outages(planned.witnesses[lane], wait)
+        self._bans = Bans(planned.witness_pages or [[]] * planned.lanes, lane)
+        self._site_bans = SiteBans(frontier, results.retries, settings)
+
+    @property
+    def down_since(self) -> float | None:
+        """When the outage began, if there is one of either kind."""
+        return min(filter(None, (self._outages.down_since, self._bans.down_since)), default=None)
+
+    @property
+    def is_paused(self) -> bool:
+        """Only probes may go out."""
+        return self._outages.down_since is not None or self._bans.is_paused
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether answers are held whose hosts may have left the frontier."""
+        return self._bans.is_holding
+
+    @property
+    def lacks_witness(self) -> bool:
+        return self._outages.lacks_witness or self._bans.lacks_witness
+
+    def awaits_probe(self, name: str) -> bool:
+        return any(host_of(job.url) == name for job in (*self._outages.probes, *self._bans.probes))
+
+    def next_probe(self, now: float) -> Visit | None:
+        for job in self._outages.probes:
+            if host := self._frontier.borrow_named(host_of(job.url), now):
+                self._outages.probes.remove(job)
+                self._outages.prepare_probe(host)
+                return Visit(host, job, now)
+        for job in self._bans.probes:
+            if host := self._frontier.borrow_named(host_of(job.url), now):
+                self._bans.probes.remove(job)
+                if self.may_probe(visit := Visit(host, job, now)):
+                    return visit
+                self._frontier.release(host, now)
+                break
+        return None
+
+    def may_probe(self, visit: Visit) -> bool:
+        """Whether to ask for a served page again. If not, it counts as silent."""
+        host, job, now = visit
+        assert job.served
+        host.delay = max(host.delay, job.served.delay)  # The host may have been forgotten.
+        if is_forbidden := self._results.gate.forbids(host, job.url):
+            self._note_probe(visit, None, job.probe is Probe.SITE, now)
+        return not is_forbidden
+
+    def put_back(self, visit: Visit) -> None:
+        if visit.job.probe is Probe.CONNECTION:
+            self._outages.probes.append(visit.job)
+        elif visit.job.probe is Probe.BAN:
+            self._bans.probes.append(visit.job)
+        else:
+            visit.host.add(visit.job)
+
+    def observe(self, visit: Visit, response: Response, now: float) -> None:
+        """Takes what any response, a probe's too, shows about our connection and about bans."""
+        is_answer = bool(response.status) and response.error is not Detail.CONNECT_FAILED
+        if is_answer:
+            self._outages.note_answer(visit, now)
+        if visit.job.probe is Probe.CONNECTION:
+            if not is_answer:
+                self._outages.note_failed_probe(visit, now)
+        elif visit.job.probe:
+            look = looks.of_response(visit.job.url, response)
+            self._note_probe(visit, look, is_answer or look is not None, now)
 
     def judge(self, visit: Visit, response: Response, now: float) -> None:
         host, job, _ = visit
@@ -59,7 +125,7 @@ class Blame:
             self._results.retries.note_page(host, job, detail, response.status)
         if self._settings.accept_failures:
             self._results.conclude(host, job, detail, response, now)
-        elif detail and detail.temporary and self.outages.hold(visit, response, now):
+        elif detail and detail.temporary and self._outages.hold(visit, response, now):
             host.held += 1
         elif detail in _WHOLE and not (job.is_sitemap or job.replay):
             # It is parsed first, since a row takes far less room than a body.
@@ -74,30 +140,30 @@ class Blame:
                 self._results.gate.heed_delay(host, job, response)
             self._doubt(visit, look, response, accept, now)
 
-    def note_probe(self, visit: Visit, look: Look | None, is_answer: bool, now: float) -> None:
-        if visit.job.probe is Probe.SITE:
-            self.site_bans.note_probe(visit.host, visit.job, look, is_answer, now)
-            return
-        was_down = self.bans.down_since is not None
-        self.bans.note_probe(visit, look, is_answer, now)
-        if was_down:
-            self.outages.excuse(now)
-
     def tick(self, now: float) -> None:
-        bans, next_request = self.bans, self._frontier.next_request
-        if self.outages.down_since is not None or bans.is_paused:
+        bans, next_request = self._bans, self._frontier.next_request
+        if self.is_paused:
             next_request = math.inf
         for verdict, doubt in bans.verdicts(now, next_request):
             self._resolve(verdict, doubt, now)
         if not bans.is_alarmed:  # A portal's answers must not prove that we are online.
-            for verdict, held in self.outages.verdicts(now):
+            for verdict, held in self._outages.verdicts(now):
                 self._apply(verdict, held, now)
-        self.site_bans.sweep(now, is_idle=next_request == math.inf and not bans.is_holding)
+        self._site_bans.sweep(now, is_idle=next_request == math.inf and not bans.is_holding)
 
     def end_round(self, now: float) -> None:
         """Stores what is held only for want of later answers. The next round repeats the rest."""
-        for doubt in self.bans.rest():
+        for doubt in self._bans.rest():
             self._resolve(Verdict.THEIRS, doubt, now)
+
+    def _note_probe(self, visit: Visit, look: Look | None, is_answer: bool, now: float) -> None:
+        if visit.job.probe is Probe.SITE:
+            self._site_bans.note_probe(visit.host, visit.job, look, is_answer, now)
+            return
+        was_down = self._bans.down_since is not None
+        self._bans.note_probe(visit, look, is_answer, now)
+        if was_down:
+            self._outages.excuse(now)
 
     def _doubt(
         self,
@@ -115,7 +181,7 @@ class Blame:
             look.kind is not Kind.GONE and looks.is_uncacheable(response)
         )
         doubt = Doubt(visit, look, now, is_suspicious, accept)
-        if not self.bans.hold(doubt):
+        if not self._bans.hold(doubt):
             self._count(doubt)
         elif look.kind is Kind.BUSY:  # Its host must not seem stuck for want of a retry.
             visit.host.held += 1
@@ -147,8 +213,8 @@ class Blame:
         elif kind is not Kind.REFUSAL:
             accept()
             if kind not in looks.REFUSING:
-                self.site_bans.note_service(host, started)
-        elif not self.site_bans.hold(host.name, job, accept, doubt.ended):
+                self._site_bans.note_service(host, started)
+        elif not self._site_bans.hold(host.name, job, accept, doubt.ended):
             accept()
 
     def _accept_page(self, visit: Visit, page: Page, now: float) -> None:
@@ -164,7 +230,7 @@ class Blame:
                 conditions,
                 host.delay,
             )
-            self.bans.witnesses.add(page.domain, host.served)
+            self._bans.witnesses.add(page.domain, host.served)
         self._results.store(job, page, now)
 
     def _apply(self, verdict: Verdict, held: Held, now: float) -> None:

@@ -151,8 +151,12 @@ class Frontier:
         self._rules_size -= host.rules_size
         host.rules[origin] = rules
         self._rules_size += host.rules_size
-        if rules.delay <= self.longest_delay:
-            host.delay = max(host.delay, rules.delay)
+        self.slow_down(host, rules.delay)
+
+    def slow_down(self, host: Host, crawl_delay: float) -> None:
+        """A delay that is too long is not kept, since its origin's pages are not fetched."""
+        if crawl_delay <= self.longest_delay:
+            host.delay = max(host.delay, crawl_delay)
 
     @property
     def _can_open(self) -> bool:

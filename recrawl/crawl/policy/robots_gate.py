@@ -83,9 +83,7 @@ class RobotsGate:
     def heed_delay(self, host: Host, job: Job, response: Response) -> None:
         """A Crawl-delay binds at once, though the file may be held before it counts."""
         if not job.hops and b"delay" in response.body.lower():
-            delay = robots.parse(response.body).crawl_delay
-            if delay <= self._frontier.longest_delay:
-                host.delay = max(host.delay, delay)
+            self._frontier.slow_down(host, robots.parse(response.body).crawl_delay)
 
     def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
         """Follows a redirect, retries a failure or sets the rules. The attempt is counted."""
