@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -111,6 +112,10 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     @property
     def spelt_url(self) -> str:
         return self.spellings[-1] if self.spellings else self.url
+
+
+OnPage = Callable[[Page, float], None]
+"""Takes an answer's row, and the time at which that was ready."""
 
 
 class Answer(msgspec.Struct, frozen=True):

@@ -1,8 +1,8 @@
 """Runs the real crawler against a scripted web, with no socket, thread or sleep.
 
-The crawler and the client are real. `_Lane` stands in for lane/loop.py, and `_Transfers` and
-`_LookUps` for curl and the resolver. Where a lane would wait, the web's clock jumps ahead, so a
-scenario can use the default settings and last for days:
+The crawler and the client are real. `_Lane` stands in for lane/loop.py, and `_Parser`,
+`_Transfers` and `_LookUps` for its parser, curl and the resolver. Where a lane would wait, the
+web's clock jumps ahead, so a scenario can use the default settings and last for days:
 
     urls = sim.web.site("http://a.example", 100)
     sim.web.outage(start=30, seconds=HOUR)
@@ -55,6 +55,8 @@ class Simulation:
         self.rounds = []
         self.pauses = []
         """The times at which a lane concluded that it was offline."""
+        self.parse_time = lambda answer: 0
+        """The seconds that an answer takes in a process of its own, or 0 if it needs none."""
         self._folder = folder
 
     @property
@@ -144,9 +146,7 @@ class _Lane:
         self._sim, self._planned, self._settings = sim, planned, settings
         self._web = web = sim.web
         self._settled_before = len(sim.pages)
-        parser = SimpleNamespace(
-            pending=0, is_full=False, read=lambda answer: answer.page(), finished=tuple
-        )
+        self._parser = parser = _Parser(sim.parse_time)
         self.crawler = Crawler(queue, planned, number, settings, parser, sim.rows.append, web.now)
         look_ups = _LookUps(web)
         with patch.multiple(  # The client calls `Fetcher[Visit](...)` and `Resolver[Visit](...)`.
@@ -165,7 +165,7 @@ class _Lane:
             if web.now >= web.epoch + stop_at:
                 web.now = max([web.now, *(web.epoch + request.ended for request in web.log)])
                 return
-            if is_over and not client.active:
+            if is_over and not (client.active or self._parser.pending):
                 crawler.end_round(web.now)
                 return
             for _ in range(0 if is_over else client.room):
@@ -183,7 +183,7 @@ class _Lane:
             longest = 4
         else:
             is_holding = any(host.held or host.refusing for host in crawler.frontier.working)
-            longest = 0.25 if is_holding or crawler.blame.is_holding else 60
+            longest = 0.25 if is_holding or crawler.blame.is_holding or self._parser.pending else 60
         for visit, response in self._client.wait(min(until - web.now, longest)):
             if response is None:
                 crawler.put_back(visit, web.now)
@@ -206,6 +206,32 @@ class _Lane:
         if outages.lacks_witness and age > patience:
             return True
         return age >= self._planned.seconds and len(self._sim.pages) > self._settled_before
+
+
+class _Parser:
+    def __init__(self, parse_time):
+        self._parse_time = parse_time
+        self._waiting = []
+
+    @property
+    def pending(self):
+        return len(self._waiting)
+
+    @property
+    def is_full(self):
+        return self.pending >= 32
+
+    def read(self, answer, then):
+        if seconds := self._parse_time(answer):
+            start = self._waiting[-1][0] if self._waiting else answer.at
+            self._waiting.append((start + seconds, answer, then))
+        else:
+            then(answer.page(), answer.at)
+
+    def deliver(self, now):
+        while self._waiting and self._waiting[0][0] <= now:
+            _, answer, then = self._waiting.pop(0)
+            then(answer.page(), now)
 
 
 class _Transfers:

@@ -12,7 +12,6 @@ import resource
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from itertools import count
 from pathlib import Path
@@ -21,7 +20,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Answer, Job
+from recrawl.crawl.jobs import Answer, OnPage
 from recrawl.web.content import is_plain_or_xml
 from recrawl.web.responses import Response
 from recrawl.web.urls import MAX_LENGTH
@@ -47,7 +46,7 @@ class Parser:
             self._marker = mmap.mmap(file.fileno(), 0)
         self._files = (scratch / f"answer-{number}" for number in count())
         self._background = background
-        self._waiting: deque[tuple[Job, Future[Page]]] = deque()
+        self._waiting: deque[tuple[OnPage, Future[Page]]] = deque()
         self._process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -58,33 +57,21 @@ class Parser:
     def is_full(self) -> bool:
         return len(self._waiting) >= _MAX_WAITING
 
-    def read(self, answer: Answer) -> Page | None:
-        """Returns None if the page goes to another process. `finished` then yields its row."""
+    def read(self, answer: Answer, then: OnPage) -> None:
+        """Calls `then` at once, or from `deliver` if the page goes to another process."""
         answer = replace(answer, keeps_content=True) if self._reads_text else answer
-        if answer.detail.outcome != "ok" or not _is_parsed(answer.response):
-            return answer.page()
-        body = answer.response.body
-        if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
-            body = answer.response.body = body.rstrip(b"\0") + _PADDING
-        if not (_is_large(body) or answer.job.is_suspect):
-            line = answer.job.url.encode() + b"\n"
-            self._marker[: len(line)] = line
-            try:
-                return answer.page(SECONDS_IN_LANE)
-            except Exception:
-                log.debug("Cannot parse %s in its lane", answer.job.url, exc_info=True)
-            finally:
-                self._marker[0] = ord("\n")
+        if page := self._read_here(answer):
+            then(page, answer.at)
+            return
         path = next(self._files)
         path.write_bytes(pickle.dumps(answer))
         row = self._background.submit(self._read_apart, path, answer.as_failure())
-        self._waiting.append((answer.job, row))
-        return None
+        self._waiting.append((then, row))
 
-    def finished(self) -> Iterator[tuple[Job, Page]]:
+    def deliver(self, now: float) -> None:
         while self._waiting and self._waiting[0][1].done():
-            job, future = self._waiting.popleft()
-            yield job, future.result()
+            then, row = self._waiting.popleft()
+            then(row.result(), now)
 
     def close(self) -> None:
         self._marker.close()
@@ -92,6 +79,24 @@ class Parser:
             row.cancel()
         if self._process:
             self._process.kill()
+
+    def _read_here(self, answer: Answer) -> Page | None:
+        if answer.detail.outcome != "ok" or not _is_parsed(answer.response):
+            return answer.page()
+        body = answer.response.body
+        if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
+            body = answer.response.body = body.rstrip(b"\0") + _PADDING
+        if _is_large(body) or answer.job.is_suspect:
+            return None
+        line = answer.job.url.encode() + b"\n"
+        self._marker[: len(line)] = line
+        try:
+            return answer.page(SECONDS_IN_LANE)
+        except Exception:
+            log.debug("Cannot parse %s in its lane", answer.job.url, exc_info=True)
+            return None
+        finally:
+            self._marker[0] = ord("\n")
 
     def _read_apart(self, path: Path, failure: Page) -> Page:
         # Twice, since it may be killed for reasons that are not the page's.

@@ -130,31 +130,34 @@ class Blame:
         elif detail in _WHOLE and not (job.is_sitemap or job.replay):
             # It is parsed first, since a row takes far less room than a body.
             answer = Answer(replace(job, attempts=job.attempts + 1), detail, response, now)
-            if page := self._results.parser.read(answer):
-                accept = partial(self._accept_page, visit, page, now)
-                self._doubt(visit, _look_of(page), response, accept, now)
+            then = partial(self._doubt_page, visit, looks.is_uncacheable(response))
+            self._results.parser.read(answer, then)
         else:
             accept = partial(self._results.conclude, host, job, detail, response, now)
             look = _look_of_response(job, response)
             if look is looks.RULES and response.succeeded:
                 self._results.gate.heed_delay(host, job, response)
-            self._doubt(visit, look, response, accept, now)
+            self._doubt(visit, look, looks.is_uncacheable(response), accept, now)
 
     def tick(self, now: float) -> None:
-        bans, next_request = self._bans, self._frontier.next_request
-        if self.is_paused:
-            next_request = math.inf
-        for verdict, doubt in bans.verdicts(now, next_request):
+        bans, quiet_until = self._bans, self._quiet_until(now)
+        for verdict, doubt in bans.verdicts(now, quiet_until):
             self._resolve(verdict, doubt, now)
         if not bans.is_alarmed:  # A portal's answers must not prove that we are online.
             for verdict, held in self._outages.verdicts(now):
                 self._apply(verdict, held, now)
-        self._site_bans.sweep(now, is_idle=next_request == math.inf and not bans.is_holding)
+        self._site_bans.sweep(now, is_idle=quiet_until == math.inf and not bans.is_holding)
 
     def end_round(self, now: float) -> None:
         """Stores what is held only for want of later answers. The next round repeats the rest."""
         for doubt in self._bans.rest():
             self._resolve(Verdict.THEIRS, doubt, now)
+
+    def _quiet_until(self, now: float) -> float:
+        """The time before which no answer will come that has not been judged yet."""
+        if self.is_paused:
+            return math.inf
+        return 0.0 if self._results.parser.pending else max(now, self._frontier.next_request)
 
     def _note_probe(self, visit: Visit, look: Look | None, is_answer: bool, now: float) -> None:
         if visit.job.probe is Probe.SITE:
@@ -165,11 +168,15 @@ class Blame:
         if was_down:
             self._outages.excuse(now)
 
+    def _doubt_page(self, visit: Visit, is_uncacheable: bool, page: Page, now: float) -> None:
+        accept = partial(self._accept_page, visit, page, now)
+        self._doubt(visit, _look_of(page), is_uncacheable, accept, now)
+
     def _doubt(
         self,
         visit: Visit,
         look: Look | None,
-        response: Response,
+        is_uncacheable: bool,
         accept: Callable[[], None],
         now: float,
     ) -> None:
@@ -178,7 +185,7 @@ class Blame:
             accept()
             return
         is_suspicious = look.kind in (*looks.REFUSING, Kind.RULES) or (
-            look.kind is not Kind.GONE and looks.is_uncacheable(response)
+            look.kind is not Kind.GONE and is_uncacheable
         )
         doubt = Doubt(visit, look, now, is_suspicious, accept)
         if not self._bans.hold(doubt):

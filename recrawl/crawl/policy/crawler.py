@@ -6,7 +6,7 @@ It touches no socket and reads no clock. lane/loop.py brings it the answers and 
    robots gate, which has the origin's robots.txt fetched first if need be.
 2. `finish` takes the response. blame.py holds it if an outage, a ban or a portal could explain it.
    Once it counts as an attempt, results.py makes of it a retry, parking, or the page's row.
-3. `tick` applies the verdicts on what is held, and stores the pages that were parsed meanwhile.
+3. `tick` takes the pages that were parsed meanwhile, and applies the verdicts on what is held.
 """
 
 import math
@@ -101,9 +101,8 @@ class Crawler:
         self.frontier.release(host, now)
 
     def tick(self, now: float) -> None:
+        self._parser.deliver(now)
         self.blame.tick(now)
-        for job, page in self._parser.finished():
-            self.results.store(job, page, now)
 
     def end_round(self, now: float) -> None:
         self.blame.end_round(now)

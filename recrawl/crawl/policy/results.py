@@ -1,11 +1,12 @@
 """What an answer leads to once it counts: a retry, parking, or a row and its redirect."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Answer, Job
+from recrawl.crawl.jobs import Answer, Job, OnPage
 from recrawl.crawl.policy import cookie_loops
 from recrawl.crawl.policy.frontier import Frontier, JobSource
 from recrawl.crawl.policy.host import Host
@@ -33,10 +34,10 @@ class PageReader(Protocol):
     @property
     def is_full(self) -> bool: ...
 
-    def read(self, answer: Answer) -> Page | None:
-        """Returns None if the row comes later, from `finished`."""
+    def read(self, answer: Answer, then: OnPage) -> None:
+        """Calls `then` at once, or later from `deliver`."""
 
-    def finished(self) -> Iterator[tuple[Job, Page]]: ...
+    def deliver(self, now: float) -> None: ...
 
 
 class Results:
@@ -85,8 +86,8 @@ class Results:
     def settle(self, job: Job, detail: Detail, response: Response, now: float) -> None:
         if job.is_sitemap:
             self._record(sitemaps.row(job.url, detail, response, now))
-        elif page := self.parser.read(Answer(job, detail, response, now)):
-            self.store(job, page, now)
+        else:
+            self.parser.read(Answer(job, detail, response, now), partial(self.store, job))
 
     def store(self, job: Job, page: Page, now: float) -> None:
         if job.was_node and page.outcome == "unreachable":

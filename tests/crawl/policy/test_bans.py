@@ -113,6 +113,19 @@ def test_a_kill_before_the_ban_is_noticed_stores_nothing_of_it(sim, name):
     assert_all_are_true(sim, urls)
 
 
+@pytest.mark.parametrize("seconds", [0.3, 3, 30])
+@pytest.mark.parametrize("apart", [b"", b"Hotel", b"/7<"], ids=["all", "the portal's", "a few"])
+@pytest.mark.parametrize("start", [10, 24])
+def test_a_page_that_is_parsed_apart_is_doubted_like_any_other(sim, start, apart, seconds):
+    """As a very large one is, or one that a lane was parsing when it was killed."""
+    urls = sites(sim.web, 4, 20)
+    sim.parse_time = lambda answer: seconds * (apart in answer.response.body)
+    sim.web.ban(start, HOUR, STAND_INS["page"])
+    sim.one_round(urls, outage_patience=2 * HOUR)
+    assert [request for request in sim.web.log if request.fault and request.is_page]
+    assert_all_are_true(sim, urls)
+
+
 def test_a_ban_that_begins_with_the_last_page(sim):
     urls = sites(sim.web, 3, 3) + titled(sim.web, A, 20)
     sim.web.ban(24.9, 10 * MINUTE, FORBIDDEN)

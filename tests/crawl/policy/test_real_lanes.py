@@ -14,7 +14,7 @@ from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
 from recrawl.crawl.policy import bans, outages
 from recrawl.crawl.state.heartbeats import Heartbeat
-from recrawl.crawl.state.rounds import Round
+from recrawl.crawl.state.rounds import LaneFiles, Round
 from recrawl.errors import TryAgain
 from tests.driving import new_worker
 from tests.simulated.generated import GeneratedWeb
@@ -188,3 +188,19 @@ def test_a_lane_pauses_for_a_ban_or_a_portal_and_then_goes_on(job, web, reply, m
     assert job.sql("SELECT count(*) FROM pages WHERE title = upper(url)") == [(len(urls),)]
     assert len(messages) == 2
     assert web.shortest_gap() >= 0.02
+
+
+def test_a_portal_is_not_stored_as_the_page_that_a_lane_was_killed_in(job, web, monkeypatch):
+    """That page is parsed in a process of its own."""
+    messages = []
+    monkeypatch.setattr(bans.log, "filters", [lambda record: messages.append(record) or True])
+    urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(4)]
+    web.pages |= {url: page(head=f"<title>{url.upper()}</title>") for url in urls}
+    job.crawl(urls, max_pages_per_host=2).begin(max_pages_per_host=4)
+    [suspect, *_] = (url for url in urls if url not in web.requested())
+    killed = LaneFiles(job.workdir, plan.plan_round(job.run).number, 0)
+    killed.parsing.write_text(f"{suspect}\n")
+    web.stand_in = lambda _: not messages and page(head="<title>Log in</title>")
+    job.proceed()
+    assert job.sql("SELECT count(*) FROM pages WHERE title = upper(url)") == [(len(urls),)]
+    assert job.sql("SELECT url FROM stored.setbacks") == [(suspect,)]
