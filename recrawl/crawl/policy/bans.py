@@ -124,16 +124,19 @@ class Bans:
         else:
             self._judge_changes(now)
 
-    def verdicts(self, now: float, quiet_until: float) -> Iterator[tuple[Verdict, Doubt]]:
+    def verdicts(
+        self, now: float, next_request: float, is_parsing: bool
+    ) -> Iterator[tuple[Verdict, Doubt]]:
         """Yields the answers that can be judged by now, and queues probes for the others.
 
-        No further answer that could bring proof will come before `quiet_until`.
+        `next_request` is when the lane will next have a request under way that could bring proof.
+        While it `is_parsing` answers whose looks are not known yet, none counts without proof.
         """
-        while self._held and (verdict := self._verdict(self._held[0], now, quiet_until)):
+        while self._held and (verdict := self._verdict(now, next_request, is_parsing)):
             yield self._release(verdict)
         if self.is_alarmed and not (self._held or self.down_since):
             self._end_alarm()
-        is_idle = quiet_until == math.inf and self.down_since is None
+        is_idle = next_request == math.inf and self.down_since is None
         is_due = is_idle or now >= self._probes_ended_at + self._probe_wait
         if self.is_alarmed and is_due and not self._unanswered:
             self._send_probes(now, to_all=self.down_since is not None)
@@ -169,16 +172,17 @@ class Bans:
         is_refusal = look.kind in (Kind.REFUSAL, Kind.BUSY)
         return is_refusal and self._is_only_lane and self.witnesses.are_all_of(doubt.domain)
 
-    def _verdict(self, doubt: Doubt, now: float, quiet_until: float) -> Verdict | None:
+    def _verdict(self, now: float, next_request: float, is_parsing: bool) -> Verdict | None:
+        doubt = self._held[0]
         if self.down_since is not None or doubt.visit.started < self._up_since:
             return Verdict.OURS
         if doubt.ended <= self._proof:
             return Verdict.THEIRS
-        is_last = quiet_until >= doubt.deadline
+        is_last = max(now, next_request) >= doubt.deadline
         if self.is_alarmed or not (is_last or now >= doubt.ended + _PROBE_WAIT[0]):
             return None
         runs = self._find_runs(is_last)
-        if not (runs or (is_last and doubt.is_suspicious)):
+        if not (runs or (is_last and (doubt.is_suspicious or is_parsing))):
             return Verdict.THEIRS if is_last else None
         if not self.witnesses:
             self._has_deferred = self._has_deferred or is_last

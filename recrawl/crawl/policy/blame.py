@@ -140,24 +140,19 @@ class Blame:
             self._doubt(visit, look, looks.is_uncacheable(response), accept, now)
 
     def tick(self, now: float) -> None:
-        bans, quiet_until = self._bans, self._quiet_until(now)
-        for verdict, doubt in bans.verdicts(now, quiet_until):
+        bans, is_parsing = self._bans, bool(self._results.parser.pending)
+        next_request = math.inf if self.is_paused else self._frontier.next_request
+        for verdict, doubt in bans.verdicts(now, next_request, is_parsing):
             self._resolve(verdict, doubt, now)
         if not bans.is_alarmed:  # A portal's answers must not prove that we are online.
             for verdict, held in self._outages.verdicts(now):
                 self._apply(verdict, held, now)
-        self._site_bans.sweep(now, is_idle=quiet_until == math.inf and not bans.is_holding)
+        self._site_bans.sweep(now, is_idle=next_request == math.inf and not bans.is_holding)
 
     def end_round(self, now: float) -> None:
         """Stores what is held only for want of later answers. The next round repeats the rest."""
         for doubt in self._bans.rest():
             self._resolve(Verdict.THEIRS, doubt, now)
-
-    def _quiet_until(self, now: float) -> float:
-        """The time before which no answer will come that has not been judged yet."""
-        if self.is_paused:
-            return math.inf
-        return 0.0 if self._results.parser.pending else max(now, self._frontier.next_request)
 
     def _note_probe(self, visit: Visit, look: Look | None, is_answer: bool, now: float) -> None:
         if visit.job.probe is Probe.SITE:

@@ -122,7 +122,7 @@ def test_a_page_that_is_parsed_apart_is_doubted_like_any_other(sim, start, apart
     sim.parse_time = lambda answer: seconds * (apart in answer.response.body)
     sim.web.ban(start, HOUR, STAND_INS["page"])
     sim.one_round(urls, outage_patience=2 * HOUR)
-    assert [request for request in sim.web.log if request.fault and request.is_page]
+    assert sim.pauses
     assert_all_are_true(sim, urls)
 
 
