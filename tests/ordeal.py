@@ -53,17 +53,16 @@ class Ordeal:
             web.stand_in = self._ban.answer
             while self._goes_on:
                 web.log.clear()
+                web.missed.clear()
                 job = Job(self._folder / f"crawl-{self.counts['crawls']}", web)
                 self._crawl(job.write_list(self._model.listed))
                 files = (j.workdir.network_file.read_bytes() for j in (job, unbroken))
                 self.counts["crawls"] += 1
                 self.failures["crawls with another network"] += len(set(files)) > 1
-                self.failures["crawls with other results"] += job.results() != unbroken.results()
-                if wrong := job.results().items() ^ unbroken.results().items():
-                    print(sorted(wrong), *self._log(job), sep="\n")
+                self._check_results(job, unbroken.results(), {lost.url for lost in web.missed})
                 self.failures["gaps under the delay"] += web.shortest_gap() < DELAY
                 self._check_records(job)
-            self.counts["requests lost to outages"] = len(web.missed)
+                self.counts["requests lost to outages"] += len(web.missed)
             self.counts["requests that met a ban or a portal"] = self._ban.requests
         return self
 
@@ -166,6 +165,18 @@ class Ordeal:
             aside.rename(backup)
         self.faults[f"copies {how}"] += 1
         return how != "to a backup"
+
+    def _check_results(self, job, true, missed):
+        found = job.results()
+        # A break that is over before a probe fails counts against the requests that it met. That
+        # shows in the detail of a page which fails anyway, if the break met its last attempt.
+        for url in missed & true.keys() & found.keys():
+            if (true[url][1], found[url][1]) == ("server_error", "connection_lost"):
+                self.counts["failing pages whose last attempt met a short break"] += 1
+                found[url] = true[url]
+        self.failures["crawls with other results"] += found != true
+        if wrong := found.items() ^ true.items():
+            print(sorted(wrong), *self._log(job), sep="\n")
 
     def _check_files(self, job):
         """No WARC file that has been published may ever have less."""
