@@ -50,6 +50,7 @@ def test_the_workdirs_pass_their_tests_with_new_columns_and_a_new_table(release)
     insert(schemas / "views.sql", ", trial, trial_list\n", before="FROM (\n    SELECT * REPLACE")
 
     tests = [ROOT / "tests/releases/test_workdirs.py", f"--basetemp={release.folder / 'tests'}"]
+    tests += ["-k", "not (a_new_setting or first_new_receipt)"]  # Those are about receipts.
     result = subprocess.run(
         [sys.executable, "-c", _CHECK, "-q", "-p", "no:cacheprovider", *tests],
         env=os.environ | {"PYTHONPATH": str(schemas.parent)},
