@@ -29,10 +29,13 @@ _SCHEDULER_KEYS = ("scheduler_url", "scheduler_host", "scheduler_port")
 
 
 def set_luigi_defaults(arguments: list[str]) -> None:
-    """Sets only what neither luigi.cfg nor a flag has set."""
+    """With one exception, sets only what neither luigi.cfg nor a flag has set."""
     for section, values in _DEFAULTS.items():
         for key, value in values.items():
             _set_default(section, key, value)
+    # In this process only a local scheduler reads it, and would drop its own worker when the clock
+    # jumps ahead, as it does after a laptop's sleep.
+    get_config().set("scheduler", "worker_disconnect_delay", "inf")
     flags = _core_flags(arguments)
     if flags["module"]:  # The `luigi` command, and not a program that calls `luigi.build`.
         _refuse_slips(flags)

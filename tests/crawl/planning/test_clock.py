@@ -8,6 +8,7 @@ import pytest
 
 from recrawl.crawl.state import heartbeats
 from recrawl.web.responses import Response
+from tasks.runtime import config_file
 from tests.driving import finish, new_worker, slow, start_luigi
 from tests.simulated.scripted import DAY, HOUR, MINUTE, OK, Reply, busy, in_turn, rules
 from tests.simulated.server import Reply as Served
@@ -91,3 +92,21 @@ def test_the_command_asks_again_after_a_run_whose_clock_was_a_day_ahead(job, web
     del web.pages[f"{B}/robots.txt"]
     assert job.luigi("--retry-unreachable").returncode == 0
     assert set(job.results().values()) == {("ok", "html")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("config", ["", config_file.content()], ids=["no luigi.cfg", "ours"])
+def test_luigi_does_not_give_its_worker_up_when_the_clock_jumps(job, web, config):
+    """So it does after a laptop's sleep, too. A spare process makes the worker ask for work."""
+    urls = [f"{A}/{n}" for n in range(30)]
+    web.pages |= dict.fromkeys(urls, page())
+    (job.folder / "luigi.cfg").write_text(config)
+    clock, command = Clock(job.folder), job.write_list(urls).command("--workers", 2, delay=0.1)
+    process = start_luigi(*command, cwd=job.folder, variables=clock.variables)
+    for step in range(1, 500):
+        clock.set_off_by(step * HOUR)
+        time.sleep(0.2)
+        if process.poll() is not None:
+            break
+    assert finish(process).returncode == 0
+    assert job.network()[0] == sorted(urls)
