@@ -56,9 +56,8 @@ class Ordeal:
                 web.missed.clear()
                 job = Job(self._folder / f"crawl-{self.counts['crawls']}", web)
                 self._crawl(job.write_list(self._model.listed))
-                files = (j.workdir.network_file.read_bytes() for j in (job, unbroken))
                 self.counts["crawls"] += 1
-                self.failures["crawls with another network"] += len(set(files)) > 1
+                self._check_network(job, unbroken)
                 self._check_results(job, unbroken.results(), {lost.url for lost in web.missed})
                 self.failures["gaps under the delay"] += web.shortest_gap() < DELAY
                 self._check_records(job)
@@ -165,6 +164,13 @@ class Ordeal:
             aside.rename(backup)
         self.faults[f"copies {how}"] += 1
         return how != "to a backup"
+
+    def _check_network(self, job, unbroken):
+        differs = len({j.workdir.network_file.read_bytes() for j in (job, unbroken)}) > 1
+        self.failures["crawls with another network"] += differs
+        if differs:
+            found, true = (set(j.sql("FROM links")) for j in (job, unbroken))
+            print(sorted(found ^ true), *self._log(job), sep="\n")
 
     def _check_results(self, job, true, missed):
         found = job.results()

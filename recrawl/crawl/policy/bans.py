@@ -31,6 +31,7 @@ RUN = 3
 """So many answers of one look, with no proof after them, raise the alarm."""
 _LONG_RUN = 25  # An old list has long runs of dead pages, and any list of robots.txt files.
 _OFTEN_ALIKE = (Kind.GONE, Kind.RULES)
+_NOT_REPEATED = (*_OFTEN_ALIKE, Kind.BUSY)
 _PROBE_WAIT = (0.5, 15.0)  # Seconds. It doubles for as long as only probes bring news.
 _PATIENCE = 5.0  # Seconds that an answer waits for proof, beyond three of its host's delays.
 _MAX_HELD = 2000
@@ -117,6 +118,9 @@ class Bans:
             self._clear(visit.started, now)
             return
         self._answers.append((look, job.served.look))
+        is_like_held = look in self._counts and look != job.served.look
+        if look and is_like_held and look.kind not in _NOT_REPEATED:
+            self._repeated.add(look)  # The ban may be over before the next witness answers.
         if self._unanswered:
             return
         if len(self._answers) < len(self.witnesses):
@@ -198,7 +202,7 @@ class Bans:
             if count >= (_LONG_RUN if look.kind in _OFTEN_ALIKE else RUN - is_last):
                 domains = {doubt.domain for doubt in self._held if doubt.look == look}
                 if len(domains) > 1 or (count >= RUN and look.kind is not Kind.BUSY):
-                    runs[look] = len(domains) > 1 and look.kind not in (*_OFTEN_ALIKE, Kind.BUSY)
+                    runs[look] = len(domains) > 1 and look.kind not in _NOT_REPEATED
         return runs
 
     def _release(self, verdict: Verdict) -> tuple[Verdict, Doubt]:
@@ -257,6 +261,9 @@ class Bans:
     def _clear(self, proof: float, now: float) -> None:
         self._end_probes(now)
         self._proof = max(self._proof, proof)
+        looks = [d.look for d in self._held if d.is_suspicious and d.look.kind not in _NOT_REPEATED]
+        if len(looks) < RUN:  # Too few to show a ban that ended just before the probe.
+            self._repeated.update(looks)
         if self.down_since is not None:
             log.info("Pages are served again after %s", terminal.duration(now - self.down_since))
             self.down_since, self._up_since, self._probe_wait = None, now, _PROBE_WAIT[0]

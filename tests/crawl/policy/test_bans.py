@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -10,10 +11,11 @@ from recrawl.errors import TryAgain
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import host_of
 from schemas.tables import Robots
-from tests.simulated.scripted import HOUR, MINUTE, Reply, busy, redirect, rules
+from tests.simulated.scripted import HOUR, MINUTE, Reply, busy, in_turn, redirect, rules
 
 A, B, C = "http://a.example", "http://b.example", "http://c.example"
 FORBIDDEN = Reply(403)
+NO_STORE = {"cache-control": "no-store"}
 LOGIN = "<title>Hotel Wi-Fi</title><a href=http://portal.example/terms>Terms</a>"
 STAND_INS = {
     "403": FORBIDDEN,
@@ -134,6 +136,38 @@ def test_a_ban_that_begins_with_the_last_page(sim):
         -1:
     ]
     assert_all_are_true(sim, urls)
+
+
+@pytest.mark.parametrize("name", ["403", "challenge", "page", "redirect", "certificate"])
+@pytest.mark.parametrize("answers", [1, 2])
+def test_a_ban_of_the_last_pages_that_is_over_before_a_witness_is_asked(sim, name, answers):
+    urls = sites(sim.web, 3, 3) + titled(sim.web, A, 20)
+    reply = replace(STAND_INS[name], headers=STAND_INS[name].headers | NO_STORE)
+    sim.web.pages |= {url: in_turn(reply, sim.web.pages[url]) for url in urls[-answers:]}
+    sim.one_round(urls)
+    assert_all_are_true(sim, urls)
+
+
+@pytest.mark.parametrize("name", ["403", "page", "redirect"])
+def test_a_ban_that_is_over_between_the_first_witness_and_the_second(sim, name):
+    urls, request = sites(sim.web, 3, 3) + titled(sim.web, A, 30), sim.web.request
+
+    def until_a_probe(*arguments):
+        if (sent := request(*arguments)).is_probe:
+            sim.web.faults.clear()
+        return sent
+
+    sim.web.ban(10, math.inf, STAND_INS[name])
+    sim.web.request = until_a_probe
+    sim.one_round(urls)
+    assert sum(bool(sent.fault) for sent in sim.web.log if sent.is_page) >= 3
+    assert_all_are_true(sim, urls)
+
+
+def test_a_site_that_refuses_from_the_start_is_not_asked_twice_for_each_page(sim):
+    closed = sim.web.site(A, 100, FORBIDDEN)
+    sim.one_round(sites(sim.web, 3, 3) + closed)
+    assert len(closed) <= sum(sent.url in closed for sent in sim.web.log) <= len(closed) + 2
 
 
 def test_a_portal_s_title_may_name_the_host(sim):
