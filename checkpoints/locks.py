@@ -2,10 +2,9 @@
 
 import fcntl
 import os
-import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -51,26 +50,12 @@ def is_locked(path: Path) -> bool:
         return False
 
 
-class RunLock:
-    """A lock that lasts until the last process of a run has ended, whichever of them took it.
-
-    Luigi runs each task in a forked process, and a lock taken there would end with the task. So
-    the locked file is sent into a socket that was opened before the forks. It stays open, and
-    locked, for as long as any process has that socket.
-    """
-
-    def __init__(self) -> None:
-        self._inlet, self._outlet = socket.socketpair()
-        self._outlet.setblocking(False)
-
-    def take(self, path: Path, shared: bool) -> None:
-        with path.open("ab+") as file:
-            if not _await_lock(file, shared=shared):
-                raise CheckpointError(
-                    f"Another run is using {path.parent}. Wait for it, or stop it first."
-                )
-            socket.send_fds(self._inlet, [b"."], [file.fileno()])
-
-    def release(self) -> None:
-        with suppress(BlockingIOError):
-            self._outlet.recv(1)  # Receiving the message closes the file that it carries.
+@contextmanager
+def held(path: Path, *, shared: bool) -> Iterator[None]:
+    """The lock of a run. A process that is forked meanwhile holds it too, until it ends."""
+    with path.open("ab+") as file:
+        if not _await_lock(file, shared=shared):
+            raise CheckpointError(
+                f"Another run is using {path.parent}. Wait for it, or stop it first."
+            )
+        yield

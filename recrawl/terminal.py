@@ -1,5 +1,6 @@
 """What the user sees. Messages and the bar go to stderr, and results to stdout."""
 
+import json
 import logging
 import os
 import sys
@@ -11,7 +12,12 @@ from pathlib import Path
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 """A spreadsheet runs a cell that begins with one."""
 
-_CLEAR_LINE = "\r\x1b[K"
+RELAY = "RECRAWL_RELAY"
+"""This variable is set in a child process whose parent shows its messages: to `bar` if that parent
+can draw one. Each message is then RECORD_START and a line of JSON on stderr."""
+RECORD_START = "\x1e"
+
+_NOTEBOOK_COLUMNS = 100
 _BAR_WIDTHS = (8, 30)
 
 _logger = logging.getLogger("recrawl")
@@ -54,34 +60,63 @@ def labelled(rows: Iterable[tuple[str, str]]) -> str:
 
 
 def draw_bar(share: float, text: str) -> bool:
-    """Returns False, and draws nothing, if stderr is no terminal."""
-    if not _is_interactive():
+    """Returns False, and draws nothing, if stderr is neither a terminal nor a notebook."""
+    if RELAY in os.environ:
+        relay(share=share, text=text)
+        return os.environ[RELAY] == "bar"
+    if not can_draw():
         return False
-    columns = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+    columns = _columns() - 1
     width = min(max(columns - len(text) - 8, _BAR_WIDTHS[0]), _BAR_WIDTHS[1])
     bar = ("#" * int(share * width)).ljust(width, "-")
     line = f"{int(100 * share):3}% [{bar}] {text}"
-    print(_CLEAR_LINE + line[:columns], end="", file=sys.stderr, flush=True)
+    print(_clear_line() + line[:columns], end="", file=sys.stderr, flush=True)
     return True
 
 
 def clear_bar() -> None:
-    if _is_interactive():
-        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+    if can_draw():
+        print(_clear_line(), end="", file=sys.stderr, flush=True)
 
 
-def _is_interactive() -> bool:
-    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+def can_draw() -> bool:
+    return _is_notebook() or (sys.stderr.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def _is_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
+
+
+def _columns() -> int:
+    if _is_notebook():
+        return _NOTEBOOK_COLUMNS
+    return os.get_terminal_size(sys.stderr.fileno()).columns or 80
+
+
+def _clear_line() -> str:
+    """A notebook knows the carriage return, but no code that erases."""
+    return f"\r{' ' * _NOTEBOOK_COLUMNS}\r" if _is_notebook() else "\r\x1b[K"
+
+
+def say(level: int, text: str) -> None:
+    if RELAY in os.environ:
+        relay(level=level, text=text)
+        return
+    prefix = f"{logging.getLevelName(level).lower()}: " if level >= logging.WARNING else ""
+    with suppress(OSError):  # A closed pipe or terminal must not end a crawl.
+        clear_bar()
+        print(prefix + printable(text), file=sys.stderr, flush=True)
+
+
+def relay(**fields: object) -> None:
+    """In one write, so that the records of several processes do not mix."""
+    with suppress(OSError):
+        os.write(2, f"{RECORD_START}{json.dumps(fields)}\n".encode())
 
 
 class _Console(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        try:
-            clear_bar()
-            print(prefix + printable(record.getMessage()), file=sys.stderr, flush=True)
-        except OSError:  # A closed pipe or terminal must not end a crawl.
-            pass
+        say(record.levelno, record.getMessage())
 
 
 class _File(logging.FileHandler):

@@ -1,70 +1,62 @@
-"""What all our tasks share: where they work, and how they report."""
+"""What the inner tasks share: where they work, and how they report. Each has its own process."""
 
-import argparse
-import gc
-import multiprocessing
 from typing import Any, ClassVar
 
 import luigi
 
 from recrawl import terminal
-from recrawl.crawl.state.heartbeats import Heartbeat
-from recrawl.errors import EXPECTED, RecrawlError
+from recrawl.errors import EXPECTED
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.runtime.processes import RUNS, RunProcesses, follow_parent
+from tasks.runtime import failures, processes
 
 
-class Halted(RecrawlError):
-    """Another task of this run has failed, and has said why."""
+class InnerTask(luigi.Task):
+    """It finds its settings in the manifest, so that any worker can run it."""
 
-
-class Task(luigi.Task):
-    run_id = luigi.Parameter(positional=False, description=argparse.SUPPRESS)
-
-    retry_count = 1
-    is_run_again: ClassVar[bool] = False
-    """Whether the run goes on after this task has failed."""
-
-    @property
-    def processes(self) -> RunProcesses:
-        return RUNS[self.run_id]
-
-    def prepare_messages(self) -> None:
-        terminal.show_messages()
-
-    def on_start(self) -> None:
-        self.prepare_messages()
-        follow_parent()
-        if multiprocessing.parent_process():
-            gc.freeze()  # A collection would copy each page of memory that the fork shares.
-
-    def halt(self, exit_code: int) -> None:
-        self.processes.halt(exit_code)
-        if not self.is_run_again:
-            self.processes.lock.release()
-
-
-class WorkdirTask(Task):
-    """A task that finds its settings in the manifest, so that any worker can run it."""
+    task_namespace = "recrawl"
 
     workdir = luigi.Parameter()
+    run_id = luigi.Parameter(positional=False)
+
+    # A failure stops the worker that meets it. These are for the other workers, and for lanes.
+    retry_count = 10
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._failures = failures.channel()
 
     @property
     def place(self) -> Workdir:
         return Workdir(self.workdir)
 
-    def prepare_messages(self) -> None:
-        terminal.show_messages(self.place.log_file)
+    def on_failure(self, exception: BaseException) -> Any:
+        self._failures.report(exception)
+        return super().on_failure(exception)
 
-    def on_start(self) -> None:
-        super().on_start()
-        Heartbeat(self.place, self.run_id).start()
+    def on_death(self) -> None:
+        self._failures.report(failures.Killed(type(self).__name__))
 
 
-class StageTask(WorkdirTask):
+@InnerTask.event_handler(luigi.Event.START)
+def _on_start(task: InnerTask) -> None:
+    processes.become_child()
+    failures.hide_known_tracebacks()
+    terminal.show_messages(task.place.log_file)
+
+
+@InnerTask.event_handler(luigi.Event.PROCESS_FAILURE)
+def _on_death(task: InnerTask, message: str) -> None:
+    failures.log.debug("%s", message)
+    task.on_death()
+
+
+class StageTask(InnerTask):
     """Runs one of the library's stages. Its class has the name that the stage gives as `task`."""
+
+    is_for_each_worker: ClassVar[bool] = False
+    """Otherwise the workers of a run all ask for the same task, and luigid gives it to one."""
 
     @property
     def stage(self) -> Stage:

@@ -1,13 +1,14 @@
 import luigi
 
 from recrawl.errors import RecrawlError
-from recrawl.runs.crawl_request import CrawlRequest
+from recrawl.runs.crawl_request import CrawlRequest, workdir_for
 from recrawl.runs.history import FetchOptions
 from recrawl.storage.run import Run
-from tasks.command import NetworkCommand
+from recrawl.storage.workdir import Workdir
+from tasks.public import RecrawlNetworkTask, RecrawlTask, maker_of
 
 
-class BuildNetwork(NetworkCommand):
+class BuildNetwork(RecrawlNetworkTask):
     """Fetch a list's pages, and build the link network between them."""
 
     urls = luigi.OptionalPathParameter(
@@ -31,11 +32,26 @@ class BuildNetwork(NetworkCommand):
         description="Request the URLs again whose rows of the view pages meet this SQL condition",
     )
 
+    @property
+    def place(self) -> Workdir:
+        return workdir_for(self.workdir, self.urls or self.previous)
+
+    def upstream(self) -> list[RecrawlTask]:
+        maker = self.previous and maker_of(Workdir(self.previous))
+        return [maker] if maker and maker is not self else []
+
+    def is_current(self, run: Run) -> bool:
+        urls = None if run.has_read(self.urls) else self.urls
+        return self._request(urls).is_current(self.run_id)
+
     def request(self) -> CrawlRequest:
+        return self._request(self.urls)
+
+    def _request(self, urls: str | None) -> CrawlRequest:
         if self.sample is not None and self.sample < 1:
             raise RecrawlError(f"--sample is {self.sample}, but must be at least 1.")
         options = FetchOptions(self.sample, self.partial, self.retry_unreachable, self.refetch)
-        return CrawlRequest.of(self.workdir, self.urls, self.given(), options, self.previous)
+        return CrawlRequest.of(self.workdir, urls, self.given(), options, self.previous)
 
     def subject(self, run: Run) -> str:
         return "network of the sample web" if run.source.is_sample_web else "network"

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
+from typing import Any
 
 import luigi
 
@@ -9,23 +10,25 @@ from recrawl.crawl.lane.watchdog import watched
 from recrawl.crawl.planning import plan
 from recrawl.crawl.planning.coordinator import next_assignment
 from recrawl.crawl.state.counters import lane_progress
-from recrawl.crawl.state.rounds import LaneFiles
+from recrawl.crawl.state.rounds import LaneFiles, Round
 from recrawl.sample import server as sample
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
-from tasks.base import Halted, StageTask, WorkdirTask
-from tasks.runtime.luigid import reporting
+from tasks.base import InnerTask, StageTask
+from tasks.runtime import failures
+from tasks.runtime.luigid import Luigid, reporting
 from tasks.runtime.processes import note_termination
 
 
-class CrawlLane(WorkdirTask):
-    """One lane of one round. If it fails, Luigi's second attempt only ends the round early."""
+class CrawlLane(InnerTask):
+    """One lane of one round. If it dies, Luigi's second attempt only ends the round early."""
 
     round = luigi.IntParameter()
     lane = luigi.IntParameter()
 
-    retry_count = 10
-    is_run_again = True
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._luigid = Luigid.if_named()
 
     @property
     def files(self) -> LaneFiles:
@@ -35,29 +38,44 @@ class CrawlLane(WorkdirTask):
         return self.files.is_over()
 
     def run(self) -> None:
-        if self.processes.exit_code:
-            self.files.give_up()
-            return
         stored = Run.load(self.place)
         with (
             sample.served(stored) if stored.source.is_sample_web else nullcontext(stored) as run,
             watched(run.settings.crawl.stall_time) as beat,
-            reporting(self, partial(lane_progress, self.place, self.round, self.lane)),
+            self._reporting(),
         ):
             hooks = LaneHooks(is_stopped=note_termination(), beat=beat)
             crawl_lane(run, self.round, self.lane, hooks)
 
+    def on_failure(self, exception: BaseException) -> Any:
+        explanation = super().on_failure(exception)
+        with suppress(OSError):
+            self.files.give_up()  # The other lanes then end too.
+        return explanation
+
+    def on_death(self) -> None:
+        failures.log.warning("A lane died or stalled. Its work goes on in a new round.")
+
+    def _reporting(self) -> AbstractContextManager[None]:
+        if not self._luigid:
+            return nullcontext()
+        # One warning is enough for all lanes of a worker.
+        planned = Round.latest(self.place)
+        is_first = planned is None or self.run_id not in planned.holders[: self.lane]
+        progress = partial(lane_progress, self.place, self.round, self.lane)
+        return reporting(self, progress, self._luigid if is_first else None)
+
 
 class Crawl(StageTask):
     """Plans a round, waits for its lanes, and repeats that until nothing is pending."""
+
+    is_for_each_worker = True
 
     @property
     def stage(self) -> Stage:
         return plan.CRAWL
 
     def run(self) -> Iterator[list[CrawlLane]]:
-        if self.processes.exit_code:
-            raise Halted
         # Once the lanes are done Luigi starts this anew, which plans the next round.
         while assignment := next_assignment(Run.load(self.place), self.run_id):
             yield [

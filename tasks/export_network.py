@@ -6,20 +6,10 @@ from recrawl.graph.exchange.formats import FORMATS
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.base import StageTask
-from tasks.command import Command
+from tasks.public import RecrawlTask
 
 
-class WriteExport(StageTask):
-    format = luigi.Parameter()
-    level = luigi.Parameter()
-
-    @property
-    def stage(self) -> Stage:
-        return Export(self.place, self.format, self.level).stage
-
-
-class ExportNetwork(Command):
+class ExportNetwork(RecrawlTask):
     """Write the network in the format of another tool."""
 
     format = luigi.OptionalParameter(
@@ -38,7 +28,7 @@ class ExportNetwork(Command):
         return [self.export(workdir).stage]
 
     def output(self) -> list[luigi.LocalTarget]:
-        return [luigi.LocalTarget(file) for file in self.export(self.request().workdir).files]
+        return [luigi.LocalTarget(file) for file in self.export(self.place).files]
 
     def subject(self, run: Run) -> str:
         return "export"

@@ -1,10 +1,11 @@
 import luigi
 
 from recrawl.runs.import_request import ImportRequest
-from tasks.command import NetworkCommand
+from recrawl.storage.run import Run
+from tasks.public import RecrawlNetworkTask
 
 
-class ImportNetwork(NetworkCommand):
+class ImportNetwork(RecrawlNetworkTask):
     """Take the network from an edge list."""
 
     edges = luigi.OptionalPathParameter(
@@ -13,6 +14,11 @@ class ImportNetwork(NetworkCommand):
     nodes = luigi.OptionalPathParameter(
         default=None, description="File with the ID and the URL of a node on each line"
     )
+
+    def is_current(self, run: Run) -> bool:
+        if run.has_read(self.edges, self.nodes):
+            return ImportRequest.of(self.workdir, None, None, self.given()).is_current()
+        return self.request().is_current()
 
     def request(self) -> ImportRequest:
         return ImportRequest.of(self.workdir, self.edges, self.nodes, self.given())

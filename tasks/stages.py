@@ -1,24 +1,61 @@
 """A Luigi task for each of the library's stages."""
 
+from typing import Any, cast
+
+import luigi
+
+from recrawl.extras import from_extra
+from recrawl.graph.exchange.exports import Export
 from recrawl.runs.kinds import REQUESTS
 from recrawl.storage.stages import Stage
-from recrawl.storage.workdir import Workdir
-from tasks import crawl  # noqa: F401  It defines the task Crawl.
 from tasks.base import StageTask
+from tasks.crawl import Crawl  # noqa: F401  `task_class` finds it here.
 
 
-def task_for(stage: Stage, workdir: Workdir, run_id: str) -> StageTask:
-    return _tasks()[stage.task](str(workdir.root), **stage.arguments, run_id=run_id)
+def analysis() -> Any:
+    return from_extra("analysis", "recrawl.analysis.stage")
 
 
-def _tasks() -> dict[str, type[StageTask]]:
-    return {task.__name__: task for task in StageTask.__subclasses__()}
+def indexing() -> Any:
+    return from_extra("search", "recrawl.search.indexing")
 
 
-# Luigi passes a task between processes by the name of its class, so each stage needs a class.
-_PLAIN_TASKS = [
-    type(stage.task, (StageTask,), {"stage": stage, "__module__": __name__})
-    for request in REQUESTS.values()
-    for stage in request.stages
-    if stage.task not in _tasks()
-]
+class Measure(StageTask):
+    name = luigi.Parameter()
+
+    @property
+    def stage(self) -> Stage:
+        return cast(Stage, analysis().measuring(self.name))
+
+
+class WriteReport(StageTask):
+    @property
+    def stage(self) -> Stage:
+        return cast(Stage, analysis().WRITE_REPORT)
+
+
+class WriteIndex(StageTask):
+    @property
+    def stage(self) -> Stage:
+        return cast(Stage, indexing().WRITE_INDEX)
+
+
+class WriteExport(StageTask):
+    format = luigi.Parameter()
+    level = luigi.Parameter()
+
+    @property
+    def stage(self) -> Stage:
+        return Export(self.place, self.format, self.level).stage
+
+
+def task_class(stage: Stage) -> type[StageTask]:
+    return cast(type[StageTask], globals()[stage.task])
+
+
+# Luigi and pickle both find a task's class by its name, so each stage needs a class.
+for _stage in (stage for request in REQUESTS.values() for stage in request.stages):
+    if _stage.task not in globals():
+        globals()[_stage.task] = type(
+            _stage.task, (StageTask,), {"stage": _stage, "__module__": __name__}
+        )

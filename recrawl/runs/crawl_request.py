@@ -126,11 +126,32 @@ class CrawlRequest:
             return last.finished is not None
         return (
             self.options == FetchOptions(last.sample, last.partial)
-            and not (self._changes(run.manifest) or self._lifted(run.manifest))
+            and self._would_change_nothing(run)
+            and damage.is_sound(run, _stages(run))
+        )
+
+    def is_current(self, name: str = "") -> bool:
+        """A request to fetch again is met once any run has done so, or one with that name."""
+        run = Run.load_if_any(self.workdir)
+        if not (run and run.record.finished):
+            return False
+        sample, partial, *again = self.options
+        has_fetched_again = not any(again) or any(
+            _options_of(record) == self.options and (not name or history.is_named(record, name))
+            for record in run.manifest.runs
+        )
+        return (
+            has_fetched_again
+            and (sample, partial) == (run.record.sample, run.record.partial)
+            and self._would_change_nothing(run)
+        )
+
+    def _would_change_nothing(self, run: Run) -> bool:
+        return (
+            not (self._changes(run.manifest) or self._lifted(run.manifest))
             and (self.urls is None or digest(self.urls) in run.source.sha256)
             and (self.previous is None or str(self.previous.root) == run.manifest.previous)
             and all(stage.is_done(run) for stage in _stages(run))
-            and damage.is_sound(run, _stages(run))
         )
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
@@ -145,8 +166,6 @@ class CrawlRequest:
         """Record a run in the manifest, or join the one under way. A refusal changes nothing."""
         workdir = self.workdir
         known = Run.load_if_any(workdir)
-        if known and self._is_in(known.record, worker.id):
-            return known
         self._check(known.manifest if known else None)
         if not known:
             assert self.urls is not None
@@ -253,6 +272,12 @@ class CrawlRequest:
         if self.options.refetch:
             refetch.reopen(run, self.options.refetch)
         reopening.reopen_details(run, details)
+
+
+def workdir_for(workdir: str | Path | None, source: str | Path | None) -> Workdir:
+    """Where a request with this --workdir, and this --urls or --previous, works."""
+    place = Workdir(workdir or DEFAULT_WORKDIR)
+    return place if workdir or source or place.manifest_file.exists() else Workdir(SAMPLE_WORKDIR)
 
 
 def _options_of(record: RunRecord) -> FetchOptions:

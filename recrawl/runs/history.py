@@ -3,6 +3,7 @@
 import logging
 import os
 import platform
+import uuid
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -29,12 +30,21 @@ class FetchOptions(NamedTuple):
 
 
 class Worker(NamedTuple):
-    """One `luigi` command, which may have several processes."""
+    """One `luigi` command or one call of a task, which may have several processes."""
 
     id: str
     processes: int = 1
     shares: bool = False
     """Whether it works together with others, as under luigid."""
+
+
+def run_id(name: str = "") -> str:
+    """A new ID, from which `is_named` can tell the name that the user gave to the run."""
+    return f"{name}:{uuid.uuid4().hex}" if name else uuid.uuid4().hex
+
+
+def is_named(record: RunRecord, name: str) -> bool:
+    return record.id.rpartition(":")[0] == name
 
 
 def settings_for(manifest: Manifest | None, given: dict[str, Any]) -> dict[str, Any]:

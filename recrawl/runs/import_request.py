@@ -59,13 +59,16 @@ class ImportRequest:
         return cls(run.workdir, run.source, given)
 
     def is_fulfilled(self, run_id: str) -> bool:
+        return self.is_current() and _is_imported(Run.load(self.workdir))
+
+    def is_current(self) -> bool:
         run = Run.load_if_any(self.workdir)
         return (
             run is not None
             and run.record.finished is not None
             and run.source.fingerprint == self.source.fingerprint
             and not history.changes(run.manifest, self.given)
-            and _is_imported(run)
+            and IMPORT_GRAPH.holds(run)
         )
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:

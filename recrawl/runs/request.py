@@ -31,10 +31,10 @@ class Request(Protocol):
         """What that run was asked for, with the new settings that ask for no other source."""
 
     def is_fulfilled(self, run_id: str) -> bool:
-        """Whether this run has finished, or would change nothing."""
+        """Whether this run has finished, or would change nothing. This reads every table."""
+
+    def is_current(self) -> bool:
+        """Whether the workdir has what was asked for, as far as its receipts tell."""
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
-        """Records the run, and yields each stage for the caller to complete before it goes on.
-
-        Luigi starts this anew after each stage, so a second call for one worker must do no harm.
-        """
+        """Records the run, and yields each stage for the caller to complete before it goes on."""

@@ -5,10 +5,12 @@ from recrawl.settings.catalog import (
     DEFAULTS,
     GROUPS,
     Settings,
+    as_texts,
     flag,
     parse,
     redoing,
     shown,
+    unknown,
 )
 from recrawl.settings.crawl import CrawlSettings
 from recrawl.settings.groups import FocusSettings, ListSettings, NetworkSettings
@@ -22,8 +24,10 @@ __all__ = [
     "ListSettings",
     "NetworkSettings",
     "Settings",
+    "as_texts",
     "flag",
     "parse",
     "redoing",
     "shown",
+    "unknown",
 ]

@@ -72,8 +72,7 @@ def parse(texts: Mapping[str, str]) -> dict[str, Any]:
     values = {}
     for key, text in texts.items():
         if key not in DECLARED:
-            guess = difflib.get_close_matches(key, DECLARED, n=1, cutoff=0)[0]
-            raise RecrawlError(f"There is no setting {key}. Did you mean {guess}?")
+            raise RecrawlError(unknown(key))
         try:
             values[key] = DECLARED[key].parse(text.strip())
         except ValueError as expected:
@@ -82,6 +81,25 @@ def parse(texts: Mapping[str, str]) -> dict[str, Any]:
         if not is_unicode(str(values[key])):
             raise RecrawlError(f"{key} is {values[key]!r}, which is not UTF-8.")
     return values
+
+
+def unknown(key: str) -> str:
+    guess = difflib.get_close_matches(key, DECLARED, n=1, cutoff=0)[0]
+    return f"There is no setting {key}. Did you mean {guess}?"
+
+
+def as_texts(values: Mapping[str, Any]) -> dict[str, str]:
+    """Settings from a program, as a user would type them."""
+    return {str(key): _as_text(value) for key, value in values.items()}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "\n".join(f"{name}: {text}" for name, text in value.items())
+    if isinstance(value, list | tuple | set | frozenset):
+        return ",".join(sorted(map(str, value)))
+    # Python writes a large number as 1e6, and that is no whole number to `int`.
+    return shown(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def flag(key: str) -> str:

@@ -37,7 +37,7 @@ def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connecti
     }
     try:
         with duckdb.connect(config={**config}) as db:
-            db.execute("SET enable_progress_bar = false")
+            db.execute("PRAGMA disable_progress_bar")  # SET would need ipywidgets in Jupyter.
             most = max(memory_limit // _MEMORY_PER_THREAD, 1)
             db.execute(f"SET threads = least(current_setting('threads'), {most})")
             try:

@@ -1,6 +1,7 @@
 """A workdir together with its manifest, which is read once and then handed on."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from checkpoints.manifest import Manifest, RunRecord, Source
@@ -43,6 +44,18 @@ class Run:
     @property
     def source(self) -> Source:
         return self.manifest.source
+
+    def has_read(self, path: str | Path | None, node_file: str | Path | None = None) -> bool:
+        """Whether these are the source's files, and have not changed since before the first run.
+
+        It goes by their times, so it says no where only their digests could tell. A file that is
+        gone counts as unchanged, since the workdir has its content.
+        """
+        named = [Path(file).expanduser().absolute() if file else None for file in (path, node_file)]
+        began = self.manifest.runs[0].started.timestamp()
+        if [file and str(file) for file in named] != [self.source.path, self.source.node_file]:
+            return False
+        return all(file.stat().st_ctime < began for file in named if file and file.exists())
 
     def with_crawl_settings(self, **values: Any) -> "Run":
         """A copy with other values for this process. The manifest keeps its own."""

@@ -64,10 +64,13 @@ class Stage:
         return self._receipt(run, Basis()).missing()
 
     def is_done(self, run: Run) -> bool:
-        receipt = self.receipt(run)
-        holds = receipt.holds() or (receipt.holds(any_logic=True) and not self.can_redo(run))
         # The start of a run looks for damage to the crawl's files, but not to the derived ones.
-        return holds and not (self.is_derived and receipt.damaged())
+        return self.holds(run) and not (self.is_derived and self.damaged(run))
+
+    def holds(self, run: Run) -> bool:
+        """Whether its receipt says that it is done. None of its outputs is read."""
+        receipt = self.receipt(run)
+        return receipt.holds() or (receipt.holds(any_logic=True) and not self.can_redo(run))
 
     def carry_out(self, workdir: Workdir) -> None:
         with workdir.lock():

@@ -1,73 +1,147 @@
-"""Offers each declared setting as a flag and as a key of luigi.cfg."""
+"""Offers each declared setting as a flag, as a key of luigi.cfg and in a task's `settings`."""
 
 import configparser
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import luigi
-from luigi.cmdline_parser import CmdlineParser
 from luigi.configuration import get_config
 
 from recrawl import settings
 from recrawl.errors import RecrawlError
 
+_NEAR_MISS = 0.8
 
-def _register_flags(section: str) -> None:
-    parameters = {
-        key.removeprefix(f"{section}."): luigi.OptionalParameter(
-            default=None,
-            description=f"{setting.help} (default: {setting.default})",
-            always_in_help=True,
-        )
-        for key, setting in settings.DECLARED.items()
-        if key.startswith(f"{section}.")
+
+class SettingsParameter(luigi.DictParameter):
+    """The order of its keys, and whether a path is text, make no other task."""
+
+    def normalize(self, x: Any) -> Any:
+        if not isinstance(x, Mapping):
+            raise RecrawlError(f'settings is {x!r}, but must be like {{"crawl.delay": 2}}.')
+        return super().normalize({key: _plain(x[key]) for key in sorted(x, key=str)})
+
+
+def _plain(value: Any) -> Any:
+    """A value that JSON can hold."""
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    is_plain = value is None or isinstance(value, int | float | Mapping | list | tuple)
+    return value if is_plain else str(value)
+
+
+_PARAMETERS = {
+    key.replace(".", "_"): luigi.OptionalParameter(
+        default=None, description=f"{setting.help} (default: {setting.default})"
+    )
+    for key, setting in settings.DECLARED.items()
+}
+
+
+class Flags(type("Parameters", (), _PARAMETERS), luigi.Config):  # type: ignore[misc]
+    """It has a parameter for each setting. `crawl_ip_delay` is the flag --crawl-ip-delay."""
+
+    use_cmdline_section = False
+
+    @classmethod
+    def get_task_family(cls) -> str:
+        """--help shows it before each name, as in `--crawl-delay VALUE_OF_CRAWL_DELAY`."""
+        return "value_of"
+
+    @classmethod
+    def get_params(cls) -> list[tuple[str, Any]]:
+        """Leaves out each flag that a task of the host has too, as argparse would refuse both."""
+        taken = _flags_of(frozenset(_subclasses(luigi.Task)) - {cls})
+        return [(name, value) for name, value in _PARAMETERS.items() if name not in taken]
+
+
+def _subclasses(kind: type[luigi.Task]) -> Iterator[type[luigi.Task]]:
+    for subclass in kind.__subclasses__():
+        yield subclass
+        yield from _subclasses(subclass)
+
+
+@lru_cache(maxsize=1)
+def _flags_of(kinds: frozenset[type[luigi.Task]]) -> set[str]:
+    return {
+        flag
+        for kind in kinds
+        for name, _ in kind.get_params()
+        for flag in (name, f"{kind.get_task_family()}_{name}")
     }
-    type(section, (luigi.Config,), parameters)
 
 
-for _section in settings.GROUPS:
-    _register_flags(_section)
+def show_in_help() -> None:
+    for parameter in _PARAMETERS.values():
+        parameter.always_in_help = True
 
 
-def given_settings() -> dict[str, Any]:
-    """The settings that luigi.cfg or a flag names. Unlike Luigi, it refuses an unknown key."""
-    _refuse_misspelt_sections()
-    texts = {
-        f"{section}.{key}": text
+def given_flags() -> dict[str, str]:
+    values = Flags().param_kwargs
+    named = {key: values.get(key.replace(".", "_")) for key in settings.DECLARED}
+    return {key: text for key, text in named.items() if text is not None}
+
+
+def configured() -> dict[str, str]:
+    """The settings in luigi.cfg. Other keys in their sections may belong to another pipeline."""
+    return {
+        key: _read(section, option)
         for section in settings.GROUPS
-        for key, text in _configured(section).items()
+        for key, option in _options(section).items()
+        if key in settings.DECLARED
     }
-    if command_line := CmdlineParser.get_instance():
-        for key in settings.DECLARED:
-            if (text := getattr(command_line.known_args, key.replace(".", "_"))) is not None:
-                texts[key] = text
-    return settings.parse(texts)
 
 
-def refuse_unknown_keys(section: str, known: Iterable[str]) -> None:
-    if unknown := _configured(section).keys() - set(known):
-        raise RecrawlError(
-            f"[{section}] in luigi.cfg has no key {min(unknown)}. It takes {', '.join(known)}."
-        )
+def slips(task: type[luigi.Task], *, is_strict: bool = False) -> Iterator[str]:
+    """What in luigi.cfg seems meant for us, and is misspelt. Luigi would ignore it.
+
+    A host may have a section `[database]` or a task `Crawl` of its own, so only a near miss counts.
+    If `is_strict`, so does any unknown key in `[crawl]` or beside one of ours.
+    """
+    for section in get_config().sections():
+        if section in settings.GROUPS:
+            yield from _unknown_settings(section, is_strict)
+        elif section == task.get_task_family():
+            known = sorted(task.get_param_names())
+            for name in sorted({key.partition(".")[2] for key in _options(section)} - {*known}):
+                yield f"[{section}] in luigi.cfg has no key {name}. It takes {', '.join(known)}."
+        elif is_strict:
+            yield from _misspelt_section(section)
 
 
-def _configured(section: str) -> dict[str, str]:
+def _unknown_settings(section: str, is_strict: bool) -> Iterator[str]:
+    names = [key.partition(".")[2] for key in settings.DECLARED if key.startswith(f"{section}.")]
+    keys = _options(section).keys()
+    is_all_ours = is_strict and (section == "crawl" or any(keys & settings.DECLARED.keys()))
+    for key in sorted(keys - settings.DECLARED.keys()):
+        if is_all_ours or difflib.get_close_matches(key.partition(".")[2], names, 1, _NEAR_MISS):
+            yield settings.unknown(key)
+
+
+def _misspelt_section(section: str) -> Iterator[str]:
+    names = [key.partition(".")[2] for key in _options(section)]
+    for meant in difflib.get_close_matches(section.lower(), settings.GROUPS, cutoff=_NEAR_MISS):
+        if any(f"{meant}.{name}" in settings.DECLARED for name in names):
+            yield f"luigi.cfg has a section [{section}]. Did you mean [{meant}]?"
+
+
+def _options(section: str) -> dict[str, str]:
+    """The options of a section as they are written, by their keys as settings."""
     config = get_config()
-    if not config.has_section(section):
-        return {}
+    written = config.options(section) if config.has_section(section) else ()
+    return {
+        f"{section}.{option.replace('-', '_')}": option
+        for option in written
+        if option not in config.defaults()
+    }
+
+
+def _read(section: str, option: str) -> str:
     try:
-        keys = config.options(section) - config.defaults().keys()
-        return {key.replace("-", "_"): config.get(section, key) for key in keys}
+        return str(get_config().get(section, option))
     except configparser.InterpolationError as error:
         raise RecrawlError(
-            f"[{section}] {error.option} in luigi.cfg cannot be read: {error.message}"
+            f"[{section}] {option} in luigi.cfg cannot be read: {error.message}"
         ) from None
-
-
-def _refuse_misspelt_sections() -> None:
-    """Other sections may belong to other pipelines, so only a near miss is taken for a slip."""
-    for section in set(get_config().sections()) - settings.GROUPS.keys():
-        for meant in difflib.get_close_matches(section.lower(), settings.GROUPS, cutoff=0.8):
-            if any(f"{meant}.{key}" in settings.DECLARED for key in _configured(section)):
-                raise RecrawlError(f"luigi.cfg has a section [{section}]. Did you mean [{meant}]?")

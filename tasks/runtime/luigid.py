@@ -1,103 +1,90 @@
-"""What a worker under luigid needs beyond what Luigi does."""
+"""What we ask and tell luigid, Luigi's central scheduler, beyond what Luigi's worker does."""
 
 import logging
-import multiprocessing
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Any
 
-from luigi.cmdline_parser import CmdlineParser
 from luigi.interface import core
-from luigi.rpc import RPCError
-
-from recrawl import terminal
-from recrawl.crawl.state.heartbeats import Heartbeat
-from recrawl.storage.workdir import Workdir
-from tasks.runtime.processes import RUNS, TRY_AGAIN, halt_all
+from luigi.rpc import RemoteScheduler, RPCError
 
 log = logging.getLogger("recrawl.tasks")
 
 _REPORT_EVERY = 1.0
+_PATIENCE = 3.0
 _WARN_EVERY = 600.0
 
 
-def is_under_luigid() -> bool:
-    return CmdlineParser.get_instance() is not None and not core().local_scheduler
+class Luigid:
+    def __init__(self, url: str) -> None:
+        self.url = url
+
+    @classmethod
+    def if_named(cls) -> "Luigid | None":
+        named = core()
+        if named.local_scheduler:
+            return None
+        return cls(named.scheduler_url or f"http://{named.scheduler_host}:{named.scheduler_port}")
+
+    def greet(self) -> None:
+        """Raises RPCError if it is not there, so that no run is begun in vain."""
+        with self.warning_of_silence():
+            self._scheduler().is_paused()
+
+    def is_running(self, task: Any) -> bool:
+        return task.task_id in self._scheduler().task_list("RUNNING", "", limit=False)
+
+    @contextmanager
+    def warning_of_silence(self) -> Iterator[None]:
+        """Luigi tries for a minute before it gives up, and the user should know why it waits."""
+        timer = threading.Timer(_PATIENCE, self._warn)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        except RPCError:
+            self._warn()
+            raise
+        finally:
+            timer.cancel()
+
+    def _warn(self) -> None:
+        _warn_once(self.url, time.monotonic() // _WARN_EVERY)
+
+    def _scheduler(self) -> Any:
+        return RemoteScheduler(self.url)
+
+
+@lru_cache(maxsize=1)
+def _warn_once(url: str, _period: float) -> None:
+    log.warning("luigid does not answer at %s", url)
 
 
 @contextmanager
-def reporting(task: Any, progress: Callable[[], tuple[float, str]]) -> Iterator[None]:
-    """Sends a lane's progress to luigid, from a thread so that a slow luigid holds up nothing."""
+def reporting(
+    task: Any, progress: Callable[[], tuple[float, str] | None], watch: Luigid | None = None
+) -> Iterator[None]:
+    """Sends a task's progress to its scheduler, from a thread so that a slow one holds up nothing.
+
+    With `watch`, it warns when that luigid is silent.
+    """
     ended = threading.Event()
-    set_percentage, set_message = task.set_progress_percentage, task.set_status_message
+    # Luigi gives a task these only while a worker runs it.
+    set_message = getattr(task, "set_status_message", None)
+    set_percentage = getattr(task, "set_progress_percentage", None)
 
     def report() -> None:
-        while not ended.wait(_REPORT_EVERY):
-            share, text = progress()
-            with suppress(RPCError):
-                set_message(text)
-                set_percentage(round(100 * share, 1))
+        while set_message and set_percentage and not ended.wait(_REPORT_EVERY):
+            if state := progress():
+                with suppress(RPCError), watch.warning_of_silence() if watch else nullcontext():
+                    set_message(state[1])
+                    set_percentage(round(100 * state[0], 1))
 
-    if is_under_luigid():
-        threading.Thread(target=report, daemon=True).start()
+    threading.Thread(target=report, daemon=True).start()
     try:
         yield
     finally:
         ended.set()
-
-
-def leave(workdir: Workdir, run_id: str) -> None:
-    """Runs at exit, and decides whether the worker succeeds, joins the run again or fails.
-
-    Luigi itself ends a worker that luigid has forgotten as if all were well.
-    """
-    heartbeat, processes = Heartbeat(workdir, run_id), RUNS[run_id]
-    if not heartbeat.exists:
-        return
-    for child in multiprocessing.active_children():
-        child.join()
-    is_lost = heartbeat.is_lost
-    heartbeat.remove()
-    if processes.exit_code:
-        return
-    terminal.show_messages()
-    if workdir.manifest().runs[-1].finished:
-        sys.stdout.flush()
-        os._exit(0)
-    if is_lost:
-        log.warning("This worker was silent for too long, and now joins the run anew.")
-        os.execv(sys.executable, sys.orig_argv)
-    log.error(
-        "luigid gives this worker no more work. It was restarted, or told to, or lacks the "
-        "[scheduler] settings of recrawl's luigi.cfg. The same command resumes."
-    )
-    processes.halt(TRY_AGAIN)
-
-
-@lru_cache(maxsize=1)
-def _warn_of_silence(url: str, _period: float) -> None:
-    terminal.show_messages()
-    log.warning("luigid does not answer at %s", url)
-
-
-def _put_luigid_s_silence_in_words(record: logging.LogRecord) -> bool:
-    error = record.exc_info[1] if record.exc_info else None
-    if str(record.msg).startswith(("Failed connecting to remote", "Failed pinging scheduler")):
-        # Each lane's reports meet the same silence as the worker's pings.
-        if record.args and not multiprocessing.parent_process():
-            _warn_of_silence(*record.args, time.monotonic() // _WARN_EVERY)
-    elif isinstance(error, RPCError):
-        if not all(processes.exit_code for processes in RUNS.values()):
-            log.error("luigid cannot be reached. Start it, and the same command resumes.")
-        halt_all(TRY_AGAIN)
-    else:
-        return True
-    return False
-
-
-logging.getLogger("luigi-interface").addFilter(_put_luigid_s_silence_in_words)

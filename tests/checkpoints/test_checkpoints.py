@@ -1,4 +1,5 @@
 import json
+from contextlib import ExitStack
 
 import pytest
 
@@ -72,12 +73,12 @@ def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
 
 def test_shared_holders_keep_out_an_exclusive_one(tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "PATIENCE", 0)
-    path, runs = tmp_path / "lock", [locks.RunLock() for _ in range(3)]
+    path, runs = tmp_path / "lock", [ExitStack() for _ in range(3)]
     for run in runs[:2]:
-        run.take(path, shared=True)
+        run.enter_context(locks.held(path, shared=True))
     with pytest.raises(CheckpointError, match="Another run"):
-        runs[2].take(path, shared=False)
+        runs[2].enter_context(locks.held(path, shared=False))
     for run in runs[:2]:
         assert locks.is_locked(path)
-        run.release()
+        run.close()
     assert not locks.is_locked(path)

@@ -55,7 +55,7 @@ class Cluster:
 
     def running_lanes(self):
         tasks = self.ask("task_list", status="RUNNING").values()
-        return [task for task in tasks if task["name"] == "CrawlLane"]
+        return [task for task in tasks if task["name"] == "recrawl.CrawlLane"]
 
     def await_lanes(self, number):
         """Until so many of one round have each settled something."""

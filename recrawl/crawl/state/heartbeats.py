@@ -30,6 +30,7 @@ class Heartbeat:
     def __init__(self, workdir: Workdir, worker: str) -> None:
         self._folder = _folder(workdir)
         self._worker = worker
+        self._is_started = False
 
     @property
     def exists(self) -> bool:
@@ -45,7 +46,8 @@ class Heartbeat:
 
     def start(self) -> None:
         """Keeps touching the file for as long as this process runs."""
-        for file in self._files("[0-9]*"):
+        for file in [] if self._is_started else self._files("[0-9]*"):
+            self._is_started = True
             threading.Thread(target=_keep_touching, args=(file,), daemon=True).start()
 
     def remove(self) -> None:

@@ -1,0 +1,85 @@
+"""Runs a job in a child process, for a program that keeps its signals and settings to itself."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from logging import INFO
+from typing import IO, Any, NamedTuple
+
+from recrawl import terminal
+from recrawl.errors import RecrawlError, TryAgain
+
+# -P keeps out the current directory, where a `tasks.py` of the user's would hide our package.
+_COMMAND = ("-P", "-m", "tasks.runtime.child")
+
+
+class Result(NamedTuple):
+    summary: str
+    network_file: str
+
+
+class Job:
+    """What a public task does, given by the task's name and its parameters."""
+
+    def __init__(self, task: str, arguments: Mapping[str, Any], workers: int) -> None:
+        order = {"task": task, "arguments": arguments, "workers": workers, "path": sys.path}
+        self._order = json.dumps(order, default=os.fspath)
+        self._ending: dict[str, Any] = {}
+        self.progress: tuple[float, str] | None = None
+        """The crawl's share that is done, and the text of its bar."""
+
+    def run(self) -> Result:
+        """Shows the job's messages as they come. An interrupt stops it, and is passed on."""
+        with subprocess.Popen(
+            [sys.executable, *_COMMAND],
+            env=os.environ | {terminal.RELAY: "bar" if terminal.can_draw() else "lines"},
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        ) as child:
+            assert child.stdin
+            assert child.stderr
+            try:
+                with suppress(BrokenPipeError):  # Its stderr says why it has gone.
+                    print(self._order, file=child.stdin, flush=True)
+                self._show(child.stderr)
+            except KeyboardInterrupt:
+                child.terminate()
+                child.stderr.read()  # It ends once the lanes have sealed their pages.
+                child.wait()
+                terminal.say(INFO, "Stopped. The same call resumes.")
+                raise
+            finally:
+                terminal.clear_bar()
+            return self._result(child.wait())
+
+    def _show(self, lines: IO[str]) -> None:
+        for line in lines:
+            stray, is_record, fields = line.partition(terminal.RECORD_START)
+            if stray:  # A traceback, or what a user's function prints.
+                print(stray, end="", file=sys.stderr, flush=True)
+            if is_record:
+                with suppress(ValueError):
+                    self._take(json.loads(fields))
+
+    def _take(self, record: dict[str, Any]) -> None:
+        if "share" in record:
+            self.progress = record["share"], record["text"]
+            terminal.draw_bar(*self.progress)
+        elif "level" in record:
+            terminal.say(record["level"], record["text"])
+        else:
+            self._ending = record
+
+    def _result(self, exit_code: int) -> Result:
+        if "summary" in self._ending:
+            return Result(**self._ending)
+        if "error" in self._ending:
+            raise (TryAgain if self._ending["may_pass"] else RecrawlError)(self._ending["error"])
+        if exit_code < 0:
+            raise TryAgain("The job's process was stopped or killed. The same call resumes.")
+        raise RecrawlError("recrawl failed unexpectedly. See the traceback above.")

@@ -1,0 +1,170 @@
+"""What the public tasks have in common. Each stands for a job, which Luigi sees as one step."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import luigi
+from luigi.interface import core
+
+from recrawl.cli.summary import summary
+from recrawl.errors import EXPECTED
+from recrawl.runs import child
+from recrawl.runs.kinds import last_request
+from recrawl.runs.request import Request
+from recrawl.settings import as_texts, parse
+from recrawl.storage.run import Run
+from recrawl.storage.stages import Stage
+from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from tasks.runtime import command, flags, luigid
+
+
+class RecrawlTask(luigi.Task):
+    """Brings the network up to date, runs its own stages on it, and prints a summary."""
+
+    workdir = luigi.OptionalPathParameter(
+        default=None,
+        positional=False,
+        description="Directory for the checkpoints and results (default: work)",
+    )
+    settings = flags.SettingsParameter(
+        default={},
+        positional=False,
+        description='Settings in JSON, such as {"crawl.delay": 2}. They beat flags and luigi.cfg',
+    )
+    run_id = luigi.Parameter(
+        default="",
+        positional=False,
+        description="In a pipeline, a new name makes --retry-unreachable or --refetch run again",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # Both are read now, as a spawned process knows nothing of the command line.
+        self._flags = flags.given_flags()
+        self._workers = core().workers
+        if self._is_command:
+            command.keep_in_this_process(self)
+
+    @property
+    def _is_command(self) -> bool:
+        return command.is_root(self)
+
+    @property
+    def retry_count(self) -> int | None:
+        return 1 if self._is_command else None
+
+    @property
+    def place(self) -> Workdir:
+        return Workdir(self.workdir or DEFAULT_WORKDIR)
+
+    def texts(self) -> dict[str, str]:
+        return flags.configured() | self._flags | as_texts(self.settings)
+
+    def given(self) -> dict[str, Any]:
+        """The settings that luigi.cfg, a flag or the parameter names."""
+        return parse(self.texts())
+
+    def request(self) -> Request:
+        """How the network comes about. By default, in the way that the manifest has recorded."""
+        return last_request(self.workdir, self.given())
+
+    def stages(self, workdir: Workdir) -> Sequence[Stage]:
+        """The stages that follow once the network is up to date."""
+        return ()
+
+    def summary(self, run: Run) -> str:
+        return summary(run)
+
+    def subject(self, run: Run) -> str:
+        """Completes "The ... is up to date"."""
+        return "network"
+
+    def upstream(self) -> list["RecrawlTask"]:
+        """The tasks whose results this one reads."""
+        return [maker_of(self.place) or self.clone(StoredNetwork, run_id="")]
+
+    def requires(self) -> list["RecrawlTask"]:
+        with suppress(*EXPECTED):  # `run` meets it again, where it can be reported.
+            return [] if self._is_command else self.upstream()
+        return []
+
+    def output(self) -> Any:
+        return luigi.LocalTarget(self.place.network_file)
+
+    def complete(self) -> bool:
+        if self._is_command:  # It always has a summary to print, and damage to look for.
+            return False
+        try:
+            run = Run.load(self.place)
+            return self.is_current(run) and all(
+                stage.holds(run) for stage in self.stages(run.workdir)
+            )
+        except EXPECTED:
+            return False
+
+    def is_current(self, run: Run) -> bool:
+        """Whether the network is as this task wants it. Only receipts are read, and no table."""
+        return all(task.complete() for task in self.upstream()) and self.request().is_current()
+
+    def run(self) -> Any:
+        if self._is_command:
+            command.run(self)
+            return
+        # The child runs our class, also where this is an instance of a host's subclass.
+        ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("tasks."))
+        assert issubclass(ours, RecrawlTask)
+        arguments = {name: getattr(self, name) for name in ours.get_param_names()}
+        arguments["settings"] = self.texts()
+        job = child.Job(ours.__name__, arguments, self._workers)
+        with luigid.reporting(self, lambda: job.progress):
+            print(job.run().summary, flush=True)
+
+
+class StoredNetwork(RecrawlTask):
+    """The network that a workdir was last asked for, where no task of this program makes it."""
+
+    task_namespace = "recrawl"
+
+    def upstream(self) -> list[RecrawlTask]:
+        return []
+
+    def run(self) -> Iterator[RecrawlTask]:
+        if maker := maker_of(self.place):  # It was scheduled later, in another branch.
+            yield maker
+        if not self.complete():
+            super().run()
+
+
+class RecrawlNetworkTask(RecrawlTask):
+    """Makes a network. A later task names only the workdir, and finds this one by that."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._note()
+
+    def upstream(self) -> list[RecrawlTask]:
+        return []
+
+    def complete(self) -> bool:
+        self._note()  # Luigi makes an instance only once, however often it is asked for.
+        return super().complete()
+
+    def _note(self) -> None:
+        with suppress(*EXPECTED):
+            _MAKERS[self.place.root] = (self, datetime.now(UTC))
+
+
+_MAKERS: dict[Path, tuple[RecrawlTask, datetime]] = {}
+
+
+def maker_of(workdir: Workdir) -> RecrawlTask | None:
+    """The last task that was asked for this network, unless a run has finished since then."""
+    if workdir.root not in _MAKERS:
+        return None
+    task, asked = _MAKERS[workdir.root]
+    run = Run.load_if_any(workdir)
+    finished = run and run.record.finished
+    return None if finished and finished > asked else task

@@ -1,0 +1,76 @@
+"""Has Luigi run the task of one stage, alone or together with other workers under luigid."""
+
+import socket
+import time
+import warnings
+
+import luigi
+from luigi.configuration import get_config
+from luigi.parameter import UnconsumedParameterWarning
+
+from recrawl.errors import TryAgain
+from tasks.base import StageTask
+from tasks.runtime import failures, processes
+from tasks.runtime.luigid import Luigid
+
+_NEEDED = {
+    "core": {"rpc-log-retries": "false"},
+    "scheduler": {
+        "retry_delay": "0",  # A lane that dies runs again at once.
+        # Only a local scheduler reads this, and would drop its own worker when the clock jumps
+        # ahead, as it does after a laptop's sleep.
+        "worker_disconnect_delay": "inf",
+    },
+    "worker": {
+        "check_complete_on_run": "true",
+        # In the main process, Ctrl-C could be swallowed by one of curl's callbacks.
+        "force_multiprocessing": "true",
+        "no_install_shutdown_handler": "false",
+    },
+}
+_ASK_EVERY = 0.5
+_ATTEMPTS = 3  # A task may fail elsewhere between two of our questions.
+
+
+class NoMoreWork(TryAgain):
+    """The scheduler has ended this worker's part, though no task of it has failed."""
+
+
+def prepare(worker_id: str) -> None:
+    """Sets up Luigi in a process that is ours."""
+    # Luigi reads rpc-log-retries, but does not declare it. It has checked the user's keys by now.
+    warnings.simplefilter("ignore", UnconsumedParameterWarning)
+    for section, values in _NEEDED.items():
+        for key, value in values.items():
+            get_config().set(section, key, value)
+    # Or luigid would list a new worker for each stage.
+    get_config().set("worker", "id", f"recrawl on {socket.gethostname()}, {worker_id[-8:]}")
+
+
+def complete(task: StageTask, luigid: Luigid | None) -> None:
+    """Returns once the task is complete, whichever worker has run it."""
+    attempts = _ATTEMPTS if luigid and not task.is_for_each_worker else 1
+    left = attempts
+    while not task.complete():
+        if not left:
+            raise _refusal(task, luigid)
+        try:
+            luigi.build([task])
+        finally:
+            processes.await_children()
+        failures.channel().raise_first()
+        if luigid and attempts > 1 and luigid.is_running(task):
+            left = attempts
+            time.sleep(_ASK_EVERY)
+        else:
+            left -= 1
+
+
+def _refusal(task: StageTask, luigid: Luigid | None) -> NoMoreWork:
+    if not luigid:
+        name = type(task).__name__
+        return NoMoreWork(f"Luigi stopped before the end of {name}. {failures.RESUME}")
+    return NoMoreWork(
+        "luigid gives this worker no more work. It was restarted, or told to, or lacks the "
+        f"[scheduler] settings of recrawl's luigi.cfg. {failures.RESUME}"
+    )
