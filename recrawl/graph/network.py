@@ -15,6 +15,7 @@ import numpy as np
 from recrawl.errors import NetworkFileError, RecrawlError
 from recrawl.graph.file.codec import EdgeBlock, Ids, unpacked
 from recrawl.graph.file.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerReader
+from recrawl.graph.in_links import InLinks
 from recrawl.graph.threads import in_threads
 from recrawl.web.urls import canonical, sort_key
 
@@ -32,6 +33,7 @@ class Network:
         self._shape = container.shape
         self._edge_block = lru_cache(maxsize=8)(self._read_edge_block)
         self._url_block = lru_cache(maxsize=64)(self._read_url_block)
+        self._in_links: InLinks | None = None
 
     @classmethod
     def open(cls, path: str | PathLike[str]) -> Self:
@@ -39,6 +41,7 @@ class Network:
 
     def close(self) -> None:
         self._container.close()
+        self._in_links = None
 
     def __enter__(self) -> Self:
         return self
@@ -67,6 +70,15 @@ class Network:
         block = self._edge_block(node // self._shape.nodes_per_block)
         found: list[int] = block.successors(node).tolist()
         return found
+
+    def predecessors(self, node: int) -> list[int]:
+        """Return the nodes that link to a node, in ascending order.
+
+        The first call reads all edges into an index in memory, and later ones read nothing.
+        """
+        node = self._checked(node)
+        self._in_links = self._in_links or InLinks(self.num_nodes, self.edge_arrays)
+        return self._in_links.of(node)
 
     def url(self, node: int) -> str:
         self._require_urls()

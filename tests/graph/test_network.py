@@ -35,14 +35,17 @@ def test_a_graph_comes_back_unchanged_through_both_readers(tmp_path, nodes, coun
     edges, urls = random_edges(nodes, count), numbered_urls(nodes)
     path = write(tmp_path / "a.rcg", nodes, edges, urls, urls_in_key_order=True)
     successors = [[] for _ in range(nodes)]
+    predecessors = [[] for _ in range(nodes)]
     for source, target in edges:
         successors[source].append(target)
+        predecessors[target].append(source)
 
     assert naive_reader.read(path.read_bytes()) == (successors, urls)
     with Network.open(path) as network:
         assert (network.num_nodes, network.num_edges) == (nodes, len(edges))
         assert list(network.edges()) == edges
         assert [network.successors(node) for node in range(nodes)] == successors
+        assert [network.predecessors(node) for node in range(nodes)] == predecessors
         assert list(zip(*network.to_scipy().nonzero(), strict=True)) == edges
         for node in range(0, nodes, 31):
             assert (network.url(node), network.id(urls[node])) == (urls[node], node)
@@ -95,6 +98,17 @@ def test_any_cut_and_any_changed_byte_is_an_error(small):
         small.write_bytes(content)
         with pytest.raises(NetworkFileError, match=r"a\.rcg"), Network.open(small) as network:
             list(network.edges()), list(network.urls())
+
+
+def test_only_the_first_call_for_predecessors_reads_the_file(tmp_path):
+    sources = range(0, 40_000, 7)
+    path = write(tmp_path / "a", 40_000, [(source, end) for source in sources for end in (0, 9)])
+    with Network.open(path) as network:
+        assert network.predecessors(1) == []
+        path.write_bytes(b"")
+        assert network.predecessors(0) == network.predecessors(9) == list(sources)
+        with pytest.raises(IndexError):
+            network.predecessors(-1)
 
 
 def test_one_node_is_read_without_the_other_blocks(tmp_path):
