@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 from recrawl.cli.sql import FORMATS, run_query
 from recrawl.cli.status import status
+from recrawl.cli.status_json import status_as_json
 from recrawl.cli.why import why
 from recrawl.errors import EXPECTED
 from recrawl.extras import from_extra
@@ -56,7 +57,10 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     shown = command("status", "show how far the crawl is, and which hosts will take longest")
-    shown.set_defaults(act=lambda workdir, _: print(status(workdir)))
+    shown.add_argument("--json", action="store_true", help="print one JSON object, for a monitor")
+    shown.set_defaults(
+        act=lambda workdir, given: print((status_as_json if given.json else status)(workdir))
+    )
 
     story = command("why", "tell what became of a URL and its links")
     story.add_argument("url", metavar="URL")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest
-from recrawl.crawl.state.counters import CrawlProgress
+from recrawl.crawl.state.counters import CHECKS, CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
 from recrawl.graph.file.container import ContainerReader
 from recrawl.storage.run import Run
@@ -42,13 +42,13 @@ def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:
 
 
 def _progress(progress: CrawlProgress, is_running: bool) -> Iterator[tuple[str, str]]:
-    done, pending, planned = progress.done, progress.pending, progress.planned
+    pending, planned = progress.pending, progress.planned
+    done = progress.done - progress.outcomes[CHECKS]
     yield "Done", f"{counted(done, 'URL')} ({done / max(done + pending, 1):.1%})"
     waits = {"to retry": progress.retrying, "parked for the last call": planned.parked}
     yield "Pending", ", ".join([f"{pending:,}", *(f"{n:,} {why}" for why, n in waits.items() if n)])
     yield "Outcomes", progress.outcomes_in_words() or "none yet"
-    synced_at = max((lane.synced_at for lane in progress.lanes), default=planned.planned_at)
-    yield "Checkpoint", _when(synced_at)
+    yield "Checkpoint", _when(progress.synced_at)
     if not planned.lanes:
         return
     when = "" if is_running else ", before the stop"

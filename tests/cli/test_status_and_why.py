@@ -1,5 +1,6 @@
 """`recrawl status` and `recrawl why`."""
 
+import json
 import re
 from contextlib import closing
 
@@ -8,7 +9,7 @@ import pytest
 from recrawl.cli import main
 from recrawl.cli.status import status
 from recrawl.cli.why import why
-from tests.driving import Job, finish, wait_until
+from tests.driving import ROOT, Job, finish, wait_until
 from tests.simulated.server import Reply, Web, page, redirect, text
 
 A = "http://a.example"
@@ -38,6 +39,43 @@ def test_status_during_after_a_stop_and_at_the_end(job, web):
     assert f"Done       {len(job.results())} URLs" in status(job.workdir)
     after = status(job.build(max_pages_per_host=1).workdir)
     assert re.search(r"finished.*Done +500 URLs \(100.0%\)\nPending +0\n.*0 nodes", after, re.S)
+
+
+def test_status_as_json_has_the_manual_s_fields_in_every_state(job, web, capsys):
+    manual = (ROOT / "docs/operating.md").read_text().partition("| Field |")[2].partition("\n\n")[0]
+    names = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", manual, re.M)))
+
+    def shown():
+        capsys.readouterr()
+        assert main(["status", "--json", "--workdir", str(job.workdir.root)]) == 0
+        fields = json.loads(capsys.readouterr().out)
+        assert list(fields) == names
+        assert fields["done"] == sum(fields["outcomes"].values())
+        return fields
+
+    web.pages[f"{A}/0"] = page()
+    job.write_list(f"{A}/{n}" for n in range(200))
+    process = job.start(delay=0.1, checks="on")
+    try:
+        wait_until(lambda: len(web.log) > 8)
+        during = shown()
+    finally:
+        process.terminate()
+        finish(process)
+    assert (during["state"], during["network"], during["finished"]) == ("running", None, None)
+    assert during["done"] + during["pending"] == 200
+    assert min(during[name] for name in ("done", "pages_per_second", "seconds_left")) > 0
+
+    stopped = shown()
+    assert (stopped["state"], stopped["pages_per_second"]) == ("stopped", None)
+    assert stopped["done"] == len(job.results())
+    job.build(checks="on")
+    after = shown()
+    assert (after["state"], after["pending"]) == ("finished", 0)
+    assert after["outcomes"] == {"ok": 1, "gone": 199}
+    assert after["checks"] > 0
+    assert after["network"]["nodes"] == 1
+    assert "Done       200 URLs" in status(job.workdir)
 
 
 @pytest.fixture(scope="module")

@@ -82,6 +82,10 @@ class CrawlProgress:
         return sum(lane.retrying for lane in self.lanes)
 
     @property
+    def synced_at(self) -> float:
+        return max((lane.synced_at for lane in self.lanes), default=self.planned.planned_at)
+
+    @property
     def down_since(self) -> float | None:
         return min((lane.down_since for lane in self.lanes if lane.down_since), default=None)
 

@@ -1,0 +1,53 @@
+"""`recrawl status --json`. Every field is always there, and is null where it has no meaning."""
+
+import json
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Any
+
+from checkpoints.locks import is_locked
+from recrawl.crawl.state.counters import CHECKS, CrawlProgress
+from recrawl.crawl.state.rounds import Round
+from recrawl.graph.network import Network
+from recrawl.storage.run import Run
+from recrawl.storage.workdir import Workdir
+from recrawl.web.outcomes import OUTCOMES
+
+
+def status_as_json(workdir: Workdir) -> str:
+    run, planned = Run.load(workdir), Round.latest(workdir)
+    progress = CrawlProgress.read(workdir, planned) if planned else None
+    record = run.record
+    is_running = not record.finished and is_locked(workdir.run_lock)
+    live = progress if is_running and planned and planned.run == record.id else None
+    outcomes = progress.outcomes if progress else Counter()
+    fields = {
+        "state": "finished" if record.finished else "running" if is_running else "stopped",
+        "started": _time(record.started.timestamp()),
+        "finished": _time(record.finished.timestamp() if record.finished else None),
+        "done": outcomes.total() - outcomes[CHECKS],
+        "pending": progress.pending if progress else 0 if record.finished else None,
+        "outcomes": {name: outcomes[name] for name in OUTCOMES if outcomes[name]},
+        "checks": outcomes[CHECKS],
+        "retrying": live and live.retrying,
+        "pages_per_second": live and round(live.rate, 1),
+        "seconds_left": live and live.seconds_left and round(live.seconds_left),
+        "offline_since": _time(live.down_since if live else None),
+        "checkpoint": _time(progress.synced_at if progress else None),
+        "network": _network(run) if workdir.network_file.exists() else None,
+    }
+    return json.dumps(fields)
+
+
+def _network(run: Run) -> dict[str, Any]:
+    with Network.open(run.workdir.network_file) as network:
+        return {
+            "path": str(run.workdir.network_file),
+            "nodes": network.num_nodes,
+            "edges": network.num_edges,
+            "partial": bool(run.manifest.partial),
+        }
+
+
+def _time(moment: float | None) -> str | None:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None
