@@ -119,6 +119,9 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     warc_file: str | None = None
     warc_offset: int | None = None
     warc_length: int | None = None
+    extra: str | None = None
+    """What crawl.extractor returned, as JSON. If that was None, this is `null`."""
+    extra_error: str | None = None
     round_number: int = 0
 
 
@@ -147,6 +150,8 @@ class Robots(Struct, kw_only=True):
     crawl_delay: float = 0.0
     sitemaps: str = ""
     """URLs with spaces between them."""
+    agent: str = "recrawl"
+    """The name for which the file was read."""
     round_number: int = 0
 
 

@@ -125,7 +125,9 @@ SELECT
     canonical_url,
     warc_file,
     warc_offset,
-    warc_length
+    warc_length,
+    nullif(extra, 'null')::JSON AS extra,
+    extra_error
 FROM (
     SELECT * REPLACE (latest_outcome AS outcome, latest_detail AS detail, latest_status AS status)
     FROM stored.settled

@@ -44,7 +44,7 @@ class RecrawlTask(luigi.Task):
         super().__init__(*args, **kwargs)
         # Both are read now, as a spawned process knows nothing of the command line.
         self._flags = flags.given_flags()
-        self._workers = core().workers
+        self._workers = core().workers if core().workers > 1 else None
         if self._is_command:
             command.keep_in_this_process(self)
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.driving import Job
+from tests.luigid import Cluster
 from tests.simulated.server import Web
 
 settings.register_profile(
@@ -40,3 +41,9 @@ def web():
 @pytest.fixture
 def job(tmp_path, web):
     return Job(tmp_path, web)
+
+
+@pytest.fixture
+def cluster(job):
+    with closing(Cluster(job)) as cluster:
+        yield cluster

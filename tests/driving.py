@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 
@@ -53,6 +54,12 @@ class Job:
     def texts(self, **given):
         keys = {key.replace(".", "_").removeprefix("crawl_"): key for key in settings.DECLARED}
         return {keys[name]: str(value) for name, value in (self.defaults | given).items()}
+
+    def configure(self, more="", **given):
+        """Writes the settings into luigi.cfg, for a program that is given no flags."""
+        lines = [f"{key[6:]} = {text}" for key, text in self.texts(**given).items()]
+        (self.folder / "luigi.cfg").write_text("\n".join(["[crawl]", *lines, more]))
+        return self
 
     @property
     def run(self):
@@ -145,8 +152,12 @@ def _crawl(run, hooks):
     raise AssertionError("The crawl does not end")
 
 
-def start_luigi(*arguments, cwd, task="BuildNetwork", variables=(), **options):
-    command = [BIN / "luigi", "--module", "pipeline", task, *map(str, arguments)]
+def start_luigi(*arguments, cwd, task="BuildNetwork", **options):
+    return start(BIN / "luigi", "--module", "pipeline", task, *arguments, cwd=cwd, **options)
+
+
+def start(*words, cwd, variables=(), **options):
+    command = list(map(str, words))
     environment = {key: value for key, value in os.environ.items() if "LUIGI" not in key}
     environment.update(variables)
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -157,6 +168,18 @@ def start_luigi(*arguments, cwd, task="BuildNetwork", variables=(), **options):
 
 def run_luigi(*arguments, cwd, task="BuildNetwork"):
     return finish(start_luigi(*arguments, cwd=cwd, task=task))
+
+
+def start_python(code, cwd, **options):
+    (cwd / "program.py").write_text(dedent(code))
+    return start(sys.executable, "program.py", cwd=cwd, **options)
+
+
+def run_python(code, cwd, **options):
+    """Returns what a program has printed, and fails if the program does."""
+    result = finish(start_python(code, cwd, **options))
+    assert result.returncode == 0, result.stderr
+    return result
 
 
 def finish(process, timeout=100):

@@ -9,6 +9,7 @@ from typing import Any
 from recrawl.cli.projection import projection
 from recrawl.graph import funnel
 from recrawl.identity import findings
+from recrawl.runs import extraction
 from recrawl.search.catalog import Catalog
 from recrawl.storage import views
 from recrawl.storage.database import Connection
@@ -86,6 +87,8 @@ def _remarks(run: Run, counts: dict[tuple[str, str], int], tallies: Counter[str]
     nodes = counts.get(("url", "node"), 0)
     if manifest.runs[-1].sample:
         yield projection(run)
+    if run.settings.crawl.extractor:
+        yield _extraction(run)
     if counts.get(("url", "unreachable")):
         yield "To ask for the unreachable URLs again, add --retry-unreachable."
     if manifest.partial:
@@ -99,6 +102,15 @@ def _remarks(run: Run, counts: dict[tuple[str, str], int], tallies: Counter[str]
         yield f"The network is empty. {'The patterns left no node.' if is_filtered else advice}"
     if nodes:
         yield from findings.remarks(run, tallies, nodes, counts.get(("link", "edge"), 0))
+
+
+def _extraction(run: Run) -> str:
+    found = extraction.tally(run)
+    worked = f"The extractor has read {counted(found.successes, 'page')} into pages.extra"
+    if not found.failures:
+        return f"{worked}."
+    example = printable(f"{found.url[:120]} ({found.error[:120]})")
+    return f"{worked}, and failed on {found.failures:,}, such as {example}. See pages.extra_error."
 
 
 def _fate_lines(fates: list[findings.Fate]) -> Iterator[str]:

@@ -14,6 +14,7 @@ from recrawl.web import looks
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, if_none_match
+from recrawl.web.robots import AGENT
 from schemas.tables import Page
 
 MAX_FREE_RETRIES = 4
@@ -110,6 +111,11 @@ class Job(msgspec.Struct, frozen=True, gc=False):
         return cls(now, page.url, probe=purpose, served=page, conditions=page.conditions or by_etag)
 
     @property
+    def may_be_page(self) -> bool:
+        """Other checks ask for a URL only to learn how its host answers."""
+        return self.check_kind not in ("made_up", "short_link")
+
+    @property
     def spelt_url(self) -> str:
         return self.spellings[-1] if self.spellings else self.url
 
@@ -126,6 +132,7 @@ class Answer(msgspec.Struct, frozen=True):
     response: Response
     at: float
     keeps_content: bool = False
+    agent: str = AGENT
 
     def page(self, seconds: float = math.inf) -> Page:
         """Raises TimeoutError if parsing takes longer than `seconds`."""
@@ -143,7 +150,8 @@ class Answer(msgspec.Struct, frozen=True):
             hops=job.hops,
             depth=job.depth,
             check_kind=job.check_kind,
-            keeps_content=self.keeps_content and job.check_kind not in ("made_up", "short_link"),
+            keeps_content=self.keeps_content and job.may_be_page,
+            agent=self.agent,
             attempts=job.attempts,
             now=self.at,
             on_progress=check,

@@ -1,13 +1,11 @@
 """The workdir's scorer: the trained classifier, or a function of the user's."""
 
 import logging
-import pkgutil
-import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from recrawl.errors import RecrawlError
+from recrawl.extras import user_function
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier
 from recrawl.settings import FocusSettings
@@ -28,20 +26,8 @@ def check(settings: FocusSettings) -> None:
 def scorer_of(run: Run) -> Scorer | None:
     settings = run.settings.focus
     if settings.scorer:
-        return partial(_checked, settings.scorer, imported(settings.scorer))
+        return partial(_checked, settings.scorer, user_function("focus.scorer", settings.scorer))
     return Classifier.load(run.workdir.classifier_file).score if settings.on_topic else None
-
-
-def imported(path: str) -> Scorer:
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)  # The `luigi` command leaves it out.
-    try:
-        scorer: Scorer = pkgutil.resolve_name(path)
-    except Exception as error:  # Importing runs the user's code.
-        raise RecrawlError(f"focus.scorer is {path!r}, which fails to import: {error!r}") from None
-    if not callable(scorer):
-        raise RecrawlError(f"focus.scorer is {path!r}, but must be MODULE:FUNCTION.")
-    return scorer
 
 
 def _checked(path: str, scorer: Scorer, page: PageText) -> float:

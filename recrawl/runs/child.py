@@ -24,7 +24,8 @@ class Result(NamedTuple):
 class Job:
     """What a public task does, given by the task's name and its parameters."""
 
-    def __init__(self, task: str, arguments: Mapping[str, Any], workers: int) -> None:
+    def __init__(self, task: str, arguments: Mapping[str, Any], workers: int | None) -> None:
+        """Without `workers`, it has a process for each of crawl.lanes."""
         order = {"task": task, "arguments": arguments, "workers": workers, "path": sys.path}
         self._order = json.dumps(order, default=os.fspath)
         self._ending: dict[str, Any] = {}

@@ -4,6 +4,7 @@ Once its list has been read, a workdir keeps to that list, to its previous crawl
 settings. Otherwise it would mix pages that were chosen or stored by different rules.
 """
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,10 @@ class Compatibility:
                 raise RecrawlError(
                     f"{self.workdir.root} belongs to another list, read from {source.path}. "
                     f"As read now, {path} {' and '.join(differences)}. Choose a new --workdir for "
-                    "it, or leave out --urls and --list-* to go on with the workdir's list."
+                    "it, or leave out --urls and --list-* to go on with the workdir's list. To "
+                    "extend this crawl and not fetch its pages again, give the new workdir "
+                    f"--previous {shlex.quote(str(self.workdir.root))} and a crawl.max_age that "
+                    "covers it, such as --crawl-max-age 365d."
                 )
             has_priorities = self.workdir.part("priorities", "list").exists()
             source.sha256 = [*([] if has_priorities else source.sha256), digest(path)]

@@ -20,13 +20,14 @@ from recrawl.crawl.planning.plan import CRAWL
 from recrawl.crawl.state import exclusions, heartbeats, sealing
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import RecrawlError
+from recrawl.extras import user_function
 from recrawl.focus import scoring
 from recrawl.focus.training import TRAIN_CLASSIFIER
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.identity import signs
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.lists.stage import READ_LIST
-from recrawl.runs import damage, history, refetch
+from recrawl.runs import damage, extraction, history, refetch
 from recrawl.runs import previous as previous_crawl
 from recrawl.runs.announcing import announce
 from recrawl.runs.compatibility import Compatibility
@@ -155,7 +156,10 @@ class CrawlRequest:
         )
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
-        yield from _stages(self._begin(worker, claim))
+        for stage in _stages(self._begin(worker, claim)):
+            yield stage
+            if stage is CRAWL:
+                extraction.require_success(Run.load(self.workdir))
         with self.workdir.lock():
             run = Run.load(self.workdir)
             if not run.record.finished:
@@ -187,8 +191,9 @@ class CrawlRequest:
         _check_together(Settings.of(self._values(known)), bool(self.previous or stored))
         if self.previous and str(self.previous.root) != stored:
             previous_crawl.checked(self.previous, self.workdir)
-        if scorer := self.given.get("focus.scorer"):
-            scoring.imported(scorer)
+        for key in ("focus.scorer", "crawl.extractor"):
+            if path := self.given.get(key):
+                user_function(key, path)
 
     def _is_in(self, record: RunRecord, run_id: str) -> bool:
         """Whether the worker with this ID began that run, or has joined it."""
@@ -269,6 +274,8 @@ class CrawlRequest:
             details |= reopening.UNREACHABLE
         sealing.recover(run)
         archive.reopen_lost_records(run)
+        if not self.options.partial:
+            extraction.reopen_first_failures(run)
         if self.options.refetch:
             refetch.reopen(run, self.options.refetch)
         reopening.reopen_details(run, details)

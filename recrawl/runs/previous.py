@@ -76,6 +76,7 @@ def _copy(run: Run) -> None:
             needs_sketches=settings.network.identity == "page",
             keeps_text=settings.crawl.store_text,
             is_scored=settings.focus.is_on,
+            has_same_extractor=settings.crawl.extractor == old.settings.crawl.extractor,
         )
         for table in _PAGE_TABLES:
             with publishing(workdir.part(table, _PART)) as draft:

@@ -1,12 +1,15 @@
 -- What a refresh takes from the previous workdir's views.
--- Variables: is_enough, needs_sketches, keeps_text, is_scored.
+-- Variables: is_enough, needs_sketches, keeps_text, is_scored, has_same_extractor.
 
 CREATE TEMP VIEW new_previous AS
 SELECT * REPLACE (
     is_complete AND getvariable('is_enough') AND detail <> 'truncated'
+        AND NOT (getvariable('has_same_extractor') AND extra_error IS NOT NULL)
         AND NOT (getvariable('needs_sketches') AND detail = 'html' AND size IS NULL) AS is_complete,
     if(getvariable('keeps_text'), content, NULL) AS content,
-    if(getvariable('is_scored'), score, NULL) AS score
+    if(getvariable('is_scored'), score, NULL) AS score,
+    if(getvariable('has_same_extractor'), extra, NULL) AS extra,
+    if(getvariable('has_same_extractor'), extra_error, NULL) AS extra_error
 )
 FROM stored.settled
 WHERE outcome <> 'unreachable';

@@ -30,6 +30,10 @@ def reopen(run: Run, condition: str) -> None:
     if _is_resumed(run.manifest, condition):
         log.info("Going on with the URLs that this --refetch has already made pending")
         return
+    void(run, condition)
+
+
+def void(run: Run, condition: str) -> None:
     with run.workdir.scratch("refetch") as scratch, views.connect(run, scratch) as db:
         _select(db, condition)
         database.run_script(db, __package__, "refetch.sql")

@@ -1,6 +1,7 @@
 """All settings together, by group and by key, and how a user's text becomes their values."""
 
 import difflib
+import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -76,6 +77,8 @@ def parse(texts: Mapping[str, str]) -> dict[str, Any]:
         try:
             values[key] = DECLARED[key].parse(text.strip())
         except ValueError as expected:
+            if key == "crawl.headers":  # A refused value may be a secret.
+                raise RecrawlError(f"{key} must be {expected}.") from None
             typed = re.sub(r".*@", "...@", text) if key == "crawl.proxy" else text
             raise RecrawlError(f"{key} is {typed!r}, but must be {expected}.") from None
         if not is_unicode(str(values[key])):
@@ -90,15 +93,22 @@ def unknown(key: str) -> str:
 
 def as_texts(values: Mapping[str, Any]) -> dict[str, str]:
     """Settings from a program, as a user would type them."""
+    if not isinstance(values, Mapping):
+        raise RecrawlError(f'settings is {values!r}, but must be like {{"crawl.delay": 2}}.')
     return {str(key): _as_text(value) for key, value in values.items()}
 
 
 def _as_text(value: object) -> str:
+    if isinstance(value, set | frozenset):
+        return _as_text(sorted(value))
     if isinstance(value, Mapping):
-        return "\n".join(f"{name}: {text}" for name, text in value.items())
-    if isinstance(value, list | tuple | set | frozenset):
-        return ",".join(sorted(map(str, value)))
-    # Python writes a large number as 1e6, and that is no whole number to `int`.
+        # What would begin another header is made a character that no header may have.
+        return "\n".join(re.sub(r"[\n|]", "\0", f"{name}: {text}") for name, text in value.items())
+    if isinstance(value, list | tuple):
+        return "\n".join(map(str, value))
+    if inspect.isfunction(value):
+        return f"{value.__module__}:{value.__qualname__}"
+    # A program may write a count as 1e6, which is a float.
     return shown(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 

@@ -18,6 +18,22 @@ class CrawlSettings:
         syntax.optional(syntax.header_text),
         "Your URL or mail address. It goes in the User-Agent, so that site owners can reach you",
     )
+    agent: str = setting(
+        "recrawl",
+        syntax.agent,
+        "The crawler's name. It begins the User-Agent, and robots.txt is read for it",
+        lifts=("robots_ban", "robots_delay"),
+        shapes=True,
+        refetches=operator.ne,
+    )
+    headers: str | None = setting(
+        "none",
+        syntax.optional(syntax.headers),
+        "Further request headers, with | between them, such as Accept-Language: de. Credentials "
+        "and cookies are refused",
+        shapes=True,
+        refetches=operator.ne,
+    )
     delay: float = setting(
         "1.0",
         syntax.seconds(),
@@ -268,4 +284,12 @@ class CrawlSettings:
         "Write all answers to WARC files",
         frozen=True,
         refetches=lambda _, now: now,
+    )
+    extractor: str | None = setting(
+        "none",
+        syntax.optional(str),
+        "A Python function as MODULE:FUNCTION. It is given each HTML page, and the dict that it "
+        "returns is stored in pages.extra",
+        frozen=True,
+        refetches=lambda then, now: now is not None and now != then,
     )

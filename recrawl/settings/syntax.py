@@ -12,6 +12,16 @@ import webencodings
 
 T = TypeVar("T")
 
+_HEADER = re.compile(r"([\w!#$%&'*+.^`~-]+): *([!-~][ -~]{0,4095})", re.ASCII)
+_SECRET_HEADER = re.compile(
+    r"auth(?!or(?!i[sz]))|cookie|credential|key|passw|secret|session|signature|token", re.I
+)
+_OWN_HEADER = re.compile(
+    r"accept-encoding|connection|content-length|expect|host|if-.*|keep-alive|proxy-.*|range|te"
+    r"|transfer-encoding|upgrade",
+    re.I,
+)
+
 
 def _number(
     kind: Callable[[str], float], least: float, what: str, most: float = 1_000_000
@@ -105,6 +115,29 @@ def header_text(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         raise ValueError("a URL or mail address in printable ASCII")
     return text
+
+
+def agent(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", text):
+        raise ValueError("one word of letters, digits, - and _, such as mylab-bot")
+    return text
+
+
+def headers(text: str) -> str:
+    """Its errors name no value, since that may be a secret."""
+    lines = []
+    for line in filter(None, map(str.strip, re.split(r"[\n|]", text))):
+        if not (match := _HEADER.fullmatch(line)):
+            raise ValueError("like `Accept-Language: de | DNT: 1`, in printable ASCII")
+        name, value = match.groups()
+        if _SECRET_HEADER.search(name):
+            raise ValueError(f"without {name}: settings are stored, and headers go to every host")
+        if name.lower() == "user-agent":
+            raise ValueError(f"without {name}, which crawl.agent and crawl.contact set")
+        if _OWN_HEADER.fullmatch(name):
+            raise ValueError(f"without {name}, which recrawl decides on itself")
+        lines.append(f"{name}: {value}")
+    return " | ".join(lines)
 
 
 def socket_address(text: str) -> str:

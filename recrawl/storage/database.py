@@ -1,6 +1,6 @@
 """The one module that opens DuckDB.
 
-A connection must be closed before its process forks, so none outlives a `with` block.
+A connection must be closed before its process forks, so none of a job outlives a `with` block.
 """
 
 import glob
@@ -25,21 +25,29 @@ _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
 
 
-@contextmanager
-def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connection]:
-    """An empty database in memory, which spills below the given directory."""
+def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
+    """An empty database in memory. DuckDB makes the folder `spill` if needed, and removes it."""
     config = {
         "memory_limit": f"{memory_limit}B",
-        "temp_directory": str(spill / "spill"),
+        "temp_directory": str(spill),
         "autoinstall_known_extensions": "false",
         "async_threads": "0",  # They serve remote files, and would reserve 600 MB of addresses.
         **options,
     }
+    db = duckdb.connect(config={**config})
+    # In Jupyter without ipywidgets the bar is off, and any attempt to set it fails.
+    if db.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+        db.execute("SET enable_progress_bar = false")
+    most = max(memory_limit // _MEMORY_PER_THREAD, 1)
+    db.execute(f"SET threads = least(current_setting('threads'), {most})")
+    return db
+
+
+@contextmanager
+def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connection]:
+    """The same for a block, with DuckDB's errors in our words. It spills below `spill`."""
     try:
-        with duckdb.connect(config={**config}) as db:
-            db.execute("PRAGMA disable_progress_bar")  # SET would need ipywidgets in Jupyter.
-            most = max(memory_limit // _MEMORY_PER_THREAD, 1)
-            db.execute(f"SET threads = least(current_setting('threads'), {most})")
+        with opened(spill / "spill", memory_limit, **options) as db:
             try:
                 yield db
             except (KeyboardInterrupt, RuntimeError) as error:

@@ -7,12 +7,13 @@ blocks a crawl. The stages attach a copy of their own, which no user can lock.
 import hashlib
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 from checkpoints.locks import locked
 from checkpoints.publish import publish
@@ -41,6 +42,14 @@ def session(run: Run) -> Iterator[Connection]:
     folder = run.workdir.checkpoints if _is_writable(run.workdir) else None
     with TemporaryDirectory(prefix="query-", dir=folder) as spill, connect(run, Path(spill)) as db:
         yield db
+
+
+def lasting(run: Run) -> Connection:
+    """The same for a user's program. It closes once nothing refers to it."""
+    folder = run.workdir.checkpoints if _is_writable(run.workdir) else Path(gettempdir())
+    db = database.opened(folder / f"query-{uuid.uuid4().hex}", run.settings.database.memory_limit)
+    use(db, run)
+    return db
 
 
 def use(db: Connection, run: Run) -> None:

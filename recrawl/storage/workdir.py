@@ -61,6 +61,7 @@ class Workdir:
         self.analysis_file = self.root / "analysis.json"
         self.report_file = self.root / "report.html"
         self.exports = self.root / "exports"
+        self.lists = self.root / "lists"
         self.index = self.root / "index"
         self.warcs = self.root / "warc"
         self.log_file = self.root / "recrawl.log"
@@ -69,6 +70,7 @@ class Workdir:
         self.checkpoints = self.root / "checkpoints"
         self.rounds = self.checkpoints / "rounds"
         self.classifier_file = self.checkpoints / "classifier.json"
+        self.extractor_mark = self.checkpoints / "extractor-has-worked"
         self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
         self.network_receipt = self.checkpoints / "graph.json"
         self.derived = self.checkpoints / "derived"  # For the stages that read the network.

@@ -2,7 +2,6 @@
 
 from recrawl.web.robots import AGENT
 
-META_NAMES = ("robots", AGENT)
 _WITH_A_VALUE = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 
 
@@ -13,18 +12,18 @@ def of_meta(content: str) -> set[str]:
     return words & {"noindex", "nofollow"}
 
 
-def of_header(lines: str) -> set[str]:
+def of_header(lines: str, agent: str = AGENT) -> set[str]:
     """Return the directives that bind this crawler. Each line is one X-Robots-Tag header.
 
     Within a line, `NAME:` addresses the directives after it to that robot alone.
     """
     found: set[str] = set()
     for line in lines.lower().split("\n"):
-        agent = AGENT
+        addressed = "*"
         for part in line.split(","):
             name, colon, rest = part.partition(":")
             if colon and name.strip() not in _WITH_A_VALUE and " " not in name.strip():
-                agent, part = name.strip(), rest
-            if agent in (AGENT, "*"):
+                addressed, part = name.strip(), rest
+            if addressed in (agent.lower(), "*"):
                 found |= of_meta(part)
     return found

@@ -2,7 +2,6 @@
 
 import re
 from functools import cache, lru_cache
-from importlib.resources import files
 
 import tldextract
 
@@ -46,9 +45,7 @@ def looked_up(host: str) -> str:
 
 
 def suffix_list_version() -> str:
-    snapshot = files("tldextract").joinpath(".tld_set_snapshot").read_text(encoding="utf-8")
-    stamp = re.search(r"^// VERSION: (\S+)", snapshot, re.MULTILINE)
-    return stamp[1] if stamp else f"as in tldextract {tldextract.__version__}"
+    return f"as in tldextract {tldextract.__version__}"
 
 
 def has_known_suffix(host: str) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import turbohtml
@@ -10,6 +9,7 @@ import webencodings
 from msgspec import Struct
 
 from recrawl.web import directives
+from recrawl.web.robots import AGENT
 from recrawl.web.urls import Unusable, canonical
 from schemas.tables import LINK_MARKS
 
@@ -49,10 +49,15 @@ class Document(Struct):
     tree: turbohtml.Document
 
 
-def read(body: bytes, charset: str | None) -> Document:
+def parse(body: bytes, charset: str | None, *, scripting: bool = False) -> turbohtml.Document:
     label = charset if charset and webencodings.lookup(charset) else None
-    parse = partial(turbohtml.parse, body, encoding=label, detect_encoding=True, positions=False)
-    tree = parse()
+    return turbohtml.parse(
+        body, encoding=label, detect_encoding=True, positions=False, scripting=scripting
+    )
+
+
+def read(body: bytes, charset: str | None, agent: str = AGENT) -> Document:
+    tree = parse(body, charset)
     references: dict[tuple[str, str], int] = {}
     title, base, has_timed_refresh = None, None, False
     wishes: set[str] = set()
@@ -78,7 +83,7 @@ def read(body: bytes, charset: str | None) -> Document:
             password_fields += (element.attr("type") or "").lower() == "password"
         elif tag == "meta":
             has_timed_refresh = has_timed_refresh or _is_timed_refresh(element)
-            if (element.attr("name") or "").lower() in directives.META_NAMES:
+            if (element.attr("name") or "").lower() in ("robots", agent.lower()):
                 wishes |= directives.of_meta(element.attr("content") or "")
         elif tag == "base":
             if base is None and _is_live(element):
@@ -90,7 +95,7 @@ def read(body: bytes, charset: str | None) -> Document:
     if has_timed_refresh:
         # A timed refresh inside <noscript> does not count, and only parsing with scripting on hides
         # all that <noscript> holds. The first parse has it off, to find the links in there.
-        scripted = parse(scripting=True)
+        scripted = parse(body, charset, scripting=True)
         timed_refresh = next(_timed_refreshes(scripted), None)
     return Document(
         title,

@@ -9,6 +9,7 @@ from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
+from recrawl.web.robots import AGENT
 from recrawl.web.urls import host_of
 from schemas.tables import LINK_MARKS, Page
 
@@ -27,6 +28,7 @@ def read_page(
     depth: int = 0,
     check_kind: str | None = None,
     keeps_content: bool = False,
+    agent: str = AGENT,
     on_progress: Callable[[], None] = lambda: None,
 ) -> Page:
     """Build the row for a URL, parsing the body for its links if the outcome is `ok`.
@@ -61,7 +63,7 @@ def read_page(
     if detail is Detail.NOT_MODIFIED:
         page.reused = detail.label
     elif detail.outcome == "ok":
-        _read_content(page, response, links, keeps_content, on_progress)
+        _read_content(page, response, links, keeps_content, agent, on_progress)
         if _is_challenge(page, response, links):
             return read_page(
                 url,
@@ -91,12 +93,13 @@ def _read_content(
     response: Response,
     links: LinkSet,
     keeps_content: bool,
+    agent: str,
     on_progress: Callable[[], None],
 ) -> None:
     if response.body and not response.error:
         page.fingerprint = xxh3_128_hexdigest(response.body)
     tag = response.headers.get("x-robots-tag")
-    wishes = directives.of_header(tag) if tag else set()
+    wishes = directives.of_header(tag, agent) if tag else set()
     # A browser obeys the first valid timed refresh, and meets the header before any <base>.
     header = response.header_as_url_text("refresh")
     if timed_refresh := html.parse_timed_refresh(header) if header else None:
@@ -104,7 +107,7 @@ def _read_content(
     if "link" in response.headers:
         page.canonical_url = response.canonical_link(page.url)
     if response.is_html:
-        document = html.read(response.body, response.charset)
+        document = html.read(response.body, response.charset, agent)
         resolver = LinkResolver(page.url, document.base, document.encoding, on_progress)
         if document.timed_refresh and not timed_refresh:
             _timed_refresh(page, document.timed_refresh, resolver, links)

@@ -29,7 +29,6 @@ _LINE = re.compile(
 _SITEMAP = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])[ \t]*site-?map[ \t]*:[ \t]*(\S+)", re.I)
 _BOM = re.compile(rb"\A\xef\xbb?\xbf?")  # A whole BOM, or what an editor has left of one.
 _PLAIN = re.compile(rb"[\w/*$.~?=&-]*")
-_TOKEN = re.compile(rb"\*(?!\S)|[A-Za-z_-]*")
 _SECONDS = re.compile(rb"\d{1,12}(\.\d*)?|\.\d+")
 # This lacks "'", which is therefore always escaped. A URL has it escaped in its query only.
 _RESERVED = "%:/?[]@!$&()*+,;="
@@ -45,6 +44,9 @@ class Rules:
 def parse(content: bytes, agent: str = AGENT) -> Rules:
     """Merge the groups that name the agent or, if none does, the groups for `*` (2.2.1)."""
     named, anyone = agent.lower().encode(), b"*"
+    # A name ends where the letters of section 2.2.1 do, so `recrawl/1.0` and `recrawl2` are us.
+    end = rb"(?![a-z0-9_-])" if named[-1:].isdigit() else rb"(?![a-z_-])"
+    names_us = re.compile(rb"\*(?!\S)|" + re.escape(named) + end).match
     found: dict[bytes, Rules] = {}
     group: dict[bytes, Rules] = {}
     group_has_rules = False
@@ -56,8 +58,8 @@ def parse(content: bytes, agent: str = AGENT) -> Rules:
         if key["agent"]:
             if group_has_rules:
                 group, group_has_rules = {}, False
-            if (token := _TOKEN.findall(value)[0].lower()) in (named, anyone):
-                group[token] = found.setdefault(token, Rules())
+            if token := names_us(value.lower()):
+                group[token[0]] = found.setdefault(token[0], Rules())
         elif key["delay"]:
             # Crawl-delay is no rule, so it does not end the run of user-agent lines (2.2.4).
             if seconds := _SECONDS.match(value):

@@ -45,9 +45,8 @@ def _task(order: dict[str, Any]) -> RecrawlTask:
     settings = flags.configured() | order["arguments"]["settings"]
     get_config().clear()  # The rest of luigi.cfg is about the host's workers, and not about ours.
     task = kind(**order["arguments"] | {"settings": settings})
-    lanes = task.given().get("crawl.lanes") or 1
     for key, value in (
-        ("workers", max(order["workers"], lanes)),
+        ("workers", order["workers"] or task.given().get("crawl.lanes") or 1),
         ("local_scheduler", True),
         ("log_level", "WARNING"),
     ):

@@ -63,7 +63,7 @@ def own_process_if_root(tasks: Collection[str]) -> None:
 
 
 def is_root(task: luigi.Task) -> bool:
-    return task.task_family in _roots
+    return task.task_family in _roots and not multiprocessing.parent_process()
 
 
 def keep_in_this_process(root: luigi.Task) -> None:

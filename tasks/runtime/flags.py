@@ -2,7 +2,7 @@
 
 import configparser
 import difflib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -12,24 +12,19 @@ from luigi.configuration import get_config
 from recrawl import settings
 from recrawl.errors import RecrawlError
 
-_NEAR_MISS = 0.8
+_NEAR_MISS = 0.75
 
 
 class SettingsParameter(luigi.DictParameter):
     """The order of its keys, and whether a path is text, make no other task."""
 
     def normalize(self, x: Any) -> Any:
-        if not isinstance(x, Mapping):
-            raise RecrawlError(f'settings is {x!r}, but must be like {{"crawl.delay": 2}}.')
-        return super().normalize({key: _plain(x[key]) for key in sorted(x, key=str)})
-
-
-def _plain(value: Any) -> Any:
-    """A value that JSON can hold."""
-    if isinstance(value, set | frozenset):
-        return sorted(value)
-    is_plain = value is None or isinstance(value, int | float | Mapping | list | tuple)
-    return value if is_plain else str(value)
+        return super().normalize(
+            {
+                key: x[key] if isinstance(x.get(key), int | float) else text
+                for key, text in sorted(settings.as_texts(x).items())
+            }
+        )
 
 
 _PARAMETERS = {

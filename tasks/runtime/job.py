@@ -8,6 +8,7 @@ from luigi.interface import core
 from luigi.rpc import RPCError
 
 from checkpoints.locks import held
+from recrawl import terminal
 from recrawl.crawl.planning import archive
 from recrawl.crawl.state.heartbeats import Heartbeat, LeftBehind
 from recrawl.errors import EXPECTED
@@ -94,6 +95,7 @@ class _Job:
                 raise
 
     def _complete(self, stage: Stage, run_id: str) -> None:
+        terminal.show_messages(self._workdir.log_file)
         kind = task_class(stage)
         owner = self._worker.id if kind.is_for_each_worker else run_id
         task = kind(str(self._workdir.root), **stage.arguments, run_id=owner)

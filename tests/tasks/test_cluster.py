@@ -1,85 +1,17 @@
 """Several commands on one workdir, under a real luigid with the shipped settings."""
 
-import json
 import os
 import re
 import signal
-import subprocess
-from collections import Counter
-from contextlib import suppress
-from urllib.parse import urlencode
-from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
 from recrawl.crawl.state.rounds import Round
-from tests.driving import BIN, ROOT, finish, free_port, wait_until
+from tests.driving import finish, free_port, wait_until
+from tests.luigid import DELAY
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import page
 from tests.tasks.test_kills import unbroken_bytes
-
-DELAY = 0.2
-
-
-class Cluster:
-    def __init__(self, job):
-        self.job = job
-        self.processes = []
-        port = free_port()
-        self.url = f"http://127.0.0.1:{port}"
-        # The shipped settings, but quicker to forget a worker.
-        shipped = (ROOT / "luigi.cfg").read_text()
-        assert "worker_disconnect_delay = 30\n" in shipped
-        config = job.folder / "luigid.cfg"
-        config.write_text(shipped.replace("disconnect_delay = 30", "disconnect_delay = 4"))
-        place = ["--address", "127.0.0.1", "--port", str(port), "--state-path", "luigid.state"]
-        self.luigid = subprocess.Popen(
-            [BIN / "luigid", *place],
-            cwd=job.folder,
-            env=os.environ | {"LUIGI_CONFIG_PATH": str(config)},
-            stderr=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-        )
-        wait_until(lambda: self.ask("worker_list") is not None)
-
-    def ask(self, method, **arguments):
-        url = f"{self.url}/api/{method}?{urlencode({'data': json.dumps(arguments)})}"
-        with suppress(OSError), build_opener(ProxyHandler({})).open(url, timeout=10) as answer:
-            return json.load(answer)["response"]
-        return None
-
-    def start(self, *arguments, **given):
-        given = {"delay": DELAY, "takeover_time": 3, "retries": 0} | given
-        self.processes.append(self.job.start("--scheduler-url", self.url, *arguments, **given))
-        return self.processes[-1]
-
-    def running_lanes(self):
-        tasks = self.ask("task_list", status="RUNNING").values()
-        return [task for task in tasks if task["name"] == "recrawl.CrawlLane"]
-
-    def await_lanes(self, number):
-        """Until so many of one round have each settled something."""
-
-        def are_busy():
-            lanes = [lane for lane in self.running_lanes() if lane["progress_percentage"]]
-            return number in Counter(lane["params"]["round"] for lane in lanes).values()
-
-        wait_until(are_busy)
-
-    def close(self):
-        for process in self.processes:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-        self.luigid.kill()
-        self.luigid.wait()
-
-
-@pytest.fixture
-def cluster(job):
-    cluster = Cluster(job)
-    yield cluster
-    cluster.close()
 
 
 @pytest.fixture
@@ -178,3 +110,44 @@ def test_lanes_go_on_without_luigid_and_few_words_are_lost_on_it(job, web, clust
     assert result.stderr.count("luigid does not answer at http://127.0.0.1") in (1, 2)
     assert not re.search("Failed|Traceback", result.stderr)
     assert sorted(web.requested()) == sorted(urls)
+
+
+# The interpreter runs this at its start. It holds up the stage that writes the network.
+_HOLD = """
+import os, sys, time
+
+def watch(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith("network.rcg"):
+        try:
+            open("held", "x").write(str(os.getpgid(0)))
+        except FileExistsError:
+            return
+        time.sleep(100)
+
+sys.addaudithook(watch)
+"""
+
+
+@pytest.mark.slow
+def test_luigid_gives_a_stage_to_one_worker_and_after_its_death_to_another(
+    job, model, cluster, monkeypatch
+):
+    (job.folder / "sitecustomize.py").write_text(_HOLD)
+    monkeypatch.setenv("PYTHONPATH", str(job.folder))
+    workers = {process.pid: process for process in (cluster.start(), cluster.start())}
+    held = job.folder / "held"
+    wait_until(lambda: held.exists() and held.read_text())
+    running = cluster.ask("task_list", status="RUNNING").values()
+    assert [task["name"] for task in running] == ["recrawl.BuildGraph"]
+    os.killpg(workers.pop(int(held.read_text())).pid, signal.SIGKILL)
+
+    assert_succeeds(*workers.values())
+    assert job.workdir.network_file.read_bytes() == unbroken_bytes(model, job.folder)
+
+
+@pytest.mark.slow
+def test_a_stage_that_fails_fails_every_worker_with_its_message(job, cluster):
+    job.write_list(["hello world"])
+    for result in map(finish, [cluster.start(), cluster.start()]):
+        assert result.returncode == 1
+        assert result.stderr.count("line 1 is 'hello world'") == 1

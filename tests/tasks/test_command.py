@@ -6,13 +6,15 @@ import pty
 import re
 import resource
 import shutil
+import signal
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from recrawl import Network
-from tests.driving import ROOT, finish, run_luigi, run_recrawl, start_luigi
+from tests.driving import ROOT, finish, run_luigi, run_recrawl, start_luigi, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import page, redirect
 
@@ -187,3 +189,45 @@ def test_the_limit_on_open_files_is_raised_or_named(job, web):
     assert "raise the limit (ulimit -Hn)" in the_error(run(64, 64))
     assert run(64, 1024).returncode == 0
     assert job.results() == dict.fromkeys(urls, ("ok", "html"))
+
+
+@pytest.mark.slow
+def test_each_exit_code_of_the_manual_comes_about(job, web):
+    def stopped_by(number):
+        web.log.clear()
+        process = job.write_list(f"{A}{n}" for n in range(900)).start(delay=0.1)
+        wait_until(lambda: web.log)
+        process.send_signal(number)
+        return 128 - finish(process).returncode
+
+    codes = {
+        "done": job.write_list([A]).luigi("--workdir", "small").returncode,
+        "slip": job.luigi("--settings", "crawl.delay=2").returncode,
+        "no such task": run_luigi(cwd=job.folder, task="BuildNetwrok").returncode,
+        "no such flag": job.luigi("--nonsense").returncode,
+        "offline": job.luigi(
+            "--workdir", "offline", connect_to="127.0.0.1:1", outage_patience=1, retries=0
+        ).returncode,
+        "terminated": stopped_by(signal.SIGTERM),
+        "killed": stopped_by(signal.SIGKILL),
+    }
+    (job.folder / "luigi.cfg").write_text("[BuildNetwork]\nsample = many\n")
+    codes["unreadable"] = job.luigi().returncode
+    assert list(codes.values()) == [0, 1, 1, 2, 75, 130, 137, 4]
+    table = (ROOT / "docs/operating.md").read_text()
+    assert set(map(int, re.findall(r"^\| (\d+) \|", table, re.M))) == set(codes.values())
+
+
+@pytest.mark.slow
+def test_a_failure_with_nothing_else_to_do_is_a_failure(job, web):
+    job.build([A])
+    with Path("/dev/full").open("w") as full:
+        result = finish(start_luigi(*job.command(), cwd=job.folder, stdout=full))
+    assert "Nothing to do" in result.stderr
+    assert result.returncode != 0
+
+
+def test_settings_in_json_beat_flags(job):
+    job.write_list([A])
+    assert job.luigi("--settings", '{"crawl.retries": 7}', retries=1).returncode == 0
+    assert job.run.settings.crawl.retries == 7

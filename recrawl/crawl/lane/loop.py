@@ -14,6 +14,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from recrawl import terminal
+from recrawl.crawl.lane.extractor import FirstPages
 from recrawl.crawl.lane.parser import Parser
 from recrawl.crawl.lane.progress import ProgressReporter
 from recrawl.crawl.lane.recorder import Recorder
@@ -96,10 +97,12 @@ class _Lane:
         reads_text = settings.store_text or self._scorer is not None
         client = Client(settings, planned.lanes, hooks.look_up, files, self._now, reads_text)
         self._client = stack.enter_context(closing(client))
-        parser = Parser(files.parsing, files.scratch, background, reads_text)
+        parser = Parser(files.parsing, files.scratch, background, reads_text, settings)
         self._parser = stack.enter_context(closing(parser))
         source = LaneQueue(files, settings, stack)
-        record = self._record_with_text if reads_text else recorder.add
+        record: Callable[[Row], None] = self._record_with_text if reads_text else recorder.add
+        if settings.extractor:
+            record = FirstPages(settings.extractor, workdir.extractor_mark, record).record
         self._crawler = Crawler(source, planned, lane, settings, parser, record, now)
         progress = ProgressReporter(
             workdir, planned, lane, self._crawler, recorder, client.address_gap, now

@@ -21,6 +21,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Answer, OnPage
+from recrawl.crawl.lane import extractor
+from recrawl.crawl.lane.extractor import Extractor, is_for_extractor
+from recrawl.settings import CrawlSettings
 from recrawl.web.content import is_plain_or_xml
 from recrawl.web.responses import Response
 from recrawl.web.urls import MAX_LENGTH
@@ -38,8 +41,18 @@ _PADDING = bytes(16)
 
 
 class Parser:
-    def __init__(self, marker: Path, scratch: Path, background: Executor, reads_text: bool) -> None:
+    def __init__(
+        self,
+        marker: Path,
+        scratch: Path,
+        background: Executor,
+        reads_text: bool,
+        settings: CrawlSettings,
+    ) -> None:
         self._reads_text = reads_text
+        self._agent = settings.agent
+        self._extractor = Extractor(settings.extractor) if settings.extractor else None
+        self._patience = settings.stall_time
         # A mapped file outlives a crash, and writing it needs no system call.
         marker.write_bytes(b"\n" * (MAX_LENGTH + 1))
         with marker.open("r+b") as file:
@@ -59,7 +72,8 @@ class Parser:
 
     def read(self, answer: Answer, then: OnPage) -> None:
         """Calls `then` at once, or from `deliver` if the page goes to another process."""
-        answer = replace(answer, keeps_content=True) if self._reads_text else answer
+        if self._reads_text or self._agent != answer.agent:
+            answer = replace(answer, keeps_content=self._reads_text, agent=self._agent)
         if page := self._read_here(answer):
             then(page, answer.at)
             return
@@ -91,7 +105,10 @@ class Parser:
         line = answer.job.url.encode() + b"\n"
         self._marker[: len(line)] = line
         try:
-            return answer.page(SECONDS_IN_LANE)
+            page = answer.page(SECONDS_IN_LANE)
+            if self._extractor and is_for_extractor(page, answer):
+                page.extra, page.extra_error = self._extractor.extract(answer)
+            return page
         except Exception:
             log.debug("Cannot parse %s in its lane", answer.job.url, exc_info=True)
             return None
@@ -101,22 +118,43 @@ class Parser:
     def _read_apart(self, path: Path, failure: Page) -> Page:
         # Twice, since it may be killed for reasons that are not the page's.
         for _ in range(2):
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, path],
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # NumPy takes memory for each.
-                process_group=0,  # Out of Ctrl-C's reach.
-            )
-            row, error = self._process.communicate()
-            if self._process.returncode == 0:
+            process = self._start(__name__, path)
+            row, error = process.communicate()
+            if process.returncode == 0:
+                page = msgspec.json.decode(row, type=Page)
+                if self._extractor and is_for_extractor(page, pickle.loads(path.read_bytes())):
+                    page = self._extract_apart(page, path, self._extractor.path)
                 path.unlink()
-                return msgspec.json.decode(row, type=Page)
+                return page
             if self._marker.closed:
                 break
         log.debug("Cannot parse %s: %s", failure.url, error[-500:].decode(errors="replace"))
         path.unlink()  # Which raises if the failure was only that the file had gone.
         return failure
+
+    def _extract_apart(self, page: Page, path: Path, function: str) -> Page:
+        """In a second process, so that the page keeps its links whatever the extractor does."""
+        process = self._start(extractor.__name__, path, function, *sys.path)
+        try:
+            found, _ = process.communicate(timeout=self._patience)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.communicate()
+            return replace(page, extra_error=f"It took more than {self._patience:g} seconds")
+        if process.returncode:
+            return replace(page, extra_error=f"Its process ended with code {process.returncode}")
+        page.extra, page.extra_error = msgspec.json.decode(found)
+        return page
+
+    def _start(self, module: str, *arguments: str | Path) -> subprocess.Popen[bytes]:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *arguments],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},  # NumPy takes memory for each.
+            process_group=0,  # Out of Ctrl-C's reach.
+        )
+        return self._process
 
 
 def _is_parsed(response: Response) -> bool:

@@ -222,6 +222,7 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
         first_of_run=planned.first_of_run,
         last_round=rounds.last_stored(run.workdir),
         robots_lifetime=robots.LIFETIME,
+        agent=settings.agent,
         long_queue=LONG_QUEUE,
         long_queue_rest=LONG_QUEUE_REST,
     )

@@ -5,7 +5,7 @@
 -- makes the round the last call. `queues` then gives each domain to a lane.
 --
 -- Variables: lanes, delay, longest_delay, max_retry_after, now, first_of_run, last_round,
--- robots_lifetime, long_queue, long_queue_rest.
+-- robots_lifetime, agent, long_queue, long_queue_rest.
 
 -- A stored time that lies ahead was taken before the clock was set back. It counts as just now if it
 -- is from the last round, and otherwise as long ago.

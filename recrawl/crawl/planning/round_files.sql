@@ -28,7 +28,7 @@ WITH
     usable AS (
         SELECT
             readings.*,
-            is_whole AND fetched_at <= getvariable('now') + 1
+            is_whole AND agent = getvariable('agent') AND fetched_at <= getvariable('now') + 1
                 AND round_number > coalesce(until_round, -1) AS is_valid
         FROM readings
         LEFT JOIN doubted USING (origin)

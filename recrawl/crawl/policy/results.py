@@ -61,7 +61,7 @@ class Results:
         self._write = write
         self.parser = parser
         self.retries = Retries(frontier, settings, planned.is_last_call, self._record)
-        self.gate = RobotsGate(frontier, self.retries, self._excluded, self._record)
+        self.gate = RobotsGate(frontier, self.retries, self._excluded, self._record, settings.agent)
         self.followed: set[bytes] = set()
 
     def conclude(

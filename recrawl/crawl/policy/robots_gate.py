@@ -39,7 +39,9 @@ class RobotsGate:
         retries: Retries,
         excluded: frozenset[str],
         record: Callable[[Robots], None],
+        agent: str,
     ) -> None:
+        self._agent = agent
         self._frontier = frontier
         self._retries = retries
         self._excluded = excluded
@@ -83,7 +85,7 @@ class RobotsGate:
     def heed_delay(self, host: Host, job: Job, response: Response) -> None:
         """A Crawl-delay binds at once, though the file may be held before it counts."""
         if not job.hops and b"delay" in response.body.lower():
-            self._frontier.slow_down(host, robots.parse(response.body).crawl_delay)
+            self._frontier.slow_down(host, robots.parse(response.body, self._agent).crawl_delay)
 
     def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
         """Follows a redirect, retries a failure or sets the rules. The attempt is counted."""
@@ -104,7 +106,7 @@ class RobotsGate:
 
         content = response.body if response.succeeded and not failure else b""
         content = _whole_lines(content) if response.error else content
-        parsed, sitemaps = robots.parse(content), robots.sitemaps(content, job.url)
+        parsed, sitemaps = robots.parse(content, self._agent), robots.sitemaps(content, job.url)
         rules = OriginRules(now, failure, robots.Matcher.of(parsed), parsed.crawl_delay, sitemaps)
         self._grant(job.robots_for, rules, response.status, now)
         # The file of another origin serves that one too, unless its own request is under way.
@@ -129,6 +131,7 @@ class RobotsGate:
             is_whole=is_whole,
             crawl_delay=rules.delay,
             sitemaps=rules.sitemaps,
+            agent=self._agent,
         )
         self._record(row)
         self._frontier.grant(owner, origin, rules)

@@ -25,7 +25,6 @@ from recrawl.crawl.transport.body import Body, BodyLimits
 from recrawl.crawl.transport.open_files import allowance
 from recrawl.errors import RecrawlError
 from recrawl.settings import CrawlSettings
-from recrawl.web import robots
 from recrawl.web.compression import gunzip
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
@@ -167,11 +166,17 @@ def _is_ordinary(request: Request) -> bool:
     return request.cookies is None and not (request.fallbacks or request.is_verbatim)
 
 
+def _usual_headers(settings: CrawlSettings) -> list[str]:
+    given = settings.headers.split(" | ") if settings.headers else []
+    has_accept = any(line.lower().startswith("accept:") for line in given)
+    return given if has_accept else [_ACCEPT, *given]
+
+
 def _common_options(settings: CrawlSettings) -> dict[int, object]:
     contact = f" (+{settings.contact})" if settings.contact else ""
     options: dict[int, object] = {
-        pycurl.USERAGENT: f"{robots.AGENT}/{_VERSION}{contact}",
-        pycurl.HTTPHEADER: [_ACCEPT],
+        pycurl.USERAGENT: f"{settings.agent}/{_VERSION}{contact}",
+        pycurl.HTTPHEADER: _usual_headers(settings),
         pycurl.ACCEPT_ENCODING: "",  # All that this curl can decode.
         pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
         # Both are set, or the environment would have a say.
@@ -211,6 +216,7 @@ class _Transfer:
     ) -> None:
         self._confirm = confirm
         self._limits = limits
+        self._usual_headers = _usual_headers(settings)
         self._headers: tuple[str, ...] = ()
         self._head = bytearray()
         self._body = Body(BODY_BUDGET // settings.connections, scratch)
@@ -242,7 +248,8 @@ class _Transfer:
             headers += ("Connection: close",)
         if headers != self._headers:
             self._headers = headers
-            self.curl.setopt(pycurl.HTTPHEADER, [h.encode("latin-1") for h in (_ACCEPT, *headers)])
+            lines = (*self._usual_headers, *headers)
+            self.curl.setopt(pycurl.HTTPHEADER, [line.encode("latin-1") for line in lines])
         for fallback in request.fallbacks:
             self._set(_FALLBACK_OPTIONS[fallback])
         if request.cookies is not None:

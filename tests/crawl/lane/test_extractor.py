@@ -1,0 +1,196 @@
+"""crawl.extractor: a user's function that takes fields from each page."""
+
+import gzip
+import json
+import shlex
+import sys
+import uuid
+from textwrap import dedent
+
+import pytest
+
+from recrawl import RecrawlError
+from recrawl.crawl.lane import extractor, parser
+from recrawl.web import html
+from tests.driving import BIN, Job, finish, start
+from tests.simulated.server import Reply, page, redirect, text
+from tests.test_docs import blocks
+
+A = "http://a.example/"
+
+
+@pytest.fixture
+def define(job, monkeypatch):
+    """Writes a function's body into a module, and returns its name. A second call edits it."""
+    monkeypatch.syspath_prepend(job.folder)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    name = f"fields_{uuid.uuid4().hex}"
+
+    def define(body):
+        lines = dedent(body).strip().replace("\n", "\n    ")
+        (job.folder / f"{name}.py").write_text(f"import os, time\ndef f(page):\n    {lines}\n")
+        sys.modules.pop(name, None)
+        return f"{name}:f"
+
+    return define
+
+
+def fields(job):
+    rows = job.sql("SELECT url, extra, extra_error FROM pages")
+    return {url: error or (extra and json.loads(extra)) for url, extra, error in rows}
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_each_html_page_is_given_whole_and_no_other_answer(job, web, define, monkeypatch, is_large):
+    monkeypatch.setattr(parser, "_is_large", lambda body: is_large)
+    body = '<h1>Grüße</h1><a href="/moved">'.encode("latin-1")
+    headers = {"Content-Type": "text/html; charset=latin1", "Content-Encoding": "gzip", "X-A": "b"}
+    web.pages |= {
+        A: Reply(gzip.compress(body), 203, headers),
+        f"{A}plain": text("<h1>no</h1>"),
+        f"{A}moved": redirect("/"),
+    }
+    function = define("""
+        print("noise")
+        return {"all": [page.url, page.status, page.headers["x-a"], page.body.hex()],
+                "h1": page.tree.select_one("h1").text}
+    """)
+    job.build([A, f"{A}plain", f"{A}moved", f"{A}gone"], extractor=function)
+    assert {url: found for url, found in fields(job).items() if found} == {
+        A: {"all": [A, 203, "b", body.hex()], "h1": "Grüße"}
+    }
+    assert job.sql("SELECT typeof(extra), extra->>'h1' FROM pages WHERE url = ?", A) == [
+        ("JSON", "Grüße")
+    ]
+    assert job.links(A) == [f"{A}moved"]
+
+
+RESULTS = {
+    "None": None,
+    "{}": {},
+    "{'a': float('nan'), 1: (np.int64(2), np.arange(2), np.str_('x'))}": {
+        "a": None,
+        "1": [2, [0, 1], "x"],
+    },
+    "{'a': chr(0) + chr(39) + chr(10)}": {"a": "\0'\n"},
+    "1 / 0": "ZeroDivisionError: division by zero",
+    "sys.exit(3)": "SystemExit: 3",
+    "[1]": "TypeError: it returned a list, and not a dict or None",
+    "{'a': object()}": "TypeError: its result has a",
+    "{'a': 'x' * 2**20}": "ValueError: its result has 1,048,584 bytes",
+    "{'a': chr(0xd800)}": "UnicodeEncodeError",
+    "{}[chr(0xd800) * 9999]": "KeyError",
+    "getattr(page, chr(0xd800))": "AttributeError",
+}
+
+
+def test_whatever_the_function_does_costs_only_its_own_field(job, web, define):
+    urls = [f"{A}{number}" for number in range(len(RESULTS))]
+    web.pages |= dict.fromkeys(urls, page("/0"))
+    function = define(f"""
+        import sys, numpy as np
+        page.headers.clear()
+        return eval({list(RESULTS)!r}[int(page.url.rpartition("/")[2])])
+    """)
+    found = fields(job.build(urls, extractor=function))
+    for url, expected in zip(urls, RESULTS.values(), strict=True):
+        if isinstance(expected, str):
+            assert found[url].startswith(expected)
+        else:
+            assert found[url] == expected
+    assert len(job.network()[1]) == len(urls) - 1
+
+
+@pytest.mark.parametrize("pages", [3, 200])
+def test_a_function_that_never_works_stops_the_run_and_nothing_is_lost(job, web, define, pages):
+    urls = [f"{A}{number}" for number in range(pages)]
+    web.pages |= {url: page(head=f"<title>{url}</title>") for url in urls}
+    function = define("return {'n': page.heders}")
+    for _ in range(2):
+        web.log.clear()
+        with pytest.raises(RecrawlError, match=r"failed on every page so far.*AttributeError"):
+            job.build(urls, extractor=function)
+        assert len(web.requested()) <= extractor.FIRST_PAGES + 5
+    assert not job.workdir.network_file.exists()
+
+    define("return {'n': page.status}")
+    assert fields(job.build(urls)) == {url: {"n": 200} for url in urls}
+
+
+def test_a_function_that_has_worked_once_never_stops_a_run(job, web, define):
+    urls = [f"{A}{number}" for number in range(30)]
+    web.pages |= {A: page(*urls)} | {url: page(head=f"<title>{url}</title>") for url in urls}
+    job.build([A], extractor=define(f"return {{}} if page.url == {A!r} else 1 / 0"))
+    job.workdir.extractor_mark.unlink()
+    assert len(job.build(depth=1).network()[0]) == 31
+
+
+def test_the_tree_is_parsed_only_on_demand(job, web, define, monkeypatch):
+    parsed, real = [], html.parse
+    monkeypatch.setattr(html, "parse", lambda *given: parsed.append(given) or real(*given))
+    web.pages[A] = page()
+    job.build([A], extractor=define("return {'size': len(page.body)}"))
+    assert len(parsed) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("nowhere:f", "fails to import"),
+        ("os:sep", "must be MODULE:FUNCTION"),
+        ("__main__:f", "a .py file of its own"),
+    ],
+)
+def test_a_function_that_is_not_there_is_refused_at_once(job, path, message):
+    with pytest.raises(RecrawlError, match=message):
+        job.build([A], extractor=path)
+    assert not job.workdir.root.exists()
+
+
+def test_it_is_frozen_and_a_refresh_keeps_only_the_same_function_s_fields(job, web, define):
+    def by_etag(request):
+        is_same = request.headers.get("If-None-Match") == '"1"'
+        Reply("" if is_same else "<p>", 304 if is_same else 200, {"ETag": '"1"'})(request)
+
+    web.pages |= {A: by_etag, f"{A}b": by_etag}
+    function = define(f"return {{'run': 1}} if page.url == {A!r} else 1 / 0")
+    job.build([A, f"{A}b"], extractor=function)
+    with pytest.raises(RecrawlError, match="cannot change to none"):
+        job.build(extractor="none")
+
+    def refreshed(name, **given):
+        new = Job(job.folder / name, web)
+        return fields(new.build([A, f"{A}b"], previous=job.workdir.root, **given))
+
+    define("return {'run': 2}")
+    assert refreshed("same", extractor=function) == {A: {"run": 1}, f"{A}b": {"run": 2}}
+    other = function.replace(":", ".")
+    assert refreshed("other", extractor=other) == {A: {"run": 2}, f"{A}b": {"run": 2}}
+    assert refreshed("none") == {A: None, f"{A}b": None}
+
+
+@pytest.mark.parametrize(
+    ("harm", "error"), [("os.abort()", "ended with code -6"), ("time.sleep(99)", "more than 3")]
+)
+@pytest.mark.slow
+def test_a_crash_or_a_hang_costs_only_that_page_s_field(job, web, define, harm, error):
+    web.pages |= {A: page("/bad"), f"{A}bad": page("/")}
+    function = define(f"return {harm} if 'bad' in page.url else {{}}")
+    result = job.write_list([A, f"{A}bad"]).luigi(extractor=function, stall_time=3)
+    assert result.returncode == 0, result.stderr
+    assert f"has read 1 page into pages.extra, and failed on 1, such as {A}bad" in result.stdout
+    assert error in fields(job)[f"{A}bad"]
+    assert job.network()[1] == [(0, 1), (1, 0)]
+
+
+@pytest.mark.slow
+def test_the_manual_s_extractor(job, web):
+    web.pages |= {A: page(head="<h1>Stars <b>now</b></h1>"), f"{A}bare": page()}
+    job.write_list([A, f"{A}bare"]).configure()
+    (job.folder / "fields.py").write_text(blocks("docs/python.md", "python")[2])
+    for line in blocks("docs/python.md", "sh")[0].splitlines():
+        program, *words = shlex.split(line)
+        result = finish(start(BIN / program, *words, cwd=job.folder))
+        assert result.returncode == 0, result.stderr
+    assert f"{A}      Stars now" in result.stdout
+    assert fields(job)[f"{A}bare"] == {"heading": None, "server": None, "bytes": 0}
