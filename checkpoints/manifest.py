@@ -26,6 +26,8 @@ class Source(msgspec.Struct):
     fingerprint: str | None = None
     """A hash of the set of entries. Once it is known, the workdir belongs to this input."""
     node_file: str | None = None
+    stamps: list[str] = []
+    """The inode, size and time of the file and the node file, when they were last digested."""
 
 
 class RunRecord(msgspec.Struct, kw_only=True):

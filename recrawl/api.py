@@ -53,7 +53,8 @@ def build(
     }
     workers = _count("workers", workers)
     with _list_file(urls, workdir) as path:
-        result = child.Job("BuildNetwork", arguments | {"urls": path}, workers).run()
+        job = child.Job("BuildNetwork", arguments | {"urls": path}, workers, reads_config=True)
+        result = job.run()
     print(result.summary, file=sys.stderr, flush=True)
     return Network.open(result.network_file)
 
@@ -88,4 +89,6 @@ def _list_file(
         raise RecrawlError(f"urls is one URL, where a path or a list was expected. Try [{urls!r}].")
     if urls is None or isinstance(urls, str | PathLike):
         return nullcontext(urls)
+    if hasattr(urls, "columns"):
+        raise RecrawlError('urls is a whole table. Give its column of URLs, as in frame["url"].')
     return iterables.as_file(urls, Workdir(Path(workdir or DEFAULT_WORKDIR)))

@@ -13,6 +13,8 @@ from tasks.stages import analysis
 class AnalyzeNetwork(RecrawlTask):
     """Rank the pages, measure the network's shape, and write a report."""
 
+    leaves = ("search.",)
+
     def stages(self, workdir: Workdir) -> Sequence[Stage]:
         return tuple(analysis().STAGES)
 

@@ -14,6 +14,8 @@ from tasks.stages import indexing
 class BuildIndex(RecrawlTask):
     """Index the crawled pages and their media for `recrawl search` and `recrawl serve`."""
 
+    leaves = ()
+
     def stages(self, workdir: Workdir) -> Sequence[Stage]:
         catalog.require_text(Run.load(workdir))
         return tuple(indexing().STAGES)

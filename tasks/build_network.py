@@ -5,7 +5,8 @@ from recrawl.runs.crawl_request import CrawlRequest, workdir_for
 from recrawl.runs.history import FetchOptions
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
-from tasks.public import RecrawlNetworkTask, RecrawlTask, maker_of
+from tasks.makers import maker_of
+from tasks.public import RecrawlNetworkTask, RecrawlTask
 
 
 class BuildNetwork(RecrawlNetworkTask):

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import luigi
 from luigi.interface import core
@@ -18,6 +16,7 @@ from recrawl.settings import as_texts, parse
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from tasks import makers
 from tasks.runtime import command, flags, luigid
 
 
@@ -40,6 +39,9 @@ class RecrawlTask(luigi.Task):
         description="In a pipeline, a new name makes --retry-unreachable or --refetch run again",
     )
 
+    leaves: ClassVar[tuple[str, ...]] = ("analysis.", "search.")
+    """The groups of settings that are for other tasks."""
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         # Both are read now, as a spawned process knows nothing of the command line.
@@ -61,7 +63,18 @@ class RecrawlTask(luigi.Task):
         return Workdir(self.workdir or DEFAULT_WORKDIR)
 
     def texts(self) -> dict[str, str]:
-        return flags.configured() | self._flags | as_texts(self.settings)
+        general, own = flags.configured() | self._flags, as_texts(self.settings)
+        if self._is_command:
+            return general | own
+        # In a pipeline, luigi.cfg must not undo through this task what another was given.
+        if maker := self.maker():
+            general |= maker.texts()
+        return {key: text for key, text in general.items() if not key.startswith(self.leaves)} | own
+
+    def maker(self) -> "RecrawlTask | None":
+        """The other task of this program that makes the network."""
+        self._maker = makers.maker_of(self.place)  # Kept, so that a spawned process learns of it.
+        return self._maker
 
     def given(self) -> dict[str, Any]:
         """The settings that luigi.cfg, a flag or the parameter names."""
@@ -84,7 +97,7 @@ class RecrawlTask(luigi.Task):
 
     def upstream(self) -> list["RecrawlTask"]:
         """The tasks whose results this one reads."""
-        return [maker_of(self.place) or self.clone(StoredNetwork, run_id="")]
+        return [self.maker() or self.clone(StoredNetwork, run_id="")]
 
     def requires(self) -> list["RecrawlTask"]:
         with suppress(*EXPECTED):  # `run` meets it again, where it can be reported.
@@ -132,39 +145,37 @@ class StoredNetwork(RecrawlTask):
         return []
 
     def run(self) -> Iterator[RecrawlTask]:
-        if maker := maker_of(self.place):  # It was scheduled later, in another branch.
+        if maker := self.maker():  # It was scheduled later, in another branch.
             yield maker
         if not self.complete():
             super().run()
 
 
 class RecrawlNetworkTask(RecrawlTask):
-    """Makes a network. A later task names only the workdir, and finds this one by that."""
+    """Makes a network, and lets the later tasks of its workdir know."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._note()
+        with suppress(*EXPECTED):
+            makers.note(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        with suppress(*EXPECTED):  # A spawned process has constructed nothing.
+            makers.note(self)
+
+    def maker(self) -> None:
+        return None
 
     def upstream(self) -> list[RecrawlTask]:
         return []
 
-    def complete(self) -> bool:
-        self._note()  # Luigi makes an instance only once, however often it is asked for.
-        return super().complete()
-
-    def _note(self) -> None:
+    def requires(self) -> list[RecrawlTask]:
         with suppress(*EXPECTED):
-            _MAKERS[self.place.root] = (self, datetime.now(UTC))
+            makers.note(self, is_scheduled=True)
+        return super().requires()
 
-
-_MAKERS: dict[Path, tuple[RecrawlTask, datetime]] = {}
-
-
-def maker_of(workdir: Workdir) -> RecrawlTask | None:
-    """The last task that was asked for this network, unless a run has finished since then."""
-    if workdir.root not in _MAKERS:
-        return None
-    task, asked = _MAKERS[workdir.root]
-    run = Run.load_if_any(workdir)
-    finished = run and run.record.finished
-    return None if finished and finished > asked else task
+    def on_failure(self, exception: BaseException) -> Any:
+        with suppress(*EXPECTED):
+            makers.forget(self)
+        return super().on_failure(exception)

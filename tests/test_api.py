@@ -5,15 +5,17 @@ import importlib.util
 import os
 import pty
 import re
+import shutil
 import signal
 from contextlib import contextmanager, suppress
 
+import pandas
 import pytest
 from jupyter_client.manager import start_new_kernel
 
 import recrawl
 from checkpoints.locks import is_locked
-from tests.driving import finish, start_python, wait_until
+from tests.driving import ROOT, finish, start_python, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import page
 from tests.test_docs import blocks
@@ -72,6 +74,25 @@ def test_another_iterable_is_refused_as_another_list_would_be(here, web):
 
 
 @pytest.mark.slow
+def test_an_iterable_s_list_moves_with_its_workdir(here, web):
+    web.pages[A] = page()
+    recrawl.build(pandas.Series([A]), "run", settings=here.texts()).close()
+    here.workdir.root.rename("may")
+    recrawl.build([A], "may").close()
+    with recrawl.build(workdir="june", previous="may", settings=here.texts()) as net:
+        assert list(net.urls()) == [A]
+
+
+@pytest.mark.slow
+def test_the_child_runs_the_copy_of_recrawl_that_its_parent_has_imported(here):
+    for name in ("recrawl", "tasks", "checkpoints", "schemas"):
+        shutil.copytree(ROOT / name, here.folder / "copy" / name)
+    (here.folder / "copy/pipeline.py").write_text("raise SystemExit('the copy')")
+    code = "import sys; sys.path.insert(0, 'copy'); import recrawl; recrawl.build('none.txt')"
+    assert finish(start_python(code, here.folder)).stderr.startswith("the copy")
+
+
+@pytest.mark.slow
 def test_a_failure_has_the_command_s_message(here):
     here.write_list(["hello world"])
     with pytest.raises(recrawl.RecrawlError) as failure:
@@ -90,6 +111,8 @@ def test_a_failure_has_the_command_s_message(here):
         ({"urls": A}, "urls is one URL"),
         ({"urls": ""}, "urls is empty"),
         ({"urls": [A, float("nan")]}, "Item 2 of urls is nan"),
+        ({"urls": pandas.DataFrame({"url": [A]})}, "Give its column"),
+        ({"settings": {"crawl.exclude_urls": ["/a", "/b"]}}, "takes one value"),
         ({"workers": 0}, "workers is 0"),
         ({"sample": 0.5}, "sample is 0.5"),
         ({"settings": {"delay": 1}}, "Did you mean crawl.delay"),

@@ -26,7 +26,7 @@ def as_file(urls: Iterable[str], workdir: Workdir) -> Iterator[Path]:
         yield (made := _write(urls, workdir.lists))
     finally:
         manifest = workdir.manifest_if_any()
-        if made and not (manifest and manifest.source.path == str(made)):
+        if made and not (manifest and Path(manifest.source.path).name == made.name):
             made.unlink(missing_ok=True)
         elif made:  # It takes the place of those with the same URLs in another order.
             for file in workdir.lists.iterdir():

@@ -7,13 +7,21 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from logging import INFO
+from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from recrawl import terminal
 from recrawl.errors import RecrawlError, TryAgain
 
-# -P keeps out the current directory, where a `tasks.py` of the user's would hide our package.
-_COMMAND = ("-P", "-m", "tasks.runtime.child")
+# The parent's path comes last, since a `tasks.py` of the user's there would hide our package.
+_START = """
+import json, sys
+order = json.loads(sys.stdin.readline())
+sys.path[:0] = {order["home"]} - {*sys.path}
+sys.path += [folder for folder in order["path"] if folder not in sys.path]
+from tasks.runtime.child import main
+main(order)
+"""
 
 
 class Result(NamedTuple):
@@ -24,9 +32,26 @@ class Result(NamedTuple):
 class Job:
     """What a public task does, given by the task's name and its parameters."""
 
-    def __init__(self, task: str, arguments: Mapping[str, Any], workers: int | None) -> None:
-        """Without `workers`, it has a process for each of crawl.lanes."""
-        order = {"task": task, "arguments": arguments, "workers": workers, "path": sys.path}
+    def __init__(
+        self,
+        task: str,
+        arguments: Mapping[str, Any],
+        workers: int | None,
+        *,
+        reads_config: bool = False,
+    ) -> None:
+        """Without `workers`, it has a process for each of crawl.lanes.
+
+        With `reads_config`, the settings in luigi.cfg apply where the arguments have none.
+        """
+        order = {
+            "task": task,
+            "arguments": arguments,
+            "workers": workers,
+            "reads_config": reads_config,
+            "home": Path(__file__).parents[2],
+            "path": sys.path,
+        }
         self._order = json.dumps(order, default=os.fspath)
         self._ending: dict[str, Any] = {}
         self.progress: tuple[float, str] | None = None
@@ -35,7 +60,7 @@ class Job:
     def run(self) -> Result:
         """Shows the job's messages as they come. An interrupt stops it, and is passed on."""
         with subprocess.Popen(
-            [sys.executable, *_COMMAND],
+            [sys.executable, "-P", "-c", _START],
             env=os.environ | {terminal.RELAY: "bar" if terminal.can_draw() else "lines"},
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -16,7 +16,7 @@ from recrawl.lists import stage as list_stage
 from recrawl.runs import history
 from recrawl.sample import server as sample
 from recrawl.settings import DECLARED, Settings, shown
-from recrawl.storage.files import digest
+from recrawl.storage.files import digest, stamp
 from recrawl.storage.run import Run
 from recrawl.storage.sources import URL_LIST
 from recrawl.storage.workdir import Workdir
@@ -41,6 +41,7 @@ class Compatibility:
         path = self.urls or (known and Path(known.source.path))
         assert path
         source = Source(URL_LIST.name, str(path), [digest(path)], is_sample_web=path == sample.LIST)
+        source.stamps = [stamp(path)]
         manifest = known or Manifest.new(source)
         manifest.source = source
         return manifest
@@ -87,4 +88,4 @@ class Compatibility:
                 )
             has_priorities = self.workdir.part("priorities", "list").exists()
             source.sha256 = [*([] if has_priorities else source.sha256), digest(path)]
-        source.path = str(path)
+        source.path, source.stamps = str(path), [stamp(path)]

@@ -102,7 +102,8 @@ class CrawlRequest:
         if old and not (urls or known):  # The refresh then reads the same list in the same way.
             before = previous_crawl.checked(old, place)
             reading = {key: before.settings[key] for key in DECLARED if DECLARED[key].reads_list}
-            urls, given = before.source.path, reading | given
+            own_list = old.lists / Path(before.source.path).name  # It moves with its workdir.
+            urls, given = own_list if own_list.exists() else before.source.path, reading | given
         if urls or known:
             path = Path(urls).expanduser().absolute() if urls else None
             return cls(place, path, given, options, old)
@@ -134,7 +135,8 @@ class CrawlRequest:
     def is_current(self, name: str = "") -> bool:
         """A request to fetch again is met once any run has done so, or one with that name."""
         run = Run.load_if_any(self.workdir)
-        if not (run and run.record.finished):
+        # The last run may be another task's, which only records a setting of its own.
+        if not (run and any(record.finished for record in run.manifest.runs)):
             return False
         sample, partial, *again = self.options
         has_fetched_again = not any(again) or any(
@@ -157,6 +159,8 @@ class CrawlRequest:
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
         for stage in _stages(self._begin(worker, claim)):
+            if stage is CRAWL:
+                extraction.trust_previous(Run.load(self.workdir))
             yield stage
             if stage is CRAWL:
                 extraction.require_success(Run.load(self.workdir))

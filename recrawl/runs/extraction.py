@@ -25,6 +25,17 @@ def tally(run: Run) -> Tally:
     return Tally(*row)
 
 
+def trust_previous(run: Run) -> None:
+    """A refresh asks again for the pages on which it failed, so those may well come first."""
+    mark = run.workdir.extractor_mark
+    if run.settings.crawl.extractor and run.manifest.previous and not mark.exists():
+        with views.session(run) as db:
+            if db.execute(
+                "SELECT 1 FROM stored.previous WHERE extra IS NOT NULL LIMIT 1"
+            ).fetchall():
+                mark.touch()
+
+
 def require_success(run: Run) -> None:
     """For a crawl with so few pages that no lane has stopped it."""
     if not run.record.partial and (found := _only_failures(run)):

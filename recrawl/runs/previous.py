@@ -60,6 +60,8 @@ def _copy(run: Run) -> None:
     warn_of_differences(run)
     if old.manifest.partial:
         log.warning("Its network is partial, so what it had not fetched will count as added.")
+    if (extractor := old.settings.crawl.extractor) and not settings.crawl.extractor:
+        log.warning("It had the extractor %s. Without one, pages.extra stays empty.", extractor)
     READ_PREVIOUS.receipt(run).revoke()
     if lacks := _what_it_lacks(old, run):
         log.info("All pages are fetched whole, for the sake of %s.", lacks)

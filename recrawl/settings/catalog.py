@@ -3,7 +3,7 @@
 import difflib
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -95,6 +95,13 @@ def as_texts(values: Mapping[str, Any]) -> dict[str, str]:
     """Settings from a program, as a user would type them."""
     if not isinstance(values, Mapping):
         raise RecrawlError(f'settings is {values!r}, but must be like {{"crawl.delay": 2}}.')
+    for key, value in values.items():
+        is_several = isinstance(value, Collection) and not isinstance(value, str)
+        if is_several and key in DECLARED and not DECLARED[key].has_items:
+            raise RecrawlError(
+                f"{key} takes one value, and not a {type(value).__name__}. In a regular "
+                "expression, put | between the alternatives."
+            )
     return {str(key): _as_text(value) for key, value in values.items()}
 
 

@@ -31,6 +31,7 @@ class CrawlSettings:
         syntax.optional(syntax.headers),
         "Further request headers, with | between them, such as Accept-Language: de. Credentials "
         "and cookies are refused",
+        has_items=True,
         shapes=True,
         refetches=operator.ne,
     )

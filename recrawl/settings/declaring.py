@@ -33,6 +33,8 @@ class Setting:
     """It decides how the list is read, so a workdir refuses a value that gives other URLs."""
     shapes: bool = False
     """It changes which nodes and edges there are, so a refresh warns if it differs."""
+    has_items: bool = False
+    """It names several things, so a program may give it as a list."""
     refetches: Callable[[Any, Any], bool] | None = None
     """Given the previous crawl's value and a refresh's, whether pages must be fetched whole."""
 
@@ -49,6 +51,7 @@ class Effects(TypedDict, total=False):
     frozen: bool
     reads_list: bool
     shapes: bool
+    has_items: bool
     refetches: Callable[[Any, Any], bool]
 
 

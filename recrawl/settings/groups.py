@@ -81,6 +81,7 @@ class NetworkSettings:
         ",".join(SUSPECT_KINDS[:4]),
         syntax.optional(syntax.some_of(*SUSPECT_KINDS)),
         "The kinds of suspect that are no nodes when the identity is page, or none",
+        has_items=True,
         redoes=("identity",),
         shapes=True,
     )
@@ -140,6 +141,7 @@ class SearchSettings:
         "de,en",
         syntax.languages,
         "Codes of the languages whose pages are indexed",
+        has_items=True,
         redoes=("index",),
     )
     thesaurus: str | None = setting(

@@ -28,8 +28,13 @@ def digest(path: Path) -> str:
         raise RecrawlError(f"The list {path} does not exist.")
     if not path.is_file():
         raise RecrawlError(f"The list {path} is not a regular file, which resuming needs.")
+    return _digest(path, stamp(path))
+
+
+def stamp(path: Path) -> str:
+    """Return a text that changes if the file is written to, or if another takes its place."""
     status = path.stat()
-    return _digest(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+    return f"{status.st_ino}-{status.st_size}-{status.st_ctime_ns}"
 
 
 @lru_cache

@@ -7,6 +7,7 @@ from typing import Any
 from checkpoints.manifest import Manifest, RunRecord, Source
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
+from recrawl.storage.files import stamp
 from recrawl.storage.sources import KINDS, SourceKind
 from recrawl.storage.workdir import Workdir
 
@@ -46,16 +47,16 @@ class Run:
         return self.manifest.source
 
     def has_read(self, path: str | Path | None, node_file: str | Path | None = None) -> bool:
-        """Whether these are the source's files, and have not changed since before the first run.
+        """Whether these are the source's files, and unchanged. Neither is read.
 
-        It goes by their times, so it says no where only their digests could tell. A file that is
-        gone counts as unchanged, since the workdir has its content.
+        It may say no where their digests would say yes. Files that are gone count as unchanged,
+        since the workdir has their content.
         """
-        named = [Path(file).expanduser().absolute() if file else None for file in (path, node_file)]
-        began = self.manifest.runs[0].started.timestamp()
-        if [file and str(file) for file in named] != [self.source.path, self.source.node_file]:
+        source = self.source
+        named = [Path(file).expanduser().absolute() for file in (path, node_file) if file]
+        if not path or [*map(str, named)] != [*filter(None, (source.path, source.node_file))]:
             return False
-        return all(file.stat().st_ctime < began for file in named if file and file.exists())
+        return [stamp(file) for file in named if file.exists()] in ([], source.stamps)
 
     def with_crawl_settings(self, **values: Any) -> "Run":
         """A copy with other values for this process. The manifest keeps its own."""

@@ -68,7 +68,7 @@ def hide_known_tracebacks() -> None:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Drops what we put into words ourselves. Luigi's other threads only ever talk to luigid."""
+    """Drops what we put into words ourselves. Luigi's other thread warns only of luigid."""
     if record.exc_info and isinstance(record.exc_info[1], (*EXPECTED, RPCError)):
         return False
-    return threading.current_thread() is threading.main_thread()
+    return record.levelno > logging.WARNING or threading.current_thread() is threading.main_thread()

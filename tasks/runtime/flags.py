@@ -4,7 +4,7 @@ import configparser
 import difflib
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import luigi
 from luigi.configuration import get_config
@@ -48,7 +48,7 @@ class Flags(type("Parameters", (), _PARAMETERS), luigi.Config):  # type: ignore[
     @classmethod
     def get_params(cls) -> list[tuple[str, Any]]:
         """Leaves out each flag that a task of the host has too, as argparse would refuse both."""
-        taken = _flags_of(frozenset(_subclasses(luigi.Task)) - {cls})
+        taken = _of_others().flags
         return [(name, value) for name, value in _PARAMETERS.items() if name not in taken]
 
 
@@ -58,14 +58,22 @@ def _subclasses(kind: type[luigi.Task]) -> Iterator[type[luigi.Task]]:
         yield from _subclasses(subclass)
 
 
+class _Names(NamedTuple):
+    flags: set[str]
+    keys: set[str]
+
+
+def _of_others() -> _Names:
+    return _names_in(frozenset(_subclasses(luigi.Task)) - {Flags})
+
+
 @lru_cache(maxsize=1)
-def _flags_of(kinds: frozenset[type[luigi.Task]]) -> set[str]:
-    return {
-        flag
-        for kind in kinds
-        for name, _ in kind.get_params()
-        for flag in (name, f"{kind.get_task_family()}_{name}")
-    }
+def _names_in(kinds: frozenset[type[luigi.Task]]) -> _Names:
+    pairs = [(kind.get_task_family(), name) for kind in kinds for name, _ in kind.get_params()]
+    return _Names(
+        flags={flag for family, name in pairs for flag in (name, f"{family}_{name}")},
+        keys={f"{family}.{name}" for family, name in pairs},
+    )
 
 
 def show_in_help() -> None:
@@ -80,13 +88,14 @@ def given_flags() -> dict[str, str]:
 
 
 def configured() -> dict[str, str]:
-    """The settings in luigi.cfg. Other keys in their sections may belong to another pipeline."""
-    return {
-        key: _read(section, option)
-        for section in settings.GROUPS
-        for key, option in _options(section).items()
-        if key in settings.DECLARED
-    }
+    """The settings in Luigi's configuration, but for keys that a class of the host declares."""
+    config, taken, found = get_config(), _of_others().keys, {}
+    for key in settings.DECLARED.keys() - taken:
+        section, name = key.split(".")
+        for option in {name, name.replace("_", "-")} - config.defaults().keys():
+            if config.has_option(section, option):
+                found[key] = _read(section, option)
+    return settings.as_texts(found)
 
 
 def slips(task: type[luigi.Task], *, is_strict: bool = False) -> Iterator[str]:
@@ -100,7 +109,7 @@ def slips(task: type[luigi.Task], *, is_strict: bool = False) -> Iterator[str]:
             yield from _unknown_settings(section, is_strict)
         elif section == task.get_task_family():
             known = sorted(task.get_param_names())
-            for name in sorted({key.partition(".")[2] for key in _options(section)} - {*known}):
+            for name in sorted(_names(section) - {*known}):
                 yield f"[{section}] in luigi.cfg has no key {name}. It takes {', '.join(known)}."
         elif is_strict:
             yield from _misspelt_section(section)
@@ -108,34 +117,27 @@ def slips(task: type[luigi.Task], *, is_strict: bool = False) -> Iterator[str]:
 
 def _unknown_settings(section: str, is_strict: bool) -> Iterator[str]:
     names = [key.partition(".")[2] for key in settings.DECLARED if key.startswith(f"{section}.")]
-    keys = _options(section).keys()
-    is_all_ours = is_strict and (section == "crawl" or any(keys & settings.DECLARED.keys()))
+    keys = {f"{section}.{name}" for name in _names(section)}
+    is_all_ours = is_strict and (section == "crawl" or bool(keys & settings.DECLARED.keys()))
     for key in sorted(keys - settings.DECLARED.keys()):
         if is_all_ours or difflib.get_close_matches(key.partition(".")[2], names, 1, _NEAR_MISS):
             yield settings.unknown(key)
 
 
 def _misspelt_section(section: str) -> Iterator[str]:
-    names = [key.partition(".")[2] for key in _options(section)]
     for meant in difflib.get_close_matches(section.lower(), settings.GROUPS, cutoff=_NEAR_MISS):
-        if any(f"{meant}.{name}" in settings.DECLARED for name in names):
+        if any(f"{meant}.{name}" in settings.DECLARED for name in _names(section)):
             yield f"luigi.cfg has a section [{section}]. Did you mean [{meant}]?"
 
 
-def _options(section: str) -> dict[str, str]:
-    """The options of a section as they are written, by their keys as settings."""
+def _names(section: str) -> set[str]:
     config = get_config()
-    written = config.options(section) if config.has_section(section) else ()
-    return {
-        f"{section}.{option.replace('-', '_')}": option
-        for option in written
-        if option not in config.defaults()
-    }
+    return {name.replace("-", "_") for name in config.options(section) - config.defaults().keys()}
 
 
-def _read(section: str, option: str) -> str:
+def _read(section: str, option: str) -> object:
     try:
-        return str(get_config().get(section, option))
+        return get_config().get(section, option)
     except configparser.InterpolationError as error:
         raise RecrawlError(
             f"[{section}] {option} in luigi.cfg cannot be read: {error.message}"

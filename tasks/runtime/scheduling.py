@@ -26,6 +26,7 @@ _NEEDED = {
         # In the main process, Ctrl-C could be swallowed by one of curl's callbacks.
         "force_multiprocessing": "true",
         "no_install_shutdown_handler": "false",
+        "timeout": "0",  # A lane has its watchdog, and may rightly run for hours.
     },
 }
 _ASK_EVERY = 0.5

@@ -159,6 +159,65 @@ def test_complete_tells_the_truth_and_reads_no_table_and_no_list(host, monkeypat
     assert not task().complete()
 
 
+def test_complete_notices_a_link_that_leads_to_another_old_list(host):
+    longer, link = host.folder / "longer.txt", host.folder / "latest.txt"
+    longer.write_text(f"{A}\n{B}\n{C}\n")
+    link.symlink_to(host.list)
+    host.list = link
+    task = pipeline.BuildNetwork(urls=link, workdir=host.build().workdir.root)
+    assert task.complete()
+    link.unlink()
+    link.symlink_to(longer)
+    assert not task.complete()
+
+
+def test_a_task_that_was_only_constructed_or_has_failed_changes_no_later_task(host):
+    export = pipeline.ExportNetwork(workdir=host.build().workdir.root, format="csv")
+    before = export.requires()
+    again = pipeline.BuildNetwork(workdir=host.workdir.root, refetch="true")
+    assert not again.complete()
+    assert export.requires() == before
+    again.requires()  # As Luigi does when it schedules it.
+    assert export.requires() == [again]
+    again.on_failure(ValueError())
+    assert export.requires() == before
+
+
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+@pytest.mark.slow
+def test_luigi_cfg_does_not_undo_one_task_s_settings_through_another(host, start_method):
+    host.configure("[network]\nexclude = nothing\n[analysis]\ndamping = 0.5")
+    code = f"""
+        import multiprocessing
+
+        if __name__ == "__main__":
+            multiprocessing.set_start_method({start_method!r})
+            tasks = [
+                pipeline.ExportNetwork(workdir="run", format="csv"),
+                pipeline.AnalyzeNetwork(workdir="run", settings={{"analysis.damping": 0.6}}),
+                network(settings={{"network.exclude": "b.example"}}),
+            ]
+            result = luigi.build(tasks, local_scheduler=True, workers=2, detailed_summary=True)
+            assert result.status == luigi.LuigiStatusCode.SUCCESS, result.summary_text
+            assert all(task.complete() for task in tasks)
+    """
+    run_python(HEAD + dedent(code), host.folder)
+    assert (host.network()[0], host.run.settings.analysis.damping) == ([A], 0.6)
+    assert "Resuming" not in run_python(HEAD + dedent(code), host.folder).stderr
+
+
+@pytest.mark.slow
+def test_settings_may_be_in_toml(host):
+    lines = [f'{key[6:]} = "{text}"' for key, text in host.texts().items()]
+    (host.folder / "luigi.toml").write_text("\n".join(["[crawl]", *lines, "retries = 7"]))
+    (host.folder / "luigi.cfg").unlink()
+    # The address is given twice, so that no request goes astray should the file be ignored.
+    settings = {"crawl.connect_to": host.defaults["connect_to"]}
+    code = f"assert luigi.build([network(settings={settings})], local_scheduler=True)"
+    run_python(HEAD + code, host.folder, variables={"LUIGI_CONFIG_PARSER": "toml"})
+    assert host.run.settings.crawl.retries == 7
+
+
 def test_a_task_from_before_the_last_run_is_not_required_again(host):
     earlier = pipeline.BuildNetwork(urls=host.list, workdir=host.workdir.root, sample=1)
     export = pipeline.ExportNetwork(workdir=host.workdir.root, format="csv")
@@ -300,7 +359,8 @@ def test_a_host_keeps_its_own_names_sections_and_flags(host):
                 assert (database().host, database().memory_limit) == ("db.example", "lots")
                 return network(), Command()
     """
-    host.configure(f"retrys = 1\n[database]\nhost = db.example\n[Crawl]\ndelay = 9\n{RETCODE}")
+    database = "[database]\nhost = db.example\nmemory_limit = most"
+    host.configure(f"retrys = 1\n{database}\n[Crawl]\ndelay = 9\n{RETCODE}")
     flags = ["--sample", 0.5, "--crawl-delay", "soon", "--database-memory-limit", "lots"]
     ours = ["--crawl-retries", 7, "--name", "BuildNetwork"]
     result = run_host(host, code, "--local-scheduler", "Crawl", *flags, *ours)

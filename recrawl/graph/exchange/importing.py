@@ -15,7 +15,7 @@ from recrawl.lists.graphs import EdgeList, NodeFile
 from recrawl.settings import Settings
 from recrawl.storage import database
 from recrawl.storage.database import Connection
-from recrawl.storage.files import digest
+from recrawl.storage.files import digest, stamp
 from recrawl.storage.run import Run
 from recrawl.storage.sources import EDGE_LIST
 from recrawl.storage.stages import Stage
@@ -40,6 +40,7 @@ def source_of(edges: str | Path, nodes: str | Path | None) -> Source:
         digests[:1],
         fingerprint="-".join(digests),
         node_file=str(paths[1]) if nodes else None,
+        stamps=[stamp(path) for path in paths],
     )
 
 

@@ -125,6 +125,16 @@ def test_a_function_that_has_worked_once_never_stops_a_run(job, web, define):
     assert len(job.build(depth=1).network()[0]) == 31
 
 
+def test_a_refresh_does_not_stop_at_the_pages_that_failed_before(job, web, define):
+    urls = [f"{A}{number}" for number in range(30)]
+    web.pages |= {url: page(head=f"<title>{url}</title>") for url in [A, *urls]}
+    function = define(f"return {{}} if page.url == {A!r} else 1 / 0")
+    job.build([A], extractor=function)
+    new = Job(job.folder / "new", web)
+    new.build([A, *urls], previous=job.workdir.root, extractor=function, max_age="1d")
+    assert len(new.network()[0]) == 31
+
+
 def test_the_tree_is_parsed_only_on_demand(job, web, define, monkeypatch):
     parsed, real = [], html.parse
     monkeypatch.setattr(html, "parse", lambda *given: parsed.append(given) or real(*given))
