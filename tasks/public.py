@@ -125,7 +125,11 @@ class RecrawlTask(luigi.Task):
     def run(self) -> Any:
         if self._is_command:
             command.run(self)
-            return
+        else:
+            self._run_in_child()
+        return ()  # A subclass may say `yield from super().run()`.
+
+    def _run_in_child(self) -> None:
         # The child runs our class, also where this is an instance of a host's subclass.
         ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("tasks."))
         assert issubclass(ours, RecrawlTask)

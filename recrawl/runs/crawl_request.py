@@ -158,12 +158,13 @@ class CrawlRequest:
         )
 
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Stage]:
-        for stage in _stages(self._begin(worker, claim)):
+        begun = self._begin(worker, claim)
+        for stage in _stages(begun):
             if stage is CRAWL:
-                extraction.trust_previous(Run.load(self.workdir))
+                extraction.trust_previous(begun)
             yield stage
             if stage is CRAWL:
-                extraction.require_success(Run.load(self.workdir))
+                extraction.require_success(begun)
         with self.workdir.lock():
             run = Run.load(self.workdir)
             if not run.record.finished:

@@ -384,6 +384,9 @@ def test_a_subclass_may_require_the_task_that_writes_its_list(host):
 
             def requires(self):
                 return List()
+
+            def run(self):
+                yield from super().run()
     """
     run_host(host, code, "Mine", "--urls", "List.out", "--workdir", "run", "--local-scheduler")
     assert host.network()[0] == [A, C]
