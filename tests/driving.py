@@ -1,6 +1,7 @@
 """Two ways to run a job against the simulated web: the real command, or the library alone."""
 
 import os
+import pty
 import socket
 import subprocess
 import sys
@@ -180,6 +181,20 @@ def run_python(code, cwd, **options):
     result = finish(start_python(code, cwd, **options))
     assert result.returncode == 0, result.stderr
     return result
+
+
+def stderr_of(begin, on_terminal):
+    """Starts a process with a terminal or a pipe as its stderr, and returns all that it shows."""
+    ours, theirs = pty.openpty() if on_terminal else os.pipe()
+    process = begin(stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError):  # How a terminal says that its other end has closed.
+        while chunk := os.read(ours, 4096):
+            shown += chunk
+    os.close(ours)
+    assert finish(process).returncode == 0
+    return shown
 
 
 def finish(process, timeout=100):

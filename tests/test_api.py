@@ -3,11 +3,11 @@
 import gc
 import importlib.util
 import os
-import pty
 import re
 import shutil
 import signal
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 
 import pandas
 import pytest
@@ -15,7 +15,7 @@ from jupyter_client.manager import start_new_kernel
 
 import recrawl
 from checkpoints.locks import is_locked
-from tests.driving import ROOT, finish, start_python, wait_until
+from tests.driving import ROOT, finish, start_python, stderr_of, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import page
 from tests.test_docs import blocks
@@ -157,16 +157,10 @@ def test_an_interrupt_stops_cleanly_and_the_same_call_resumes(here, web, send):
 @pytest.mark.slow
 def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(here, on_terminal):
     here.write_list(MANY).configure(delay=0.1)
-    ours, theirs = pty.openpty() if on_terminal else os.pipe()
     code = 'import recrawl; recrawl.build("urls.txt", "run")'
-    process = start_python(code, here.folder, stderr=theirs, variables={"TERM": "xterm"})
-    os.close(theirs)
-    shown = b""
-    with suppress(OSError):  # How a terminal says that its other end has closed.
-        while chunk := os.read(ours, 4096):
-            shown += chunk
-    os.close(ours)
-    assert finish(process).returncode == 0
+    shown = stderr_of(
+        partial(start_python, code, here.folder, variables={"TERM": "xterm"}), on_terminal
+    )
     assert re.search(rb"\d+/40  [\d.]+ pages/s", shown)
     assert (b"[#" in shown) == on_terminal
 

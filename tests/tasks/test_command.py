@@ -1,20 +1,17 @@
 """`luigi --module pipeline BuildNetwork`, as a user meets it."""
 
 import json
-import os
-import pty
 import re
 import resource
 import shutil
 import signal
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import pytest
 
 from recrawl import Network
-from tests.driving import ROOT, finish, run_luigi, run_recrawl, start_luigi, wait_until
+from tests.driving import ROOT, finish, run_luigi, run_recrawl, start_luigi, stderr_of, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import page, redirect
 
@@ -162,15 +159,7 @@ def test_a_moved_workdir_resumes_and_answers_queries(job, web):
 def test_progress_is_a_bar_on_a_terminal_and_lines_elsewhere(job, on_terminal, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     job.write_list(f"{A}{n}" for n in range(30))
-    ours, theirs = pty.openpty() if on_terminal else os.pipe()
-    process = start_luigi(*job.command(delay=0.1), cwd=job.folder, stderr=theirs)
-    os.close(theirs)
-    shown = b""
-    with suppress(OSError):  # How a terminal says that its other end has closed.
-        while chunk := os.read(ours, 4096):
-            shown += chunk
-    os.close(ours)
-    assert finish(process).returncode == 0
+    shown = stderr_of(partial(start_luigi, *job.command(delay=0.1), cwd=job.folder), on_terminal)
     assert re.search(rb"\d+/30  [\d.]+ pages/s  \d+s left  \d+ gone", shown)
     assert (b"\r" in shown) == (b"[#" in shown) == on_terminal
 
