@@ -39,8 +39,10 @@ def write_sealed(
     publish_sealed(draft, workdir.part(table, part))
 
 
-def ensure_empty_part(db: Connection, workdir: Workdir, table: str) -> None:
-    if not is_readable(db, workdir.part(table, EMPTY_PART)):
+def ensure_empty_part(db: Connection, workdir: Workdir, table: str, damaged: list[Path]) -> None:
+    """A damaged one may still be readable, and give the table other columns."""
+    part = workdir.part(table, EMPTY_PART)
+    if part in damaged or not is_readable(db, part):
         write_part(db, workdir, table, EMPTY_PART, _no_rows(table))
 
 

@@ -124,6 +124,7 @@ def _is_writable(workdir: Workdir) -> bool:
 
 def _write(workdir: Workdir, memory_limit: int) -> None:
     issued = receipt(workdir)
+    damaged = issued.damaged()
     with workdir.scratch("views") as scratch:
         # Built in scratch, where a kill cannot leave a write-ahead log beside the file.
         built, own = scratch / workdir.database_file.name, scratch / workdir.own_views.name
@@ -131,7 +132,7 @@ def _write(workdir: Workdir, memory_limit: int) -> None:
             db.execute(f"ATTACH {database.literal(built)} AS crawl (STORAGE_VERSION 'v1.0.0')")
             db.execute("USE crawl")
             for table in TABLES:
-                tables.ensure_empty_part(db, workdir, table)
+                tables.ensure_empty_part(db, workdir, table, damaged)
             db.begin()
             create(db, workdir)
             db.commit()

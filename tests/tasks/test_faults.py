@@ -6,9 +6,11 @@ import signal
 from collections import Counter
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from recrawl.crawl.lane import recorder
+from recrawl.storage.workdir import EMPTY_PART
 from tests.driving import children, finish, start_luigi, wait_until
 from tests.ordeal import Ordeal
 from tests.simulated.generated import GeneratedWeb
@@ -136,3 +138,14 @@ def test_damage_to_a_plan_s_file_alone_is_mended(job):
     flip_a_byte(part)
     assert not job.request.is_fulfilled("a later run")
     assert job.build().results() == {"http://a.example/": ("blocked", "excluded")}
+
+
+@pytest.mark.parametrize("columns", ["{'a': 1} AS crawl_delay", "1 AS origin", "1 AS other"])
+def test_a_damaged_empty_part_that_can_still_be_read_is_made_again(job, columns):
+    before = job.build(["http://a.example/"]).sql("FROM stored.robots")
+    empty = job.workdir.part("robots", EMPTY_PART)
+    whole = empty.read_bytes()
+    with duckdb.connect() as db:
+        db.execute(f"COPY (SELECT {columns} LIMIT 0) TO '{empty}'")
+    assert job.sql("FROM stored.robots") == before
+    assert empty.read_bytes() == whole
