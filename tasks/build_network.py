@@ -2,7 +2,7 @@ import luigi
 
 from recrawl.errors import RecrawlError
 from recrawl.runs.crawl_request import CrawlRequest, workdir_for
-from recrawl.runs.history import FetchOptions
+from recrawl.runs.history import FetchOptions, has_read
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from tasks.makers import maker_of
@@ -42,7 +42,7 @@ class BuildNetwork(RecrawlNetworkTask):
         return [maker] if maker and maker is not self else []
 
     def is_current(self, run: Run) -> bool:
-        urls = None if run.has_read(self.urls) else self.urls
+        urls = None if has_read(run.source, self.urls) else self.urls
         return self._request(urls).is_current(self.run_id)
 
     def request(self) -> CrawlRequest:

@@ -1,5 +1,6 @@
 import luigi
 
+from recrawl.runs.history import has_read
 from recrawl.runs.import_request import ImportRequest
 from recrawl.storage.run import Run
 from tasks.public import RecrawlNetworkTask
@@ -16,7 +17,7 @@ class ImportNetwork(RecrawlNetworkTask):
     )
 
     def is_current(self, run: Run) -> bool:
-        if run.has_read(self.edges, self.nodes):
+        if has_read(run.source, self.edges, self.nodes):
             return ImportRequest.of(self.workdir, None, None, self.given()).is_current()
         return self.request().is_current()
 

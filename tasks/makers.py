@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from recrawl.errors import EXPECTED
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
@@ -17,11 +18,18 @@ _KNOWN: defaultdict[Path, dict["RecrawlTask", datetime | None]] = defaultdict(di
 
 def note(task: "RecrawlTask", *, is_scheduled: bool = False) -> None:
     forget(task)
-    _KNOWN[task.place.root][task] = datetime.now(UTC) if is_scheduled else None
+    _beside(task)[task] = datetime.now(UTC) if is_scheduled else None
 
 
 def forget(task: "RecrawlTask") -> None:
-    _KNOWN[task.place.root].pop(task, None)
+    _beside(task).pop(task, None)
+
+
+def _beside(task: "RecrawlTask") -> dict["RecrawlTask", datetime | None]:
+    try:
+        return _KNOWN[task.place.root]
+    except EXPECTED:  # Its workdir is refused, which its `run` will report.
+        return {}
 
 
 def maker_of(workdir: Workdir) -> "RecrawlTask | None":

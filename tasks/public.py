@@ -160,13 +160,11 @@ class RecrawlNetworkTask(RecrawlTask):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        with suppress(*EXPECTED):
-            makers.note(self)
+        makers.note(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        with suppress(*EXPECTED):  # A spawned process has constructed nothing.
-            makers.note(self)
+        makers.note(self)  # A spawned process has constructed nothing.
 
     def maker(self) -> None:
         return None
@@ -175,11 +173,9 @@ class RecrawlNetworkTask(RecrawlTask):
         return []
 
     def requires(self) -> list[RecrawlTask]:
-        with suppress(*EXPECTED):
-            makers.note(self, is_scheduled=True)
+        makers.note(self, is_scheduled=True)
         return super().requires()
 
     def on_failure(self, exception: BaseException) -> Any:
-        with suppress(*EXPECTED):
-            makers.forget(self)
+        makers.forget(self)
         return super().on_failure(exception)

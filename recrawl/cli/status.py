@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from checkpoints.locks import is_locked
 from checkpoints.manifest import Manifest
-from recrawl.crawl.state.counters import CHECKS, CrawlProgress
+from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
 from recrawl.graph.file.container import ContainerReader
 from recrawl.storage.run import Run
@@ -42,8 +42,7 @@ def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:
 
 
 def _progress(progress: CrawlProgress, is_running: bool) -> Iterator[tuple[str, str]]:
-    pending, planned = progress.pending, progress.planned
-    done = progress.done - progress.outcomes[CHECKS]
+    done, pending, planned = progress.urls_done, progress.pending, progress.planned
     yield "Done", f"{counted(done, 'URL')} ({done / max(done + pending, 1):.1%})"
     waits = {"to retry": progress.retrying, "parked for the last call": planned.parked}
     yield "Pending", ", ".join([f"{pending:,}", *(f"{n:,} {why}" for why, n in waits.items() if n)])

@@ -2,13 +2,14 @@
 
 import json
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
 from checkpoints.locks import is_locked
 from recrawl.crawl.state.counters import CHECKS, CrawlProgress
 from recrawl.crawl.state.rounds import Round
-from recrawl.graph.network import Network
+from recrawl.graph.file.container import ContainerReader
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import OUTCOMES
@@ -25,7 +26,7 @@ def status_as_json(workdir: Workdir) -> str:
         "state": "finished" if record.finished else "running" if is_running else "stopped",
         "started": _time(record.started.timestamp()),
         "finished": _time(record.finished.timestamp() if record.finished else None),
-        "done": outcomes.total() - outcomes[CHECKS],
+        "done": progress.urls_done if progress else 0,
         "pending": progress.pending if progress else 0 if record.finished else None,
         "outcomes": {name: outcomes[name] for name in OUTCOMES if outcomes[name]},
         "checks": outcomes[CHECKS],
@@ -40,11 +41,11 @@ def status_as_json(workdir: Workdir) -> str:
 
 
 def _network(run: Run) -> dict[str, Any]:
-    with Network.open(run.workdir.network_file) as network:
+    with closing(ContainerReader(run.workdir.network_file)) as reader:
         return {
             "path": str(run.workdir.network_file),
-            "nodes": network.num_nodes,
-            "edges": network.num_edges,
+            "nodes": reader.shape.num_nodes,
+            "edges": reader.shape.num_edges,
             "partial": bool(run.manifest.partial),
         }
 

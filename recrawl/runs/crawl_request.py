@@ -124,10 +124,9 @@ class CrawlRequest:
         if not (run := Run.load_if_any(self.workdir)):
             return False
         last = run.record
-        if last.finished is None or self._is_in(last, run_id):
-            return last.finished is not None
         return (
-            self.options == FetchOptions(last.sample, last.partial)
+            last.finished is not None
+            and self.options == FetchOptions(last.sample, last.partial)
             and self._would_change_nothing(run)
             and damage.is_sound(run, _stages(run))
         )
@@ -199,10 +198,6 @@ class CrawlRequest:
         for key in ("focus.scorer", "crawl.extractor"):
             if path := self.given.get(key):
                 user_function(key, path)
-
-    def _is_in(self, record: RunRecord, run_id: str) -> bool:
-        """Whether the worker with this ID began that run, or has joined it."""
-        return record.id == run_id or Heartbeat(self.workdir, run_id).exists
 
     def _run_to_join(self) -> Run | None:
         run = Run.load_if_any(self.workdir)

@@ -1,4 +1,4 @@
-"""What the manifest remembers of the runs: their settings and their software."""
+"""What the manifest remembers of the runs: their settings, their files and their software."""
 
 import logging
 import os
@@ -9,10 +9,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from checkpoints.manifest import Manifest, RunRecord
+from checkpoints.manifest import Manifest, RunRecord, Source
 from recrawl.crawl.transport.curl import curl_version
 from recrawl.settings import DECLARED, DEFAULTS, shown
-from recrawl.storage.files import digest
+from recrawl.storage.files import digest, stamp
 from recrawl.web.domains import suffix_list_version
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,18 @@ def edited_files(manifest: Manifest, given: dict[str, Any]) -> list[str]:
     then = manifest.runs[-1].files
     now = _digests(settings_for(manifest, given))
     return [key for key in then.keys() & now.keys() if then[key] != now[key]]
+
+
+def has_read(source: Source, path: str | Path | None, node_file: str | Path | None = None) -> bool:
+    """Whether these are the source's files, and unchanged. Neither is read.
+
+    It may say no where their digests would say yes. Files that are gone count as unchanged,
+    since the workdir has their content.
+    """
+    named = [Path(file).expanduser().absolute() for file in (path, node_file) if file]
+    if not path or [*map(str, named)] != [*filter(None, (source.path, source.node_file))]:
+        return False
+    return [stamp(file) for file in named if file.exists()] in ([], source.stamps)
 
 
 def _digests(settings: dict[str, Any]) -> dict[str, str]:

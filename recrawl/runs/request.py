@@ -31,7 +31,7 @@ class Request(Protocol):
         """What that run was asked for, with the new settings that ask for no other source."""
 
     def is_fulfilled(self, run_id: str) -> bool:
-        """Whether this run has finished, or would change nothing. This reads every table."""
+        """Whether a new run would change nothing. This reads every table."""
 
     def is_current(self) -> bool:
         """Whether the workdir has what was asked for, as far as its receipts tell."""

@@ -1,13 +1,11 @@
 """A workdir together with its manifest, which is read once and then handed on."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from checkpoints.manifest import Manifest, RunRecord, Source
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
-from recrawl.storage.files import stamp
 from recrawl.storage.sources import KINDS, SourceKind
 from recrawl.storage.workdir import Workdir
 
@@ -45,18 +43,6 @@ class Run:
     @property
     def source(self) -> Source:
         return self.manifest.source
-
-    def has_read(self, path: str | Path | None, node_file: str | Path | None = None) -> bool:
-        """Whether these are the source's files, and unchanged. Neither is read.
-
-        It may say no where their digests would say yes. Files that are gone count as unchanged,
-        since the workdir has their content.
-        """
-        source = self.source
-        named = [Path(file).expanduser().absolute() for file in (path, node_file) if file]
-        if not path or [*map(str, named)] != [*filter(None, (source.path, source.node_file))]:
-            return False
-        return [stamp(file) for file in named if file.exists()] in ([], source.stamps)
 
     def with_crawl_settings(self, **values: Any) -> "Run":
         """A copy with other values for this process. The manifest keeps its own."""

@@ -61,6 +61,7 @@ def read(body: bytes, charset: str | None, agent: str = AGENT) -> Document:
     references: dict[tuple[str, str], int] = {}
     title, base, has_timed_refresh = None, None, False
     wishes: set[str] = set()
+    meta_names = ("robots", agent.lower())
     canonical_link, password_fields = None, 0
     room = len(body) + _MAX_COPIED_TEXT
     for element in tree.iter_elements(_TAGS):
@@ -83,7 +84,7 @@ def read(body: bytes, charset: str | None, agent: str = AGENT) -> Document:
             password_fields += (element.attr("type") or "").lower() == "password"
         elif tag == "meta":
             has_timed_refresh = has_timed_refresh or _is_timed_refresh(element)
-            if (element.attr("name") or "").lower() in ("robots", agent.lower()):
+            if (element.attr("name") or "").lower() in meta_names:
                 wishes |= directives.of_meta(element.attr("content") or "")
         elif tag == "base":
             if base is None and _is_live(element):

@@ -43,9 +43,8 @@ def _task(order: dict[str, Any]) -> RecrawlTask:
     kind: type[RecrawlTask] = getattr(pipeline, order["task"], StoredNetwork)
     for slip in flags.slips(kind):
         log.warning("%s", slip)
-    settings = (flags.configured() if order["reads_config"] else {}) | order["arguments"][
-        "settings"
-    ]
+    configured = flags.configured() if order["reads_config"] else {}
+    settings = configured | order["arguments"]["settings"]
     get_config().clear()  # The rest of luigi.cfg is about the host's workers, and not about ours.
     task = kind(**order["arguments"] | {"settings": settings})
     for key, value in (

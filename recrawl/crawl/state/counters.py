@@ -63,6 +63,10 @@ class CrawlProgress:
         return self.outcomes.total()
 
     @property
+    def urls_done(self) -> int:
+        return self.done - self.outcomes[CHECKS]
+
+    @property
     def pending(self) -> int:
         change = sum(lane.followed - sum(lane.outcomes.values()) for lane in self.lanes)
         return self.planned.pending + change

@@ -33,10 +33,6 @@ class Heartbeat:
         self._is_started = False
 
     @property
-    def exists(self) -> bool:
-        return bool(self._files("*"))
-
-    @property
     def is_lost(self) -> bool:
         return bool(self._files("lost"))
 
