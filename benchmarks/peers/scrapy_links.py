@@ -16,6 +16,7 @@ SETTINGS = {
     "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
     "DOWNLOAD_DELAY": 0,
     "COOKIES_ENABLED": False,
+    "METAREFRESH_ENABLED": False,
     "TELNETCONSOLE_ENABLED": False,
     "LOG_LEVEL": "WARNING",
     "FEEDS": {"pages.jsonl": {"format": "jsonlines"}},
