@@ -37,7 +37,7 @@ luigi.cfg: $(wildcard recrawl/settings/*.py) tasks/runtime/config_file.py | .ven
 lock: | $(UV)
 	$(UV) lock
 
-.venv/synced: pyproject.toml uv.lock | $(UV)
+.venv/synced: pyproject.toml uv.lock $(wildcard recrawl/web/native/*.[ch]) | $(UV)
 	$(UV) sync --locked --quiet
 	touch $@
 

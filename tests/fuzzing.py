@@ -26,6 +26,7 @@ from recrawl.search import syntax
 from recrawl.settings import ListSettings
 from recrawl.web import content, robots, sitemaps
 from recrawl.web.urls import canonical
+from tests import tag_soup
 
 A = "http://a.example"
 _LIST_NAMES = ("list.txt", "list.csv", "list.jsonl")
@@ -174,6 +175,7 @@ _QUERIES = (
 _JOURNAL = b"".join(journal._line(json.dumps({"n": n}).encode()) for n in range(3))
 
 TARGETS = {
+    "pages": (tag_soup.check, tag_soup.SEEDS),
     "robots": (robots_txt, [_ROBOTS.encode()]),
     "sitemaps": (
         sitemap,

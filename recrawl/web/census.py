@@ -7,8 +7,13 @@ stored, so their definitions must stay as they are.
 
 import numpy as np
 
+from recrawl.web import native
+
 
 def of(body: bytes) -> tuple[int, int]:
+    if native.compiled:
+        found: tuple[int, int] = native.compiled.census(body)
+        return found
     everything = np.frombuffer(body, np.uint8)
     byte, counts = everything[:-1], everything[1:] == 32
     spaces = np.count_nonzero(counts)

@@ -1,7 +1,7 @@
 """Extracts what search and scoring need of a page: its text, its anchor texts and its media."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -9,7 +9,8 @@ import turbohtml
 import webencodings
 
 from recrawl.web import xml
-from recrawl.web.urls import Unusable, path_of
+from recrawl.web.links import Resolve
+from recrawl.web.urls import path_of
 from schemas.tables import Content, Media
 
 MAX_TEXT = 1_000_000
@@ -36,8 +37,6 @@ EXTENSIONS = {
 _XML = re.compile(r"(application|text)/([\w.-]+\+)?xml")
 _LAYOUT = turbohtml.PlainText(layout="strict", images=True, bullet="")
 _UNSEEN = "iframe, noembed, noframes, svg, audio, video, select"
-
-Resolve = Callable[[str], str | Unusable]
 
 
 def is_plain_or_xml(media_type: str | None) -> bool:

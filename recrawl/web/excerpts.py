@@ -7,7 +7,8 @@ import re
 
 import turbohtml
 
-from recrawl.web.content import Resolve, visible_text
+from recrawl.web.content import visible_text
+from recrawl.web.links import Resolve
 from schemas.tables import Excerpt
 
 MAX_TEXT = 400

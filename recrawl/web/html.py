@@ -1,20 +1,26 @@
-"""Reads an HTML page's title, links, robot directives and timed refresh as a browser would."""
+"""Reads an HTML page's title, links, robot directives and timed refresh as a browser would.
 
+There are two ways to the same result. `read_tree` has the parser build the page's tree. `scan`
+takes the links straight from the bytes, by native/scan.c, and has only an outline of the page parsed.
+"""
+
+import codecs
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import turbohtml
 import webencodings
 from msgspec import Struct
+from turbohtml.detect import detect
 
-from recrawl.web import directives
+from recrawl.web import directives, native
 from recrawl.web.robots import AGENT
 from recrawl.web.urls import Unusable, canonical
 from schemas.tables import LINK_MARKS
 
 MAX_TITLE = 1000
-_MAX_COPIED_TEXT = 2**24  # The parser copies an unclosed <a> into every later paragraph.
+_NOT_ASCII = ("UTF-16", "UTF-32", "ISO-2022", "replacement")  # In these a "<" byte may be no "<".
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta", "link", "input")
 _TIMED_REFRESH = re.compile(
@@ -33,82 +39,109 @@ class TimedRefresh(NamedTuple):
 
 
 class Document(Struct):
-    title: str | None
-    base: str | None
-    encoding: str | None
-    timed_refresh: TimedRefresh | None
-    references: dict[tuple[str, str], int]
-    """How often each link occurs, by the text of its `href` or `src` and by its mark.
-
-    A mark is the letter of `LINK_MARKS` for the link's kind, in upper case for nofollow.
-    """
-    directives: set[str]
-    canonical: str | None
+    title: str | None = None
+    base: str | None = None
+    encoding: str | None = None
+    timed_refresh: TimedRefresh | None = None
+    references: list[str] = []
+    """The `href` or `src` of each link, in the order of the source."""
+    marks: list[str] = []
+    """For each of those, the letter of `LINK_MARKS` for its kind, in upper case for nofollow."""
+    directives: set[str] = set()
+    canonical: str | None = None
     """The reference of the first <link rel=canonical>."""
-    password_fields: int
-    tree: turbohtml.Document
+    password_fields: int = 0
+    tree: turbohtml.Document | None = None
+    """The whole page's tree, if reading it took one."""
 
 
-def parse(body: bytes, charset: str | None, *, scripting: bool = False) -> turbohtml.Document:
-    label = charset if charset and webencodings.lookup(charset) else None
+def parse(
+    body: bytes, charset: str | None, *, scripting: bool = False, positions: bool = False
+) -> turbohtml.Document:
     return turbohtml.parse(
-        body, encoding=label, detect_encoding=True, positions=False, scripting=scripting
+        body,
+        encoding=_label(charset),
+        detect_encoding=True,
+        positions=positions,
+        scripting=scripting,
     )
 
 
-def read(body: bytes, charset: str | None, agent: str = AGENT) -> Document:
-    tree = parse(body, charset)
-    references: dict[tuple[str, str], int] = {}
-    title, base, has_timed_refresh = None, None, False
-    wishes: set[str] = set()
-    meta_names = ("robots", agent.lower())
-    canonical_link, password_fields = None, 0
-    room = len(body) + _MAX_COPIED_TEXT
+def read(body: bytes, charset: str | None, agent: str = AGENT, scripting: bool = False) -> Document:
+    document = scan(body, charset, agent, scripting) or read_tree(body, charset, agent, scripting)
+    if document.timed_refresh and not scripting:
+        # A timed refresh inside <noscript> does not count, and only reading with scripting on hides
+        # all that <noscript> holds. The first reading has it off, to find the links in there.
+        document.timed_refresh = read(body, charset, agent, scripting=True).timed_refresh
+    return document
+
+
+def read_tree(body: bytes, charset: str | None, agent: str, scripting: bool) -> Document:
+    tree = parse(body, charset, scripting=scripting, positions=True)
+    document = _read_elements(tree, agent)
+    document.tree = tree
+    return document
+
+
+def scan(body: bytes, charset: str | None, agent: str, scripting: bool) -> Document | None:
+    """Does what `read_tree` does, many times as fast. None means that it declines the page."""
+    if not (native.compiled and (found := native.compiled.scan(body, agent, scripting))):
+        return None
+    references, marks, pieces = found
+    if not (outline := _parse_outline(b"".join(pieces), body, charset)):
+        return None
+    document = _read_elements(outline, agent)
+    if document.references:
+        gaps = [place for place, text in enumerate(references) if text is None]
+        for place, text, mark in zip(gaps, document.references, document.marks, strict=True):
+            references[place], marks[place] = text, mark
+    document.references, document.marks = references, marks
+    return document
+
+
+def _parse_outline(outline: bytes, body: bytes, charset: str | None) -> turbohtml.Document | None:
+    """Parse it in the encoding of the whole body, unless the scan has misread that one."""
+    tree = parse(outline, charset, positions=True)
+    if str(tree.encoding).startswith(_NOT_ASCII):
+        return None
+    if _label(charset) and not body.startswith(_BYTE_ORDER_MARKS):
+        return tree
+    sniffed = detect(body)
+    encoding = (sniffed.encoding or "").removesuffix("-SIG")
+    if encoding.startswith(_NOT_ASCII):
+        return None
+    is_declared = tree.encoding_confidence == "certain" and not sniffed.bom
+    return tree if is_declared else parse(outline, encoding, positions=True)
+
+
+def _read_elements(tree: turbohtml.Document, agent: str) -> Document:
+    document = Document(encoding=tree.encoding)
+    # The parser copies an unclosed <a> into every later paragraph. The copies have its position.
+    links: dict[Any, turbohtml.Element] = {}
     for element in tree.iter_elements(_TAGS):
         tag = element.tag
         if tag in _LINK_ATTRIBUTE:
-            if (text := element.attr(_LINK_ATTRIBUTE[tag])) is not None:
-                mark = LINK_MARKS[tag]
-                if rel := element.attr("rel"):
-                    room -= len(rel)
-                    mark = mark.upper() if "nofollow" in rel.lower().split() else mark
-                if (room := room - len(text)) < 0:
-                    raise ValueError("The page's links are far longer than the page")
-                reference = text, mark
-                references[reference] = references.get(reference, 0) + 1
+            links.setdefault(element.position, element)
         elif tag == "link":
-            rel = (element.attr("rel") or "").lower()
-            if canonical_link is None and "canonical" in rel.split() and _is_live(element):
-                canonical_link = element.attr("href")
+            if document.canonical is None and _has_rel(element, "canonical") and _is_live(element):
+                document.canonical = element.attr("href")
         elif tag == "input":
-            password_fields += (element.attr("type") or "").lower() == "password"
+            document.password_fields += (element.attr("type") or "").lower() == "password"
         elif tag == "meta":
-            has_timed_refresh = has_timed_refresh or _is_timed_refresh(element)
-            if (element.attr("name") or "").lower() in meta_names:
-                wishes |= directives.of_meta(element.attr("content") or "")
+            document.timed_refresh = document.timed_refresh or _timed_refresh(element)
+            if (element.attr("name") or "").lower() in ("robots", agent.lower()):
+                document.directives |= directives.of_meta(element.attr("content") or "")
         elif tag == "base":
-            if base is None and _is_live(element):
-                base = element.attr("href")
-        elif title is None and _is_live(element):
-            title = " ".join(element.text.split())[:MAX_TITLE]
-
-    timed_refresh = None
-    if has_timed_refresh:
-        # A timed refresh inside <noscript> does not count, and only parsing with scripting on hides
-        # all that <noscript> holds. The first parse has it off, to find the links in there.
-        scripted = parse(body, charset, scripting=True)
-        timed_refresh = next(_timed_refreshes(scripted), None)
-    return Document(
-        title,
-        base,
-        tree.encoding,
-        timed_refresh,
-        references,
-        wishes,
-        canonical_link,
-        password_fields,
-        tree,
-    )
+            if document.base is None and _is_live(element):
+                document.base = element.attr("href")
+        elif document.title is None and _is_live(element):
+            document.title = " ".join(element.text.split())[:MAX_TITLE]
+    for _, element in sorted(links.items()):
+        if (text := element.attr(_LINK_ATTRIBUTE[element.tag])) is not None:
+            mark = LINK_MARKS[element.tag]
+            document.references.append(text)
+            document.marks.append(mark.upper() if _has_rel(element, "nofollow") else mark)
+    return document
 
 
 def parse_timed_refresh(value: str) -> TimedRefresh | None:
@@ -123,16 +156,18 @@ def parse_timed_refresh(value: str) -> TimedRefresh | None:
     return TimedRefresh(float(match["delay"].lstrip("0")[:15] or 0), target)
 
 
-def _timed_refreshes(tree: turbohtml.Document) -> Iterator[TimedRefresh]:
-    for element in tree.iter_elements("meta"):
-        if not (_is_timed_refresh(element) and _is_live(element)):
-            continue
-        if timed_refresh := parse_timed_refresh(element.attr("content") or ""):
-            yield timed_refresh
+def _timed_refresh(meta: turbohtml.Element) -> TimedRefresh | None:
+    if (meta.attr("http-equiv") or "").lower() == "refresh" and _is_live(meta):
+        return parse_timed_refresh(meta.attr("content") or "")
+    return None
 
 
-def _is_timed_refresh(element: turbohtml.Element) -> bool:
-    return (element.attr("http-equiv") or "").lower() == "refresh"
+def _label(charset: str | None) -> str | None:
+    return charset if charset and webencodings.lookup(charset) else None
+
+
+def _has_rel(element: turbohtml.Element, word: str) -> bool:
+    return word in (element.attr("rel") or "").lower().split()
 
 
 def _is_live(element: turbohtml.Element) -> bool:

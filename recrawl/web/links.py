@@ -9,19 +9,22 @@ simply appended to a prefix of the base. `_PLAIN` has a group for each kind:
     3  x                     follows the base's directory
     4  empty, or only #x     is the base itself
 
+native/urls.c does the same for a few more kinds, where it has been compiled.
+
 Any other reference is parsed against only as much of the base as can affect it, so that the pages
 of a site share the cached results.
 """
 
 import codecs
 import re
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
 
 import ada_url
 import webencodings
 from msgspec import Struct
 
+from recrawl.web import native
 from recrawl.web.urls import (
     MAX_LENGTH,
     PLAIN_ORIGIN,
@@ -43,6 +46,8 @@ _PLAIN = re.compile(
     rf"|((?=\w){PLAIN_SEGMENT}{PLAIN_REST})|())(?:#|\Z)",
     re.ASCII,
 )
+
+Resolve = Callable[[str], str | Unusable]
 
 _cached = lru_cache(maxsize=1 << 16)(parsed)
 
@@ -75,10 +80,20 @@ class LinkResolver:
             if base is None or parsed(self._base, url) == self._base:
                 self._prefixes = "", "", origin, self._directory, self._base
 
-    def resolve(self, text: str) -> str | Unusable:
+    @property
+    def resolve(self) -> Resolve:
+        if not (self._prefixes and native.compiled):
+            return self._resolve
+        scheme = self._base.partition("//")[0]
+        return partial(native.compiled.resolve, scheme, *self._prefixes[2:], self._parse)
+
+    def _resolve(self, text: str) -> str | Unusable:
         if self._prefixes and (plain := _PLAIN.match(text)) and (group := plain.lastindex):
             url = self._prefixes[group] + plain[group]
             return url if len(url) <= MAX_LENGTH else Unusable.TOO_LONG
+        return self._parse(text)
+
+    def _parse(self, text: str) -> str | Unusable:
         self._on_effort()
         # The "#" stays, or spaces before it would be trimmed.
         if (fragment := text.find("#")) >= 0:
@@ -86,7 +101,7 @@ class LinkResolver:
         if self._codec and not text.isascii():
             text = self._encode_query(text)
         # Use no more of the base than matters, so that the pages of a site share the cache.
-        if text.startswith(("https://", "http://")):
+        if text.startswith(("https://", "http://", "javascript:", "mailto:", "tel:")):
             base = "about:blank"
         elif text.startswith("/"):
             base = self._root
@@ -145,24 +160,20 @@ class LinkSet(Struct):
     excess: int = 0
     _text: int = 0
 
-    def add(
-        self, references: Mapping[tuple[str, str], int], resolve: Callable[[str], str | Unusable]
-    ) -> None:
-        """Add references, given as the number of times that each text occurs with each mark."""
+    def add(self, targets: Iterable[str | Unusable], marks: Iterable[str]) -> None:
         kept, text, repeated = self.marks, self._text, 0
-        for (reference, mark), times in references.items():
-            if not isinstance(target := resolve(reference), str):
-                self.invalid += times * (target is Unusable.INVALID)
-                self.non_http += times * (target is Unusable.NOT_HTTP)
-                self.excess += times * (target is Unusable.TOO_LONG)
-            elif first := kept.get(target):
-                repeated += times
-                if first != mark and mark.islower():
-                    kept[target] = first.lower()
+        for target, mark in zip(targets, marks, strict=True):
+            if not isinstance(target, str):
+                self.invalid += target is Unusable.INVALID
+                self.non_http += target is Unusable.NOT_HTTP
+                self.excess += target is Unusable.TOO_LONG
+            elif target in kept:
+                repeated += 1
+                if mark.islower():
+                    kept[target] = kept[target].lower()
             elif len(kept) == MAX_LINKS or (longer := text + len(target)) > MAX_LINK_TEXT:
-                self.excess += times
+                self.excess += 1
             else:
                 kept[target], text = mark, longer
-                repeated += times - 1
         self._text = text
         self.repeated += repeated

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import turbohtml
 from xxhash import xxh3_128_hexdigest
 
 from recrawl.web import census, challenges, content, directives, excerpts, html, sketches
@@ -112,11 +113,13 @@ def _read_content(
         if document.timed_refresh and not timed_refresh:
             _timed_refresh(page, document.timed_refresh, resolver, links)
         page.title = document.title
-        links.add(document.references, resolver.resolve)
+        links.add(map(resolver.resolve, document.references), document.marks)
         wishes |= document.directives
         _note_identity(page, response, document, resolver, len(links.marks))
         if keeps_content:
-            page.content = content.of_html(document.tree, resolver.resolve, list(links.marks))
+            page.content = content.of_html(
+                _tree(document, response), resolver.resolve, list(links.marks)
+            )
     elif keeps_content and response.media_type == "text/plain":
         page.content = content.of_plain_text(response.body, response.charset)
     elif keeps_content and content.is_plain_or_xml(response.media_type):
@@ -147,8 +150,13 @@ def _note_identity(
         page.spaces, page.word_sum = census.of(response.body)
     if is_made_up or excerpts.is_bare(page.size, links) or (may_vary and page.size <= _SMALL):
         max_text = excerpts.MAX_TEXT_OF_CHECK if is_made_up else excerpts.MAX_TEXT
-        page.excerpt = excerpts.of(document.tree, resolver.resolve, max_text)
+        page.excerpt = excerpts.of(_tree(document, response), resolver.resolve, max_text)
         page.sketch = sketches.of(response.body)
+
+
+def _tree(document: html.Document, response: Response) -> turbohtml.Document:
+    document.tree = document.tree or html.parse(response.body, response.charset)
+    return document.tree
 
 
 def _timed_refresh(
@@ -163,7 +171,7 @@ def _timed_refresh(
 def _redirect(page: Page, target: str, kind: str, links: LinkSet) -> None:
     page.redirect_url = target
     page.redirect_domain = domain_of(host_of(target))
-    links.add({(target, LINK_MARKS[kind]): 1}, str)
+    links.add([target], LINK_MARKS[kind])
 
 
 def _validator(response: Response, name: str) -> str | None:

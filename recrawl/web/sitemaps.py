@@ -145,9 +145,9 @@ def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
         places = list(filter(_URL.fullmatch, lines))
         flaws += len(lines) - len(places)
         refusal = "more lines than a page may have links" if len(lines) > MAX_LINKS else None
-    usable = {(place, "a"): 1 for place in places[:MAX_LINKS] if place and "\ufffd" not in place}
+    usable = dict.fromkeys(place for place in places[:MAX_LINKS] if place and "\ufffd" not in place)
     links = LinkSet()
-    links.add(usable, lambda place: canonical(place, url))
+    links.add((canonical(place, url) for place in usable), "a" * len(usable))
     flaws += len(set(places[:MAX_LINKS])) - len(usable) + links.invalid + links.non_http
     if len(places) > MAX_LINKS or links.excess:
         refusal = refusal or "more or longer URLs than a page may link to"

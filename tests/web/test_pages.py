@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 from ada_url import join_url
 
-from recrawl.web import links
+from recrawl.web import links, native
 from recrawl.web.links import LinkResolver
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, judge_page
@@ -14,6 +14,12 @@ from recrawl.web.urls import canonical, parsed
 
 SITE = "http://a.example"
 URL = f"{SITE}/dir/page?old"
+
+
+@pytest.fixture(autouse=True, params=["native", "python"])
+def _each_way(request, monkeypatch):
+    if request.param == "python":
+        monkeypatch.setattr(native, "compiled", None)
 
 
 def read(body, status=200, **headers):
@@ -59,6 +65,11 @@ def test_every_reference_is_kept_or_counted():
     page = read("<a href=/x rel=nofollow><a href=/x#y><a href='//['><a href=mailto:a><a href=/z>")
     assert targets(page) == ["/x", "/z"]
     assert (page.repeated_links, page.invalid_links, page.non_http_links) == (1, 1, 1)
+
+
+def test_an_unclosed_link_counts_once_though_the_parser_copies_it():
+    page = read("<p><a href=/x>1<p>2<p>3</a><p><a href=mailto:a>4<p>5<p>6")
+    assert (targets(page), page.repeated_links, page.non_http_links) == (["/x"], 0, 1)
 
 
 def test_a_link_is_nofollow_if_all_its_references_are():
@@ -151,6 +162,7 @@ def test_an_http_redirect_has_one_edge(location, expected):
 PIECES = [
     *"/\\.?#: \t\n@x0A_-'^|[%é",
     *("..", "//", "%2e", "%7e", "http:", "https://", "xn--", "0x", "a.example", "http://b.example"),
+    *("../", "%2F", "%C3", "%41", "mailto:"),
 ]
 
 

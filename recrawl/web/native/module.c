@@ -1,0 +1,58 @@
+/* The module `_compiled`, on Python's stable ABI. It only converts arguments. */
+
+#define PY_SSIZE_T_CLEAN
+#include "native.h"
+
+static PyObject *call_scan(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *page, *agent;
+    Py_ssize_t size;
+    int scripting;
+    if (!PyArg_ParseTuple(arguments, "y#sp", &page, &size, &agent, &scripting))
+        return NULL;
+    return scan((Text){page, page + size}, literal(agent), scripting);
+}
+
+static PyObject *call_census(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *page;
+    Py_ssize_t size;
+    return PyArg_ParseTuple(arguments, "y#", &page, &size) ? census((Text){page, page + size})
+                                                           : NULL;
+}
+
+static bool to_text(PyObject *string, Text *text) {
+    Py_ssize_t size;
+    if (!(text->start = PyUnicode_AsUTF8AndSize(string, &size)))
+        return false;
+    text->end = text->start + size;
+    return true;
+}
+
+static PyObject *call_resolve(PyObject *Py_UNUSED(module), PyObject *const *given,
+                              Py_ssize_t count) {
+    Base base;
+    Text reference;
+    if (count != 6)
+        return PyErr_Format(PyExc_TypeError, "resolve takes 6 arguments, not %zd", count);
+    if (!(to_text(given[0], &base.scheme) && to_text(given[1], &base.origin) &&
+          to_text(given[2], &base.directory) && to_text(given[3], &base.url) &&
+          to_text(given[5], &reference)))
+        return NULL;
+    PyObject *url = resolve_plain(&base, reference);
+    if (url != Py_None)
+        return url;
+    Py_DECREF(url);
+    return PyObject_CallFunctionObjArgs(given[4], given[5], NULL);
+}
+
+static PyMethodDef FUNCTIONS[] = {
+    {"scan", call_scan, METH_VARARGS,
+     "scan(body, agent, scripting) -> (references, marks, pieces of the outline) | None"},
+    {"resolve", (PyCFunction)(void (*)(void))call_resolve, METH_FASTCALL,
+     "resolve(scheme, origin, directory, base, otherwise, text) -> URL | otherwise(text)"},
+    {"census", call_census, METH_VARARGS, "census(body) -> (spaces, checksum)"},
+    {0},
+};
+
+static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_compiled", .m_methods = FUNCTIONS};
+
+PyMODINIT_FUNC PyInit__compiled(void) { return PyModuleDef_Init(&MODULE); }

@@ -1,0 +1,27 @@
+/* Finds a page's tags by the HTML Standard, 13.2.5 "Tokenization". It decodes and copies nothing.
+ *
+ * Each function takes the rest of the page, and moves its start forward. None looks back by more
+ * than three bytes, so the time is linear.
+ */
+
+#pragma once
+
+#include "text.h"
+
+typedef enum { START_TAG, END_TAG, CDATA, END_OF_PAGE } Token;
+
+typedef struct {
+    Text source; /* From "<" to ">" */
+    Text name;
+    bool is_self_closing;
+} Tag;
+
+/* Skips text, comments and doctypes. CDATA is skipped as HTML does it, up to the first ">". */
+Token next_token(Text *rest, Tag *tag);
+
+/* The value of the tag's first attribute of that name. Its start is NULL if there is none. */
+Text attribute(const Tag *tag, const char *name);
+
+/* Both stop before the element's end tag, or else at the page's end. */
+void skip_raw_text(Text *rest, Text name);
+void skip_script(Text *rest);
