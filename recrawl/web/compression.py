@@ -1,23 +1,119 @@
-"""Unpacks gzip where curl cannot: in a file, or in a body of several members (RFC 1952, 2.2)."""
+"""Undoes a body's Content-Encoding (RFC 9110, 8.4.1), and unpacks gzip files, up to a limit."""
 
+import math
+import struct
 import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from enum import IntEnum, auto
 
+import brotli
+import deflate
+
+ACCEPTED = "deflate, gzip, br"
 GZIP_MAGIC = b"\x1f\x8b"
-_PIECE = 4096  # Each member's end copies what is left of its piece.
+_PIECE = 4096  # An error loses what its piece held, and a member's end copies the rest of it.
+_MAX_CODINGS = 5
+_GZIP, _GZIP_OR_ZLIB, _ZLIB, _BARE = 31, 47, 15, -15  # zlib's numbers for these formats.
+
+
+class End(IntEnum):
+    """Why decoding has stopped, from the best to the worst."""
+
+    WHOLE = auto()
+    JUNK = auto()
+    """The data is whole, and other bytes follow it."""
+    CUT = auto()
+    BROKEN = auto()
+    LIMIT = auto()
+
+
+Decoded = tuple[bytes, End]
+
+
+def codings(header: str) -> list[str]:
+    """Those that a Content-Encoding header names, in the order in which they were applied."""
+    names = (name.strip() for name in header.lower().split(","))
+    return [name for name in names if name not in ("", "identity", "none")]
+
+
+def decode(body: bytes, applied: list[str], limit: int) -> Decoded:
+    """Return up to `limit` bytes, which are those before the fault if there is one."""
+    if len(applied) > _MAX_CODINGS or not all(name in _DECODERS for name in applied):
+        return b"", End.BROKEN
+    worst = End.WHOLE
+    for name in reversed(applied):
+        body, end = _DECODERS[name](body, limit)
+        worst = max(worst, end)
+    return body, worst
 
 
 def gunzip(packed: bytes, limit: int) -> tuple[bytes, bool]:
-    """Return up to `limit` bytes, and whether they are all. Junk after a member is ignored."""
+    """Return up to `limit` bytes of a file, and whether they are all. Junk after it is ignored."""
+    unpacked, end = _inflate(packed, limit, _GZIP)
+    return unpacked, end in (End.WHOLE, End.JUNK)
+
+
+def _gzip(packed: bytes, limit: int) -> Decoded:
+    """libdeflate is four times as fast as zlib, but is only for one flawless member."""
+    size = int.from_bytes(packed[-4:], "little")
+    if 0 < size <= limit:
+        with suppress(deflate.DeflateError, ValueError):
+            unpacked = deflate.gzip_decompress(packed, size)
+            # It does not say where the member has ended, but the member's last bytes are known.
+            trailer = struct.pack("<II", deflate.crc32(unpacked), len(unpacked))
+            if packed.find(trailer) == len(packed) - len(trailer):
+                return bytes(unpacked), End.WHOLE
+    return _inflate(packed, limit, _GZIP_OR_ZLIB)
+
+
+def _deflate(packed: bytes, limit: int) -> Decoded:
+    """Some servers leave out zlib's header."""
+    decoded = _inflate(packed, limit, _ZLIB)
+    return _inflate(packed, limit, _BARE) if decoded == (b"", End.BROKEN) else decoded
+
+
+def _inflate(packed: bytes, limit: int, kind: int) -> Decoded:
+    """gzip data may have several members, one after the other (RFC 1952, 2.2)."""
     unpacked, position = bytearray(), 0
-    while packed.startswith(GZIP_MAGIC, position):
-        member = zlib.decompressobj(wbits=31)
+    while not position or (kind >= _GZIP and packed.startswith(GZIP_MAGIC, position)):
+        member, if_cut = zlib.decompressobj(kind), End.BROKEN if position else End.CUT
         while not member.eof:
-            piece = packed[position : position + _PIECE]
+            if not (piece := packed[position : position + _PIECE]):
+                return bytes(unpacked), if_cut
             try:
                 unpacked += member.decompress(piece, limit + 1 - len(unpacked))
             except zlib.error:
-                return bytes(unpacked), False
-            if not piece or len(unpacked) > limit:
-                return bytes(unpacked[:limit]), False
+                return bytes(unpacked), End.BROKEN
+            if len(unpacked) > limit:
+                return bytes(unpacked[:limit]), End.LIMIT
             position += len(piece) - len(member.unused_data)
-    return bytes(unpacked), True
+    has_junk = not GZIP_MAGIC.startswith(packed[position : position + 2])
+    return bytes(unpacked), End.JUNK if has_junk else End.WHOLE
+
+
+def _brotli(packed: bytes, limit: int, careful_from: float = math.inf) -> Decoded:
+    """The library takes junk for a fault, so a piece that fails is read again byte by byte."""
+    stream, unpacked, position = brotli.Decompressor(), bytearray(), 0
+    while position < len(packed) and not stream.is_finished():
+        piece = packed[position : position + (_PIECE if position < careful_from else 1)]
+        try:
+            unpacked += stream.process(piece, output_buffer_limit=limit + 1 - len(unpacked))
+        except brotli.error:
+            if position < careful_from:
+                return _brotli(packed, limit, position)
+            return bytes(unpacked), End.BROKEN
+        if len(unpacked) > limit:
+            return bytes(unpacked[:limit]), End.LIMIT
+        position += len(piece)
+    if not stream.is_finished():
+        return bytes(unpacked), End.CUT
+    return bytes(unpacked), End.JUNK if position < len(packed) else End.WHOLE
+
+
+_DECODERS: dict[str, Callable[[bytes, int], Decoded]] = {
+    "gzip": _gzip,
+    "x-gzip": _gzip,
+    "deflate": _deflate,
+    "br": _brotli,
+}

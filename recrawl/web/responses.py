@@ -30,7 +30,7 @@ _BINARY = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _BLOCK = re.compile(r"\s*+HTTP/\S*+(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
-_JOINED_BY = {"content-type": ",", "link": ",", "x-robots-tag": "\n"}
+_JOINED_BY = {"content-encoding": ",", "content-type": ",", "link": ",", "x-robots-tag": "\n"}
 _CANONICAL_LINK = re.compile(r'<([^<>]*+)>[^<]*?;\s*+rel\s*+=\s*+"?canonical\b', re.IGNORECASE)
 _FILE_TAG = re.compile(r'(?:W/)?"([0-9a-f]+)-([0-9a-f]+)(?:-gzip)?"')
 _TAG_OF_ENCODING = re.compile(r'-(?:gzip|br|deflate|zstd)"$')

@@ -162,7 +162,7 @@ def _is_parsed(response: Response) -> bool:
 
 
 def _is_large(body: bytes) -> bool:
-    if len(body) <= MAX_TAGS_IN_LANE:
+    if len(body) <= MAX_TAGS_IN_LANE * len("<b>"):
         return False
     if len(body) > MAX_BYTES_IN_LANE:
         return True

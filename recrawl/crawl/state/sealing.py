@@ -27,6 +27,7 @@ def seal(run: Run, path: Path, scratch: Path) -> None:
         query = (
             f"SELECT {columns} FROM read_ndjson({database.input_file(path)}, "
             f"columns = {{row: '{sql_type(TABLES[table])}'}}, "
+            "records = true, "  # Or DuckDB finds that out, which costs thrice all the rest.
             f"maximum_object_size = {journal.MAX_LINE}, hive_partitioning = false)"
         )
         memory_limit = max(run.settings.database.memory_limit, _LEAST_MEMORY)

@@ -25,7 +25,8 @@ from recrawl.crawl.transport.body import Body, BodyLimits
 from recrawl.crawl.transport.open_files import allowance
 from recrawl.errors import RecrawlError
 from recrawl.settings import CrawlSettings
-from recrawl.web.compression import gunzip
+from recrawl.web import compression
+from recrawl.web.compression import End
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 from recrawl.web.urls import path_of
@@ -41,7 +42,7 @@ _ACCEPT = "Accept: text/html,application/xhtml+xml,*/*;q=0.8"
 
 _FALLBACK_OPTIONS: dict[Fallback, dict[int, object]] = {
     Fallback.HTTP1: {pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1},
-    Fallback.UNDECODED: {pycurl.ACCEPT_ENCODING: "identity", pycurl.HTTP_CONTENT_DECODING: False},
+    Fallback.UNDECODED: {pycurl.ACCEPT_ENCODING: "identity"},
     Fallback.UNCOUNTED: {pycurl.IGNORE_CONTENT_LENGTH: True},
 }
 _EVENTS = {
@@ -177,7 +178,8 @@ def _common_options(settings: CrawlSettings) -> dict[int, object]:
     options: dict[int, object] = {
         pycurl.USERAGENT: f"{settings.agent}/{_VERSION}{contact}",
         pycurl.HTTPHEADER: _usual_headers(settings),
-        pycurl.ACCEPT_ENCODING: "",  # All that this curl can decode.
+        pycurl.ACCEPT_ENCODING: compression.ACCEPTED,
+        pycurl.HTTP_CONTENT_DECODING: False,  # curl's zlib would take half of a page's time.
         pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
         # Both are set, or the environment would have a say.
         pycurl.PROXY: settings.proxy or "",
@@ -232,8 +234,7 @@ class _Transfer:
         self.request = request
         self._head.clear()
         self._response = Response()
-        self._room: int | None = None
-        self._keeps_body = False
+        self._has_body = False
         self._sends = 0
         self.curl.setopt(pycurl.URL, request.url)
         if request.is_verbatim:
@@ -260,8 +261,13 @@ class _Transfer:
     def result(self, code: int, message: str) -> Result:
         if self._disk_error:
             raise self._disk_error
-        response = self._whole_response()
-        if code == pycurl.E_OK or response.error:
+        response, end = self._whole_response()
+        is_flawed = end is End.BROKEN or (end is End.CUT and code == pycurl.E_OK)
+        if is_flawed or (end is End.JUNK and not response.body):
+            response.error = Detail.BAD_ENCODING
+        if is_flawed and response.succeeded:
+            return Result(response, Fallback.UNDECODED)
+        if code == pycurl.E_OK or response.error or end is End.JUNK:
             return Result(response)
         if code in curl_errors.OURS:
             raise RecrawlError(f"{curl_errors.OURS[code]} ({message}). The same command resumes.")
@@ -283,12 +289,13 @@ class _Transfer:
         for option, value in options.items():
             self.curl.setopt(option, value)
 
-    def _whole_response(self) -> Response:
+    def _whole_response(self) -> tuple[Response, End]:
         response = self._response
         del self._response  # An idle handle keeps no body.
         if response.status is None and self._sends:
             response.read_head(self._head)
-        response.body = self._body.take()
+        response.body, end = self._body.take()
+        response.error = Detail.SIZE_LIMIT if end is End.LIMIT else None
         if Fallback.UNDECODED in self.request.fallbacks and response.is_still_encoded:
             self._decode(response)
         if self.request.cookies is not None:
@@ -296,12 +303,12 @@ class _Transfer:
             response.cookies = [cookie.decode("latin-1") for cookie in jar]
         response.size = self.curl.getinfo(pycurl.SIZE_DOWNLOAD_T)
         response.seconds = self.curl.getinfo(pycurl.TOTAL_TIME)
-        return response
+        return response, end
 
     def _decode(self, response: Response) -> None:
-        """curl stops after the first member of a gzip body, which may have several."""
+        """A server may send gzip although it was asked not to."""
         limit = self.request.whole or self._limits.max_bytes
-        response.body, is_whole = gunzip(response.body, limit)
+        response.body, is_whole = compression.gunzip(response.body, limit)
         if len(response.body) == limit and not is_whole:
             response.error = Detail.SIZE_LIMIT
         elif not (response.body and is_whole):
@@ -320,22 +327,17 @@ class _Transfer:
 
     def _receive(self, chunk: bytes) -> int | None:
         """Returning 0 ends the transfer."""
-        room = self._begin_body() if self._room is None else self._room
-        self._room = room - len(chunk)
-        if self._keeps_body:
-            try:
-                self._body.add(chunk[:room])
-            except OSError as error:  # curl would swallow it, and the page would take the blame.
-                self._disk_error = error
-                return 0
-        if self._room < 0:
-            self._response.error = Detail.SIZE_LIMIT
+        if not self._has_body:
+            self._begin_body()
+        try:
+            return None if self._body.add(chunk) else 0
+        except OSError as error:  # curl would swallow it, and the page would take the blame.
+            self._disk_error = error
             return 0
-        return None
 
-    def _begin_body(self) -> int:
-        """Decides whether to keep the body. Returns how many bytes to accept."""
-        response = self._response
+    def _begin_body(self) -> None:
+        response, self._has_body = self._response, True
         response.read_head(self._head)
-        room, self._keeps_body = self._limits.for_body(response, self.request.whole)
-        return room
+        is_trusted = Fallback.UNDECODED not in self.request.fallbacks
+        encoding = response.headers.get("content-encoding", "") if is_trusted else ""
+        self._body.begin(*self._limits.for_body(response, self.request.whole), encoding)

@@ -46,8 +46,6 @@ def detail_of(code: int, message: str, verify_result: int, response: Response) -
         return _CERTIFICATE_DETAILS.get(verify_result, Detail.TLS_CERTIFICATE)
     if code == _TLS and any(words in message for words in _OLD_TLS):
         return Detail.TLS_TOO_OLD
-    if code == _WRITE and response.body and "Multi-member" not in message:
-        return None  # Junk after the compressed body.
     if code == _RECEIVE and "Too large response headers" in message:
         return Detail.BAD_RESPONSE
     is_open_ended = response.length is None and "transfer-encoding" not in response.headers
@@ -61,6 +59,6 @@ def fallback_for(code: int, message: str, response: Response) -> Fallback | None
         return Fallback.HTTP1
     if code == _WEIRD_REPLY and "Content-Length" in message:
         return Fallback.UNCOUNTED
-    if response.succeeded and (code == _ENCODING or "Multi-member" in message):
+    if response.succeeded and code == _ENCODING:
         return Fallback.UNDECODED
     return None

@@ -2,10 +2,12 @@
 
 import gzip
 import time
+import zlib
 from collections import Counter
 from contextlib import closing
 from datetime import datetime
 
+import brotli
 import pytest
 
 from recrawl.crawl.transport.curl import Fetcher, Request
@@ -23,6 +25,7 @@ from tests.simulated.server import (
 
 A = "http://a.example"
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
+GZIP_HEAD = HEAD + b"Content-Encoding: gzip\r\n\r\n"
 LINK = b"<a href=/x>"
 SWALLOWED = []
 
@@ -93,6 +96,20 @@ CASES = {
         coded(gzip.compress(LINK) + gzip.compress(b" " * 10**7), "gzip"), "ok", "size_limit", 1, 1
     ),
     "bare-deflate": (coded(gzip.compress(LINK)[10:-8], "deflate"), "ok", "html", 1, 1),
+    "deflate": (coded(zlib.compress(LINK), "deflate"), "ok", "html", 1, 1),
+    "brotli": (coded(brotli.compress(LINK), "br"), "ok", "html", 1, 1),
+    "brotli-and-junk": (coded(brotli.compress(LINK) + b"\n", "br"), "ok", "html", 1, 1),
+    "brotli-bomb": (coded(brotli.compress(LINK + b" " * 10**7, 0, 1), "br"), "ok", "size_limit", 1, 1),
+    "not-really-brotli": (coded(LINK, "br"), "ok", "html", 1, 1),
+    "two-codings": (coded(brotli.compress(gzip.compress(LINK)), "gzip, br"), "ok", "html", 1, 1),
+    "equal-members": (coded(gzip.compress(b"href=/x><a ") * 2, "gzip"), "ok", "html", 1, 1),
+    "cut-gzip": (coded(gzip.compress(LINK)[:-4], "gzip"), "ok", "truncated", 3, 1),
+    "nothing-and-junk": (coded(gzip.compress(b"") + b"junk", "gzip"), "failed", "bad_encoding", 1, 0),
+    "endless-bomb": (
+        endless_head(GZIP_HEAD + gzip.compress(LINK), gzip.compress(b" " * 10**5)),
+        "ok", "size_limit", 1, 1,
+    ),
+    "endless-junk": (endless_head(GZIP_HEAD + gzip.compress(LINK)), "ok", "html", 1, 1),
     "unknown-coding": (coded(b"\x28\xb5\x2f\xfd\x00\x01", "zstd"), "failed", "bad_encoding", 1, 0),
     "junk-length": (raw(HEAD + b"Content-Length: 1e3\r\n\r\n" + LINK), "ok", "html", 1, 1),
     "line-feeds": (raw(b"HTTP/1.0 200\nContent-Type:text/html\n\n" + LINK), "ok", "html", 1, 1),
