@@ -6,9 +6,9 @@ checks itself, and is JSON Lines that DuckDB reads as it stands. The file's name
 
 import os
 import re
-import zlib
 from pathlib import Path
 
+import deflate
 import msgspec
 
 from checkpoints.publish import sync
@@ -71,4 +71,4 @@ def _is_whole(line: bytes) -> bool:
 
 
 def _line(row: bytes) -> bytes:
-    return b'{"crc":"%08x","row":%b}\n' % (zlib.crc32(row), row)
+    return b'{"crc":"%08x","row":%b}\n' % (deflate.crc32(row), row)

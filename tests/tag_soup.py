@@ -1,12 +1,12 @@
 """Pages of jumbled markup, and the check that the native code reads them as its Python twins do."""
 
 import ctypes
-from unittest import mock
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from recrawl.web import census, html, native
-from recrawl.web.links import LinkResolver
+from recrawl.web.links import LinkResolver, LinkSet
 
 URL = "https://a.example/dir//sub/page?old"
 CHARSETS = (None, None, "utf-8", "shift_jis", "gb18030", "latin1", "iso-2022-jp", "utf-16")
@@ -62,14 +62,29 @@ def compare(body, charset=None, *, scripting=False):
     exact = (ctypes.c_char * len(body)).from_buffer_copy(body)
     native.compiled.scan(exact, "recrawl", scripting)
     counted = native.compiled.census(exact)
-    with mock.patch.object(native, "compiled", None):
+    with _without_native_code():
         assert counted == census.of(body), body
     if not (scanned := html.scan(body, charset, "recrawl", scripting)):
         return False
     parsed = html.read_tree(body, charset, "recrawl", scripting)
     assert scanned == replace(parsed, tree=None), (body, charset, scripting)
-    resolver = LinkResolver(URL, parsed.base, parsed.encoding)
-    targets = [*map(resolver.resolve, parsed.references)]
-    with mock.patch.object(native, "compiled", None):
-        assert targets == [*map(resolver.resolve, parsed.references)], body
+    found = _links(parsed)
+    with _without_native_code():
+        assert found == _links(parsed), body
     return True
+
+
+def _links(document):
+    links, resolver = LinkSet(), LinkResolver(URL, document.base, document.encoding)
+    targets = [*map(resolver.resolve, document.references)]
+    links.add(targets, document.marks)
+    return targets, links, list(links.marks)
+
+
+@contextmanager
+def _without_native_code():
+    compiled, native.compiled = native.compiled, None
+    try:
+        yield
+    finally:
+        native.compiled = compiled

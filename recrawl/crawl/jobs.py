@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -20,6 +21,7 @@ from schemas.tables import Page
 MAX_FREE_RETRIES = 4
 NO_PRIORITY = -math.inf
 _MAX_DOUBLINGS = 6
+_look_of_page = lru_cache(maxsize=1024)(looks.of_page)  # Each answer is compared with a few.
 
 
 class Fallback(Enum):
@@ -54,7 +56,7 @@ class Served(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
 
     @property
     def look(self) -> looks.Look:
-        return looks.of_page(self.url, self.title, self.fingerprint)
+        return _look_of_page(self.url, self.title, self.fingerprint)
 
 
 class Replay(NamedTuple):

@@ -160,20 +160,36 @@ class LinkSet(Struct):
     excess: int = 0
     _text: int = 0
 
-    def add(self, targets: Iterable[str | Unusable], marks: Iterable[str]) -> None:
-        kept, text, repeated = self.marks, self._text, 0
-        for target, mark in zip(targets, marks, strict=True):
-            if not isinstance(target, str):
-                self.invalid += target is Unusable.INVALID
-                self.non_http += target is Unusable.NOT_HTTP
-                self.excess += target is Unusable.TOO_LONG
-            elif target in kept:
-                repeated += 1
-                if mark.islower():
-                    kept[target] = kept[target].lower()
-            elif len(kept) == MAX_LINKS or (longer := text + len(target)) > MAX_LINK_TEXT:
-                self.excess += 1
-            else:
-                kept[target], text = mark, longer
-        self._text = text
+    def add(self, targets: Iterable[str | Unusable], marks: list[str]) -> None:
+        add_links = native.compiled.add_links if native.compiled else _add_links
+        room, repeated, excess, unusable = add_links(
+            self.marks, targets, marks, MAX_LINKS, MAX_LINK_TEXT - self._text
+        )
+        self._text = MAX_LINK_TEXT - room
         self.repeated += repeated
+        self.invalid += unusable.count(Unusable.INVALID)
+        self.non_http += unusable.count(Unusable.NOT_HTTP)
+        self.excess += unusable.count(Unusable.TOO_LONG) + excess
+
+
+def _add_links(
+    kept: dict[str, str],
+    targets: Iterable[str | Unusable],
+    marks: list[str],
+    max_links: int,
+    room: int,
+) -> tuple[int, int, int, list[Unusable]]:
+    repeated, excess, unusable = 0, 0, []
+    for target, mark in zip(targets, marks, strict=True):
+        if not isinstance(target, str):
+            unusable.append(target)
+        elif target in kept:
+            repeated += 1
+            if mark.islower():
+                kept[target] = kept[target].lower()
+        elif len(kept) == max_links or len(target) > room:
+            excess += 1
+        else:
+            kept[target] = mark
+            room -= len(target)
+    return room, repeated, excess, unusable

@@ -7,7 +7,7 @@ A title may still name the host or a reference number, so those are left out of 
 
 import re
 from contextlib import suppress
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from xxhash import xxh3_128_hexdigest
@@ -22,7 +22,7 @@ _HEAD = 65_536
 _REFERENCE = re.compile(r"[0-9][0-9a-fA-F.:-]{4,}+")
 
 
-class Kind(Enum):
+class Kind(IntEnum):  # A plain Enum is slow to hash.
     PAGE = auto()
     UNCHANGED = auto()
     """A 304, which nothing but the server itself would send."""

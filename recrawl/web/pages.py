@@ -171,7 +171,7 @@ def _timed_refresh(
 def _redirect(page: Page, target: str, kind: str, links: LinkSet) -> None:
     page.redirect_url = target
     page.redirect_domain = domain_of(host_of(target))
-    links.add([target], LINK_MARKS[kind])
+    links.add([target], [LINK_MARKS[kind]])
 
 
 def _validator(response: Response, name: str) -> str | None:

@@ -147,7 +147,7 @@ def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
         refusal = "more lines than a page may have links" if len(lines) > MAX_LINKS else None
     usable = dict.fromkeys(place for place in places[:MAX_LINKS] if place and "\ufffd" not in place)
     links = LinkSet()
-    links.add((canonical(place, url) for place in usable), "a" * len(usable))
+    links.add((canonical(place, url) for place in usable), ["a"] * len(usable))
     flaws += len(set(places[:MAX_LINKS])) - len(usable) + links.invalid + links.non_http
     if len(places) > MAX_LINKS or links.excess:
         refusal = refusal or "more or longer URLs than a page may link to"

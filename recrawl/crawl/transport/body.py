@@ -10,7 +10,7 @@ from recrawl.web.content import is_plain_or_xml
 from recrawl.web.responses import Response
 
 _SMALL = 64 * 1024  # Any body up to this size is read, which keeps the connection.
-_FIRST_TRIAL = 128 * 1024
+_FIRST_TRIAL = 512 * 1024  # Few pages are larger than this when compressed.
 
 
 class BodyLimits(NamedTuple):

@@ -187,6 +187,7 @@ def _common_options(settings: CrawlSettings) -> dict[int, object]:
         pycurl.PATH_AS_IS: True,
         pycurl.TIMEOUT_MS: int(settings.timeout * 1000),
         pycurl.CONNECTTIMEOUT_MS: int(settings.connect_timeout * 1000),
+        pycurl.BUFFERSIZE: 2**17,  # All transfers share it, and most pages then take one read.
         pycurl.NOSIGNAL: True,
         pycurl.MAXAGE_CONN: math.ceil(settings.delay) + _LINGER,
     }

@@ -44,11 +44,25 @@ static PyObject *call_resolve(PyObject *Py_UNUSED(module), PyObject *const *give
     return PyObject_CallFunctionObjArgs(given[4], given[5], NULL);
 }
 
+static PyObject *call_add_links(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *kept, *targets, *marks;
+    Py_ssize_t max_links, room;
+    if (!PyArg_ParseTuple(arguments, "O!OO!nn", &PyDict_Type, &kept, &targets, &PyList_Type, &marks,
+                          &max_links, &room) ||
+        !(targets = PyObject_GetIter(targets)))
+        return NULL;
+    PyObject *counts = add_links(kept, targets, marks, max_links, room);
+    Py_DECREF(targets);
+    return counts;
+}
+
 static PyMethodDef FUNCTIONS[] = {
     {"scan", call_scan, METH_VARARGS,
      "scan(body, agent, scripting) -> (references, marks, pieces of the outline) | None"},
     {"resolve", (PyCFunction)(void (*)(void))call_resolve, METH_FASTCALL,
      "resolve(scheme, origin, directory, base, otherwise, text) -> URL | otherwise(text)"},
+    {"add_links", call_add_links, METH_VARARGS,
+     "add_links(kept, targets, marks, max_links, room) -> (room, repeated, excess, unusable)"},
     {"census", call_census, METH_VARARGS, "census(body) -> (spaces, checksum)"},
     {0},
 };

@@ -17,4 +17,8 @@ typedef struct {
 /* Returns None if the reference is not plain. */
 PyObject *resolve_plain(const Base *base, Text reference);
 
+/* `targets` is an iterator, and `marks` a list with one letter for each of them. */
+PyObject *add_links(PyObject *kept, PyObject *targets, PyObject *marks, Py_ssize_t max_links,
+                    Py_ssize_t room);
+
 PyObject *census(Text page);

@@ -6,6 +6,14 @@
 
 enum { MAX_PLAIN = 2048 };
 
+/* The characters that stay as they are anywhere in a path or a query. */
+static const bool STAYS[256] = {
+    ['a' ... 'z'] = 1, ['A' ... 'Z'] = 1, ['0' ... '9'] = 1, ['-'] = 1, ['_'] = 1,
+    ['~'] = 1,         ['/'] = 1,         ['?'] = 1,         ['='] = 1, ['&'] = 1,
+    [':'] = 1,         [';'] = 1,         [','] = 1,         ['+'] = 1, ['@'] = 1,
+    ['!'] = 1,         ['$'] = 1,         ['('] = 1,         [')'] = 1, ['*'] = 1,
+};
+
 static bool is_unreserved(char c) {
     return is_letter(c) || is_digit(c) || c == '-' || c == '.' || c == '_' || c == '~';
 }
@@ -26,10 +34,10 @@ static bool is_at_normal_escape(Text text) {
 static bool is_plain_path(Text path) {
     const char *query = find(path, '?');
     for (const char *c = path.start; c < path.end; c++) {
-        if (*c == '.' && c < query && (c == path.start || c[-1] == '/'))
-            return false;
-        if (!is_unreserved(*c) && *c != '/' && !(*c && strchr("=&?:,+;@!$()*", *c)) &&
-            !is_at_normal_escape((Text){c, path.end}))
+        if (STAYS[(unsigned char)*c])
+            continue;
+        bool is_inner_dot = *c == '.' && (c > query || (c > path.start && c[-1] != '/'));
+        if (!is_inner_dot && !is_at_normal_escape((Text){c, path.end}))
             return false;
     }
     return true;
