@@ -1,7 +1,6 @@
 """Pages per CPU-second of each whole command, on one core, for the same pages on many hosts."""
 
 import argparse
-import compileall
 import gzip
 import os
 import sys
@@ -11,7 +10,6 @@ from typing import NamedTuple
 
 from benchmarks import name_servers, nginx, peers
 from benchmarks.measure import Usage, build_network, html_paths, job_folder, measure, write_list
-from tests.driving import ROOT
 
 PEERS = Path(peers.__file__).parent
 
@@ -91,8 +89,7 @@ def main() -> None:
     options = parser.parse_args()
     name_servers.enter_namespace()  # Real pages link to real hosts, which no tool must reach.
 
-    for package in ("recrawl", "tasks", "checkpoints", "schemas"):  # As an installation does.
-        compileall.compile_dir(ROOT / package, quiet=1)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each run would compile the tool anew.
     results: dict[str, list[Usage]] = {tool: [] for tool in options.tools}
     with job_folder() as served:
         if (options.site / "index.html").exists():

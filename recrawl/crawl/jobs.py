@@ -1,7 +1,6 @@
 """The data that the parts of a lane hand to each other: a request to make, and its answer."""
 
 import math
-import time
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import lru_cache
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from recrawl.settings import CrawlSettings
 from recrawl.web import looks
 from recrawl.web.outcomes import Detail
-from recrawl.web.pages import read_page
+from recrawl.web.pages import NO_GUARD, Guard, read_page
 from recrawl.web.responses import Response, if_none_match
 from recrawl.web.robots import AGENT
 from schemas.tables import Page
@@ -136,15 +135,8 @@ class Answer(msgspec.Struct, frozen=True):
     keeps_content: bool = False
     agent: str = AGENT
 
-    def page(self, seconds: float = math.inf) -> Page:
-        """Raises TimeoutError if parsing takes longer than `seconds`."""
+    def page(self, guard: Guard = NO_GUARD) -> Page:
         job = self.job
-        deadline = time.monotonic() + seconds
-
-        def check() -> None:
-            if time.monotonic() > deadline:
-                raise TimeoutError
-
         return read_page(
             job.url,
             self.detail,
@@ -156,7 +148,7 @@ class Answer(msgspec.Struct, frozen=True):
             agent=self.agent,
             attempts=job.attempts,
             now=self.at,
-            on_progress=check,
+            guard=guard,
         )
 
     def as_failure(self) -> Page:

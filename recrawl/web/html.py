@@ -6,6 +6,7 @@ takes the links straight from the bytes, by native/scan.c, and has only an outli
 
 import codecs
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import turbohtml
@@ -67,12 +68,25 @@ def parse(
     )
 
 
-def read(body: bytes, charset: str | None, agent: str = AGENT, scripting: bool = False) -> Document:
-    document = scan(body, charset, agent, scripting) or read_tree(body, charset, agent, scripting)
-    if document.timed_refresh and not scripting:
+def read(
+    body: bytes,
+    charset: str | None,
+    agent: str = AGENT,
+    before_tree: Callable[[], None] = lambda: None,
+) -> Document:
+    """`before_tree` is called if the page needs its tree, and may raise to prevent that."""
+
+    def read_with(scripting: bool) -> Document:
+        if document := scan(body, charset, agent, scripting):
+            return document
+        before_tree()
+        return read_tree(body, charset, agent, scripting)
+
+    document = read_with(scripting=False)
+    if document.timed_refresh:
         # A timed refresh inside <noscript> does not count, and only reading with scripting on hides
         # all that <noscript> holds. The first reading has it off, to find the links in there.
-        document.timed_refresh = read(body, charset, agent, scripting=True).timed_refresh
+        document.timed_refresh = read_with(scripting=True).timed_refresh
     return document
 
 

@@ -47,6 +47,8 @@ _PLAIN = re.compile(
     re.ASCII,
 )
 
+_is_surely_not_http = re.compile(r"(?:javascript|mailto|tel):[^/\0- ]").match
+
 Resolve = Callable[[str], str | Unusable]
 
 _cached = lru_cache(maxsize=1 << 16)(parsed)
@@ -94,6 +96,8 @@ class LinkResolver:
         return self._parse(text)
 
     def _parse(self, text: str) -> str | Unusable:
+        if _is_surely_not_http(text):
+            return Unusable.NOT_HTTP
         self._on_effort()
         # The "#" stays, or spaces before it would be trimmed.
         if (fragment := text.find("#")) >= 0:
@@ -101,7 +105,7 @@ class LinkResolver:
         if self._codec and not text.isascii():
             text = self._encode_query(text)
         # Use no more of the base than matters, so that the pages of a site share the cache.
-        if text.startswith(("https://", "http://", "javascript:", "mailto:", "tel:")):
+        if text.startswith(("https://", "http://")):
             base = "about:blank"
         elif text.startswith("/"):
             base = self._root

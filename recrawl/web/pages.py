@@ -1,8 +1,5 @@
 """Turns a response into the row that is stored for its URL."""
 
-from collections.abc import Callable
-
-import turbohtml
 from xxhash import xxh3_128_hexdigest
 
 from recrawl.web import census, challenges, content, directives, excerpts, html, sketches
@@ -18,6 +15,19 @@ _MAX_VALIDATOR = 256
 _SMALL = 4096  # Reading and sketching every page would slow a crawl by a fifth.
 
 
+class Guard:
+    """Sets no limits. A subclass may raise in either method, to break off a costly page."""
+
+    def check_time(self) -> None:
+        """Called now and then."""
+
+    def check_size(self) -> None:
+        """Called before the page's tree is built, which takes far more memory than the page."""
+
+
+NO_GUARD = Guard()
+
+
 def read_page(
     url: str,
     detail: Detail,
@@ -30,12 +40,9 @@ def read_page(
     check_kind: str | None = None,
     keeps_content: bool = False,
     agent: str = AGENT,
-    on_progress: Callable[[], None] = lambda: None,
+    guard: Guard = NO_GUARD,
 ) -> Page:
-    """Build the row for a URL, parsing the body for its links if the outcome is `ok`.
-
-    `on_progress` is called now and then, and may raise to break off a slow page.
-    """
+    """Build the row for a URL, parsing the body for its links if the outcome is `ok`."""
     host = host_of(url)
     page = Page(
         url=url,
@@ -64,7 +71,7 @@ def read_page(
     if detail is Detail.NOT_MODIFIED:
         page.reused = detail.label
     elif detail.outcome == "ok":
-        _read_content(page, response, links, keeps_content, agent, on_progress)
+        _read_content(page, response, links, keeps_content, agent, guard)
         if _is_challenge(page, response, links):
             return read_page(
                 url,
@@ -95,7 +102,7 @@ def _read_content(
     links: LinkSet,
     keeps_content: bool,
     agent: str,
-    on_progress: Callable[[], None],
+    guard: Guard,
 ) -> None:
     if response.body and not response.error:
         page.fingerprint = xxh3_128_hexdigest(response.body)
@@ -108,18 +115,21 @@ def _read_content(
     if "link" in response.headers:
         page.canonical_url = response.canonical_link(page.url)
     if response.is_html:
-        document = html.read(response.body, response.charset, agent)
-        resolver = LinkResolver(page.url, document.base, document.encoding, on_progress)
+        document = html.read(response.body, response.charset, agent, guard.check_size)
+        resolver = LinkResolver(page.url, document.base, document.encoding, guard.check_time)
         if document.timed_refresh and not timed_refresh:
             _timed_refresh(page, document.timed_refresh, resolver, links)
         page.title = document.title
         links.add(map(resolver.resolve, document.references), document.marks)
         wishes |= document.directives
-        _note_identity(page, response, document, resolver, len(links.marks))
-        if keeps_content:
-            page.content = content.of_html(
-                _tree(document, response), resolver.resolve, list(links.marks)
-            )
+        max_text = _note_identity(page, response, document, resolver, len(links.marks))
+        if max_text or keeps_content:
+            guard.check_size()
+            tree = document.tree or html.parse(response.body, response.charset)
+            if max_text:
+                page.excerpt = excerpts.of(tree, resolver.resolve, max_text)
+            if keeps_content:
+                page.content = content.of_html(tree, resolver.resolve, list(links.marks))
     elif keeps_content and response.media_type == "text/plain":
         page.content = content.of_plain_text(response.body, response.charset)
     elif keeps_content and content.is_plain_or_xml(response.media_type):
@@ -137,8 +147,11 @@ def _is_challenge(page: Page, response: Response, links: LinkSet) -> bool:
 
 def _note_identity(
     page: Page, response: Response, document: html.Document, resolver: LinkResolver, links: int
-) -> None:
-    """Store the little that tells copies and false pages from the others."""
+) -> int:
+    """Store the little that tells copies and false pages from the others.
+
+    Returns the most characters for the page's excerpt, or 0 if it needs none.
+    """
     page.size, page.password_fields = len(response.body), document.password_fields
     if document.canonical and isinstance(url := resolver.resolve(document.canonical), str):
         page.canonical_url = url
@@ -149,14 +162,9 @@ def _note_identity(
     if may_vary:
         page.spaces, page.word_sum = census.of(response.body)
     if is_made_up or excerpts.is_bare(page.size, links) or (may_vary and page.size <= _SMALL):
-        max_text = excerpts.MAX_TEXT_OF_CHECK if is_made_up else excerpts.MAX_TEXT
-        page.excerpt = excerpts.of(_tree(document, response), resolver.resolve, max_text)
         page.sketch = sketches.of(response.body)
-
-
-def _tree(document: html.Document, response: Response) -> turbohtml.Document:
-    document.tree = document.tree or html.parse(response.body, response.charset)
-    return document.tree
+        return excerpts.MAX_TEXT_OF_CHECK if is_made_up else excerpts.MAX_TEXT
+    return 0
 
 
 def _timed_refresh(

@@ -11,13 +11,13 @@ import pickle
 import resource
 import subprocess
 import sys
+import time
 from collections import deque
 from concurrent.futures import Executor, Future
 from itertools import count
 from pathlib import Path
 
 import msgspec
-import numpy as np
 from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Answer, OnPage
@@ -25,6 +25,7 @@ from recrawl.crawl.lane import extractor
 from recrawl.crawl.lane.extractor import Extractor, is_for_extractor
 from recrawl.settings import CrawlSettings
 from recrawl.web.content import is_plain_or_xml
+from recrawl.web.pages import Guard
 from recrawl.web.responses import Response
 from recrawl.web.urls import MAX_LENGTH
 from schemas.tables import Page
@@ -100,13 +101,14 @@ class Parser:
         body = answer.response.body
         if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
             body = answer.response.body = body.rstrip(b"\0") + _PADDING
-        if _is_large(body) or answer.job.is_suspect:
+        if len(body) > MAX_BYTES_IN_LANE or answer.job.is_suspect:
             return None
         line = answer.job.url.encode() + b"\n"
         self._marker[: len(line)] = line
         try:
-            page = answer.page(SECONDS_IN_LANE)
+            page = answer.page(guard := _LaneGuard(body))
             if self._extractor and is_for_extractor(page, answer):
+                guard.check_size()  # It may ask for the tree.
                 page.extra, page.extra_error = self._extractor.extract(answer)
             return page
         except Exception:
@@ -161,13 +163,18 @@ def _is_parsed(response: Response) -> bool:
     return response.may_be_html or is_plain_or_xml(response.media_type)
 
 
-def _is_large(body: bytes) -> bool:
-    if len(body) <= MAX_TAGS_IN_LANE * len("<b>"):
-        return False
-    if len(body) > MAX_BYTES_IN_LANE:
-        return True
-    tags = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("<"))  # bytes.count is slower.
-    return bool(tags > MAX_TAGS_IN_LANE)
+class _LaneGuard(Guard):
+    def __init__(self, body: bytes) -> None:
+        self._body = body
+        self._deadline = time.monotonic() + SECONDS_IN_LANE
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+
+    def check_size(self) -> None:
+        if len(self._body) > MAX_TAGS_IN_LANE and self._body.count(b"<") > MAX_TAGS_IN_LANE:
+            raise MemoryError
 
 
 def _main(path: Path) -> None:

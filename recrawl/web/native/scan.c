@@ -15,6 +15,7 @@
 enum {
     MAX_FOREIGN = 64,
     MAX_LINK = 8192,
+    MAX_OUTLINE = 10000,
     MAX_BEFORE_TITLE =
         100, /* With more tags it might lie so deep that the parser drops its text. */
 };
@@ -42,7 +43,8 @@ static bool append(PyObject *list, PyObject *item) {
 }
 
 static bool copy(Scan *s, Text text) {
-    return append(s->outline, PyBytes_FromStringAndSize(text.start, length(text)));
+    return PyList_Size(s->outline) < MAX_OUTLINE &&
+           append(s->outline, PyBytes_FromStringAndSize(text.start, length(text)));
 }
 
 /* Whether it means the same to us as to the parser and to Python, in any encoding. */
