@@ -1,8 +1,9 @@
 """Finds damage to files that should never change."""
 
-import zlib
 from functools import lru_cache
 from pathlib import Path
+
+import deflate
 
 from checkpoints.publish import publish
 
@@ -17,7 +18,7 @@ def _checksum(path: Path, _state: object) -> str:
     crc = 0
     with path.open("rb", buffering=0) as file:
         while chunk := file.read(2**20):
-            crc = zlib.crc32(chunk, crc)
+            crc = deflate.crc32(chunk, crc)
     return f"{crc:08x}"
 
 

@@ -8,6 +8,7 @@ from recrawl.runs import history
 from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
+from recrawl.web import native
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,11 @@ def announce(
         )
     elif will_fetch and not values["crawl.contact"]:
         log.warning("Site owners cannot reach you. Set --crawl-contact to a URL or a mail address.")
+    if will_fetch and not native.compiled:
+        log.warning(
+            "recrawl was installed without a C compiler, so it reads pages more slowly. The "
+            "results are the same. To mend that, install a compiler and then recrawl again."
+        )
     if manifest.runs:
         log.info("Resuming %s", workdir.root)
         history.announce_changes(manifest, given)

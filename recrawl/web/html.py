@@ -1,7 +1,7 @@
 """Reads an HTML page's title, links, robot directives and timed refresh as a browser would.
 
 There are two ways to the same result. `read_tree` has the parser build the page's tree. `scan`
-takes the links straight from the bytes, by native/scan.c, and has only an outline of the page parsed.
+takes the links straight from the bytes, by native/scan.c, and has only an outline parsed.
 """
 
 import codecs

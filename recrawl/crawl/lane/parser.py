@@ -101,7 +101,7 @@ class Parser:
         body = answer.response.body
         if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
             body = answer.response.body = body.rstrip(b"\0") + _PADDING
-        if len(body) > MAX_BYTES_IN_LANE or answer.job.is_suspect:
+        if _is_large(body) or answer.job.is_suspect:
             return None
         line = answer.job.url.encode() + b"\n"
         self._marker[: len(line)] = line
@@ -161,6 +161,10 @@ class Parser:
 
 def _is_parsed(response: Response) -> bool:
     return response.may_be_html or is_plain_or_xml(response.media_type)
+
+
+def _is_large(body: bytes) -> bool:
+    return len(body) > MAX_BYTES_IN_LANE
 
 
 class _LaneGuard(Guard):

@@ -137,10 +137,11 @@ def test_a_refresh_does_not_stop_at_the_pages_that_failed_before(job, web, defin
 
 def test_the_tree_is_parsed_only_on_demand(job, web, define, monkeypatch):
     parsed, real = [], html.parse
-    monkeypatch.setattr(html, "parse", lambda *given: parsed.append(given) or real(*given))
-    web.pages[A] = page()
+    monkeypatch.setattr(html, "parse", lambda b, *a, **k: parsed.append(b) or real(b, *a, **k))
+    web.pages[A] = page(*"1234", head="text " * 1000)
     job.build([A], extractor=define("return {'size': len(page.body)}"))
-    assert len(parsed) == 1
+    assert job.sql("SELECT extra->>'size' FROM pages") == [(str(len(web.pages[A].body)),)]
+    assert not any(b"text" in body for body in parsed)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def test_hostile_pages_are_that_page_s_problem(job, web):
     rows = job.sql("SELECT split_part(url, '/', 4), detail, len(links) FROM stored.pages")
     assert {name: (detail, links) for name, detail, links in rows} == {
         **dict.fromkeys(["deep", "ends", "base", "zeros"], ("html", 2)),
-        **dict.fromkeys(["repairs", "copies"], ("parser_failure", 0)),
+        "copies": ("html", 0),
+        "repairs": ("parser_failure", 0),
     }
 
 

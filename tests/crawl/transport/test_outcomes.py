@@ -99,12 +99,14 @@ CASES = {
     "deflate": (coded(zlib.compress(LINK), "deflate"), "ok", "html", 1, 1),
     "brotli": (coded(brotli.compress(LINK), "br"), "ok", "html", 1, 1),
     "brotli-and-junk": (coded(brotli.compress(LINK) + b"\n", "br"), "ok", "html", 1, 1),
-    "brotli-bomb": (coded(brotli.compress(LINK + b" " * 10**7, 0, 1), "br"), "ok", "size_limit", 1, 1),
+    "brotli-bomb": (
+        coded(brotli.compress(LINK + b" " * 10**7, quality=1), "br"), "ok", "size_limit", 1, 1
+    ),
     "not-really-brotli": (coded(LINK, "br"), "ok", "html", 1, 1),
     "two-codings": (coded(brotli.compress(gzip.compress(LINK)), "gzip, br"), "ok", "html", 1, 1),
     "equal-members": (coded(gzip.compress(b"href=/x><a ") * 2, "gzip"), "ok", "html", 1, 1),
     "cut-gzip": (coded(gzip.compress(LINK)[:-4], "gzip"), "ok", "truncated", 3, 1),
-    "nothing-and-junk": (coded(gzip.compress(b"") + b"junk", "gzip"), "failed", "bad_encoding", 1, 0),
+    "only-junk": (coded(gzip.compress(b"") + b"junk", "gzip"), "failed", "bad_encoding", 1, 0),
     "endless-bomb": (
         endless_head(GZIP_HEAD + gzip.compress(LINK), gzip.compress(b" " * 10**5)),
         "ok", "size_limit", 1, 1,
