@@ -13,7 +13,9 @@ from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
 from schemas.tables import TABLES, columns
 
-# What one of two lanes seals at a time, if 20 million pages take a month.
+# What one of two lanes seals at a time, if 20 million pages take a month. Dense pages fill a
+# journal sooner.
+_DENSE_PER_PART = {"pages": 3000}
 _PAGES_PER_PART = {"pages": 12_000, "robots": 60_000}
 _MACROS = {"pages": "page_rows", "robots": "robots_rows"}
 
@@ -47,7 +49,8 @@ def _write_parts(folder: Path, pages: int, variants: Sequence[str], lane: int) -
     fetched = Workdir(folder / "fetched")
     with database.connect(folder, 2**31, threads="1") as db:
         _define(db, pages, variants)
-        for table, size in _PAGES_PER_PART.items():
+        sizes = _PAGES_PER_PART | (_DENSE_PER_PART if "dense.sql" in variants else {})
+        for table, size in sizes.items():
             (fetched.tables / table).mkdir(parents=True, exist_ok=True)
             nulls = ", ".join(f'NULL AS "{name}"' for name in columns(TABLES[table]))
             for first in range(lane * size, pages, 2 * size):

@@ -29,6 +29,8 @@ CREATE MACRO listed_targets(n, home, size) AS list_distinct(
     ) || [(dice(n, 7, 10000) * dice(n, 8, 10000) * 7919) % getvariable('pages')]
 );
 
+CREATE MACRO unlisted_links() AS 10;
+
 -- Pages in the order of a crawl, which takes the hosts in turns.
 CREATE MACRO crawled(first, last) AS TABLE
 SELECT
@@ -62,12 +64,12 @@ SELECT
     dice(n, 11, 100000) AS bytes,
     dice(n, 12, 1000000) / 1e6 AS seconds,
     false AS sets_cookie,
-    -- Then what is off the list: eight pages of its own host, and two of others.
+    -- Then what is off the list. Of every ten, eight are on its own host, and four in its menu.
     list_transform(targets, lambda target: url_of(target)) || list_transform(
-        range(if(status = 200, 10, 0)),
+        range(if(status = 200, unlisted_links(), 0)),
         lambda i: concat(
-            'https://', if(i < 8, host, host_at(dice(n, i, 100000))), '/',
-            word(n // 64, 1), '/', word(if(i < 4, home, n), 20 + i), '.html?id=', i
+            'https://', if(i % 10 < 8, host, host_at(dice(n, i, 100000))), '/',
+            word(n // 64, 1), '/', word(if(i % 10 < 4, home, n), 20 + i), '.html?id=', i
         )
     ) AS links,
     repeat(if(status = 301, 'r', 'a'), len(links)) AS link_marks,

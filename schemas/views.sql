@@ -9,13 +9,14 @@ CREATE VIEW stored.current AS FROM stored.pages ANTI JOIN stored.reopened USING 
 
 CREATE VIEW stored.checks AS FROM stored.current WHERE check_kind IS NOT NULL;
 
--- The row of each URL. That of a check counts only if the check looked for a page, and was answered.
-CREATE VIEW stored.latest AS
-FROM stored.current
-WHERE check_kind IS NULL OR (
+-- The row of a check counts only if the check looked for a page, and was answered.
+CREATE MACRO stored.is_page(check_kind, outcome, reused) AS check_kind IS NULL OR (
     check_kind IN ('https_twin', 'script_target')
     AND (outcome IN ('ok', 'redirect') OR reused IS NOT NULL)
 );
+
+-- The row of each URL.
+CREATE VIEW stored.latest AS FROM stored.current WHERE stored.is_page(check_kind, outcome, reused);
 
 -- What each URL says. For a row that reuses the previous crawl's, `outcome`, `detail` and `status`
 -- are from then, and the `latest_` ones from now.

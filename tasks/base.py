@@ -7,7 +7,7 @@ import luigi
 from recrawl import terminal
 from recrawl.errors import EXPECTED
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.stages import Step
 from recrawl.storage.workdir import Workdir
 from tasks.runtime import failures, processes
 
@@ -59,7 +59,7 @@ class StageTask(InnerTask):
     """Otherwise the workers of a run all ask for the same task, and luigid gives it to one."""
 
     @property
-    def stage(self) -> Stage:
+    def stage(self) -> Step:
         raise NotImplementedError
 
     def run(self) -> Any:

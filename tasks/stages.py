@@ -5,9 +5,11 @@ from typing import Any, cast
 import luigi
 
 from recrawl.extras import from_extra
+from recrawl.graph import steps
+from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.exchange.exports import Export
 from recrawl.runs.kinds import REQUESTS
-from recrawl.storage.stages import Stage
+from recrawl.storage.stages import Stage, Step
 from tasks.base import StageTask
 from tasks.crawl import Crawl  # noqa: F401  `task_class` finds it here.
 
@@ -18,6 +20,28 @@ def analysis() -> Any:
 
 def indexing() -> Any:
     return from_extra("search", "recrawl.search.indexing")
+
+
+class NumberNodes(StageTask):
+    @property
+    def stage(self) -> Step:
+        return steps.numbering(BUILD_GRAPH)
+
+
+class JoinLinks(StageTask):
+    part = luigi.Parameter()
+
+    @property
+    def stage(self) -> Step:
+        return steps.joining(BUILD_GRAPH, int(self.part))
+
+
+class EncodeEdges(StageTask):
+    part = luigi.Parameter()
+
+    @property
+    def stage(self) -> Step:
+        return steps.encoding(BUILD_GRAPH, int(self.part))
 
 
 class Measure(StageTask):
@@ -49,7 +73,7 @@ class WriteExport(StageTask):
         return Export(self.place, self.format, self.level).stage
 
 
-def task_class(stage: Stage) -> type[StageTask]:
+def task_class(stage: Step) -> type[StageTask]:
     return cast(type[StageTask], globals()[stage.task])
 
 

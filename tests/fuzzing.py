@@ -18,7 +18,7 @@ import zstandard
 
 from checkpoints import journal
 from recrawl import Network, RecrawlError
-from recrawl.graph.file.codec import EdgeBlock
+from recrawl.graph.file.codec import BlockEncoder
 from recrawl.graph.file.container import ContainerWriter, Shape
 from recrawl.lists import formats
 from recrawl.lists.graphs import MAX_ID, EdgeList, NodeFile
@@ -120,7 +120,9 @@ def _assembled(data):
 
 
 def _network_parts():
-    block = EdgeBlock.from_edges(0, 3, np.array([0, 0, 2]), np.array([1, 2, 0])).encode()
+    encoder = BlockEncoder(0, 3)
+    encoder.add(np.array([0, 0, 2]), np.array([1, 2, 0]))
+    block = encoder.finish()
     streams, start = [], 16
     for size in struct.unpack_from("<4I", block):
         streams.append(zstandard.decompress(block[start : start + size]))

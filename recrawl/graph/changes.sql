@@ -2,12 +2,13 @@
 -- Variable: is_partial.
 
 -- Without two fingerprints, as for a large file that is no HTML, the server's word must do.
+-- The order of the links does not count, since releases differ in it.
 CREATE TEMP MACRO answers(pages) AS TABLE
 SELECT
     url,
     reused,
     fingerprint,
-    hash(outcome, content_type, redirect_url, links) AS shape,
+    hash(outcome, content_type, redirect_url, list_aggregate(list_transform(links, lambda link: hash(link)), 'bit_xor')) AS shape,
     hash(etag, last_modified) AS version
 FROM query_table(pages)
 WHERE outcome IN ('ok', 'redirect');

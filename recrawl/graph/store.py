@@ -5,13 +5,14 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from checkpoints.publish import publish
 from checkpoints.receipts import Basis, Receipt
 from recrawl.errors import RecrawlError
 from recrawl.graph.exchange import exports
 from recrawl.graph.file.codec import Ids
-from recrawl.graph.file.writer import NODES_PER_BLOCK, write_network
+from recrawl.graph.file.writer import write_network
 from recrawl.graph.network import Network
 from recrawl.storage import database, tables, views
 from recrawl.storage.run import Run
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 PART = "graph"
 CHANGES = ("page_changes", "edge_changes")
 _TABLES = ("nodes", "edges", "funnel")
-_NODES_PER_BATCH = 16 * NODES_PER_BLOCK
+_BATCH = 2 * tables.ROWS_PER_GROUP
 
 
 def outputs(run: Run) -> list[Path]:
@@ -38,25 +39,36 @@ class NewNetwork:
         self._scratch = scratch
         self._tables: list[str] = []
 
+    @property
+    def file(self) -> Path:
+        return self._scratch / self._workdir.network_file.name
+
     def add(self, db: database.Connection, table: str, query: str) -> None:
         """Writes one of its tables, which is the view `built_TABLE` from then on."""
-        tables.write_rows(db, table, query, self._scratch / f"{table}.parquet")
+        tables.write_rows(db, table, query, self._table_file(table))
         self._tables.append(table)
         self.show_to(db)
 
+    def add_copy(self, table: str, file: Path) -> None:
+        shutil.copyfile(file, self._table_file(table))
+        self._tables.append(table)
+
     def show_to(self, db: database.Connection) -> None:
         for table in self._tables:
-            file = database.input_file(self._scratch / f"{table}.parquet")
-            rows = f"FROM read_parquet({file}, hive_partitioning = false)"
-            db.execute(f"CREATE TEMP VIEW IF NOT EXISTS built_{table} AS {rows}")
+            rows = database.input_table(self._table_file(table))
+            db.execute(f"CREATE TEMP VIEW IF NOT EXISTS built_{table} AS FROM {rows}")
 
-    def write_file(
-        self, db: database.Connection, *, has_urls: bool = True, in_key_order: bool = True
-    ) -> None:
-        log.info("Writing %s", (name := self._workdir.network_file.name))
+    def write_file(self, db: database.Connection, *, has_urls: bool, in_key_order: bool) -> None:
+        log.info("Writing %s", self.file.name)
         [(num_nodes,)] = db.execute("SELECT count(*) FROM built_nodes").fetchall()
-        edges, urls = _edge_batches(db, num_nodes), _urls(db, num_nodes) if has_urls else None
-        write_network(self._scratch / name, num_nodes, edges, urls, urls_in_key_order=in_key_order)
+        write_network(
+            self.file,
+            num_nodes,
+            edge_batches(db, self._table_file("edges")),
+            urls(db, self._table_file("nodes")) if has_urls else None,
+            urls_in_key_order=in_key_order,
+            threads=database.threads(db),
+        )
 
     def publish(self, receipt: Receipt) -> None:
         """What was made from the old network goes first, so old ranks never meet new IDs."""
@@ -65,9 +77,12 @@ class NewNetwork:
         receipt.revoke()
         for table in self._tables:
             (path := workdir.part(table, PART)).parent.mkdir(parents=True, exist_ok=True)
-            publish(self._scratch / f"{table}.parquet", path)
-        publish(self._scratch / workdir.network_file.name, workdir.network_file)
+            publish(self._table_file(table), path)
+        publish(self.file, workdir.network_file)
         receipt.issue()
+
+    def _table_file(self, table: str) -> Path:
+        return self._scratch / f"{table}.parquet"
 
 
 def is_whole(run: Run) -> bool:
@@ -110,17 +125,23 @@ def discard_orphans(workdir: Workdir) -> None:
                 discard_derived(workdir)
 
 
-# Both tables are stored in order, and a scan keeps it.
-
-
-def _edge_batches(db: database.Connection, num_nodes: int) -> Iterator[tuple[Ids, Ids]]:
-    for first in range(0, num_nodes, _NODES_PER_BATCH):
-        query = "SELECT source, target FROM built_edges WHERE source >= ? AND source < ?"
-        batch = db.execute(query, [first, first + _NODES_PER_BATCH]).fetchnumpy()
+def edge_batches(db: database.Connection, edges: Path) -> Iterator[tuple[Ids, Ids]]:
+    for batch in _batches(db, edges, "source, target"):
         yield batch["source"], batch["target"]
 
 
-def _urls(db: database.Connection, num_nodes: int) -> Iterator[str]:
-    for first in range(0, num_nodes, _NODES_PER_BATCH):
-        query = "SELECT coalesce(url, '') AS url FROM built_nodes WHERE id >= ? AND id < ?"
-        yield from db.execute(query, [first, first + _NODES_PER_BATCH]).fetchnumpy()["url"]
+def urls(db: database.Connection, nodes: Path, ids: range | None = None) -> Iterator[str]:
+    for batch in _batches(db, nodes, "coalesce(url, '') AS url", ids):
+        yield from batch["url"]
+
+
+def _batches(
+    db: database.Connection, file: Path, columns: str, rows: range | None = None
+) -> Iterator[dict[str, Any]]:
+    """Both tables are stored in order, and a scan keeps it."""
+    table = database.input_table(file, options="file_row_number = true")
+    if rows is None:
+        rows = range(*db.execute(f"SELECT count(*) FROM {table}").fetchall()[0])
+    for first in rows[::_BATCH]:
+        query = f"SELECT {columns} FROM {table} WHERE file_row_number >= ? AND file_row_number < ?"
+        yield db.execute(query, [first, min(first + _BATCH, rows.stop)]).fetchnumpy()

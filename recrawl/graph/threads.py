@@ -14,12 +14,12 @@ T = TypeVar("T")
 THREADS = min(os.cpu_count() or 1, 8)
 
 
-def in_threads(calls: Iterable[Callable[[], T]]) -> Iterator[T]:
+def in_threads(calls: Iterable[Callable[[], T]], threads: int = THREADS) -> Iterator[T]:
     """Yield the calls' results in order. Only a few calls run ahead, which bounds the memory."""
-    with ThreadPoolExecutor(THREADS) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         ahead: deque[Future[T]] = deque()
         for call in calls:
             ahead.append(pool.submit(call))
-            if len(ahead) > 4 * THREADS:
+            if len(ahead) > 4 * threads:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)

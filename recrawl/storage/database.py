@@ -23,6 +23,9 @@ SqlError = duckdb.Error
 expression = duckdb.SQLExpression
 """Parses a user's text as one expression, so that it cannot reach beyond its place in a query."""
 
+HASH_VERSION = duckdb.__version__.rpartition(".")[0]
+"""What `hash` gives in SQL may be stored only together with this."""
+
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
 
@@ -86,6 +89,12 @@ def inspecting(path: Path) -> Iterator[Connection]:
         yield db
 
 
+def threads(db: Connection) -> int:
+    """As many as the cores and the memory limit allow."""
+    [(count,)] = db.execute("SELECT current_setting('threads')").fetchall()
+    return int(count)
+
+
 def run_script(db: Connection, package: str, name: str, **variables: object) -> None:
     """Run a .sql file, which reads the variables with `getvariable`."""
     set_variables(db, **variables)
@@ -143,6 +152,12 @@ def literal(text: str | Path) -> str:
 def input_file(path: Path) -> str:
     """A literal that names just this file to DuckDB's readers, which take patterns."""
     return literal(glob.escape(str(path)))
+
+
+def input_table(*paths: Path, options: str = "") -> str:
+    """The rows of these Parquet files, in their order."""
+    files = ", ".join(map(input_file, paths))
+    return f"read_parquet([{files}], hive_partitioning = false{options and ', '}{options})"
 
 
 def input_lines(path: Path, *names: str) -> str:

@@ -4,11 +4,11 @@ Each stage is declared beside its code. The settings that it depends on are not 
 each setting names the stages that it redoes.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from checkpoints import manifest
 from checkpoints.receipts import Basis, Receipt
@@ -17,6 +17,20 @@ from recrawl.settings import DECLARED, DEFAULTS, flag, redoing
 from recrawl.storage import files, version_1
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
+
+
+class Step(Protocol):
+    """What one Luigi task carries out: a stage, or a part of one."""
+
+    @property
+    def task(self) -> str: ...
+
+    @property
+    def arguments(self) -> Mapping[str, str]: ...
+
+    def is_done(self, run: Run) -> bool: ...
+
+    def carry_out(self, workdir: Workdir) -> None: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +59,9 @@ class Stage:
     is_derived: bool = False
     """Whether its input is the network. A new network deletes all such results and receipts."""
     receipt_name: str | None = None
+    steps: Callable[[Run], Iterable[Sequence[Step]]] = lambda _: ()
+    """Parts of its work that may be done ahead of it, as tasks of their own, a group at a time.
+    Those of one group may run at once on several machines."""
 
     def receipt(self, run: Run) -> Receipt:
         stages = (self, *self.reads)

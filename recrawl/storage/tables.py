@@ -6,6 +6,7 @@ fills in the default of each column that has been added since.
 
 import glob
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from msgspec import structs
 
 from checkpoints.checksums import publish_sealed
 from checkpoints.publish import publishing
-from recrawl.storage.database import Connection, SqlError, input_file, literal
+from recrawl.storage.database import Connection, SqlError, input_file, input_table, literal
 from recrawl.storage.workdir import EMPTY_PART, Workdir, part_pattern
 from schemas.tables import TABLES, columns
 
@@ -73,11 +74,18 @@ def select_all(db: Connection, workdir: Workdir, table: str) -> str:
     return f"SELECT {with_defaults(table)} FROM (({rows}) UNION ALL BY NAME ({no_rows}))"
 
 
+def select_from(table: str, parts: Sequence[Path]) -> str:
+    """A query for the rows of some of a table's parts, with today's columns."""
+    if not parts:
+        return _no_rows(table)
+    rows = input_table(*parts, options="union_by_name = true")
+    return f"SELECT {with_defaults(table)} FROM (FROM {rows} UNION ALL BY NAME ({_no_rows(table)}))"
+
+
 def is_readable(db: Connection, part: Path) -> bool:
     """Reads all of a part, for want of a checksum."""
     with suppress(SqlError):
-        source = f"read_parquet({input_file(part)}, hive_partitioning = false)"
-        return bool(db.execute(f"SELECT max(hash(COLUMNS(*))) FROM {source}").fetchall())
+        return bool(db.execute(f"SELECT max(hash(COLUMNS(*))) FROM {input_table(part)}").fetchall())
     return False
 
 
@@ -113,7 +121,7 @@ def _no_rows(table: str) -> str:
 
 def _has_other_columns(db: Connection, part: Path, query: str) -> bool:
     with suppress(SqlError):  # A damaged part is for the checksums to find.
-        stored = db.sql(f"FROM read_parquet({input_file(part)}, hive_partitioning = false)")
+        stored = db.sql(f"FROM {input_table(part)}")
         wanted = db.sql(query)
         return (stored.columns, stored.types) != (wanted.columns, wanted.types)
     return False

@@ -73,6 +73,7 @@ class Workdir:
         self.extractor_mark = self.checkpoints / "extractor-has-worked"
         self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
         self.network_receipt = self.checkpoints / "graph.json"
+        self.graph_parts = self.checkpoints / "graph"  # Of a network that is being built.
         self.derived = self.checkpoints / "derived"  # For the stages that read the network.
 
     def create(self) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from luigi.interface import core
@@ -17,7 +18,8 @@ from recrawl.runs.history import Worker, run_id
 from recrawl.runs.kinds import warn_of_ignored
 from recrawl.storage import views
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.stages import Stage, Step
+from tasks.base import StageTask
 from tasks.runtime import failures, scheduling
 from tasks.runtime.luigid import Luigid
 from tasks.stages import task_class
@@ -96,10 +98,13 @@ class _Job:
 
     def _complete(self, stage: Stage, run_id: str) -> None:
         terminal.show_messages(self._workdir.log_file)
+        for group in chain(stage.steps(Run.load(self._workdir)), [[stage]]):
+            scheduling.complete([self._task_of(step, run_id) for step in group], self._luigid)
+
+    def _task_of(self, stage: Step, run_id: str) -> StageTask:
         kind = task_class(stage)
         owner = self._worker.id if kind.is_for_each_worker else run_id
-        task = kind(str(self._workdir.root), **stage.arguments, run_id=owner)
-        scheduling.complete(task, self._luigid)
+        return kind(str(self._workdir.root), **stage.arguments, run_id=owner)
 
     def _new_worker(self) -> None:
         name = "" if self._luigid else self._task.run_id

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Any
@@ -34,8 +34,10 @@ class Luigid:
         with self.warning_of_silence():
             self._scheduler().is_paused()
 
-    def is_running(self, task: Any) -> bool:
-        return task.task_id in self._scheduler().task_list("RUNNING", "", limit=False)
+    def is_running(self, tasks: Iterable[Any]) -> bool:
+        """Whether some worker is running any of them."""
+        running = self._scheduler().task_list("RUNNING", "", limit=False)
+        return any(task.task_id in running for task in tasks)
 
     @contextmanager
     def warning_of_silence(self) -> Iterator[None]:

@@ -1,8 +1,9 @@
-"""Has Luigi run the task of one stage, alone or together with other workers under luigid."""
+"""Has Luigi run the tasks of one stage, alone or together with other workers under luigid."""
 
 import socket
 import time
 import warnings
+from collections.abc import Sequence
 
 import luigi
 from luigi.configuration import get_config
@@ -48,19 +49,22 @@ def prepare(worker_id: str) -> None:
     get_config().set("worker", "id", f"recrawl on {socket.gethostname()}, {worker_id[-8:]}")
 
 
-def complete(task: StageTask, luigid: Luigid | None) -> None:
-    """Returns once the task is complete, whichever worker has run it."""
-    attempts = _ATTEMPTS if luigid and not task.is_for_each_worker else 1
-    left = attempts
-    while not task.complete():
+def complete(tasks: Sequence[StageTask], luigid: Luigid | None) -> None:
+    """Returns once the tasks are complete, whichever workers have run them.
+
+    This worker runs one at a time, since each may take all of database.memory_limit.
+    """
+    is_own = any(task.is_for_each_worker for task in tasks)
+    left = attempts = _ATTEMPTS if luigid and not is_own else 1
+    while tasks := [task for task in tasks if not task.complete()]:
         if not left:
-            raise _refusal(task, luigid)
+            raise _refusal(tasks[0], luigid)
         try:
-            luigi.build([task])
+            luigi.build(tasks, **({} if is_own else {"workers": 1}))
         finally:
             processes.await_children()
         failures.channel().raise_first()
-        if luigid and attempts > 1 and luigid.is_running(task):
+        if luigid and attempts > 1 and luigid.is_running(tasks):
             left = attempts
             time.sleep(_ASK_EVERY)
         else:

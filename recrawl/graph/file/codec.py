@@ -29,6 +29,34 @@ _VARINT = 5  # The most bytes of one.
 _FRAME_SIZES = struct.Struct("<4I")
 
 
+class BlockEncoder:
+    """Takes the edges from a run of nodes in pieces, and keeps only a few bytes for each."""
+
+    def __init__(self, first_node: int, nodes: int) -> None:
+        self._first_node = first_node
+        self._counts = np.zeros(-(-nodes // GROUP), np.int64)
+        self._firsts = np.zeros_like(self._counts)
+        self._gaps, self._masks = bytearray(), bytearray()
+
+    def add(self, sources: Ids, targets: Ids) -> None:
+        """The pieces must come in order, and none may divide a group."""
+        groups, bits = np.divmod(sources - self._first_node, GROUP)
+        keys, place = np.unique(groups << 32 | targets, return_inverse=True)
+        # Edges are distinct, so the sum of their bits is their union. Doubles hold it exactly.
+        self._masks += np.bincount(place, weights=1 << bits).astype("<u4").tobytes()
+        groups, union = keys >> 32, keys & 0xFFFFFFFF
+        is_first = np.diff(groups, prepend=-1) > 0
+        self._counts += np.bincount(groups, minlength=len(self._counts))
+        self._firsts[groups[is_first]] = union[is_first]
+        self._gaps += encode_varints(np.diff(union, prepend=0)[~is_first] - 1)
+
+    def finish(self) -> bytes:
+        steps = np.diff(self._firsts[self._counts > 0], prepend=self._first_node)
+        counts, firsts = encode_varints(self._counts), encode_varints(steps << 1 ^ steps >> 63)
+        frames = [zstandard.compress(s, LEVEL) for s in (counts, firsts, self._gaps, self._masks)]
+        return _FRAME_SIZES.pack(*map(len, frames)) + b"".join(frames)
+
+
 @dataclass(frozen=True)
 class EdgeBlock:
     """The edges from a run of nodes that begins at `first_node`.
@@ -40,28 +68,6 @@ class EdgeBlock:
     starts: Ids
     union: Ids
     masks: NDArray[np.uint32]
-
-    @classmethod
-    def from_edges(cls, first_node: int, nodes: int, sources: Ids, targets: Ids) -> "EdgeBlock":
-        groups, bits = np.divmod(sources - first_node, GROUP)
-        keys, place = np.unique(groups << 32 | targets, return_inverse=True)
-        # Edges are distinct, so the sum of their bits is their union. Doubles hold it exactly.
-        masks = np.bincount(place, weights=1 << bits).astype(np.uint32)
-        starts = np.searchsorted(keys >> 32, np.arange(-(-nodes // GROUP) + 1))
-        return cls(first_node, starts, keys & 0xFFFFFFFF, masks)
-
-    def encode(self) -> bytes:
-        counts = np.diff(self.starts)
-        firsts = self.starts[:-1][counts > 0]
-        steps = np.diff(self.union[firsts], prepend=self.first_node)
-        streams = (
-            encode_varints(counts),
-            encode_varints(steps << 1 ^ steps >> 63),
-            encode_varints(np.delete(np.diff(self.union, prepend=0), firsts) - 1),
-            self.masks.astype("<u4").tobytes(),
-        )
-        frames = [zstandard.compress(stream, LEVEL) for stream in streams]
-        return _FRAME_SIZES.pack(*map(len, frames)) + b"".join(frames)
 
     @classmethod
     def decode(cls, first_node: int, nodes: int, block: bytes, shape: Shape) -> "EdgeBlock":

@@ -1,0 +1,122 @@
+"""Makes the nodes, the edges and the blocks of network.rcg in parts, each a function of its own.
+
+1. `number_nodes` numbers the nodes, and decides into how many parts the rest is divided.
+2. `join_links` turns the links of one slice of the stored pages into edges.
+3. `encode_edges` gathers the edges of one range of IDs from all slices, and compresses them.
+
+The blocks of the file are independent, so its bytes are the same however the work was divided.
+"""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from checkpoints.publish import publish_json
+from recrawl.graph import store
+from recrawl.graph.file.writer import NODES_PER_BLOCK, write_section
+from recrawl.storage import database, slices, tables
+from recrawl.storage.database import Connection
+from recrawl.storage.run import Run
+
+log = logging.getLogger(__name__)
+
+LINKS_PER_PART = 4_000_000
+_LINKS_PER_NAME = 4  # Each part reads all names, which must not cost more than its links do.
+_MAX_PARTS = 64
+_DRAFT = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 0"
+
+
+class Division(msgspec.Struct):
+    nodes: int
+    slices: int
+    ranges: int
+
+    def ids(self, number: int) -> range:
+        blocks = -(-self.nodes // NODES_PER_BLOCK)
+        first, end = (blocks * n // self.ranges * NODES_PER_BLOCK for n in (number, number + 1))
+        return range(first, min(end, self.nodes))
+
+
+@dataclass(frozen=True)
+class Files:
+    """Where the parts' results lie."""
+
+    folder: Path
+
+    @property
+    def division(self) -> Path:
+        return self.folder / "division.json"
+
+    @property
+    def nodes(self) -> Path:
+        return self.folder / "nodes.parquet"
+
+    @property
+    def names(self) -> Path:
+        return self.folder / "names.parquet"
+
+    @property
+    def url_funnel(self) -> Path:
+        return self.folder / "funnel.parquet"
+
+    def link_funnel(self, number: int) -> Path:
+        return self.folder / f"slice-{number}-funnel.parquet"
+
+    def slice_edges(self, number: int) -> Path:
+        return self.folder / f"slice-{number}.parquet"
+
+    def range_edges(self, number: int) -> Path:
+        return self.folder / f"range-{number}.parquet"
+
+    def section(self, number: int) -> Path:
+        return self.folder / f"range-{number}.blocks"
+
+    def read_division(self) -> Division:
+        return msgspec.json.decode(self.division.read_bytes(), type=Division)
+
+
+def number_nodes(db: Connection, run: Run, made: Files) -> None:
+    log.info("Numbering the nodes")
+    settings = run.settings.for_stage("graph")
+    database.run_script(db, __package__, f"by_{settings['identity']}.sql", **settings)
+    database.run_script(db, __package__, "nodes.sql")
+    tables.write_rows(db, "nodes", "FROM numbered", made.nodes)
+    db.execute(f"CREATE TEMP VIEW new_nodes AS FROM {database.input_table(made.nodes)}")
+    database.run_script(db, __package__, "names.sql")
+    db.execute(f"COPY new_names TO {database.literal(made.names)} ({_DRAFT})")
+    tables.write_rows(db, "funnel", "FROM url_funnel", made.url_funnel)
+    [(nodes, names, links)] = db.execute("FROM sizes").fetchall()
+    db.execute("DROP TABLE own_names; DROP TABLE folded_names; DROP TABLE folds")
+    parts = min(max(links // max(LINKS_PER_PART, _LINKS_PER_NAME * names), 1), _MAX_PARTS)
+    blocks = max(-(-nodes // NODES_PER_BLOCK), 1)
+    division = Division(nodes, int(min(parts, slices.most(run.workdir))), min(parts, blocks))
+    publish_json(made.division, division)
+
+
+def join_links(db: Connection, run: Run, given: Files, made: Files, number: int) -> None:
+    count = given.read_division().slices
+    log.info("Turning links into edges%s", _place(number, count))
+    slices.define(db, run.workdir, number, count)
+    db.execute(f"CREATE OR REPLACE TEMP VIEW names AS FROM {database.input_table(given.names)}")
+    database.run_script(db, __package__, "edges.sql")
+    path = database.literal(made.slice_edges(number))
+    db.execute(f"COPY distinct_edges TO {path} ({_DRAFT}, PARQUET_VERSION v2)")
+    tables.write_rows(db, "funnel", "FROM link_funnel", made.link_funnel(number))
+    db.execute("DROP TABLE pairs; DROP TABLE shared_edges")
+
+
+def encode_edges(db: Connection, run: Run, given: Files, made: Files, number: int) -> None:
+    division = given.read_division()
+    log.info("Writing %s%s", run.workdir.network_file.name, _place(number, division.ranges))
+    ids, path = division.ids(number), made.range_edges(number)
+    joined = database.input_table(*map(given.slice_edges, range(division.slices)))
+    query = f"FROM {joined} WHERE source >= {ids.start} AND source < {ids.stop} ORDER BY ALL"
+    tables.write_rows(db, "edges", query, path)
+    edges, urls = store.edge_batches(db, path), store.urls(db, given.nodes, ids)
+    write_section(made.section(number), ids, division.nodes, edges, urls, database.threads(db))
+
+
+def _place(number: int, count: int) -> str:
+    return f", part {number + 1} of {count}" if count > 1 else ""
