@@ -16,6 +16,7 @@ from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
 BIN = Path(sys.executable).parent
+_TEMPORARY = ("run/checkpoints/scratch", "run/checkpoints/graph")
 
 
 class Usage(NamedTuple):
@@ -25,6 +26,8 @@ class Usage(NamedTuple):
     """The bytes that all its processes used, over time. It is sampled only with a `memory_cap`."""
     peak_scratch: int
     """Bytes of temporary files in the workdir `run`. 0 without a `memory_cap`."""
+    largest_process: int
+    """The most bytes that any one of its processes has had."""
 
     @property
     def peak_bytes(self) -> int:
@@ -60,7 +63,7 @@ def measure(
                 if memory_cap:
                     memory[time.time()] = size = _memory(process.pid)
                     peak = max(peak, size)
-                    scratch = max(scratch, disk_used(folder / "run/checkpoints/scratch"))
+                    scratch = max(scratch, sum(disk_used(folder / name) for name in _TEMPORARY))
                 if time.monotonic() - started > limit or peak > (memory_cap or 0):
                     print(f"Past a limit, with {peak / 1e6:.0f} MB", file=sys.stderr)
                     os.killpg(process.pid, signal.SIGKILL)
@@ -77,7 +80,8 @@ def measure(
             output.seek(0)
             sys.stderr.buffer.write(output.read()[-4000:])
             raise SystemExit(f"{words} ended with {process.returncode}")
-    return Usage(time.monotonic() - started, used.ru_utime + used.ru_stime, memory, scratch)
+    seconds, cpu_seconds = time.monotonic() - started, used.ru_utime + used.ru_stime
+    return Usage(seconds, cpu_seconds, memory, scratch, 1024 * used.ru_maxrss)
 
 
 def disk_used(folder: Path) -> int:

@@ -64,7 +64,12 @@ def _parser() -> argparse.ArgumentParser:
 
     story = command("why", "tell what became of a URL and its links")
     story.add_argument("url", metavar="URL")
-    story.set_defaults(act=lambda workdir, given: print(why(workdir, given.url)))
+    story.add_argument(
+        "--full",
+        action="store_true",
+        help="in a large crawl, also count the links to the URL, which reads all links",
+    )
+    story.set_defaults(act=lambda workdir, given: print(why(workdir, given.url, given.full)))
 
     sql = command("sql", "run a DuckDB query over the views; try SHOW TABLES")
     sql.add_argument("query", metavar="QUERY")

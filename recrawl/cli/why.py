@@ -6,32 +6,39 @@ from itertools import product
 from typing import Any
 
 from checkpoints.locks import is_locked
+from recrawl.cli import why_rows
 from recrawl.cli.why_page import PageIdentity
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import rejected, trimmed, url_of
 from recrawl.storage import database, views
+from recrawl.storage.lookup import KEYS
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted, labelled
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import origin_of
 
-_MAX_CHAIN = 25
+SMALL = 4 * 2**20
+"""Tables with fewer bytes are read whole in under a second."""
 _EXAMPLES = 3
+_ALIASES = ("stored.aliases", "stored.link_aliases")
 
 Rows = Iterator[tuple[str, str]]
 
 
-def why(workdir: Workdir, text: str) -> str:
+def why(workdir: Workdir, text: str, is_full: bool = False) -> str:
+    """Unless `is_full`, it leaves out of a large crawl's story what needs a pass over a table."""
     run = Run.load(workdir)
     if not run.kind.has_pages:
         raise RecrawlError(
             f"{workdir.root} holds {run.kind.contents}, so no URL has a story. Try recrawl sql."
         )
+    url = url_of(trimmed(text), run.settings.list.scheme)
+    if isinstance(url, str):
+        url, is_full = str(url), is_full or _is_small(workdir)
+        with views.session(run) if is_full else why_rows.session(run, url, _twins(url)) as db:
+            return labelled(_Story(db, run, url, is_full).rows())
     with views.session(run) as db:
-        url = url_of(trimmed(text), run.settings.list.scheme)
-        if isinstance(url, str):
-            return labelled(_Story(db, run, str(url)).rows())
         shown = rejected(0, trimmed(text), "").text
         lines = db.execute("SELECT line, reason FROM rejected WHERE text = ?", [shown]).fetchall()
     if not lines:
@@ -39,8 +46,19 @@ def why(workdir: Workdir, text: str) -> str:
     return labelled(("List", f"line {line} was rejected: {reason}") for line, reason in lines)
 
 
+def _is_small(workdir: Workdir) -> bool:
+    return sum(part.stat().st_size for table in KEYS for part in workdir.parts(table)) < SMALL
+
+
+def _twins(url: str) -> list[str]:
+    """The URLs that differ only in the scheme, `www.` or a closing slash."""
+    rest = url.partition("://")[2].removeprefix("www.").removesuffix("/")
+    return [*map("".join, product(["http://", "https://"], ["", "www."], [rest], ["", "/"]))]
+
+
 class _Story:
-    def __init__(self, db: database.Connection, run: Run, url: str) -> None:
+    def __init__(self, db: database.Connection, run: Run, url: str, is_full: bool) -> None:
+        self._is_full = is_full
         self._db = db
         self._run = run
         self._url = url
@@ -57,13 +75,22 @@ class _Story:
             "SELECT url FROM stored.settled WHERE redirect_url = $url ORDER BY url"
         )
         if sources:
-            yield "Led to by", _some([row["url"] for row in sources])
-        if not (self._is_listed or self._page) and (twins := self._twins()):
+            yield (
+                "Led to by",
+                _some([row["url"] for row in sources])
+                + self._if_cut(
+                    "FROM stored.pages WHERE redirect_url = $url",
+                    "FROM stored.previous WHERE redirect_url = $url",
+                ),
+            )
+        if not (self._is_listed or self._page) and (twins := self._known_twins()):
             yield "Similar", _some(twins)
         yield "Outcome", self._outcome(has_source=bool(sources))
         yield from _under("Setbacks", self._setbacks())
         yield from _under("Redirects", self._chain())
-        yield from self._identity.rows()
+        yield from self._identity.rows(
+            self._if_cut(*(f"FROM {table} WHERE page_url = $url" for table in _ALIASES))
+        )
         if not self._run.workdir.network_file.exists():
             yield "Node", "the network is not built yet"
             return
@@ -72,12 +99,9 @@ class _Story:
         yield from _under("Links out", self._links_out(bool(node)))
         yield "Links in", self._links_in(node[0]["id"] if node else None)
 
-    def _twins(self) -> list[str]:
-        """Known URLs that differ only in the scheme, `www.` or a closing slash."""
-        rest = self._url.partition("://")[2].removeprefix("www.").removesuffix("/")
-        spellings = map("".join, product(["http://", "https://"], ["", "www."], [rest], ["", "/"]))
+    def _known_twins(self) -> list[str]:
         sql = "SELECT url FROM urls WHERE url IN $1 UNION SELECT url FROM pages WHERE url IN $1"
-        return sorted(url for (url,) in self._db.execute(sql, [list(spellings)]).fetchall())
+        return sorted(url for (url,) in self._db.execute(sql, [_twins(self._url)]).fetchall())
 
     def _outcome(self, has_source: bool) -> str:
         if page := self._page:
@@ -135,7 +159,7 @@ class _Story:
         while (rows := self._select(sql, url=url)) and (target := rows[0]["redirect_url"]):
             delay = rows[0]["redirect_delay"]
             how = rows[0]["status"] if delay is None else f"refresh after {delay:g}s"
-            if target in seen or len(seen) > _MAX_CHAIN:
+            if target in seen or len(seen) > why_rows.MAX_CHAIN:
                 yield f"{how} to {target}: {'a loop' if target in seen else 'and so on'}"
                 return
             page = self._page_of(target)
@@ -167,6 +191,10 @@ class _Story:
         page = self._page
         if not (page and _has_answered(page)):
             return
+        [own] = self._select("SELECT max(distinct_links) AS n FROM stored.settled WHERE url = $url")
+        if not self._is_full and own["n"] > why_rows.MAX_TARGETS:
+            yield f"{own['n']:,} distinct ones. Add --full to see what became of them."
+            return
         settings = self._run.settings.network
         database.run_script(
             self._db,
@@ -187,10 +215,14 @@ class _Story:
             yield f"{count:,} {fate}" + (f": {_some(examples, count)}" if examples else "")
 
     def _links_in(self, node: int | None) -> str:
-        sql = """
-            SELECT count(*) AS n FROM links WHERE target_url IN (
-                SELECT $url UNION ALL SELECT url FROM stored.all_aliases WHERE page_url = $url
-            )
+        if not self._is_full:
+            return "not counted, as that reads all links. Add --full to count them."
+        aliases = "SELECT $url UNION ALL SELECT url FROM stored.all_aliases WHERE page_url = $url"
+        # DuckDB cannot foresee how many links there are, and might build its hash table from them.
+        self._db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
+        sql = f"""
+            SELECT count(*) AS n FROM (SELECT unnest(links) AS link FROM stored.settled)
+            WHERE link IN ({aliases})
         """
         found = self._select(sql)[0]["n"]
         if self._identity.alias:
@@ -199,6 +231,12 @@ class _Story:
             "SELECT count(*) FROM edges WHERE target = ?", [node]
         ).fetchall()
         return f"{counted(found, 'link')} found, {counted(edges, 'edge')}"
+
+    def _if_cut(self, *queries: str) -> str:
+        """A remark for a list, if one of these queries lacks rows that were not gathered."""
+        sizes = (len(self._select(query)) for query in queries if not self._is_full)
+        is_cut = any(size > why_rows.MAX_SOURCES for size in sizes)
+        return ", or more. Add --full to count them." if is_cut else ""
 
     def _page_of(self, url: str) -> dict[str, Any] | None:
         return next(iter(self._select("FROM pages WHERE url = $url", url=url)), None)

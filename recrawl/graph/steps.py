@@ -17,7 +17,7 @@ from checkpoints.receipts import Receipt
 from recrawl.errors import EXPECTED
 from recrawl.graph import parts
 from recrawl.graph.parts import Files
-from recrawl.storage import database, views
+from recrawl.storage import database, slices, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
@@ -74,8 +74,7 @@ class GraphStep:
 
 
 def is_large(run: Run) -> bool:
-    stored = (*run.workdir.parts("pages"), *run.workdir.parts("previous"))
-    return sum(part.stat().st_size for part in stored) >= LARGE
+    return slices.stored_bytes(run.workdir) >= LARGE
 
 
 def files(run: Run) -> Files:

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from checkpoints.publish import publish
 from checkpoints.receipts import Basis, Receipt
@@ -23,7 +22,6 @@ log = logging.getLogger(__name__)
 PART = "graph"
 CHANGES = ("page_changes", "edge_changes")
 _TABLES = ("nodes", "edges", "funnel")
-_BATCH = 2 * tables.ROWS_PER_GROUP
 
 
 def outputs(run: Run) -> list[Path]:
@@ -126,22 +124,10 @@ def discard_orphans(workdir: Workdir) -> None:
 
 
 def edge_batches(db: database.Connection, edges: Path) -> Iterator[tuple[Ids, Ids]]:
-    for batch in _batches(db, edges, "source, target"):
+    for batch in tables.batches(db, edges, "source, target"):
         yield batch["source"], batch["target"]
 
 
 def urls(db: database.Connection, nodes: Path, ids: range | None = None) -> Iterator[str]:
-    for batch in _batches(db, nodes, "coalesce(url, '') AS url", ids):
+    for batch in tables.batches(db, nodes, "coalesce(url, '') AS url", ids):
         yield from batch["url"]
-
-
-def _batches(
-    db: database.Connection, file: Path, columns: str, rows: range | None = None
-) -> Iterator[dict[str, Any]]:
-    """Both tables are stored in order, and a scan keeps it."""
-    table = database.input_table(file, options="file_row_number = true")
-    if rows is None:
-        rows = range(*db.execute(f"SELECT count(*) FROM {table}").fetchall()[0])
-    for first in rows[::_BATCH]:
-        query = f"SELECT {columns} FROM {table} WHERE file_row_number >= ? AND file_row_number < ?"
-        yield db.execute(query, [first, min(first + _BATCH, rows.stop)]).fetchnumpy()

@@ -1,6 +1,6 @@
 -- About how many nodes and links network.identity = page would change. To be quick, it takes pages
--- with one key and one title for copies, and reads the links of only some pages.
--- Variables: redirects, one_in.
+-- with one key and one title for copies, and reads the links of only some pages: one in
+-- `one_in` of the view `slice`, which is one of `slices`. A further variable is `redirects`.
 
 CREATE TEMP VIEW url_nodes AS
 FROM answers
@@ -20,7 +20,7 @@ FROM (
     SELECT url, count(*) AS links
     FROM (
         SELECT unnest(links) AS url
-        FROM stored.settled
+        FROM slice
         WHERE outcome = 'ok' AND hash(url) % getvariable('one_in') = 0
     )
     GROUP BY url
@@ -29,7 +29,7 @@ FROM (
 INSERT INTO tallies
 SELECT 'changing_nodes', count(*) FROM changing
 UNION ALL
-SELECT 'changing_links', coalesce(sum(links), 0) * getvariable('one_in')
+SELECT 'changing_links', coalesce(sum(links), 0) * getvariable('one_in') * getvariable('slices')
 FROM (
     FROM some_links SEMI JOIN changing USING (hash)
     UNION ALL

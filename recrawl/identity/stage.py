@@ -15,7 +15,7 @@ import glob
 import logging
 
 from recrawl.identity import signs
-from recrawl.storage import database, files, tables, views
+from recrawl.storage import database, files, slices, tables, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 
@@ -41,7 +41,7 @@ _FOLDING = {"candidates": None, "copies": "FROM memberships", "aliases": None, "
 _SCRIPTS = {"url": _SUSPECTING | {"estimate": None}, "page": _SUSPECTING | _FOLDING}
 _TABLES = ("suspects", "aliases", "link_aliases", "tallies")
 _PART = "identity"
-_PAGES_FOR_ESTIMATE = 1000
+_PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 30_000, 1000
 
 
 def _identify(run: Run) -> None:
@@ -50,9 +50,11 @@ def _identify(run: Run) -> None:
     log.info("Looking for copies and false pages")
     with run.workdir.scratch("identity") as scratch, views.connect(run, scratch) as db:
         [(pages,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
-        one_in = pages // _PAGES_FOR_ESTIMATE + 1
+        count = int(min(pages // _PAGES_IN_SLICE + 1, slices.most(run.workdir)))
+        slices.define(db, run.workdir, 0, count)
+        one_in = pages // count // _PAGES_FOR_ESTIMATE + 1
         patterns = signs.patterns(settings.pop("signs"))
-        database.set_variables(db, **settings, **patterns, one_in=one_in)
+        database.set_variables(db, **settings, **patterns, one_in=one_in, slices=count)
         answers = str(scratch / "answers.parquet")
         database.set_variables(db, answers_file=answers, answers_pattern=glob.escape(answers))
         for script, subjects in _SCRIPTS[settings["identity"]].items():

@@ -5,6 +5,11 @@ from recrawl.storage.database import Connection
 from recrawl.storage.workdir import Workdir
 
 
+def stored_bytes(workdir: Workdir) -> int:
+    """What a pass over all links has to read, at most."""
+    return sum(part.stat().st_size for part in workdir.parts("pages") + workdir.parts("previous"))
+
+
 def most(workdir: Workdir) -> float:
     """Beyond this many slices, some would be empty."""
     return float("inf") if workdir.parts("previous") else max(len(workdir.parts("pages")), 1)

@@ -6,9 +6,10 @@ fills in the default of each column that has been added since.
 
 import glob
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
@@ -19,7 +20,9 @@ from recrawl.storage.workdir import EMPTY_PART, Workdir, part_pattern
 from schemas.tables import TABLES, columns
 
 ROWS_PER_GROUP = 122_880
+URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.
 PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+_BATCH = 2 * ROWS_PER_GROUP
 _BY_NAME = "union_by_name = true, hive_partitioning = false"
 
 
@@ -44,12 +47,14 @@ def ensure_empty_part(db: Connection, workdir: Workdir, table: str, damaged: lis
     """A damaged one may still be readable, and give the table other columns."""
     part = workdir.part(table, EMPTY_PART)
     if part in damaged or not is_readable(db, part):
-        write_part(db, workdir, table, EMPTY_PART, _no_rows(table))
+        write_part(db, workdir, table, EMPTY_PART, no_rows(table))
 
 
 def write_rows(
-    db: Connection, table: str, query: str, path: Path, rows_per_group: int = ROWS_PER_GROUP
+    db: Connection, table: str, query: str, path: Path, rows_per_group: int | None = None
 ) -> None:
+    has_urls = "url" in columns(TABLES[table])
+    rows_per_group = rows_per_group or (URLS_PER_GROUP if has_urls else ROWS_PER_GROUP)
     typed = ", ".join(
         f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
     )
@@ -61,25 +66,42 @@ def write_rows(
 
 def select_all(db: Connection, workdir: Workdir, table: str) -> str:
     """A query for all rows of a table, with today's columns. It sees the parts that come later."""
-    no_rows, empty = _no_rows(table), workdir.part(table, EMPTY_PART)
+    nothing, empty = no_rows(table), workdir.part(table, EMPTY_PART)
     parts = workdir.parts(table)
     if empty.exists() and not any(
-        _has_other_columns(db, part, no_rows) for part in (empty, *parts)
+        _has_other_columns(db, part, nothing) for part in (empty, *parts)
     ):
         return _read(table, [input_file(empty), _pattern(empty.with_name("*.parquet"))])
     if not (parts or empty.exists()):
-        return no_rows  # The release that made the workdir did not have this table.
+        return nothing  # The release that made the workdir did not have this table.
     # Matching by name opens every file for every query, so it is kept for the tables that need it.
     rows = _read(table, [_pattern(empty.with_name("[!.]*.parquet"))], _BY_NAME)
-    return f"SELECT {with_defaults(table)} FROM (({rows}) UNION ALL BY NAME ({no_rows}))"
+    return f"SELECT {with_defaults(table)} FROM (({rows}) UNION ALL BY NAME ({nothing}))"
 
 
-def select_from(table: str, parts: Sequence[Path]) -> str:
-    """A query for the rows of some of a table's parts, with today's columns."""
+def select_from(table: str, parts: Sequence[Path], *, with_places: bool = False) -> str:
+    """A query for the rows of some of a table's parts, with today's columns.
+
+    `with_places` adds `part_number` and `row_number`, both of which count from 0.
+    """
     if not parts:
-        return _no_rows(table)
-    rows = input_table(*parts, options="union_by_name = true")
-    return f"SELECT {with_defaults(table)} FROM (FROM {rows} UNION ALL BY NAME ({_no_rows(table)}))"
+        return no_rows(table)
+    places = ", file_index::BIGINT AS part_number, file_row_number AS row_number" * with_places
+    rows = f"SELECT *{places} FROM {input_table(*parts, options='union_by_name = true')}"
+    selected = with_defaults(table) + ", part_number, row_number" * with_places
+    return f"SELECT {selected} FROM ({rows} UNION ALL BY NAME ({no_rows(table)}))"
+
+
+def batches(
+    db: Connection, file: Path, selected: str, rows: range | None = None
+) -> Iterator[dict[str, Any]]:
+    """Reads a file's rows in their order, as a NumPy array for each column."""
+    table = input_table(file, options="file_row_number = true")
+    if rows is None:
+        rows = range(*db.execute(f"SELECT count(*) FROM {table}").fetchall()[0])
+    query = f"SELECT {selected} FROM {table} WHERE file_row_number >= ? AND file_row_number < ?"
+    for first in rows[::_BATCH]:
+        yield db.execute(query, [first, min(first + _BATCH, rows.stop)]).fetchnumpy()
 
 
 def is_readable(db: Connection, part: Path) -> bool:
@@ -114,7 +136,7 @@ def with_defaults(table: str, prefix: str = "") -> str:
     return ", ".join(selected)
 
 
-def _no_rows(table: str) -> str:
+def no_rows(table: str) -> str:
     nulls = ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items())
     return f"SELECT {nulls} LIMIT 0"
 

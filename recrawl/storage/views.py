@@ -75,6 +75,14 @@ def create(db: Connection, workdir: Workdir) -> None:
         database.run_script(db, "schemas", script)
 
 
+def create_on_tables(db: Connection) -> None:
+    """The same on empty tables in memory, which the caller fills."""
+    definitions = (f"CREATE TABLE stored.{table} AS {tables.no_rows(table)}" for table in TABLES)
+    db.execute(f"CREATE SCHEMA stored; {'; '.join(definitions)}")
+    for script in _SCRIPTS:
+        database.run_script(db, "schemas", script)
+
+
 def update(run: Run, *, is_thorough: bool = False) -> None:
     """Writes the views if they are missing, outdated or point at the workdir's former place.
 

@@ -74,6 +74,7 @@ class Workdir:
         self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
         self.network_receipt = self.checkpoints / "graph.json"
         self.graph_parts = self.checkpoints / "graph"  # Of a network that is being built.
+        self.lookup = self.checkpoints / "lookup"
         self.derived = self.checkpoints / "derived"  # For the stages that read the network.
 
     def create(self) -> None:

@@ -16,7 +16,7 @@ from recrawl.errors import EXPECTED
 from recrawl.graph import store
 from recrawl.runs.history import Worker, run_id
 from recrawl.runs.kinds import warn_of_ignored
-from recrawl.storage import views
+from recrawl.storage import lookup, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage, Step
 from tasks.base import StageTask
@@ -65,6 +65,7 @@ class _Job:
             self._complete(stage, self._worker.id)
         run = Run.load(workdir)
         views.update(run, is_thorough=True)  # Even with nothing to do, as after a move.
+        lookup.update(run)
         archive.warn_of_absent_files(run)
         return task.summary(run)
 

@@ -3,12 +3,14 @@
 from collections import Counter
 from concurrent.futures import Executor, Future
 from itertools import count
+from pathlib import Path
 
 from checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
 from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.crawl.state.warc import WarcWriter
+from recrawl.storage import lookup
 from recrawl.storage.run import Run
 from schemas.tables import TABLES, Page, Row
 
@@ -77,9 +79,11 @@ class Recorder:
     def _seal(self, table: str) -> None:
         journal = self._journals.pop(table)
         journal.close()
-        self._seals.append(
-            self._background.submit(sealing.seal, self._run, journal.path, self._files.scratch)
-        )
+        self._seals.append(self._background.submit(self._seal_and_index, journal.path))
+
+    def _seal_and_index(self, journal: Path) -> None:
+        sealing.seal(self._run, journal, self._files.scratch)
+        lookup.update(self._run, in_lane=True)
 
     def _next_seal(self, now: float) -> float:
         soonest, latest = SEAL_AFTER

@@ -24,7 +24,7 @@ from recrawl.crawl.state import heartbeats, rounds
 from recrawl.crawl.state.counters import CHECKS, LOADS_SHOWN
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.errors import TryAgain
-from recrawl.storage import database, tables, views
+from recrawl.storage import database, lookup, tables, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
@@ -72,6 +72,7 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
             _deal(db, run, planned, ended.cut_off)
             [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
             is_checking = not planned.is_last_call and checks.announce(db, run)
+        lookup.update(run)
         rounds.publish(workdir, planned)
     if last and last.lanes == 1 and ended.lacks_witness:
         _refuse_without_new_witness(last, planned)
