@@ -242,6 +242,12 @@ class Reached(Struct):
     """The setting that keeps it from being chosen."""
     read_at: float | None
     """The `fetched_at` of the row whose links have been followed."""
+    shape: int | None = None
+    """A hash of its path without the numbers and the like."""
+    repeats: int | None = None
+    """How often the commonest part of its path occurs."""
+    is_change: bool = False
+    """It takes the place of the URL's other row."""
 
 
 class Depth(Struct):

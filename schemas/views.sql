@@ -69,6 +69,12 @@ SELECT
     END AS target
 FROM query_table(answers);
 
+CREATE VIEW stored.reached AS
+FROM stored.reach WHERE is_change
+UNION ALL
+FROM (FROM stored.reach WHERE NOT is_change)
+ANTI JOIN (FROM stored.reach WHERE is_change) USING (url);
+
 CREATE VIEW stored.latest_sitemaps AS
 FROM stored.sitemaps ANTI JOIN stored.reopened USING (url, fetched_at);
 

@@ -73,7 +73,7 @@ def _sitemaps(db: Connection) -> list[str]:
 
 def _left_out(db: Connection) -> list[str]:
     left_out = db.execute(
-        "SELECT held_by, count(*), min(url) FROM stored.reach WHERE held_by IS NOT NULL "
+        "SELECT held_by, count(*), min(url) FROM stored.reached WHERE held_by IS NOT NULL "
         "GROUP BY ALL ORDER BY ALL"
     ).fetchall()
     lines = [

@@ -126,7 +126,7 @@ class _Story:
             return (
                 f"asked for as a sitemap: {maps[0]['outcome']} ({maps[0]['detail']}), with {urls}"
             )
-        if reached := self._select("FROM stored.reach WHERE url = $url AND depth > 0"):
+        if reached := self._select("FROM stored.reached WHERE url = $url AND depth > 0"):
             held_by = reached[0]["held_by"]
             return f"discovered, but left out by crawl.{held_by}" if held_by else "pending"
         if not (self._is_listed or has_source):

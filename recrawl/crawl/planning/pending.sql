@@ -24,7 +24,7 @@ SELECT
 FROM (
     SELECT url, host, domain, 0 AS depth FROM stored.urls
     UNION ALL
-    SELECT url, host, domain, depth FROM stored.reach WHERE is_chosen AND depth > 0
+    SELECT url, host, domain, depth FROM stored.reached WHERE is_chosen AND depth > 0
 )
 ANTI JOIN stored.latest USING (url);
 

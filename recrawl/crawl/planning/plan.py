@@ -19,7 +19,7 @@ from checkpoints.publish import sync
 from recrawl.crawl.jobs import Served
 from recrawl.crawl.planning import close_round, priorities, recent, reopening
 from recrawl.crawl.planning.checks import steps as checks
-from recrawl.crawl.planning.discovery import rules, steps
+from recrawl.crawl.planning.discovery import reach, rules, steps
 from recrawl.crawl.state import heartbeats, rounds
 from recrawl.crawl.state.counters import CHECKS, LOADS_SHOWN
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
@@ -59,7 +59,7 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
         ended = close_round.close(run, last)
         for part in (*_outputs(run), workdir.part("depths", _PART)):
             part.unlink(missing_ok=True)
-        steps.tidy(run)
+        reach.tidy(run)
         checks.tidy(run)
         with views.connect(run, scratch) as db:
             planned = _take_stock(db, run, last, scratch, clock())
@@ -128,6 +128,7 @@ def _refuse_without_new_witness(last: Round, planned: Round) -> None:
 def _take_stock(db: Connection, run: Run, last: Round | None, scratch: Path, now: float) -> Round:
     """Finds what is pending. The round that it returns counts all that as dealt, to no lane yet."""
     variables = rules.variables(run)
+    reach.withdraw_old_choice(db, run, scratch)
     while _find_pending(db, run, variables, scratch):
         pass
     [(dealt,)] = db.execute("SELECT count(*) FROM pending").fetchall()
@@ -164,9 +165,10 @@ def _find_pending(db: Connection, run: Run, variables: dict[str, Any], scratch: 
         steps.prepare(db, run)
     is_pending = db.execute("FROM pending LIMIT 1").fetchall()
     may_end = not is_pending or run.record.partial
-    if may_end and (
-        reopening.set_aside(run) or reopening.void_superseded(db, run.workdir, scratch)
-    ):
+    # Looking for damage reads every file, so discovery does that only after its last step.
+    if (run.record.partial or (may_end and not discovers)) and reopening.set_aside(run):
+        return True
+    if may_end and reopening.void_superseded(db, run.workdir, scratch):
         return True
     if is_pending:
         return recent.carry_over(db, run, scratch)
@@ -176,11 +178,11 @@ def _find_pending(db: Connection, run: Run, variables: dict[str, Any], scratch: 
     ):
         return True
     may_grow = discovers and not db.execute("FROM unsettled LIMIT 1").fetchall()
-    if may_grow and (
-        checks.advance(db, run, scratch, is_last=False) or steps.advance(db, run, scratch)
-    ):
+    if may_grow and checks.advance(db, run, scratch, is_last=False):
         return True
-    return checks.advance(db, run, scratch, is_last=True)
+    if may_grow and steps.advance(db, run, scratch):
+        return recent.carry_over(db, run, scratch)
+    return reopening.set_aside(run) or checks.advance(db, run, scratch, is_last=True)
 
 
 def _conclude(db: Connection, run: Run, planned: Round) -> None:

@@ -123,7 +123,7 @@ LEFT JOIN (
 ) USING (url)
 LEFT JOIN priorities USING (url)
 LEFT JOIN (SELECT url, links FROM stored.due_checks) AS due_checks USING (url)
-LEFT JOIN (SELECT url, score FROM stored.reach WHERE is_chosen AND depth > 0) AS reach USING (url)
+LEFT JOIN (SELECT url, score FROM stored.reached WHERE is_chosen AND depth > 0) AS reach USING (url)
 LEFT JOIN (
     SELECT
         url,

@@ -1,6 +1,9 @@
--- Adds to `reach` where the unread pages lead. A redirect's target has the depth of its source.
+-- Adds to `reach` where the pages of the table `sources` lead. A redirect's target has the depth of its
+-- source.
 
-CREATE OR REPLACE TEMP TABLE sources AS FROM unread;
+-- With this, DuckDB skips the links of all pages that were stored before.
+SET VARIABLE since = (SELECT min(fetched_at) FROM sources);
+CREATE OR REPLACE TEMP VIEW new_pages AS FROM stored.settled WHERE fetched_at >= getvariable('since');
 
 CREATE OR REPLACE TEMP TABLE found AS
 SELECT
@@ -13,20 +16,22 @@ SELECT
 FROM (
     SELECT
         unnest(links) AS url, sources.depth + 1 AS depth, score, false AS is_target, is_from_dated
-    FROM stored.settled
-    JOIN (SELECT *, is_dated(url) AS is_from_dated FROM sources) AS sources USING (url)
+    FROM new_pages
+    JOIN (SELECT url, depth, is_dated(url) AS is_from_dated FROM sources) AS sources USING (url)
     WHERE outcome = 'ok' AND NOT nofollow AND sources.depth < getvariable('depth')
     UNION ALL
-    SELECT redirect_url, sources.depth, NULL, true, is_dated(sources.url)
-    FROM stored.settled
-    JOIN sources USING (url)
-    SEMI JOIN stored.latest ON latest.url = settled.redirect_url
-    UNION ALL
     SELECT target, sources.depth, NULL, true, is_dated(sources.url)
-    FROM stored.moves('stored.settled') AS moves
+    FROM (
+        SELECT
+            url,
+            unnest([
+                redirect_url,
+                if(getvariable('makes_checks') AND how IN ('https_twin', 'script'), target, NULL)
+            ]) AS target
+        FROM stored.moves('new_pages')
+    ) AS moves
     JOIN sources USING (url)
     SEMI JOIN stored.latest ON latest.url = moves.target
-    WHERE getvariable('makes_checks') AND how IN ('https_twin', 'script')
     UNION ALL
     SELECT url, depth, NULL, false, false FROM sitemap_links
 )
@@ -34,24 +39,36 @@ GROUP BY url;
 
 TRUNCATE sitemap_links;
 
-UPDATE reach SET read_at = fetched_at FROM sources WHERE sources.url = reach.url;
+DELETE FROM changes WHERE url IN (SELECT url FROM sources);
+INSERT INTO changes
+SELECT * EXCLUDE (fetched_at) REPLACE (fetched_at AS read_at, NULL AS held_by) FROM sources;
 
-UPDATE reach
-SET
-    read_at = if(found.depth < reach.depth, NULL, read_at),
-    depth = least(reach.depth, found.depth),
-    score = greatest(reach.score, found.score),
-    in_calendar = reach.in_calendar AND found.in_calendar
-FROM found
-WHERE found.url = reach.url;
+CREATE OR REPLACE TEMP TABLE known AS FROM reach SEMI JOIN found USING (url);
 
-INSERT INTO reach BY NAME
+CREATE OR REPLACE TEMP TABLE updates AS
+SELECT
+    known.* REPLACE (
+        if(found.depth < known.depth, NULL, read_at) AS read_at,
+        least(known.depth, found.depth) AS depth,
+        greatest(known.score, found.score) AS score,
+        known.in_calendar AND found.in_calendar AS in_calendar
+    )
+FROM known
+JOIN found USING (url)
+WHERE found.depth < known.depth
+    OR greatest(known.score, found.score) IS DISTINCT FROM known.score
+    OR known.in_calendar > found.in_calendar;
+
+DELETE FROM changes WHERE url IN (SELECT url FROM updates);
+INSERT INTO changes FROM updates;
+
+INSERT INTO changes BY NAME
 WITH hosts AS MATERIALIZED (
     SELECT host, domain_of(host) AS domain FROM (SELECT DISTINCT host FROM found)
 )
 SELECT url, host, domain, depth, score, in_calendar, false AS is_chosen
 FROM found
-ANTI JOIN reach USING (url)
+ANTI JOIN known USING (url)
 JOIN hosts USING (host)
 WHERE is_target OR (
     site(host, domain) IN (FROM scope)

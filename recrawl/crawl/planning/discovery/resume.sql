@@ -1,15 +1,17 @@
--- The table `reach` as the last step left it, or else the list.
+-- Begins a step. It runs after reach.sql and scope.sql.
 
-CREATE OR REPLACE TEMP TABLE reach AS FROM stored.reach;
-
-INSERT INTO reach BY NAME
+-- The first step starts from the list.
+INSERT INTO changes BY NAME
 SELECT url, host, domain, 0 AS depth, true AS is_chosen, false AS in_calendar
 FROM stored.urls
 WHERE NOT EXISTS (FROM stored.reach);
 
+-- Earlier releases stored no shapes.
+INSERT INTO changes FROM (FROM unchanged WHERE shape IS NULL) ANTI JOIN changes USING (url);
+
 -- A page is read again if it was fetched again, or a shorter way to it was found.
 CREATE OR REPLACE TEMP VIEW unread AS
-SELECT url, reach.depth, fetched_at
+SELECT reach.*, fetched_at
 FROM reach
 JOIN stored.latest USING (url)
 WHERE read_at IS DISTINCT FROM fetched_at;

@@ -12,6 +12,14 @@ from recrawl.storage.run import Run
 from recrawl.storage.version_1 import DISCOVERY_RULES
 
 _UNLIMITED = 2**30
+_OF_CHOOSING = (
+    "max_pages",
+    "max_pages_per_host",
+    "max_repeats",
+    "max_series",
+    "max_calendar_pages",
+    "priorities",
+)
 
 
 def discovers(settings: CrawlSettings) -> bool:
@@ -34,7 +42,15 @@ def variables(run: Run) -> dict[str, Any]:
 
 def key(run: Run) -> str:
     """A hash of the rules. A rule that is added later leaves it the same until it is used."""
-    values = variables(run)
+    return _hash(variables(run))
+
+
+def following_key(run: Run) -> str:
+    """The same without the rules that only choose among the URLs that links have led to."""
+    return _hash(variables(run) | dict.fromkeys(_OF_CHOOSING))
+
+
+def _hash(values: dict[str, Any]) -> str:
     hashed = {name: values.pop(name) for name in DISCOVERY_RULES}
     hashed |= {name: v for name, v in sorted(values.items()) if v != DEFAULTS.get(f"crawl.{name}")}
     return hashlib.sha256(msgspec.json.encode(hashed)).hexdigest()[:16]

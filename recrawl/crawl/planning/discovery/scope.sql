@@ -8,6 +8,8 @@ SELECT site(host, domain) AS site FROM stored.urls
 UNION
 SELECT site(host, domain) FROM stored.latest WHERE depth = 0;
 
+CREATE OR REPLACE TEMP TABLE wanted_sitemaps (url VARCHAR, depth BIGINT);  -- Unless sitemaps.sql runs.
+
 -- A pattern for the names of the months, in English and German, in full or shortened.
 CREATE OR REPLACE TEMP MACRO month_name() AS
 'jan(uary?)?|feb(ruary?)?|mar(ch)?|maerz|apr(il)?|ma[yi]|jun[ei]?|jul[yi]?|aug(ust)?|sep(t|tember)?'
@@ -34,6 +36,6 @@ regexp_extract_all(web.path_of(url), '[^/?&;]+').list_aggregate('histogram').map
 -- The true depths of the pages to which a shorter way was found after they were fetched.
 CREATE OR REPLACE TEMP VIEW corrected_depths AS
 SELECT url, reach.depth
-FROM stored.reach
+FROM stored.reached AS reach
 JOIN stored.latest USING (url)
 WHERE reach.depth <> latest.depth;

@@ -1,0 +1,73 @@
+"""Stores what discovery knows, so that a small step writes little.
+
+The table `reach` has at most two parts: all rows as they once were, and those that have changed
+since. A part's name is RULES-STEP-FOLLOWING, with `-c` after it for the changes. RULES is a hash of
+all the rules, and FOLLOWING one of those for following links. Earlier releases wrote RULES-STEP.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from checkpoints.checksums import is_intact
+from recrawl.crawl.planning.discovery import rules
+from recrawl.storage import database, tables
+from recrawl.storage.database import Connection
+from recrawl.storage.run import Run
+
+_ROWS_PER_CHANGE = 8  # With more changes than this allows, all rows are written anew.
+
+
+class _Part(NamedTuple):
+    step: int
+    rules: str
+    following: str
+    is_changes: bool
+    path: Path
+
+
+def tidy(run: Run) -> None:
+    """Deletes the parts that are outdated or damaged, or were made under other rules."""
+    key, following = rules.key(run), rules.following_key(run)
+    parts = _parts(run)
+    valid = [
+        part
+        for part in parts
+        if (part.following == following if part.following else part.rules == key)
+        and is_intact(part.path)
+    ]
+    kept = [part for part in valid if not part.is_changes][-1:]
+    kept += [part for part in valid if kept and part.step > kept[0].step][-1:]
+    for part in set(parts) - set(kept):
+        part.path.unlink()
+
+
+def withdraw_old_choice(db: Connection, run: Run, scratch: Path) -> None:
+    """If the limits have changed, the URLs that were chosen and not yet fetched wait again."""
+    if (parts := _parts(run)) and parts[-1].rules != rules.key(run):
+        load(db)
+        database.run_script(db, __package__, "withdraw.sql")
+        save(db, run, scratch)
+
+
+def load(db: Connection) -> None:
+    database.run_script(db, __package__, "reach.sql")
+
+
+def save(db: Connection, run: Run, scratch: Path) -> None:
+    [(changes, rows)] = db.execute("FROM reach_sizes").fetchall()
+    step = max((part.step for part in _parts(run)), default=0) + 1
+    name = f"{rules.key(run)}-{step:06}-{rules.following_key(run)}"
+    if changes * _ROWS_PER_CHANGE < rows:
+        name, query = f"{name}-c", "SELECT *, true AS is_change FROM changes"
+    else:
+        query = "SELECT *, false AS is_change FROM sorted_reach"
+    tables.write_sealed(db, run.workdir, "reach", name, query, scratch)
+    tidy(run)
+
+
+def _parts(run: Run) -> list[_Part]:
+    found = []
+    for path in run.workdir.parts("reach"):
+        key, step, following, mark, *_ = [*path.name.split(".")[0].split("-"), "", "", ""]
+        found.append(_Part(int(step) if step.isdecimal() else 0, key, following, bool(mark), path))
+    return sorted(found, key=lambda part: part.step)
