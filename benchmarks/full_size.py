@@ -15,7 +15,7 @@ from pathlib import Path
 import scipy.sparse  # noqa: F401  Its import is no part of a figure.
 
 from benchmarks import synthetic
-from benchmarks.measure import BIN, Usage, build_network, disk_used, measure
+from benchmarks.measure import BIN, Usage, build_network, disk_used, measure, rows
 from recrawl import Network
 from recrawl.graph.file.container import ContainerReader
 from recrawl.storage.workdir import Workdir
@@ -23,11 +23,11 @@ from recrawl.storage.workdir import Workdir
 _MEMORY_CAP = 12 * 10**9
 
 
-def until_first_request(folder: Path) -> Usage:
+def until_first_request(folder: Path, *flags: object) -> Usage:
     """The server never answers, so the workdir gets only the generated pages."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         address = f"127.0.0.1:{server.getsockname()[1]}"
-        return run(folder, "--crawl-connect-to", address, until=partial(_is_called, server))
+        return run(folder, *flags, "--crawl-connect-to", address, until=partial(_is_called, server))
 
 
 def _is_called(server: socket.socket) -> bool:
@@ -95,18 +95,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="keeps the generated crawl for the next time")
     parser.add_argument("--pages", type=int, default=20_500_000)
+    parser.add_argument("--memory", default="4GB", help="the value of database.memory_limit")
     options = parser.parse_args()
     folder = options.folder.resolve() / str(options.pages)
     truth = synthetic.generate(folder, options.pages)
     shutil.rmtree(folder / "run", ignore_errors=True)
+    limit = "--database-memory-limit", options.memory
 
-    show("From the list to the first request", until_first_request(folder))
+    show("From the list to the first request", until_first_request(folder, *limit))
     add_parts(folder, 0.5)
     show("Resuming at half, to the first request", until_first_request(folder))
     add_parts(folder, 1)
     status = measure([BIN / "recrawl", "status", "--workdir", "run"], folder)
     print(f"{'recrawl status':38} {status.seconds:6.1f} s")
     show("From fetched pages to the summary", run(folder))
+    url = rows(folder, "SELECT url FROM nodes WHERE id = 1000")[0][0]
+    why = measure([BIN / "recrawl", "why", url, "--workdir", "run"], folder)
+    print(f"{'recrawl why':38} {why.seconds:6.1f} s")
     print(f"The workdir holds {disk_used(folder / 'run') / 1e9:.1f} GB")
     show_file(folder / "run/network.rcg", truth)
 

@@ -43,6 +43,7 @@ KEYS = {
 
 FEW_PARTS, FEW_BYTES = 32, 2**20
 """Fewer parts than this, or parts with fewer bytes, are quickly read and get no segment."""
+MANY_SEGMENTS = 20
 _ROW_BITS = 34
 _MEMORY_IN_LANE = 2**28
 _PLAIN = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
@@ -102,7 +103,7 @@ def update(run: Run, *, in_lane: bool = False) -> None:
     A lane adds only small segments. Anyone else also merges, which keeps the segments few.
     """
     workdir = run.workdir
-    due = [table for table in (["pages"] if in_lane else KEYS) if _is_due(workdir, table)]
+    due = [table for table in (["pages"] if in_lane else KEYS) if _is_due(workdir, table, in_lane)]
     if not (due and os.access(workdir.checkpoints, os.W_OK)):
         return
     workdir.lookup.mkdir(exist_ok=True)
@@ -119,37 +120,50 @@ def discard_damaged(workdir: Workdir) -> None:
                 path.unlink()
 
 
-def _is_due(workdir: Workdir, table: str) -> bool:
-    rest = _uncovered(_parts(workdir, table), _stored(workdir, table)).values()
-    if table == "pages":  # Most of its bytes are links, which are not read.
-        return len(rest) >= FEW_PARTS
-    return len(rest) >= FEW_PARTS or sum(part.stat().st_size for part in rest) >= FEW_BYTES
+def _is_due(workdir: Workdir, table: str, in_lane: bool) -> bool:
+    segments = _stored(workdir, table)
+    rest = _uncovered(_parts(workdir, table), segments).values()
+    if len(rest) >= FEW_PARTS or (len(segments) > MANY_SEGMENTS and not in_lane):
+        return True
+    # Most bytes of the pages are links, which are not read.
+    return table != "pages" and sum(part.stat().st_size for part in rest) >= FEW_BYTES
+
+
+def _worth_keeping(segments: list[_Segment], parts: dict[str, Path]) -> list[_Segment]:
+    """Each covers most of the parts that those before it do not, so they are few."""
+    kept: list[_Segment] = []
+    for segment in segments:
+        rest = _uncovered(parts, kept)
+        if 2 * len(rest.keys() & segment.header.parts) > len(rest):
+            kept.append(segment)
+    return kept
 
 
 def _cover(run: Run, table: str, in_lane: bool) -> None:
     workdir = run.workdir
-    parts = _parts(workdir, table)
-    kept = [old for old in _stored(workdir, table) if not parts.keys().isdisjoint(old.header.parts)]
-    # The new segment takes in each older one that is not much larger.
-    while kept and not in_lane and len(kept[-1].header.parts) <= 2 * len(_uncovered(parts, kept)):
-        kept.pop()
-    if not (rest := _uncovered(parts, kept)):
-        return
+    parts, stored = _parts(workdir, table), _stored(workdir, table)
+    kept = stored if in_lane else _worth_keeping(stored, parts)
+    names = {segment.path.stem for segment in kept if segment.path}
+    if rest := _uncovered(parts, kept):
+        memory_limit = _MEMORY_IN_LANE if in_lane else run.settings.database.memory_limit
+        names.add(_write_segment(workdir, table, rest, memory_limit).stem)
+    for path in workdir.lookup.glob(f"{table}-*"):
+        if path.stem not in names:
+            path.unlink()
+
+
+def _write_segment(workdir: Workdir, table: str, parts: dict[str, Path], memory_limit: int) -> Path:
     path = workdir.lookup / f"{table}-{uuid.uuid4().hex}{_SUFFIX}.u64"
-    memory_limit = _MEMORY_IN_LANE if in_lane else run.settings.database.memory_limit
     with workdir.scratch("lookup") as scratch, database.connect(scratch, memory_limit) as db:
-        header, query = _entries(db, table, rest)
+        header, query = _entries(db, table, parts)
         db.execute(f"COPY ({query}) TO {database.literal(scratch / 'sorted')} ({_PLAIN})")
         with (scratch / path.name).open("wb") as file:
             for batch in tables.batches(db, scratch / "sorted", "entry"):
-                batch["entry"].astype("<u8").tofile(file)
+                file.write(batch["entry"].astype("<u8"))
         publish(scratch / path.name, path)
     header.checksum = checksum(path)
     publish_json(path.with_suffix(".json"), header)
-    stems = {path.stem, *(segment.path.stem for segment in kept if segment.path)}
-    for other in workdir.lookup.glob(f"{table}-*"):
-        if other.stem not in stems:
-            other.unlink()
+    return path
 
 
 def _entries(db: Connection, table: str, parts: dict[str, Path]) -> tuple[_Header, str]:

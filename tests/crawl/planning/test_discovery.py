@@ -9,6 +9,8 @@ import pytest
 from recrawl import RecrawlError
 from recrawl.cli.summary import summary
 from recrawl.cli.why import why
+from recrawl.crawl.planning.plan import plan_round
+from recrawl.storage import database
 from tests.driving import finish, slow, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, page, redirect, text
@@ -245,3 +247,30 @@ def test_a_sitemap_that_is_away_is_reported_and_can_be_asked_for_again(job, web)
     assert "1 unreachable" in summary(job.run)
     web.pages[f"{A}/s.txt"] = working
     assert f"{A}/two" in depths(job.build(retry_unreachable=True))
+
+
+def test_a_larger_budget_reads_no_old_links_and_stores_only_its_changes(job, web, monkeypatch):
+    web.pages[f"{A}/"] = page(*(f"/{n}" for n in range(10, 210)))
+    job.crawl([f"{A}/"], depth=1, max_pages=2)
+    [everything] = job.workdir.parts("reach")
+    followed, run_script = [], database.run_script
+
+    def noting(db, package, name, **variables):
+        if name == "follow.sql":
+            followed.extend(db.execute("SELECT url FROM sources").fetchall())
+        run_script(db, package, name, **variables)
+
+    monkeypatch.setattr(database, "run_script", noting)
+    job.crawl(max_pages=4)
+    assert sorted(followed) == [(f"{A}/11",), (f"{A}/12",)]
+    assert everything.exists()
+    assert job.sql("SELECT count(*) FROM stored.reach WHERE is_change") == [(2,)]
+    assert job.sql("SELECT count(*), count(held_by) FROM stored.reached") == [(201, 197)]
+
+
+def test_a_smaller_budget_takes_back_what_was_chosen_and_not_fetched(job, web):
+    web.pages[f"{A}/"] = page(*(f"/{n}" for n in range(10, 210)))
+    job.crawl([f"{A}/"], depth=1, max_pages=2)
+    assert plan_round(job.begin(max_pages=12).run).dealt == 10
+    job.crawl(max_pages=3)
+    assert sorted(web.requested()) == [f"{A}/", f"{A}/10", f"{A}/11"]

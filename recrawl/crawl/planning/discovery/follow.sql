@@ -1,5 +1,5 @@
 -- Adds to `reach` where the pages of the table `sources` lead. A redirect's target has the depth of its
--- source.
+-- source. Afterwards `sources` has the pages that this has made worth reading.
 
 -- With this, DuckDB skips the links of all pages that were stored before.
 SET VARIABLE since = (SELECT min(fetched_at) FROM sources);
@@ -76,3 +76,5 @@ WHERE is_target OR (
     AND NOT is_excluded(url)
     AND host NOT IN (FROM excluded_among('found'))
 );
+
+CREATE OR REPLACE TEMP TABLE sources AS FROM unread('changes');

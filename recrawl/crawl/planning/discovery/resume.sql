@@ -10,11 +10,13 @@ WHERE NOT EXISTS (FROM stored.reach);
 INSERT INTO changes FROM (FROM unchanged WHERE shape IS NULL) ANTI JOIN changes USING (url);
 
 -- A page is read again if it was fetched again, or a shorter way to it was found.
-CREATE OR REPLACE TEMP VIEW unread AS
-SELECT reach.*, fetched_at
-FROM reach
+CREATE OR REPLACE TEMP MACRO unread(known) AS TABLE
+SELECT urls.*, fetched_at
+FROM query_table(known) AS urls
 JOIN stored.latest USING (url)
 WHERE read_at IS DISTINCT FROM fetched_at;
+
+CREATE OR REPLACE TEMP TABLE sources AS FROM unread('reach');
 
 CREATE OR REPLACE TEMP TABLE sitemap_links AS
 SELECT unnest(pages) AS url, depth FROM wanted_sitemaps JOIN stored.known_sitemaps USING (url);

@@ -34,7 +34,9 @@ def advance(db: Connection, run: Run, scratch: Path) -> bool:
     """Takes a step, and returns whether it added any URL to `unsettled`. Runs after `prepare`."""
     reach.load(db)
     database.run_script(db, __package__, "resume.sql")
-    while _has_work(db):
+    while db.execute(
+        "SELECT 1 FROM sources UNION ALL SELECT 1 FROM sitemap_links LIMIT 1"
+    ).fetchall():
         database.run_script(db, __package__, "follow.sql")
     database.run_script(db, __package__, "choose.sql")
     reach.save(db, run, scratch)
@@ -45,9 +47,3 @@ def advance(db: Connection, run: Run, scratch: Path) -> bool:
         depths = least if least == most else f"{least} to {most}"
         log.info("Discovered %s at depth %s", counted(urls, "URL"), depths)
     return bool(urls)
-
-
-def _has_work(db: Connection) -> bool:
-    db.execute("CREATE OR REPLACE TEMP TABLE sources AS FROM unread")
-    query = "SELECT url FROM sources UNION ALL SELECT url FROM sitemap_links LIMIT 1"
-    return bool(db.execute(query).fetchall())
