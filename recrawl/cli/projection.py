@@ -11,6 +11,9 @@ from recrawl.web.outcomes import OUTCOMES
 
 _Z = 1.96
 _BYTES_PER_EDGE = 3  # In the table and in the network file together.
+_INDEX_BYTES_PER_URL = 24
+# The temporary files at their largest, as benchmarks.full_size and dense_graph have measured them.
+_SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 140, 8
 
 
 def projection(run: Run) -> str:
@@ -32,17 +35,23 @@ def projection(run: Run) -> str:
         [(urls, requests, traffic, rows, links)] = db.execute("FROM totals").fetchall()
         [(seconds, cause)] = db.execute("FROM bounds ORDER BY seconds DESC LIMIT 1").fetchall()
         [(stored_rows,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
+        [(listed_bytes,)] = db.execute("SELECT sum(strlen(url)) FROM urls").fetchall()
 
     # The nodes and the network file each hold the URLs once more.
     disk = _table_bytes(run.workdir, "pages") * rows / stored_rows + 3 * _table_bytes(
         run.workdir, "urls"
+    )
+    disk += links * _BYTES_PER_EDGE + rows * _INDEX_BYTES_PER_URL
+    spill = max(
+        listed_bytes * _SPILL_PER_LISTED_BYTE, rows * _SPILL_PER_ROW + links * _SPILL_PER_EDGE
     )
     speed = f", or {8 * traffic / seconds / 1e6:,.1f} Mbit/s" if seconds else ""
     table = [
         *_outcome_rows(outcomes, urls),
         ("Requests", f"{requests:,.0f}, with robots.txt, retries and redirects"),
         ("Traffic", f"{amount_of_bytes(traffic)} of bodies{speed}"),
-        ("Disk", amount_of_bytes(disk + links * _BYTES_PER_EDGE)),
+        ("Disk", amount_of_bytes(disk)),
+        ("Spill", f"{amount_of_bytes(spill)} more for a while, in temporary files"),
         ("Duration", f"{duration(seconds)}, set by {cause}, if the cores and the line keep up"),
     ]
     title = f"Projected from {counted(sum(outcomes.values()), 'URL')} to all {urls:,}:"

@@ -69,7 +69,7 @@ def test_what_is_too_much_is_left_to_the_flag(job, web, monkeypatch, capsys):
 def test_it_reads_only_the_parts_that_hold_its_rows(job, web):
     urls = [f"http://h{n}.example/" for n in range(4)]
     web.pages |= dict.fromkeys(urls, page())
-    job.build(urls, lanes=4)
+    lookup.update(job.build(urls, lanes=4).run)
     [(own,)] = job.sql(
         f"SELECT filename FROM '{job.workdir.tables}/pages/0*.parquet' WHERE url = ?", urls[0]
     )

@@ -128,6 +128,17 @@ def test_a_projection_is_near_the_truth(job, web):
     assert f"Duration   {duration(2001 * (60 + answer))}, set by the host h0.example" in text
 
 
+def test_the_projected_spill_grows_with_the_links_between_listed_pages(job, web):
+    def spill(job, host, targets):
+        web.pages |= dict.fromkeys(pages(host, 1000), page(*targets))
+        text = summary(job.build(pages(host, 1000), sample=20).run)
+        return float(re.search(r"Spill +(.*) kB", text)[1])
+
+    external = spill(job, A, (f"/unlisted/{n}" for n in range(50)))
+    internal = spill(Job(job.folder / "other", web), "http://b.example", range(50))
+    assert internal - external == pytest.approx(1000 * 50 * 8 / 1000, rel=0.05)
+
+
 @pytest.mark.slow
 def test_partial_builds_what_is_settled_and_fetches_nothing(job, web):
     web.pages |= dict.fromkeys(pages(A, 9), page(*range(9)))
