@@ -79,12 +79,15 @@ class Recorder:
     def _seal(self, table: str) -> None:
         journal = self._journals.pop(table)
         journal.close()
-        self._seals.append(self._background.submit(self._seal_and_index, journal.path))
-
-    def _seal_and_index(self, journal: Path) -> None:
-        sealing.seal(self._run, journal, self._files.scratch)
-        lookup.update(self._run, in_lane=True)
+        self._seals.append(
+            self._background.submit(_seal_and_index, self._run, journal.path, self._files.scratch)
+        )
 
     def _next_seal(self, now: float) -> float:
         soonest, latest = SEAL_AFTER
         return now + min(max(now - self._run_started, soonest), latest)
+
+
+def _seal_and_index(run: Run, journal: Path, scratch: Path) -> None:
+    sealing.seal(run, journal, scratch)
+    lookup.update(run, in_lane=True)
