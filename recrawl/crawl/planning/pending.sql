@@ -100,9 +100,11 @@ QUALIFY (SELECT count(*) FROM stored.latest WHERE hops = 0)
 DELETE FROM unsettled WHERE url IN (SELECT url FROM skipped);
 
 -- The step that chose these checks has applied the exclusions and the limits.
+SET VARIABLE has_checks = EXISTS (FROM stored.due_checks);  -- Or the joins would read all pages.
+
 INSERT INTO unsettled BY NAME
 SELECT url, host, domain, hops, depth, false AS is_sitemap, check_kind
-FROM stored.due_checks
+FROM (FROM stored.due_checks WHERE getvariable('has_checks'))
 ANTI JOIN stored.checks USING (url, check_kind)
 ANTI JOIN stored.latest USING (url)
 ANTI JOIN unsettled USING (url);
