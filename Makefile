@@ -19,8 +19,9 @@ quick: .venv/synced
 
 test: lint quick
 
+# Many of the slow tests wait, so one more runs at a time.
 test-all: test
-	$(PYTEST) -m slow
+	$(PYTEST) -n 4 -m slow
 
 # Tries the lowest versions that pyproject.toml allows, on tests that between them use every library.
 oldest: | $(UV)

@@ -21,6 +21,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests, which have time limits of their own, start first and hold up no end."""
+    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
 @pytest.fixture(autouse=True)
 def _no_name_is_looked_up(monkeypatch):
     real = socket.getaddrinfo
