@@ -191,9 +191,9 @@ class _Story:
         page = self._page
         if not (page and _has_answered(page)):
             return
-        [own] = self._select("SELECT max(distinct_links) AS n FROM stored.settled WHERE url = $url")
-        if not self._is_full and own["n"] > why_rows.MAX_TARGETS:
-            yield f"{own['n']:,} distinct ones. Add --full to see what became of them."
+        sql = "SELECT max(distinct_links) AS n FROM stored.settled WHERE url = $url"
+        if not self._is_full and (links := self._select(sql)[0]["n"]) > why_rows.MAX_TARGETS:
+            yield f"{links:,} distinct ones. Add --full to see what became of them."
             return
         settings = self._run.settings.network
         database.run_script(

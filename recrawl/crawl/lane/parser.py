@@ -18,6 +18,7 @@ from itertools import count
 from pathlib import Path
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Answer, OnPage
@@ -177,7 +178,10 @@ class _LaneGuard(Guard):
             raise TimeoutError
 
     def check_size(self) -> None:
-        if len(self._body) > MAX_TAGS_IN_LANE and self._body.count(b"<") > MAX_TAGS_IN_LANE:
+        if len(self._body) <= MAX_TAGS_IN_LANE:
+            return
+        is_tag = np.frombuffer(self._body, np.uint8) == ord("<")  # bytes.count is slower.
+        if np.count_nonzero(is_tag) > MAX_TAGS_IN_LANE:
             raise MemoryError
 
 
