@@ -2,12 +2,11 @@
 -- URLs that the graph keeps or drops. Runs after nodes.sql, once the nodes are written.
 
 CREATE TEMP TABLE own_names AS
-SELECT
-    md5_number(url) AS hash,
-    hash(url) AS quick_hash,
-    id::UINTEGER AS id,
-    if(getvariable('links') = 'cross-site', min(id) OVER (PARTITION BY domain), NULL)::UINTEGER AS site
-FROM new_nodes;
+SELECT md5_number(url) AS hash, hash(url) AS quick_hash, id::UINTEGER AS id, site::UINTEGER AS site
+FROM new_nodes
+LEFT JOIN (
+    SELECT domain, min(id) AS site FROM new_nodes WHERE getvariable('links') = 'cross-site' GROUP BY domain
+) USING (domain);
 
 CREATE TEMP TABLE folded_names AS
 SELECT folds.hash, folds.quick_hash, id, site

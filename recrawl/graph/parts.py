@@ -113,7 +113,7 @@ def encode_edges(db: Connection, run: Run, given: Files, made: Files, number: in
     ids, path = division.ids(number), made.range_edges(number)
     joined = database.input_table(*map(given.slice_edges, range(division.slices)))
     query = f"FROM {joined} WHERE source >= {ids.start} AND source < {ids.stop} ORDER BY ALL"
-    tables.write_rows(db, "edges", query, path)
+    db.execute(f"COPY ({query}) TO {database.literal(path)} ({_DRAFT}, PARQUET_VERSION v2)")
     edges, urls = store.edge_batches(db, path), store.urls(db, given.nodes, ids)
     write_section(made.section(number), ids, division.nodes, edges, urls, database.threads(db))
 

@@ -2,12 +2,16 @@
 -- to the checks are among them, and `is_own` tells the rows of the view `pages`.
 -- Variables: answers_file, and answers_pattern, which matches only that file.
 
+-- Or the anti join would read all pages.
+SET VARIABLE has_checks = EXISTS (FROM stored.pages WHERE check_kind IS NOT NULL);
+
 CREATE TEMP VIEW stored_answers AS
 SELECT *, true AS is_own FROM stored.settled
 UNION ALL BY NAME
 SELECT *, false AS is_own
 FROM stored.checks
 ANTI JOIN stored.latest USING (url)
+WHERE getvariable('has_checks')
 QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1;
 
 -- As a file it takes no memory, and a fraction of a table's spill.
@@ -29,7 +33,7 @@ COPY (
     FROM stored.moves('stored_answers') AS moved
 )
 TO (getvariable('answers_file'))
-(FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 256, PRESERVE_ORDER false);
+(FORMAT parquet, COMPRESSION lz4, DICTIONARY_SIZE_LIMIT 256, ROW_GROUP_SIZE 16384, PRESERVE_ORDER false);
 
 CREATE TEMP VIEW answers AS
 FROM read_parquet(getvariable('answers_pattern'), hive_partitioning = false);

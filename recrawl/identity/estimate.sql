@@ -8,11 +8,12 @@ WHERE check_kind IS NULL
     AND (outcome = 'ok' OR (outcome = 'redirect' AND getvariable('redirects') = 'keep'));
 
 CREATE TEMP TABLE changing AS
+WITH hashed AS MATERIALIZED (
+    SELECT hash(url) AS hash, hash(key, title) AS page FROM url_nodes WHERE outcome = 'ok'
+)
 SELECT hash(url) AS hash FROM url_nodes WHERE how IS NOT NULL OR url IN (FROM false_urls)
 UNION
-SELECT hash
-FROM (SELECT hash(url) AS hash, hash(key, title) AS page FROM url_nodes WHERE outcome = 'ok')
-QUALIFY hash > min(hash) OVER (PARTITION BY page);
+SELECT hash FROM hashed QUALIFY hash > min(hash) OVER (PARTITION BY page);
 
 CREATE TEMP TABLE some_links AS
 SELECT hash(url) AS hash, hash(key_of(url)) AS key_hash, links

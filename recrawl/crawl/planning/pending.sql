@@ -12,23 +12,7 @@ CREATE OR REPLACE TEMP MACRO is_excluded(url) AS
 CREATE OR REPLACE TEMP VIEW priorities AS
 SELECT url, priority FROM stored.priorities WHERE source = getvariable('priorities');
 
-CREATE OR REPLACE TEMP TABLE unsettled AS
-SELECT
-    url,
-    host,
-    domain,
-    0 AS hops,
-    depth::INTEGER AS depth,
-    false AS is_sitemap,
-    NULL::VARCHAR AS check_kind
-FROM (
-    SELECT url, host, domain, 0 AS depth FROM stored.urls
-    UNION ALL
-    SELECT url, host, domain, depth FROM stored.reached WHERE is_chosen AND depth > 0
-)
-ANTI JOIN stored.latest USING (url);
-
--- The other redirect targets, each at its shortest distance from a listed or discovered URL.
+-- The redirect targets that are not listed, each at its shortest distance from a listed or discovered URL.
 CREATE OR REPLACE TEMP TABLE targets AS
 WITH RECURSIVE
     steps AS MATERIALIZED (
@@ -52,11 +36,17 @@ WITH RECURSIVE
     )
 FROM walk;
 
-INSERT INTO unsettled
-SELECT url, web.host_of(url), domain, hops, depth, false, NULL
-FROM targets
-ANTI JOIN stored.latest USING (url)
-ANTI JOIN (FROM unsettled WHERE depth > 0) USING (url);
+CREATE OR REPLACE TEMP TABLE unsettled AS
+WITH discovered AS (FROM stored.reached WHERE is_chosen AND depth > 0)
+SELECT url, host, domain, hops, depth::INTEGER AS depth, false AS is_sitemap, NULL::VARCHAR AS check_kind
+FROM (
+    SELECT url, host, domain, 0 AS hops, 0 AS depth FROM stored.urls
+    UNION ALL
+    SELECT url, host, domain, 0, depth FROM discovered
+    UNION ALL
+    SELECT url, web.host_of(url), domain, hops, depth FROM targets ANTI JOIN discovered USING (url)
+)
+ANTI JOIN stored.latest USING (url);
 
 -- The hosts of a table that crawl.exclude covers, by the same rule as state/exclusions.py.
 CREATE OR REPLACE TEMP MACRO excluded_among(hosts) AS TABLE

@@ -40,13 +40,12 @@ MAX_FRUITLESS = 5
 PROBE_ROUND_TIME = 300.0
 _PART = "plan"
 _SETTLED = f"""
-    SELECT outcome, count(*) FROM pages GROUP BY ALL
-    UNION ALL
-    SELECT
-        '{CHECKS}',
-        count(*) - (SELECT count(*) FROM stored.latest WHERE check_kind IS NOT NULL) AS no_pages
-    FROM stored.checks
-    HAVING no_pages > 0
+    SELECT outcome, count(*) FROM (
+        SELECT if(stored.is_page(check_kind, outcome, reused), outcome, '{CHECKS}') AS outcome
+        FROM stored.current
+        UNION ALL SELECT 'blocked' FROM skipped
+    )
+    GROUP BY outcome
 """
 
 

@@ -7,9 +7,10 @@ CREATE TEMP VIEW queue_file AS
 SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, urgency DESC NULLS LAST, hash;
 
 CREATE TEMP VIEW known_file AS
-SELECT printf('%012x', hash)
+SELECT lower(to_base(hash, 16, 12))
 FROM (
-    SELECT short_hash(url) AS hash FROM unsettled
+    SELECT hash FROM jobs
+    UNION ALL SELECT short_hash(url) FROM unsettled WHERE getvariable('sample') IS NOT NULL
     UNION ALL SELECT short_hash(url) FROM stored.skipped
     UNION ALL SELECT short_hash(url) FROM stored.pages
     UNION ALL SELECT short_hash(url) FROM stored.previous  -- Only a plan can ask if it changed.

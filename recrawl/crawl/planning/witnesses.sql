@@ -8,6 +8,10 @@ SELECT robots_for, host, domain, failed_at
 FROM stored.setbacks
 WHERE status IS NOT NULL AND url = robots_for || '/robots.txt';
 
+-- Even with nothing to its left, each anti join below would read all pages.
+SET VARIABLE has_refetched = EXISTS (FROM stored.reopened WHERE reason IN ('refetch', 'warc'));
+SET VARIABLE has_previous = EXISTS (FROM stored.previous);
+
 CREATE TEMP VIEW good_pages AS
 FROM (
     SELECT
@@ -22,11 +26,13 @@ FROM (
     SEMI JOIN (FROM stored.reopened WHERE reason IN ('refetch', 'warc')) USING (url, fetched_at)
     ANTI JOIN stored.current USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
+        AND getvariable('has_refetched')
     UNION ALL
     SELECT url, host, domain, title, fingerprint, etag, fetched_at, true
     FROM stored.previous
     ANTI JOIN stored.latest USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
+        AND getvariable('has_previous')
 )
 WHERE NOT is_excluded(url);
 
@@ -67,14 +73,20 @@ FROM (FROM latest_of('answering_domains', 6) UNION ALL BY NAME FROM latest_of('s
 
 CREATE TEMP VIEW witnesses AS SELECT origin, lane FROM chosen_witnesses WHERE origin IS NOT NULL;
 
+CREATE TEMP TABLE picks AS
+SELECT pick FROM serving SEMI JOIN queues USING (host) WHERE NOT old
+UNION ALL
+SELECT pick FROM chosen_witnesses;
+
+-- DuckDB takes the good pages to be few, and would build its hash table from them.
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+
 CREATE TEMP TABLE served AS
 SELECT host, url, title, fingerprint, etag, old, hash(url) AS pick
 FROM good_pages
-WHERE hash(url) IN (
-    SELECT pick FROM serving SEMI JOIN queues USING (host) WHERE NOT old
-    UNION ALL
-    SELECT pick FROM chosen_witnesses
-);
+SEMI JOIN picks ON pick = hash(url);
+
+RESET disabled_optimizers;
 
 CREATE TEMP VIEW witness_pages AS
 SELECT lane, url, title, fingerprint, etag, served.old FROM chosen_witnesses JOIN served USING (pick);
