@@ -21,7 +21,6 @@ from recrawl.web.urls import origin_of
 SMALL = 4 * 2**20
 """Tables with fewer bytes are read whole in under a second."""
 _EXAMPLES = 3
-_ALIASES = ("stored.aliases", "stored.link_aliases")
 
 Rows = Iterator[tuple[str, str]]
 
@@ -36,8 +35,8 @@ def why(workdir: Workdir, text: str, is_full: bool = False) -> str:
     url = url_of(trimmed(text), run.settings.list.scheme)
     if isinstance(url, str):
         url, is_full = str(url), is_full or _is_small(workdir)
-        with views.session(run) if is_full else why_rows.session(run, url, _twins(url)) as db:
-            return labelled(_Story(db, run, url, is_full).rows())
+        with why_rows.whole(run) if is_full else why_rows.around(run, url, _twins(url)) as source:
+            return labelled(_Story(source, run, url).rows())
     with views.session(run) as db:
         shown = rejected(0, trimmed(text), "").text
         lines = db.execute("SELECT line, reason FROM rejected WHERE text = ?", [shown]).fetchall()
@@ -57,14 +56,14 @@ def _twins(url: str) -> list[str]:
 
 
 class _Story:
-    def __init__(self, db: database.Connection, run: Run, url: str, is_full: bool) -> None:
-        self._is_full = is_full
-        self._db = db
+    def __init__(self, source: why_rows.Source, run: Run, url: str) -> None:
+        self._source = source
+        self._db = source.db
         self._run = run
         self._url = url
         self._is_listed = bool(self._select("FROM urls WHERE url = $url"))
         self._page = self._page_of(url)
-        self._identity = PageIdentity(db, url)
+        self._identity = PageIdentity(source.db, url)
 
     def rows(self) -> Rows:
         yield "URL", self._url
@@ -75,22 +74,14 @@ class _Story:
             "SELECT url FROM stored.settled WHERE redirect_url = $url ORDER BY url"
         )
         if sources:
-            yield (
-                "Led to by",
-                _some([row["url"] for row in sources])
-                + self._if_cut(
-                    "FROM stored.pages WHERE redirect_url = $url",
-                    "FROM stored.previous WHERE redirect_url = $url",
-                ),
-            )
+            urls = [row["url"] for row in sources]
+            yield "Led to by", _some(urls) + self._if_cut("pages", "previous")
         if not (self._is_listed or self._page) and (twins := self._known_twins()):
             yield "Similar", _some(twins)
         yield "Outcome", self._outcome(has_source=bool(sources))
         yield from _under("Setbacks", self._setbacks())
         yield from _under("Redirects", self._chain())
-        yield from self._identity.rows(
-            self._if_cut(*(f"FROM {table} WHERE page_url = $url" for table in _ALIASES))
-        )
+        yield from self._identity.rows(self._if_cut("aliases", "link_aliases"))
         if not self._run.workdir.network_file.exists():
             yield "Node", "the network is not built yet"
             return
@@ -192,7 +183,8 @@ class _Story:
         if not (page and _has_answered(page)):
             return
         sql = "SELECT max(distinct_links) AS n FROM stored.settled WHERE url = $url"
-        if not self._is_full and (links := self._select(sql)[0]["n"]) > why_rows.MAX_TARGETS:
+        links = self._select(sql)[0]["n"] or 0
+        if links > why_rows.MAX_TARGETS and not self._source.is_whole:
             yield f"{links:,} distinct ones. Add --full to see what became of them."
             return
         settings = self._run.settings.network
@@ -215,7 +207,7 @@ class _Story:
             yield f"{count:,} {fate}" + (f": {_some(examples, count)}" if examples else "")
 
     def _links_in(self, node: int | None) -> str:
-        if not self._is_full:
+        if not self._source.is_whole:
             return "not counted, as that reads all links. Add --full to count them."
         aliases = "SELECT $url UNION ALL SELECT url FROM stored.all_aliases WHERE page_url = $url"
         # DuckDB cannot foresee how many links there are, and might build its hash table from them.
@@ -232,11 +224,9 @@ class _Story:
         ).fetchall()
         return f"{counted(found, 'link')} found, {counted(edges, 'edge')}"
 
-    def _if_cut(self, *queries: str) -> str:
-        """A remark for a list, if one of these queries lacks rows that were not gathered."""
-        sizes = (len(self._select(query)) for query in queries if not self._is_full)
-        is_cut = any(size > why_rows.MAX_SOURCES for size in sizes)
-        return ", or more. Add --full to count them." if is_cut else ""
+    def _if_cut(self, *tables: str) -> str:
+        """A remark for a list of the URLs that lead to this one."""
+        return ", or more. Add --full to count them." if self._source.cut & set(tables) else ""
 
     def _page_of(self, url: str) -> dict[str, Any] | None:
         return next(iter(self._select("FROM pages WHERE url = $url", url=url)), None)

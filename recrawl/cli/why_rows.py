@@ -1,9 +1,10 @@
-"""Gathers the few rows of a large workdir that `recrawl why` needs, behind the usual views."""
+"""The rows that `recrawl why` reads: all of a workdir's, or only the few that one story needs."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from recrawl.storage import database, lookup, tables, views
 from recrawl.storage.database import Connection
@@ -11,12 +12,10 @@ from recrawl.storage.run import Run
 from recrawl.web.urls import origin_of
 from schemas.tables import TABLES, columns
 
-MAX_SOURCES = 40
-"""Of the URLs that redirect to one, or stand for it, more than this may not all be gathered."""
 MAX_TARGETS = 500
 """The targets of a page with more links are not gathered."""
 MAX_CHAIN = 25
-_SPARE = 10  # For the rows of other URLs with a similar hash.
+_MAX_ROWS = 50  # For one key in one table.
 
 _OF_OTHER_PAGES = (
     "url, fetched_at, outcome, detail, status, check_kind, reused, redirect_url, redirect_delay"
@@ -28,8 +27,22 @@ _MENTIONED = """
 """
 
 
+class Source(NamedTuple):
+    db: Connection
+    """It has the usual views."""
+    is_whole: bool = True
+    cut: frozenset[str] = frozenset()
+    """The tables in which more rows may lead to the URL than were gathered."""
+
+
 @contextmanager
-def session(run: Run, url: str, twins: Iterable[str]) -> Iterator[Connection]:
+def whole(run: Run) -> Iterator[Source]:
+    with views.session(run) as db:
+        yield Source(db)
+
+
+@contextmanager
+def around(run: Run, url: str, twins: Iterable[str]) -> Iterator[Source]:
     with (
         TemporaryDirectory() as spill,
         database.connect(Path(spill), run.settings.database.memory_limit) as db,
@@ -38,15 +51,16 @@ def session(run: Run, url: str, twins: Iterable[str]) -> Iterator[Connection]:
         views.create_on_tables(db)
         rows = _Rows(db, run)
         rows.gather({url}, is_whole=True)
+        counts = rows.gather({f"to {url}"}, is_whole=False)
         query = f"SELECT unnest(links) FROM stored.settled WHERE distinct_links <= {MAX_TARGETS}"
-        wanted = {f"to {url}", f"at {origin_of(url)}", *twins, *_column(db, query)}
+        wanted = {f"at {origin_of(url)}", *twins, *_column(db, query)}
         known = {url}
         for _ in range(MAX_CHAIN + 2):
             rows.gather(wanted - known, is_whole=False)
             known |= wanted
             if (wanted := _column(db, _MENTIONED)) <= known:
                 break
-        yield db
+        yield Source(db, False, frozenset(t for t, count in counts.items() if count == _MAX_ROWS))
 
 
 class _Rows:
@@ -55,12 +69,15 @@ class _Rows:
         self._indexes = {table: lookup.Index(db, run.workdir, table) for table in lookup.KEYS}
         self._gathered: set[tuple[Path, int]] = set()
 
-    def gather(self, keys: set[str], is_whole: bool) -> None:
+    def gather(self, keys: set[str], is_whole: bool) -> dict[str, int]:
+        """Returns how many rows it has found in each table."""
         hashes = lookup.hashes(self._db, keys)
-        for table, index in self._indexes.items():
-            if places := index.find(hashes, MAX_SOURCES + _SPARE) - self._gathered:
-                self._gathered |= places
-                self._copy(table, places, _selected(table, is_whole))
+        found = {table: index.find(hashes, _MAX_ROWS) for table, index in self._indexes.items()}
+        for table, places in found.items():
+            if new := places - self._gathered:
+                self._gathered |= new
+                self._copy(table, new, _selected(table, is_whole))
+        return {table: len(places) for table, places in found.items()}
 
     def _copy(self, table: str, places: set[tuple[Path, int]], selected: str) -> None:
         parts = {part: number for number, part in enumerate({part for part, _ in places})}

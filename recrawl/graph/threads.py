@@ -3,15 +3,16 @@
 Threads suffice, because NumPy, zstd and the compiled kernels release the interpreter's lock.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from recrawl.machine import cores
+
 T = TypeVar("T")
 
-THREADS = min(os.cpu_count() or 1, 8)
+THREADS = min(cores(), 8)
 
 
 def in_threads(calls: Iterable[Callable[[], T]], threads: int = THREADS) -> Iterator[T]:

@@ -41,7 +41,7 @@ _FOLDING = {"candidates": None, "copies": "FROM memberships", "aliases": None, "
 _SCRIPTS = {"url": _SUSPECTING | {"estimate": None}, "page": _SUSPECTING | _FOLDING}
 _TABLES = ("suspects", "aliases", "link_aliases", "tallies")
 _PART = "identity"
-_PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 30_000, 1000
+_PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 10_000, 1000
 
 
 def _identify(run: Run) -> None:

@@ -4,9 +4,7 @@ A connection must be closed before its process forks, so none of a job outlives 
 """
 
 import glob
-import os
 import re
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.resources import files
@@ -16,6 +14,7 @@ from typing import Any
 import duckdb
 
 from recrawl.errors import RecrawlError, raise_if_no_room
+from recrawl.machine import cores
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
@@ -28,11 +27,6 @@ HASH_VERSION = duckdb.__version__.rpartition(".")[0]
 
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
-
-
-def cores() -> int:
-    """Those that this process may use. DuckDB counts all, even under taskset or Slurm."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
@@ -48,7 +42,7 @@ def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
     # In Jupyter without ipywidgets the bar is off, and any attempt to set it fails.
     if db.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
         db.execute("SET enable_progress_bar = false")
-    most = min(max(memory_limit // _MEMORY_PER_THREAD, 1), cores())
+    most = min(max(memory_limit // _MEMORY_PER_THREAD, 1), cores())  # DuckDB counts all.
     db.execute(f"SET threads = least(current_setting('threads'), {most})")
     return db
 

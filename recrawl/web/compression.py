@@ -62,7 +62,7 @@ def _gzip(packed: bytes, limit: int) -> Decoded:
             unpacked = deflate.gzip_decompress(packed, size)
             # It does not say where the member has ended, but the member's last bytes are known.
             trailer = struct.pack("<II", deflate.crc32(unpacked), len(unpacked))
-            if packed.find(trailer) == len(packed) - len(trailer):
+            if packed.endswith(trailer) and packed.rfind(trailer, 0, -1) < 0:
                 return bytes(unpacked), End.WHOLE
     return _inflate(packed, limit, _GZIP_OR_ZLIB)
 

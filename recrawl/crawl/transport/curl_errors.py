@@ -4,7 +4,7 @@ from recrawl.crawl.jobs import Fallback
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 
-_NOT_HTTP, _WEIRD_REPLY, _HTTP2, _WRITE, _TLS, _RECEIVE = 1, 8, 16, 23, 35, 56
+_NOT_HTTP, _WEIRD_REPLY, _HTTP2, _TLS, _RECEIVE = 1, 8, 16, 35, 56
 _CERTIFICATE, _ENCODING, _HTTP2_STREAM = 60, 61, 92
 
 _DETAILS = {
@@ -14,10 +14,9 @@ _DETAILS = {
     6: Detail.DNS_ERROR,
     7: Detail.CONNECT_FAILED,
     _WEIRD_REPLY: Detail.BAD_RESPONSE,
-    _WRITE: Detail.BAD_ENCODING,
     28: Detail.TIMEOUT,
     _TLS: Detail.TLS_HANDSHAKE,
-    _ENCODING: Detail.BAD_ENCODING,
+    _ENCODING: Detail.BAD_ENCODING,  # Of the transfer. curl leaves that of the content alone.
     97: Detail.CONNECT_FAILED,  # The proxy's handshake.
     100: Detail.BAD_RESPONSE,  # A header is too large.
 }
