@@ -9,7 +9,16 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import full_size, nginx, synthetic
-from benchmarks.measure import BIN, build_network, disk_used, measure, rows
+from benchmarks.measure import (
+    BIN,
+    Usage,
+    build_network,
+    disk_used,
+    job_folder,
+    luigi,
+    measure,
+    rows,
+)
 from benchmarks.takeover import running
 from recrawl import Network
 from tests.driving import free_port
@@ -35,18 +44,27 @@ def restore(folder: Path) -> None:
     shutil.copytree(folder / "ready", folder / "run", copy_function=copy)
 
 
+def on_one_core(command: list[object], folder: Path) -> Usage:
+    return measure(command, folder, memory_cap=4 * 10**9, one_core=True)
+
+
+def cost(usage: Usage) -> str:
+    return (
+        f"{usage.seconds:.1f} s, {usage.largest_process / 1e6:.0f} MB in the largest process, "
+        f"{usage.peak_scratch / 1e6:.0f} MB of spill"
+    )
+
+
 def alone(folder: Path, command: list[object], truth: synthetic.Truth) -> bytes:
     restore(folder)
-    usage = measure(command, folder, memory_cap=4 * 10**9, one_core=True)
+    usage = on_one_core(command, folder)
     with Network.open(folder / "run/network.rcg") as network:
         if (size := (network.num_nodes, network.num_edges)) != (truth.nodes, truth.edges):
             raise SystemExit(f"The network has {size} nodes and edges, but the truth is {truth}")
     [(links,)] = rows(folder, "SELECT sum(distinct_links) FROM stored.pages")
     print(
-        f"{truth.pages:,} pages, {links:,} links, {truth.edges:,} edges: {usage.seconds:.1f} s on "
-        f"one core, {usage.largest_process / 1e6:.0f} MB in the largest process, "
-        f"{usage.peak_scratch / 1e6:.0f} MB of spill, a workdir of "
-        f"{disk_used(folder / 'run') / 1e6:.0f} MB"
+        f"{truth.pages:,} pages, {links:,} links, {truth.edges:,} edges: {cost(usage)}, a workdir "
+        f"of {disk_used(folder / 'run') / 1e6:.0f} MB"
     )
     url = rows(folder, "SELECT url FROM nodes WHERE id = 1000")[0][0]
     why = measure([BIN / "recrawl", "why", url, "--workdir", "run"], folder)
@@ -72,6 +90,15 @@ def under_luigid(folder: Path, command: list[object], workers: int) -> float:
         return time.monotonic() - started
 
 
+def imported(folder: Path) -> Usage:
+    """Exports the network's edges, and imports them under a low limit."""
+    measure(luigi("ExportNetwork", "--format", "edgelist"), folder)
+    [edges] = folder.glob("run/exports/page-edgelist/edges.*")
+    with job_folder() as place:
+        command = luigi("ImportNetwork", "--edges", edges, "--database-memory-limit", "256MB")
+        return on_one_core(command, place)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="keeps the generated crawls for the next time")
@@ -87,6 +114,10 @@ def main() -> None:
         print(f"Under luigid with {workers}: {under_luigid(folder, command, workers):.1f} s")
         if (folder / "run/network.rcg").read_bytes() != network:
             raise SystemExit("The file's bytes have changed")
+    print(f"Importing its edges under 256 MB: {cost(imported(folder))}")
+    restore(folder)
+    by_page = [*command, "--network-identity", "page", "--crawl-checks", "off"]
+    print(f"With network.identity = page: {cost(on_one_core(by_page, folder))}")
 
 
 if __name__ == "__main__":

@@ -16,8 +16,8 @@ enum {
     MAX_FOREIGN = 64,
     MAX_LINK = 8192,
     MAX_OUTLINE = 10000,
-    MAX_BEFORE_TITLE =
-        100, /* With more tags it might lie so deep that the parser drops its text. */
+    /* After more tags, a title might lie so deep that the parser drops its text. */
+    MAX_BEFORE_TITLE = 100,
 };
 
 /* Of each of these, only a page's first counts. */
@@ -33,8 +33,7 @@ typedef struct {
     Single seen, seen_after_table;
 } Scan;
 
-/* From here on, a function that takes a `Scan` returns false to decline, or if Python has raised.
- */
+/* A function that takes a `Scan` returns false to decline, or if Python has raised. */
 
 static bool append(PyObject *list, PyObject *item) {
     bool is_done = item && PyList_Append(list, item) == 0;
