@@ -47,7 +47,7 @@ def main() -> None:
     with job_folder() as served, nginx.serving(served, SERVER) as port:
         print(f"Each level of a chain: {per_level(port):.2f} CPU-seconds")
         seconds = crawl(folder, port, "--crawl-depth", 1, "--crawl-max-pages", pages + 5)
-        [(known,)] = rows(folder, "SELECT count(*) FROM stored.reach")
+        [(known,)] = rows(folder, "SELECT count(*) FROM stored.reached")
         print(f"Following all links of {pages:,} pages, to {known:,} URLs: {seconds:.1f}")
         print(f"Five more URLs: {crawl(folder, port, '--crawl-max-pages', pages + 10):.1f}")
         for stage in ("identity", "graph"):

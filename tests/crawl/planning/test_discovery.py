@@ -148,6 +148,25 @@ def test_the_budget_and_the_cap_take_the_nearest_pages_and_can_be_raised(job, we
     assert sorted(web.requested()) == [f"{site}/{path}" for site in (A, B) for path in paths]
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"max_pages": 1}, {"max_pages": 99}),
+        ({"max_pages_per_host": 1}, {"max_pages_per_host": 99}),
+        ({}, {"refetch": "url LIKE '%moved'"}),
+    ],
+)
+def test_old_links_count_once_a_listed_url_brings_their_site_into_scope(job, web, before, after):
+    moved = {f"{A}/moved": redirect(f"{B}/")}
+    web.pages |= {f"{A}/": page(f"{B}/x"), f"{B}/": page(), f"{B}/x": page("/y")}
+    web.pages |= moved if before else {}
+    job.crawl([f"{A}/", *moved], depth=3, **before)
+    assert f"{B}/x" not in depths(job)
+    web.pages |= moved
+    job.crawl(**after)
+    assert depths(job) == {f"{A}/": 0, f"{A}/moved": 0, f"{B}/": 0, f"{B}/x": 1, f"{B}/y": 2}
+
+
 class Endless(dict):
     """Pages that `trap` makes up from their URL."""
 

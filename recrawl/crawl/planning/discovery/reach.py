@@ -1,8 +1,9 @@
 """Stores what discovery knows, so that a small step writes little.
 
 The table `reach` has at most two parts: all rows as they once were, and those that have changed
-since. A part's name is RULES-STEP-FOLLOWING, with `-c` after it for the changes. RULES is a hash of
-all the rules, and FOLLOWING one of those for following links. Earlier releases wrote RULES-STEP.
+since. A part's name is RULES-STEP-FOLLOWING-SCOPE, with `-c` after it for the changes. RULES is a
+hash of all the rules, FOLLOWING one of those for following links, and SCOPE one of the sites that
+were in scope. Earlier releases wrote RULES-STEP.
 """
 
 from pathlib import Path
@@ -21,6 +22,7 @@ class _Part(NamedTuple):
     step: int
     rules: str
     following: str
+    scope: str
     is_changes: bool
     path: Path
 
@@ -46,17 +48,21 @@ def withdraw_old_choice(db: Connection, run: Run, scratch: Path) -> None:
     if (parts := _parts(run)) and parts[-1].rules != rules.key(run):
         load(db)
         database.run_script(db, __package__, "withdraw.sql")
-        save(db, run, scratch)
+        save(db, run, parts[-1].scope or "0", scratch)
 
 
 def load(db: Connection) -> None:
     database.run_script(db, __package__, "reach.sql")
 
 
-def save(db: Connection, run: Run, scratch: Path) -> None:
+def stored_scope(run: Run) -> str | None:
+    return parts[-1].scope if (parts := _parts(run)) else None
+
+
+def save(db: Connection, run: Run, scope: str, scratch: Path) -> None:
     [(changes, rows)] = db.execute("FROM reach_sizes").fetchall()
     step = max((part.step for part in _parts(run)), default=0) + 1
-    name = f"{rules.key(run)}-{step:06}-{rules.following_key(run)}"
+    name = f"{rules.key(run)}-{step:06}-{rules.following_key(run)}-{scope}"
     if changes * _ROWS_PER_CHANGE < rows:
         name, query = f"{name}-c", "SELECT *, true AS is_change FROM changes"
     else:
@@ -68,6 +74,7 @@ def save(db: Connection, run: Run, scratch: Path) -> None:
 def _parts(run: Run) -> list[_Part]:
     found = []
     for path in run.workdir.parts("reach"):
-        key, step, following, mark, *_ = [*path.name.split(".")[0].split("-"), "", "", ""]
-        found.append(_Part(int(step) if step.isdecimal() else 0, key, following, bool(mark), path))
+        key, step, following, scope, mark, *_ = path.name.split(".")[0].split("-") + [""] * 4
+        number = int(step) if step.isdecimal() else 0
+        found.append(_Part(number, key, following, scope, bool(mark), path))
     return sorted(found, key=lambda part: part.step)

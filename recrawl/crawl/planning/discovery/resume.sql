@@ -1,4 +1,4 @@
--- Begins a step. It runs after reach.sql and scope.sql.
+-- Begins a step. It runs after reach.sql and scope.sql. Variable: has_scope_changed.
 
 -- The first step starts from the list.
 INSERT INTO changes BY NAME
@@ -8,6 +8,13 @@ WHERE NOT EXISTS (FROM stored.reach);
 
 -- Earlier releases stored no shapes.
 INSERT INTO changes FROM (FROM unchanged WHERE shape IS NULL) ANTI JOIN changes USING (url);
+
+-- Links that were out of scope have left no trace.
+INSERT INTO changes
+FROM (FROM unchanged WHERE read_at IS NOT NULL AND getvariable('has_scope_changed'))
+ANTI JOIN changes USING (url);
+
+UPDATE changes SET read_at = NULL WHERE getvariable('has_scope_changed');
 
 -- A page is read again if it was fetched again, or a shorter way to it was found.
 CREATE OR REPLACE TEMP MACRO unread(known) AS TABLE

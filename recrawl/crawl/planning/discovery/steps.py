@@ -6,7 +6,8 @@ fetching. It follows the links of the pages that it has not read yet, and choose
 that wait.
 
 Under other rules for following links, the view is worked out anew. Under other limits, only the
-choice is made again.
+choice is made again. All links are also read again if the sites in scope have changed, as when a
+larger budget admits a listed URL that redirects.
 """
 
 import logging
@@ -33,13 +34,16 @@ def prepare(db: Connection, run: Run) -> None:
 def advance(db: Connection, run: Run, scratch: Path) -> bool:
     """Takes a step, and returns whether it added any URL to `unsettled`. Runs after `prepare`."""
     reach.load(db)
-    database.run_script(db, __package__, "resume.sql")
+    [(scope,)] = db.execute("FROM scope_hash").fetchall()
+    database.run_script(
+        db, __package__, "resume.sql", has_scope_changed=scope != reach.stored_scope(run)
+    )
     while db.execute(
         "SELECT 1 FROM sources UNION ALL SELECT 1 FROM sitemap_links LIMIT 1"
     ).fetchall():
         database.run_script(db, __package__, "follow.sql")
     database.run_script(db, __package__, "choose.sql")
-    reach.save(db, run, scratch)
+    reach.save(db, run, scope, scratch)
     [(urls, least, most)] = db.execute(
         "SELECT count(*), min(depth), max(depth) FROM chosen"
     ).fetchall()
