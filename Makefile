@@ -1,5 +1,6 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
+COMPILED := recrawl/web/native/_compiled.abi3.so
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
@@ -24,7 +25,7 @@ test-all: test
 	$(PYTEST) -n 4 -m slow
 
 # Tries the lowest versions that pyproject.toml allows, on tests that between them use every library.
-oldest: | $(UV)
+oldest: | .venv/synced
 	$(UV) venv --quiet --clear --python python3 .oldest
 	$(UV) pip install --quiet --python .oldest --resolution lowest-direct --only-binary :all: \
 		--editable '.[analysis,focus,search]'
@@ -38,9 +39,15 @@ luigi.cfg: $(wildcard recrawl/settings/*.py) tasks/runtime/config_file.py | .ven
 lock: | $(UV)
 	$(UV) lock
 
-.venv/synced: pyproject.toml uv.lock $(wildcard recrawl/web/native/*.[ch]) | $(UV)
-	$(UV) sync --locked --quiet
+# The package installs even if its C does not compile, so the old binary must not stay.
+.venv/synced: pyproject.toml uv.lock $(wildcard recrawl/web/native/*.[ch]) $(COMPILED) | $(UV)
+	rm -f $(COMPILED)
+	$(UV) sync --locked --quiet --reinstall-package recrawl
+	@test -e $(COMPILED) || echo "The C did not compile. See why: $(UV) sync -v --reinstall-package recrawl"
 	touch $@
+
+# While it is missing, each command tries again.
+$(COMPILED):
 
 # uv installs what the lock file pins. It lives apart, since it owns .venv and may recreate it.
 $(UV):

@@ -31,8 +31,8 @@ def announce(
         log.warning("Site owners cannot reach you. Set --crawl-contact to a URL or a mail address.")
     if will_fetch and not native.compiled:
         log.warning(
-            "recrawl was installed without a C compiler, so it reads pages more slowly. The "
-            "results are the same. To mend that, install a compiler and then recrawl again."
+            "recrawl's C code was not compiled, so it reads pages more slowly, with the same "
+            "results. Install a C compiler and Python's headers, and then reinstall recrawl."
         )
     if manifest.runs:
         log.info("Resuming %s", workdir.root)
