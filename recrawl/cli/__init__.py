@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     story.add_argument(
         "--full",
         action="store_true",
-        help="in a large crawl, also count the links to the URL, which reads all links",
+        help="tell the whole story even in a large crawl, which reads all links",
     )
     story.set_defaults(act=lambda workdir, given: print(why(workdir, given.url, given.full)))
 

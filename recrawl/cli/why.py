@@ -21,6 +21,8 @@ from recrawl.web.urls import origin_of
 SMALL = 4 * 2**20
 """Tables with fewer bytes are read whole in under a second."""
 _EXAMPLES = 3
+_MORE = "and {:,} more"
+_AT_LEAST = "and at least {:,} more. Add --full to count them."
 
 Rows = Iterator[tuple[str, str]]
 
@@ -75,13 +77,13 @@ class _Story:
         )
         if sources:
             urls = [row["url"] for row in sources]
-            yield "Led to by", _some(urls) + self._if_cut("pages", "previous")
+            yield "Led to by", _some(urls, more=self._more("pages", "previous"))
         if not (self._is_listed or self._page) and (twins := self._known_twins()):
             yield "Similar", _some(twins)
         yield "Outcome", self._outcome(has_source=bool(sources))
         yield from _under("Setbacks", self._setbacks())
         yield from _under("Redirects", self._chain())
-        yield from self._identity.rows(self._if_cut("aliases", "link_aliases"))
+        yield from self._identity.rows(self._more("aliases", "link_aliases"))
         if not self._run.workdir.network_file.exists():
             yield "Node", "the network is not built yet"
             return
@@ -224,9 +226,9 @@ class _Story:
         ).fetchall()
         return f"{counted(found, 'link')} found, {counted(edges, 'edge')}"
 
-    def _if_cut(self, *tables: str) -> str:
-        """A remark for a list of the URLs that lead to this one."""
-        return ", or more. Add --full to count them." if self._source.cut & set(tables) else ""
+    def _more(self, *tables: str) -> str:
+        """The words that end a list of the URLs that lead to this one."""
+        return _AT_LEAST if self._source.cut & set(tables) else _MORE
 
     def _page_of(self, url: str) -> dict[str, Any] | None:
         return next(iter(self._select("FROM pages WHERE url = $url", url=url)), None)
@@ -243,6 +245,6 @@ def _under(label: str, texts: Iterator[str]) -> Rows:
     return (("" if place else label, text) for place, text in enumerate(texts))
 
 
-def _some(urls: list[str], count: int | None = None) -> str:
+def _some(urls: list[str], count: int | None = None, more: str = _MORE) -> str:
     rest = (count or len(urls)) - _EXAMPLES
-    return ", ".join(urls[:_EXAMPLES]) + (f" and {rest:,} more" if rest > 0 else "")
+    return ", ".join(urls[:_EXAMPLES]) + (f" {more.format(rest)}" if rest > 0 else "")

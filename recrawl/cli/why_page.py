@@ -23,8 +23,8 @@ class PageIdentity:
         self.check = self._first("FROM checks WHERE url = ?")
         self._no_page = self._first("FROM stored.aliases WHERE url = ? AND page_url IS NULL")
 
-    def rows(self, remark: str) -> Iterator[tuple[str, str]]:
-        """The remark follows the number of aliases that are not shown."""
+    def rows(self, more: str) -> Iterator[tuple[str, str]]:
+        """`more` is a format for the number of aliases that are not shown."""
         if self.check:
             yield "Check", f"{_CHECKS[self.check['kind']]}: {_answer(self.check)}"
         if self.alias:
@@ -34,7 +34,7 @@ class PageIdentity:
             sql = "FROM checks WHERE starts_with(url, ?) AND web.is_made_up(url)"
             if made_up := self._first(sql, origin_of(self._url) + "/"):
                 yield "", f"the made-up URL {made_up['url']} got {_answer(made_up)}"
-        for place, text in enumerate(self._aliases(remark)):
+        for place, text in enumerate(self._aliases(more)):
             yield "" if place else "Aliases", text
 
     def why_no_node(self) -> str | None:
@@ -47,7 +47,7 @@ class PageIdentity:
             return "no URL of the crawl leads to it any more"
         return "it leads to no page" if self._no_page else None
 
-    def _aliases(self, remark: str) -> Iterator[str]:
+    def _aliases(self, more: str) -> Iterator[str]:
         sql = f"""
             SELECT url, evidence, count(*) OVER () FROM stored.all_aliases
             WHERE page_url = ? ORDER BY strlen(url), url LIMIT {_EXAMPLES}
@@ -55,7 +55,7 @@ class PageIdentity:
         rows = self._db.execute(sql, [self._url]).fetchall()
         yield from (f"{url} ({evidence})" for url, evidence, _ in rows)
         if rows and (rest := rows[0][2] - len(rows)):
-            yield f"and {rest:,} more{remark}"
+            yield more.format(rest)
 
     def _first(self, sql: str, value: str | None = None) -> dict[str, Any] | None:
         return next(iter(database.records(self._db.execute(sql, [value or self._url]))), None)

@@ -39,7 +39,13 @@ def build_graph(run: Run) -> None:
         manifest.partial = is_partial
         run.save_manifest()
         network.publish(BUILD_GRAPH.receipt(run))
-    shutil.rmtree(workdir.graph_parts, ignore_errors=True)
+    discard_parts(run)
+
+
+def discard_parts(run: Run) -> None:
+    """Once the network is whole, also those of a build that was given up."""
+    if run.workdir.graph_parts.exists() and BUILD_GRAPH.is_done(run):
+        shutil.rmtree(run.workdir.graph_parts, ignore_errors=True)
 
 
 def _steps(run: Run) -> Iterator[list[steps.GraphStep]]:

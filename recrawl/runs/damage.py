@@ -8,7 +8,6 @@ import logging
 from collections.abc import Iterable
 
 from recrawl.crawl.planning import archive, reopening
-from recrawl.storage import lookup
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 
@@ -32,4 +31,3 @@ def discard(run: Run, stages: Iterable[Stage]) -> None:
             log.warning("%s is damaged, and is built again.", path)
             path.unlink()
     reopening.set_aside(run)
-    lookup.discard_damaged(run.workdir)

@@ -13,7 +13,7 @@ from recrawl import terminal
 from recrawl.crawl.planning import archive
 from recrawl.crawl.state.heartbeats import Heartbeat, LeftBehind
 from recrawl.errors import EXPECTED
-from recrawl.graph import store
+from recrawl.graph import build, store
 from recrawl.runs.history import Worker, run_id
 from recrawl.runs.kinds import warn_of_ignored
 from recrawl.storage import lookup, views
@@ -65,7 +65,9 @@ class _Job:
             self._complete(stage, self._worker.id)
         run = Run.load(workdir)
         views.update(run, is_thorough=True)  # Even with nothing to do, as after a move.
+        lookup.discard_damaged(workdir)
         lookup.update(run)
+        build.discard_parts(run)
         archive.warn_of_absent_files(run)
         return task.summary(run)
 

@@ -59,7 +59,7 @@ def test_what_is_too_much_is_left_to_the_flag(job, web, monkeypatch, capsys):
     web.pages |= {f"{A}/{n}": redirect("/") for n in range(70)} | {f"{A}/": page(*"123")}
     job.build(web.pages)
     quick = " ".join(why(job.workdir, f"{A}/").split())
-    assert "and 47 more, or more. Add --full" in quick
+    assert "and at least 47 more. Add --full" in quick
     assert "Links out 3 distinct ones. Add --full" in quick
     main(["why", f"{A}/", "--full", "--workdir", str(job.workdir.root)])
     full = capsys.readouterr().out
@@ -79,13 +79,23 @@ def test_it_reads_only_the_parts_that_hold_its_rows(job, web):
     assert "ok (html)" in why(job.workdir, urls[0])
 
 
-def test_the_index_stays_small_and_is_made_again_if_damaged(job, web, monkeypatch):
+def test_the_index_stays_small(job, web, monkeypatch):
     monkeypatch.setattr(lookup.upkeep, "MANY_SEGMENTS", 2)
     web.pages |= {f"{A}/{n}": page(f"/{n + 1}") for n in range(6)}
     job.build([f"{A}/0"], depth=5)
-    segments = list(job.workdir.lookup.glob("pages-*.u64"))
-    assert 1 <= len(segments) <= 3
-    for segment in segments:
-        segment.write_bytes(bytes(segment.stat().st_size))
-    job.begin(depth=6)
-    assert "ok (html)" in why(job.workdir, f"{A}/2")
+    assert 1 <= len([*job.workdir.lookup.glob("pages-*.u64")]) <= 3
+
+
+def test_a_cut_index_is_ignored_and_a_task_with_nothing_to_do_discards_a_damaged_one(job, web):
+    web.pages |= {f"{A}/{n}": page() for n in range(3)}
+    lookup.update(job.build(web.pages).run)
+    story = why(job.workdir, f"{A}/2")
+    segments = {path: path.read_bytes() for path in job.workdir.lookup.glob("*.u64")}
+    assert segments
+    for path, content in segments.items():
+        path.write_bytes(content[:8])
+    assert why(job.workdir, f"{A}/2") == story
+    for path, content in segments.items():
+        path.write_bytes(bytes(len(content)))
+    assert "Nothing to do" in job.luigi().stderr
+    assert why(job.workdir, f"{A}/2") == story

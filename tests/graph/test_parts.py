@@ -157,6 +157,18 @@ def test_a_kill_costs_one_part(job, expected):
 
 
 @pytest.mark.slow
+def test_the_parts_of_a_build_that_was_given_up_are_deleted(job, expected):
+    job.build()
+    process = job.start(network_links="cross-site")
+    os.killpg(holder(job), signal.SIGKILL)
+    finish(process)
+    assert job.workdir.graph_parts.exists()
+    job.luigi(network_links="all").check_returncode()
+    assert job.workdir.network_file.read_bytes() == expected
+    assert not job.workdir.graph_parts.exists()
+
+
+@pytest.mark.slow
 def test_under_luigid_a_worker_takes_the_parts_that_another_does_not(job, expected, cluster):
     workers = {process.pid: process for process in (cluster.start(), cluster.start())}
     stuck = workers.pop(holder(job))

@@ -39,6 +39,7 @@ SUFFIX = f".v1-{database.HASH_VERSION}"
 class Header(msgspec.Struct):
     parts: list[str]
     rows: list[int]
+    entries: int = 0
     checksum: str = ""
 
 
@@ -92,7 +93,8 @@ def stored_segments(workdir: Workdir, table: str) -> list[Segment]:
         with suppress(OSError, ValueError, msgspec.DecodeError):  # Its parts are then read whole.
             header = msgspec.json.decode(path.with_suffix(".json").read_bytes(), type=Header)
             entries = np.memmap(path, "<u8", "r") if any(header.rows) else np.empty(0, np.uint64)
-            segments.append(Segment(header, entries, path))
+            if len(entries) == header.entries:
+                segments.append(Segment(header, entries, path))
     return sorted(segments, key=lambda segment: -len(segment.header.parts))
 
 

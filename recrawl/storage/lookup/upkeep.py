@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from checkpoints.checksums import checksum
@@ -44,10 +45,12 @@ def update(run: Run, *, in_lane: bool = False) -> None:
 
 
 def discard_damaged(workdir: Workdir) -> None:
+    """Another process may be merging segments meanwhile, or the workdir may be read-only."""
     for table in KEYS:
         for header, _, path in stored_segments(workdir, table):
-            if path and checksum(path) != header.checksum:
-                path.unlink()
+            with suppress(OSError):
+                if path and checksum(path) != header.checksum:
+                    path.unlink()
 
 
 def _is_due(workdir: Workdir, table: str, in_lane: bool) -> bool:
@@ -91,6 +94,6 @@ def _write_segment(workdir: Workdir, table: str, parts: dict[str, Path], memory_
             for batch in tables.batches(db, scratch / "sorted", "entry"):
                 file.write(batch["entry"].astype("<u8"))
         publish(scratch / path.name, path)
-    header.checksum = checksum(path)
+    header.entries, header.checksum = path.stat().st_size // 8, checksum(path)
     publish_json(path.with_suffix(".json"), header)
     return path
