@@ -4,13 +4,23 @@ CREATE TEMP TABLE folds AS
 SELECT md5_number(url) AS hash, hash(url) AS quick_hash, md5_number(page_url) AS final_hash
 FROM stored.all_aliases;
 
-CREATE TEMP VIEW answered AS
-SELECT url, host, domain, on_list OR led_to.url IS NOT NULL AS on_list, distinct_links, no_page
-FROM stored.settled
-LEFT JOIN (
-    SELECT url, if(page_url IS NULL, evidence, 'alias') AS no_page FROM stored.aliases
-    UNION ALL
-    SELECT url, kind FROM suspects WHERE dropped
-) USING (url)
-LEFT JOIN (SELECT DISTINCT page_url AS url FROM stored.aliases WHERE on_list) AS led_to USING (url)
-WHERE outcome IN ('ok', 'redirect');
+CREATE TEMP TABLE no_pages AS
+SELECT md5_number(url) AS hash, if(page_url IS NULL, evidence, 'alias') AS no_page FROM stored.aliases
+UNION ALL
+SELECT md5_number(url), kind FROM suspects WHERE dropped;
+
+CREATE TEMP TABLE led_to AS SELECT DISTINCT md5_number(page_url) AS hash FROM stored.aliases WHERE on_list;
+
+-- DuckDB would build its hash tables from the pages, and run out of memory with two at once.
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+
+CREATE TEMP TABLE answered AS
+SELECT url, host, domain, on_list OR led_to.hash IS NOT NULL AS on_list, distinct_links, no_page
+FROM (SELECT *, md5_number(url) AS hash FROM stored.settled WHERE outcome IN ('ok', 'redirect'))
+LEFT JOIN no_pages USING (hash)
+LEFT JOIN led_to USING (hash);
+
+RESET disabled_optimizers;
+
+DROP TABLE no_pages;
+DROP TABLE led_to;
