@@ -101,8 +101,7 @@ def join_links(db: Connection, run: Run, given: Files, made: Files, number: int)
     slices.define(db, run.workdir, number, count)
     db.execute(f"CREATE OR REPLACE TEMP VIEW names AS FROM {database.input_table(given.names)}")
     database.run_script(db, __package__, "edges.sql")
-    path = database.literal(made.slice_edges(number))
-    db.execute(f"COPY distinct_edges TO {path} ({_DRAFT}, PARQUET_VERSION v2)")
+    _write_edges(db, "FROM distinct_edges", made.slice_edges(number))
     tables.write_rows(db, "funnel", "FROM link_funnel", made.link_funnel(number))
     db.execute("DROP TABLE pairs; DROP TABLE shared_edges")
 
@@ -113,9 +112,13 @@ def encode_edges(db: Connection, run: Run, given: Files, made: Files, number: in
     ids, path = division.ids(number), made.range_edges(number)
     joined = database.input_table(*map(given.slice_edges, range(division.slices)))
     query = f"FROM {joined} WHERE source >= {ids.start} AND source < {ids.stop} ORDER BY ALL"
-    db.execute(f"COPY ({query}) TO {database.literal(path)} ({_DRAFT}, PARQUET_VERSION v2)")
+    _write_edges(db, query, path)
     edges, urls = store.edge_batches(db, path), store.urls(db, given.nodes, ids)
     write_section(made.section(number), ids, division.nodes, edges, urls, database.threads(db))
+
+
+def _write_edges(db: Connection, query: str, path: Path) -> None:
+    db.execute(f"COPY ({query}) TO {database.literal(path)} ({_DRAFT}, PARQUET_VERSION v2)")
 
 
 def _place(number: int, count: int) -> str:
