@@ -7,7 +7,6 @@ import logging
 
 from checkpoints.checksums import checksum
 from checkpoints.locks import is_locked
-from checkpoints.publish import publishing
 from recrawl.crawl.planning import reopening
 from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
@@ -81,8 +80,7 @@ def _copy(run: Run) -> None:
             has_same_extractor=settings.crawl.extractor == old.settings.crawl.extractor,
         )
         for table in _PAGE_TABLES:
-            with publishing(workdir.part(table, _PART)) as draft:
-                tables.write_rows(db, table, f"FROM new_{table}", draft, tables.PAGES_PER_GROUP)
+            tables.write_wide(db, workdir, table, _PART, f"FROM new_{table}")
         for table, copy in _GRAPH_TABLES.items():
             tables.write_part(db, workdir, copy, _PART, f"FROM stored.{table}")
         _copy_ranks(db, old.workdir, run)

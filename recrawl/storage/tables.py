@@ -21,7 +21,8 @@ from schemas.tables import TABLES, columns
 
 ROWS_PER_GROUP = 122_880
 URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.
-PAGES_PER_GROUP = 8192  # A page holds its links, and a group is in memory as a whole.
+_PAGE_GROUPS = "ROW_GROUP_SIZE 8192"  # A page holds its links, and a group is in memory as a whole.
+_GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"  # As much as a lane seals at a time.
 _BATCH = 2 * ROWS_PER_GROUP
 _BY_NAME = "union_by_name = true, hive_partitioning = false"
 
@@ -39,8 +40,16 @@ def write_sealed(
 ) -> None:
     """Publish a part that never changes again, and so has its checksum in its name."""
     draft = scratch / f"{table}-{part}.draft"
-    write_rows(db, table, query, draft, PAGES_PER_GROUP)
+    _copy(db, table, query, draft, _PAGE_GROUPS)
     publish_sealed(draft, workdir.part(table, part))
+
+
+def write_wide(db: Connection, workdir: Workdir, table: str, part: str, query: str) -> None:
+    """Publish any number of rows that are as large as pages, in no particular order."""
+    db.execute("SET preserve_insertion_order = false")  # Only then can bytes limit a group.
+    with publishing(workdir.part(table, part)) as draft:
+        _copy(db, table, query, draft, f"{_PAGE_GROUPS}, {_GROUP_BYTES}")
+    db.execute("RESET preserve_insertion_order")
 
 
 def ensure_empty_part(db: Connection, workdir: Workdir, table: str, damaged: list[Path]) -> None:
@@ -50,17 +59,18 @@ def ensure_empty_part(db: Connection, workdir: Workdir, table: str, damaged: lis
         write_part(db, workdir, table, EMPTY_PART, no_rows(table))
 
 
-def write_rows(
-    db: Connection, table: str, query: str, path: Path, rows_per_group: int | None = None
-) -> None:
-    has_urls = "url" in columns(TABLES[table])
-    rows_per_group = rows_per_group or (URLS_PER_GROUP if has_urls else ROWS_PER_GROUP)
+def write_rows(db: Connection, table: str, query: str, path: Path) -> None:
+    rows = URLS_PER_GROUP if "url" in columns(TABLES[table]) else ROWS_PER_GROUP
+    _copy(db, table, query, path, f"ROW_GROUP_SIZE {rows}")
+
+
+def _copy(db: Connection, table: str, query: str, path: Path, groups: str) -> None:
     typed = ", ".join(
         f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
     )
     db.execute(
         f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} "
-        f"(FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {rows_per_group})"
+        f"(FORMAT parquet, COMPRESSION zstd, {groups})"
     )
 
 
