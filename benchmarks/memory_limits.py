@@ -1,4 +1,4 @@
-"""Takes two generated crawls, and a refresh of each, through every stage under several memory limits.
+"""Takes two generated crawls and their refreshes through every stage, under several memory limits.
 
 A join that DuckDB plans badly can fail under one limit and pass under a smaller one, since the
 limit also sets the number of threads. So no single limit shows that all are safe.
@@ -31,7 +31,8 @@ def add_refreshed_parts(folder: Path) -> None:
     with database.connect(folder, 2**28) as db:
         for number, part in enumerate(fetched.parts("pages")):
             rows = f"FROM {database.input_table(part)} WHERE"
-            query = f"{rows} NOT ({is_same}) UNION ALL SELECT * REPLACE ({_NOT_MODIFIED}) {rows} {is_same}"
+            reused = f"SELECT * REPLACE ({_NOT_MODIFIED}) {rows} {is_same}"
+            query = f"{rows} NOT ({is_same}) UNION ALL {reused}"
             write_sealed(db, workdir, "pages", f"00000-{number:010}", query, folder)
 
 

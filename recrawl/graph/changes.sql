@@ -1,53 +1,84 @@
 -- How the pages and the edges differ from the previous crawl's. Runs once both are written.
 -- Variable: is_partial.
+--
+-- Each statement has one large join or sort, since several at once can exceed the memory limit.
+
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links and edges must stream.
 
 -- Without two fingerprints, as for a large file that is no HTML, the server's word must do.
 -- The order of the links does not count, since releases differ in it.
 CREATE TEMP MACRO answers(pages) AS TABLE
 SELECT
     url,
-    reused,
-    fingerprint,
-    hash(outcome, content_type, redirect_url, list_aggregate(list_transform(links, lambda link: hash(link)), 'bit_xor')) AS shape,
+    reused IS NOT NULL AS is_reused,
+    md5_number(fingerprint) AS fingerprint,
+    hash(
+        outcome,
+        content_type,
+        redirect_url,
+        list_aggregate(list_transform(links, lambda link: hash(link)), 'bit_xor')
+    ) AS shape,
     hash(etag, last_modified) AS version
 FROM query_table(pages)
 WHERE outcome IN ('ok', 'redirect');
 
-CREATE TEMP VIEW new_page_changes AS
+CREATE TEMP TABLE new_answers AS FROM answers('stored.settled');
+
+CREATE TEMP TABLE compared AS
 SELECT
     url,
     CASE
         WHEN old.url IS NULL THEN 'added'
         WHEN new.url IS NULL THEN 'removed'
-        WHEN new.reused IS NOT NULL THEN 'unchanged'
+        WHEN new.is_reused THEN 'unchanged'
         WHEN old.shape <> new.shape THEN 'changed'
         WHEN coalesce(old.fingerprint <> new.fingerprint, old.version <> new.version) THEN 'changed'
         ELSE 'unchanged'
     END AS change
 FROM answers('stored.previous') AS old
-FULL JOIN answers('stored.settled') AS new USING (url)
+FULL JOIN new_answers AS new USING (url);
+
+DROP TABLE new_answers;
+
 -- What is still pending may yet turn up.
-WHERE new.url IS NOT NULL OR NOT getvariable('is_partial') OR url IN (SELECT url FROM stored.latest)
-ORDER BY url;
+CREATE TEMP TABLE pending AS
+SELECT url FROM compared ANTI JOIN stored.latest USING (url)
+WHERE change = 'removed' AND getvariable('is_partial');
+
+DELETE FROM compared WHERE url IN (FROM pending);
+
+CREATE TEMP VIEW new_page_changes AS FROM compared ORDER BY url;
 
 CREATE TEMP TABLE same_nodes AS
 SELECT old.id::UINTEGER AS old_id, new.id::UINTEGER AS new_id
 FROM (SELECT id, md5_number(url) AS hash FROM stored.previous_nodes) AS old
 JOIN (SELECT id, md5_number(url) AS hash FROM built_nodes) AS new USING (hash);
 
-CREATE TEMP VIEW renumbered AS
-SELECT source, target, a.new_id AS new_source, b.new_id AS new_target
-FROM stored.previous_edges
-LEFT JOIN same_nodes AS a ON a.old_id = source
-LEFT JOIN same_nodes AS b ON b.old_id = target;
+CREATE TEMP MACRO packed(source, target) AS source::UBIGINT * 4294967296 + target::UBIGINT;
+
+CREATE TEMP TABLE half_renumbered AS
+SELECT source, target, new_id AS new_source
+FROM stored.previous_edges LEFT JOIN same_nodes ON old_id = source;
+
+CREATE TEMP TABLE renumbered AS
+SELECT packed(source, target) AS old_edge, packed(new_source, new_id) AS edge
+FROM half_renumbered LEFT JOIN same_nodes ON old_id = target;
+
+DROP TABLE half_renumbered;
+DROP TABLE same_nodes;
 
 -- An added edge has the new IDs, and a removed one the old.
-CREATE TEMP VIEW new_edge_changes AS
-SELECT
-    coalesce(old.source, new.source) AS source,
-    coalesce(old.target, new.target) AS target,
-    if(old.source IS NULL, 'added', 'removed') AS change
+CREATE TEMP TABLE changed_edges AS
+SELECT old_edge IS NOT NULL AS is_removed, coalesce(old_edge, new.edge) AS edge
 FROM renumbered AS old
-FULL JOIN built_edges AS new ON new.source = new_source AND new.target = new_target
-WHERE old.source IS NULL OR new.source IS NULL
-ORDER BY change, source, target;
+FULL JOIN (SELECT packed(source, target) AS edge FROM built_edges) AS new ON new.edge = old.edge
+WHERE old_edge IS NULL OR new.edge IS NULL;
+
+DROP TABLE renumbered;
+
+RESET disabled_optimizers;
+
+CREATE TEMP VIEW new_edge_changes AS
+SELECT edge >> 32 AS source, edge & 4294967295 AS target, if(is_removed, 'removed', 'added') AS change
+FROM changed_edges
+ORDER BY is_removed, edge;

@@ -89,6 +89,8 @@ WHERE CASE
     ELSE site_of(key) IN (FROM restless_sites)
 END;
 
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
+
 -- Their links must agree too. Most pairs differ at most in `https` and `www.`, which is quick to see.
 CREATE TEMP TABLE link_hashes AS
 SELECT
@@ -129,6 +131,8 @@ FROM (
 GROUP BY pair
 HAVING count_if(sides = 1 OR (sides = 2 AND NOT is_view))
     > least(count(*) // 20, 4) + bool_or(is_view)::INTEGER;
+
+RESET disabled_optimizers;
 
 INSERT INTO copies
 SELECT url, leader_url, if(is_claimed, 'canonical link', 'same content')

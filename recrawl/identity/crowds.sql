@@ -40,9 +40,15 @@ QUALIFY count(DISTINCT place) OVER (PARTITION BY crowd) >= 3;
 
 -- A host's answer to a made-up URL is the better evidence. And equal files in several folders are
 -- no template if their links lead to different pages.
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
+
 INSERT INTO findings
 SELECT url, 'soft_404', 'is one of many URLs with one page', 8, false
-FROM (FROM in_templates ANTI JOIN made_up USING (host) WHERE is_exact)
-JOIN (SELECT url, links FROM stored.settled WHERE detail = 'html') USING (url)
-QUALIFY count(DISTINCT place)
-    OVER (PARTITION BY crowd, hash(list_filter(links, lambda link: link <> url))) >= 5;
+FROM (
+    SELECT url, crowd, place, hash(list_filter(links, lambda link: link <> url)) AS link_hash
+    FROM (SELECT url, links FROM stored.settled WHERE detail = 'html')
+    JOIN (FROM in_templates ANTI JOIN made_up USING (host) WHERE is_exact) USING (url)
+)
+QUALIFY count(DISTINCT place) OVER (PARTITION BY crowd, link_hash) >= 5;
+
+RESET disabled_optimizers;

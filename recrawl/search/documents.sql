@@ -40,6 +40,8 @@ SELECT md5_number(url), node
 FROM (FROM moves UNION SELECT url, page_url FROM stored.all_aliases)
 JOIN copies ON hash = md5_number(final_url);
 
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
+
 CREATE TEMP TABLE anchor_texts AS
 SELECT node, text
 FROM (
@@ -52,6 +54,8 @@ FROM (
     GROUP BY ALL
 )
 QUALIFY row_number() OVER (PARTITION BY node ORDER BY links DESC, text) <= 20;
+
+RESET disabled_optimizers;
 
 CREATE TEMP TABLE pages_shown AS
 SELECT node, hash, pagerank, copies, hosts, anchor
@@ -127,6 +131,8 @@ LEFT JOIN served USING (url)
 WHERE coalesce(served.kind, kind_by_name(url), kind_by_name(way)) IS NOT NULL
     OR way IN (FROM embedded);
 
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+
 CREATE TEMP TABLE mentions AS
 FROM (
     SELECT source_url, coalesce(ways.url, media.url) AS url, media.kind, label
@@ -145,6 +151,8 @@ FROM (
     SELECT NULL, url, kind, '' FROM served ANTI JOIN moves USING (url) WHERE kind IS NOT NULL
 )
 ANTI JOIN (FROM served WHERE is_out) USING (url);
+
+RESET disabled_optimizers;
 
 CREATE TEMP MACRO joined(text) AS
 coalesce(list(DISTINCT nullif(text, '')).list_sort()[:100].array_to_string(' | '), '');

@@ -5,6 +5,8 @@
 SET VARIABLE since = (SELECT min(fetched_at) FROM sources);
 CREATE OR REPLACE TEMP VIEW new_pages AS FROM stored.settled WHERE fetched_at >= getvariable('since');
 
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
+
 CREATE OR REPLACE TEMP TABLE found AS
 SELECT
     url,
@@ -36,6 +38,8 @@ FROM (
     SELECT url, depth, NULL, false, false FROM sitemap_links
 )
 GROUP BY url;
+
+RESET disabled_optimizers;
 
 TRUNCATE sitemap_links;
 
