@@ -65,7 +65,7 @@ def main() -> None:
         pages, variant = _WEBS[web]
         folder = options.folder.resolve() / f"{web}-{pages}"
         synthetic.generate(folder, pages, variant)
-        networks = set()
+        networks: set[str] = set()
         for limit in options.limits:
             usages, checksums = crawl_and_refresh(folder, *flags, "--database-memory-limit", limit)
             if len(networks := networks | checksums) > 1:

@@ -8,15 +8,22 @@ WITH RECURSIVE walk (url, page_url, evidence) AS (
 )
 FROM walk;
 
+INSERT INTO new_aliases SELECT folded.*, on_list FROM folded JOIN answers USING (url);
+
+-- These two are tables, since all their joins at once can exceed the memory limit.
+CREATE TEMP TABLE ended AS
+SELECT url, how, on_list, end_url
+FROM (FROM moves WHERE is_own)
+ANTI JOIN false_urls USING (url)
+LEFT JOIN chains USING (url);
+
 -- The URLs that answered with a real page, each with the page's own URL.
-CREATE TEMP VIEW answering AS
+CREATE TEMP TABLE answering AS
 SELECT url, coalesce(page_url, url) AS page_url FROM real_pages LEFT JOIN folded USING (url);
 
 INSERT INTO new_aliases
-SELECT folded.*, on_list FROM folded JOIN answers USING (url)
-UNION ALL
 SELECT
-    moves.url,
+    ended.url,
     page_url,
     CASE
         WHEN page_url IS NULL THEN 'chain_without_page'
@@ -26,9 +33,7 @@ SELECT
         ELSE 'https twin'
     END,
     on_list
-FROM (FROM moves WHERE is_own) AS moves
-ANTI JOIN false_urls USING (url)
-LEFT JOIN chains USING (url)
+FROM ended
 LEFT JOIN answering ON answering.url = end_url
 UNION ALL
 SELECT url, NULL, 'check', false FROM strays;
@@ -37,3 +42,5 @@ SELECT url, NULL, 'check', false FROM strays;
 DROP TABLE moves;
 DROP TABLE chains;
 DROP TABLE folded;
+DROP TABLE ended;
+DROP TABLE answering;
