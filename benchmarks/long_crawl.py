@@ -34,17 +34,18 @@ def _for_nginx(template: str, relative: bool = False) -> str:
 
 
 def server() -> str:
+    """No two hosts share a page. That would look like a portal, and be asked for once more."""
     targets = [_for_nginx(t, relative=True) for t in LOCAL] + list(map(_for_nginx, FOREIGN))
     body = "".join(f'<p><a href="{target}">a link</a>' for target in targets)
     host = "".join(rf"(?<{name}>\d)" for name in DIGITS[:5])
     return rf"""
     server_name ~^h{host}\.example$;
     default_type text/html;
-    location = /robots.txt {{ return 200 "User-agent: *"; }}
+    location = /robots.txt {{ default_type text/plain; return 200 "User-agent: *"; }}
     location = /{GONE} {{ return 404; }}
     location ~ ^/(?<f>\d)(?<g>\d)$ {{
         if ($uri = /{MOVED}) {{ return 301 {_for_nginx(MOVED_TO)}; }}
-        return 200 '<title>$uri</title>{body}';
+        return 200 '<title>$a $b $c $d $e $uri</title>{body}';
     }}
     """
 
