@@ -22,6 +22,7 @@ DELAY = 0.05
 _STAGES = {
     "Reading": "list",
     "Round": "crawl",
+    "Looking": "suspects",
     "Numbering": "nodes",
     "Turning": "edges",
     "Writing": "file",
@@ -96,8 +97,9 @@ class Ordeal:
 
     def _await_moment(self, job, process, logged):
         """A little into a random stage, or into the start-up. False if the run ends first."""
-        wanted = self._random.choice([None, "list", *["crawl"] * 4, "nodes", "edges", "file"])
-        order = [None, *_STAGES.values()]
+        # Unless some runs are let end, all faults go to the last stages of the first crawl.
+        order = [None, *_STAGES.values(), "end"]
+        wanted = self._random.choice([*order, *["crawl"] * 3])
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.2)
         deadline = time.time() + 90
