@@ -44,7 +44,10 @@ def decode(body: bytes, applied: list[str], limit: int) -> Decoded:
     worst = End.WHOLE
     for name in reversed(applied):
         body, end = _DECODERS[name](body, limit)
-        worst = max(worst, end)
+        # A false label must show even if the coding before it has reached the limit.
+        worst = end if end is End.BROKEN else max(worst, end)
+        if not body:
+            break
     return body, worst
 
 

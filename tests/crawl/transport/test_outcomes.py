@@ -104,6 +104,19 @@ CASES = {
     ),
     "not-really-brotli": (coded(LINK, "br"), "ok", "html", 1, 1),
     "two-codings": (coded(brotli.compress(gzip.compress(LINK)), "gzip, br"), "ok", "html", 1, 1),
+    "named-twice": (coded(gzip.compress(LINK), "gzip, gzip"), "ok", "html", 1, 1),
+    "empty-named-twice": (coded(gzip.compress(b""), "gzip, gzip"), "ok", "html", 1, 0),
+    "large-named-twice": (
+        coded(gzip.compress(LINK + b" " * 10**6), "gzip, gzip"), "ok", "size_limit", 1, 1
+    ),
+    "two-codings-bomb": (
+        coded(gzip.compress(gzip.compress(LINK + b" " * 10**7)), "gzip, gzip"),
+        "ok", "size_limit", 1, 1,
+    ),
+    "large-between-codings": (
+        coded(gzip.compress(gzip.compress(LINK + b" " * 10**6, 0)), "gzip, gzip"),
+        "ok", "size_limit", 1, 1,
+    ),
     "equal-members": (coded(gzip.compress(b"href=/x><a ") * 2, "gzip"), "ok", "html", 1, 1),
     "cut-gzip": (coded(gzip.compress(LINK)[:-4], "gzip"), "ok", "truncated", 3, 1),
     "only-junk": (coded(gzip.compress(b"") + b"junk", "gzip"), "failed", "bad_encoding", 1, 0),
