@@ -392,6 +392,26 @@ class Rank(Struct):
     core_number: int
     strong: int
     weak: int
+    site: int | None = None
+    """The `id` of its site in `communities`."""
+    community: int | None = None
+
+
+class Site(Struct):
+    id: int
+    site: str
+    community: int
+    name: str
+    """That of the community, which is made of its leading sites."""
+    pages: int
+    pagerank: float
+    x: float
+    y: float
+    radius: float
+    colour: int
+    """As 0xRRGGBB."""
+    is_on_map: bool
+    """If not, it still has a place for the exports, among the sites of its community."""
 
 
 class GroupMember(Struct):
@@ -409,6 +429,7 @@ ANALYSIS_TABLES: dict[str, type[Struct]] = {
     "ranks": Rank,
     "dense_groups": GroupMember,
     "bipartite_cores": CoreMember,
+    "communities": Site,
 }
 TABLES: dict[str, type[Struct]] = {
     "urls": ListedUrl,

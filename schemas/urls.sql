@@ -12,6 +12,11 @@ CREATE MACRO web.origin_of(url) AS substring(url, 1, strpos(substring(url, 9), '
 -- The path includes the query.
 CREATE MACRO web.path_of(url) AS substring(url, strpos(substring(url, 9), '/') + 8);
 
+-- The first `depth` folders of the path, such as /a/b/. The URL need not be canonical.
+CREATE MACRO web.folder_of(url, depth) AS coalesce(
+    nullif(regexp_extract(url, '^[^/]*//[^/?#]*(/(?:[^/?#]*/){0,' || depth || '})', 1), ''), '/'
+);
+
 -- The extension of the file's name, in lower case, if it has three or four letters.
 CREATE MACRO web.extension_of(url) AS
 lower(regexp_extract(url, '//[^/]+/[^?]*\.(\w{3,4})(\?|$)', 1));

@@ -192,25 +192,25 @@ LEFT JOIN (
 ) AS final_page ON final_page.url = chains.last_url;
 
 -- A robots.txt ban or one of our own limits breaks no link, and neither does a page not fetched.
+CREATE VIEW stored.broken_ends AS
+SELECT url AS target_url, url AS final_url, outcome, detail, status
+FROM main.pages
+WHERE outcome IN ('gone', 'failed', 'unreachable')
+UNION ALL
+SELECT
+    redirects.url,
+    final_url,
+    coalesce(pages.outcome, 'failed'),
+    coalesce(pages.detail, 'redirect_loop'),
+    pages.status
+FROM main.redirects
+LEFT JOIN main.pages ON pages.url = final_url
+WHERE kind = 'http' AND ending IN ('gone', 'failed', 'unreachable', 'loop');
+
 CREATE VIEW broken_links AS
-WITH ends AS (
-    SELECT url AS target_url, url AS final_url, outcome, detail, status
-    FROM pages
-    WHERE outcome IN ('gone', 'failed', 'unreachable')
-    UNION ALL
-    SELECT
-        redirects.url,
-        final_url,
-        coalesce(pages.outcome, 'failed'),
-        coalesce(pages.detail, 'redirect_loop'),
-        pages.status
-    FROM redirects
-    LEFT JOIN pages ON pages.url = final_url
-    WHERE kind = 'http' AND ending IN ('gone', 'failed', 'unreachable', 'loop')
-)
 SELECT source_url, target_url, final_url, outcome, detail, status
 FROM links
-JOIN ends USING (target_url)
+JOIN stored.broken_ends USING (target_url)
 WHERE kind <> 'redirect';
 
 CREATE VIEW sitemaps AS
@@ -283,7 +283,7 @@ JOIN ends AS a ON a.id = edge.source AND a.change = edge.change
 JOIN ends AS b ON b.id = edge.target AND b.change = edge.change;
 
 CREATE VIEW ranks AS
-SELECT id, url, in_degree, out_degree, pagerank, hub, authority, bowtie, core_number
+SELECT id, url, in_degree, out_degree, pagerank, hub, authority, bowtie, core_number, community
 FROM stored.ranks
 JOIN nodes USING (id);
 
@@ -293,6 +293,8 @@ CREATE VIEW dense_groups AS SELECT number, id, url FROM stored.dense_groups JOIN
 
 CREATE VIEW bipartite_cores AS
 SELECT number, role, id, url FROM stored.bipartite_cores JOIN nodes USING (id);
+
+CREATE VIEW communities AS SELECT site, community, name, pages, pagerank FROM stored.communities;
 
 -- The counts of the list and of the graph are stored. Those of the crawl grow while it runs.
 CREATE VIEW funnel AS

@@ -8,7 +8,7 @@ from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from tasks.public import RecrawlTask
-from tasks.stages import indexing
+from tasks.stages import analysis, indexing
 
 
 class BuildIndex(RecrawlTask):
@@ -17,8 +17,10 @@ class BuildIndex(RecrawlTask):
     leaves = ()
 
     def stages(self, workdir: Workdir) -> Sequence[Stage]:
-        catalog.require_text(Run.load(workdir))
-        return tuple(indexing().STAGES)
+        catalog.require_text(run := Run.load(workdir))
+        stages = tuple(indexing().STAGES)
+        # The index and the report share their PageRank, so a new setting must reach both.
+        return (*stages, *analysis().STAGES) if analysis().has_other_settings(run) else stages
 
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(catalog.file(self.place))

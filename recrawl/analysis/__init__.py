@@ -1,6 +1,7 @@
 """Link analysis. Each function takes a `Network`, and per-node results are indexed by ID."""
 
 from recrawl.analysis.clustering import clustering
+from recrawl.analysis.communities import communities
 from recrawl.analysis.components import BOWTIE_PARTS, components
 from recrawl.analysis.degrees import degrees
 from recrawl.analysis.dense import dense_groups
@@ -14,6 +15,7 @@ __all__ = [
     "BOWTIE_PARTS",
     "bipartite_cores",
     "clustering",
+    "communities",
     "components",
     "degrees",
     "dense_groups",

@@ -113,6 +113,25 @@ def _bipartite_cores(network: Network, **settings: Any) -> Result:
     }
 
 
+def _communities(network: Network, **settings: Any) -> Result:
+    found = analysis.communities(network, **settings)
+    sizes, links = np.bincount(found.community), found.links
+    totals = {
+        "sites": {
+            "level": found.level,
+            "folder_depth": found.folder_depth,
+            "count": len(found.sites),
+            "links": links.nnz,
+            "nodes_without": int(np.count_nonzero(found.site_of_node < 0)),
+        },
+        "communities": int(np.count_nonzero(sizes > 1)),
+        "lone_sites": int(np.count_nonzero(sizes == 1)),
+        "modularity": found.modularity,
+    }
+    arrays = {"site": found.site_of_node, "community": found.community}
+    return totals, arrays | {"edges": links.data, "targets": links.indices, "ends": links.indptr}
+
+
 def _members(groups: list[Integers]) -> Integers:
     """Two rows with a column for each member: its group's number, from 1, and its ID."""
     numbers = np.repeat(np.arange(len(groups)) + 1, [len(group) for group in groups])
@@ -130,4 +149,5 @@ MEASURES = {
     "random_graph": Measure("a random graph", _random_graph),
     "dense_groups": Measure("k-cores and dense groups", _dense_groups),
     "bipartite_cores": Measure("bipartite cores", _bipartite_cores),
+    "communities": Measure("communities", _communities),
 }

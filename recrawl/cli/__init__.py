@@ -8,11 +8,11 @@ from functools import partial
 from importlib.metadata import version
 
 from recrawl.cli.sql import FORMATS, run_query
-from recrawl.cli.status import status
 from recrawl.cli.status_json import status_as_json
-from recrawl.cli.why import why
 from recrawl.errors import EXPECTED
 from recrawl.extras import from_extra
+from recrawl.inspection.status import status
+from recrawl.inspection.why import why
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
 from recrawl.terminal import printable
 
@@ -101,7 +101,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     search.set_defaults(act=_search)
 
-    serve = command("serve", "search and browse the network at http://127.0.0.1:PORT")
+    serve = command("serve", "browse the network, its map and the crawl at http://127.0.0.1:PORT")
+    serve.add_argument(
+        "--cache",
+        metavar="DIR",
+        help="keep the tables that it prepares in this folder, so that the next start is quick",
+    )
     serve.add_argument("--port", type=int, default=8000, help="default: 8000; 0 takes a free one")
     serve.set_defaults(act=_serve)
     for searching in (search, serve):
@@ -123,4 +128,6 @@ def _search(workdir: Workdir, given: argparse.Namespace) -> None:
 
 
 def _serve(workdir: Workdir, given: argparse.Namespace) -> None:
-    from_extra("search", "recrawl.search.server").serve(workdir, given.port, given.thesaurus)
+    from recrawl.explorer.server import serve  # Flask is slow to import.
+
+    serve(workdir, given.port, given.thesaurus, given.cache)

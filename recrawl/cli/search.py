@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -11,14 +11,18 @@ import msgspec
 from msgspec.structs import asdict
 
 from recrawl.extras import from_extra
+from recrawl.inspection import why_rows
+from recrawl.inspection.advice import Advice
+from recrawl.search import omissions
 from recrawl.search.engine import Answer, Engine, Result
-from recrawl.storage import views
+from recrawl.storage import database, views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted, printable
+from recrawl.web import display
+from recrawl.web.urls import canonical
 
 _PAGES_SHOWN = 3
-_TITLE = 140
 _ROLES = {"authority": "Authorities", "hub": "Hubs"}
 
 
@@ -29,9 +33,23 @@ def search(workdir: Workdir, text: str, options: Any) -> str:
     answer = engine.search(text, options.limit, options.offset)
     if answer.is_loose:
         print("No page has all the words. These have some of them.", file=sys.stderr)
+    for words, command in _omissions(engine, text, answer):
+        print(printable(words + (f" Run: {command}" if command else "")), file=sys.stderr)
     if options.json:
         return _json([asdict(result) | {"loose": answer.is_loose} for result in answer.results])
     return "\n".join(_lines(answer, options.offset))
+
+
+def _omissions(engine: Engine, text: str, answer: Answer) -> Iterable[Advice]:
+    if not (text.lower().startswith(("http://", "https://")) and len(text.split()) == 1):
+        return omissions.of_query(engine, text, answer)
+    url = canonical(text)
+    if not isinstance(url, str) or any(result.url == url for result in answer.results):
+        return ()
+    with why_rows.gatherer(Run.load(engine.workdir)) as rows, rows.around(url) as source:
+        found = source.db.execute("FROM pages LEFT JOIN nodes USING (url) WHERE url = ?", [url])
+        page = next(iter(database.records(found)), None)
+    return filter(None, [omissions.of_page(engine, url, page)])
 
 
 def _hits(engine: Engine, run: Run, text: str, options: Any) -> str:
@@ -50,7 +68,9 @@ def _hits(engine: Engine, run: Run, text: str, options: Any) -> str:
     lines = [f"{counted(len(roots), 'root')} and {counted(size - len(roots), 'neighbour')}"]
     for role, pages in groupby(ranked, key=lambda page: page.role):
         lines += ["", _ROLES[role]]
-        lines += [printable(f"  {p.score:.4f}  {p.url}  {_cut(p.title)}").rstrip() for p in pages]
+        lines += [
+            printable(f"  {p.score:.4f}  {p.url}  {display.label(p.title)}").rstrip() for p in pages
+        ]
     return "\n".join(lines)
 
 
@@ -59,18 +79,17 @@ def _json(values: object) -> str:
     return json.dumps(msgspec.to_builtins(values), indent=2)
 
 
-def _cut(title: str) -> str:
-    return title if len(title) <= _TITLE else f"{title[: _TITLE - 1]}…"
-
-
 def _lines(answer: Answer, offset: int) -> Iterator[str]:
     for number, result in enumerate(answer.results, start=offset + 1):
         kind = "" if result.type == "page" else f" [{result.type}]"
-        yield printable(f"{number:2}. {_cut(result.title or result.url)}{kind}")
+        yield printable(
+            f"{number:2}. {display.label(result.title) or display.label(result.url)}{kind}"
+        )
         copies = f" and {counted(result.copies - 1, 'duplicate')}" if result.copies > 1 else ""
         yield f"    {result.url}{copies}"
         if result.snippet:
             yield f"    {_marked(result)}"
+        yield from (f"    also at {url}" for url in result.duplicates[:_PAGES_SHOWN])
         yield from (f"    on {url}" for url in result.referrers[:_PAGES_SHOWN])
         if len(result.referrers) > _PAGES_SHOWN:
             yield f"    and {len(result.referrers) - _PAGES_SHOWN:,} more, which --json lists"

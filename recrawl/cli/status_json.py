@@ -8,20 +8,19 @@ from typing import Any
 
 from checkpoints.locks import is_locked
 from recrawl.archives.readings import count_read
-from recrawl.crawl.state.counters import CHECKS, CrawlProgress
-from recrawl.crawl.state.rounds import Round
+from recrawl.crawl.state.counters import CHECKS
 from recrawl.graph.file.container import ContainerReader
+from recrawl.inspection.status import progress_of
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import OUTCOMES
 
 
 def status_as_json(workdir: Workdir) -> str:
-    run, planned = Run.load(workdir), Round.latest(workdir)
-    progress = CrawlProgress.read(workdir, planned) if planned else None
+    run, progress = Run.load(workdir), progress_of(workdir)
     record = run.record
     is_running = not record.finished and is_locked(workdir.run_lock)
-    live = progress if is_running and planned and planned.run == record.id else None
+    live = progress if is_running and progress and progress.planned.run == record.id else None
     archives = run.manifest.archives
     outcomes = progress.outcomes if progress else Counter(archives.outcomes if archives else {})
     fields = {

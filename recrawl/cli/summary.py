@@ -42,6 +42,7 @@ def summary(run: Run) -> str:
         *([f"Archive  {_path(workdir.warcs)}"] if workdir.warcs.exists() else []),
         f"Log      {_path(workdir.log_file)}",
         f"Query    {_sql_command(workdir, example)}",
+        f"Browse   {_serve_command(workdir)}",
     ]
     remarks += _remarks(run, counts, tallies) if run.kind.has_pages else ()
     for remark in remarks:
@@ -145,11 +146,26 @@ def analysis_summary(run: Run, totals: dict[str, Any]) -> str:
         ("Network", size + (", partial" if run.manifest.partial else "")),
         ("Bow-tie", ", ".join(shares)),
         ("Distance", distance),
+        *([("Sites", _communities(totals))] if totals["map"] else []),
         ("Report", _path(run.workdir.report_file)),
+        *([("Map", _path(run.workdir.map_file))] if totals["map"] else []),
         ("Totals", _path(run.workdir.analysis_file)),
         ("Query", _sql_command(run.workdir, best)),
+        ("Browse", _serve_command(run.workdir)),
     ]
     return f"\n{labelled(rows)}"
+
+
+def _communities(totals: dict[str, Any]) -> str:
+    sites, count = (
+        counted(totals["sites"]["count"], totals["sites"]["level"]),
+        totals["communities"],
+    )
+    if not count:
+        return f"{sites}, without communities"
+    found = f"{count:,} {'community' if count == 1 else 'communities'}"
+    alone = f", and {totals['lone_sites']:,} alone" if totals["lone_sites"] else ""
+    return f"{sites}: {found} with a modularity of {totals['modularity']:.2f}{alone}"
 
 
 def index_summary(workdir: Workdir) -> str:
@@ -174,6 +190,10 @@ def index_summary(workdir: Workdir) -> str:
 
 def files_summary(files: Iterable[Path]) -> str:
     return "\n".join(f"{_path(file)}  ({amount_of_bytes(file.stat().st_size)})" for file in files)
+
+
+def _serve_command(workdir: Workdir) -> str:
+    return f"recrawl serve --workdir {shlex.quote(_path(workdir.root))}"
 
 
 def _sql_command(workdir: Workdir, sql: str) -> str:

@@ -104,7 +104,7 @@ def is_whole(run: Run) -> bool:
 
 
 def discard_derived(workdir: Workdir, spared: Sequence[Path] = ()) -> None:
-    for path in workdir.analysis_outputs():
+    for path in (*workdir.analysis_outputs(), workdir.map_file):
         path.unlink(missing_ok=True)
     exports.discard(workdir, spared)
     (workdir.index / "index.json").unlink(missing_ok=True)

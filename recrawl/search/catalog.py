@@ -22,6 +22,8 @@ class Catalog(msgspec.Struct, kw_only=True):
     """The number of pages in each language that search.languages does not name."""
     media: dict[str, int]
     copies: int
+    named_copies: int = 0
+    """Those of the copies that some result has among its `duplicates`."""
     noindex: int
     no_nodes: int
     """Pages that the network's settings drop."""
@@ -51,6 +53,8 @@ class Shown(msgspec.Struct, kw_only=True):
     id: int | None
     pagerank: float
     copies: int
+    duplicates: list[str] = []
+    """The URLs of its other copies, up to a hundred."""
     referrers: list[str]
     """For audio and video, all pages that refer to it."""
 

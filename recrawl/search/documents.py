@@ -32,6 +32,7 @@ class _Row(NamedTuple):
     node: int | None
     pagerank: float
     copies: int
+    duplicates: list[str]
     hosts: str
     title: str
     text: str
@@ -49,7 +50,7 @@ class Documents:
         self._db, self._languages, self._detector = db, languages, Detector(languages)
         self._spoken = np.zeros(len(pageranks), "S3")
         self._pages, self._left_out, self._media = Counter[str](), Counter[str](), Counter[str]()
-        self._copies = 0
+        self._copies = self._named_copies = 0
         database.define_view(db, "scores", {"id": np.arange(len(pageranks)), "pagerank": pageranks})
         hint = rf"(?i)\.({'|'.join(name for names in EXTENSIONS.values() for name in names)})\b"
         database.run_script(db, __package__, "documents.sql", **EXTENSIONS, media_hint=hint)
@@ -80,6 +81,7 @@ class Documents:
             left_out=dict(self._left_out.most_common()),
             media=dict(self._media.most_common()),
             copies=self._copies,
+            named_copies=self._named_copies,
             noindex=self._noindex,
             no_nodes=self._no_nodes,
         )
@@ -92,6 +94,7 @@ class Documents:
                 continue
             self._pages[language] += 1
             self._copies += row.copies - 1
+            self._named_copies += len(row.duplicates)
             yield _document(row, language, [language], len(self._spoken))
             if self._pages.total() % _PROGRESS == 0:
                 log.info("%s indexed", f"{self._pages.total():,}")
@@ -118,8 +121,9 @@ def _document(row: _Row, language: str, stemmed_as: list[str], nodes: int) -> Do
             document.add_text(part, value)
             for analyzer in map(fields.analyzer, stemmed_as):
                 document.add_pre_tokenized_text(fields.stemmed(part), analyzer.pre_tokenize(value))
+    urls = [row.url, *row.duplicates]
     keywords = {
-        "url": [fields.composed(unquote(row.url.partition("//")[2]))],
+        "url": [fields.composed(unquote(url.partition("//")[2])) for url in urls],
         "whole_title": [" ".join(fields.exact(fields.words(row.title)))],
         "site": {
             host.split(".", n)[-1] for host in row.hosts.split() for n in range(host.count(".") + 1)
@@ -148,6 +152,7 @@ def _document(row: _Row, language: str, stemmed_as: list[str], nodes: int) -> Do
         id=row.node if row.type == "page" else None,
         pagerank=row.pagerank,
         copies=row.copies,
+        duplicates=row.duplicates,
         referrers=row.referrers,
     )
     document.add_bytes("shown", msgspec.json.encode(shown))

@@ -57,8 +57,18 @@ QUALIFY row_number() OVER (PARTITION BY node ORDER BY links DESC, text) <= 20;
 
 RESET disabled_optimizers;
 
+CREATE TEMP TABLE duplicate_urls AS
+SELECT node, list(url ORDER BY strlen(url), url) AS duplicates
+FROM (
+    SELECT node, url
+    FROM nodes
+    JOIN (SELECT id, node FROM copies WHERE id <> node) USING (id)
+    QUALIFY row_number() OVER (PARTITION BY node ORDER BY strlen(url), url) <= 100
+)
+GROUP BY node;
+
 CREATE TEMP TABLE pages_shown AS
-SELECT node, hash, pagerank, copies, hosts, anchor
+SELECT node, hash, pagerank, copies, duplicates, hosts, anchor
 FROM (
     SELECT
         node,
@@ -72,8 +82,10 @@ LEFT JOIN (
     SELECT node, string_agg(DISTINCT host, ' ') AS hosts FROM copies WHERE id <> node GROUP BY node
 ) USING (node)
 LEFT JOIN (SELECT node, string_agg(text, ' | ') AS anchor FROM anchor_texts GROUP BY node)
-    USING (node);
+    USING (node)
+LEFT JOIN duplicate_urls USING (node);
 
+DROP TABLE duplicate_urls;
 DROP TABLE anchor_texts;
 DROP TABLE names;
 
@@ -84,6 +96,7 @@ SELECT
     node,
     pagerank,
     copies,
+    coalesce(duplicates, []) AS duplicates,
     concat_ws(' ', host, hosts) AS hosts,
     coalesce(title, '') AS title,
     content.text AS text,
@@ -164,6 +177,7 @@ SELECT
     arg_max(copies.node, (pagerank, copies.node)) AS node,
     coalesce(max(pagerank), 0) AS pagerank,
     1 AS copies,
+    []::VARCHAR[] AS duplicates,
     concat_ws(
         ' ', web.host_of(mentions.url), string_agg(DISTINCT host, ' ')
     ) AS hosts,

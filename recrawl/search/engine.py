@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import msgspec
-from tantivy import Document, Occur, Query, Searcher, SnippetGenerator
+from tantivy import Document, FieldType, Query
 
 from recrawl.errors import RecrawlError
 from recrawl.search import catalog, fields, syntax
 from recrawl.search.catalog import Catalog, Shown
-from recrawl.search.fields import EXACT
 from recrawl.search.shards import Hit, Shards
+from recrawl.search.snippets import Snippets
 from recrawl.search.syntax import QueryError
 from recrawl.search.thesaurus import Thesaurus
 from recrawl.search.translation import translate
@@ -21,8 +22,7 @@ from recrawl.storage.workdir import Workdir
 
 MAX_RESULTS = 10_000
 
-_SNIPPET = 200
-_SCANNED = 30_000  # Characters of a text in which the snippet is sought first.
+_SIMILAR_URLS = 100
 
 
 class Result(Shown, kw_only=True):
@@ -49,7 +49,7 @@ class Engine:
         run = Run.load(workdir)
         catalog.require_text(run)
         self.catalog = Catalog.of(workdir) or _no_index(workdir)
-        self._workdir, folders = workdir, self.catalog.folders(workdir)
+        self.workdir, folders = workdir, self.catalog.folders(workdir)
         with self._explained():
             self._shards = Shards(folders)
             self._markers = {name: Shards(folders, name) for name in self.catalog.languages}
@@ -66,8 +66,9 @@ class Engine:
         if not total and isinstance(query, syntax.All) and syntax.is_plain(text):
             total, hits, sought = self._find(self._loosened(query), offset + limit)
             is_loose = total > 0
+        snippets = Snippets(query, sought, self._shards.schema)
         with self._explained():
-            return Answer(total, [self._result(hit, sought) for hit in hits[offset:]], is_loose)
+            return Answer(total, [self._result(hit, snippets) for hit in hits[offset:]], is_loose)
 
     def best_nodes(self, text: str, limit: int) -> list[int]:
         if limit > MAX_RESULTS:
@@ -78,6 +79,28 @@ class Engine:
             for _, shard, address in self._find(query, limit)[1]
             for node in self._shards.searchers[shard].fast_field_values("node", [address])
         ]
+
+    def matches_any(self, query: syntax.Query) -> bool:
+        return self._find(query, 1)[0] > 0
+
+    def has_node(self, node: int) -> bool:
+        schema = self._shards.schema
+        query = Query.range_query(schema, "node", FieldType.Integer, node, node)
+        pages = query.and_must_match(Query.term_query(schema, "type", "page", "basic"))
+        with self._explained():
+            return self._shards.best([pages] * self.catalog.shards, 1)[0] > 0
+
+    def standing_for(self, url: str) -> str | None:
+        """Return the URL of the result that is this URL, or has it as a duplicate."""
+        words = fields.words(unquote(url.partition("//")[2]))
+        for _, shard, address in (
+            self._find(syntax.Phrase(words, "url"), _SIMILAR_URLS)[1] if words else ()
+        ):
+            with self._explained():
+                shown = _shown(self._shards.searchers[shard].doc(address))
+            if url in (shown.url, *shown.duplicates):
+                return shown.url
+        return None
 
     def _loosened(self, query: syntax.All) -> syntax.Query:
         def is_telling(part: syntax.Query) -> bool:
@@ -103,42 +126,20 @@ class Engine:
                 raise QueryError(
                     "Too many words begin that way for a * in a phrase. Put more letters before it."
                 ) from None
-            _no_index(self._workdir, f"a damaged index ({error})")
+            _no_index(self.workdir, f"a damaged index ({error})")
 
-    def _result(self, hit: Hit, sought: list[str]) -> Result:
+    def _result(self, hit: Hit, snippets: Snippets) -> Result:
         document = self._shards.searchers[hit.shard].doc(hit.address)
-        shown = msgspec.json.decode(document["shown"][0], type=Shown)
-        text, languages = fields.BETWEEN.join(document["text"]), self.catalog.languages
+        shown, languages = _shown(document), self.catalog.languages
         language = next((name for name in languages if name == shown.language), languages[0])
         marker = self._markers[language].searchers[hit.shard]
-        snippet, highlights = self._snippet(marker, text[:_SCANNED], language, sought)
-        if not highlights and len(text) > _SCANNED:
-            snippet, highlights = self._snippet(marker, text, language, sought)
+        snippet, highlights = snippets.of(fields.BETWEEN.join(document["text"]), language, marker)
         values = msgspec.structs.asdict(shown)
         return Result(**values, score=hit.score, snippet=snippet, highlights=highlights)
 
-    def _snippet(
-        self, marker: Searcher, text: str, language: str, sought: list[str]
-    ) -> tuple[str, list[tuple[int, int]]]:
-        words = {word for word in sought if not word.endswith("*")}
-        if starts := tuple(fields.exact(word[:-1] for word in {*sought} - words)):
-            pairs = zip(fields.words(text), fields.analyzer(EXACT).analyze(text), strict=False)
-            words.update(word for word, term in pairs if term.startswith(starts))
-        stems = {stem for word in words if (stem := fields.stem(word, language))}
-        name, terms = (fields.stemmed("text"), stems) if stems else ("text", {*fields.exact(words)})
-        schema = self._shards.schema
-        query = Query.boolean_query(
-            [(Occur.Should, Query.term_query(schema, name, term)) for term in terms]
-        )
-        generator = SnippetGenerator.create(marker, query, schema, name)
-        generator.set_max_num_chars(_SNIPPET)
-        found = generator.snippet_from_doc(Document(**{name: text}))
-        if not (raw := found.fragment().encode()):
-            return text[:_SNIPPET], []
-        spans = [
-            (len(raw[: s.start].decode()), len(raw[: s.end].decode())) for s in found.highlighted()
-        ]
-        return raw.decode(), spans
+
+def _shown(document: Document) -> Shown:
+    return msgspec.json.decode(document["shown"][0], type=Shown)
 
 
 def _stored_thesaurus(run: Run) -> str | None:

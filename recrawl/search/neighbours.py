@@ -1,20 +1,16 @@
-"""Finds pages by their links: the hubs and authorities of a topic, and one page's neighbours."""
+"""Finds pages by their links: the hubs and authorities of a topic."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 from scipy.sparse import csr_array
 
-from recrawl.analysis import stage as analysis
 from recrawl.analysis.hits import base_set, hits_of
 from recrawl.analysis.matrices import Integers, Matrix, among
 from recrawl.settings.analysis import AnalysisSettings
 from recrawl.storage import database
 from recrawl.storage.database import Connection
-from recrawl.storage.workdir import Workdir
-
-LINKS_SHOWN = 100
 
 
 class Ranked(Struct):
@@ -52,32 +48,6 @@ def topic(db: Connection, roots: list[int], settings: AnalysisSettings, places: 
     known = _described(db, [node for _, node, _ in best])
     ranked = [Ranked(*known[node], score, role, node) for role, node, score in best]
     return Topic(len(nodes), ranked)
-
-
-def surroundings(db: Connection, workdir: Workdir, node: int) -> dict[str, Any] | None:
-    """Describe a page with its ranks and its most important links. None if it is no node."""
-    sides = {}
-    scores = analysis.columns(workdir, "pagerank")["pagerank"]
-    if not 0 <= node < len(scores):
-        return None
-    for side, near, far in (("in", "target", "source"), ("out", "source", "target")):
-        others = db.execute(f"SELECT {far} FROM edges WHERE {near} = ?", [node]).fetchnumpy()[far]
-        best = others[np.argsort(-scores[others], stable=True)[:LINKS_SHOWN]]
-        sides[side] = len(others), best.tolist()
-    known = _described(db, [node, *(other for _, best in sides.values() for other in best)])
-    ranks = database.records(db.execute("FROM stored.ranks WHERE id = ?", [node]))
-    return {
-        "url": known[node][0],
-        "title": known[node][1],
-        "pagerank": scores[node],
-        "place": np.count_nonzero(scores > scores[node]) + 1,
-        "nodes": len(scores),
-        "ranks": next(iter(ranks), None),
-        "sides": {
-            side: (count, [(other, *known[other], scores[other]) for other in best])
-            for side, (count, best) in sides.items()
-        },
-    }
 
 
 def _matrix(db: Connection, nodes: Integers, joint: Literal["AND", "OR"], size: int) -> Matrix:

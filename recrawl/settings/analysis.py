@@ -58,8 +58,8 @@ class AnalysisSettings:
     seed: int = setting(
         "0",
         syntax.count(),
-        "Random seed for every sample, and for the random graph",
-        redoes=("hits", "degrees", "distances", "random_graph"),
+        "Random seed for every sample, the random graph, the communities and the map",
+        redoes=("hits", "degrees", "distances", "random_graph", "communities"),
     )
     min_group: int = setting(
         "10", syntax.count(2), "Fewest nodes that make a dense group", redoes=("dense_groups",)
@@ -88,6 +88,19 @@ class AnalysisSettings:
         syntax.count(1),
         "Most dense groups to keep, and most bipartite cores",
         redoes=("dense_groups", "bipartite_cores"),
+    )
+    sites: str = setting(
+        "auto",
+        syntax.choice("auto", "domain", "host", "folder", "page", "none"),
+        "What a site is in the communities and on the map: a domain, host, folder or page. auto "
+        "takes the first of these that divides the network well, and none leaves both out",
+        redoes=("communities",),
+    )
+    resolution: float = setting(
+        "1",
+        syntax.number(0.01, 1000),
+        "A higher value gives more and smaller communities",
+        redoes=("communities",),
     )
 
 

@@ -60,6 +60,7 @@ class Workdir:
         self.database_file = self.root / "crawl.duckdb"
         self.analysis_file = self.root / "analysis.json"
         self.report_file = self.root / "report.html"
+        self.map_file = self.root / "report-map.svg"
         self.exports = self.root / "exports"
         self.lists = self.root / "lists"
         self.index = self.root / "index"
@@ -77,6 +78,7 @@ class Workdir:
         self.readings = self.checkpoints / "readings"  # Of web archives.
         self.lookup = self.checkpoints / "lookup"
         self.derived = self.checkpoints / "derived"  # For the stages that read the network.
+        self.analysis_receipt = self.derived / "analysis.json"
 
     def create(self) -> None:
         """Makes the folder of a new workdir, unless that would put someone's files at risk."""

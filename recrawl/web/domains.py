@@ -40,6 +40,12 @@ def top_level_domains() -> set[str]:
     return {rule.rpartition(".")[2] for rule in _split.tlds} | {*_SPECIAL_SUFFIXES}
 
 
+def host_pattern() -> str:
+    """Matches a name in lower case that is a host, in Python and in SQL."""
+    ends = "|".join(sorted(filter(str.isascii, top_level_domains())))
+    return rf"([a-z0-9_-]+\.)+(xn--[a-z0-9-]+|{ends})\.?|(\d{{1,3}}\.){{3}}\d{{1,3}}"
+
+
 def looked_up(host: str) -> str:
     """Return the registered domain of a host name, without the shortcut that `domain_of` takes."""
     parts = _split(host)

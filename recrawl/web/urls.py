@@ -76,6 +76,12 @@ def path_of(url: str) -> str:
     return url[url.index("/", 8) :]
 
 
+def folder_of(url: str, depth: int) -> str:
+    """The first `depth` folders of the path, such as `/a/b/`. The URL need not be canonical."""
+    found = re.match(rf"[^/]*//[^/?#]*(/(?:[^/?#]*/){{0,{depth}}})", url)
+    return found[1] if found else "/"
+
+
 def host_of(url: str) -> str:
     authority = url.split("/", 3)[2]
     if ":" not in authority or authority.endswith("]"):

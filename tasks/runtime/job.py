@@ -61,7 +61,8 @@ class _Job:
         if not is_fulfilled:
             self._make_network()
         store.discard_orphans(workdir)
-        for stage in stages if has_work else ():
+        # The run that was just recorded may call for further stages.
+        for stage in task.stages(workdir) if has_work else ():
             self._complete(stage, self._worker.id)
         run = Run.load(workdir)
         views.update(run, is_thorough=True)  # Even with nothing to do, as after a move.

@@ -8,7 +8,7 @@ import pytest
 from recrawl import RecrawlError, settings
 from recrawl.archives import choosing, readings
 from recrawl.cli.summary import summary
-from recrawl.cli.why import why
+from recrawl.inspection.why import why
 from recrawl.settings.syntax import period
 from tests.archives.writing import (
     A,

@@ -15,9 +15,9 @@ from recrawl.archives import files, readings, steps
 from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.archives.reader import Reader
 from recrawl.archives.steps import Batch
-from recrawl.cli.status import status
 from recrawl.cli.status_json import status_as_json
 from recrawl.cli.summary import summary
+from recrawl.inspection.status import status
 from recrawl.parsing.parser import Parser
 from recrawl.storage.workdir import Workdir
 from tests.archives.writing import A, build, edges, fates, gzipped, page, request_of, save

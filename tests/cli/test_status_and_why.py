@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from recrawl.cli import main
-from recrawl.cli.status import status
-from recrawl.cli.why import why
+from recrawl.inspection.status import status
+from recrawl.inspection.why import why
 from tests.driving import ROOT, Job, finish, wait_until
 from tests.simulated.server import Reply, Web, page, redirect, text
 

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from recrawl.cli import main, why_rows
-from recrawl.cli.why import why
+from recrawl.cli import main
+from recrawl.inspection import why_rows
+from recrawl.inspection.why import why
 from recrawl.storage import lookup
 from tests.driving import Job
 from tests.identity.sites import build

@@ -7,9 +7,9 @@ import pytest
 from recrawl.analysis import stage as analysis
 from recrawl.cli import main
 from recrawl.cli.summary import summary
-from recrawl.cli.why import why
 from recrawl.errors import RecrawlError
 from recrawl.identity.stage import IDENTIFY_PAGES
+from recrawl.inspection.why import why
 from recrawl.search import indexing
 from tests.driving import Job, carry_out
 from tests.identity.sites import article, build, edges, nodes, prose

@@ -8,12 +8,12 @@ import pytest
 from checkpoints.manifest import Manifest
 from recrawl import settings
 from recrawl.analysis import stage as analysis
-from recrawl.cli.status import status
 from recrawl.cli.summary import summary
-from recrawl.cli.why import why
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.exchange.importing import IMPORT_GRAPH
 from recrawl.identity.stage import IDENTIFY_PAGES
+from recrawl.inspection.status import status
+from recrawl.inspection.why import why
 from recrawl.lists.stage import READ_LIST
 from recrawl.runs.crawl_request import STAGES
 from recrawl.runs.kinds import REQUESTS

@@ -1,10 +1,12 @@
 """report.html: one file without scripts, which loads nothing. Jinja escapes every value."""
 
+import base64
 import math
 from datetime import UTC, datetime
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from checkpoints.publish import publishing
 from recrawl.analysis.power_law import VERDICTS
@@ -16,6 +18,7 @@ from recrawl.settings import DEFAULTS, shown
 from recrawl.storage import database
 from recrawl.storage.run import Run
 from recrawl.terminal import amount_of_bytes, counted, duration
+from recrawl.web import display
 from recrawl.web.outcomes import Detail
 
 # Broder et al. 2000, "Graph structure in the Web". Their tendrils include the tubes.
@@ -35,6 +38,7 @@ def write_report(db: database.Connection, run: Run, totals: dict[str, Any]) -> N
     database.run_script(db, __package__, "facts.sql", shown=_SHOWN)
     facts = {view: _rows(db, view) for view in _VIEWS}
     manifest, tallies = run.manifest, findings.tallies(db)
+    svg = run.workdir.map_file.read_bytes() if totals["map"] else b""
     with Network.open(run.workdir.network_file) as network:
         page = _template().render(
             **facts,
@@ -53,6 +57,8 @@ def write_report(db: database.Connection, run: Run, totals: dict[str, Any]) -> N
             url=lambda node: network.url(node) if network.has_urls else "",
             meaning=lambda detail: Detail.labelled(detail).meaning,
             charts=charts,
+            map=Markup(svg.decode()),
+            map_address=f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}",
         )
     with publishing(run.workdir.report_file) as draft:
         draft.write_text(page, encoding="utf-8")
@@ -80,6 +86,8 @@ def _template() -> jinja2.Template:
         "duration": duration,
         "bytes": amount_of_bytes,
         "typed": shown,
+        "label": display.label,
+        "readable": display.readable,
         "day": lambda moment: datetime.fromtimestamp(moment, UTC).date().isoformat(),
     }
     return environment.get_template("report.html")

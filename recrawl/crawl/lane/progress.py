@@ -13,6 +13,7 @@ from checkpoints.locks import try_lock
 from recrawl import terminal
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.policy.crawler import Crawler
+from recrawl.crawl.state import timeline
 from recrawl.crawl.state.counters import Counters, CrawlProgress, heaviest
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.storage.workdir import Workdir
@@ -43,6 +44,7 @@ class ProgressReporter:
         self._address_gap = address_gap
         self._lock = (files.folder / f"display-{planned.holders[lane]}").open("ab")
         self._shows = False
+        self._noted: timeline.Moment | None = None
         self._started = self._survey_at = now
         self._line_at = now + _LINE_EVERY[0]
         self._history = deque([(now, 0)], maxlen=_RATE_SAMPLES)
@@ -68,7 +70,9 @@ class ProgressReporter:
         draft.replace(self._files.counters)
         self._shows = self._shows or try_lock(self._lock)
         if self._shows:
-            self._show(CrawlProgress.read(self._workdir, self._planned), now)
+            progress = CrawlProgress.read(self._workdir, self._planned)
+            self._note(progress, now, is_last)
+            self._show(progress, now)
 
     def close(self) -> None:
         if self._shows:
@@ -89,6 +93,13 @@ class ProgressReporter:
                     by_address[host.addresses[0]] += left
         self._hosts = heaviest(loads)
         self._addresses = heaviest(Load(a, n, n * self._address_gap) for a, n in by_address.items())
+
+    def _note(self, progress: CrawlProgress, now: float, is_last: bool) -> None:
+        """The timeline gets a moment with each line of the log, and at both ends of a pause."""
+        noted, since = self._noted, progress.down_since
+        if not noted or is_last or now >= self._line_at or bool(since) != bool(noted.down_since):
+            self._noted = timeline.Moment(now, self._planned.run, progress.done, since)
+            timeline.note(self._workdir, self._noted)
 
     def _show(self, progress: CrawlProgress, now: float) -> None:
         done = progress.done

@@ -4,11 +4,13 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
+from checkpoints.checksums import checksum
 from checkpoints.publish import publish
 from recrawl.errors import RecrawlError
-from recrawl.graph.exchange.formats import FORMATS, Graph
+from recrawl.graph.exchange.formats import FINDINGS, FORMATS, Graph
 from recrawl.storage import database, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
@@ -48,9 +50,15 @@ class Export:
             arguments={"format": self.format, "level": self.level},
             logic=2,
             make=self._write,
+            inputs=lambda _: self._analysis(),
             outputs=lambda _: self.files,
             is_derived=True,
         )
+
+    def _analysis(self) -> str | None:
+        """Changes with the analysis, and is None without a whole one."""
+        receipt = self.workdir.analysis_receipt
+        return checksum(receipt) if receipt.exists() else None
 
     def _write(self, run: Run) -> None:
         workdir = self.workdir
@@ -85,7 +93,13 @@ class Export:
             titles = ["title"] if has_titles else []
             texts = ["url", "host", "domain", *titles] if urls or not nodes else []
         [size] = db.execute("FROM export_size").fetchall()
-        return Graph(db, texts, self.level != "page", *size)
+        return Graph(db, texts, self.level != "page", *size, findings=self._findings(db))
+
+    def _findings(self, db: database.Connection) -> list[str]:
+        """An analysis may have no communities, as that of an earlier release."""
+        counts = ", ".join(f"count({name})" for name in FINDINGS)
+        [found] = db.execute(f"SELECT {counts} FROM stored.ranks").fetchall()
+        return [*compress(FINDINGS, found)] if self._analysis() else []
 
 
 def discard(workdir: Workdir, spared: Sequence[Path] = ()) -> None:

@@ -28,3 +28,5 @@ CREATE TEMP VIEW export_edges AS FROM edges;
 
 CREATE TEMP VIEW export_size AS
 SELECT (SELECT count(*) FROM export_nodes), (SELECT count(*) FROM export_edges);
+
+CREATE TEMP VIEW findings AS FROM stored.ranks;

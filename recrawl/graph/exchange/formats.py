@@ -9,6 +9,18 @@ from recrawl.storage import database
 from recrawl.storage.database import literal
 
 _XML = '<?xml version="1.0" encoding="UTF-8"?>'
+_VIZ = """format(
+    '<viz:color r="{}" g="{}" b="{}"/><viz:position x="{}" y="{}" z="0"/><viz:size value="{}"/>',
+    colour >> 16, (colour >> 8) & 255, colour & 255, x, y, size
+)"""
+
+FINDINGS = {
+    "pagerank": "double",
+    "in_degree": "long",
+    "out_degree": "long",
+    "bowtie": "string",
+    "community": "long",
+}
 
 
 @dataclass(frozen=True)
@@ -22,19 +34,26 @@ class Graph:
     """Whether pages are folded into hosts or domains, so that edges have weights."""
     nodes: int
     edges: int
+    findings: list[str]
+    """Those of FINDINGS that an analysis has made."""
 
     @property
-    def numbers(self) -> list[str]:
-        return ["pages", "internal_edges"] if self.is_folded else []
+    def measures(self) -> list[str]:
+        """The names of the columns that hold no text from the web."""
+        return ["pages", "internal_edges"] * self.is_folded + self.findings
 
     @property
     def attributes(self) -> dict[str, str]:
         """Map each node attribute to its type, by the name that GraphML and GEXF both use."""
-        return dict.fromkeys(self.texts, "string") | dict.fromkeys(self.numbers, "long")
+        measures = {name: FINDINGS.get(name, "long") for name in self.measures}
+        return dict.fromkeys(self.texts, "string") | measures
 
     @property
     def node_view(self) -> str:
-        return "titled_nodes" if "title" in self.texts else "export_nodes"
+        return self.with_findings("titled_nodes" if "title" in self.texts else "export_nodes")
+
+    def with_findings(self, view: str) -> str:
+        return f"(FROM {view} JOIN findings USING (id) ORDER BY id)" if self.findings else view
 
     def weighted(self, text: str) -> str:
         """Return `text` if edges have weights, and otherwise the empty text."""
@@ -72,14 +91,15 @@ def _mtx(graph: Graph, matrix: Path, nodes: Path) -> None:
 
 
 def _node_table(graph: Graph, path: Path) -> None:
-    columns = ["id", *(f"cell({name}) AS {name}" for name in graph.texts[:1]), *graph.numbers]
-    graph.copy(f"SELECT {', '.join(columns)} FROM export_nodes", path, "FORMAT csv, DELIMITER '\t'")
+    columns = ["id", *(f"cell({name}) AS {name}" for name in graph.texts[:1]), *graph.measures]
+    query = f"SELECT {', '.join(columns)} FROM {graph.with_findings('export_nodes')}"
+    graph.copy(query, path, "FORMAT csv, DELIMITER '\t'")
 
 
 def _csv(graph: Graph, edges: Path, nodes: Path) -> None:
     label, *others = graph.texts or ["id::VARCHAR"]
     texts = (f"gephi_cell({name}) AS {name}" for name in others)
-    columns = ["id AS Id", f"gephi_cell({label}) AS Label", *texts, *graph.numbers]
+    columns = ["id AS Id", f"gephi_cell({label}) AS Label", *texts, *graph.measures]
     graph.copy(f"SELECT {', '.join(columns)} FROM {graph.node_view}", nodes, "FORMAT csv")
     ends = f"source AS Source, target AS Target{graph.weighted(', weight AS Weight')}"
     graph.copy(f"SELECT {ends} FROM export_edges", edges, "FORMAT csv")
@@ -117,11 +137,16 @@ def _gexf(graph: Graph, path: Path) -> None:
     label = f"coalesce(xml({graph.texts[0]}), id::VARCHAR)" if graph.texts else "id"
     values = _values(graph, '<attvalue for="{}" value="', '"/>')
     weight = graph.weighted("""'" weight="', weight, """)
+    nodes, viz, namespace = graph.node_view, "''", ""
+    if "community" in graph.findings:
+        database.run_script(graph.db, __package__, "looks.sql")
+        nodes, viz = f"(FROM {nodes} LEFT JOIN looks USING (id) ORDER BY id)", _VIZ
+        namespace = ' xmlns:viz="http://www.gexf.net/1.2draft/viz"'
     graph.write_lines(
         path,
         _fixed(
             _XML,
-            '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">',
+            f'<gexf xmlns="http://www.gexf.net/1.2draft"{namespace} version="1.2">',
             '<graph defaultedgetype="directed">',
             '<attributes class="node">',
             *(attribute(name, kind) for name, kind in graph.attributes.items()),
@@ -129,8 +154,9 @@ def _gexf(graph: Graph, path: Path) -> None:
             "<nodes>",
         ),
         f"""SELECT concat(
-            '<node id="', id, '" label="', {label}, '"><attvalues>', {values}, '</attvalues></node>'
-        ) FROM {graph.node_view}""",
+            '<node id="', id, '" label="', {label}, '"><attvalues>', {values}, '</attvalues>',
+            {viz}, '</node>'
+        ) FROM {nodes}""",
         _fixed("</nodes>", "<edges>"),
         f"""SELECT concat(
             '<edge id="', source, '-', target, '" source="', source, '" target="', target,

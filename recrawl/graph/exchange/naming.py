@@ -23,7 +23,7 @@ def prepare(db: Connection) -> None:
         __package__,
         "naming.sql",
         canonical_url=canonical_url_pattern(),
-        top_level_domains="|".join(sorted(filter(str.isascii, domains.top_level_domains()))),
+        host_pattern=domains.host_pattern(),
         ends_of_rules=sorted(domains.ends_of_rules()),
     )
 

@@ -1,14 +1,11 @@
 -- Macros for telling what a node's name is: a URL, a host, or neither.
--- Variables: canonical_url and top_level_domains, which are patterns, and ends_of_rules, which has the
+-- Variables: canonical_url and host_pattern, which are patterns, and ends_of_rules, which has the
 -- last two labels of each public suffix.
 
 CREATE TEMP MACRO is_canonical(name) AS
 strlen(name) <= 8192 AND regexp_full_match(name, getvariable('canonical_url'));
 
-CREATE TEMP MACRO is_host(name) AS regexp_full_match(
-    name,
-    '([a-z0-9_-]+\.)+(xn--[a-z0-9-]+|' || getvariable('top_level_domains') || ')\.?|(\d{1,3}\.){3}\d{1,3}'
-);
+CREATE TEMP MACRO is_host(name) AS regexp_full_match(name, getvariable('host_pattern'));
 
 -- A host's name has no case.
 CREATE TEMP MACRO folded(name) AS

@@ -36,3 +36,18 @@ SELECT source::BIGINT AS source, target::BIGINT AS target, weight
 FROM site_pairs
 WHERE source <> target
 ORDER BY ALL;
+
+-- A site's pages may differ in their part of the bow-tie and their community. The leading one counts.
+CREATE OR REPLACE TEMP VIEW findings AS
+SELECT id, pagerank, coalesce(in_degree, 0) AS in_degree, coalesce(out_degree, 0) AS out_degree, unnest(leader)
+FROM (
+    SELECT
+        site_of.site::BIGINT AS id,
+        sum(pagerank) AS pagerank,
+        arg_min({bowtie: bowtie, community: community, site: ranks.site}, (-pagerank, page)) AS leader
+    FROM site_of
+    JOIN stored.ranks ON ranks.id = page
+    GROUP BY ALL
+)
+LEFT JOIN (SELECT target AS id, count(*) AS in_degree FROM export_edges GROUP BY ALL) USING (id)
+LEFT JOIN (SELECT source AS id, count(*) AS out_degree FROM export_edges GROUP BY ALL) USING (id);

@@ -8,8 +8,8 @@ import pytest
 
 from recrawl import RecrawlError
 from recrawl.cli.summary import summary
-from recrawl.cli.why import why
 from recrawl.crawl.planning.plan import plan_round
+from recrawl.inspection.why import why
 from recrawl.storage import database
 from tests.driving import finish, slow, wait_until
 from tests.simulated.generated import GeneratedWeb

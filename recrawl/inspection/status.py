@@ -16,9 +16,17 @@ from recrawl.terminal import counted, duration, labelled
 
 
 def status(workdir: Workdir) -> str:
-    run, planned = Run.load(workdir), Round.latest(workdir)
+    return labelled(status_rows(Run.load(workdir), progress_of(workdir)))
+
+
+def progress_of(workdir: Workdir) -> CrawlProgress | None:
+    planned = Round.latest(workdir)
+    return CrawlProgress.read(workdir, planned) if planned else None
+
+
+def status_rows(run: Run, progress: CrawlProgress | None) -> list[tuple[str, str]]:
+    workdir = run.workdir
     is_running = is_locked(workdir.run_lock)
-    progress = CrawlProgress.read(workdir, planned) if planned else None
     rows = [("State", _state(run, progress, is_running))]
     if run.source.path:
         rows.append(("List", run.source.path))
@@ -29,7 +37,7 @@ def status(workdir: Workdir) -> str:
         rows += _progress(progress, is_running)
     if workdir.network_file.exists():
         rows.append(("Network", _network(workdir, run.manifest)))
-    return labelled(rows)
+    return rows
 
 
 def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:

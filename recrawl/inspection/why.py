@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import product
 from typing import Any
 
 from checkpoints.locks import is_locked
-from recrawl.cli import archives, why_rows
-from recrawl.cli.why_page import PageIdentity
 from recrawl.errors import RecrawlError
+from recrawl.inspection import why_rows
+from recrawl.inspection.why_captures import captures
+from recrawl.inspection.why_page import PageIdentity
 from recrawl.lists.entries import rejected, trimmed, url_of
 from recrawl.storage import database, views
 from recrawl.storage.lookup import KEYS
@@ -23,6 +23,10 @@ SMALL = 4 * 2**20
 _EXAMPLES = 3
 _MORE = "and {:,} more"
 _AT_LEAST = "and at least {:,} more. Add --full to count them."
+_SOURCE = """
+    SELECT domain, links, repeated_links, invalid_links, non_http_links, excess_links
+    FROM stored.settled WHERE url = $url
+"""
 
 Rows = Iterator[tuple[str, str]]
 
@@ -36,9 +40,12 @@ def why(workdir: Workdir, text: str, is_full: bool = False) -> str:
         )
     url = url_of(trimmed(text), run.settings.list.scheme)
     if isinstance(url, str):
-        url, is_full = str(url), is_full or _is_small(workdir)
-        with why_rows.whole(run) if is_full else why_rows.around(run, url, _twins(url)) as source:
-            return labelled(_Story(source, run, url).rows())
+        url = str(url)
+        if is_full or is_small(workdir):
+            with views.session(run) as db:
+                return labelled(Story(why_rows.whole(db, run), run, url).rows())
+        with why_rows.gatherer(run) as rows, rows.around(url) as source:
+            return labelled(Story(source, run, url).rows())
     with views.session(run) as db:
         shown = rejected(0, trimmed(text), "").text
         lines = db.execute("SELECT line, reason FROM rejected WHERE text = ?", [shown]).fetchall()
@@ -47,17 +54,11 @@ def why(workdir: Workdir, text: str, is_full: bool = False) -> str:
     return labelled(("List", f"line {line} was rejected: {reason}") for line, reason in lines)
 
 
-def _is_small(workdir: Workdir) -> bool:
+def is_small(workdir: Workdir) -> bool:
     return sum(part.stat().st_size for table in KEYS for part in workdir.parts(table)) < SMALL
 
 
-def _twins(url: str) -> list[str]:
-    """The URLs that differ only in the scheme, `www.` or a closing slash."""
-    rest = url.partition("://")[2].removeprefix("www.").removesuffix("/")
-    return [*map("".join, product(["http://", "https://"], ["", "www."], [rest], ["", "/"]))]
-
-
-class _Story:
+class Story:
     def __init__(self, source: why_rows.Source, run: Run, url: str) -> None:
         self._source = source
         self._db = source.db
@@ -82,21 +83,23 @@ class _Story:
         if not (self._is_listed or self._page) and (twins := self._known_twins()):
             yield "Similar", _some(twins)
         yield "Outcome", self._outcome(has_source=bool(sources))
-        yield from _under("Captures", archives.captures(self._db, self._url))
+        yield from _under("Captures", captures(self._db, self._url))
         yield from _under("Setbacks", self._setbacks())
         yield from _under("Redirects", self._chain())
         yield from self._identity.rows(self._more("aliases", "link_aliases"))
         if not self._run.workdir.network_file.exists():
             yield "Node", "the network is not built yet"
             return
-        node = self._select("SELECT id FROM nodes WHERE url = $url")
-        yield "Node", str(node[0]["id"]) if node else f"none: {self._why_no_node()}"
-        yield from _under("Links out", self._links_out(bool(node)))
-        yield "Links in", self._links_in(node[0]["id"] if node else None)
+        node = next((row["id"] for row in self._select("FROM nodes WHERE url = $url")), None)
+        yield "Node", f"none: {self._why_no_node()}" if node is None else str(node)
+        yield from _under("Links out", self._links_out(node))
+        yield "Links in", self._links_in(node)
 
     def _known_twins(self) -> list[str]:
         sql = "SELECT url FROM urls WHERE url IN $1 UNION SELECT url FROM pages WHERE url IN $1"
-        return sorted(url for (url,) in self._db.execute(sql, [_twins(self._url)]).fetchall())
+        return sorted(
+            url for (url,) in self._db.execute(sql, [why_rows.twins(self._url)]).fetchall()
+        )
 
     def _outcome(self, has_source: bool) -> str:
         if page := self._page:
@@ -186,30 +189,29 @@ class _Story:
             return "network.nodes = list keeps only listed URLs"
         return "it was fetched after the network was built"
 
-    def _links_out(self, is_node: bool) -> Iterator[str]:
+    def _links_out(self, node: int | None) -> Iterator[str]:
         page = self._page
         if not (page and _has_answered(page)):
             return
-        sql = "SELECT max(distinct_links) AS n FROM stored.settled WHERE url = $url"
-        links = self._select(sql)[0]["n"] or 0
+        self._select(f"CREATE TEMP TABLE source AS {_SOURCE}")
+        [(links,)] = self._db.execute("SELECT coalesce(max(len(links)), 0) FROM source").fetchall()
         if links > why_rows.MAX_TARGETS and not self._source.is_whole:
             yield f"{links:,} distinct ones. Add --full to see what became of them."
             return
-        settings = self._run.settings.network
+        self._db.execute("CREATE TEMP TABLE targets AS SELECT unnest(links) AS url FROM source")
+        self._source.describe_targets()
         database.run_script(
             self._db,
             __package__,
             "why.sql",
-            url=self._url,
-            identity=settings.identity,
-            redirects=settings.redirects,
-            links=settings.links,
+            node=node,
+            links=self._run.settings.network.links,
             stranger="not on the list" if self._run.source.path else "not archived",
         )
-        fates = self._db.execute("FROM fates").fetchall()
+        fates = self._db.fetchall()
         if not fates:
             yield "none" if page["detail"] == "html" else f"none ({page['detail']})"
-        elif not is_node:
+        elif node is None:
             yield f"{sum(count for _, count, _ in fates):,} dropped, as this URL is no node"
             return
         for fate, count, examples in fates:

@@ -1,7 +1,9 @@
 """The rows that `recrawl why` reads: all of a workdir's, or only the few that one story needs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -30,46 +32,78 @@ _MENTIONED = """
 class Source(NamedTuple):
     db: Connection
     """It has the usual views."""
+    describe_targets: Callable[[], object]
+    """Defines `target_facts` for why.sql, from the table `targets`."""
     is_whole: bool = True
     cut: frozenset[str] = frozenset()
     """The tables in which more rows may lead to the URL than were gathered."""
 
 
-@contextmanager
-def whole(run: Run) -> Iterator[Source]:
-    with views.session(run) as db:
-        yield Source(db)
+def whole(db: Connection, run: Run) -> Source:
+    return Source(db, partial(_from_tables, db, run))
+
+
+def define_folds(db: Connection, run: Run) -> None:
+    network = run.settings.network
+    database.run_script(
+        db, __package__, "folds.sql", identity=network.identity, redirects=network.redirects
+    )
+
+
+def twins(url: str) -> list[str]:
+    """The URLs that differ only in the scheme, `www.` or a closing slash."""
+    rest = url.partition("://")[2].removeprefix("www.").removesuffix("/")
+    return [*map("".join, product(["http://", "https://"], ["", "www."], [rest], ["", "/"]))]
 
 
 @contextmanager
-def around(run: Run, url: str, twins: Iterable[str]) -> Iterator[Source]:
+def gatherer(run: Run) -> Iterator["Gatherer"]:
     with (
         TemporaryDirectory() as spill,
         database.connect(Path(spill), run.settings.database.memory_limit) as db,
     ):
+        yield Gatherer(db, run)
+
+
+class Gatherer:
+    """Copies the rows of one story at a time into empty tables. Making it takes longer than that."""
+
+    def __init__(self, db: Connection, run: Run) -> None:
         db.execute("SET parquet_metadata_cache = true")
         views.create_on_tables(db)
-        rows = _Rows(db, run)
-        rows.gather({url}, is_whole=True)
-        counts = rows.gather({f"to {url}"}, is_whole=False)
-        query = f"SELECT unnest(links) FROM stored.settled WHERE distinct_links <= {MAX_TARGETS}"
-        wanted = {f"at {origin_of(url)}", *twins, *_column(db, query)}
-        known = {url}
-        for _ in range(MAX_CHAIN + 2):
-            rows.gather(wanted - known, is_whole=False)
-            known |= wanted
-            if (wanted := _column(db, _MENTIONED)) <= known:
-                break
-        yield Source(db, False, frozenset(t for t, count in counts.items() if count == _MAX_ROWS))
+        self._db, self._gathered = db, set[tuple[Path, int]]()
+        self.renew(run)
 
+    def renew(self, run: Run) -> None:
+        """Call when the tables have changed."""
+        self._run = run
+        self._indexes = {table: lookup.Index(self._db, run.workdir, table) for table in lookup.KEYS}
 
-class _Rows:
-    def __init__(self, db: Connection, run: Run) -> None:
-        self._db = db
-        self._indexes = {table: lookup.Index(db, run.workdir, table) for table in lookup.KEYS}
-        self._gathered: set[tuple[Path, int]] = set()
+    @contextmanager
+    def around(
+        self, url: str, describe_targets: Callable[[], object] | None = None
+    ) -> Iterator[Source]:
+        """The rows of the URL's targets take longest, and `describe_targets` makes them needless."""
+        db, self._gathered = self._db, set()
+        db.begin()
+        try:
+            self._gather({url}, is_whole=True)
+            counts = self._gather({f"to {url}"}, is_whole=False)
+            wanted, known = {f"at {origin_of(url)}", *twins(url)}, {url}
+            if not describe_targets:
+                few = f"FROM stored.settled WHERE distinct_links <= {MAX_TARGETS}"
+                wanted |= _column(db, f"SELECT unnest(links) {few}")
+            for _ in range(MAX_CHAIN + 2):
+                self._gather(wanted - known, is_whole=False)
+                known |= wanted
+                if (wanted := _column(db, _MENTIONED)) <= known:
+                    break
+            cut = frozenset(table for table, count in counts.items() if count == _MAX_ROWS)
+            yield Source(db, describe_targets or partial(_from_tables, db, self._run), False, cut)
+        finally:
+            db.rollback()
 
-    def gather(self, keys: set[str], is_whole: bool) -> dict[str, int]:
+    def _gather(self, keys: set[str], is_whole: bool) -> dict[str, int]:
         """Returns how many rows it has found in each table."""
         hashes = lookup.hashes(self._db, keys)
         found = {table: index.find(hashes, _MAX_ROWS) for table, index in self._indexes.items()}
@@ -91,6 +125,11 @@ class _Rows:
             """,
             [[[parts[part], row] for part, row in places]],
         )
+
+
+def _from_tables(db: Connection, run: Run) -> None:
+    define_folds(db, run)
+    database.run_script(db, __package__, "why_targets.sql")
 
 
 def _selected(table: str, is_whole: bool) -> str:

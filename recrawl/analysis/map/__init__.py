@@ -1,0 +1,1 @@
+"""The map of the leading sites: where each one lies, and the picture."""

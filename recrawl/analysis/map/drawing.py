@@ -1,0 +1,95 @@
+"""Draws the map as SVG, with its own legend and caption, so that it can stand in a paper."""
+
+import os
+import textwrap
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from recrawl.analysis.map import labels, places
+from recrawl.analysis.matrices import Matrix
+from recrawl.storage import database
+from recrawl.terminal import counted
+
+_LEGEND_COLUMNS = 3
+_LEGEND_WIDTH = 24  # Of a name, in font sizes.
+_CAPTION_COLUMNS = 160
+
+
+def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tuple[str, str]:
+    """Return the SVG, and its caption. The table `communities` must have rows."""
+    sql = "FROM stored.communities WHERE is_on_map ORDER BY round(pagerank, 14) DESC, id"
+    sites = database.records(db.execute(sql))
+    shared = _shared_start([site["site"] for site in sites])
+    for site in sites:
+        site["label"] = labels.short_name(site["site"], shared)
+    by_id = {site["id"]: site for site in sites}
+    pairs, linked_pairs = places.strongest_links(links, np.array(sorted(by_id)))
+    placed = [*labels.labels(sites)]
+    caption = _caption(sites, totals, len(pairs), linked_pairs, len(placed), shared)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"colour": "#{:06x}".format, "xml": _for_xml}
+    svg = environment.get_template("map.svg").render(
+        size=places.SIZE.astype(int).tolist(),
+        level=totals["sites"]["level"],
+        sites=sites,
+        lines=[(by_id[one], by_id[other]) for one, other in pairs],
+        labels=placed,
+        legend=[(c["colour"], _legend_text(c, shared)) for c in totals["leading_communities"]],
+        columns=_LEGEND_COLUMNS,
+        caption=textwrap.wrap(caption, _CAPTION_COLUMNS),
+    )
+    return svg, caption
+
+
+def _shared_start(names: list[str]) -> str:
+    """The folder in which all the sites lie, if there is one. Labels leave it out."""
+    start = os.path.commonprefix(names)  # noqa: RUF071  These are no paths of files.
+    return start[: start.rfind("/") + 1] if len(names) > 1 else ""
+
+
+def _legend_text(community: dict[str, Any], shared: str) -> str:
+    """As many of its leading sites as fit."""
+    names = [labels.short_name(site, shared) for site in community["leaders"]]
+    while len(names) > 1 and labels.width(", ".join(names)) > _LEGEND_WIDTH:
+        names.pop()
+    return f"{community['number']}: {', '.join(names)}"
+
+
+def _caption(
+    sites: list[dict[str, Any]],
+    totals: dict[str, Any],
+    lines: int,
+    linked_pairs: int,
+    labelled: int,
+    shared: str,
+) -> str:
+    level, count = totals["sites"]["level"], totals["sites"]["count"]
+    where = f" in {labels.short_name(shared)}" if shared.strip("htps:/") else ""
+    share = sum(site["pagerank"] for site in sites)
+    if count > len(sites):
+        shown = (
+            f"The {counted(len(sites), level)}{where} with the most PageRank, {share:.1%} of it. "
+            f"The other {counted(count - len(sites), level)} and their links are left out."
+        )
+    else:
+        shown = f"All {count:,} {level}s{where}." if count > 1 else f"The one {level}."
+    if hostless := totals["sites"]["nodes_without"]:
+        shown += f" Left out for want of a host: {counted(hostless, 'node')}."
+    return (
+        f"{shown} Area shows PageRank, and colour the community. A grey {level} is in none. "
+        f"Lines join each {level} to its three closest neighbours, which makes "
+        f"{lines:,} of {counted(linked_pairs, 'linked pair')}. There is room for "
+        f"{counted(labelled, 'label')}."
+    )
+
+
+def _for_xml(text: str) -> str:
+    return "".join(c if c >= " " and c not in "\ufffe\uffff" else "\ufffd" for c in text)

@@ -1,0 +1,1 @@
+"""`recrawl serve`: a workdir in the browser. It writes nothing to the workdir."""

@@ -1,0 +1,58 @@
+"""Tells what `recrawl why` tells, in a fraction of its time."""
+
+import threading
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from recrawl.explorer.cache import Cache, among
+from recrawl.explorer.preparing import State
+from recrawl.inspection import why_rows
+from recrawl.inspection.why import Story, is_small
+from recrawl.storage import database, views
+from recrawl.storage.run import Run
+
+_TARGET_FACTS = """
+    CREATE TEMP VIEW target_facts AS
+    SELECT
+        url, coalesce(leads_to, id) AS node, coalesce(leads_to_domain, domain) AS node_domain,
+        coalesce(is_folded, false) AS is_folded, dropped_as, outcome, detail, is_listed
+    FROM targets
+    LEFT JOIN (FROM cache.urls WHERE {}) USING (url)
+"""
+
+
+class Stories:
+    """Those of one cache's workdir. A URL's own rows are read anew, so they are never behind."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._db, self._lock = cache.db.cursor(), threading.Lock()
+        self._rows: why_rows.Gatherer | None = None
+        self._state: State | None = None
+        self._is_small = True
+
+    def prepare(self, run: Run) -> None:
+        with self._lock:
+            if (state := State.of(run)) == self._state:
+                return
+            self._is_small = is_small(run.workdir)
+            if self._rows:
+                self._rows.renew(run)
+            elif not self._is_small:
+                self._rows = why_rows.Gatherer(self._db, run)
+            self._state = state
+
+    def of(self, run: Run, url: str) -> list[tuple[str, str]]:
+        self.prepare(run)
+        if self._is_small or not self._rows:
+            with (
+                TemporaryDirectory() as spill,
+                database.connect(Path(spill), run.settings.database.memory_limit) as db,
+            ):
+                views.borrow(db, run.workdir)
+                return [*Story(why_rows.whole(db, run), run, url).rows()]
+        with self._lock, self._rows.around(url, self._describe_targets) as source:
+            return [*Story(source, run, url).rows()]
+
+    def _describe_targets(self) -> None:
+        keys = self._db.execute("SELECT hash(url) FROM targets").fetchall()
+        self._db.execute(_TARGET_FACTS.format(among("key", (key for (key,) in keys))))

@@ -1,0 +1,1 @@
+"""A file for each route, which gathers what its template shows."""

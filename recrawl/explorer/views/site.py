@@ -1,0 +1,133 @@
+"""`/site?name=`: a domain, a host or a folder, with its pages, its fates and its neighbours."""
+
+from typing import Any
+
+import flask
+
+from recrawl.explorer import offers
+from recrawl.explorer.cache import Cache, Row, among
+from recrawl.explorer.explorer import Explorer
+from recrawl.explorer.paging import Paged, limit, paged
+from recrawl.graph import funnel
+from recrawl.web.outcomes import Detail
+from recrawl.web.urls import host_of, path_of, site_url
+
+_MEANINGS = {detail.label: detail.meaning for detail in Detail} | {"pending": "not fetched yet"}
+_SHOWN = 10
+
+
+def show(explorer: Explorer) -> str:
+    cache, given = explorer.cache(), flask.request.args
+    if not (site := _named(cache, given.get("name", ""), given.get("level"))):
+        flask.abort(404, f"The workdir has no site {given.get('name', '')[:200]!r}.")
+    own = f"unit BETWEEN {site['first']} AND {site['last']}"
+    run = explorer.run
+    return flask.render_template(
+        "site.html",
+        cache=cache,
+        site=site,
+        community=cache.community_of(site["leader"]),
+        pages=_pages(cache, own, given.get("fate")),
+        fates=_fates(cache, own) if run.kind.has_pages else [],
+        broken=_broken(cache, own),
+        neighbours=[_neighbours(cache, site, own, side) for side in ("in", "out")],
+        offer=offers.analysis(run, cache.analysis) if cache.network else offers.network(run),
+        **_relatives(cache, site),
+    )
+
+
+def plain_name(text: str) -> str:
+    """A site's name as it is stored, from any way of writing it."""
+    url = site_url(text.strip())
+    if not isinstance(url, str) or "." not in text:
+        return text
+    return host_of(url).rstrip(".") + (path_of(url) if path_of(url) != "/" else "")
+
+
+def _named(cache: Cache, text: str, level: str | None) -> Row | None:
+    """A name means the domain, if there is also a host of that name and no `level` is given."""
+    names = [text, plain_name(text), plain_name(text).partition("/")[0]]
+    rows = cache.rows(f"FROM cache.sites WHERE {among('key', cache.keys(names))}")
+    return min(
+        (row for row in rows if row["name"] in names),
+        key=lambda row: (row["level"] != level, names.index(row["name"]), row["level"]),
+        default=None,
+    )
+
+
+def _relatives(cache: Cache, site: Row) -> dict[str, Any]:
+    """The sites that it is part of, and its parts on the next level."""
+    levels = ["domain", "host", "folder", "page"]
+    place, units = levels.index(site["level"]), (site["first"], site["last"])
+    around = "FROM cache.sites WHERE first <= ? AND last >= ? AND level IN ? ORDER BY level"
+    inside = f"FROM cache.sites WHERE first >= ? AND last <= ? AND level = '{levels[place + 1]}'"
+    return {
+        "wholes": cache.rows(around, *units, levels[:place]) if place else [],
+        "parts": paged(
+            "parts",
+            cache.count(inside, *units),
+            lambda at: cache.rows(f"{inside} ORDER BY score DESC, name {limit(at)}", *units),
+            _SHOWN,
+        ),
+    }
+
+
+def _pages(cache: Cache, own: str, fate: str | None) -> Paged:
+    """Its nodes, or all its URLs that have one fate."""
+    if not fate and cache.network:
+        ids = cache.numbers(f"SELECT id FROM cache.urls WHERE {own} AND id IS NOT NULL")
+        return paged("pages", len(ids), lambda at: cache.best(ids, at))
+    rows, values = f"FROM cache.urls WHERE {own} AND (? IS NULL OR fate = ?)", [fate or None] * 2
+    order = "ORDER BY score DESC NULLS LAST, url"
+    total = cache.count(rows, *values)
+    return paged("pages", total, lambda at: cache.rows(f"{rows} {order} {limit(at)}", *values))
+
+
+def _fates(cache: Cache, own: str) -> list[Row]:
+    rows = cache.rows(
+        f"""
+        SELECT fate, min(outcome) AS outcome, count(*) AS urls, count(id) AS nodes
+        FROM cache.urls WHERE {own} AND fate IS NOT NULL GROUP BY fate ORDER BY urls DESC, fate
+        """
+    )
+    for row in rows:
+        if row["fate"] not in _MEANINGS:  # Page identity has had the last word.
+            row["outcome"] = None
+        row["meaning"] = _MEANINGS.get(row["fate"]) or funnel.in_words("url", row["fate"])
+    return rows
+
+
+def _broken(cache: Cache, own: str) -> Paged:
+    """The URLs that its pages link to in vain, the most linked first."""
+    targets = (
+        f"SELECT target, count(*) AS links FROM cache.broken_links WHERE {own} GROUP BY target"
+    )
+
+    def fetch(at: slice) -> list[Row]:
+        rows = cache.rows(f"{targets} ORDER BY links DESC, target {limit(at)}")
+        wanted = among("target", (row["target"] for row in rows))
+        ends = {end["target"]: end for end in cache.rows(f"FROM cache.broken_ends WHERE {wanted}")}
+        return [row | ends[row["target"]] for row in rows]
+
+    return paged("broken", cache.count(targets), fetch, _SHOWN)
+
+
+def _neighbours(cache: Cache, site: Row, own: str, side: str) -> Paged:
+    """The sites of the same level that link to it, or that it links to."""
+    level = site["level"]
+    others = f"""
+        SELECT units.{level} AS first, sum(edges)::BIGINT AS edges
+        FROM (FROM cache.links_{"to" if side == "in" else "from"} WHERE {own})
+        JOIN cache.units ON units.unit = other
+        WHERE units.{level} <> {site["first"]}
+        GROUP BY ALL
+    """
+
+    def fetch(at: slice) -> list[Row]:
+        rows = cache.rows(f"{others} ORDER BY edges DESC, first {limit(at)}")
+        wanted = among("first", (row["first"] for row in rows))
+        found = cache.rows(f"FROM cache.sites WHERE level = ? AND {wanted}", level)
+        sites = {other["first"]: other for other in found}
+        return [row | sites[row["first"]] for row in rows]
+
+    return paged(side, cache.count(others), fetch, _SHOWN)

@@ -1,0 +1,20 @@
+-- What the stored tables say of each URL in the table `targets`. Runs after folds.sql.
+
+CREATE TEMP TABLE target_folds AS FROM folds SEMI JOIN targets USING (url);
+
+CREATE TEMP VIEW target_facts AS
+SELECT
+    targets.url,
+    nodes.id AS node,
+    nodes.domain AS node_domain,
+    target_folds.url IS NOT NULL AS is_folded,
+    if(dropped, kind, NULL) AS dropped_as,
+    outcome,
+    detail,
+    urls.url IS NOT NULL AS is_listed
+FROM targets
+LEFT JOIN target_folds USING (url)
+LEFT JOIN urls USING (url)
+LEFT JOIN pages USING (url)
+LEFT JOIN suspects USING (url)
+LEFT JOIN nodes ON nodes.url = coalesce(target_folds.final_url, targets.url);
