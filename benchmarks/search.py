@@ -27,7 +27,6 @@ from benchmarks.measure import (
     write_list,
 )
 from recrawl.search.engine import Engine
-from recrawl.search.server import application
 from recrawl.storage import database
 from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
@@ -117,9 +116,6 @@ def at_scale(folder: Path, passages: list[str]) -> None:
     for name, flags in (("the command", []), ("with --hits", ["--hits"])):
         asked = (triple[0] for triple in rng.sample(triples, 20))
         _show(name, [measure([*command, *flags, word], folder).seconds for word in asked])
-    browser, nodes = application(workdir).test_client(), sum(engine.catalog.pages.values())
-    paths = (f"/page/{node}" for node in rng.sample(range(nodes), 20))
-    _show("a node's page", seconds(partial(browser.get, path) for path in paths))
 
 
 def _show(name: str, times: list[float]) -> None:

@@ -15,24 +15,20 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from scipy.sparse import csr_array
 
 from checkpoints.publish import publish_json, publishing
 from checkpoints.versions import read_json
-from recrawl.analysis import BOWTIE_PARTS
+from recrawl.analysis import results
 from recrawl.analysis.chosen import read_nodes
-from recrawl.analysis.map import drawing, places
-from recrawl.analysis.matrices import Matrix
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import write_report
 from recrawl.errors import TryAgain
 from recrawl.graph.network import Network
 from recrawl.settings import DECLARED
-from recrawl.storage import database, tables, views
+from recrawl.storage import database, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
-from recrawl.storage.workdir import ANALYSIS_PART, Workdir
-from schemas.tables import ANALYSIS_TABLES
+from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +36,6 @@ VERSION = 1
 """Of analysis.json. When it rises, so must the logic of WRITE_REPORT."""
 
 _LIBRARIES = ("recrawl", "numpy", "scipy", "numba", "graspologic-native")
-_MEMBERS = ("group_members", "fans", "centres")
 
 
 def measuring(name: str) -> Stage:
@@ -85,10 +80,10 @@ def _conclude(run: Run) -> None:
     with workdir.scratch("analysis") as scratch:
         with views.connect(run, scratch) as db:  # Closing it frees the arrays.
             found = _totals(db, run)
-            _write_tables(db, run, found["sites"])
-            found["leading_communities"] = _leading_communities(db)
+            results.write_tables(db, run, _all_columns(workdir), found["sites"])
+            found["leading_communities"] = results.leading_communities(db)
         with views.connect(run, scratch) as db:
-            found["map"] = _write_map(db, workdir, found)
+            found["map"] = results.write_map(db, workdir, columns(workdir, "communities"), found)
             publish_json(workdir.analysis_file, found)
             write_report(db, run, found)
     receipt.issue()
@@ -122,57 +117,12 @@ def columns(workdir: Workdir, name: str) -> dict[str, np.ndarray]:
         return dict(arrays)
 
 
+def _all_columns(workdir: Workdir) -> dict[str, np.ndarray]:
+    return {key: array for name in MEASURES for key, array in columns(workdir, name).items()}
+
+
 def _files(workdir: Workdir, name: str) -> tuple[Path, Path]:
     return workdir.derived / f"{name}.totals.json", workdir.derived / f"{name}.npz"
-
-
-def _write_tables(db: database.Connection, run: Run, sites: dict[str, Any]) -> None:
-    workdir = run.workdir
-    found = {key: array for name in MEASURES for key, array in columns(workdir, name).items()}
-    links, community = _site_links(found), found["community"]
-    found["community"] = np.append(community, 0)[found["site"]]
-    given = {name: dict(zip(("number", "id"), found.pop(name), strict=True)) for name in _MEMBERS}
-    given["measured"] = found | {"id": np.arange(len(found["pagerank"]))}
-    given["sites"] = _sites(found, links, community, run.settings.analysis.seed)
-    for name, arrays in given.items():
-        database.define_view(db, name, arrays)
-    database.run_script(db, __package__, "tables.sql", parts=BOWTIE_PARTS, **sites)
-    for table in ANALYSIS_TABLES:
-        tables.write_part(db, workdir, table, ANALYSIS_PART, f"FROM new_{table}")
-
-
-def _site_links(arrays: dict[str, np.ndarray]) -> Matrix:
-    """Takes the matrix out of the arrays of the measure `communities`."""
-    edges, targets, ends = (arrays.pop(name) for name in ("edges", "targets", "ends"))
-    return csr_array((edges, targets, ends), shape=(len(ends) - 1,) * 2)
-
-
-def _sites(
-    of_nodes: dict[str, np.ndarray], links: Matrix, community: np.ndarray, seed: int
-) -> dict[str, np.ndarray]:
-    sites, first_nodes, pages = np.unique(of_nodes["site"], return_index=True, return_counts=True)
-    pagerank = np.bincount(of_nodes["site"] + 1, of_nodes["pagerank"])[1:].astype(float)
-    known = {"id": sites, "first_node": first_nodes, "pages": pages}
-    return (
-        {name: values[sites >= 0] for name, values in known.items()}
-        | {"community": community, "pagerank": pagerank}
-        | places.placed(links, community, pagerank, seed)._asdict()
-    )
-
-
-def _leading_communities(db: database.Connection) -> list[dict[str, Any]]:
-    sql = "FROM community_totals WHERE sites > 1 ORDER BY pagerank DESC, number LIMIT ?"
-    return database.records(db.execute(sql, [len(places.PALETTE)]))
-
-
-def _write_map(db: database.Connection, workdir: Workdir, totals: dict[str, Any]) -> str | None:
-    """Returns its caption. There is no map without sites."""
-    if not totals["sites"]["count"]:
-        return None
-    svg, caption = drawing.draw(db, _site_links(columns(workdir, "communities")), totals)
-    with publishing(workdir.map_file) as draft:
-        draft.write_text(svg, encoding="utf-8")
-    return caption
 
 
 def _totals(db: database.Connection, run: Run) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """An open cache, and the look-ups that several views share. Any thread may use it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recrawl.explorer import preparing
-from recrawl.explorer.preparing import State
+from recrawl.explorer.preparing import State, picked
+from recrawl.explorer.stories import Stories
 from recrawl.graph.network import Network
 from recrawl.storage import database
 from recrawl.storage.run import Run
@@ -31,6 +32,7 @@ class Cache:
         self.db.execute(f"SET threads = 2; ATTACH {database.literal(file)} AS cache (READ_ONLY)")
         self.scores = self.numbers("SELECT score FROM cache.scores")
         self.has_pageranks: bool = self.rows("FROM cache.facts")[0]["has_pageranks"]
+        self.stories = Stories(self.db.cursor(), run) if run.kind.has_pages else None
 
     @property
     def site_level(self) -> str | None:
@@ -54,37 +56,41 @@ class Cache:
         return int(self.numbers(f"SELECT count(*) FROM ({rows})", *values)[0])
 
     def keys(self, texts: Iterable[str]) -> list[int]:
-        return self.numbers("SELECT hash(unnest(?::VARCHAR[]))", [*texts]).tolist()  # type: ignore[no-any-return]
+        return [*map(int, self.numbers("SELECT hash(unnest(?::VARCHAR[]))", [*texts]))]
 
     def urls(self, urls: Sequence[str]) -> list[Row]:
         """The rows of those of the URLs that are known, in their order."""
-        rows = self.rows(f"FROM cache.urls WHERE {among('key', self.keys(urls))} ORDER BY id DESC")
+        rows = self.rows(f"{picked('urls', 'key', self.keys(urls))} ORDER BY id DESC")
         found = {row["url"]: row for row in rows}
         return [found[url] for url in dict.fromkeys(urls) if url in found]
 
     def nodes(self, ids: Iterable[int]) -> list[Row]:
         """The same for nodes, with only the columns that a list shows."""
-        ids = [*map(int, ids)]
-        found = {
-            r["id"]: r
-            for r in self.rows(f"SELECT {_SHOWN} FROM cache.urls WHERE {among('id', ids)}")
-        }
-        return [found[node] for node in ids if node in found]
+        return self._in_order("id", [*map(int, ids)])
 
     def best(self, ids: NDArray[Any], places: slice) -> list[Row]:
         """Some places of the nodes, by falling score and then by ID."""
-        scores = self.scores[ids]
-        if places.stop < len(ids):  # Sorting a million in-links would take too long.
-            is_near = scores >= np.partition(scores, -places.stop)[-places.stop]
-            ids, scores = ids[is_near], scores[is_near]
-        return self.nodes(ids[np.lexsort((ids, -scores))[places]])
+        return self.nodes(_ranked(ids, self.scores[ids], places))
+
+    def matching(self, condition: str, *values: object) -> tuple[int, Callable[[slice], list[Row]]]:
+        """Counts the URLs that meet a condition, and can then give any places of them by score."""
+        sql = f"SELECT rowid, coalesce(score, -1) FROM cache.urls WHERE {condition}"
+        with self.db.cursor() as db:
+            numbers, scores = db.execute(sql, values).fetchnumpy().values()
+        return len(numbers), lambda at: self._in_order("rowid", _ranked(numbers, scores, at))
 
     def community_of(self, node: int | None) -> Row | None:
         ranks = self.row("SELECT site FROM cache.ranks WHERE id = ?", node)
         return ranks and self.row("FROM cache.communities WHERE id = ?", ranks["site"])
 
+    def _in_order(self, column: str, numbers: list[int]) -> list[Row]:
+        rows = self.rows(f"SELECT rowid, {_SHOWN} {picked('urls', column, numbers)}")
+        found = {row[column]: row for row in rows}
+        return [found[number] for number in numbers if number in found]
 
-def among(column: str, numbers: Iterable[int]) -> str:
-    """A condition that DuckDB applies while it scans, and so before it reads the other columns."""
-    listed = ", ".join(map(str, numbers))
-    return f"{column} IN ({listed})" if listed else "false"
+
+def _ranked(numbers: Any, scores: Any, places: slice) -> list[int]:
+    if places.stop < len(numbers):  # Sorting a million would take too long.
+        is_near = scores >= np.partition(scores, -places.stop)[-places.stop]
+        numbers, scores = numbers[is_near], scores[is_near]
+    return [*map(int, numbers[np.lexsort((numbers, -scores))[places]])]

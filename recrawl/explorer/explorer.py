@@ -8,7 +8,6 @@ import flask
 
 from recrawl.explorer.cache import Cache
 from recrawl.explorer.keeper import Keeper
-from recrawl.explorer.stories import Stories
 from recrawl.extras import from_extra
 from recrawl.search.catalog import Catalog
 from recrawl.storage.run import Run
@@ -25,7 +24,6 @@ class Explorer:
         self.workdir, self._thesaurus = workdir, thesaurus
         Run.load(workdir)
         self._engine = lru_cache(maxsize=1)(self._open_engine)
-        self.stories = lru_cache(maxsize=1)(Stories)
         self.keeper, self.threads = Keeper(workdir, cache_folder), ThreadPoolExecutor(2)
 
     @property

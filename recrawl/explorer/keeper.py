@@ -21,6 +21,7 @@ _BRIEFLY = 2.0
 """Seconds to wait for newer rows of a crawl, where older ones can be shown."""
 _REST = 10
 """Beside a running crawl, preparing takes at most one part in so many of the time."""
+_ATTEMPTS = 4
 
 
 class NotReady(Exception):
@@ -41,10 +42,10 @@ class Keeper:
         self._work: Future[None] = Future()
         self._work.set_result(None)
         self._busy: database.Connection | None = None
-        self._rested_at = 0.0
+        self._rested_at, self._failures = 0.0, 0
 
     def cache(self, patience: float | None = None) -> Cache:
-        """The cache of today's network. Raises NotReady if that takes more seconds than `patience`."""
+        """That of today's network. Raises NotReady if it takes more seconds than `patience`."""
         deadline = None if patience is None else time.monotonic() + patience
         while True:
             state = State.of(run := Run.load(self._workdir))
@@ -81,11 +82,13 @@ class Keeper:
             cache = self._opened(run, state)
         except BaseException as error:
             # Files may vanish as they are read. The caller then tries again with the new ones.
-            if self._has_changed(state, is_exact=True):
+            self._failures += 1
+            if self._failures < _ATTEMPTS and self._has_changed(state, is_exact=True):
                 work.set_result(None)
             else:
                 work.set_exception(error)
             return
+        self._failures = 0
         if not self._has_changed(state, is_exact=False):
             seconds = time.monotonic() - started
             is_slow = seconds > _BRIEFLY

@@ -81,6 +81,13 @@ def prepare(db: Connection, run: Run, file: Path) -> None:
     db.execute("DETACH cache")
 
 
+def picked(table: str, column: str, numbers: Iterable[int]) -> str:
+    """A query for the rows with one of the numbers. A plain IN would read every column whole."""
+    listed = ", ".join(map(str, numbers)) or "NULL"
+    places = f"SELECT rowid FROM cache.{table} WHERE {column} IN ({listed})"
+    return f"FROM cache.{table} WHERE rowid IN ({places})"
+
+
 def _define_scores(db: Connection, workdir: Workdir, is_built: bool, has_report: bool) -> bool:
     """The report's PageRank comes first, so that the views never differ from it."""
     if has_report or not (is_built and _pageranks(workdir).exists()):

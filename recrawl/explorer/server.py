@@ -3,6 +3,7 @@
 import logging
 import signal
 import socket
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 
@@ -64,7 +65,7 @@ def application(explorer: Explorer) -> flask.Flask:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters |= wording.FILTERS
     app.jinja_env.globals |= {"workdir": explorer.workdir, "with_args": wording.with_args}
-    routes = {
+    routes: dict[str, Callable[..., ResponseReturnValue]] = {
         "/": _home,
         "/page": page.by_url,
         "/page/<int:node>": page.by_id,

@@ -4,8 +4,7 @@ import threading
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from recrawl.explorer.cache import Cache, among
-from recrawl.explorer.preparing import State
+from recrawl.explorer.preparing import State, picked
 from recrawl.inspection import why_rows
 from recrawl.inspection.why import Story, is_small
 from recrawl.storage import database, views
@@ -14,23 +13,24 @@ from recrawl.storage.run import Run
 _TARGET_FACTS = """
     CREATE TEMP VIEW target_facts AS
     SELECT
-        url, coalesce(leads_to, id) AS node, coalesce(leads_to_domain, domain) AS node_domain,
+        url, coalesce(leads_to, id) AS node, if(id IS NULL, leads_to_domain, domain) AS node_domain,
         coalesce(is_folded, false) AS is_folded, dropped_as, outcome, detail, is_listed
     FROM targets
-    LEFT JOIN (FROM cache.urls WHERE {}) USING (url)
+    LEFT JOIN ({}) USING (url)
 """
 
 
 class Stories:
-    """Those of one cache's workdir. A URL's own rows are read anew, so they are never behind."""
+    """A URL's own rows are read from the tables, and only those of its links from the cache."""
 
-    def __init__(self, cache: Cache) -> None:
-        self._db, self._lock = cache.db.cursor(), threading.Lock()
+    def __init__(self, db: database.Connection, run: Run) -> None:
+        self._db, self._lock = db, threading.Lock()
         self._rows: why_rows.Gatherer | None = None
         self._state: State | None = None
         self._is_small = True
+        self._follow(run)
 
-    def prepare(self, run: Run) -> None:
+    def _follow(self, run: Run) -> None:
         with self._lock:
             if (state := State.of(run)) == self._state:
                 return
@@ -42,7 +42,7 @@ class Stories:
             self._state = state
 
     def of(self, run: Run, url: str) -> list[tuple[str, str]]:
-        self.prepare(run)
+        self._follow(run)
         if self._is_small or not self._rows:
             with (
                 TemporaryDirectory() as spill,
@@ -55,4 +55,4 @@ class Stories:
 
     def _describe_targets(self) -> None:
         keys = self._db.execute("SELECT hash(url) FROM targets").fetchall()
-        self._db.execute(_TARGET_FACTS.format(among("key", (key for (key,) in keys))))
+        self._db.execute(_TARGET_FACTS.format(picked("urls", "key", (key for (key,) in keys))))

@@ -24,7 +24,9 @@ _EXAMPLES = 3
 _MORE = "and {:,} more"
 _AT_LEAST = "and at least {:,} more. Add --full to count them."
 _SOURCE = """
-    SELECT domain, links, repeated_links, invalid_links, non_http_links, excess_links
+    SELECT
+        domain, status, redirect_url, redirect_delay,
+        links, repeated_links, invalid_links, non_http_links, excess_links
     FROM stored.settled WHERE url = $url
 """
 
@@ -67,6 +69,7 @@ class Story:
         self._is_listed = bool(self._select("FROM urls WHERE url = $url"))
         self._page = self._page_of(url)
         self._identity = PageIdentity(source.db, url)
+        self._select(f"CREATE TEMP TABLE source AS {_SOURCE}")
 
     def rows(self) -> Rows:
         yield "URL", self._url
@@ -156,9 +159,9 @@ class Story:
             yield f"{at:%Y-%m-%d %H:%M:%S} UTC  {row['detail']}{status}{what}"
 
     def _chain(self) -> Iterator[str]:
-        url, seen = self._url, {self._url}
-        sql = "SELECT redirect_url, redirect_delay, status FROM stored.settled WHERE url = $url"
-        while (rows := self._select(sql, url=url)) and (target := rows[0]["redirect_url"]):
+        seen, step = {self._url}, "SELECT redirect_url, redirect_delay, status FROM"
+        rows = database.records(self._db.execute(f"{step} source"))
+        while rows and (target := rows[0]["redirect_url"]):
             delay = rows[0]["redirect_delay"]
             how = rows[0]["status"] if delay is None else f"refresh after {delay:g}s"
             if target in seen or len(seen) > why_rows.MAX_CHAIN:
@@ -167,7 +170,8 @@ class Story:
             page = self._page_of(target)
             result = f"{page['outcome']} ({page['detail']})" if page else "not fetched"
             yield f"{how} to {target}: {result}"
-            seen.add(url := target)
+            seen.add(target)
+            rows = self._select(f"{step} stored.settled WHERE url = $url", url=target)
 
     def _why_no_node(self) -> str:
         page, settings = self._page, self._run.settings.network
@@ -193,7 +197,6 @@ class Story:
         page = self._page
         if not (page and _has_answered(page)):
             return
-        self._select(f"CREATE TEMP TABLE source AS {_SOURCE}")
         [(links,)] = self._db.execute("SELECT coalesce(max(len(links)), 0) FROM source").fetchall()
         if links > why_rows.MAX_TARGETS and not self._source.is_whole:
             yield f"{links:,} distinct ones. Add --full to see what became of them."

@@ -66,7 +66,7 @@ def gatherer(run: Run) -> Iterator["Gatherer"]:
 
 
 class Gatherer:
-    """Copies the rows of one story at a time into empty tables. Making it takes longer than that."""
+    """Copies the rows of one story at a time into empty tables. It is slow to make."""
 
     def __init__(self, db: Connection, run: Run) -> None:
         db.execute("SET parquet_metadata_cache = true")
@@ -83,7 +83,7 @@ class Gatherer:
     def around(
         self, url: str, describe_targets: Callable[[], object] | None = None
     ) -> Iterator[Source]:
-        """The rows of the URL's targets take longest, and `describe_targets` makes them needless."""
+        """The rows of the URL's targets take longest. `describe_targets` makes them needless."""
         db, self._gathered = self._db, set()
         db.begin()
         try:

@@ -109,7 +109,7 @@ def _phrases(query: syntax.Query) -> Iterator[Phrase | Prefix]:
 
 
 def _closest(places: list[list[int]], gap: int) -> list[int]:
-    """Return a position for each word, so that the words are least out of place, and within `gap`."""
+    """Return the position of each word where they are least out of place, and by `gap` at most."""
     best: list[int] = []
     for first in places[0] if all(places) else ():
         found, cost = [first], 0

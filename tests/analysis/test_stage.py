@@ -40,7 +40,9 @@ def test_the_views_and_totals_hold_what_the_functions_give(tmp_path):
         dense, trawl = analysis.dense_groups(net), analysis.bipartite_cores(net)
         bowtie = [analysis.BOWTIE_PARTS[part] for part in parts.bowtie]
         columns = (range(300), net.urls(), *degrees[:2], analysis.pagerank(net).scores, *hits[:2])
-        expected = list(zip(*columns, bowtie, dense.core_numbers, strict=True))
+        groups = analysis.communities(net)
+        community = groups.community[groups.site_of_node]
+        expected = list(zip(*columns, bowtie, dense.core_numbers, community, strict=True))
         assert totals["mean_distance"] == analysis.distances(net).mean
     assert rows(workdir, "FROM ranks ORDER BY id") == expected
     assert rows(workdir, "SELECT strong, weak FROM components ORDER BY id") == [
@@ -105,7 +107,9 @@ def test_a_graph_without_urls_takes_ids_as_roots(tmp_path):
 def assert_inert(workdir):
     report = LexborHTMLParser(workdir.report_file.read_text())
     assert not report.css("script, img, link, iframe, [src]")
-    assert all(a.attributes["href"].startswith(("#", "http://")) for a in report.css("a"))
+    assert all(
+        a.attributes["href"].startswith(("#", "http://")) for a in report.css("a:not([download])")
+    )
     return report.body.text()
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from recrawl.storage.workdir import Workdir
 from tests.driving import Job
+from tests.explorer.conftest import explore  # noqa: F401
 from tests.releases.web import LISTED, serve_on
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))

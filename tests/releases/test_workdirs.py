@@ -60,7 +60,11 @@ def test_a_finished_workdir_has_nothing_to_do(release, name):
 
 @pytest.mark.parametrize(
     ("name", "task"),
-    [("finished", "BuildIndex"), slow("import", "ImportNetwork"), slow("refresh", "BuildNetwork")],
+    [
+        ("finished", "BuildNetwork"),
+        slow("import", "ImportNetwork"),
+        slow("refresh", "BuildNetwork"),
+    ],
 )
 def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, name, task):
     workdir = release.job(name).workdir
@@ -74,10 +78,12 @@ def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, 
         )
 
 
-def test_the_analysis_and_the_index_are_kept_and_the_corrected_export_is_not(release, capsys):
+def test_the_measures_are_kept_and_what_has_been_corrected_still_opens(release, capsys, explore):
     run, said = release.job("finished").run, release.said("finished")
     stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
-    assert [stage.name for stage in stages if not stage.is_done(run)] == ["export-page-csv"]
+    outdated = [stage.name for stage in stages if not stage.is_done(run)]
+    assert outdated == ["communities", "analysis", "index", "export-page-csv"]
+    assert not analysis.has_other_settings(run)
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 
     def printed(*arguments):
@@ -88,6 +94,17 @@ def test_the_analysis_and_the_index_are_kept_and_the_corrected_export_is_not(rel
     assert all(today.items() >= then.items() for today, then in results)
     assert printed("why", WHY) == said["why"]
     assert re.match(r"State +finished.*18 nodes, 50 edges", printed("status"), re.S)
+
+    get = explore(run.workdir)
+    assert len(get("/", q=QUERY).all("li")) == len(said["search"])
+    assert "Part of the bow-tie" in get("/page/0").text
+    assert "A new analysis adds the communities" in get("/").text
+    assert get("/report.html").all("#way-back a")
+    export = Export.of(run.workdir, "gexf", "host")
+    carry_out([export.stage], run.workdir)
+    assert ("pagerank" in (text := export.files[0].read_text()), "viz" in text) == (True, False)
+    carry_out(stages, run.workdir)
+    assert get("/map").html.css("circle")
 
 
 @pytest.mark.parametrize(

@@ -41,3 +41,10 @@ def test_each_part(db, part):
 def test_the_order_of_nodes(db):
     ordered = db.execute("FROM urls ORDER BY web.sort_key(url, web.host_of(url))").fetchall()
     assert [url for (url,) in ordered] == sorted(URLS, key=urls.sort_key)
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_folders(db, depth):
+    found = dict(db.execute(f"SELECT url, web.folder_of(url, {depth}) FROM urls").fetchall())
+    assert found == {url: urls.folder_of(url, depth) for url in URLS}
+    assert urls.folder_of("http://a.example/x/y/z/?a/b", depth) == "/x/y/"[: 2 * depth + 1]

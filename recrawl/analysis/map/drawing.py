@@ -26,8 +26,7 @@ def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tupl
         site["label"] = labels.short_name(site["site"], shared)
     by_id = {site["id"]: site for site in sites}
     pairs, linked_pairs = places.strongest_links(links, np.array(sorted(by_id)))
-    placed = [*labels.labels(sites)]
-    caption = _caption(sites, totals, len(pairs), linked_pairs, len(placed), shared)
+    caption = _caption(sites, totals, len(pairs), linked_pairs, shared)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -41,7 +40,7 @@ def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tupl
         level=totals["sites"]["level"],
         sites=sites,
         lines=[(by_id[one], by_id[other]) for one, other in pairs],
-        labels=placed,
+        labels=[*labels.labels(sites)],
         legend=[(c["colour"], _legend_text(c, shared)) for c in totals["leading_communities"]],
         columns=_LEGEND_COLUMNS,
         caption=textwrap.wrap(caption, _CAPTION_COLUMNS),
@@ -68,7 +67,6 @@ def _caption(
     totals: dict[str, Any],
     lines: int,
     linked_pairs: int,
-    labelled: int,
     shared: str,
 ) -> str:
     level, count = totals["sites"]["level"], totals["sites"]["count"]
@@ -86,8 +84,8 @@ def _caption(
     return (
         f"{shown} Area shows PageRank, and colour the community. A grey {level} is in none. "
         f"Lines join each {level} to its three closest neighbours, which makes "
-        f"{lines:,} of {counted(linked_pairs, 'linked pair')}. There is room for "
-        f"{counted(labelled, 'label')}."
+        f"{lines:,} of {counted(linked_pairs, 'linked pair')}. "
+        "Labels stand where there is room."
     )
 
 

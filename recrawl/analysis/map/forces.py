@@ -37,9 +37,9 @@ def laid_out(weights: Floats, groups: Integers, radii: Floats, size: Floats, see
     margin = radii[:, None] + _GAP
     low, high = places.min(axis=0), places.max(axis=0)
     scale = ((size - 2 * margin.max()) / np.maximum(high - low, 1e-9)).min()
-    places = (places - (low + high) / 2) * scale + size / 2
-    _separate(places, radii + _GAP / 2, size)
-    return places
+    fitted: Floats = (places - (low + high) / 2) * scale + size / 2
+    _separate(fitted, radii + _GAP / 2, size)
+    return fitted
 
 
 def _springs(weights: Floats) -> Floats:

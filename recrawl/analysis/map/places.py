@@ -60,7 +60,7 @@ def strongest_links(links: Matrix, shown: Integers) -> tuple[list[tuple[int, int
         for other in best
         if weights[site, other]
     }
-    return sorted(pairs), np.count_nonzero(weights) // 2
+    return sorted(pairs), int(np.count_nonzero(weights)) // 2
 
 
 def _radii(pagerank: Floats, is_on_map: Mask) -> Floats:

@@ -40,15 +40,15 @@ function draw() {
   svg.setAttribute("viewBox", `${left} ${top} ${width / scale} ${height / scale}`);
   labels.setAttribute("transform", `translate(${left} ${top}) scale(${1 / scale})`);
   const taken = [], texts = [];
-  const isFree = (x, y, w) => taken.every((t) => Math.abs(t.x - x) > (t.w + w) / 2 || Math.abs(t.y - y) > LINE);
+  const isFree = (x, y, w, h) => taken.every((t) => Math.abs(t.x - x) > (t.w + w) / 2 || Math.abs(t.y - y) > (t.h + h) / 2);
   for (const site of found.length ? new Set([...found, ...sites]) : sites) {
     const x = (site.x - left) * scale, y = (site.y - top) * scale, r = site.r * scale, w = site.width;
-    if (r < 3.5 && sites.length > 100 && !site.circle.classList.contains("found")) continue;
+    if (r < 4.5 && sites.length > 100 && scale < 2 && !site.circle.classList.contains("found")) continue;
     const spots = [[x, y + r + LINE / 2], [x, y - r - LINE / 2], [x + r + w / 2, y], [x - r - w / 2, y]];
     const spot = (r > LINE * 0.6 ? [[x, y], ...spots] : spots).find(([x, y]) =>
-      x > w / 2 && x < width - w / 2 && y > LINE / 2 && y < height - LINE / 2 && isFree(x, y, w));
-    if (!spot) continue;
-    taken.push({ x: spot[0], y: spot[1], w });
+      x > w / 2 && x < width - w / 2 && y > LINE / 2 && y < height - LINE / 2 && isFree(x, y, w, LINE));
+    if (!spot || !isFree(x, y, r, r)) continue;
+    taken.push({ x: spot[0], y: spot[1], w, h: LINE }, { x, y, w: 1.4 * r, h: 1.4 * r });
     const text = document.createElementNS(SVG, "text");
     text.setAttribute("x", spot[0]);
     text.setAttribute("y", spot[1] + FONT * 0.35);

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 from recrawl.explorer import offers
 from recrawl.explorer.cache import Cache, Row
 from recrawl.explorer.explorer import Explorer
-from recrawl.explorer.paging import Paged, limit, paged, wanted_page
+from recrawl.explorer.paging import Paged, paged, wanted_page
 from recrawl.explorer.views.page import spellings
 from recrawl.explorer.views.site import plain_name
 from recrawl.inspection.why_rows import twins
@@ -64,10 +64,7 @@ def _by_name(cache: Cache, text: str) -> Paged:
     words = text.split()[:_MOST_WORDS]
     has_word = "(contains(lower(title), ?) OR contains(lower(url), ?) OR contains(lower(url), ?))"
     values = [form for word in words for form in _forms(word)]
-    matches = f"FROM cache.urls WHERE {' AND '.join([has_word] * len(words))}"
-    total = cache.count(matches, *values)
-    order = "ORDER BY score DESC NULLS LAST, url"
-    return paged("page", total, lambda at: cache.rows(f"{matches} {order} {limit(at)}", *values))
+    return paged("page", *cache.matching(" AND ".join([has_word] * len(words)), *values))
 
 
 def _forms(word: str) -> tuple[str, str, str]:

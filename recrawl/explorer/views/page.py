@@ -9,9 +9,10 @@ import numpy as np
 from flask.typing import ResponseReturnValue
 
 from recrawl.explorer import offers
-from recrawl.explorer.cache import Cache, Row, among
+from recrawl.explorer.cache import Cache, Row
 from recrawl.explorer.explorer import Explorer
 from recrawl.explorer.paging import Paged, limit, paged
+from recrawl.explorer.preparing import picked
 from recrawl.explorer.wording import address
 from recrawl.lists.entries import trimmed, url_of
 from recrawl.storage.run import Run
@@ -21,7 +22,7 @@ def by_id(explorer: Explorer, node: int) -> ResponseReturnValue:
     cache = explorer.cache()
     if node >= len(cache.scores):
         flask.abort(404, f"The network has no node {node}.")
-    [row] = cache.rows("FROM cache.urls WHERE id = ?", node)
+    [row] = cache.rows(picked("urls", "id", [node]))
     # In an imported graph, a node may have no name, or that of another.
     if row["url"] and cache.urls([row["url"]])[0]["id"] == node:
         return flask.redirect(address("/page", url=row["url"]))
@@ -46,9 +47,7 @@ def spellings(text: str, run: Run) -> tuple[list[str], str | None]:
 
 def _show(explorer: Explorer, cache: Cache, page: Row) -> str:
     run, url, node = explorer.run, page["url"], page["id"]
-    story = None
-    if run.kind.has_pages:
-        story = explorer.threads.submit(explorer.stories(cache).of, run, url)
+    story = cache.stories and explorer.threads.submit(cache.stories.of, run, url)
     values: dict[str, Any] = {"sites": _sites(cache, page["unit"])}
     if node is not None:
         values |= _of_node(cache, node)
@@ -99,7 +98,7 @@ def _referrers(cache: Cache, key: int) -> Paged:
 
     def fetch(at: slice) -> list[Row]:
         keys = cache.numbers(f"{sources} ORDER BY unit, source {limit(at)}").tolist()
-        return cache.rows(f"FROM cache.urls WHERE {among('key', keys)} ORDER BY url")
+        return cache.rows(f"{picked('urls', 'key', keys)} ORDER BY url")
 
     is_broken = cache.count(f"FROM cache.broken_ends WHERE target = {key}")
     return paged("from", is_broken and cache.count(sources), fetch)

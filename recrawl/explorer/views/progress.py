@@ -72,7 +72,7 @@ def pauses(moments: list[Moment], running: str | None) -> Iterator[Pause]:
         since = since or moment.down_since
         goes_on = moment.run == (following.run if following else running)
         if since and not (goes_on and following and following.down_since):
-            end = following and following.time if goes_on else moment.time
+            end = (following.time if following else None) if goes_on else moment.time
             yield Pause(since, end, is_stop=False)
             since = None
         if following and not goes_on:

@@ -5,9 +5,10 @@ from typing import Any
 import flask
 
 from recrawl.explorer import offers
-from recrawl.explorer.cache import Cache, Row, among
+from recrawl.explorer.cache import Cache, Row
 from recrawl.explorer.explorer import Explorer
 from recrawl.explorer.paging import Paged, limit, paged
+from recrawl.explorer.preparing import picked
 from recrawl.graph import funnel
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import host_of, path_of, site_url
@@ -47,7 +48,7 @@ def plain_name(text: str) -> str:
 def _named(cache: Cache, text: str, level: str | None) -> Row | None:
     """A name means the domain, if there is also a host of that name and no `level` is given."""
     names = [text, plain_name(text), plain_name(text).partition("/")[0]]
-    rows = cache.rows(f"FROM cache.sites WHERE {among('key', cache.keys(names))}")
+    rows = cache.rows(picked("sites", "key", cache.keys(names)))
     return min(
         (row for row in rows if row["name"] in names),
         key=lambda row: (row["level"] != level, names.index(row["name"]), row["level"]),
@@ -74,13 +75,9 @@ def _relatives(cache: Cache, site: Row) -> dict[str, Any]:
 
 def _pages(cache: Cache, own: str, fate: str | None) -> Paged:
     """Its nodes, or all its URLs that have one fate."""
-    if not fate and cache.network:
-        ids = cache.numbers(f"SELECT id FROM cache.urls WHERE {own} AND id IS NOT NULL")
-        return paged("pages", len(ids), lambda at: cache.best(ids, at))
-    rows, values = f"FROM cache.urls WHERE {own} AND (? IS NULL OR fate = ?)", [fate or None] * 2
-    order = "ORDER BY score DESC NULLS LAST, url"
-    total = cache.count(rows, *values)
-    return paged("pages", total, lambda at: cache.rows(f"{rows} {order} {limit(at)}", *values))
+    if fate:
+        return paged("pages", *cache.matching(f"{own} AND fate = ?", fate))
+    return paged("pages", *cache.matching(f"{own} AND id IS NOT NULL" if cache.network else own))
 
 
 def _fates(cache: Cache, own: str) -> list[Row]:
@@ -92,7 +89,7 @@ def _fates(cache: Cache, own: str) -> list[Row]:
     )
     for row in rows:
         if row["fate"] not in _MEANINGS:  # Page identity has had the last word.
-            row["outcome"] = None
+            row["outcome"] = None if row["fate"] == "alias" else "suspect"
         row["meaning"] = _MEANINGS.get(row["fate"]) or funnel.in_words("url", row["fate"])
     return rows
 
@@ -105,8 +102,8 @@ def _broken(cache: Cache, own: str) -> Paged:
 
     def fetch(at: slice) -> list[Row]:
         rows = cache.rows(f"{targets} ORDER BY links DESC, target {limit(at)}")
-        wanted = among("target", (row["target"] for row in rows))
-        ends = {end["target"]: end for end in cache.rows(f"FROM cache.broken_ends WHERE {wanted}")}
+        wanted = picked("broken_ends", "target", (row["target"] for row in rows))
+        ends = {end["target"]: end for end in cache.rows(wanted)}
         return [row | ends[row["target"]] for row in rows]
 
     return paged("broken", cache.count(targets), fetch, _SHOWN)
@@ -125,8 +122,8 @@ def _neighbours(cache: Cache, site: Row, own: str, side: str) -> Paged:
 
     def fetch(at: slice) -> list[Row]:
         rows = cache.rows(f"{others} ORDER BY edges DESC, first {limit(at)}")
-        wanted = among("first", (row["first"] for row in rows))
-        found = cache.rows(f"FROM cache.sites WHERE level = ? AND {wanted}", level)
+        wanted = picked("sites", "first", (row["first"] for row in rows))
+        found = cache.rows(f"{wanted} AND level = ?", level)
         sites = {other["first"]: other for other in found}
         return [row | sites[row["first"]] for row in rows]
 

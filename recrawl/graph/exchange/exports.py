@@ -92,8 +92,8 @@ class Export:
         else:
             titles = ["title"] if has_titles else []
             texts = ["url", "host", "domain", *titles] if urls or not nodes else []
-        [size] = db.execute("FROM export_size").fetchall()
-        return Graph(db, texts, self.level != "page", *size, findings=self._findings(db))
+        [(nodes, edges)] = db.execute("FROM export_size").fetchall()
+        return Graph(db, texts, self.level != "page", nodes, edges, self._findings(db))
 
     def _findings(self, db: database.Connection) -> list[str]:
         """An analysis may have no communities, as that of an earlier release."""

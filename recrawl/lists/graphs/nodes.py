@@ -17,6 +17,7 @@ from recrawl.web.domains import has_known_suffix
 log = logging.getLogger(__name__)
 
 _ID = re.compile(r"id|nodeid|node")
+_MEASURES = re.compile(r"pagerank|indegree|outdegree|bowtie|community")
 _USUAL_NAMES = [*map(re.compile, ("url", "label|name|host|domain"))]
 
 
@@ -31,6 +32,7 @@ class NodeFile:
         ids = named(numbers, names, _ID) or named(numbers, names, re.compile(".*id")) or numbers
         self._id = [*ids, 0][0]
         texts = unnamed([n for n in range(self._width) if n != self._id], names, NO_NODES)
+        texts = unnamed(texts, names, _MEASURES)
         as_url, as_name = (named(texts, names, usual) for usual in _USUAL_NAMES)
         urls = as_url or places(first, is_url) or as_name or texts
         self._url = urls[0] if urls else None

@@ -13,7 +13,11 @@ import scipy.io
 from recrawl import RecrawlError
 from recrawl.graph.exchange.exports import Export
 from recrawl.graph.exchange.formats import FORMATS
-from tests.graphs import as_lines, imported, weblike
+from recrawl.runs.import_request import ImportRequest
+from tests.analysis.test_communities import circles
+from tests.analysis.test_stage import analysed
+from tests.driving import carry_out, new_worker
+from tests.graphs import as_lines, imported, rows, weblike
 from tests.simulated.server import page
 
 SIZE = 80
@@ -160,3 +164,54 @@ def test_titles_stay_text_and_a_crawl_comes_back_byte_for_byte(job, web, tmp_pat
         files = (file.read_bytes() for file in written(workdir, format).files)
         again = imported(tmp_path_factory.mktemp(format), *files)
         assert again.network_file.read_bytes() == workdir.network_file.read_bytes()
+
+
+@pytest.mark.slow
+def test_exports_carry_the_analysis(tmp_path):
+    workdir = imported(tmp_path, as_lines(EDGES), as_lines(enumerate(URLS)))
+    before = table(written(workdir, "csv").files[1])
+    analysed(workdir)
+    findings = ["pagerank", "in_degree", "out_degree", "bowtie", "community"]
+    expected = rows(workdir, f"SELECT {', '.join(findings)} FROM ranks ORDER BY id")
+    after = table(written(workdir, "csv").files[1])
+    assert after == [a + [*map(str, b)] for a, b in zip(before, [findings, *expected], strict=True)]
+    for format, reader in (("graphml", nx.read_graphml), ("gexf", nx.read_gexf)):
+        nodes = reader(written(workdir, format).files[0]).nodes.values()
+        assert [tuple(node[name] for name in findings) for node in nodes] == expected
+    assert all(node["viz"]["size"] > 0 for node in nodes)
+    assert len({tuple(node["viz"]["position"].values()) for node in nodes}) == SIZE
+
+    hosts = nx.read_gexf(written(workdir, "gexf", "host").files[0])
+    sites = {
+        site: rest
+        for site, *rest in rows(workdir, "SELECT site, community, pagerank FROM communities")
+    }
+    drawn = circles(workdir)
+    for number, node in hosts.nodes.items():
+        circle, viz = drawn[node["host"]], node["viz"]
+        assert [node["community"], node["pagerank"]] == pytest.approx(sites[node["host"]])
+        assert node["in_degree"] == hosts.in_degree(number)
+        assert node["out_degree"] == hosts.out_degree(number)
+        assert "#{r:02x}{g:02x}{b:02x}".format(**viz["color"]) == circle["fill"]
+        place = [viz["position"]["x"], -viz["position"]["y"], viz["size"]]
+        assert place == pytest.approx([float(circle[key]) for key in ("cx", "cy", "r")])
+    domains = nx.read_gexf(written(workdir, "gexf", "domain").files[0]).nodes.values()
+    assert sum(node["pagerank"] for node in domains if node["viz"]) == pytest.approx(1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "names",
+    [URLS[:4], None, ['a, "b"', "=1", "", "C:\\"], ["a.example", "b.example", "", "12"]],
+    ids=["urls", "none", "odd", "hosts"],
+)
+def test_an_export_with_the_analysis_is_imported_as_the_same_network(tmp_path, names):
+    nodes = names and "".join(f"{node}\t{name}\n" for node, name in enumerate(names))
+    analysed(workdir := imported(tmp_path, "0 1\n1 2\n2 0\n3 0", nodes))
+    for format in ("edgelist", "csv", "parquet", "mtx"):
+        export = written(workdir, format)
+        assert b"pagerank" in export.files[1].read_bytes()
+        request = ImportRequest.of(tmp_path / format, export.folder, None, {})
+        back = carry_out(request.carry_out(new_worker(), claim=lambda *_: None), request.workdir)
+        assert rows(back, "FROM nodes") == rows(workdir, "FROM nodes"), format
+        assert back.network_file.read_bytes() == workdir.network_file.read_bytes()

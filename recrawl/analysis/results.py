@@ -1,0 +1,68 @@
+"""Writes the tables and the map from the arrays that the measures have made."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from checkpoints.publish import publishing
+from recrawl.analysis import BOWTIE_PARTS
+from recrawl.analysis.map import drawing, places
+from recrawl.analysis.matrices import Matrix
+from recrawl.storage import database, tables
+from recrawl.storage.run import Run
+from recrawl.storage.workdir import ANALYSIS_PART, Workdir
+from schemas.tables import ANALYSIS_TABLES
+
+Arrays = dict[str, np.ndarray]
+
+_MEMBERS = ("group_members", "fans", "centres")
+
+
+def write_tables(db: database.Connection, run: Run, found: Arrays, sites: dict[str, Any]) -> None:
+    """`found` has the arrays of all measures, and `sites` is that key of the totals."""
+    links, community = _site_links(found), found["community"]
+    found["community"] = np.append(community, 0)[found["site"]]
+    given = {name: dict(zip(("number", "id"), found.pop(name), strict=True)) for name in _MEMBERS}
+    given["measured"] = found | {"id": np.arange(len(found["pagerank"]))}
+    given["sites"] = _sites(found, links, community, run.settings.analysis.seed)
+    for name, arrays in given.items():
+        database.define_view(db, name, arrays)
+    database.run_script(db, __package__, "tables.sql", parts=BOWTIE_PARTS, **sites)
+    for table in ANALYSIS_TABLES:
+        tables.write_part(db, run.workdir, table, ANALYSIS_PART, f"FROM new_{table}")
+
+
+def _site_links(arrays: Arrays) -> Matrix:
+    """Takes the matrix out of the arrays of the measure `communities`."""
+    edges, targets, ends = (arrays.pop(name) for name in ("edges", "targets", "ends"))
+    return csr_array((edges, targets, ends), shape=(len(ends) - 1,) * 2)
+
+
+def _sites(of_nodes: Arrays, links: Matrix, community: np.ndarray, seed: int) -> Arrays:
+    sites, first_nodes, pages = np.unique(of_nodes["site"], return_index=True, return_counts=True)
+    pagerank = np.bincount(of_nodes["site"] + 1, of_nodes["pagerank"])[1:].astype(float)
+    known = {"id": sites, "first_node": first_nodes, "pages": pages}
+    return (
+        {name: values[sites >= 0] for name, values in known.items()}
+        | {"community": community, "pagerank": pagerank}
+        | places.placed(links, community, pagerank, seed)._asdict()
+    )
+
+
+def leading_communities(db: database.Connection) -> list[dict[str, Any]]:
+    """Call after `write_tables`, on the same connection."""
+    sql = "FROM community_totals WHERE sites > 1 ORDER BY pagerank DESC, number LIMIT ?"
+    return database.records(db.execute(sql, [len(places.PALETTE)]))
+
+
+def write_map(
+    db: database.Connection, workdir: Workdir, arrays: Arrays, totals: dict[str, Any]
+) -> str | None:
+    """Returns its caption. There is no map without sites."""
+    if not totals["sites"]["count"]:
+        return None
+    svg, caption = drawing.draw(db, _site_links(arrays), totals)
+    with publishing(workdir.map_file) as draft:
+        draft.write_text(svg, encoding="utf-8")
+    return caption

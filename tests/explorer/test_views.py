@@ -1,0 +1,252 @@
+"""Each view shows what SQL finds in the workdir."""
+
+import re
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from recrawl.crawl.state.timeline import Moment
+from recrawl.explorer import explorer, preparing
+from recrawl.explorer.views.progress import Pause, pauses, rates
+from recrawl.inspection.why import why
+from recrawl.storage import lookup
+from tests.analysis.test_stage import HOSTILE, analysed
+from tests.driving import Job, run_luigi
+from tests.graphs import as_lines, imported
+from tests.identity.sites import build
+from tests.identity.test_uses import LISTED, PAGES
+from tests.search.conftest import A, B, english, index
+from tests.simulated.server import Reply, Web, page, redirect
+
+HUB = f"{A}/hub"
+WEB = {
+    HUB: page("/dead", "/old", "/to-dead", "/hub", f"{B}/", "http://c.example/"),
+    f"{A}/old": redirect(f"{B}/"),
+    f"{A}/to-dead": redirect("/dead"),
+    f"{A}/dead": Reply(status=404),
+    "http://a.example/": page(HUB, f"{A}/dead"),
+    f"{B}/": page("/1", HUB),
+    **{f"{B}/{n}": page(HUB, *["/"] * (n % 2)) for n in range(25)},
+}
+
+
+@pytest.fixture(scope="module")
+def crawl(tmp_path_factory):
+    with closing(Web()) as web:
+        web.pages |= WEB
+        return Job(tmp_path_factory.mktemp("explored"), web).build(WEB)
+
+
+def test_a_page_has_all_its_links_by_rank(crawl, explore):
+    get = explore(crawl.workdir)
+    sources = crawl.sql(
+        """
+        SELECT a.url FROM edges JOIN nodes AS a ON a.id = source JOIN nodes AS b ON b.id = target
+        WHERE b.url = ? ORDER BY (SELECT count(*) FROM edges AS e WHERE e.target = a.id) DESC, a.id
+        """,
+        HUB,
+    )
+    first, second, beyond = (get("/page", url=HUB, **{"in": n}) for n in ("x", 2, 10**30))
+    assert first.all("#in td a") + second.all("#in td a") == [url for (url,) in sources]
+    assert beyond.all("#in td a") == second.all("#in td a")
+    assert first.all("#out td a") == [f"{B}/", f"{A}/old", f"{A}/to-dead"]
+    assert "AnalyzeNetwork" in first.all(".command")[0]
+
+
+def test_a_url_that_is_no_node(crawl, explore):
+    get = explore(crawl.workdir)
+    assert sorted(get("/page", url=f"{A}/dead").all("#from td a")) == ["http://a.example/", HUB]
+    unknown = get("/page", url="http://c.example")
+    assert (unknown.status, "never requested" in unknown.text) == (404, True)
+    assert get("/page", url="javascript:alert(1)").status == 404
+
+
+def test_a_site(crawl, explore):
+    get = explore(crawl.workdir)
+    domain, host = (get("/site", name=name) for name in ("a.example", "HTTP://WWW.a.example./x"))
+    assert domain.all("#pages h2, #in h2, #out h2") == [
+        *("4 pages", "Linked from 1 domain", "Links to 1 domain")
+    ]
+    assert domain.all("#in td") == ["b.example", "26"]
+    assert host.all("#in td") == ["b.example", "26", "a.example", "1"]
+    assert domain.all("#parts td a") == ["www.a.example", "a.example"]
+    assert get("/site", name="a.example", level="host").all("#pages td a") == ["http://a.example/"]
+    assert host.all("#fates a, #fates td.number") == [
+        *("redirect (http_redirect)", "2", "2", "ok (html)", "1", "1", "gone (not_found)", "1", "0")
+    ]
+    broken = crawl.sql("SELECT target_url, count(*) FROM broken_links GROUP BY ALL ORDER BY 2 DESC")
+    assert domain.all("#broken td a, #broken td.number") == [str(v) for row in broken for v in row]
+    assert len(broken) == 2
+    assert get("/site", name="a.example", fate="not_found").all("#pages td a") == [f"{A}/dead"]
+    assert get("/site", name="c.example").status == 404
+
+
+def test_the_box_finds_pages_and_sites_without_an_index(crawl, explore):
+    get = explore(crawl.workdir)
+    for query in (HUB, "a.example/hub", " HTTPS://www.a.example/hub/#top "):
+        assert get("/", q=query).all("#exact td a") == [HUB]
+    assert get("/", q="A.EX").all("#sites td a") == ["a.example", "www.a.example", "a.example"]
+    assert get("/", q="DEAD to-").all("#named td a") == [f"{A}/to-dead"]
+    assert "0 pages" in get("/", q="%' OR 1=1 _").text
+
+
+def test_it_only_reads_and_only_for_this_machine(crawl, explore):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in crawl.workdir.root.rglob("*")}
+
+    before, client = files(), explore(crawl.workdir).client
+    paths = ["/", "/?q=a\0&page=x", "/map", "/status", "/site?name=b.example", f"/page?url={HUB}"]
+    with ThreadPoolExecutor(4) as pool:
+        answers = [*pool.map(lambda path: client.application.test_client().get(path), paths * 3)]
+    assert {answer.status_code for answer in answers} == {200}
+    assert files() == before
+    assert "default-src 'none'" in answers[0].headers["Content-Security-Policy"]
+    assert client.post("/").status_code == 405
+    for path in ("/page/99999999999999999999999", "/page", "/site", "/report.html", "/map.svg"):
+        assert client.get(path).status_code == 404
+    for path in (*paths, "/static/map.js"):
+        assert client.get(path, headers={"Host": "other.example"}).status_code == 400
+
+
+def test_a_cache_that_is_kept_is_prepared_once(crawl, explore, tmp_path, monkeypatch):
+    assert explore(crawl.workdir, tmp_path / "cache")("/page/0").status == 200
+    monkeypatch.delattr(preparing, "prepare")
+    assert explore(crawl.workdir, tmp_path / "cache")("/page/0").status == 200
+
+
+def test_a_browser_is_told_to_wait_for_a_slow_cache(crawl, explore, monkeypatch):
+    go, prepare = threading.Event(), preparing.prepare
+    monkeypatch.setattr(preparing, "prepare", lambda *given: go.wait(60) and prepare(*given))
+    monkeypatch.setattr(explorer, "_PATIENCE", 0)
+    client = explore(crawl.workdir).client
+    waiting = client.get("/page/0", headers={"Accept": "text/html"})
+    assert client.get("/status").status_code == 200
+    go.set()
+    assert (waiting.status_code, waiting.headers["Refresh"]) == (503, "1")
+    assert client.get("/page/0").status_code == 302
+
+
+def assert_tells_what_why_tells(get, job, urls):
+    for url in urls:
+        lines = why(job.workdir, url).split("\n")[1:]
+        told = [line[11:] for line in lines if not line.endswith("Add --full to count them.")]
+        assert get("/page", url=url).all("#story dd") == [" ".join(line.split()) for line in told]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_large", [False, True])
+def test_the_story_and_the_aliases(job, web, explore, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr(sys.modules[why.__module__], "SMALL", 0)
+        monkeypatch.setattr(lookup.upkeep, "FEW_PARTS", 1)
+    build(job, web, PAGES, LISTED)
+    get = explore(job.workdir)
+    known = "SELECT url FROM pages UNION SELECT url FROM link_aliases ORDER BY url"
+    assert_tells_what_why_tells(
+        get, job, [url for (url,) in job.sql(known)][:: 1 if is_large else 5]
+    )
+    aliases = (
+        "SELECT page_url, list(url) FROM stored.all_aliases GROUP BY ALL ORDER BY count(*) DESC"
+    )
+    url, others = job.sql(aliases)[0]
+    assert sorted(get("/page", url=url).all("#aliases a")) == sorted(others)
+    assert "This URL stands for" in get("/page", url=others[0]).text
+    assert "suspect (soft_404)" in get("/site", name="a.example").all("#fates a")
+
+    other = Job(job.folder / "other", web)
+    web.pages |= WEB
+    other.build(WEB, network_redirects="merge", network_links="cross-site")
+    assert_tells_what_why_tells(explore(other.workdir), other, [HUB, f"{A}/old", f"{B}/"])
+
+
+def test_a_crawl_without_a_network_yet(job, web, explore):
+    web.pages |= WEB
+    get = explore(job.write_list(WEB).begin().workdir)
+    assert get("/site", name="b.example").all("#fates a") == ["pending"]
+    job.crawl()
+    assert get("/site", name="b.example").all("#fates a") == ["ok (html)"]
+    for path in ("/", "/map", f"/page?url={HUB}"):
+        assert "There is no network yet" in get(path).text
+
+
+@pytest.mark.slow
+def test_the_folders_of_one_site(job, web, explore):
+    web.pages |= {f"{B}/{p}/{n}": page("/x/0", head=p * (n + 1)) for p in "xyz" for n in range(2)}
+    analysed(job.build([*web.pages, f"{B}/y/lost"]).workdir)
+    folder = explore(job.workdir)("/site", name="b.example/y/", level="folder")
+    assert folder.all("#pages td a, #out td") == [f"{B}/y/0", f"{B}/y/1", "b.example/x/", "2"]
+    assert folder.all("#fates a") == ["ok (html)", "gone (not_found)"]
+
+
+def test_the_names_of_an_imported_graph(tmp_path, explore):
+    names = [f"x{HOSTILE}", "javascript:alert(1)", "Twin", "Twin", "www.a.example", "\u2060"]
+    nodes = "".join(f"{node}\t{name}\n" for node, name in enumerate(names))
+    get = explore(imported(tmp_path, as_lines((n, 0) for n in range(1, 6)), nodes))
+    view = get("/page/0")
+    assert view.all("h1, #in td a") == [*names[:5], r"\u2060"]
+    assert not view.html.css("main script, main img")
+    assert not get("/page/1").html.css("[href^=javascript]")
+    assert [get(f"/page/{node}").all("h1") for node in (2, 3)] == [["Twin"]] * 2
+    assert get("/site", name="a.example").all("#pages td a") == ["www.a.example"]
+    assert get("/status").status == 200
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        (f"{A}/french", "in a language that is not indexed.* --search-languages de,en,fr$"),
+        ("lang:fr", "leaves out the 1 page in the language fr.* --search-languages de,en,fr$"),
+        ("maisons", "leaves out 1 fr"),
+        (f"{A}/hidden", "says noindex"),
+        (f"{B}/copy", f"a duplicate of {A}/copy"),
+        (f"{B}/lost.mp3", r"no text to index.*gone \(not_found\)"),
+        ("moon site:c.example", "Nothing in the index has site:c.example"),
+    ],
+)
+def test_a_search_says_what_the_index_leaves_out(indexed, explore, query, words):
+    [remark] = explore(indexed)("/", q=query).all(".advice")
+    assert re.search(words, remark)
+
+
+def test_a_duplicate_is_named(indexed, explore):
+    get = explore(indexed)
+    assert get("/", q="ibis").all(".outside, .duplicate") == [f"{A}/copy", f"{B}/copy"]
+    assert get("/", q=f"{A}/copy").all(".advice") == []
+
+
+@pytest.mark.slow
+def test_the_views_and_the_report_have_one_pagerank(job, web, explore):
+    web.pages |= {f"{B}/": english("Home"), f"{B}/x": english("X", "<a href=/>")}
+    analysed(index(job.build(web.pages, store_text="true").workdir))
+    get = explore(job.workdir)
+
+    def shown():
+        view, report = get("/page", url=f"{B}/"), get("/report.html")
+        [own], [first, *_] = view.all("#pagerank"), report.all("#top ~ .columns td.number")
+        assert float(own) == float(first)
+        return float(own), view.all(".advice")
+
+    def run(task, damping):
+        flags = "--workdir", job.workdir.root, "--analysis-damping", damping
+        assert run_luigi(*flags, cwd=job.folder, task=task).returncode == 0
+
+    assert shown() == (0.649, [])
+    run("BuildIndex", 0.5)
+    assert shown() == (0.6, [])
+    run("BuildNetwork", 0.1)
+    pagerank, [advice] = shown()
+    assert (pagerank, "before analysis.damping was changed" in advice) == (0.6, True)
+
+
+def test_rates_and_pauses():
+    facts = [(0, "a", 0, None), (4, "a", 40, 3), (6, "a", 40, None), (8, "a", 60, 7)]
+    facts += [(12, "b", 900, None), (14, "b", 10, None), (13, "b", 10, None), (16, "b", 30, 15)]
+    moments = [Moment(*moment) for moment in facts]
+    assert rates(moments).steps == [10, 10, 0, 10, 0, 0, 0, 10]
+    past = [Pause(3, 6, False), Pause(7, 8, False), Pause(8, 12, True)]
+    assert [*pauses(moments, "b")] == [*past, Pause(15, None, False)]
+    assert [*pauses(moments, None)] == [*past, Pause(15, 16, False)]
+    assert (rates([]), [*pauses([], None)]) == (None, [])
