@@ -42,7 +42,6 @@ def summary(run: Run) -> str:
         *([f"Archive  {_path(workdir.warcs)}"] if workdir.warcs.exists() else []),
         f"Log      {_path(workdir.log_file)}",
         f"Query    {_sql_command(workdir, example)}",
-        f"Browse   {_serve_command(workdir)}",
     ]
     remarks += _remarks(run, counts, tallies) if run.kind.has_pages else ()
     for remark in remarks:
@@ -151,7 +150,7 @@ def analysis_summary(run: Run, totals: dict[str, Any]) -> str:
         *([("Map", _path(run.workdir.map_file))] if totals["map"] else []),
         ("Totals", _path(run.workdir.analysis_file)),
         ("Query", _sql_command(run.workdir, best)),
-        ("Browse", _serve_command(run.workdir)),
+        ("Browse", f"recrawl serve --workdir {shlex.quote(_path(run.workdir.root))}"),
     ]
     return f"\n{labelled(rows)}"
 
@@ -190,10 +189,6 @@ def index_summary(workdir: Workdir) -> str:
 
 def files_summary(files: Iterable[Path]) -> str:
     return "\n".join(f"{_path(file)}  ({amount_of_bytes(file.stat().st_size)})" for file in files)
-
-
-def _serve_command(workdir: Workdir) -> str:
-    return f"recrawl serve --workdir {shlex.quote(_path(workdir.root))}"
 
 
 def _sql_command(workdir: Workdir, sql: str) -> str:

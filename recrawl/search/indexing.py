@@ -50,7 +50,7 @@ def _files(run: Run, pattern: str = "[!.]*") -> list[Path]:
 WRITE_INDEX = Stage(
     name="index",
     task="WriteIndex",
-    logic=2,
+    logic=1,
     make=_build,
     # The outputs are found by listing a folder, so only their number can show that one is missing.
     inputs=lambda run: {"version": catalog.VERSION, "files": len(_files(run))},

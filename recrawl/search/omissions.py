@@ -14,7 +14,7 @@ _LANGUAGES_SHOWN = 3
 
 
 def of_query(engine: Engine, text: str, answer: Answer) -> Iterator[Advice]:
-    """Names each filter that no page of the index passes."""
+    """Says what the answer lacks. Above all, it names each filter that no page passes."""
     catalog, is_explained = engine.catalog, False
     for unmet in dict.fromkeys(_filters(syntax.parse(text))):
         if not engine.matches_any(unmet):
@@ -27,6 +27,9 @@ def of_query(engine: Engine, text: str, answer: Answer) -> Iterator[Advice]:
                 yield Advice(f"Nothing in the index has {unmet.name}:{unmet.value}.")
     if not (answer.total or is_explained) and catalog.left_out:
         yield _other_languages(engine, "The index")
+    if any(result.copies > 1 and not result.duplicates for result in answer.results):
+        words = f"This index is too old to name duplicates. Delete {engine.workdir.index} first."
+        yield Advice(words, task("BuildIndex", engine.workdir))
 
 
 def of_page(engine: Engine, url: str, page: Mapping[str, Any] | None) -> Advice | None:

@@ -18,6 +18,7 @@ from tests.driving import Job, run_luigi
 from tests.graphs import as_lines, imported
 from tests.identity.sites import build
 from tests.identity.test_uses import LISTED, PAGES
+from tests.search.conftest import PAGES as TEXTS
 from tests.search.conftest import A, B, english, index
 from tests.simulated.server import Reply, Web, page, redirect
 
@@ -239,6 +240,23 @@ def test_the_views_and_the_report_have_one_pagerank(job, web, explore):
     run("BuildNetwork", 0.1)
     pagerank, [advice] = shown()
     assert (pagerank, "before analysis.damping was changed" in advice) == (0.6, True)
+
+
+@pytest.mark.slow
+def test_a_server_follows_a_new_index_and_a_new_thesaurus(job, web, explore):
+    web.pages |= TEXTS
+    workdir = index(job.build([f"{A}/french", f"{A}/run"], store_text="true").workdir)
+    client = explore(workdir).client
+    (thesaurus := job.folder / "words.txt").write_text("jog;run")
+    for query, flags in (
+        ("maison", ["--search-languages", "en,fr"]),
+        ("jog", ["--search-thesaurus", thesaurus]),
+    ):
+        assert "0 results" in client.get(f"/?q={query}").text
+        run_luigi("--workdir", workdir.root, *flags, cwd=job.folder, task="BuildIndex")
+        assert "1 result" in client.get(f"/?q={query}").text
+    thesaurus.unlink()
+    assert "--search-thesaurus its new path, or none" in explore(workdir)("/", q="jog").text
 
 
 def test_rates_and_pauses():

@@ -61,7 +61,7 @@ def test_a_finished_workdir_has_nothing_to_do(release, name):
 @pytest.mark.parametrize(
     ("name", "task"),
     [
-        ("finished", "BuildNetwork"),
+        ("finished", "BuildIndex"),
         slow("import", "ImportNetwork"),
         slow("refresh", "BuildNetwork"),
     ],
@@ -78,11 +78,11 @@ def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, 
         )
 
 
-def test_the_measures_are_kept_and_what_has_been_corrected_still_opens(release, capsys, explore):
+def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys, explore):
     run, said = release.job("finished").run, release.said("finished")
     stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
     outdated = [stage.name for stage in stages if not stage.is_done(run)]
-    assert outdated == ["communities", "analysis", "index", "export-page-csv"]
+    assert outdated == ["communities", "analysis", "export-page-csv"]
     assert not analysis.has_other_settings(run)
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 
@@ -113,8 +113,8 @@ def test_the_measures_are_kept_and_what_has_been_corrected_still_opens(release, 
         ({"network.links": "cross-site"}, ["graph"]),
         ({"crawl.max_redirects": 10}, ["crawl"]),
         ({"crawl.depth": 2}, ["crawl"]),
-        ({"analysis.damping": 0.85}, ["pagerank", "analysis", "index"]),
-        ({"analysis.min_fans": 4}, ["bipartite_cores", "analysis"]),
+        ({"analysis.damping": 0.85}, ["pagerank", "index"]),
+        ({"analysis.min_fans": 4}, ["bipartite_cores"]),
         ({"search.languages": "de,en"}, ["index"]),
         ({"crawl.timeout": 5.0}, []),
     ],
@@ -125,8 +125,9 @@ def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
     run = release.job("finished").run
     stages = [*STAGES, *analysis.STAGES, indexing.WRITE_INDEX]
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]
-    due.remove("identity")  # The release had no such stage.
-    assert due == redone
+    lacking = ("identity", "communities", "analysis")  # The release had no such stage, or no map.
+    assert [name for name in due if name not in lacking] == redone
+    assert analysis.has_other_settings(run) == next(iter(setting)).startswith("analysis.")
 
 
 def test_a_killed_crawl_resumes_from_its_journal(release, web):

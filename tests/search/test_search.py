@@ -13,7 +13,6 @@ from recrawl.cli.summary import index_summary
 from recrawl.search import documents, indexing, neighbours, translation
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
-from recrawl.search.server import application
 from recrawl.search.syntax import QueryError
 from recrawl.storage.run import Run
 from recrawl.storage.views import session
@@ -298,24 +297,6 @@ def test_pages_that_are_no_nodes_are_counted(job, web):
     web.pages |= PAGES
     workdir = index(job.build([f"{A}/old"], store_text="true", network_nodes="list").workdir)
     assert "1 that the network's settings drop" in index_summary(workdir)
-
-
-@pytest.mark.slow
-def test_a_server_follows_a_new_index_and_a_new_thesaurus(job, web):
-    web.pages |= PAGES
-    workdir = index(job.build([f"{A}/french", f"{A}/run"], store_text="true").workdir)
-    client = application(workdir).test_client()
-    (thesaurus := job.folder / "words.txt").write_text("jog;run")
-    for query, flags in (
-        ("maison", ["--search-languages", "en,fr"]),
-        ("jog", ["--search-thesaurus", thesaurus]),
-    ):
-        assert "0 results" in client.get(f"/?q={query}").text
-        run_luigi("--workdir", workdir.root, *flags, cwd=job.folder, task="BuildIndex")
-        assert "1 result" in client.get(f"/?q={query}").text
-    thesaurus.unlink()
-    with pytest.raises(RecrawlError, match="--search-thesaurus its new path, or none"):
-        Engine(workdir)
 
 
 @pytest.mark.slow

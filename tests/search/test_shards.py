@@ -77,7 +77,7 @@ def test_a_stop_word_is_common_by_the_count_of_all_shards(sharded):
 
 @pytest.mark.parametrize("files", ["*.pos", "*.store", "meta.json"])
 def test_damage_to_the_last_shard_is_named_and_makes_the_index_due(sharded, tmp_path, files):
-    copy = Workdir(shutil.copytree(sharded._workdir.root, tmp_path / "copy"))
+    copy = Workdir(shutil.copytree(sharded.workdir.root, tmp_path / "copy"))
     assert indexing.WRITE_INDEX.is_done(Run.load(copy))
     for file in sharded.catalog.folders(copy)[-1].glob(files):
         file.unlink()

@@ -174,7 +174,7 @@ def test_exports_carry_the_analysis(tmp_path):
     findings = ["pagerank", "in_degree", "out_degree", "bowtie", "community"]
     expected = rows(workdir, f"SELECT {', '.join(findings)} FROM ranks ORDER BY id")
     after = table(written(workdir, "csv").files[1])
-    assert after == [a + [*map(str, b)] for a, b in zip(before, [findings, *expected], strict=True)]
+    assert after == [[*a, *map(str, b)] for a, b in zip(before, [findings, *expected], strict=True)]
     for format, reader in (("graphml", nx.read_graphml), ("gexf", nx.read_gexf)):
         nodes = reader(written(workdir, format).files[0]).nodes.values()
         assert [tuple(node[name] for name in findings) for node in nodes] == expected
