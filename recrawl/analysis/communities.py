@@ -10,7 +10,7 @@ import numpy as np
 from graspologic_native import leiden_csr
 
 from recrawl.analysis.matrices import Integers, Matrix, among, out_degrees, reverse
-from recrawl.analysis.sites import links_between, sites_of
+from recrawl.analysis.sites import site_graph
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
@@ -42,8 +42,7 @@ def communities(
     seed: int = DEFAULT.seed,
 ) -> Communities:
     check(sites=sites, resolution=resolution, seed=seed)
-    level, names, of_node, depth = found = sites_of(network, sites)
-    links = links_between(network, found)
+    (level, names, of_node, depth), links = site_graph(network, sites)
     weights = weighted(links)
     labels = _leiden(weights, resolution, seed)
     _, lowest, places, sizes = np.unique(labels, True, True, True)

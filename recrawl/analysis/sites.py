@@ -11,15 +11,17 @@ from scipy.sparse import csr_array
 
 from recrawl.analysis.matrices import Integers, Matrix
 from recrawl.graph.network import Network
+from recrawl.terminal import amount_of_bytes, counted
 from recrawl.web import domains
 from recrawl.web.urls import canonical, folder_of, host_of
 
 log = logging.getLogger(__name__)
 
 FEW_DOMAINS = 20
-MOST_PAGE_EDGES = 10_000_000
-"""Unless it is asked for, no larger network has its pages as sites. Leiden would need too much."""
+MOST_LINKS = 20_000_000
+"""Between sites, unless the user names their level. Leiden needs more memory than any measure."""
 
+_BYTES_PER_LINK = 280
 _MOSTLY = 0.9
 _STRAY_HOSTS = 100  # The crawl of one site also holds the hosts to which it redirects.
 _DEEPEST = 6
@@ -39,7 +41,16 @@ class Sites(NamedTuple):
         return np.bincount(self.of_node + 1, minlength=len(self.names) + 1)[1:]
 
 
-def sites_of(network: Network, level: str) -> Sites:
+def site_graph(network: Network, level: str) -> tuple[Sites, Matrix]:
+    sites = _sites_of(network, level)
+    links = _links_between(network, sites)
+    if level == "auto" and links.nnz > MOST_LINKS:
+        sites = _declined(network, sites.level, links.nnz)
+        links = _links_between(network, sites)
+    return sites, links
+
+
+def _sites_of(network: Network, level: str) -> Sites:
     if level == "none":
         return Sites(level, [], np.full(network.num_nodes, -1, np.int32))
     if level == "page":
@@ -54,7 +65,7 @@ def sites_of(network: Network, level: str) -> Sites:
     return hosts if level == "host" else _domains(hosts)
 
 
-def links_between(network: Network, sites: Sites) -> Matrix:
+def _links_between(network: Network, sites: Sites) -> Matrix:
     """Return how many edges lead from each site, a row, to each other one."""
     size, pairs, counts = len(sites.names), [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
     for edges in network.edge_arrays() if size else ():
@@ -67,6 +78,15 @@ def links_between(network: Network, sites: Sites) -> Matrix:
     return csr_array((np.concatenate(counts), ends), shape=(size, size))
 
 
+def _declined(network: Network, level: str, links: int) -> Sites:
+    log.warning(
+        "There are no communities and no map, since the %s between %ss would take about %s of "
+        "memory. If you have that, add --analysis-sites %s.",
+        *(counted(links, "link"), level, amount_of_bytes(links * _BYTES_PER_LINK), level),
+    )
+    return _sites_of(network, "none")
+
+
 def _most_telling(network: Network, hosts: Sites) -> Sites:
     if hosts.names and not (len(hosts.names) < _STRAY_HOSTS and _is_mostly_one(hosts)):
         found = _domains(hosts)
@@ -75,13 +95,9 @@ def _most_telling(network: Network, hosts: Sites) -> Sites:
     folders = _folders(network, hosts)
     if folders.names and not _is_mostly_one(folders):
         return folders
-    if network.num_edges <= MOST_PAGE_EDGES:
-        return sites_of(network, "page")
-    log.warning(
-        "The pages do not fall into sites. --analysis-sites page finds communities of the pages "
-        "themselves, and needs about 200 bytes of memory for each edge."
-    )
-    return folders if folders.names else sites_of(network, "none")
+    if network.num_edges <= MOST_LINKS:
+        return _sites_of(network, "page")
+    return folders if folders.names else _declined(network, "page", network.num_edges)
 
 
 def _is_mostly_one(sites: Sites, share: float = _MOSTLY) -> bool:

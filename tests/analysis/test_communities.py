@@ -105,11 +105,12 @@ def test_what_a_site_is(tmp_path, names, level, first, count):
     assert (found.level, found.sites[0], len(found.sites)) == (level, first, count)
 
 
-def test_the_pages_of_a_large_graph_are_sites_only_on_request(tmp_path, monkeypatch):
-    monkeypatch.setattr(sites, "MOST_PAGE_EDGES", 2)
-    with network_of(tmp_path, 3, clique(range(3))) as net:
+@pytest.mark.parametrize(("names", "level"), [(None, "page"), (MANY[:6:2], "domain")])
+def test_a_large_graph_of_sites_is_divided_only_on_request(tmp_path, monkeypatch, names, level):
+    monkeypatch.setattr(sites, "MOST_LINKS", 2)
+    with network_of(tmp_path, 3, clique(range(3)), names) as net:
         assert analysis.communities(net)[:2] == ("none", [])
-        assert analysis.communities(net, sites="page").sites == ["0", "1", "2"]
+        assert analysis.communities(net, sites=level).community.tolist() == [1, 1, 1]
 
 
 def circles(workdir):

@@ -14,7 +14,7 @@ from recrawl.web.urls import canonical
         ("Z" + "\u0301\u200b\u0316\u200d" * 30 + "a", "Z\u0301\u0316\u200d\u0301a"),
         ("x" * 1000, "x" * 139 + "…"),
         *((blank * 9, "") for blank in "\u200b\u200d\u2060\ufeff\u3164\u2800\ufe0f\u0301\xa0\xad"),
-        *((text, text) for text in ("Tiếng Việt", "བསྒྲུབས", "می\u200cخواهم", "👩\u200d🔬", "…")),
+        *((text, text) for text in ("Tiếng Việt", "བསྒྲུབས", "می\u200cشود", "👩\u200d🔬", "…")),
     ],
 )
 def test_labels(text, shown):

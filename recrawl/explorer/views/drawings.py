@@ -40,8 +40,11 @@ def _lacking(explorer: Explorer, what: str) -> str:
     if not preparing.has_network(run):
         offer = offers.network(run)
     elif analysis and "sites" in analysis and not analysis["map"] and what == "map":
-        command = task("AnalyzeNetwork", run.workdir, "--analysis-sites", "page")
-        offer = Advice("The analysis has no sites. This draws the pages instead:", command)
+        level = "domain" if explorer.cache().count("FROM cache.sites") else "page"
+        command = task("AnalyzeNetwork", run.workdir, "--analysis-sites", level)
+        offer = Advice(
+            "The analysis has left it out. On a large network, this takes much memory:", command
+        )
     else:
         offer = Advice("The analysis makes it:", task("AnalyzeNetwork", run.workdir))
     return flask.render_template("lacking.html", what=what, offer=offer)
