@@ -64,9 +64,7 @@ class Receipt:
 
     def holds(self, *, any_logic: bool = False) -> bool:
         """Whether it was issued for this very basis, and the outputs are still there."""
-        issued: Basis | None = (found := self._issued())
-        if found and found.version == 1:
-            issued = self.from_version_1 and self.from_version_1(found.inputs)
+        issued = self._basis_of(found := self._issued())
         return (
             issued is not None
             and (any_logic or issued.logic == self.basis.logic)
@@ -75,6 +73,12 @@ class Receipt:
             and all(output.exists() for output in (*self.outputs, *self._named(found)))
             and not (self.parent and self.is_orphan)
         )
+
+    def changed_settings(self) -> list[str]:
+        """Those that have other values than when it was issued, if it was."""
+        issued, now = self._basis_of(self._issued()), self.basis.settings
+        then = issued.settings if issued else now
+        return sorted(key for key in then | now if (key, then.get(key)) not in now.items())
 
     def missing(self) -> list[Path]:
         """The outputs that have gone since it was issued."""
@@ -98,6 +102,11 @@ class Receipt:
     def revoke(self) -> None:
         """Call before changing the outputs, so that a half-done rebuild never counts."""
         self.path.unlink(missing_ok=True)
+
+    def _basis_of(self, issued: _Issued | None) -> Basis | None:
+        if issued and issued.version == 1:
+            return self.from_version_1(issued.inputs) if self.from_version_1 else None
+        return issued
 
     def _checksums(self, issued: _Issued | None) -> dict[Path, str]:
         sums = issued.checksums if issued else {}

@@ -8,7 +8,7 @@ from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from tasks.public import RecrawlTask
-from tasks.stages import analysis, indexing
+from tasks.stages import indexing, renewed_analysis
 
 
 class BuildIndex(RecrawlTask):
@@ -18,9 +18,7 @@ class BuildIndex(RecrawlTask):
 
     def stages(self, workdir: Workdir) -> Sequence[Stage]:
         catalog.require_text(run := Run.load(workdir))
-        stages = tuple(indexing().STAGES)
-        # The index and the report share their PageRank, so a new setting must reach both.
-        return (*stages, *analysis().STAGES) if analysis().has_other_settings(run) else stages
+        return (*indexing().STAGES, *renewed_analysis(run))
 
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(catalog.file(self.place))

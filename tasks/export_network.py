@@ -7,6 +7,7 @@ from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
 from tasks.public import RecrawlTask
+from tasks.stages import renewed_analysis
 
 
 class ExportNetwork(RecrawlTask):
@@ -25,7 +26,8 @@ class ExportNetwork(RecrawlTask):
         return Export.of(workdir, self.format, self.level)
 
     def stages(self, workdir: Workdir) -> list[Stage]:
-        return [self.export(workdir).stage]
+        export = self.export(workdir).stage
+        return [*renewed_analysis(Run.load(workdir)), export]
 
     def output(self) -> list[luigi.LocalTarget]:
         return [luigi.LocalTarget(file) for file in self.export(self.place).files]

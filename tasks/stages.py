@@ -1,14 +1,19 @@
 """A Luigi task for each of the library's stages."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, cast
 
 import luigi
 
+from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.graph import steps
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.exchange.exports import Export
+from recrawl.inspection import outdated
 from recrawl.runs.kinds import REQUESTS
+from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage, Step
 from tasks.archives import ReadArchives  # noqa: F401  `task_class` finds it here.
 from tasks.base import StageTask
@@ -21,6 +26,14 @@ def analysis() -> Any:
 
 def indexing() -> Any:
     return from_extra("search", "recrawl.search.indexing")
+
+
+def renewed_analysis(run: Run) -> Sequence[Stage]:
+    """For a task that shows the analysis's results, so that a new setting reaches all of them."""
+    with suppress(RecrawlError):  # For want of the extra or of a setting's file, the old ones stay.
+        if outdated.analysis(run):
+            return tuple(analysis().STAGES)
+    return ()
 
 
 class NumberNodes(StageTask):

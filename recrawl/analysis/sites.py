@@ -88,6 +88,8 @@ def _declined(network: Network, level: str, links: int) -> Sites:
 
 
 def _most_telling(network: Network, hosts: Sites) -> Sites:
+    if 2 * hosts.sizes.sum() <= network.num_nodes:  # A few names may only look like hosts.
+        hosts = hosts._replace(names=[], of_node=np.full_like(hosts.of_node, -1))
     if hosts.names and not (len(hosts.names) < _STRAY_HOSTS and _is_mostly_one(hosts)):
         found = _domains(hosts)
         is_few = len(found.names) < min(FEW_DOMAINS, len(hosts.names))

@@ -6,7 +6,6 @@ use it. The last stage writes the tables, analysis.json and the report from thos
 
 import logging
 import time
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
@@ -100,12 +99,6 @@ WRITE_REPORT = Stage(
     is_derived=True,
 )
 STAGES = (*WRITE_REPORT.reads, WRITE_REPORT)
-
-
-def has_other_settings(run: Run) -> bool:
-    """Whether there is a report, and it was made with other settings than the run has."""
-    receipt = replace(WRITE_REPORT.receipt(run), outputs=())  # An older release wrote fewer.
-    return run.workdir.report_file.exists() and not receipt.holds(any_logic=True)
 
 
 def read_totals(workdir: Workdir) -> dict[str, Any]:

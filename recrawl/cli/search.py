@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from recrawl.extras import from_extra
 from recrawl.inspection import why_rows
 from recrawl.inspection.advice import Advice
+from recrawl.lists.entries import Assumed, url_of
 from recrawl.search import omissions
 from recrawl.search.engine import Answer, Engine, Result
 from recrawl.storage import database, views
@@ -20,9 +21,9 @@ from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted, printable
 from recrawl.web import display
-from recrawl.web.urls import canonical
 
 _PAGES_SHOWN = 3
+_PAGE = "FROM pages LEFT JOIN nodes USING (url) WHERE url IN ? ORDER BY outcome <> 'ok', url"
 _ROLES = {"authority": "Authorities", "hub": "Hubs"}
 
 
@@ -41,15 +42,24 @@ def search(workdir: Workdir, text: str, options: Any) -> str:
 
 
 def _omissions(engine: Engine, text: str, answer: Answer) -> Iterable[Advice]:
-    if not (text.lower().startswith(("http://", "https://")) and len(text.split()) == 1):
-        return omissions.of_query(engine, text, answer)
-    url = canonical(text)
-    if not isinstance(url, str) or any(result.url == url for result in answer.results):
-        return ()
-    with why_rows.gatherer(Run.load(engine.workdir)) as rows, rows.around(url) as source:
-        found = source.db.execute("FROM pages LEFT JOIN nodes USING (url) WHERE url = ?", [url])
-        page = next(iter(database.records(found)), None)
-    return filter(None, [omissions.of_page(engine, url, page)])
+    """A URL without its scheme may be meant as a word, and counts only if the crawl has it."""
+    url = url_of(text, "https") if len(text.split()) == 1 else None
+    if isinstance(url, str):
+        meant = why_rows.twins(url) if isinstance(url, Assumed) else [url]
+        if any(result.url in meant for result in answer.results):
+            return ()
+        with why_rows.gatherer(Run.load(engine.workdir)) as rows:
+            page = _page(rows, url, meant)
+            if page and page["url"] != url:  # Of a twin, only a few columns are gathered.
+                page = _page(rows, url := page["url"], [url])
+        if page or not isinstance(url, Assumed):
+            return filter(None, [omissions.of_page(engine, url, page)])
+    return omissions.of_query(engine, text, answer)
+
+
+def _page(rows: why_rows.Gatherer, url: str, among: list[str]) -> dict[str, Any] | None:
+    with rows.around(url) as source:
+        return next(iter(database.records(source.db.execute(_PAGE, [among]))), None)
 
 
 def _hits(engine: Engine, run: Run, text: str, options: Any) -> str:

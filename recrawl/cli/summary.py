@@ -10,6 +10,7 @@ from recrawl.cli import archives
 from recrawl.cli.projection import projection
 from recrawl.graph import funnel
 from recrawl.identity import findings
+from recrawl.inspection import outdated
 from recrawl.runs import extraction
 from recrawl.search.catalog import Catalog
 from recrawl.storage import views
@@ -145,17 +146,22 @@ def analysis_summary(run: Run, totals: dict[str, Any]) -> str:
         ("Network", size + (", partial" if run.manifest.partial else "")),
         ("Bow-tie", ", ".join(shares)),
         ("Distance", distance),
-        *([("Sites", _communities(totals))] if totals["map"] else []),
+        *([("Sites", _communities(totals))] if nodes else []),
         ("Report", _path(run.workdir.report_file)),
         *([("Map", _path(run.workdir.map_file))] if totals["map"] else []),
         ("Totals", _path(run.workdir.analysis_file)),
         ("Query", _sql_command(run.workdir, best)),
         ("Browse", f"recrawl serve --workdir {shlex.quote(_path(run.workdir.root))}"),
     ]
+    if changed := outdated.index(run):
+        rows.append(("Index", f"from before {changed[0]} was changed. Run BuildIndex again."))
     return f"\n{labelled(rows)}"
 
 
 def _communities(totals: dict[str, Any]) -> str:
+    if not totals["sites"]["count"]:
+        reason = "" if totals["sites"]["level"] == "none" else ", as no node has a host"
+        return f"none{reason}. The setting analysis.sites decides that."
     sites, count = (
         counted(totals["sites"]["count"], totals["sites"]["level"]),
         totals["communities"],

@@ -17,7 +17,7 @@ from recrawl.storage.run import Run
 Row = dict[str, Any]
 
 _MEMORY = 300 * 10**6
-_SHOWN = "id, url, title, score, outcome, detail, status, fate"
+_SHOWN = "id, url, is_namesake, title, score, outcome, detail, status, fate"
 
 
 class Cache:

@@ -50,6 +50,10 @@ FROM stored.all_aliases
 WHERE hash(url) NOT IN (FROM settled_keys UNION ALL SELECT hash(url) FROM others);
 DROP TABLE settled_keys;
 
+-- In an imported graph, several nodes may have one name. It then addresses the first of them.
+CREATE TEMP TABLE shared_names AS
+SELECT hash(url) AS key, min(id) AS owner FROM others WHERE url IS NOT NULL GROUP BY ALL HAVING count(id) > 1;
+
 CREATE TEMP VIEW known AS
 SELECT
     * REPLACE (rtrim(host, '.') AS host),
@@ -75,6 +79,7 @@ SELECT
     known.id,
     score,
     url,
+    known.id > owner AS is_namesake,
     title[:500] AS title,
     domain,
     outcome,
@@ -93,6 +98,7 @@ LEFT JOIN unit_keys ON unit_key = hash(host || folder)
 LEFT JOIN cache.scores ON scores.id = known.id
 LEFT JOIN fold_keys ON fold_keys.key = hash(url)
 LEFT JOIN suspect_keys ON suspect_keys.key = hash(url)
+LEFT JOIN shared_names ON shared_names.key = hash(url)
 ORDER BY unit, known.id;
 
 DROP VIEW known;

@@ -6,12 +6,13 @@ import time
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import gettempdir, mkdtemp
 
 from checkpoints.publish import publish
 from recrawl.errors import EXPECTED
 from recrawl.explorer import preparing
 from recrawl.explorer.cache import Cache
+from recrawl.explorer.own_folder import OwnFolder
 from recrawl.explorer.preparing import State
 from recrawl.storage import database
 from recrawl.storage.run import Run
@@ -32,11 +33,7 @@ class Keeper:
     def __init__(self, workdir: Workdir, folder: str | None = None) -> None:
         """Without a `folder`, the cache lasts as long as the process."""
         self._workdir, self._is_kept = workdir, folder is not None
-        if folder:
-            Path(folder).expanduser().mkdir(parents=True, exist_ok=True)
-        self._temporary = TemporaryDirectory(
-            prefix="recrawl-serve-", dir=folder and Path(folder).expanduser()
-        )
+        self._own = OwnFolder(Path(folder).expanduser() if folder else Path(gettempdir()))
         self._lock, self._is_closed = threading.Lock(), False
         self._cache: Cache | None = None
         self._work: Future[None] = Future()
@@ -74,7 +71,7 @@ class Keeper:
                 if busy := self._busy:
                     busy.interrupt()
         self._cache = None
-        self._temporary.cleanup()
+        self._own.remove()
 
     def _renew(self, run: Run, state: State, work: Future[None]) -> None:
         started = time.monotonic()
@@ -102,16 +99,18 @@ class Keeper:
         return False
 
     def _opened(self, run: Run, state: State) -> Cache:
-        own = Path(self._temporary.name)
+        own = self._own.path()
         file = (own.parent if self._is_kept else own) / state.file_name(self._workdir)
-        if not file.exists():
-            scratch = Path(mkdtemp(dir=own))
-            try:
-                with database.connect(scratch, preparing.memory_for(run)) as self._busy:
-                    preparing.prepare(self._busy, run, scratch / "draft.duckdb")
-                for old in file.parent.glob(f"{file.name.partition('-')[0]}-*.duckdb"):
-                    old.unlink()
-                publish(scratch / "draft.duckdb", file)
-            finally:
-                shutil.rmtree(scratch, ignore_errors=True)
+        if file.exists():
+            with suppress(database.SqlError):  # It is damaged.
+                return Cache(run, state, file, Path(mkdtemp(dir=own)))
+        scratch = Path(mkdtemp(dir=own))
+        try:
+            with database.connect(scratch, preparing.memory_for(run)) as self._busy:
+                preparing.prepare(self._busy, run, scratch / "draft.duckdb")
+            for old in file.parent.glob(f"{file.name.partition('-')[0]}-*.duckdb"):
+                old.unlink(missing_ok=True)
+            publish(scratch / "draft.duckdb", file)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
         return Cache(run, state, file, Path(mkdtemp(dir=own)))

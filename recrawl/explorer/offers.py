@@ -1,14 +1,15 @@
 """What a workdir lacks, and the commands that would add it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
-
 from checkpoints.locks import is_locked
+from recrawl.errors import RecrawlError
 from recrawl.explorer import preparing
+from recrawl.inspection import outdated
 from recrawl.inspection.advice import Advice, task
 from recrawl.search.catalog import Catalog
+from recrawl.settings import DEFAULTS, flag, shown
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
@@ -37,17 +38,15 @@ def analysis(run: Run, totals: dict[str, Any] | None) -> Advice | None:
         return Advice("An analysis adds the ranks, the communities, the map and a report:", command)
     if "sites" not in totals:
         return Advice("A new analysis adds the communities and the map:", command)
-    settings = msgspec.to_builtins(run.settings.analysis)
-    if changed := [key for key, value in totals["settings"].items() if settings[key] != value]:
-        words = f"The ranks and the report are from before analysis.{changed[0]} was changed:"
-        return Advice(words, command)
-    return None
+    return _if_outdated(run, outdated.analysis, "The ranks and the report are", command)
 
 
 def index(run: Run) -> Advice | None:
     workdir = run.workdir
-    if Catalog.of(workdir) or not run.kind.has_pages:
+    if not run.kind.has_pages:
         return None
+    if Catalog.of(workdir):
+        return _if_outdated(run, outdated.index, "The index is", task("BuildIndex", workdir))
     if run.settings.crawl.store_text:
         return Advice("An index lets the box search the pages' text:", task("BuildIndex", workdir))
     flags = "--crawl-store-text", "true"
@@ -56,4 +55,22 @@ def index(run: Run) -> Advice | None:
         return Advice(words, task("BuildNetwork", workdir, *flags))
     words = "This crawl kept no text. To search that too, crawl anew, and then run BuildIndex:"
     other = Workdir(f"{workdir.root}-text")
-    return Advice(words, task("BuildNetwork", other, "--urls", run.source.path or "LIST", *flags))
+    same = "--urls", run.source.path or "LIST", *_own_flags(run)
+    return Advice(words, task("BuildNetwork", other, *same, *flags))
+
+
+def _if_outdated(
+    run: Run, changed_in: Callable[[Run], list[str]], subject: str, command: str
+) -> Advice | None:
+    try:
+        changed = changed_in(run)
+    except RecrawlError as error:  # A file that a setting names is gone.
+        return Advice(str(error))
+    return Advice(f"{subject} from before {changed[0]} was changed:", command) if changed else None
+
+
+def _own_flags(run: Run) -> Iterator[str]:
+    """Those that make a new crawl like this one."""
+    for key, value in run.record.settings.items():
+        if key.partition(".")[0] in run.kind.setting_groups and value != DEFAULTS.get(key, value):
+            yield from (flag(key), shown(value))

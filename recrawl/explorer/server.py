@@ -91,7 +91,10 @@ def _home(explorer: Explorer) -> ResponseReturnValue:
 
 
 def _explain(error: Exception) -> ResponseReturnValue:
-    return flask.render_template("base.html", problem=str(error)), 503
+    problem = str(error)
+    if isinstance(error, SqlError):
+        problem += " If reloading does not help, start the server again, with an empty --cache."
+    return flask.render_template("base.html", problem=problem), 503
 
 
 def _missing(error: NotFound) -> ResponseReturnValue:

@@ -27,13 +27,15 @@ def with_args(**changes: object) -> str:
 
 
 def page_address(page: Mapping[str, Any]) -> str:
-    """Only a node without a name is addressed by its ID, which a rebuild may give to another."""
-    return address("/page", url=page["url"]) if page["url"] else f"/page/{page['id']}"
+    """A rebuild may give an ID to another page, so it serves only where a name cannot."""
+    if page["url"] and not page.get("is_namesake"):
+        return address("/page", url=page["url"])
+    return f"/page/{page['id']}"
 
 
 def _site_address(name: str, level: str) -> str:
     if level == "page":
-        return f"/page/{name}" if name.isdecimal() else address("/page", url=name)
+        return address("/page", url=name)
     return address("/site", name=name, level=None if level == "domain" else level)
 
 

@@ -12,9 +12,9 @@ from tantivy import Document, FieldType, Query
 from recrawl.errors import RecrawlError
 from recrawl.search import catalog, fields, syntax
 from recrawl.search.catalog import Catalog, Shown
+from recrawl.search.errors import QueryError
 from recrawl.search.shards import Hit, Shards
 from recrawl.search.snippets import Snippets
-from recrawl.search.syntax import QueryError
 from recrawl.search.thesaurus import Thesaurus
 from recrawl.search.translation import translate
 from recrawl.storage.run import Run

@@ -17,7 +17,7 @@ from datetime import date
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from recrawl.errors import RecrawlError
+from recrawl.search.errors import QueryError
 from recrawl.search.fields import composed, words
 from recrawl.web.urls import host_of, site_url
 
@@ -36,10 +36,6 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _QUOTES = str.maketrans("“”„«»", '"""""')
-
-
-class QueryError(RecrawlError):
-    pass
 
 
 class Word(NamedTuple):

@@ -94,8 +94,8 @@ MANUAL = [f"https://a.example/3/{p}/{n}/x.html" for p in ("c", "faq", "lib") for
         (MANUAL, "folder", "a.example/3/c/", 3),
         (MANUAL + MANY[::2], "folder", "a.example/3/c/", 23),
         ([f"http://a.example/docs/{n}" for n in range(30)], "page", "http://a.example/docs/0", 30),
-        (["WWW.A.example.", "HTTP://B.example:81", "no host", ""], "domain", "a.example", 2),
-        (["Ann", "", "Bob"], "page", "Ann", 3),
+        (["WWW.A.example.", "HTTP://B.example:81", "no host"], "domain", "a.example", 2),
+        (["Ann", "", "tom.green"], "page", "Ann", 3),
     ],
     ids=["domains", "few", "as few hosts", "one site", "with strays", "flat", "spellings", "names"],
 )

@@ -11,6 +11,7 @@ from recrawl.analysis import stage
 from recrawl.analysis.measures import MEASURES
 from recrawl.cli.summary import analysis_summary
 from recrawl.storage.run import Run
+from tasks.stages import renewed_analysis
 from tests.driving import ROOT, carry_out, run_luigi
 from tests.graphs import as_lines, biclique, clique, imported, rows, weblike
 from tests.simulated.server import page, redirect
@@ -95,6 +96,8 @@ def test_only_the_measures_that_a_change_touches_are_redone(tmp_path):
     assert stale(workdir) == ["pagerank"]
     with pytest.raises(RecrawlError, match="names no node"):
         analysed(workdir)
+    chosen.unlink()
+    assert renewed_analysis(Run.load(workdir)) == ()  # An export must work without that file.
 
 
 @pytest.mark.slow

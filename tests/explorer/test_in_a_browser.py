@@ -66,7 +66,7 @@ def test_a_crawl_without_text_that_is_analysed_meanwhile(job, web, serve, browse
     ActionChains(browser).drag_and_drop_by_offset(browser.one(circle), 40, 0).perform()
     assert boxes(browser, circle)[0]["left"] == pytest.approx(before["left"] + 40, abs=2)
     least = browser.execute_script("return sites.at(-1).name")
-    browser.one("#find").send_keys(least)
+    browser.one("#find").send_keys(f"http://www.{least}/x")
     assert least in browser.all(".labels text")
     browser.follow(".found")
     assert browser.all("h1") == [least]

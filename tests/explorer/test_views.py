@@ -1,6 +1,8 @@
 """Each view shows what SQL finds in the workdir."""
 
 import re
+import shlex
+import shutil
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +10,9 @@ from contextlib import closing
 
 import pytest
 
+from recrawl import settings
+from recrawl.analysis.stage import read_totals
+from recrawl.cli.summary import analysis_summary
 from recrawl.crawl.state.timeline import Moment
 from recrawl.explorer import explorer, preparing
 from recrawl.explorer.views.progress import Pause, pauses, rates
@@ -118,6 +123,48 @@ def test_a_cache_that_is_kept_is_prepared_once(crawl, explore, tmp_path, monkeyp
     assert explore(crawl.workdir, tmp_path / "cache")("/page/0").status == 200
 
 
+def test_a_cache_that_is_damaged_or_gone_is_made_anew(job, web, explore, tmp_path):
+    web.pages[f"{B}/"] = page()
+    workdir, folder = job.build(web.pages).workdir, tmp_path / "cache"
+    assert explore(workdir, folder)("/page/0").status == 200
+    [file] = folder.glob("*.duckdb")
+    file.unlink()
+    file.write_bytes(b"cut")
+    (killed := folder / "recrawl-serve-killed").mkdir()
+    (killed / "in-use").touch()
+    get = explore(workdir, folder)
+    assert get("/page/0").status == 200
+    assert (killed.exists(), len([*folder.glob("recrawl-serve-*")])) == (False, 2)
+    shutil.rmtree(folder)
+    job.build(network_links="cross-site")
+    assert get("/page/0").status == 200
+
+
+def test_letters_beyond_ascii_are_found_in_any_case(tmp_path, explore):
+    urls = ["http://xn--mller-kva.example/", "http://a.example/%C3%9Cbersicht"]
+    get = explore(imported(tmp_path, " ".join(urls)))
+    assert get("/", q="Müller").all("td a") == ["müller.example", "http://müller.example/"]
+    assert get("/", q="übersicht").all("td a") == ["http://a.example/Übersicht"]
+
+
+def test_the_command_for_a_crawl_with_text_has_the_settings_of_this_one(crawl, explore):
+    command = shlex.split(explore(crawl.workdir)("/", q="x").all(".command")[0])
+    flags = dict(zip(command[4::2], command[5::2], strict=True))
+    given = {key: flags[settings.flag(key)] for key in crawl.texts(store_text="")}
+    assert settings.parse(given) == settings.parse(crawl.texts(store_text="true"))
+
+
+@pytest.mark.slow
+def test_names_that_are_numbers_and_the_lack_of_a_map(tmp_path, explore):
+    files = "0 1\n1 2\n2 0", "0,2\n1,1984\n2,\n"
+    analysed(workdir := imported(tmp_path, *files))
+    get = explore(workdir)
+    addresses = [link.attributes["href"] for link in get("/map").html.css("#communities a")]
+    assert [get(address).all("h1")[0] for address in addresses][:2] == ["2", "1984"]
+    analysed(imported(tmp_path, *files, analysis_sites="folder"))
+    assert get("/map").all(".command")[0].endswith("--analysis-sites auto")
+
+
 def test_a_browser_is_told_to_wait_for_a_slow_cache(crawl, explore, monkeypatch):
     go, prepare = threading.Event(), preparing.prepare
     monkeypatch.setattr(preparing, "prepare", lambda *given: go.wait(60) and prepare(*given))
@@ -167,6 +214,7 @@ def test_a_crawl_without_a_network_yet(job, web, explore):
     web.pages |= WEB
     get = explore(job.write_list(WEB).begin().workdir)
     assert get("/site", name="b.example").all("#fates a") == ["pending"]
+    assert "do not show here yet" in get("/site", name="b.example").text
     job.crawl()
     assert get("/site", name="b.example").all("#fates a") == ["ok (html)"]
     for path in ("/", "/map", f"/page?url={HUB}"):
@@ -190,7 +238,9 @@ def test_the_names_of_an_imported_graph(tmp_path, explore):
     assert view.all("h1, #in td a") == [*names[:5], r"\u2060"]
     assert not view.html.css("main script, main img")
     assert not get("/page/1").html.css("[href^=javascript]")
-    assert [get(f"/page/{node}").all("h1") for node in (2, 3)] == [["Twin"]] * 2
+    addresses = [link.attributes["href"] for link in view.html.css("#in td a")]
+    assert addresses[1:3] == ["/page?url=Twin", "/page/3"]
+    assert get("/page/3").all("h1") == ["Twin"]
     assert get("/site", name="a.example").all("#pages td a") == ["www.a.example"]
     assert get("/status").status == 200
 
@@ -230,8 +280,8 @@ def test_the_views_and_the_report_have_one_pagerank(job, web, explore):
         assert float(own) == float(first)
         return float(own), view.all(".advice")
 
-    def run(task, damping):
-        flags = "--workdir", job.workdir.root, "--analysis-damping", damping
+    def run(task, damping, *more):
+        flags = "--workdir", job.workdir.root, "--analysis-damping", damping, *more
         assert run_luigi(*flags, cwd=job.folder, task=task).returncode == 0
 
     assert shown() == (0.649, [])
@@ -240,6 +290,11 @@ def test_the_views_and_the_report_have_one_pagerank(job, web, explore):
     run("BuildNetwork", 0.1)
     pagerank, [advice] = shown()
     assert (pagerank, "before analysis.damping was changed" in advice) == (0.6, True)
+    run("ExportNetwork", 0, "--format", "csv")
+    assert shown() == (0.5, [])
+    assert ",0.5," in (job.workdir.exports / "page-csv/nodes.csv").read_text()
+    assert "The index is from before analysis.damping" in get("/").text
+    assert "Run BuildIndex again" in analysis_summary(job.run, read_totals(job.workdir))
 
 
 @pytest.mark.slow
@@ -256,7 +311,9 @@ def test_a_server_follows_a_new_index_and_a_new_thesaurus(job, web, explore):
         run_luigi("--workdir", workdir.root, *flags, cwd=job.folder, task="BuildIndex")
         assert "1 result" in client.get(f"/?q={query}").text
     thesaurus.unlink()
-    assert "--search-thesaurus its new path, or none" in explore(workdir)("/", q="jog").text
+    view = explore(workdir)("/", q=f"{A}/run")
+    assert "--search-thesaurus its new path, or none" in view.all("[role=alert]")[0]
+    assert view.all("#exact td a") == ["Sport"]
 
 
 def test_rates_and_pauses():

@@ -14,6 +14,7 @@ from recrawl.cli import main
 from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
 from recrawl.graph.exchange.exports import Export
+from recrawl.inspection import outdated
 from recrawl.runs.crawl_request import STAGES, CrawlRequest
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.kinds import last_request
@@ -81,9 +82,9 @@ def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, 
 def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys, explore):
     run, said = release.job("finished").run, release.said("finished")
     stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
-    outdated = [stage.name for stage in stages if not stage.is_done(run)]
-    assert outdated == ["communities", "analysis", "export-page-csv"]
-    assert not analysis.has_other_settings(run)
+    due = [stage.name for stage in stages if not stage.is_done(run)]
+    assert due == ["communities", "analysis", "export-page-csv"]
+    assert outdated.analysis(run) == outdated.index(run) == []
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 
     def printed(*arguments):
@@ -127,7 +128,7 @@ def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]
     lacking = ("identity", "communities", "analysis")  # The release had no such stage, or no map.
     assert [name for name in due if name not in lacking] == redone
-    assert analysis.has_other_settings(run) == next(iter(setting)).startswith("analysis.")
+    assert outdated.analysis(run) == [key for key in setting if key.startswith("analysis.")]
 
 
 def test_a_killed_crawl_resumes_from_its_journal(release, web):

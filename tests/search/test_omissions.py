@@ -16,6 +16,7 @@ def test_the_command_gives_the_reason_apart_from_the_results(indexed, capsys):
     out, err = search("--json", f"{A}/french")
     assert (json.loads(out), "--search-languages de,en,fr" in err) == ([], True)
     assert "says noindex" in search(f"{A}/hidden").err
+    assert "says noindex" in search("www.a.example/hidden").err
     assert "has not fetched" in search(f"{A}/never").err
     assert "the 1 page in the language fr" in search("lang:fr").err
     out, err = search(f"{B}/copy")

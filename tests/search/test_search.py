@@ -13,7 +13,7 @@ from recrawl.cli.summary import index_summary
 from recrawl.search import documents, indexing, neighbours, translation
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
-from recrawl.search.syntax import QueryError
+from recrawl.search.errors import QueryError
 from recrawl.storage.run import Run
 from recrawl.storage.views import session
 from tests.driving import run_luigi, run_recrawl

@@ -10,7 +10,7 @@ ruler.font = `${FONT}px ${svg.getAttribute("font-family")}`;
 
 function addressOf(name) {
   const level = svg.dataset.level;
-  if (level === "page") return /^\d+$/.test(name) ? `/page/${name}` : `/page?${new URLSearchParams({ url: name })}`;
+  if (level === "page") return `/page?${new URLSearchParams({ url: name })}`;
   return `/site?${new URLSearchParams(level === "domain" ? { name } : { name, level })}`;
 }
 
@@ -87,11 +87,14 @@ function show(matches, query) {
 }
 
 function find() {
-  const query = box.value.trim(), text = query.toLowerCase();
-  const exact = sites.filter((site) => site.name === query);
-  const has = (site) => text && (site.name.toLowerCase().includes(text) || site.label.toLowerCase().includes(text));
+  const query = box.value.trim(), text = query.toLowerCase().replace(/^https?:\/\//, ""), host = text.split("/")[0];
+  const tests = [
+    (site) => site.name === query,
+    (site) => [site.name, site.label].some((name) => name.toLowerCase().includes(text)),
+    (site) => [site.name, site.label].some((name) => `.${host}`.endsWith(`.${name}`)),  // The site of a URL.
+  ];
   history.replaceState(null, "", query ? `?${new URLSearchParams({ find: query })}` : location.pathname);
-  show(exact.length ? exact : sites.filter(has), query);
+  show((text && tests.map((test) => sites.filter(test)).find((some) => some.length)) || [], query);
 }
 
 const pointers = new Map();

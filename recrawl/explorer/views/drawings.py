@@ -1,6 +1,8 @@
 """`/map` and `/report.html`: the files that the analysis has written."""
 
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import flask
 from flask.typing import ResponseReturnValue
@@ -40,11 +42,17 @@ def _lacking(explorer: Explorer, what: str) -> str:
     if not preparing.has_network(run):
         offer = offers.network(run)
     elif analysis and "sites" in analysis and not analysis["map"] and what == "map":
-        level = "domain" if explorer.cache().count("FROM cache.sites") else "page"
-        command = task("AnalyzeNetwork", run.workdir, "--analysis-sites", level)
-        offer = Advice(
-            "The analysis has left it out. On a large network, this takes much memory:", command
-        )
+        offer = _instead_of_map(explorer, analysis)
     else:
         offer = Advice("The analysis makes it:", task("AnalyzeNetwork", run.workdir))
     return flask.render_template("lacking.html", what=what, offer=offer)
+
+
+def _instead_of_map(explorer: Explorer, analysis: dict[str, Any]) -> Advice:
+    command = partial(task, "AnalyzeNetwork", explorer.workdir, "--analysis-sites")
+    if not analysis["nodes"]:
+        return Advice("The network is empty.")
+    if (given := analysis["settings"]["sites"]) != "auto":
+        return Advice(f"With analysis.sites = {given}, there are no sites:", command("auto"))
+    level = "domain" if explorer.cache().count("FROM cache.sites") else "page"
+    return Advice("On a network as large as this, it takes much memory:", command(level))

@@ -1,18 +1,21 @@
 """`/?q=`: one box that finds a page by its URL, a site by its name, and with an index any text."""
 
+import string
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import flask
 from flask.typing import ResponseReturnValue
 
+from recrawl.errors import EXPECTED
 from recrawl.explorer import offers
 from recrawl.explorer.cache import Cache, Row
 from recrawl.explorer.explorer import Explorer
 from recrawl.explorer.paging import Paged, paged, wanted_page
-from recrawl.explorer.views.page import spellings
+from recrawl.explorer.views.page import nameless, spellings
 from recrawl.explorer.views.site import plain_name
 from recrawl.inspection.why_rows import twins
+from recrawl.search.errors import QueryError
 
 if TYPE_CHECKING:
     from recrawl.search.engine import Answer, Engine
@@ -24,27 +27,28 @@ _MOST_WORDS = 10
 
 
 def show(explorer: Explorer, text: str) -> ResponseReturnValue:
-    cache, engine = explorer.cache(), explorer.engine()
+    cache, status = explorer.cache(), 200
     exact, url = _exact(cache, text)
     found: dict[str, Any] = {"exact": exact, "url": url, "sites": _sites(cache, text)}
-    if engine:
-        found |= _by_text(engine, text, exact, url)
-    else:
-        found["offer"] = offers.index(cache.run) if cache.network else None
-    if not (found.get("problem") or (engine and found["results"].total)):
+    try:
+        if engine := explorer.engine():
+            found |= _by_text(engine, text, exact, url)
+        elif cache.network:
+            found["offer"] = offers.index(cache.run)
+    except QueryError as error:
+        if not exact:  # A URL need not be a valid query.
+            found["problem"], status = str(error), 400
+    except EXPECTED as error:  # Names are found without the index too.
+        found["problem"], status = str(error), 503
+    if status != 400 and not ("results" in found and found["results"].total):
         found["named"] = _by_name(cache, text)
-    if exact and found.get("problem"):  # A URL need not be a valid query.
-        del found["problem"]
-    page = flask.render_template("found.html", cache=cache, **found)
-    return page, 400 if found.get("problem") else 200
+    return flask.render_template("found.html", cache=cache, **found), status
 
 
 def _exact(cache: Cache, text: str) -> tuple[list[Row], str | None]:
     """The pages that have this name or URL, or else a similar one. Also the URL that was meant."""
-    if text.isascii() and text.isdecimal() and cache.network and not cache.network.has_urls:
-        return cache.nodes([int(text)] if len(text) <= 10 else []), None
     names, url = spellings(text, cache.run)
-    rows = cache.urls(names) or cache.urls(twins(url) if url else [])
+    rows = cache.urls(names) or cache.urls(twins(url) if url else []) or nameless(cache, text)
     is_written_out = text.lower().startswith(("http://", "https://")) and len(text.split()) == 1
     return rows, url if is_written_out else None
 
@@ -56,31 +60,38 @@ def _sites(cache: Cache, text: str) -> list[Row]:
         QUALIFY row_number() OVER (PARTITION BY first, last ORDER BY name <> $1, level) = 1
         ORDER BY name <> $1, score DESC, level, name LIMIT {_SITES_SHOWN}
     """
-    return cache.rows(sql, plain_name(text).lower())
+    return cache.rows(sql, plain_name(text).lower() if "." in text else _as_host(text))
 
 
 def _by_name(cache: Cache, text: str) -> Paged:
     """The pages that have each word in their title or URL."""
-    words = text.split()[:_MOST_WORDS]
-    has_word = "(contains(lower(title), ?) OR contains(lower(url), ?) OR contains(lower(url), ?))"
-    values = [form for word in words for form in _forms(word)]
-    return paged("page", *cache.matching(" AND ".join([has_word] * len(words)), *values))
+    conditions, values = [], []
+    for word in text.split()[:_MOST_WORDS]:
+        forms = _in_urls(word)
+        tests = ["contains(lower(title), ?)", *["contains(lower(url), ?)"] * len(forms)]
+        conditions.append(f"({' OR '.join(tests)})")
+        values += [word.lower(), *forms]
+    return paged("page", *cache.matching(" AND ".join(conditions), *values))
 
 
-def _forms(word: str) -> tuple[str, str, str]:
-    """A URL has escapes for the letters beyond ASCII."""
-    return word.lower(), word.lower(), quote(word, safe=":/?&=%").lower()
+def _in_urls(word: str) -> set[str]:
+    """Beyond ASCII, a path has escapes, which differ with the case, and a host has Punycode."""
+    cases = (word, word.lower(), word.title(), word.upper())
+    escaped = {quote(case, safe=string.punctuation).lower() for case in cases}
+    return {word.lower(), *escaped, _as_host(word)}
+
+
+def _as_host(text: str) -> str:
+    return (text if text.isascii() else plain_name(f"{text}.x").removesuffix(".x")).lower()
 
 
 def _by_text(engine: "Engine", text: str, exact: list[Row], url: str | None) -> dict[str, Any]:
-    from recrawl.search import omissions, syntax  # Only an index needs the extra `search`.
+    from recrawl.search import omissions  # Only an index needs the extra `search`.
 
-    remarks = [omissions.of_page(engine, row["url"], row) for row in exact[:1]]
-    try:
-        answer, results = _page_of_results(engine, text)
-    except syntax.QueryError as error:
-        return {"problem": str(error), "remarks": [*filter(None, remarks)]}
-    if not (exact or url):
+    answer, results = _page_of_results(engine, text)
+    if exact or url:
+        remarks = [omissions.of_page(engine, row["url"], row) for row in exact[:1]]
+    else:
         remarks = [*omissions.of_query(engine, text, answer)]
     return {"answer": answer, "results": results, "remarks": [*filter(None, remarks)]}
 

@@ -1,5 +1,6 @@
 """`/page?url=`: one URL's ranks, links, aliases and story. It need not be a node."""
 
+import re
 import shlex
 from functools import partial
 from typing import Any
@@ -13,7 +14,7 @@ from recrawl.explorer.cache import Cache, Row
 from recrawl.explorer.explorer import Explorer
 from recrawl.explorer.paging import Paged, limit, paged
 from recrawl.explorer.preparing import picked
-from recrawl.explorer.wording import address
+from recrawl.explorer.wording import page_address
 from recrawl.lists.entries import trimmed, url_of
 from recrawl.storage.run import Run
 
@@ -23,10 +24,8 @@ def by_id(explorer: Explorer, node: int) -> ResponseReturnValue:
     if node >= len(cache.scores):
         flask.abort(404, f"The network has no node {node}.")
     [row] = cache.rows(picked("urls", "id", [node]))
-    # In an imported graph, a node may have no name, or that of another.
-    if row["url"] and cache.urls([row["url"]])[0]["id"] == node:
-        return flask.redirect(address("/page", url=row["url"]))
-    return _show(explorer, cache, row)
+    own = page_address(row)
+    return _show(explorer, cache, row) if own == f"/page/{node}" else flask.redirect(own)
 
 
 def by_url(explorer: Explorer) -> ResponseReturnValue:
@@ -34,9 +33,17 @@ def by_url(explorer: Explorer) -> ResponseReturnValue:
     names, url = spellings(text, cache.run)
     if rows := cache.urls(names):
         return _show(explorer, cache, rows[0])
+    if rows := nameless(cache, text):
+        return flask.redirect(page_address(rows[0]))
     if not (url and cache.run.kind.has_pages):
         flask.abort(404, f"The workdir has no page {text[:200]!r}.")
     return _show(explorer, cache, {"url": url, "id": None, "unit": None}), 404
+
+
+def nameless(cache: Cache, text: str) -> list[Row]:
+    """The node that has this ID and no name. The analysis calls it by that number."""
+    ids = [int(text)] if re.fullmatch("[0-9]{1,10}", text) else []
+    return [row for row in cache.nodes(ids) if not row["url"]]
 
 
 def spellings(text: str, run: Run) -> tuple[list[str], str | None]:

@@ -14,6 +14,7 @@ from recrawl.web.outcomes import Detail
 from recrawl.web.urls import host_of, path_of, site_url
 
 _MEANINGS = {detail.label: detail.meaning for detail in Detail} | {"pending": "not fetched yet"}
+_LEVELS = ["domain", "host", "folder", "page"]
 _SHOWN = 10
 
 
@@ -28,6 +29,8 @@ def show(explorer: Explorer) -> str:
         cache=cache,
         site=site,
         community=cache.community_of(site["leader"]),
+        is_divided=cache.site_level in _LEVELS[_LEVELS.index(site["level"]) + 1 :],
+        is_behind=not run.record.finished,
         pages=_pages(cache, own, given.get("fate")),
         fates=_fates(cache, own) if run.kind.has_pages else [],
         broken=_broken(cache, own),
@@ -58,12 +61,11 @@ def _named(cache: Cache, text: str, level: str | None) -> Row | None:
 
 def _relatives(cache: Cache, site: Row) -> dict[str, Any]:
     """The sites that it is part of, and its parts on the next level."""
-    levels = ["domain", "host", "folder", "page"]
-    place, units = levels.index(site["level"]), (site["first"], site["last"])
+    place, units = _LEVELS.index(site["level"]), (site["first"], site["last"])
     around = "FROM cache.sites WHERE first <= ? AND last >= ? AND level IN ? ORDER BY level"
-    inside = f"FROM cache.sites WHERE first >= ? AND last <= ? AND level = '{levels[place + 1]}'"
+    inside = f"FROM cache.sites WHERE first >= ? AND last <= ? AND level = '{_LEVELS[place + 1]}'"
     return {
-        "wholes": cache.rows(around, *units, levels[:place]) if place else [],
+        "wholes": cache.rows(around, *units, _LEVELS[:place]) if place else [],
         "parts": paged(
             "parts",
             cache.count(inside, *units),
