@@ -13,10 +13,15 @@ from recrawl.storage import database
 from recrawl.storage.workdir import Workdir
 
 _MEMORY_CAP = 12 * 10**9
-_OURS = (
-    "from recrawl.analysis.stage import measuring; from recrawl.storage.workdir import Workdir; "
-    "measuring('communities').carry_out(Workdir('run'))"
-)
+_OURS = """
+import sys
+from recrawl.analysis.stage import measuring
+from recrawl.storage.workdir import Workdir
+
+if sys.argv[1:]:
+    sys.modules["recrawl.analysis.communities"].MOST_PAIRS = int(sys.argv[1])
+measuring("communities").carry_out(Workdir("run"))
+"""
 
 
 def site_links(sites: int, within: float) -> dict[str, np.ndarray]:
@@ -38,6 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sites", type=int, default=1_000_000)
     parser.add_argument("--within", type=float, default=0.6, help="share of links within a group")
+    parser.add_argument("--most-pairs", nargs=1, default=[], help="a lower limit for Leiden")
     options = parser.parse_args()
     with job_folder() as folder:
         with database.connect(folder, 2**31) as db:
@@ -46,7 +52,9 @@ def main() -> None:
             database.write_lines(db, f"{named} WHERE source <> target", folder / "edges.tsv")
         measure(luigi("ImportNetwork", "--edges", "edges.tsv"), folder)
         measure(luigi("ExportNetwork", "--format", "edgelist"), folder)
-        ours = measure([sys.executable, "-c", _OURS], folder, memory_cap=_MEMORY_CAP)
+        ours = measure(
+            [sys.executable, "-c", _OURS, *options.most_pairs], folder, memory_cap=_MEMORY_CAP
+        )
         derived = Workdir(folder / "run").derived
         totals = json.loads((derived / "communities.totals.json").read_text())
         peer = [sys.executable, Path(peers.__file__).with_name("igraph_leiden.py")]

@@ -2,6 +2,9 @@
 
 The n edges from one site to another weigh 1 + ln n, so that a link in every page's footer does not
 outweigh all others. The weights of the two directions are added.
+
+The library needs about 250 bytes for each linked pair. So beyond MOST_PAIRS it divides only the
+sites with the most neighbours, and the others then join the communities that suit them best.
 """
 
 from typing import NamedTuple
@@ -9,12 +12,24 @@ from typing import NamedTuple
 import numpy as np
 from graspologic_native import leiden_csr
 
-from recrawl.analysis.matrices import Integers, Matrix, among, out_degrees, reverse
-from recrawl.analysis.sites import site_graph
+from recrawl.analysis.matrices import (
+    Floats,
+    Integers,
+    Matrix,
+    among,
+    edges_where,
+    kernel,
+    out_degrees,
+    reverse,
+)
+from recrawl.analysis.sites import links_between, sites_of
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
+MOST_PAIRS = 15_000_000
+
 _ITERATIONS = 2
+_SWEEPS = 5
 _MOST_TRIALS = 10
 _WORK = 10**6  # A graph with fewer pairs gets several trials, of which the best counts.
 
@@ -42,11 +57,12 @@ def communities(
     seed: int = DEFAULT.seed,
 ) -> Communities:
     check(sites=sites, resolution=resolution, seed=seed)
-    (level, names, of_node, depth), links = site_graph(network, sites)
+    level, names, of_node, depth = found = sites_of(network, sites)
+    links = links_between(network, found)
     weights = weighted(links)
-    labels = _leiden(weights, resolution, seed)
+    labels = _labels(weights, resolution, seed)
     _, lowest, places, sizes = np.unique(labels, True, True, True)
-    numbers = np.lexsort((lowest, -sizes)).argsort()[places] + 1
+    numbers = np.lexsort((lowest, -sizes)).argsort().astype(np.int32)[places] + 1
     return Communities(level, names, numbers, _modularity(weights, numbers), of_node, links, depth)
 
 
@@ -57,23 +73,74 @@ def weighted(links: Matrix) -> Matrix:
     return weights + reverse(weights)
 
 
-def _leiden(weights: Matrix, resolution: float, seed: int) -> Integers:
+def _labels(weights: Matrix, resolution: float, seed: int) -> Integers:
     """Return a label for each site. One without neighbours has a label of its own."""
-    labels = -1 - np.arange(weights.shape[0])
-    if len(linked := np.flatnonzero(out_degrees(weights))):
-        graph = among(weights, linked)
-        _, found = leiden_csr(
-            graph.indptr.astype(np.int64),
-            graph.indices.astype(np.int32, copy=False),
-            graph.data,
-            len(linked),
-            resolution=resolution,
-            iterations=_ITERATIONS,
-            trials=min(max(_WORK // graph.nnz, 1), _MOST_TRIALS),
-            seed=seed,
-        )
-        labels[linked] = [found[site] for site in range(len(linked))]
+    labels, degrees = np.arange(weights.shape[0], dtype=np.int32), out_degrees(weights)
+    order = np.argsort(-degrees, stable=True)[: np.count_nonzero(degrees)]
+    if len(core := np.sort(order[: _fitting(weights, order)])):
+        labels[core] = core[_leiden(among(weights, core), resolution, seed)]
+    if len(core) < len(order):
+        matrix = weights.indptr, weights.indices, weights.data
+        _move(*matrix, weights.sum(axis=1), resolution, np.roll(order, -len(core)), labels)
     return labels
+
+
+def _fitting(weights: Matrix, order: Integers) -> int:
+    """How many of the sites, in this order, have no more than MOST_PAIRS among them."""
+    if weights.nnz <= 2 * MOST_PAIRS:
+        return len(order)
+    places = np.zeros(weights.shape[0], np.int32)
+    places[order] = np.arange(len(order))
+    earlier = out_degrees(edges_where(weights, lambda site, other: places[other] < places[site]))
+    return int(np.searchsorted(earlier[order].cumsum(), MOST_PAIRS, "right"))
+
+
+def _leiden(graph: Matrix, resolution: float, seed: int) -> list[int]:
+    size = graph.shape[0]
+    _, found = leiden_csr(
+        graph.indptr.astype(np.int64),
+        graph.indices.astype(np.int32, copy=False),
+        graph.data,
+        size,
+        resolution=resolution,
+        iterations=_ITERATIONS,
+        trials=min(max(_WORK // (graph.nnz + 1), 1), _MOST_TRIALS),
+        seed=seed,
+    )
+    return [found[site] for site in range(size)]
+
+
+@kernel
+def _move(
+    ends: Integers,
+    others: Integers,
+    weights: Floats,
+    strengths: Floats,
+    resolution: float,
+    order: Integers,
+    labels: Integers,
+) -> None:
+    """Moves each site in turn to the community of a neighbour, if that raises the modularity."""
+    totals, ties = np.bincount(labels, strengths, len(labels)), np.zeros(len(labels))
+    scale = resolution / strengths.sum()
+    for _ in range(_SWEEPS):
+        for site in order:
+            near, best, chance = (
+                range(ends[site], ends[site + 1]),
+                labels[site],
+                strengths[site] * scale,
+            )
+            totals[best] -= strengths[site]
+            for at in near:
+                ties[labels[others[at]]] += weights[at]
+            for at in near:
+                label = labels[others[at]]
+                if ties[label] - chance * totals[label] > ties[best] - chance * totals[best]:
+                    best = label
+            for at in near:
+                ties[labels[others[at]]] = 0
+            labels[site] = best
+            totals[best] += strengths[site]
 
 
 def _modularity(weights: Matrix, numbers: Integers) -> float | None:

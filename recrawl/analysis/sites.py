@@ -11,17 +11,15 @@ from scipy.sparse import csr_array
 
 from recrawl.analysis.matrices import Integers, Matrix
 from recrawl.graph.network import Network
-from recrawl.terminal import amount_of_bytes, counted
 from recrawl.web import domains
 from recrawl.web.urls import canonical, folder_of, host_of
 
 log = logging.getLogger(__name__)
 
 FEW_DOMAINS = 20
-MOST_LINKS = 20_000_000
-"""Between sites, unless the user names their level. Leiden needs more memory than any measure."""
+MOST_PAGE_EDGES = 20_000_000
+"""No larger network has its pages as sites unasked, since that would take the most memory."""
 
-_BYTES_PER_LINK = 280
 _MOSTLY = 0.9
 _STRAY_HOSTS = 100  # The crawl of one site also holds the hosts to which it redirects.
 _DEEPEST = 6
@@ -41,16 +39,7 @@ class Sites(NamedTuple):
         return np.bincount(self.of_node + 1, minlength=len(self.names) + 1)[1:]
 
 
-def site_graph(network: Network, level: str) -> tuple[Sites, Matrix]:
-    sites = _sites_of(network, level)
-    links = _links_between(network, sites)
-    if level == "auto" and links.nnz > MOST_LINKS:
-        sites = _declined(network, sites.level, links.nnz)
-        links = _links_between(network, sites)
-    return sites, links
-
-
-def _sites_of(network: Network, level: str) -> Sites:
+def sites_of(network: Network, level: str) -> Sites:
     if level == "none":
         return Sites(level, [], np.full(network.num_nodes, -1, np.int32))
     if level == "page":
@@ -65,26 +54,17 @@ def _sites_of(network: Network, level: str) -> Sites:
     return hosts if level == "host" else _domains(hosts)
 
 
-def _links_between(network: Network, sites: Sites) -> Matrix:
+def links_between(network: Network, sites: Sites) -> Matrix:
     """Return how many edges lead from each site, a row, to each other one."""
-    size, pairs, counts = len(sites.names), [np.zeros(0, np.int64)], [np.zeros(0, np.int32)]
+    size, blocks = len(sites.names), [np.zeros((3, 0), np.int32)]
     for edges in network.edge_arrays() if size else ():
         sources, targets = (sites.of_node[ends].astype(np.int64) for ends in edges)
         crosses = (sources != targets) & (np.minimum(sources, targets) >= 0)
         found, times = np.unique((sources * size + targets)[crosses], return_counts=True)
-        pairs.append(found)
-        counts.append(times.astype(np.int32))
-    ends = [side.astype(np.int32) for side in np.divmod(np.concatenate(pairs), size or 1)]
-    return csr_array((np.concatenate(counts), ends), shape=(size, size))
-
-
-def _declined(network: Network, level: str, links: int) -> Sites:
-    log.warning(
-        "There are no communities and no map, since the %s between %ss would take about %s of "
-        "memory. If you have that, add --analysis-sites %s.",
-        *(counted(links, "link"), level, amount_of_bytes(links * _BYTES_PER_LINK), level),
-    )
-    return _sites_of(network, "none")
+        blocks.append(np.array([times, *np.divmod(found, size)], np.int32))
+    counts, *ends = np.hstack(blocks)
+    del blocks
+    return csr_array((counts, ends), shape=(size, size))
 
 
 def _most_telling(network: Network, hosts: Sites) -> Sites:
@@ -97,9 +77,15 @@ def _most_telling(network: Network, hosts: Sites) -> Sites:
     folders = _folders(network, hosts)
     if folders.names and not _is_mostly_one(folders):
         return folders
-    if network.num_edges <= MOST_LINKS:
-        return _sites_of(network, "page")
-    return folders if folders.names else _declined(network, "page", network.num_edges)
+    if network.num_edges <= MOST_PAGE_EDGES:
+        return sites_of(network, "page")
+    if folders.names:
+        return folders
+    log.warning(
+        "The nodes have no sites, and so no communities and no map. --analysis-sites page finds "
+        "those of the nodes themselves, with more memory than the other measures take."
+    )
+    return sites_of(network, "none")
 
 
 def _is_mostly_one(sites: Sites, share: float = _MOSTLY) -> bool:

@@ -4,6 +4,7 @@ import base64
 import itertools
 import math
 import random
+import sys
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -105,12 +106,24 @@ def test_what_a_site_is(tmp_path, names, level, first, count):
     assert (found.level, found.sites[0], len(found.sites)) == (level, first, count)
 
 
-@pytest.mark.parametrize(("names", "level"), [(None, "page"), (MANY[:6:2], "domain")])
-def test_a_large_graph_of_sites_is_divided_only_on_request(tmp_path, monkeypatch, names, level):
-    monkeypatch.setattr(sites, "MOST_LINKS", 2)
-    with network_of(tmp_path, 3, clique(range(3)), names) as net:
+def test_the_pages_of_a_large_graph_are_sites_only_on_request(tmp_path, monkeypatch):
+    monkeypatch.setattr(sites, "MOST_PAGE_EDGES", 2)
+    with network_of(tmp_path, 3, clique(range(3))) as net:
         assert analysis.communities(net)[:2] == ("none", [])
-        assert analysis.communities(net, sites=level).community.tolist() == [1, 1, 1]
+        assert analysis.communities(net, sites="page").community.tolist() == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_sites_that_leiden_has_no_room_for_join_their_communities(tmp_path, monkeypatch):
+    module, given = sys.modules[analysis.communities.__module__], []
+    monkeypatch.setattr(module, "MOST_PAIRS", 600)
+    leiden = module._leiden
+    monkeypatch.setattr(module, "_leiden", lambda m, *rest: given.append(m) or leiden(m, *rest))
+    urls, edges, truth = planted([60, 60, 60, 60], 0)
+    with network_of(tmp_path, len(urls), edges, urls) as net:
+        found = analysis.communities(net)
+    assert 580 < given[0].nnz / 2 <= 600 < found.links.nnz / 2
+    assert partition(zip(found.sites, found.community, strict=True)) == partition(truth.items())
 
 
 def circles(workdir):

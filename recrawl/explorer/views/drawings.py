@@ -54,5 +54,4 @@ def _instead_of_map(explorer: Explorer, analysis: dict[str, Any]) -> Advice:
         return Advice("The network is empty.")
     if (given := analysis["settings"]["sites"]) != "auto":
         return Advice(f"With analysis.sites = {given}, there are no sites:", command("auto"))
-    level = "domain" if explorer.cache().count("FROM cache.sites") else "page"
-    return Advice("On a network as large as this, it takes much memory:", command(level))
+    return Advice("The nodes have no sites. This draws them, with much memory:", command("page"))
