@@ -62,13 +62,13 @@ class Receipt:
         issued = self._issued()
         return issued is not None and issued.parent not in (None, self._parent_checksum())
 
-    def holds(self, *, any_logic: bool = False) -> bool:
+    def holds(self, *, any_logic: bool = False, any_inputs: bool = False) -> bool:
         """Whether it was issued for this very basis, and the outputs are still there."""
         issued = self._basis_of(found := self._issued())
         return (
             issued is not None
             and (any_logic or issued.logic == self.basis.logic)
-            and issued.inputs == msgspec.to_builtins(self.basis.inputs)
+            and (any_inputs or issued.inputs == msgspec.to_builtins(self.basis.inputs))
             and issued.settings == self.basis.settings
             and all(output.exists() for output in (*self.outputs, *self._named(found)))
             and not (self.parent and self.is_orphan)

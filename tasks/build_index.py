@@ -17,8 +17,11 @@ class BuildIndex(RecrawlTask):
     leaves = ()
 
     def stages(self, workdir: Workdir) -> Sequence[Stage]:
-        catalog.require_text(run := Run.load(workdir))
-        return (*indexing().STAGES, *renewed_analysis(run))
+        catalog.require_text(Run.load(workdir))
+        return tuple(indexing().STAGES)
+
+    def renewals(self, run: Run) -> Sequence[Stage]:
+        return renewed_analysis(run)
 
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(catalog.file(self.place))

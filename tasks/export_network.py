@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import luigi
 
 from recrawl.cli.summary import files_summary
@@ -26,8 +28,14 @@ class ExportNetwork(RecrawlTask):
         return Export.of(workdir, self.format, self.level)
 
     def stages(self, workdir: Workdir) -> list[Stage]:
-        export = self.export(workdir).stage
-        return [*renewed_analysis(Run.load(workdir)), export]
+        return [self.export(workdir).stage]
+
+    def renewals(self, run: Run) -> Sequence[Stage]:
+        return renewed_analysis(run)
+
+    def has_results(self, run: Run) -> bool:
+        """An analysis in another branch of a pipeline must not make this task incomplete again."""
+        return self.export(run.workdir).stage.receipt(run).holds(any_inputs=True)
 
     def output(self) -> list[luigi.LocalTarget]:
         return [luigi.LocalTarget(file) for file in self.export(self.place).files]

@@ -88,6 +88,10 @@ class RecrawlTask(luigi.Task):
         """The stages that follow once the network is up to date."""
         return ()
 
+    def renewals(self, run: Run) -> Sequence[Stage]:
+        """Outdated stages of another task that go first. They have no say in `complete`."""
+        return ()
+
     def summary(self, run: Run) -> str:
         return summary(run)
 
@@ -112,11 +116,12 @@ class RecrawlTask(luigi.Task):
             return False
         try:
             run = Run.load(self.place)
-            return self.is_current(run) and all(
-                stage.holds(run) for stage in self.stages(run.workdir)
-            )
+            return self.is_current(run) and self.has_results(run)
         except EXPECTED:
             return False
+
+    def has_results(self, run: Run) -> bool:
+        return all(stage.holds(run) for stage in self.stages(run.workdir))
 
     def is_current(self, run: Run) -> bool:
         """Whether the network is as this task wants it. Only receipts are read, and no table."""

@@ -87,11 +87,11 @@ class Damage(ExitStack):
         kill_at_request(job, web, 17, "--previous", old.workdir.root, **SETTINGS)
         if state == "stopped":
             shutil.copytree(self._root, self._whole)
-        self._truth = {}
-        for task in TASKS:
+        self._truth = {task: {} for task in TASKS}
+        for task in ("ExportNetwork", *TASKS):  # An export has more columns after the analysis.
             code, output = self._run(task)
             assert code == 0, output
-            self._truth[task] = self._result(task)
+            self._truth[task] |= self._result(task)
         if state == "finished":
             shutil.copytree(self._root, self._whole)
         files = (path for path in self._whole.rglob("*") if path.is_file())
@@ -128,7 +128,7 @@ class Damage(ExitStack):
             result = self._result(task)
         except Exception as error:
             return f"exit 0, but {error!r}"
-        wrong = {key for key, truth in self._truth[task].items() if result[key] != truth}
+        wrong = {key for key, found in result.items() if found != self._truth[task][key]}
         if "archive lacks" in output and is_named:
             wrong.discard("warc")  # It may have been moved on purpose, so it is only reported.
         return f"exit 0, but wrong: {sorted(wrong)}" if wrong else None
@@ -155,6 +155,7 @@ class Damage(ExitStack):
             )
         elif task == "ExportNetwork":
             folder = self._root / "exports/page-csv"
-            result["export"] = [(folder / name).read_bytes() for name in ("nodes.csv", "edges.csv")]
+            files = [(folder / name).read_bytes() for name in ("nodes.csv", "edges.csv")]
+            result["analysed export" if b"pagerank" in files[0] else "export"] = files
         with duckdb.connect(workdir.database_file, read_only=True) as db:
             return result | {sql: db.execute(f"{sql} ORDER BY ALL").fetchall() for sql in queries}

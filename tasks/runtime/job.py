@@ -51,7 +51,10 @@ class _Job:
         task, request, workdir = self._task, self._request, self._workdir
         stages = task.stages(workdir)
         is_fulfilled = request.is_fulfilled(self._worker.id)
-        has_work = not is_fulfilled or not all(s.is_done(Run.load(workdir)) for s in stages)
+        has_work = not is_fulfilled or not all(
+            stage.is_done(Run.load(workdir))
+            for stage in (*task.renewals(Run.load(workdir)), *stages)
+        )
         if not has_work:
             subject = task.subject(Run.load(workdir))
             log.info("Nothing to do in %s. The %s is up to date.", workdir.root, subject)
@@ -61,8 +64,7 @@ class _Job:
         if not is_fulfilled:
             self._make_network()
         store.discard_orphans(workdir)
-        # The run that was just recorded may call for further stages.
-        for stage in task.stages(workdir) if has_work else ():
+        for stage in (*task.renewals(Run.load(workdir)), *stages) if has_work else ():
             self._complete(stage, self._worker.id)
         run = Run.load(workdir)
         views.update(run, is_thorough=True)  # Even with nothing to do, as after a move.
