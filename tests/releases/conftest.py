@@ -9,12 +9,24 @@ from tests.driving import Job
 from tests.explorer.conftest import explore  # noqa: F401
 from tests.releases.web import LISTED, serve_on
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+RELEASES = sorted(path.name.partition(".")[0] for path in Path(__file__).parent.glob("*.tar.xz"))
+FIRST = "e5c0e39"
+"""It had no page identity, communities or archives."""
+
+
+def made_by(*names):
+    """Marks a test that is only for these releases."""
+    return pytest.mark.parametrize("release", names, indirect=True)
+
+
+first_release = made_by(FIRST)
+later_releases = made_by(*(name for name in RELEASES if name != FIRST))
 
 
 class Release:
-    def __init__(self, folder, web):
+    def __init__(self, name, folder, web):
         self.folder, self._web = folder, web
+        self.is_first = name == FIRST
 
     def said(self, name):
         """What the release printed about a workdir, or about its own interface."""
@@ -28,10 +40,10 @@ class Release:
         return job
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.partition(".")[0])
+@pytest.fixture(params=RELEASES)
 def release(request, tmp_path, web, monkeypatch):
-    with tarfile.open(request.param) as archive:
+    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
     serve_on(web)
     monkeypatch.chdir(tmp_path)
-    return Release(tmp_path, web)
+    return Release(request.param, tmp_path, web)

@@ -17,10 +17,11 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
+from tests.archives import writing
 from tests.releases.web import FOOD, LISTED, PAGES, STARS, A, serve_on
 from tests.simulated.server import Web, stall
 
-WORKDIRS = ("finished", "killed", "refresh", "import")
+WORKDIRS = ("finished", "killed", "refresh", "archives", "import")
 WHY = f"{A}/old"
 QUERY = "telescope OR Haus"
 
@@ -36,6 +37,7 @@ class Release:
 
     def finished(self):
         flags = ["--crawl-warc", "true", "--crawl-depth", "1", "--crawl-max-redirects", "5"]
+        flags += ["--network-identity", "page"]
         said = {"summary": self._task("BuildNetwork", "finished", *self._crawl, *flags)}
         self._task("AnalyzeNetwork", "finished", "--analysis-damping", "0.8")
         self._task("BuildIndex", "finished", "--search-languages", "de,en,fr")
@@ -72,6 +74,20 @@ class Release:
         self._keep(
             "refresh", {"summary": self._task("BuildNetwork", "refresh", *self._crawl, *flags)}
         )
+
+    def archives(self):
+        """Of the crawl's own WARC files and an older one, all of which are gone afterwards."""
+        files = shutil.copytree(self._folder / "finished/warc", self._folder / "warcs")
+        older = [writing.page(PAGES[0], f"{A}/then"), writing.page(f"{A}/then", "/", PAGES[0])]
+        (files / "2020.warc.gz").write_bytes(writing.gzipped(older))
+        flags = ["--archives", "warcs", "--crawl-store-text", "true"]
+        self._task("BuildNetwork", "archives", *flags)
+        shutil.copytree(self._folder / "archives", self._folder / "earlier")
+        self._task("BuildNetwork", "earlier", "--archive-until", "2020")
+        shutil.rmtree(files)
+        said = {"summary": self._task("BuildNetwork", "archives")}
+        said["network_until_2020"] = (self._folder / "earlier/network.rcg").read_bytes().hex()
+        self._keep("archives", said)
 
     def imported(self):
         (self._folder / "edges.txt").write_text("0 1\n1 2\n2 0\n2 2\n0 1\n")
@@ -120,6 +136,7 @@ def main(programs, folder, archive):
             release.finished()
             release.killed()
             release.refresh()
+            release.archives()
             release.imported()
             release.interface()
         with tarfile.open(archive, "w:xz") as packed:

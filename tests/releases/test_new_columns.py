@@ -11,6 +11,7 @@ from msgspec import structs
 
 from schemas.tables import TABLES
 from tests.driving import ROOT
+from tests.releases.conftest import FIRST, first_release
 
 _CHECK = """
 import sys, pytest, schemas.tables
@@ -40,6 +41,7 @@ def insert(path, line, before):
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)  # It runs a whole file of tests.
+@first_release
 def test_the_workdirs_pass_their_tests_with_new_columns_and_a_new_table(release):
     schemas = shutil.copytree(ROOT / "schemas", release.folder / "trial/schemas")
     columns = "    trial: int = 7\n    trial_list: list[str] = []\n"
@@ -50,7 +52,8 @@ def test_the_workdirs_pass_their_tests_with_new_columns_and_a_new_table(release)
     insert(schemas / "views.sql", ", trial, trial_list\n", before="FROM (\n    SELECT * REPLACE")
 
     tests = [ROOT / "tests/releases/test_workdirs.py", f"--basetemp={release.folder / 'tests'}"]
-    tests += ["-k", "not (a_new_setting or first_new_receipt)"]  # Those are about receipts.
+    about_receipts = "a_new_setting or first_new_receipt"
+    tests += ["-k", f"{FIRST} and not ({about_receipts})"]
     result = subprocess.run(
         [sys.executable, "-c", _CHECK, "-q", "-p", "no:cacheprovider", *tests],
         env=os.environ | {"PYTHONPATH": str(schemas.parent)},

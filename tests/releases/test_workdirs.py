@@ -20,8 +20,11 @@ from recrawl.runs.history import FetchOptions
 from recrawl.runs.kinds import last_request
 from recrawl.search import indexing
 from recrawl.storage import views
+from recrawl.web.urls import host_of
+from tests.archives import writing
 from tests.crawl.lane.test_content import archived
 from tests.driving import carry_out, new_worker, run_luigi, slow
+from tests.releases.conftest import FIRST, RELEASES, first_release, later_releases
 from tests.releases.make import QUERY, WHY, WORKDIRS
 from tests.releases.web import LISTED, PAGES, A, serve_on
 
@@ -42,7 +45,13 @@ def assert_views_are_as_released(job, said, *names):
         assert rows_as_released(job, view, columns) == rows, view
 
 
-@pytest.mark.parametrize("name", WORKDIRS)
+def each_workdir(*names):
+    pairs = [(release, name) for release in RELEASES for name in names]
+    made = [pair for pair in pairs if pair != (FIRST, "archives")]
+    return pytest.mark.parametrize(("release", "name"), made, indirect=["release"])
+
+
+@each_workdir(*WORKDIRS)
 def test_every_view_has_its_columns_and_rows(release, name):
     job, said = release.job(name), release.said(name)
     stored = job.workdir.manifest_file.read_bytes()
@@ -52,13 +61,14 @@ def test_every_view_has_its_columns_and_rows(release, name):
     assert job.workdir.manifest_file.read_bytes() == stored
 
 
-@pytest.mark.parametrize("name", ["finished", "refresh", "import"])
+@each_workdir("finished", "refresh", "archives", "import")
 def test_a_finished_workdir_has_nothing_to_do(release, name):
     run = release.job(name).run
     assert last_request(run.workdir.root, {}).is_fulfilled("a later run")
     assert summary(run) + "\n" == release.said(name)["summary"]
 
 
+@first_release
 @pytest.mark.parametrize(
     ("name", "task"),
     [
@@ -83,7 +93,7 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
     run, said = release.job("finished").run, release.said("finished")
     stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
     due = [stage.name for stage in stages if not stage.is_done(run)]
-    assert due == ["communities", "analysis", "export-page-csv"]
+    assert due == (["communities", "analysis", "export-page-csv"] if release.is_first else [])
     assert outdated.analysis(run) == outdated.index(run) == []
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 
@@ -94,20 +104,23 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
     results = zip(json.loads(printed("search", "--json", QUERY)), said["search"], strict=True)
     assert all(today.items() >= then.items() for today, then in results)
     assert printed("why", WHY) == said["why"]
-    assert re.match(r"State +finished.*18 nodes, 50 edges", printed("status"), re.S)
+    nodes, edges = (len(said["views"][view]["rows"]) for view in ("nodes", "edges"))
+    assert re.match(f"State +finished.*{nodes} nodes, {edges} edges", printed("status"), re.S)
 
     get = explore(run.workdir)
     assert len(get("/", q=QUERY).all("li")) == len(said["search"])
     assert "Part of the bow-tie" in get("/page/0").text
-    assert "A new analysis adds the communities" in get("/").text
+    assert ("A new analysis adds the communities" in get("/").text) == release.is_first
     assert get("/report.html").all("#way-back a")
     export = Export.of(run.workdir, "gexf", "host")
     carry_out([export.stage], run.workdir)
-    assert ("pagerank" in (text := export.files[0].read_text()), "viz" in text) == (True, False)
+    assert "pagerank" in (text := export.files[0].read_text())
+    assert ("viz" in text) != release.is_first
     carry_out(stages, run.workdir)
     assert get("/map").html.css("circle")
 
 
+@first_release
 @pytest.mark.parametrize(
     ("setting", "redone"),
     [
@@ -136,7 +149,7 @@ def test_a_killed_crawl_resumes_from_its_journal(release, web):
     assert job.workdir.journals()
     result = run_luigi("--workdir", "killed", "--crawl-connect-to", web.connect_to, cwd=job.folder)
     assert result.returncode == 0, result.stderr
-    assert web.requested() == said["resume_requests"]
+    assert sorted(web.requested(), key=host_of) == sorted(said["resume_requests"], key=host_of)
     assert job.workdir.network_file.read_bytes().hex() == said["network"]
     assert job.sql("SELECT count(score) FROM pages WHERE host = 'www.b.example'") == [(len(PAGES),)]
     assert {url for url, *_ in archived(job.workdir)} >= set(PAGES)
@@ -179,6 +192,7 @@ def test_a_refresh_of_it_equals_the_release_s_own(release, web):
     assert again.network() == job.network()
 
 
+@first_release
 def test_its_pages_are_folded_by_the_evidence_that_they_have(release, web):
     job = release.job("finished").build(network_identity="page", depth=1)
     assert dict(job.sql("SELECT url, page_url FROM aliases")) == {
@@ -192,6 +206,21 @@ def test_its_pages_are_folded_by_the_evidence_that_they_have(release, web):
     assert new.sql("FROM pages WHERE status = 304") == []
     assert new.network() == job.network()
     assert "An earlier release stored" not in summary(new.run)
+
+
+@later_releases
+def test_archives_that_are_gone_still_count_and_can_be_chosen_from_anew(release):
+    job, said = release.job("archives"), release.said("archives")
+    before = job.workdir.network_file.read_bytes()
+    job.workdir.network_file.unlink()
+    assert writing.build(job, None).workdir.network_file.read_bytes() == before
+    assert_views_are_as_released(job, said, "pages", "texts", "links")
+
+    writing.build(job, None, archive_until=2020)
+    assert job.workdir.network_file.read_bytes().hex() == said["network_until_2020"]
+    writing.save(job, "new.warc.gz", [writing.page(f"{A}/later", "/then")])
+    edges = writing.edges(writing.build(job, archive_until="none"))
+    assert edges >= {(f"{A}/later", f"{A}/then"), (f"{A}/then", f"{A}/"), (PAGES[0], PAGES[1])}
 
 
 def test_an_import_is_analysed_and_exported_without_its_files(release):
