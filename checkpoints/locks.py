@@ -1,7 +1,9 @@
 """Locks between processes. The kernel frees them when the holder dies, so none goes stale."""
 
+import errno
 import fcntl
 import os
+import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -45,9 +47,21 @@ def is_locked(path: Path) -> bool:
     try:
         # NFS grants an exclusive lock only on a file that is open for writing.
         with path.open("r+b" if os.access(path, os.W_OK) else "rb") as file:
-            return not try_lock(file)
+            try:
+                return not try_lock(file)
+            except OSError as error:
+                if error.errno != errno.EBADF:
+                    raise
+                return _has_record_lock(file) or not try_lock(file, shared=True)
     except FileNotFoundError:
         return False
+
+
+def _has_record_lock(file: IO[bytes]) -> bool:
+    """NFS turns `flock` into such a lock, for which a reader may ask. This sees shared ones too."""
+    whole_file = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 0, 0)
+    [kind] = struct.unpack_from("h", fcntl.fcntl(file, fcntl.F_GETLK, whole_file))
+    return bool(kind != fcntl.F_UNLCK)
 
 
 @contextmanager
