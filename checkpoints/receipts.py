@@ -74,6 +74,10 @@ class Receipt:
             and not (self.parent and self.is_orphan)
         )
 
+    def has_other_inputs(self) -> bool:
+        issued = self._basis_of(self._issued())
+        return issued is not None and issued.inputs != msgspec.to_builtins(self.basis.inputs)
+
     def changed_settings(self) -> list[str]:
         """Those that have other values than when it was issued, if it was."""
         issued, now = self._basis_of(self._issued()), self.basis.settings
@@ -88,6 +92,11 @@ class Receipt:
         """The outputs that have changed since it was issued. This reads them all."""
         known = self._checksums(self._issued()).items()
         return [path for path, value in known if path.exists() and checksum(path) != value]
+
+    def knows(self, path: Path) -> bool:
+        """Whether the file has the content of one of the outputs when it was issued."""
+        sums = issued.checksums if (issued := self._issued()) else []
+        return checksum(path) in (sums.values() if isinstance(sums, dict) else sums)
 
     def issue(self) -> None:
         files = [*self.outputs, *filter(Path.exists, self.optional_outputs)]

@@ -18,6 +18,7 @@ from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
 from tasks import makers
 from tasks.runtime import command, flags, luigid
+from tasks.stages import renewed_analysis
 
 
 class RecrawlTask(luigi.Task):
@@ -90,7 +91,7 @@ class RecrawlTask(luigi.Task):
 
     def renewals(self, run: Run) -> Sequence[Stage]:
         """Outdated stages of another task that go first. They have no say in `complete`."""
-        return ()
+        return renewed_analysis(run, for_settings=False)
 
     def summary(self, run: Run) -> str:
         return summary(run)

@@ -28,10 +28,10 @@ def indexing() -> Any:
     return from_extra("search", "recrawl.search.indexing")
 
 
-def renewed_analysis(run: Run) -> Sequence[Stage]:
-    """For a task that shows the analysis's results, so that a new setting reaches all of them."""
+def renewed_analysis(run: Run, *, for_settings: bool = True) -> Sequence[Stage]:
+    """New counts always reach the report. A task that shows the ranks also heeds new settings."""
     with suppress(RecrawlError):  # For want of the extra or of a setting's file, the old ones stay.
-        if outdated.analysis(run):
+        if outdated.report(run) or (for_settings and outdated.analysis(run)):
             return tuple(analysis().STAGES)
     return ()
 

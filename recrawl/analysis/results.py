@@ -1,17 +1,16 @@
-"""Writes the tables and the map from the arrays that the measures have made."""
+"""Writes the tables and draws the map from the arrays that the measures have made."""
 
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from checkpoints.publish import publishing
 from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.map import drawing, places
 from recrawl.analysis.matrices import Matrix
 from recrawl.storage import database, tables
 from recrawl.storage.run import Run
-from recrawl.storage.workdir import ANALYSIS_PART, Workdir
+from recrawl.storage.workdir import ANALYSIS_PART
 from schemas.tables import ANALYSIS_TABLES
 
 Arrays = dict[str, np.ndarray]
@@ -56,13 +55,10 @@ def leading_communities(db: database.Connection) -> list[dict[str, Any]]:
     return database.records(db.execute(sql, [len(places.PALETTE)]))
 
 
-def write_map(
-    db: database.Connection, workdir: Workdir, arrays: Arrays, totals: dict[str, Any]
-) -> str | None:
-    """Returns its caption. There is no map without sites."""
+def drawn_map(
+    db: database.Connection, arrays: Arrays, totals: dict[str, Any]
+) -> tuple[str, str | None]:
+    """Returns the SVG and its caption. There is no map without sites."""
     if not totals["sites"]["count"]:
-        return None
-    svg, caption = drawing.draw(db, _site_links(arrays), totals)
-    with publishing(workdir.map_file) as draft:
-        draft.write_text(svg, encoding="utf-8")
-    return caption
+        return "", None
+    return drawing.draw(db, _site_links(arrays), totals)

@@ -20,9 +20,11 @@ from checkpoints.versions import read_json
 from recrawl.analysis import results
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
-from recrawl.analysis.report.page import write_report
+from recrawl.analysis.report.page import report
 from recrawl.errors import TryAgain
+from recrawl.graph import store
 from recrawl.graph.network import Network
+from recrawl.identity.stage import basis_of_tallies
 from recrawl.settings import DECLARED
 from recrawl.storage import database, views
 from recrawl.storage.run import Run
@@ -73,18 +75,21 @@ def _conclude(run: Run) -> None:
         raise TryAgain("The network or a setting changed meanwhile. The same command resumes.")
     log.info("Writing the ranks and the report")
     workdir, receipt = run.workdir, WRITE_REPORT.receipt(run)
-    receipt.revoke()
-    for path in (*receipt.outputs, workdir.map_file):
-        path.unlink(missing_ok=True)
+    store.discard_analysis(workdir)
     with workdir.scratch("analysis") as scratch:
         with views.connect(run, scratch) as db:  # Closing it frees the arrays.
             found = _totals(db, run)
             results.write_tables(db, run, _all_columns(workdir), found["sites"])
             found["leading_communities"] = results.leading_communities(db)
         with views.connect(run, scratch) as db:
-            found["map"] = results.write_map(db, workdir, columns(workdir, "communities"), found)
-            publish_json(workdir.analysis_file, found)
-            write_report(db, run, found)
+            svg, found["map"] = results.drawn_map(db, columns(workdir, "communities"), found)
+            page = report(db, run, found, svg)
+    # These come last, since a stop before the receipt makes them look like a user's files.
+    publish_json(workdir.analysis_file, found)
+    for path, text in ((workdir.map_file, svg), (workdir.report_file, page)):
+        if text:
+            with publishing(path) as draft:
+                draft.write_text(text, encoding="utf-8")
     receipt.issue()
 
 
@@ -93,6 +98,7 @@ WRITE_REPORT = Stage(
     task="WriteReport",
     logic=2,
     make=_conclude,
+    inputs=basis_of_tallies,
     outputs=lambda run: run.workdir.analysis_outputs(),
     optional_outputs=lambda run: [run.workdir.map_file],
     reads=[measuring(name) for name in MEASURES],

@@ -168,7 +168,7 @@ FROM (SELECT hash(url) AS source, unnest(links) AS link FROM stored.settled WHER
 WHERE hash(link) IN (SELECT target FROM cache.broken_ends);
 
 CREATE TABLE cache.broken_links AS
-SELECT unit, source, target
+SELECT unit, source, target, target IN (SELECT target FROM cache.broken_ends WHERE outcome = 'gone') AS is_dead
 FROM broken_pairs
 JOIN (SELECT key, unit FROM cache.urls WHERE outcome IS NOT NULL) ON key = source
 ORDER BY unit;

@@ -9,7 +9,7 @@ from pathlib import Path
 from recrawl.graph import parts, steps, store
 from recrawl.graph.file.writer import join_sections
 from recrawl.graph.parts import Files
-from recrawl.identity.stage import IDENTIFY_PAGES
+from recrawl.identity.stage import basis_of_pages
 from recrawl.storage import database, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
@@ -57,7 +57,7 @@ def _inputs(run: Run) -> dict[str, object]:
     inputs = {"pages": run.workdir.results_fingerprint(), "pending": run.manifest.pending}
     if run.settings.network.identity == "url":
         return inputs
-    return inputs | {"identity": IDENTIFY_PAGES.receipt(run).basis}
+    return inputs | {"identity": basis_of_pages(run)}
 
 
 BUILD_GRAPH = Stage(

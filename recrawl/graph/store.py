@@ -13,9 +13,10 @@ from recrawl.graph.exchange import exports
 from recrawl.graph.file.codec import Ids
 from recrawl.graph.file.writer import write_network
 from recrawl.graph.network import Network
-from recrawl.storage import database, tables, views
+from recrawl.storage import database, tables, user_files, views
 from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.workdir import ANALYSIS_PART, Workdir
+from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)
 
@@ -103,13 +104,26 @@ def is_whole(run: Run) -> bool:
     return False
 
 
+def discard_analysis(workdir: Workdir) -> None:
+    for path in (workdir.report_file, workdir.analysis_file, workdir.map_file):
+        user_files.make_way(workdir.analysis_receipt, path)
+    workdir.analysis_receipt.unlink(missing_ok=True)
+    for table in ANALYSIS_TABLES:
+        workdir.part(table, ANALYSIS_PART).unlink(missing_ok=True)
+
+
 def discard_derived(workdir: Workdir, spared: Sequence[Path] = ()) -> None:
-    for path in (*workdir.analysis_outputs(), workdir.map_file):
-        path.unlink(missing_ok=True)
+    """Whatever else a user has put in the same folders stays."""
+    discard_analysis(workdir)
     exports.discard(workdir, spared)
     (workdir.index / "index.json").unlink(missing_ok=True)
-    for folder in (workdir.index, workdir.derived):
+    for folder in workdir.index_folders():
         shutil.rmtree(folder, ignore_errors=True)
+    for path in (*workdir.derived.glob("*.json"), *workdir.derived.glob("*.npz*")):
+        path.unlink()
+    for folder in (workdir.index, workdir.derived):
+        with suppress(OSError):
+            folder.rmdir()
 
 
 def discard_orphans(workdir: Workdir) -> None:

@@ -34,7 +34,13 @@ def fates(run: Run, counts: Counter[str]) -> list[Fate]:
     if not run.source.path:  # Archives need no list.
         return []
     respelled = counts["respelled"]
-    kinds = [f"{counts[kind]:,} {words}" for kind, words in _FALSE_KINDS.items() if counts[kind]]
+    unasked = "not archived" if run.manifest.archives else "blocked or not fetched"
+    unknown = {"failed": "refused or faulty", "unreachable": "unreachable", "unknown": unasked}
+
+    def summed(words: str, kinds: dict[str, str]) -> Fate:
+        shares = (f"{counts[kind]:,} {name}" for kind, name in kinds.items() if counts[kind])
+        return Fate(words, sum(counts[kind] for kind in kinds), ", ".join(shares))
+
     found = [
         Fate("still there", counts["still_there"], ""),
         Fate(
@@ -42,13 +48,9 @@ def fates(run: Run, counts: Counter[str]) -> list[Fate]:
             counts["moved"] + respelled,
             f"{respelled:,} only to another spelling, such as https" if respelled else "",
         ),
-        Fate("dead", counts["dead"], "gone, failed or unreachable"),
-        Fate("seemingly dead", sum(counts[kind] for kind in _FALSE_KINDS), ", ".join(kinds)),
-        Fate(
-            "unknown",
-            counts["unknown"],
-            "not archived" if run.manifest.archives else "blocked or not fetched",
-        ),
+        Fate("dead", counts["dead"], "404, 410 or no such host"),
+        summed("seemingly dead", _FALSE_KINDS),
+        summed("unknown", unknown),
     ]
     return [fate for fate in found if fate.urls]
 

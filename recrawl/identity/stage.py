@@ -14,6 +14,9 @@ No aggregate here keeps text or lists, since DuckDB cannot spill those.
 import glob
 import logging
 
+from msgspec import structs
+
+from checkpoints.receipts import Basis
 from recrawl.identity import signs
 from recrawl.storage import database, files, slices, tables, views
 from recrawl.storage.run import Run
@@ -41,6 +44,8 @@ _FOLDING = {"candidates": None, "copies": "FROM memberships", "aliases": None, "
 _SCRIPTS = {"url": _SUSPECTING | {"estimate": None}, "page": _SUSPECTING | _FOLDING}
 _TABLES = ("suspects", "aliases", "link_aliases", "tallies")
 _PART = "identity"
+_TALLIES_LOGIC = 2
+"""Raise this instead of `logic` if only the counts change. A network of pages then stays."""
 _PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 10_000, 1000
 
 
@@ -65,15 +70,27 @@ def _identify(run: Run) -> None:
     IDENTIFY_PAGES.receipt(run).issue()
 
 
+def _inputs(run: Run) -> dict[str, object]:
+    return {"pages": run.workdir.results_fingerprint(), "signs": files.digest(signs.BUNDLED)}
+
+
+def basis_of_pages(run: Run) -> Basis:
+    """What the aliases and the suspects depend on, and with them a network of pages."""
+    return structs.replace(IDENTIFY_PAGES.receipt(run).basis, inputs=_inputs(run))
+
+
+def basis_of_tallies(run: Run) -> Basis | None:
+    """What the counts depend on, if the workdir has any, and with them the report."""
+    has_tallies = run.kind.has_pages and IDENTIFY_PAGES.applies(run)
+    return IDENTIFY_PAGES.receipt(run).basis if has_tallies else None
+
+
 IDENTIFY_PAGES = Stage(
     name="identity",
     task="IdentifyPages",
     logic=1,
     make=_identify,
-    inputs=lambda run: {
-        "pages": run.workdir.results_fingerprint(),
-        "signs": files.digest(signs.BUNDLED),
-    },
+    inputs=lambda run: _inputs(run) | {"tallies": _TALLIES_LOGIC},
     outputs=lambda run: [run.workdir.part(table, _PART) for table in _TABLES],
     # A finished workdir of a release without this stage stays finished.
     applies=lambda run: "network.identity" in run.record.settings,

@@ -6,10 +6,14 @@ SELECT
         WHEN kind <> 'needs_script' THEN kind
         WHEN end_hash IS NULL AND own.outcome = 'ok' THEN 'still_there'
         WHEN last.outcome = 'ok' THEN if(last.key = own.key, 'respelled', 'moved')
-        WHEN own.outcome IN ('gone', 'failed', 'unreachable') THEN 'dead'
-        WHEN coalesce(if(end_hash IS NULL, own.outcome, last.outcome), 'blocked') = 'blocked'
-            THEN 'unknown'
-        ELSE 'dead'
+        -- Only `gone` shows that a page is dead. After a refusal or a silence it may well be there.
+        ELSE CASE if(end_hash IS NULL, own.outcome, last.outcome)
+            WHEN 'gone' THEN 'dead'
+            WHEN 'failed' THEN 'failed'
+            WHEN 'redirect' THEN 'failed'  -- It is a loop.
+            WHEN 'unreachable' THEN 'unreachable'
+            ELSE 'unknown'
+        END
     END AS fate,
     count(*)
 FROM (SELECT hash(url) AS hash, outcome, hash(key) AS key FROM answers WHERE on_list) AS own

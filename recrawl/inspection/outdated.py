@@ -1,9 +1,10 @@
-"""Which settings have changed since the analysis or the index was made. This needs no extra."""
+"""What has changed since the analysis or the index was made. This needs no extra."""
 
 from collections.abc import Iterable
 from functools import partial
 
 from checkpoints.receipts import Basis, Receipt
+from recrawl.identity.stage import basis_of_tallies
 from recrawl.settings import DECLARED
 from recrawl.storage import version_1
 from recrawl.storage.run import Run
@@ -13,6 +14,12 @@ from recrawl.storage.stages import settings_for
 def analysis(run: Run) -> list[str]:
     declared = (known for key, known in DECLARED.items() if key.startswith("analysis."))
     return _changed(run, "analysis", {measure for known in declared for measure in known.redoes})
+
+
+def report(run: Run) -> bool:
+    """Whether the report has other counts of the list's URLs than the summary."""
+    path = run.workdir.analysis_receipt
+    return path.exists() and Receipt(path, Basis(inputs=basis_of_tallies(run))).has_other_inputs()
 
 
 def index(run: Run) -> list[str]:

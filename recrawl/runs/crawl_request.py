@@ -228,6 +228,7 @@ class CrawlRequest:
         ):
             details |= reopening.UNREACHABLE
         sealing.recover(run)
+        damage.refuse_foreign_pages(run)
         archive.reopen_lost_records(run)
         if not self.options.partial:
             extraction.reopen_first_failures(run)

@@ -8,6 +8,8 @@ import logging
 from collections.abc import Iterable
 
 from recrawl.crawl.planning import archive, reopening
+from recrawl.lists.stage import READ_LIST
+from recrawl.storage import copies, user_files, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 
@@ -29,5 +31,21 @@ def discard(run: Run, stages: Iterable[Stage]) -> None:
             log.warning("%s is missing, and is built again.", path)
         for path in stage.damaged(run):
             log.warning("%s is damaged, and is built again.", path)
-            path.unlink()
+            if path == run.workdir.network_file and path.stat().st_size:
+                user_files.keep([path], f"{path.name} may be a file of yours")
+            path.unlink(missing_ok=True)
     reopening.set_aside(run)
+
+
+def refuse_foreign_pages(run: Run) -> None:
+    """Finds a crawl that has left no mark, as those of the first two releases have not."""
+    if not READ_LIST.holds(run):
+        return
+    with run.workdir.scratch("copies") as scratch, views.connect(run, scratch) as db:
+        stray = db.execute(
+            "SET disabled_optimizers = 'join_order,build_side_probe_side';"
+            "SELECT url FROM stored.pages "
+            "WHERE on_list AND hash(url) NOT IN (SELECT hash(url) FROM stored.urls) LIMIT 1"
+        ).fetchall()
+    if stray:
+        raise copies.mixed(run.workdir, f"{stray[0][0]} was fetched for another list")

@@ -93,7 +93,7 @@ def _publish(run: Run, folder: Path, made: Catalog) -> None:
     sync(run.workdir.index)
     WRITE_INDEX.receipt(run).revoke()
     publish_json(catalog.file(run.workdir), made)
-    for old in run.workdir.index.glob("*/"):
+    for old in run.workdir.index_folders():
         if old.name != made.folder:
             shutil.rmtree(old, ignore_errors=True)
     WRITE_INDEX.receipt(run).issue()

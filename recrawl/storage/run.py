@@ -6,6 +6,7 @@ from typing import Any
 from checkpoints.manifest import Manifest, RunRecord, Source
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
+from recrawl.storage import copies
 from recrawl.storage.sources import KINDS, SourceKind
 from recrawl.storage.workdir import Workdir
 
@@ -21,7 +22,8 @@ class Run:
 
     @classmethod
     def load(cls, workdir: Workdir) -> "Run":
-        return cls.of(workdir, workdir.manifest())
+        copies.refuse_other_marks(workdir, manifest := workdir.manifest())
+        return cls.of(workdir, manifest)
 
     @classmethod
     def load_if_any(cls, workdir: Workdir) -> "Run | None":
@@ -51,3 +53,6 @@ class Run:
 
     def save_manifest(self) -> None:
         self.manifest.save(self.workdir.manifest_file)
+        # Until it has pages to lose, a workdir may still be taken over by another source.
+        if self.kind.has_pages and (self.source.fingerprint or self.manifest.archives):
+            copies.mark(self.workdir, self.manifest)

@@ -147,7 +147,7 @@ def _write(workdir: Workdir, memory_limit: int) -> None:
             db.execute("CHECKPOINT")
             shutil.copyfile(built, own)
             public_database.guard_place(db, workdir)
-        public_database.make_way(workdir, own)
+        public_database.make_way(workdir, issued.path)
         issued.revoke()
         publish(own, workdir.own_views)
         publish(built, workdir.database_file)

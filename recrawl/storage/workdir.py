@@ -122,6 +122,10 @@ class Workdir:
         tables = (self.part(table, ANALYSIS_PART) for table in ANALYSIS_TABLES)
         return [self.report_file, self.analysis_file, *tables]
 
+    def index_folders(self) -> list[Path]:
+        """Each index that was built has a random name. Any other folder there is a user's."""
+        return list(self.index.glob("[0-9a-f]" * 12 + "/"))
+
     def journals(self) -> list[Path]:
         return [path for folder in self.round_folders() for path in journal.find(folder)]
 

@@ -53,9 +53,9 @@ def test_the_summary_and_why_tell_of_aliases_and_suspects(job, web):
         "What became of the list's 7 URLs\n"
         "  1  still there\n"
         "  3  moved: 2 only to another spelling, such as https\n"
-        "  1  dead: gone, failed or unreachable\n"
+        "  1  dead: 404, 410 or no such host\n"
         "  1  seemingly dead: 1 soft 404\n"
-        "  1  unknown: blocked or not fetched\n"
+        "  1  unknown: 1 blocked or not fetched\n"
     ) in summary(job.run)
     assert "1 page would need scripts" in summary(job.run)
 

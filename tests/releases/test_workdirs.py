@@ -14,6 +14,7 @@ from recrawl.cli import main
 from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
 from recrawl.graph.exchange.exports import Export
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection import outdated
 from recrawl.runs.crawl_request import STAGES, CrawlRequest
 from recrawl.runs.history import FetchOptions
@@ -62,10 +63,13 @@ def test_every_view_has_its_columns_and_rows(release, name):
 
 
 @each_workdir("finished", "refresh", "archives", "import")
-def test_a_finished_workdir_has_nothing_to_do(release, name):
+def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_anew(release, name):
     run = release.job(name).run
+    if name != "import" and not release.is_first:
+        IDENTIFY_PAGES.carry_out(run.workdir)
     assert last_request(run.workdir.root, {}).is_fulfilled("a later run")
-    assert summary(run) + "\n" == release.said(name)["summary"]
+    fates = re.compile(r" +\d+  (dead|unknown): .*\n")
+    assert fates.sub("", summary(run) + "\n") == fates.sub("", release.said(name)["summary"])
 
 
 @first_release
@@ -93,7 +97,10 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
     run, said = release.job("finished").run, release.said("finished")
     stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
     due = [stage.name for stage in stages if not stage.is_done(run)]
-    assert due == (["communities", "analysis", "export-page-csv"] if release.is_first else [])
+    # The later report has its counts of the dead to correct.
+    assert due == (
+        ["communities", "analysis", "export-page-csv"] if release.is_first else ["analysis"]
+    )
     assert outdated.analysis(run) == outdated.index(run) == []
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 

@@ -8,8 +8,11 @@ from collections import Counter
 import duckdb
 import pytest
 
+from recrawl import RecrawlError
+from recrawl.runs.kinds import last_request
 from recrawl.storage.workdir import Workdir
 from tests.analysis.test_stage import analysed
+from tests.archives import writing
 from tests.crawl.lane.test_content import archived
 from tests.driving import Job, run_luigi, run_recrawl, slow, wait_until
 from tests.simulated.server import page, text
@@ -79,6 +82,24 @@ def test_an_old_copy_s_ranks_never_meet_a_new_network(job, web):
     copy(copy(old, job).write_list([f"{A}/0"]).build(depth=3), old)
     assert old.luigi().returncode == 0
     assert old.sql("SELECT count(*), (SELECT count(*) FROM ranks) FROM nodes") == [(4, 0)]
+
+
+@pytest.mark.parametrize("other", ["list", "crawl of the list", "archives"])
+def test_another_crawl_that_is_copied_over_one_is_refused(job, web, other):
+    urls = chain(web, 4)
+    source = Job(job.folder / "other", web)
+    if other == "archives":
+        writing.save(source, "a.warc", [writing.page(urls[0])])
+        writing.build(source)
+    else:
+        source.build(urls[2:] if other == "list" else urls[:2])
+    copy(source, job.build(urls[:2]))
+    files = {path: path.stat().st_mtime_ns for path in job.workdir.root.rglob("*")}
+    with pytest.raises(RecrawlError, match=r"two different crawls.*copied over another"):
+        last_request(job.workdir.root, {})
+    with pytest.raises(RecrawlError, match="two different crawls"):
+        Job(job.folder / "new", web).build(urls, previous=job.workdir.root)
+    assert {path: path.stat().st_mtime_ns for path in job.workdir.root.rglob("*")} == files
 
 
 @pytest.mark.slow

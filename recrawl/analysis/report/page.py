@@ -8,7 +8,6 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from checkpoints.publish import publishing
 from recrawl.analysis.power_law import VERDICTS
 from recrawl.analysis.report import charts
 from recrawl.graph import funnel
@@ -34,13 +33,12 @@ _VIEWS = (
 )
 
 
-def write_report(db: database.Connection, run: Run, totals: dict[str, Any]) -> None:
+def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) -> str:
     database.run_script(db, __package__, "facts.sql", shown=_SHOWN)
     facts = {view: _rows(db, view) for view in _VIEWS}
     manifest, tallies = run.manifest, findings.tallies(db)
-    svg = run.workdir.map_file.read_bytes() if totals["map"] else b""
     with Network.open(run.workdir.network_file) as network:
-        page = _template().render(
+        return _template().render(
             **facts,
             totals=totals,
             manifest=manifest,
@@ -57,11 +55,9 @@ def write_report(db: database.Connection, run: Run, totals: dict[str, Any]) -> N
             url=lambda node: network.url(node) if network.has_urls else "",
             meaning=lambda detail: Detail.labelled(detail).meaning,
             charts=charts,
-            map=Markup(svg.decode()),
-            map_address=f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}",
+            map=Markup(svg),
+            map_address=f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}",
         )
-    with publishing(run.workdir.report_file) as draft:
-        draft.write_text(page, encoding="utf-8")
 
 
 def _rows(db: database.Connection, view: str) -> list[dict[str, Any]]:

@@ -100,7 +100,7 @@ def _sites(cache: Cache, unit: int | None) -> list[Row]:
 
 
 def _referrers(cache: Cache, key: int) -> Paged:
-    """The pages that link to a URL that is broken."""
+    """The pages that link to a URL that ends in an error, whether or not it is dead."""
     sources = f"SELECT source FROM cache.broken_links WHERE target = {key}"
 
     def fetch(at: slice) -> list[Row]:

@@ -97,10 +97,9 @@ def _fates(cache: Cache, own: str) -> list[Row]:
 
 
 def _broken(cache: Cache, own: str) -> Paged:
-    """The URLs that its pages link to in vain, the most linked first."""
-    targets = (
-        f"SELECT target, count(*) AS links FROM cache.broken_links WHERE {own} GROUP BY target"
-    )
+    """The dead URLs that its pages link to, the most linked first."""
+    links = f"FROM cache.broken_links WHERE {own} AND is_dead"
+    targets = f"SELECT target, count(*) AS links {links} GROUP BY target"
 
     def fetch(at: slice) -> list[Row]:
         rows = cache.rows(f"{targets} ORDER BY links DESC, target {limit(at)}")

@@ -11,7 +11,7 @@ from checkpoints.checksums import checksum
 from checkpoints.publish import publish
 from recrawl.errors import RecrawlError
 from recrawl.graph.exchange.formats import FINDINGS, FORMATS, Graph
-from recrawl.storage import database, views
+from recrawl.storage import database, user_files, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
@@ -55,6 +55,10 @@ class Export:
             is_derived=True,
         )
 
+    def make_way(self) -> None:
+        """An edited file keeps the others of its export, since only they explain its IDs."""
+        user_files.make_way(self.workdir.derived / f"{self.stage.name}.json", *self.files)
+
     def _analysis(self) -> str | None:
         """Changes with the analysis, and is None without a whole one."""
         receipt = self.workdir.analysis_receipt
@@ -69,6 +73,7 @@ class Export:
             )
             FORMATS[self.format].write(graph, *(scratch / file.name for file in self.files))
             self.folder.mkdir(parents=True, exist_ok=True)
+            self.make_way()
             for file in self.files:
                 publish(scratch / file.name, file)
             self.stage.receipt(run).issue()
@@ -107,8 +112,7 @@ def discard(workdir: Workdir, spared: Sequence[Path] = ()) -> None:
     for export in (Export(workdir, format, level) for format in FORMATS for level in LEVELS):
         if any(path.resolve().is_relative_to(export.folder.resolve()) for path in spared):
             continue
-        for file in export.files:
-            file.unlink(missing_ok=True)
+        export.make_way()
         with suppress(OSError):
             export.folder.rmdir()
     with suppress(OSError):

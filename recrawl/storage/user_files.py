@@ -1,0 +1,38 @@
+"""Users edit our results, and put files of their own in their place. Neither is ever destroyed.
+
+A file is ours to replace or delete only if the receipt of its stage has its checksum. Any other
+is renamed, so that `nodes.csv` becomes `nodes-saved-1.csv`. Damage looks the same as an edit.
+"""
+
+import logging
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from checkpoints.receipts import Basis, Receipt
+
+log = logging.getLogger(__name__)
+
+
+def make_way(receipt: Path, *files: Path) -> None:
+    """Deletes files that belong together, or keeps them all if one of them is not as written."""
+    if changed := next((file for file in files if is_changed(receipt, file)), None):
+        keep(files, f"{changed} is not as recrawl wrote it")
+    for file in files:
+        file.unlink(missing_ok=True)
+
+
+def is_changed(receipt: Path, file: Path) -> bool:
+    """An empty file does not count, since it has nothing to lose."""
+    return file.exists() and file.stat().st_size > 0 and not Receipt(receipt, Basis()).knows(file)
+
+
+def keep(files: Sequence[Path], reason: str) -> None:
+    """Renames those of the files that exist, with one number for all."""
+
+    def saved(file: Path, number: int) -> Path:
+        return file.with_name(file.name.replace(".", f"-saved-{number}.", 1))
+
+    number = next(n for n in count(1) if not any(saved(file, n).exists() for file in files))
+    names = [file.rename(saved(file, number)).name for file in files if file.exists()]
+    log.warning("%s. It is kept as %s.", reason, ", ".join(names))
