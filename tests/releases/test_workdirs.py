@@ -65,7 +65,9 @@ def test_every_view_has_its_columns_and_rows(release, name):
 @each_workdir("finished", "refresh", "archives", "import")
 def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_anew(release, name):
     run = release.job(name).run
-    if name != "import" and not release.is_first:
+    if name == "archives":  # A later release may also choose among the captures anew.
+        run = writing.build(release.job(name), None).run
+    elif name != "import" and not release.is_first:
         IDENTIFY_PAGES.carry_out(run.workdir)
     assert last_request(run.workdir.root, {}).is_fulfilled("a later run")
     fates = re.compile(r" +\d+  (dead|unknown): .*\n")
