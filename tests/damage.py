@@ -14,7 +14,7 @@ import duckdb
 
 from tests.crawl.lane.test_content import archived
 from tests.driving import Job
-from tests.prefork import Prefork
+from tests.prefork import ALL, Prefork
 from tests.simulated.server import Reply, Web, page, redirect, text
 from tests.tasks.test_kills import kill_at_request
 
@@ -81,7 +81,7 @@ class Damage(ExitStack):
         web.pages |= PAGES
         old = Job(folder / "old", web).build(LISTED[:4])
         self._job = job = Job(folder, web).write_list(LISTED)
-        self._commands = self.enter_context(closing(Prefork(folder)))
+        self._commands = self.enter_context(closing(Prefork(folder, ALL)))
         self._root, self._whole = job.workdir.root, folder / "whole"
         web.log.clear()
         kill_at_request(job, web, 17, "--previous", old.workdir.root, **SETTINGS)

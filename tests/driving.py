@@ -24,6 +24,7 @@ from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage import views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
+from tests.prefork import run_if_usual
 from tests.simulated.server import AUTHORITY
 
 BIN = Path(sys.executable).parent
@@ -168,7 +169,8 @@ def start(*words, cwd, variables=(), **options):
 
 
 def run_luigi(*arguments, cwd, task="BuildNetwork"):
-    return finish(start_luigi(*arguments, cwd=cwd, task=task))
+    forked = run_if_usual(cwd, ["luigi", "--module", "pipeline", task, *arguments])
+    return forked or finish(start_luigi(*arguments, cwd=cwd, task=task))
 
 
 def start_python(code, cwd, **options):
@@ -206,8 +208,8 @@ def finish(process, timeout=100):
 
 
 def run_recrawl(*arguments, cwd=None):
-    command = [BIN / "recrawl", *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=60)
+    forked = run_if_usual(cwd, ["recrawl", *arguments])
+    return forked or finish(start(BIN / "recrawl", *arguments, cwd=cwd))
 
 
 def slow(*values):
