@@ -4,16 +4,17 @@ import gzip
 import os
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, NamedTuple, cast
 
+import zstandard
 from xopen import xopen
 
 from recrawl.archives.files import is_usual_name
-from recrawl.archives.streams import GZIP_START, GzipStream, PlainStream, Stream
+from recrawl.archives.streams import GZIP_START, GzipStream, PlainStream, Stream, ZstdStream
 from recrawl.errors import RecrawlError
 from recrawl.storage import files
 from recrawl.web import compression
@@ -22,7 +23,7 @@ MAX_GROWTH = 200
 """How many times its own size a file may take when it is unpacked to disk."""
 
 _ZIP_START = b"PK\3\4"
-_OTHER_COMPRESSIONS = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
+_OTHER_COMPRESSIONS = (b"\xfd7zXZ", b"BZh")
 _PLAIN_STARTS = (b"WARC/", b"filedesc:")
 _CHUNK, _START = 2**20, 1024
 _MAX_DEPTH = 3  # A WACZ may hold further ones.
@@ -35,7 +36,7 @@ class Member(NamedTuple):
     name: str
     """Within a WACZ file. It is empty for any other."""
     file: IO[bytes]
-    is_gzipped: bool
+    reader: type[Stream]
     flaw: str | None = None
     """Why it could not be unpacked to its end."""
 
@@ -44,13 +45,13 @@ class Member(NamedTuple):
         return os.fstat(self.file.fileno()).st_size
 
     def stream(self, on_progress: OnProgress, start: int = 0) -> Stream:
-        return (GzipStream if self.is_gzipped else PlainStream)(self.file, start, on_progress)
+        return self.reader(self.file, start, on_progress)
 
 
 def members(
     path: Path, scratch: Path, on_progress: OnProgress, only: set[str] | None = None
 ) -> Iterator[Member]:
-    """Each is open until the next is asked for. All but gzip is unpacked into `scratch` first."""
+    """Each is open until the next is asked for. One that no stream reads goes to `scratch`."""
     room = _CHUNK + MAX_GROWTH * path.stat().st_size
 
     def within(outer: Member, depth: int) -> Iterator[Member]:
@@ -62,13 +63,13 @@ def members(
                     yield from within(inner._replace(flaw=inner.flaw or outer.flaw), depth + 1)
 
     with path.open("rb") as file:
-        yield from within(Member("", file, _is_gzipped(path.name, file)), 0)
+        yield from within(Member("", file, _reader(path.name, file)), 0)
 
 
 def refuse_unless_archive(path: Path) -> None:
     """For a file whose name does not say what it is."""
     with path.open("rb") as file:
-        if file.read(len(_ZIP_START)) == _ZIP_START:
+        if file.read(len(_ZIP_START)) == _ZIP_START or _reader("", file) is ZstdStream:
             return
     start = next(files.chunks(path), b"")
     if start[257:262] == b"ustar":
@@ -85,8 +86,9 @@ def _wrapped(outer: Member) -> list[tuple[str, Opener | None]]:
     file = outer.file
     start = os.pread(file.fileno(), _START, 0)
     is_gzipped_twice = compression.gunzip(start, len(GZIP_START))[0] == GZIP_START
+    is_for_xopen = start.startswith(_OTHER_COMPRESSIONS) or _has_container_in_zstd(file)
     file.seek(0)
-    if start.startswith(_OTHER_COMPRESSIONS):
+    if is_for_xopen:
         return [(outer.name, lambda: xopen(file, "rb", threads=0))]
     if is_gzipped_twice:
         return [(outer.name, lambda: cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")))]
@@ -96,6 +98,14 @@ def _wrapped(outer: Member) -> list[tuple[str, Opener | None]]:
     return [(outer.name, None)]
 
 
+def _has_container_in_zstd(file: IO[bytes]) -> bool:
+    file.seek(0)
+    with suppress(zstandard.ZstdError):
+        start = zstandard.ZstdDecompressor().stream_reader(file, closefd=False).read(4)
+        return start.startswith((GZIP_START, _ZIP_START))
+    return False
+
+
 def _zip_file(file: IO[bytes]) -> zipfile.ZipFile | None:
     try:
         return zipfile.ZipFile(file)
@@ -103,12 +113,16 @@ def _zip_file(file: IO[bytes]) -> zipfile.ZipFile | None:
         return None
 
 
-def _is_gzipped(name: str, file: IO[bytes]) -> bool:
+def _reader(name: str, file: IO[bytes]) -> type[Stream]:
     """The name decides only if the start is damaged. Even a cut WACZ has gzip members to find."""
     start = os.pread(file.fileno(), _START, 0)
     if start.startswith(_PLAIN_STARTS):
-        return False
-    return start.startswith((GZIP_START, _ZIP_START)) or name.lower().endswith(".gz")
+        return PlainStream
+    if start.startswith((GZIP_START, _ZIP_START)):
+        return GzipStream
+    if compression.ZSTD_FRAME.match(start) or name.lower().endswith(".zst"):
+        return ZstdStream
+    return GzipStream if name.lower().endswith(".gz") else PlainStream
 
 
 @contextmanager
@@ -125,7 +139,7 @@ def _copied(
                 flaw = f"it unpacks to more than {MAX_GROWTH} times its size"
                 break
         copy.flush()
-        yield Member(name, copy, _is_gzipped(name, copy), flaw)
+        yield Member(name, copy, _reader(name, copy), flaw)
 
 
 def _chunks(opener: Opener) -> Iterator[bytes | str]:

@@ -20,6 +20,9 @@ _USUAL_HEAD = 2048
 _LEAST_BLOCK = 2**24  # For the entries of a WAT file.
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*+(?:;[^\n]{0,999})?\r?\n")
 _CHUNK_END = re.compile(rb"\r?\n")
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<")
+_END_OF_HTML = re.compile(rb"</(?:html|body)\s*>", re.IGNORECASE)
+_SURELY_CUT = 10**6  # Common Crawl cut its bodies at 1 MiB.
 _CUT_BY = {"length": Detail.SIZE_LIMIT, "time": Detail.TIMEOUT, "unspecified": Detail.BAD_ENCODING}
 
 
@@ -31,15 +34,28 @@ def most_of_block(limits: BodyLimits) -> int:
 def _head_of(record: Record) -> tuple[Response, int]:
     """The response without its body, and where in the block that begins."""
     response, block = Response(address=record.headers.get("warc-ip-address")), record.block
-    if record.kind == "resource":  # It is a body alone.
-        media_type = record.headers.get("content-type", "").encode()
-        response.read_head(b"HTTP/1.1 200\r\nContent-Type: %b\r\n\r\n" % media_type)
+    if (media_type := _type_of_bare_body(record)) is not None:
+        response.read_head(f"HTTP/1.1 200\r\nContent-Type: {media_type}\r\n\r\n".encode())
         return response, 0
     # Where there is no body, some writers leave out the blank line before it.
     end = response.read_head(bytes(block[:_USUAL_HEAD])) or response.read_head(
         bytes(block[:MAX_HEAD]) + b"\r\n\r\n" * (len(block) < MAX_HEAD)
     )
     return response, end
+
+
+def _type_of_bare_body(record: Record) -> str | None:
+    """A resource has no HTTP head. Neither has a response in ClueWeb22, or one of HTTP/0.9."""
+    if record.kind != "resource" and b"HTTP".startswith(
+        bytes(record.block[:32]).upper().strip()[:4]
+    ):
+        return None
+    declared = record.headers.get("content-type", "")
+    if record.kind == "resource" or (
+        "/" in declared and "application/http" not in declared.lower()
+    ):
+        return declared
+    return "text/html" if _MARKUP.match(record.block) else None
 
 
 def response_of(record: Record, limits: BodyLimits, head: str | None = None) -> Response:
@@ -58,20 +74,28 @@ def response_of(record: Record, limits: BodyLimits, head: str | None = None) -> 
     response.size = len(sent)
     if is_kept and limit:
         response.body, end = _decoded(sent, stored, limit)
-        response.error = _error(record, end)
+        response.error = _error(record, response.body, end, limit)
     elif sent:
         response.error = Detail.SIZE_LIMIT
     return response
 
 
-def _error(record: Record, end: End) -> Detail | None:
+def _error(record: Record, body: bytes, end: End, limit: int) -> Detail | None:
     if end is End.LIMIT or not record.is_kept_whole:
         return Detail.SIZE_LIMIT
-    if reason := record.headers.get("warc-truncated"):
-        return _CUT_BY.get(reason.lower(), Detail.CONNECTION_LOST)
+    reason = record.headers.get("warc-truncated", "").lower()
+    if reason and not (reason == "length" and end is End.WHOLE and _looks_whole(body, limit)):
+        return _CUT_BY.get(reason, Detail.CONNECTION_LOST)
     if "warc-segment-number" in record.headers:
         return Detail.CONNECTION_LOST
     return {End.BROKEN: Detail.BAD_ENCODING, End.CUT: Detail.CONNECTION_LOST}.get(end)
+
+
+def _looks_whole(body: bytes, limit: int) -> bool:
+    """Before 2018, Common Crawl marked every answer without a Content-Length as too long."""
+    tail = body[-2048:].rstrip()  # Comments and scripts may follow the closing tag.
+    is_short = len(body) < min(limit, _SURELY_CUT)
+    return is_short and tail.endswith(b">") and _END_OF_HTML.search(tail) is not None
 
 
 def _decoded(sent: bytes, stored: Response, limit: int) -> compression.Decoded:

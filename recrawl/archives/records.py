@@ -1,9 +1,9 @@
 """The records of a WARC (ISO 28500) or ARC file.
 
-warcio reads the header of each record that usual.py declines. Its own loop over a file is not used,
-since that takes a cut record for a whole one and stops at the first damage. Here a record counts
-only once the bytes behind it show that it has ended where it said, and after damage the next record
-is looked for.
+warcio reads each WARC header that usual.py declines. Its own loop over a file is not used, since
+that takes a cut record for a whole one and stops at the first damage. Here a record counts only
+once the bytes behind it show that it has ended where it said, and after damage the next record is
+looked for.
 """
 
 import io
@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from recrawl.archives import usual
-from recrawl.archives.streams import CUT, Damage, GzipStream, Pattern, Stream
+from recrawl.archives.streams import CUT, Damage, Pattern, PlainStream, Stream
+from recrawl.web.links import escape_bytes
 
 _MAX_HEADER = 2**17
 _TARGET = re.compile(rb"^WARC-Target-URI:", re.MULTILINE)
@@ -45,11 +46,9 @@ _ARC = _Format(
 _EITHER = _Format(
     *(re.compile(b"|".join((a.pattern, b.pattern))) for a, b in zip(_WARC, _ARC, strict=True))
 )
-_ARC_NAMES = {
-    "uri": "warc-target-uri",
-    "ip-address": "warc-ip-address",
-    "archive-date": "warc-date",
-}
+# Version 2 has five more fields before the length, and some writers put spaces in the media type.
+_ARC_LINE = re.compile(r"(.+?) ([0-9a-f.:-]{1,45}) ([0-9]{12,17}) (?:([^ ]*) (?:.* )?)?([0-9]+)\s*")
+_ARC_NAMES = ("warc-target-uri", "warc-ip-address", "warc-date", "content-type")
 
 
 class Record(Struct):
@@ -108,23 +107,33 @@ def _read(stream: Stream, form: _Format, most: int) -> tuple[Record, _Format]:
         raise Damage(offset, "a record's header is cut" if has_begun else "no record begins there")
     if (inner := form.start.search(header, 1)) and _TARGET.search(header, inner.end()):
         raise Damage(offset, "a record's header is cut")  # And another file follows.
-    is_warc = header.startswith(b"WARC/")
+    form = _WARC if header.startswith(b"WARC/") else _ARC
+    if not (parsed := _warc_header(header) if form is _WARC else _arc_header(header)):
+        raise Damage(offset, "a record's header cannot be read")
+    headers, length = parsed
+    if length is None:
+        raise Damage(offset, "a record has no Content-Length")
+    block = stream.take(length, most, form.start)
+    return Record(headers, block, length <= most, offset), form
+
+
+def _warc_header(header: bytes) -> tuple[dict[str, str], int | None] | None:
     loader, failure = _warcio()
     try:
         parsed = loader.parse_record_stream(
-            io.BytesIO(header), known_format="warc" if is_warc else "arc", no_record_parse=True
+            io.BytesIO(header), known_format="warc", no_record_parse=True
         )
     except failure:
-        raise Damage(offset, "a record's header cannot be read") from None
-    headers = {name.lower(): value for name, value in parsed.rec_headers.headers}
-    if not is_warc:
-        headers = {name: headers[arc_name] for arc_name, name in _ARC_NAMES.items()}
-        headers["warc-type"] = "response" if parsed.rec_type == "response" else "warcinfo"
-    if parsed.length is None:
-        raise Damage(offset, "a record has no Content-Length")
-    form = _WARC if is_warc else _ARC
-    block = stream.take(parsed.length, most, form.start)
-    return Record(headers, block, parsed.length <= most, offset), form
+        return None
+    return {name.lower(): value for name, value in parsed.rec_headers.headers}, parsed.length
+
+
+def _arc_header(header: bytes) -> tuple[dict[str, str], int | None] | None:
+    if not (line := _ARC_LINE.fullmatch(escape_bytes(header))):
+        return None
+    *fields, length = line.groups("")
+    kind = "warcinfo" if header.startswith(b"filedesc:") else "response"
+    return dict(zip(_ARC_NAMES, fields, strict=True)) | {"warc-type": kind}, int(length)
 
 
 def _damage_behind(stream: Stream, record: Record, form: _Format) -> Damage | None:
@@ -138,7 +147,7 @@ def _damage_behind(stream: Stream, record: Record, form: _Format) -> Damage | No
             return damage
         raise
     is_closed = closing >= len(usual.CLOSING) or (
-        isinstance(stream, GzipStream) and stream.offset > record.offset
+        not isinstance(stream, PlainStream) and stream.offset > record.offset
     )
     if is_closed or not stream.has_more() or stream.starts_with(form.hint):
         return None
@@ -152,4 +161,4 @@ def _warcio() -> tuple[Any, type[Exception]]:
     from warcio.recordloader import ArcWarcRecordLoader
 
     logging.getLogger("warcio").setLevel(logging.ERROR)  # It remarks on every space in a URL.
-    return ArcWarcRecordLoader(verify_http=False, arc2warc=False), ArchiveLoadFailed
+    return ArcWarcRecordLoader(verify_http=False), ArchiveLoadFailed

@@ -1,26 +1,31 @@
-"""The bytes of a WARC or ARC file, which may be gzipped, as a stream that goes on after damage.
+"""The bytes of a WARC or ARC file, perhaps compressed, as a stream that goes on after damage.
 
 A gzipped archive usually has a gzip member for each record, and a record's offset is its member's.
+The frames of zstd count as such members.
 """
 
 import os
 import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from typing import IO
 
 import stringzilla
+import zstandard
 from msgspec import Struct
 
 from recrawl.web import compression
 
 GZIP_START = b"\x1f\x8b\x08"
+ZSTD_START = b"\x28\xb5\x2f\xfd"
 CUT = "it is cut short"
 
 _PIECE = 2**20
 _READ = 2**16
 _WINDOW = 2**20  # A member within this many bytes is unpacked at once, which is much faster.
 _MAX_AT_ONCE = 2**24
+_DICTIONARY_START = b"\x5d\x2a\x4d\x18"
 _LINE_ENDS = re.compile(rb"[\r\n]+")
 _OVERLAP = 2**14  # The longest text that `search` finds across two pieces.
 
@@ -137,6 +142,14 @@ class Stream:
         self._piece, self._data, self._at = piece, rest + piece.data if rest else piece.data, 0
         return True
 
+    def _find(self, magic: bytes, offset: int) -> int:
+        while len(packed := os.pread(self._descriptor, _READ, offset)) >= len(magic):
+            if (place := packed.find(magic)) >= 0:
+                return offset + place
+            self._on_progress(offset)
+            offset += len(packed) - len(magic) + 1
+        return self._size
+
     def _begin_at(self, offset: int) -> None:
         self._pieces = self._pieces_from(offset)
         self._piece, self._data, self._at = Piece(offset, b""), b"", 0
@@ -178,7 +191,7 @@ class GzipStream(Stream):
                     offset = yield from self._in_pieces(offset)
                 except Damage as damage:
                     yield damage
-                    offset = self._find_member(offset + 1)
+                    offset = self._find(GZIP_START, offset + 1)
             size = min(2 * size, _WINDOW)
 
     def _at_once(self, offset: int, size: int) -> Generator[Piece, None, int]:
@@ -211,13 +224,52 @@ class GzipStream(Stream):
                 is_first = False
         return offset - len(member.unused_data)
 
-    def _find_member(self, offset: int) -> int:
-        while len(packed := os.pread(self._descriptor, _READ, offset)) >= len(GZIP_START):
-            if (place := packed.find(GZIP_START)) >= 0:
-                return offset + place
-            self._on_progress(offset)
-            offset += len(packed) - len(GZIP_START) + 1
-        return self._size
+
+class ZstdStream(Stream):
+    """Reads by the IIPC's "Zstandard Compression for WARC Files", and any other zstd file too."""
+
+    def _pieces_from(self, offset: int) -> Iterator[Piece | Damage]:
+        decompressor = zstandard.ZstdDecompressor(self._dictionary())
+        while offset < self._size:
+            try:
+                offset = yield from self._frame(decompressor, offset)
+            except Damage as damage:
+                yield damage
+                offset = self._find(ZSTD_START, offset + 1)
+
+    def _dictionary(self) -> zstandard.ZstdCompressionDict | None:
+        """A skippable frame at the file's start may hold one, which may be compressed itself."""
+        head = os.pread(self._descriptor, 8, 0)
+        if head.startswith(_DICTIONARY_START):
+            size = min(int.from_bytes(head[4:], "little"), _MAX_AT_ONCE)
+            data = os.pread(self._descriptor, size, len(head))
+            if data.startswith(ZSTD_START):
+                data, _ = compression.decode(data, ["zstd"], _MAX_AT_ONCE)
+            with suppress(zstandard.ZstdError):  # The frames that need it then count as broken.
+                dictionary = zstandard.ZstdCompressionDict(data)
+                zstandard.ZstdDecompressor(dictionary).decompressobj()
+                return dictionary
+        return None
+
+    def _frame(
+        self, decompressor: zstandard.ZstdDecompressor, start: int
+    ) -> Generator[Piece, None, int]:
+        """Returns the offset of the frame's end."""
+        frame, offset, data, is_first = decompressor.decompressobj(), start, bytearray(), True
+        while not frame.eof:
+            if not (packed := os.pread(self._descriptor, 1024, offset)):  # These may hold 32 MB.
+                yield from [Piece(start, data, is_first)] if data else ()
+                raise Damage(start, CUT)
+            try:
+                data += frame.decompress(packed)
+            except zstandard.ZstdError:
+                raise Damage(start, "its zstd data is broken") from None
+            offset += len(packed) - len(frame.unused_data)
+            if len(data) >= _PIECE or (data and frame.eof):
+                length = offset - start if is_first and frame.eof else None
+                yield Piece(start, data, is_first, length)
+                data, is_first = bytearray(), False
+        return offset
 
 
 def _member_ends(window: memoryview) -> Iterator[int]:

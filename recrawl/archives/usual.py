@@ -4,15 +4,19 @@ It declines all else, for records.py to read with more care. FastWARC parses the
 as fast as warcio, but knows neither bare line feeds nor Latin-1.
 """
 
+import re
 from io import BytesIO
 
 from fastwarc.warc import HeaderMap
 
 CLOSING = b"\r\n\r\n"
 """It ends both the header and the block."""
+FOR_A_PART = re.compile(rb"\n[Ss]ec-[Ff]etch-[Dd]est: *+(?!document|i?frame)")
+"""With this header, a browser asks for something that a page or its script loads."""
 
 _STARTS = (b"WARC/1.0\r\n", b"WARC/1.1\r\n")
 _OF_NOTES = b"\nContent-Type: application/warc-fields\r\n"
+_REPEATABLE = (b"\nWARC-Protocol:", b"\nWARC-Concurrent-To:")
 _MAX_HEADER = 30_000  # FastWARC refuses one of 32 KiB.
 
 
@@ -35,6 +39,8 @@ def split(member: bytes | bytearray) -> tuple[dict[str, str], memoryview] | None
 def _type_alone(header: bytes, block: memoryview) -> dict[str, str] | None:
     """For GET requests and crawlers' notes, which are two records in three and are only counted."""
     if bytes(block[:4]) == b"GET " and b"\nWARC-Type: request\r\n" in header:
+        if FOR_A_PART.search(block):
+            return None
         kind = "request"
     elif b"\nWARC-Type: metadata\r\n" in header and _OF_NOTES in header:
         kind = "metadata"
@@ -47,5 +53,6 @@ def _type_alone(header: bytes, block: memoryview) -> dict[str, str] | None:
 def _parsed(header: bytes) -> dict[str, str] | None:
     (parsed := HeaderMap()).parse(BytesIO(header))
     headers = {name.lower(): value for name, value in parsed.to_tuples()}
-    has_one_per_line = header.count(b"\n") == len(headers) + 2
-    return headers if has_one_per_line and header.isascii() else None
+    if surplus := header.count(b"\n") - 2 - len(headers):  # Some lines have given no new field.
+        surplus -= sum(max(header.count(name) - 1, 0) for name in _REPEATABLE)
+    return headers if not surplus and header.isascii() else None

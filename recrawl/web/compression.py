@@ -13,6 +13,7 @@ import zstandard
 
 ACCEPTED = "deflate, gzip, br"
 GZIP_MAGIC = b"\x1f\x8b"
+ZSTD_FRAME = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")  # The second is skippable.
 _PLAIN_START = GZIP_MAGIC + b"\x08\0"  # A header with no flag set has ten bytes.
 _TRAILER = struct.Struct("<II")
 _PIECE = 4096  # An error loses what its piece held, and a member's end copies the rest of it.
@@ -141,20 +142,22 @@ def _brotli(packed: bytes, limit: int, careful_from: float = math.inf) -> Decode
 
 
 def _zstd(packed: bytes, limit: int) -> Decoded:
-    """We never ask for it, but the browsers that make archives do."""
-    stream = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW).decompressobj()
-    unpacked = bytearray()
-    for position in range(0, len(packed), 256):  # These bytes may hold 8 MB.
-        try:
-            unpacked += stream.decompress(packed[position : position + 256])
-        except zstandard.ZstdError:
-            return bytes(unpacked), End.BROKEN
-        if len(unpacked) > limit:
-            return bytes(unpacked[:limit]), End.LIMIT
-        if stream.eof:
-            has_junk = stream.unused_data or position + 256 < len(packed)
-            return bytes(unpacked), End.JUNK if has_junk else End.WHOLE
-    return bytes(unpacked), End.CUT
+    """We never ask for it, but the browsers that make archives do. It may have several frames."""
+    decompressor = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW)
+    unpacked, position = bytearray(), 0
+    while not position or ZSTD_FRAME.match(packed, position):
+        frame = decompressor.decompressobj()
+        while not frame.eof:
+            if not (piece := packed[position : position + 256]):  # These bytes may hold 8 MB.
+                return bytes(unpacked), End.CUT
+            try:
+                unpacked += frame.decompress(piece)
+            except zstandard.ZstdError:
+                return bytes(unpacked), End.BROKEN
+            if len(unpacked) > limit:
+                return bytes(unpacked[:limit]), End.LIMIT
+            position += len(piece) - len(frame.unused_data)
+    return bytes(unpacked), End.JUNK if position < len(packed) else End.WHOLE
 
 
 _DECODERS: dict[str, Callable[[bytes, int], Decoded]] = {

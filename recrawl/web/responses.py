@@ -26,7 +26,9 @@ _HTML_START = re.compile(
 )
 _MEDIA_TYPE = re.compile(r"(?:^|,) ?([\w.+-]{1,127}/[\w.+-]{1,127})", re.ASCII)
 _COMPRESSION = re.compile(r"zip|deflate|br|zstd|compress", re.IGNORECASE)
-_BLOCK = re.compile(r"\s*+HTTP/\S*+(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n")
+_BLOCK = re.compile(  # The servers of the 1990s may name no version.
+    r"\s*+(?i:HTTP)(?:/\S*+|(?= ))(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n"
+)
 _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
 _JOINED_BY = {"content-encoding": ",", "content-type": ",", "link": ",", "x-robots-tag": "\n"}

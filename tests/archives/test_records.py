@@ -18,9 +18,12 @@ from tests.archives.writing import A, arc, gzipped, http, members, record, wacz
 BLOCKS = {f"{A}/{n}": http(random.Random(n).randbytes(150).hex()) for n in range(4)}
 WARC = [record("response", url, block) for url, block in BLOCKS.items()]
 ARC = arc(BLOCKS)[1:]
+DICTIONARY = zstandard.train_dictionary(2000, WARC * 9)
+FRAMES = [*map(zstandard.ZstdCompressor(dict_data=DICTIONARY, write_checksum=True).compress, WARC)]
 LAYOUTS = {
     "warc": WARC,
     "warc.gz": members(WARC),
+    "warc.zst": [*map(zstandard.ZstdCompressor(write_checksum=True).compress, WARC)],
     "arc": ARC,
     "arc.gz": members(ARC),
 }
@@ -48,6 +51,10 @@ def all_but(*numbers):
     return {url: block for n, (url, block) in enumerate(BLOCKS.items()) if n not in numbers}
 
 
+def skippable(data, kind=0x5D):
+    return bytes([kind]) + b"\x2a\x4d\x18" + len(data).to_bytes(4, "little") + data
+
+
 PLAIN = b"".join(WARC)
 SAVED = {
     "one member": gzip.compress(PLAIN),
@@ -56,6 +63,11 @@ SAVED = {
     "xz": lzma.compress(PLAIN),
     "bzip2": bz2.compress(PLAIN),
     "zstd": b"".join(map(zstandard.compress, WARC)),
+    "zstd of any size": b"".join(zstandard.compress(PLAIN[n : n + 97]) for n in range(0, 9999, 97)),
+    "zstd with a dictionary": skippable(DICTIONARY.as_bytes()) + b"".join(FRAMES),
+    "zstd with a packed dictionary": skippable(zstandard.compress(DICTIONARY.as_bytes()))
+    + skippable(b"an extension", 0x50).join(FRAMES),
+    "zstd around gzip": zstandard.compress(gzipped(WARC)),
     "wacz": wacz({"a.warc.gz": gzipped(WARC[:2]), "b.warc": gzipped(WARC[2:])}),
     "zip": wacz({"a.warc": PLAIN, "._a.warc": b"x"}, zipfile.ZIP_DEFLATED),
     "wacz of wacz": wacz({"a.wacz": wacz({"a.warc.gz": gzipped(WARC)})}),
@@ -66,6 +78,8 @@ SAVED = {
     "an old version": PLAIN.replace(b"WARC/1.0", b"WARC/0.18"),
     "brackets": b"".join(record("response", f"<{url}>", block) for url, block in BLOCKS.items()),
     "arc": b"".join(ARC),
+    "arc 2": b"".join(one.replace(b"/html ", b"/html 200 ab12 - 209 x.arc ", 1) for one in ARC),
+    "arc with a charset": b"".join(one.replace(b"/html ", b"/html; charset=l1 ", 1) for one in ARC),
 }
 
 
@@ -80,6 +94,7 @@ HEADERS = [
     *(b"X: \xe9\r\n", "X: \xe9\r\n".encode(), b"X: %b\r\n" % bytes(40_000).replace(b"\0", b"y")),
     *(b"X: y\r\nx: z\r\n", b"WARC-Type: request\r\n", b"WARC-Type: metadata\r\n"),
     *(b"Content-Type: application/warc-fields\r\n", b"Content-Length: 1\r\n"),
+    b"WARC-Protocol: h2\r\nWARC-Protocol: tls/1.3\r\n",
 ]
 
 
@@ -102,6 +117,11 @@ def test_the_short_cut_for_usual_records_changes_no_meaning(read, monkeypatch, k
     quickly = [*map(meanings, files)]
     monkeypatch.setattr(usual, "split", lambda _: None)
     assert quickly == [*map(meanings, files)]
+
+
+def test_the_short_cut_takes_a_repeated_field():
+    twice = WARC[0].replace(b"\r\n", b"\r\nWARC-Protocol: h2\r\nWARC-Protocol: tls/1.3\r\n", 1)
+    assert usual.split(twice)[1] == BLOCKS[f"{A}/0"]
 
 
 def test_a_member_may_have_any_gzip_header(read):
@@ -134,7 +154,7 @@ def test_a_cut_anywhere_costs_only_its_record(read, layout, rest):
         assert [place.offset for place in damage] == [len(first)], size
 
 
-@pytest.mark.parametrize("layout", ["warc.gz", "arc.gz"])
+@pytest.mark.parametrize("layout", ["warc.gz", "warc.zst", "arc.gz"])
 def test_a_flipped_bit_costs_at_most_its_record(read, layout):
     pieces = LAYOUTS[layout]
     for number in (0, 1, 3):
@@ -155,7 +175,7 @@ def test_a_wrong_length_costs_only_its_record(read, join, length):
     assert [place.offset for place in damage] == [len(join(WARC[:1]))]
 
 
-@pytest.mark.parametrize("layout", ["warc", "warc.gz", "arc.gz"])
+@pytest.mark.parametrize("layout", ["warc", "warc.gz", "warc.zst", "arc.gz"])
 def test_junk_between_records_costs_none(read, layout):
     found, damage = read(b"<h1>Not found</h1>\n".join([b"", *LAYOUTS[layout]]), f"x.{layout}")
     assert (blocks(found), len(damage)) == (BLOCKS, 4)
@@ -179,6 +199,6 @@ def test_only_the_start_of_a_large_record_is_kept(read, join, monkeypatch):
 
 
 def test_a_container_is_not_unpacked_without_end(read):
-    found, damage = read(zstandard.compress(PLAIN + bytes(2**25)))
+    found, damage = read(bz2.compress(PLAIN + bytes(2**22)))
     assert blocks(found) == BLOCKS
     assert "more than 200 times" in damage[-1]
