@@ -122,6 +122,8 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     extra: str | None = None
     """What crawl.extractor returned, as JSON. If that was None, this is `null`."""
     extra_error: str | None = None
+    payload_digest: str | None = None
+    """The hash of its body by the writer of its archive, which a WAT file has too."""
     round_number: int = 0
 
 
@@ -133,7 +135,7 @@ class Previous(Page, kw_only=True):
 
 
 class Reading(Struct, kw_only=True, gc=False, omit_defaults=True):
-    """A capture in a web archive, or a request there that was no GET, which has no `page`."""
+    """A capture in a web archive, or a request for no page, which has no `page` here either."""
 
     file: str
     """The key of the archive's file."""
@@ -151,6 +153,8 @@ class Reading(Struct, kw_only=True, gc=False, omit_defaults=True):
     head_key: int | None = None
     """A hash of the status and of the headers that have a say in how its body is read."""
     is_from_wat: bool = False
+    is_part: bool | None = None
+    """Whether a browser has loaded it for a page or a script, if the archive tells."""
     is_revisit: bool = False
     lacks_body: bool = False
     """It is a revisit whose row says nothing without its original."""

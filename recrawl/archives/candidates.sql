@@ -30,13 +30,29 @@ SELECT
     coalesce(check_kind IN ('made_up', 'short_link'), false) AS is_only_check
 FROM candidates;
 
+-- A script may ask its page's URL for data, and few archives mark that. Such an answer gives way to
+-- a page of the same day. A URL that serves data for good has captures that are further from any page.
+CREATE TEMP TABLE for_scripts AS
+SELECT data.place
+FROM (FROM screened WHERE flaw IS NULL AND detail = 'html' AND NOT is_part) AS page
+JOIN (
+    FROM screened
+    WHERE is_unmarked AND if(
+        detail = 'not_html',
+        status = 204 OR regexp_matches(content_type, '^text/|json|xml|script'),
+        outcome <> 'redirect' AND content_type LIKE '%json'
+    )
+) AS data ON data.url = page.url AND abs(data.fetched_at - page.fetched_at) < 86400
+GROUP BY ALL;
+
 -- A crawl would have asked again after a passing failure, so that is the last resort. Within one
 -- second, the fuller answer counts. Nothing here depends on the order of the files.
 CREATE TEMP TABLE best AS
 SELECT
     place, source, url, fetched_at, outcome, detail, content_type, redirect_url, redirect_domain,
-    check_kind, is_only_check, was_parsed, etag, last_modified
+    check_kind, is_only_check, was_parsed, is_part, etag, last_modified
 FROM screened
+ANTI JOIN for_scripts USING (place)
 WHERE flaw IS NULL
 QUALIFY row_number() OVER (
     PARTITION BY url, is_only_check
@@ -45,6 +61,7 @@ QUALIFY row_number() OVER (
             outcome = 'unreachable' OR detail IN ('truncated', 'bad_response') OR status = 206
             OR redirect_url = url
         ) IS TRUE,
+        is_part,
         fetched_at * if(getvariable('capture') = 'latest', -1, 1),
         is_from_wat,
         detail = 'truncated',

@@ -1,12 +1,14 @@
-"""What a record means: a capture of a URL, a request that was no GET, or nothing that we use."""
+"""What a record means: a capture of a URL, a request, or nothing that we use."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
 
 from msgspec import Struct
 
-from recrawl.archives import wat
+from recrawl.archives import usual, wat
 from recrawl.archives.records import Record
 from recrawl.web.urls import Unusable, canonical
 
@@ -19,6 +21,7 @@ _METADATA = ("warcinfo", "metadata")
 _METHOD = re.compile(rb"\s*([A-Za-z]+) ")
 _POST_IN_URL = re.compile(r"[?&]__wb_method=(?!get\b)", re.IGNORECASE)  # As Webrecorder writes it.
 _TIMESTAMP = re.compile(r"([0-9]{8})([0-9]{4,6})[0-9]{0,3}")
+_HTTP_DATE = re.compile(rb"\ndate: *([ -~]+)", re.IGNORECASE)
 
 
 class Capture(Struct):
@@ -38,6 +41,11 @@ class Capture(Struct):
         return self.record.kind == "revisit"
 
     @property
+    def is_part(self) -> bool | None:
+        """Browsertrix notes what the browser has loaded it as, such as `xhr` or `image`."""
+        return kind != "document" if (kind := self.header("warc-resource-type")) else None
+
+    @property
     def id(self) -> str:
         """An ARC file's records have none of their own."""
         return self.header("warc-record-id") or f"{self.at} {self.url}"
@@ -50,6 +58,10 @@ class Capture(Struct):
 class Request(Struct):
     is_get: bool
     record: Record
+
+    @property
+    def is_for_part(self) -> bool:
+        return self.is_get and usual.FOR_A_PART.search(self.record.block) is not None
 
 
 def meaning(record: Record) -> Capture | Request | str:
@@ -69,8 +81,9 @@ def meaning(record: Record) -> Capture | Request | str:
         )
     if not isinstance(url := url_in(record), str):
         return Unusable.INVALID.value if url is Unusable.TOO_LONG else url.value
-    if (at := moment(headers.get("warc-date"))) is None:
-        return "unreadable"
+    if (at := moment(headers.get("warc-date"))) is None:  # A page is worth more than its date.
+        sent = _HTTP_DATE.search(record.block, 0, 4096)
+        at = (sent and moment(sent[1].decode())) or 0.0
     if PURPOSE in headers and headers[PURPOSE] not in CHECKS:
         return "housekeeping"
     if "__wb_" in url and _POST_IN_URL.search(url):
@@ -90,15 +103,20 @@ def name_in(record: Record, name: str) -> str | None:
 
 @lru_cache(maxsize=64)
 def moment(text: str | None) -> float | None:
-    """The seconds since 1970 of a WARC's date, or of an ARC's digits."""
+    """The seconds since 1970 of a WARC's date, of an ARC's digits, or of an HTTP date."""
     if not text:
         return None
     if digits := _TIMESTAMP.fullmatch(text):
         text = f"{digits[1]}T{digits[2]}"
     elif len(text) <= len("2019-05"):  # WARC 1.1 allows a month or a year alone.
         text = f"{text}-01-01"[: len("2019-05-01")]
-    try:
-        date = datetime.fromisoformat(text)
-        return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
-    except (ValueError, OverflowError):
-        return None
+    for parse in (datetime.fromisoformat, _with_day_of_year, parsedate_to_datetime):
+        with suppress(ValueError, OverflowError):
+            date = parse(text)
+            return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
+    return None
+
+
+def _with_day_of_year(text: str) -> datetime:
+    """ClueWeb09 writes the 6th of March as 2009-03-65."""
+    return datetime.strptime(text, "%Y-%m-%jT%H:%M:%S%z")

@@ -57,7 +57,8 @@ def _write_pages(db: Connection, parts: list[Path], scratch: Path) -> Iterator[P
                 chosen.fetched_at AS fetched_at, chosen.check_kind AS check_kind,
                 chosen.hops AS hops, chosen.hops = 0 AS on_list,
                 coalesce(chosen.etag, found.etag) AS etag,
-                coalesce(chosen.last_modified, found.last_modified) AS last_modified
+                coalesce(chosen.last_modified, found.last_modified) AS last_modified,
+                found.digest AS payload_digest
             )
             FROM ({rows}) AS found
             JOIN (
@@ -115,7 +116,7 @@ def _note_in_manifest(run: Run, db: Connection) -> None:
 
 
 def _discard_unused(run: Run) -> None:
-    """The readings of files that have since changed."""
+    """The readings of files that have since grown."""
     used = {reading.name for reading in Stored.of_revisits(run)}
     for name in readings.names(run.workdir) - used - {file.key for file in steps.files(run)}:
         shutil.rmtree(run.workdir.readings / name, ignore_errors=True)
@@ -144,7 +145,7 @@ def _steps(run: Run) -> Iterator[list[steps.Batch]]:
 CHOOSE_CAPTURES = Stage(
     name="captures",
     task="ChooseCaptures",
-    logic=1,
+    logic=2,
     make=_choose,
     inputs=_inputs,
     outputs=_outputs,

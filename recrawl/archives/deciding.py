@@ -21,7 +21,7 @@ _SMALL_COLUMNS = """
     place, file, number, member, "offset", record_id, concurrent_to, digest, is_from_wat,
     is_revisit, lacks_body, head, refers_to, refers_to_url, refers_to_date, url, fetched_at,
     outcome, detail, status, content_type, redirect_url, redirect_domain, check_kind, fingerprint,
-    size, warc_file, warc_offset, head_key, etag, last_modified
+    size, warc_file, warc_offset, head_key, etag, last_modified, is_part
 """
 
 

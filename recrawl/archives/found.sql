@@ -1,10 +1,26 @@
 -- What the choice needs to know of each capture, without its links. The view `readings` has the rows
 -- of the files, and a row's `place` stands for it from here on.
 
-CREATE TEMP TABLE posts AS
-SELECT file, number, record_id, concurrent_to, refers_to_url AS url FROM readings WHERE url IS NULL;
+CREATE TEMP TABLE requests AS
+SELECT
+    file, number, record_id, concurrent_to, refers_to_url AS url,
+    if(is_part, 'part', 'post') AS kind
+FROM readings
+WHERE url IS NULL;
 
 -- Either record may name the other. If the request names none, its place in the file must tell.
+CREATE TEMP MACRO answers_one_of(wanted, own_id, named_id, own_place) AS coalesce(
+    own_id IN (SELECT concurrent_to FROM requests WHERE kind = wanted)
+    OR named_id IN (SELECT record_id FROM requests WHERE kind = wanted)
+    OR (
+        named_id IS NULL
+        AND own_place IN (
+            SELECT hash(file, number, url) FROM requests WHERE kind = wanted AND concurrent_to IS NULL
+        )
+    ),
+    false
+);
+
 CREATE TEMP TABLE found AS
 SELECT
     place, url, fetched_at, outcome, detail, status, content_type, redirect_url, redirect_domain,
@@ -16,17 +32,10 @@ SELECT
     coalesce(is_from_wat, false) AS is_from_wat,
     coalesce(is_revisit, false) AS is_revisit,
     coalesce(lacks_body, false) AS lacks_body,
-    coalesce(
-        record_id IN (SELECT concurrent_to FROM posts)
-        OR concurrent_to IN (SELECT record_id FROM posts)
-        OR (
-            concurrent_to IS NULL
-            AND hash(file, number, url) IN (
-                SELECT hash(file, number, url) FROM posts WHERE concurrent_to IS NULL
-            )
-        ),
-        false
-    ) AS answers_post
+    answers_one_of('post', record_id, concurrent_to, hash(file, number, url)) AS answers_post,
+    is_part IS NULL AS is_unmarked,
+    is_part IS TRUE OR answers_one_of('part', record_id, concurrent_to, hash(file, number, url))
+        AS is_part
 FROM readings
 WHERE url IS NOT NULL;
 

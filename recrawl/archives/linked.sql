@@ -5,11 +5,11 @@
 SET disabled_optimizers = 'join_order,build_side_probe_side';
 
 INSERT INTO linked
-SELECT DISTINCT url
+SELECT DISTINCT url, via
 FROM (
-    SELECT unnest(links) AS url
+    SELECT unnest(links) AS url, via
     FROM some_readings
-    SEMI JOIN (FROM own WHERE source >= getvariable('first') AND source < getvariable('stop'))
+    JOIN (FROM linking WHERE source >= getvariable('first') AND source < getvariable('stop'))
         ON source = place
 )
 SEMI JOIN others USING (url);

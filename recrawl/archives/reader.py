@@ -117,7 +117,7 @@ class Reader:
         self, file: ArchiveFile, member: Member, writer: Writer, numbers: Iterator[int]
     ) -> None:
         summary = writer.summary
-        answers_follow = None
+        answers_follow, is_own = None, False
         for record in _read_ahead(self.records(member)):
             if isinstance(record, Damage):
                 if not member.flaw:
@@ -126,6 +126,8 @@ class Reader:
             summary.records += 1
             meant = captures.meaning(record)
             if isinstance(meant, str):
+                if record.kind == "warcinfo":
+                    is_own = b"software: recrawl/" in bytes(record.block)
                 writer.leave_out(meant)
                 continue
             # Each writer keeps to one order of request and answer.
@@ -133,10 +135,12 @@ class Reader:
                 answers_follow = isinstance(meant, Request)
             row = Reading(file=file.key, number=next(numbers))
             if isinstance(meant, Capture):
+                row.is_part = False if is_own else meant.is_part  # A crawl runs no script.
                 writer.add(self._filled(row, meant, file, member))
                 continue
             writer.leave_out("request")
-            if not meant.is_get:
+            row.is_part = meant.is_for_part
+            if row.is_part or not meant.is_get:
                 row.number += 1 if answers_follow else -1
                 row.refers_to_url = _url_or_none(meant.record, "warc-target-uri")
                 writer.add(_with_ids(row, meant.record))

@@ -26,7 +26,7 @@ from recrawl.storage.stages import settings_for
 from recrawl.storage.workdir import Workdir
 from schemas.tables import Reading, sql_type
 
-LOGIC = 2
+LOGIC = 3
 """The version of the code that reads a file. Raise it when a correction changes the result."""
 PART_BYTES = 32 * 2**20  # Of JSON. Turning it into Parquet takes several times that in memory.
 MEMORY = 2**30
@@ -79,6 +79,10 @@ class Stored:
             receipt = self._receipt(self.folder)
             return receipt.holds(any_logic=any_logic) and not receipt.damaged()
         return False
+
+    def is_current(self) -> bool:
+        """Unlike `is_sound`, this does not look for damage."""
+        return self._receipt(self.folder).holds()
 
     def discard(self) -> None:
         self._receipt(self.folder).revoke()

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import webencodings
 from msgspec.structs import replace
 
 from recrawl.archives.records import Record
@@ -18,11 +19,21 @@ from schemas.tables import Page
 SIZE = "wat-entity-length"
 """The header that holds the length of the body that the entry leaves out."""
 
-# The parser drops a <frame> that is not in a <frameset>.
-_TAGS = {"A@/href": "a", "AREA@/href": "area", "FRAME@/src": "iframe", "IFRAME@/src": "iframe"}
+# As in the page, frames count only if no content comes before them, and then nothing else does.
+_LINKS = {
+    "A@/href": "<a href={} rel={}>x</a>",
+    "AREA@/href": "<area href={} rel={}>",
+    "FRAME@/src": "<frameset><frame src={} rel={}>",
+    "IFRAME@/src": "<iframe src={} rel={}></iframe>",
+}
 _ARC_NAMES = {"Target-URI": "warc-target-uri", "Date": "warc-date", "IP-Address": "warc-ip-address"}
 _ENVELOPE = re.compile(rb'"Envelope"')
 _OF_THE_BODY = ("content-encoding", "content-length", "transfer-encoding")
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+# Common Crawl has decoded character references since August 2019, and other writers may have. Of
+# their texts, we decode only the references that end in a semicolon, which spares `&reg_id=5`.
+_DECODED_FILES = ("CC-MAIN-201908", "CC-MAIN-3")
+_ANY_AMPERSAND, _BARE_AMPERSAND = re.compile("&"), re.compile(r"&(?!#?[0-9A-Za-z]+;)")
 
 
 def is_entry(record: Record) -> bool:
@@ -35,13 +46,18 @@ def is_entry(record: Record) -> bool:
 
 def described(entry: Record) -> Record | None:
     try:
-        envelope = json.loads(str(entry.block, errors="replace"), strict=False)["Envelope"]
+        whole = json.loads(str(entry.block, errors="replace"), strict=False)
+        envelope, file = whole["Envelope"], whole.get("Container", {}).get("Filename", "")
         payload = envelope.get("Payload-Metadata", {})
         headers, block = _headers(envelope), b""
         if request := payload.get("HTTP-Request-Metadata"):
-            block = _encoded(f"{request['Request-Message']['Method']} ")
+            fields = (f"\n{name}: {value}" for name, value in _pairs(request.get("Headers", {})))
+            block = _encoded(f"{request['Request-Message']['Method']} {''.join(fields)}")
         elif response := payload.get("HTTP-Response-Metadata"):
-            block = _head(response) + _outline(response.get("HTML-Metadata"))
+            is_decoded = _DECODED_FILES[0] <= file < _DECODED_FILES[1]
+            block = _head(response) + _outline(response, is_decoded)
+            if headers.get("warc-type") == "response" and "Entity-Digest" in response:
+                headers.setdefault("warc-payload-digest", _line(response["Entity-Digest"]))
             headers[SIZE] = str(response.get("Entity-Length", ""))
         elif headers.get("warc-type") in ("response", "resource"):
             headers["warc-type"] = "metadata"  # It says nothing of an answer.
@@ -68,7 +84,11 @@ def _pairs(fields: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """A repeated header has a list of values."""
     for name, values in fields.items():
         for value in values if isinstance(values, list) else [values]:
-            yield name, " ".join(_encoded(str(value)).decode().splitlines())
+            yield name, _line(value)
+
+
+def _line(value: object) -> str:
+    return " ".join(_encoded(str(value)).decode().splitlines())
 
 
 def _head(response: dict[str, Any]) -> bytes:
@@ -79,36 +99,45 @@ def _head(response: dict[str, Any]) -> bytes:
     return _encoded("\r\n".join([*lines, "", ""]))
 
 
-def _outline(html: dict[str, Any] | None) -> bytes:
-    if html is None:
+def _outline(response: dict[str, Any], is_decoded: bool) -> bytes:
+    if (html := response.get("HTML-Metadata")) is None:
         return b""
-    head = html.get("Head", {})
-    tags = ["<html>"]
-    if "Title" in head:
-        tags.append(f"<title>{head['Title'].replace('<', '&lt;')}</title>")
-    if "Base" in head:
-        tags.append(_tag("base", href=head["Base"]))
+    head, ampersand = html.get("Head", {}), _ANY_AMPERSAND if is_decoded else _BARE_AMPERSAND
+
+    def escaped(text: str) -> str:
+        text = ampersand.sub("&amp;", text) if "&" in text else text
+        return text.replace('"', "&quot;").replace("<", "&lt;")
+
+    def filled(tag: str, fields: dict[str, str], *names: str) -> str:
+        return tag.format(*[f'"{escaped(fields.get(name) or "")}"' for name in names])
+
+    tags = [f"<title>{escaped(head['Title'])}</title>"] if "Title" in head else []
+    if head.get("Base") is not None:
+        tags.append(filled("<base href={}>", head, "Base"))
     for meta in head.get("Metas", ()):
-        tags.append(
-            _tag("meta", **{key: meta.get(key) for key in ("name", "http-equiv", "content")})
-        )
-    tags += (
-        _tag("link", href=link.get("url"), rel=link.get("rel")) for link in head.get("Link", ())
-    )
+        tag = "<meta name={} http-equiv={} content={}>"
+        tags.append(filled(tag, meta, "name", "http-equiv", "content"))
+    for link in head.get("Link", ()):
+        if link.get("url") is not None:
+            tags.append(filled("<link href={} rel={}>", link, "url", "rel"))
     for link in html.get("Links", ()):
-        if name := _TAGS.get(link.get("path")):
-            attribute = "src" if name == "iframe" else "href"
-            tags.append(
-                _tag(name, **{attribute: link.get("url")}, rel=link.get("rel")) + f"</{name}>"
-            )
-    return codecs.BOM_UTF8 + _encoded("".join(tags))
+        if link.get("path") in _LINKS and link.get("url") is not None:
+            tags.append(filled(_LINKS[link["path"]], link, "url", "rel"))
+    if charset := _legacy_charset(response, head):  # The queries of its links are in that one.
+        return f"<html><meta charset={charset}>{''.join(tags)}".encode("ascii", "xmlcharrefreplace")
+    return codecs.BOM_UTF8 + _encoded(f"<html>{''.join(tags)}")
 
 
-def _tag(tag: str, **attributes: str | None) -> str:
-    """An ampersand stays, since older files have the page's character references as they were."""
-    given = ((name, value) for name, value in attributes.items() if value is not None)
-    texts = (' {}="{}"'.format(name, value.replace('"', "&quot;")) for name, value in given)
-    return f"<{tag}{''.join(texts)}>"
+def _legacy_charset(response: dict[str, Any], head: dict[str, Any]) -> str | None:
+    """The charset that the page declares, unless that is one of Unicode."""
+    fields = [*response.get("Headers", {}).items()]
+    for meta in head.get("Metas", ()):
+        fields.append((meta.get("http-equiv") or "", meta.get("content")))
+        fields.append(("content-type", f"charset={meta.get('charset', '')}"))
+    types = ",".join(str(value) for name, value in fields if name.lower() == "content-type")
+    for encoding in filter(None, map(webencodings.lookup, _CHARSET.findall(types))):
+        return None if encoding.name.startswith(("utf", "replacement")) else str(encoding.name)
+    return None
 
 
 def _encoded(text: str) -> bytes:

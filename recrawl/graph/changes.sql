@@ -5,25 +5,26 @@
 
 SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links and edges must stream.
 
--- Without two fingerprints, as for a large file that is no HTML, the server's word must do.
--- The order of the links does not count, since releases differ in it.
+-- The order of the links does not count, since releases differ in it. An archive's digest can be
+-- compared only with one of the same algorithm and spelling.
 CREATE TEMP MACRO answers(pages) AS TABLE
 SELECT
     url,
     reused IS NOT NULL AS is_reused,
-    md5_number(fingerprint) AS fingerprint,
-    hash(
-        outcome,
-        content_type,
-        redirect_url,
-        list_aggregate(list_transform(links, lambda link: hash(link)), 'bit_xor')
-    ) AS shape,
-    hash(etag, last_modified) AS version
+    hash(outcome, content_type, redirect_url) AS shape,
+    md5_number(if(outcome = 'redirect' OR size = 0 OR status = 204, '', fingerprint)) AS fingerprint,
+    md5_number_lower(if(detail = 'truncated', NULL, payload_digest)) AS digest,
+    hash(split_part(payload_digest, ':', 1), strlen(payload_digest)) AS digest_kind,
+    hash(list_aggregate(list_transform(links, lambda link: hash(link)), 'bit_xor')) AS links,
+    if(title IS NULL, NULL, hash(title)) AS title,
+    if(etag IS NULL, NULL, hash(etag)) AS etag,
+    if(last_modified IS NULL, NULL, hash(last_modified)) AS modified
 FROM query_table(pages)
 WHERE outcome IN ('ok', 'redirect');
 
 CREATE TEMP TABLE new_answers AS FROM answers('stored.settled');
 
+-- The best evidence that both sides have decides. For a large file, that may be the server's word.
 CREATE TEMP TABLE compared AS
 SELECT
     url,
@@ -32,8 +33,14 @@ SELECT
         WHEN new.url IS NULL THEN 'removed'
         WHEN new.is_reused THEN 'unchanged'
         WHEN old.shape <> new.shape THEN 'changed'
-        WHEN coalesce(old.fingerprint <> new.fingerprint, old.version <> new.version) THEN 'changed'
-        ELSE 'unchanged'
+        WHEN old.fingerprint <> new.fingerprint THEN 'changed'
+        WHEN old.fingerprint = new.fingerprint THEN if(old.links = new.links, 'unchanged', 'changed')
+        WHEN old.digest = new.digest THEN 'unchanged'
+        WHEN old.digest <> new.digest AND old.digest_kind = new.digest_kind THEN 'changed'
+        WHEN old.links <> new.links OR old.title <> new.title THEN 'changed'
+        WHEN old.etag <> new.etag OR old.modified <> new.modified THEN 'changed'
+        WHEN old.etag = new.etag OR old.modified = new.modified THEN 'unchanged'
+        ELSE 'unknown'
     END AS change
 FROM answers('stored.previous') AS old
 FULL JOIN new_answers AS new USING (url);

@@ -16,6 +16,9 @@ from tests.simulated.server import raw
 FILLING = "".join(f"<p>{number * 7919 % 10007}" for number in range(400))
 BODY = f"<title>T</title><a href=/1>{FILLING}<a href=/2>".encode()
 PACKED = gzip.compress(BODY)
+SKIPPED = b"\x50\x2a\x4d\x18\1\0\0\0x"
+FRAMES = [zstandard.compress(BODY[:99]), SKIPPED, zstandard.compress(BODY[99:])]
+CLOSED = BODY + b"</body></HTML>\n<!-- cached -->\n"
 CHUNKED = {"Transfer_Encoding": "chunked", "Content_Length": None}
 WHOLE, CUT = ("html", 2), ("truncated", 1)
 
@@ -33,6 +36,7 @@ SENT = {
     "both": http(chunks(PACKED), Content_Encoding="gzip", **CHUNKED),
     "brotli": http(brotli.compress(BODY), Content_Encoding="br"),
     "zstd": http(zstandard.compress(BODY), Content_Encoding="zstd"),
+    "zstd-frames": http(b"".join(FRAMES), Content_Encoding="zstd"),
     "deflate": http(zlib.compress(BODY), Content_Encoding="deflate"),
     "decoded": http(BODY, Content_Encoding="gzip"),
     "decoded-brotli": http(BODY, Content_Encoding="br"),
@@ -66,7 +70,7 @@ def test_a_capture_gives_the_row_that_a_crawl_gives(job, web, tmp_path):
     crawled = Job(tmp_path / "crawl", web).crawl(closing, retries=0, warc=True, **given)
     query = """
         SELECT * EXCLUDE (fetched_at, attempts, bytes, seconds, address, round_number, warc_file,
-            warc_offset, warc_length)
+            warc_offset, warc_length, payload_digest)
         FROM stored.pages ORDER BY url
     """
     expected = crawled.sql(query)
@@ -94,6 +98,15 @@ STORED = {
     "segment": (http(BODY[:99]), {"Segment_Number": "1"}, CUT),
     "first-chunk-cut": (http(chunks(BODY, 9999), **CHUNKED)[:-500], {}, CUT),
     "resource": (BODY, {"Type": "resource", "Content_Type": "text/html"}, WHOLE),
+    "frames": (http(b"".join(FRAMES), Content_Encoding="zstd"), {}, WHOLE),
+    "cut-frame": (http(b"".join(FRAMES)[:-9], Content_Encoding="zstd"), {}, CUT),
+    "bare": (b"\n<?xml?>" + BODY, {}, WHOLE),
+    "bare-typed": (b"Hello " + BODY, {"Content_Type": "text/html"}, WHOLE),
+    "typed-as-its-body": (http(BODY, 404), {"Content_Type": "text/html"}, ("not_found", 0)),
+    "no-version": (http(BODY).replace(b"HTTP/1.1 200 X", b"HTTP 200 Document follows"), {}, WHOLE),
+    "lower-case": (http(BODY).replace(b"HTTP/", b"http/"), {}, WHOLE),
+    "not-too-long": (http(CLOSED, Content_Length=None), {"Truncated": "length"}, WHOLE),
+    "too-long": (http(b" " * 2**20 + CLOSED), {"Truncated": "length"}, ("size_limit", 2)),
     "open-head": (b"HTTP/1.1 302 X\r\nLocation: /1", {}, ("http_redirect", 1)),
 }
 
@@ -113,6 +126,20 @@ def test_what_writers_do_to_a_body(job):
         ("2001-06-15 12:00:00", "127.0.0.1"),
         ("2020-06-15 12:00:00", None),
     ]
+
+
+def test_no_page_is_lost_to_its_date(job):
+    dates = {
+        "2009-03-65T08:43:19-0800": "2009-03-06 16:43:19",
+        "Fri, 06 Mar 2009 08:43:19 GMT": "2009-03-06 08:43:19",
+        "yesterday": "2009-01-13 18:05:10",
+        None: "2009-01-13 18:05:10",
+    }
+    sent = http(BODY, Date="Tue, 13 Jan 2009 18:05:10 GMT")
+    ones = [record("response", f"{A}/{n}", sent, Date=date) for n, date in enumerate(dates)]
+    save(job, "a.warc", [*ones, page_record(f"{A}/undated", Date=None)])
+    found = build(job).sql("SELECT fetched_at::VARCHAR FROM pages ORDER BY url")
+    assert [date for (date,) in found] == [*dates.values(), "1970-01-01 00:00:00"]
 
 
 def request(url, method, **headers):
@@ -136,7 +163,7 @@ def test_only_an_answer_to_a_get_is_a_page_and_every_record_is_counted(job):
             record("continuation", f"{A}/", b"more"),
             record("response", "dns:a.example", b"127.0.0.1"),
             page_record("http://[/"),
-            page_record(f"{A}/undated", Date="yesterday"),
+            record("metadata", f"{A}/", b'{"Envelope"', Content_Type="application/json"),
         ],
     )
     # Neither record names the other, and the page that a form is on shares the form's URL.
@@ -219,6 +246,54 @@ def test_a_wat_file_gives_the_links_and_says_what_it_lacks(job):
     assert job.sql("SELECT url FROM texts") == [(f"{A}/both",)]
     assert (fates(job)["not_get"], fates(job)["unreadable"]) == (1, 1)
     assert "WAT files have given 2 pages, with titles and links but no bodies" in summary(job.run)
+
+
+def test_a_wat_file_gives_the_links_that_its_warc_file_gives(job):
+    def a(url, path="A@/href"):
+        return {"path": path, "url": url}
+
+    russian = "text/html; charset=windows-1251"
+    meta = {"http-equiv": "Content-Type", "content": russian}
+    query = '<title>я</title><a href="/я?q=я&#x4e2d;">'
+    in_russian = {"Head": {"Title": "я"}, "Links": [a("/я?q=я中")]}
+    frames = [a("/1", "FRAME@/src"), a("/2", "FRAME@/src"), a("/3")]
+    # Each has a page, its media type, and what a WAT file says of it.
+    cases = {
+        "decoded": (
+            '<a href="/p?a=1&amp;reg_id=5">',
+            "text/html",
+            {"Links": [a("/p?a=1&reg_id=5")]},
+        ),
+        "as-written": (
+            '<a href="/p?a&amp;b&#61;">',
+            "text/html",
+            {"Links": [a("/p?a&amp;b&#61;")]},
+        ),
+        "twice": ('<a href="/p?a&amp;amp;b">', "text/html", {"Links": [a("/p?a&amp;b")]}),
+        "header": (query, russian, in_russian),
+        "meta": (
+            f'<meta http-equiv=Content-Type content="{russian}">{query}',
+            "text/html",
+            in_russian | {"Head": {"Title": "я", "Metas": [meta]}},
+        ),
+        "frames": (
+            "<frameset><frame src=/1><frame src=/2><noframes><a href=/3>",
+            "text/html",
+            {"Links": frames},
+        ),
+        "stray-frame": ("<a href=/3>x</a><frame src=/1>", "text/html", {"Links": frames[::-2]}),
+    }
+    records = []
+    for name, (body, kind, said) in cases.items():
+        file = "CC-MAIN-20240517233122-00000.warc.gz" if name == "twice" else "x.warc.gz"
+        records += (
+            record("response", f"{A}/warc/{name}", http(body.encode("cp1251"), Content_Type=kind)),
+            wat(f"{A}/wat/{name}", headers={"Content-Type": kind}, metadata=said, file=file),
+        )
+    save(job, "a.warc.gz", records)
+    query = "SELECT title, links, link_marks FROM stored.pages WHERE url LIKE ? ORDER BY url"
+    assert build(job).sql(query, "%/wat/%") == job.sql(query, "%/warc/%")
+    assert job.links(f"{A}/wat/meta") == [f"{A}/%D1%8F?q=%FF%26%2320013%3B"]
 
 
 @pytest.mark.slow

@@ -56,8 +56,10 @@ def arc(pages):
     return [line(url, len(block)).encode() + block + b"\n" for url, block in rows]
 
 
-def wat(url, kind="response", status=200, headers=None, metadata=None, **envelope):
+def wat(url, kind="response", status=200, headers=None, metadata=None, file="x", **envelope):
     described = {"WARC-Type": kind, "WARC-Target-URI": url, "WARC-Date": "2020-06-15T12:00:00Z"}
+    if digest := envelope.pop("digest", None):
+        described["WARC-Payload-Digest"] = digest
     response = {
         "Response-Message": {"Status": str(status)},
         "Headers": {"Content-Type": "text/html", "Content-Encoding": "gzip"} | (headers or {}),
@@ -67,7 +69,7 @@ def wat(url, kind="response", status=200, headers=None, metadata=None, **envelop
         "WARC-Header-Metadata": described,
         "Payload-Metadata": {"HTTP-Response-Metadata": response},
     } | envelope
-    block = json.dumps({"Container": {}, "Envelope": whole}).encode()
+    block = json.dumps({"Container": {"Filename": file}, "Envelope": whole}).encode()
     return record("metadata", url, block, 2024, Content_Type="application/json")
 
 
