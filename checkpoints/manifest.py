@@ -64,7 +64,7 @@ class RunRecord(msgspec.Struct, kw_only=True):
     refetch: str | None = None
     settings: dict[str, Any]
     files: dict[str, str] = {}
-    """The SHA-256 of each file that a setting names, by the setting."""
+    """The SHA-256 of each file or code that a setting names, by the setting."""
     versions: dict[str, str]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from checkpoints.manifest import ArchiveFile
@@ -76,17 +77,18 @@ def _raise(error: OSError) -> None:
 
 
 def merged(known: Iterable[ArchiveFile], found: list[Path]) -> list[ArchiveFile]:
-    """The known files and the new ones. A file that has changed takes its own place.
+    """The known files and the new ones. A file that has grown takes its own place.
 
     A file is known by its content, so one that has been moved or copied is not a new one.
     """
-    by_path = {file.path: file for file in known}
+    by_path = {file.path: file for file in map(_unless_replaced, known)}
     paths, new = set(map(str, found)), []
     for path in found:
         status, old = path.stat(), by_path.get(str(path))
         if not old or (old.size, old.modified) != (status.st_size, status.st_mtime_ns):
             by_path.pop(str(path), None)
-            new.append(ArchiveFile(str(path), _key(path), status.st_size, status.st_mtime_ns))
+            key = _key(path, status.st_size)
+            new.append(ArchiveFile(str(path), key, status.st_size, status.st_mtime_ns))
     by_key = {file.key: file for file in by_path.values()}
     for file in new:
         if (twin := by_key.get(file.key)) and _differ(twin.path, file.path):
@@ -97,14 +99,25 @@ def merged(known: Iterable[ArchiveFile], found: list[Path]) -> list[ArchiveFile]
     return sorted(by_key.values(), key=lambda file: file.path)
 
 
+def _unless_replaced(file: ArchiveFile) -> ArchiveFile:
+    """If a file with other bytes has taken its name, it gets a path at which it counts as gone."""
+    if not (path := Path(file.path)).is_file():
+        return file
+    status = path.stat()
+    is_untouched = (file.size, file.modified) == (status.st_size, status.st_mtime_ns)
+    if is_untouched or _key(path, file.size) == file.key:
+        return file
+    return replace(file, path=f"{path} (replaced, {file.key[:8]})")
+
+
 def _differ(known: str, new: str) -> bool:
     """As a broken download may do from a sound one, although their keys are the same."""
     return Path(known).exists() and not filecmp.cmp(known, new, shallow=False)
 
 
-def _key(path: Path) -> str:
-    """Reading terabytes for a digest would take hours, and records have unique IDs."""
+def _key(path: Path, size: int) -> str:
+    """Of the first `size` bytes. A full digest would take hours, and records have unique IDs."""
     with path.open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        start, end = (os.pread(file.fileno(), _SAMPLE, at) for at in (0, max(size - _SAMPLE, 0)))
+        most = min(size, _SAMPLE)
+        start, end = (os.pread(file.fileno(), most, at) for at in (0, size - most))
         return xxh3_128_hexdigest(b"%d %b%b" % (size, start, end))

@@ -19,29 +19,42 @@ from recrawl.terminal import amount_of_bytes, counted
 log = logging.getLogger(__name__)
 
 
-def settle(run: Run, last: Run | None, found: Found) -> None:
-    """The caller holds the workdir's lock, and saves the manifest afterwards."""
+def settle(run: Run, last: Run | None, found: Found, is_edited: bool) -> None:
+    """`is_edited` is about the extractor. The caller holds the lock, and saves the manifest."""
     # An extractor that has never worked may have been mended since.
     is_untried = run.settings.crawl.extractor and not run.workdir.extractor_mark.exists()
-    retries_extractor = bool(is_untried and last and not last.record.finished)
-    if CHOOSE_CAPTURES.is_done(run) and not retries_extractor:
+    extracts_anew = is_edited or bool(is_untried and last and not last.record.finished)
+    if CHOOSE_CAPTURES.is_done(run) and not extracts_anew:
         return
     named, files = set(map(str, found.archives)), steps.files(run)
     files[:] = [file for file in files if _counts(file, run, last, named)]
     if not files:
         raise RecrawlError("None of the workdir's archives is left. Name others with --archives.")
+    gone = [file.path for file in files if not Path(file.path).exists()]
+    if is_edited and gone and not is_untried:
+        raise RecrawlError(
+            f"The extractor has been edited, so every archive must be read again, but {gone[0]} "
+            "is gone. Name its new place with --archives, undo the edit, or choose a new --workdir."
+        )
     CHOOSE_CAPTURES.receipt(run).revoke()
-    before = {file.path: file for file in steps.files(last)} if last else {}
-    unread = [
-        file
-        for file in files
-        if _is_doubtful(file, run, before.get(file.path))
-        or not steps.is_read(run, file)
-        or (retries_extractor and Path(file.path).exists())
-    ]
-    for file in unread:
-        Stored(run, file.key).discard()
-    if last and last.settings.crawl.extractor != run.settings.crawl.extractor:
+    before = {(file.path, file.key): file for file in steps.files(last)} if last else {}
+    unread = []
+    for file in files:
+        reading = Stored(run, file.key)
+        # One of older logic stays until the new one is whole, in case its file goes meanwhile.
+        if (
+            _is_doubtful(file, run, before.get((file.path, file.key)))
+            or not reading.is_sound(any_logic=True)
+            or (extracts_anew and Path(file.path).exists())
+        ):
+            reading.discard()
+            unread.append(file)
+        elif not reading.is_current() and Path(file.path).exists():
+            unread.append(file)
+    if extracts_anew and not gone:
+        for reading in Stored.of_revisits(run):
+            reading.discard()
+    if is_edited or (last and last.settings.crawl.extractor != run.settings.crawl.extractor):
         run.workdir.extractor_mark.unlink(missing_ok=True)
     _announce(files, unread, named, found.others)
 
@@ -52,10 +65,10 @@ def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> b
     if is_at_hand and (file.path in named or file.is_used or not named):
         return True
     if steps.is_read(run, file):
-        return file.is_used or Stored(run, file.key).summary().records > 0
+        return Stored(run, file.key).summary().records > 0
     if last and steps.is_read(last, file):
-        if is_at_hand:
-            return True
+        if is_at_hand or not Stored(last, file.key).summary().records:
+            return is_at_hand
         raise RecrawlError(
             f"The new settings need every archive read again, but {file.path} is gone. "
             "Name its new place with --archives, or keep the settings as they were."
@@ -73,7 +86,7 @@ def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> b
 def _is_doubtful(file: ArchiveFile, run: Run, before: ArchiveFile | None) -> bool:
     """A file's key says nothing of its middle, which may have been mended."""
     if before and before.modified != file.modified:
-        log.info("%s has changed. It takes the place of what was read of it before.", file.path)
+        log.info("%s has changed. It is read again.", file.path)
         return True
     is_moved = not before and steps.is_read(run, file)
     return is_moved and bool(Stored(run, file.key).summary().damage)

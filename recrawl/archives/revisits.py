@@ -9,6 +9,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,9 +31,11 @@ from schemas.tables import Reading
 log = logging.getLogger(__name__)
 
 _IN_ONE_READING = 50_000
+# A row of older logic serves only if its original cannot be read again.
 _MATCHED = """
-    rereadings.file = pairs.file AND rereadings.number = pairs.number
+    rereadings.url = pairs.url AND rereadings.fetched_at = pairs.fetched_at
     AND rereadings.refers_to = pairs.record_id
+    AND (rereadings.place >= getvariable('first_current') OR pairs.is_gone)
 """
 
 
@@ -47,6 +50,7 @@ class _Revisit(NamedTuple):
     url: str
     fetched_at: float
     head: str | None
+    is_gone: bool
 
 
 def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
@@ -54,7 +58,8 @@ def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
     parts = _show_rereadings(run, db, first)
     if not db.execute("FROM found WHERE is_revisit LIMIT 1").fetchall():
         return parts
-    database.run_script(db, __package__, "revisits.sql")
+    gone = [file.key for file in steps.files(run) if not Path(file.path).exists()]
+    database.run_script(db, __package__, "revisits.sql", gone=" ".join(gone))
     unread = f"FROM pairs ANTI JOIN rereadings ON {_MATCHED}"
     [(count,)] = db.execute(f"SELECT count(*) {unread}").fetchall()
     if count:
@@ -66,32 +71,34 @@ def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
         _reread(run, scratch, map(_Revisit._make, database.fetched(db)))
         parts = _show_rereadings(run, db, first)
     db.execute(
-        "INSERT INTO sources SELECT pairs.place, min(rereadings.place) "
+        "INSERT INTO sources SELECT pairs.place, max(rereadings.place) "
         f"FROM pairs JOIN rereadings ON {_MATCHED} GROUP BY ALL"
     )
     return parts
 
 
 def _show_rereadings(run: Run, db: Connection, first: int) -> list[Path]:
-    parts = []
+    older: list[Path] = []
+    current: list[Path] = []
     for reading in Stored.of_revisits(run):
-        if reading.is_sound() and reading.parts:
-            parts += reading.parts
+        if reading.is_sound(any_logic=True) and reading.parts:
+            (current if reading.is_current() else older).extend(reading.parts)
         else:
             reading.discard()
+    parts = older + current
+    database.set_variables(db, first_current=(first + len(older)) << 32)
     db.execute(f"CREATE OR REPLACE TEMP VIEW rereadings AS {readings.select_from(parts, first)}")
     return parts
 
 
 def _reread(run: Run, scratch: Path, revisits: Iterator[_Revisit]) -> None:
     files = {file.key: file for file in steps.files(run)}
-    gone = {key for key, file in files.items() if not Path(file.path).exists()}
     with database.connect(scratch / "rereading", readings.MEMORY, threads="1") as db:
         reader = Reader(run, db, scratch, lambda _: None)
         while batch := [*islice(revisits, _IN_ONE_READING)]:
             with reader.writing(Stored.new_of_revisits(run)) as writer:
-                for key, group in groupby(batch, lambda revisit: revisit.original_file):
-                    if key in gone:
+                for (key, is_gone), group in groupby(batch, attrgetter("original_file", "is_gone")):
+                    if is_gone:
                         log.warning(
                             "Some of those originals are in %s, which is gone. Put it back.",
                             files[key].path,
@@ -114,7 +121,11 @@ def _rows(reader: Reader, file: ArchiveFile, revisits: Iterable[_Revisit]) -> It
                 )
                 note_place(page, original, file, member)
                 yield Reading(
-                    file=revisit.file, number=revisit.number, page=page, refers_to=original.id
+                    file=revisit.file,
+                    number=revisit.number,
+                    page=page,
+                    refers_to=original.id,
+                    digest=original.header("warc-payload-digest"),
                 )
 
 

@@ -1,4 +1,5 @@
--- Finds the original of each revisit. Runs after found.sql. Variables: since, until.
+-- Finds the original of each revisit. Runs after found.sql. Variables: since, until, and gone,
+-- which has the keys of the files that are gone.
 -- It leaves in the table `pairs` those whose originals must be read again.
 
 CREATE TEMP VIEW revisits AS FROM readings WHERE is_revisit;
@@ -60,6 +61,7 @@ SELECT
     revisit.lacks_body,
     original.place AS original,
     original.file AS original_file,
+    original.file IN (SELECT unnest(split(getvariable('gone'), ' '))) AS is_gone,
     coalesce(original.member, '') AS member,
     coalesce(original."offset", 0) AS "offset",
     original.record_id,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.extras import user_function
@@ -26,17 +27,19 @@ def check(settings: FocusSettings) -> None:
 def scorer_of(run: Run) -> Scorer | None:
     settings = run.settings.focus
     if settings.scorer:
-        return partial(_checked, settings.scorer, user_function("focus.scorer", settings.scorer))
+        function = user_function("focus.scorer", settings.scorer)
+        return partial(_checked, settings.scorer, function, run.workdir.scorer_mark)
     return Classifier.load(run.workdir.classifier_file).score if settings.on_topic else None
 
 
-def _checked(path: str, scorer: Scorer, page: PageText) -> float:
+def _checked(path: str, scorer: Scorer, mark: Path, page: PageText) -> float:
     try:
         score = float(scorer(page))
         if not 0 <= score <= 1:
             raise ValueError(f"the score {score} is not from 0 to 1")
     except Exception as error:
         log.debug("The scorer failed", exc_info=True)
+        mark.touch()  # The next run then takes an edit for the mending that it was asked for.
         raise RecrawlError(
             f"{path} failed on {page.url}: {error!r}. The log has the traceback. Mend it, and the "
             "same command resumes."

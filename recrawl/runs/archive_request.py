@@ -143,6 +143,15 @@ class ArchiveRequest:
             yield "other archives"
         if self.drops_list and manifest.source.path:
             yield f"the list {manifest.source.path}"
+        if self._is_edited(manifest):
+            yield "other code for crawl.extractor"
+
+    def _is_edited(self, manifest: Manifest) -> bool:
+        """Another name for the extractor is a change of the setting, and no edit."""
+        is_renamed = "crawl.extractor" in history.changes(manifest, self._settings)
+        return not is_renamed and bool(
+            history.edited_code(manifest, self._settings, is_repetition=self.pattern is None)
+        )
 
     def _check(self, known: Manifest | None) -> None:
         """A refusal leaves no directory behind."""
@@ -187,11 +196,16 @@ class ArchiveRequest:
             manifest.archives = Archives(
                 pattern, self._files(stored), stored.outcomes if stored else {}
             )
-            manifest.runs.append(
-                history.new_run(worker, history.settings_for(manifest, self._settings))
-            )
+            record = history.new_run(worker, history.settings_for(manifest, self._settings))
+            if is_edited := bool(last and self._is_edited(manifest)):
+                log.info("The extractor has been edited")
+            elif last and self.pattern is None:
+                record.files |= last.record.files
+            if "crawl.extractor" in record.files:  # All readings will be by this code.
+                extraction.forget_code(manifest, "crawl.extractor")
+            manifest.runs.append(record)
             run = Run.of(workdir, manifest)
-            holdings.settle(run, last, self._found)
+            holdings.settle(run, last, self._found, is_edited)
             run.save_manifest()
             if not run.source.path:
                 list_stage.discard(run)

@@ -5,6 +5,7 @@ from typing import Any
 from recrawl.errors import RecrawlError
 from recrawl.extras import user_function
 from recrawl.identity import signs
+from recrawl.runs import user_code
 from recrawl.settings import Settings
 from recrawl.storage import database
 
@@ -19,6 +20,6 @@ def patterns(chosen: Settings) -> None:
 
 
 def functions(given: dict[str, Any]) -> None:
-    for key in ("focus.scorer", "crawl.extractor"):
+    for key in user_code.KEYS:
         if path := given.get(key):
             user_function(key, path)

@@ -141,6 +141,7 @@ class CrawlRequest:
     def _would_change_nothing(self, run: Run) -> bool:
         return (
             not (self._changes(run.manifest) or self._lifted(run.manifest))
+            and not self._edited_code(run.manifest)
             and (self.urls is None or digest(self.urls) in run.source.sha256)
             and (self.previous is None or str(self.previous.root) == run.manifest.previous)
             and all(stage.is_done(run) for stage in _stages(run))
@@ -176,6 +177,7 @@ class CrawlRequest:
 
     def _differences(self, manifest: Manifest) -> Iterator[str]:
         yield from joining.differences(manifest, self.given, self.urls)
+        yield from (f"other code for {key}" for key in self._edited_code(manifest))
         if self.options != _options_of(manifest.runs[-1]):
             yield "another --sample, --partial, --retry-unreachable or --refetch"
 
@@ -210,6 +212,10 @@ class CrawlRequest:
     def _changes(self, manifest: Manifest) -> dict[str, tuple[Any, Any]]:
         return history.changes(manifest, self.given)
 
+    def _edited_code(self, manifest: Manifest) -> list[str]:
+        edited = history.edited_code(manifest, self.given, self.is_repetition)
+        return edited if manifest.source.fingerprint and not self.options.partial else []
+
     def _lifted(self, manifest: Manifest) -> set[Detail]:
         edited = [] if self.is_repetition else history.edited_files(manifest, self.given)
         return reopening.lifted_refusals(self._changes(manifest), edited)
@@ -231,9 +237,8 @@ class CrawlRequest:
         damage.refuse_foreign_pages(run)
         archive.reopen_lost_records(run)
         if not self.options.partial:
+            extraction.admit_edits(run, self._edited_code(manifest), self.options.refetch)
             extraction.reopen_first_failures(run)
-        if self.options.refetch:
-            refetch.reopen(run, self.options.refetch)
         reopening.reopen_details(run, details)
 
 

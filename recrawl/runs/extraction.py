@@ -1,11 +1,22 @@
-"""What a run does about an extractor that has worked on no page: it stops, and later asks again."""
+"""What a run does about the user's own code: an extractor that never works, and any edit.
 
+One that has worked on no page stops the run, and the next run asks for those pages again. A crawl
+keeps no bodies, so edited code can be given its pages only by --refetch.
+"""
+
+import logging
 from typing import NamedTuple
 
+from checkpoints.manifest import Manifest
+from recrawl.errors import RecrawlError
 from recrawl.parsing.extractor import never_worked
-from recrawl.runs import refetch
+from recrawl.runs import previous, refetch
 from recrawl.storage import views
 from recrawl.storage.run import Run
+
+log = logging.getLogger(__name__)
+
+_COLUMNS = {"crawl.extractor": "extra", "focus.scorer": "score"}
 
 
 class Tally(NamedTuple):
@@ -46,6 +57,45 @@ def require_success(run: Run) -> None:
 def reopen_first_failures(run: Run) -> None:
     if run.source.fingerprint and _only_failures(run):
         refetch.void(run, "extra_error IS NOT NULL")
+
+
+def admit_edits(run: Run, edited: list[str], condition: str | None) -> None:
+    """Refuses to mix the results of two versions of the code, unless --refetch says which stay."""
+    for key in edited:
+        is_mended = key == "focus.scorer" and run.workdir.scorer_mark.exists()
+        if not (condition or is_mended) and _has_results(run, key):
+            raise RecrawlError(
+                f"The code of {key}, {run.settings[key]}, has been edited since it filled "
+                f"pages.{_COLUMNS[key]}. To fetch all pages again for the new code, add --refetch "
+                "true. With another condition, such as false, the other pages keep what they have. "
+                "Or undo the edit."
+            )
+    run.workdir.scorer_mark.unlink(missing_ok=True)
+    if edited and condition:
+        previous.stop_reusing(run)
+        refetch.void(run, condition)  # Even a refetch under way must begin anew.
+    elif condition:
+        refetch.reopen(run, condition)
+    for key in edited:
+        if _has_results(run, key):
+            log.warning("Pages that are not fetched again keep what the earlier %s gave.", key)
+        else:
+            forget_code(run.manifest, key)
+
+
+def forget_code(manifest: Manifest, key: str) -> None:
+    """Once no result of the earlier code is left, a refresh has no reason to distrust the pages."""
+    for record in manifest.runs:
+        record.files.pop(key, None)
+
+
+def _has_results(run: Run, key: str) -> bool:
+    """Those of the previous crawl count for as long as a page may still take them over."""
+    column = _COLUMNS[key]
+    with views.session(run) as db:
+        tables = ("stored.settled", "(FROM stored.previous WHERE is_complete)")
+        query = "SELECT 1 FROM {} WHERE {} IS NOT NULL LIMIT 1".format
+        return any(db.execute(query(table, column)).fetchall() for table in tables)
 
 
 def _only_failures(run: Run) -> Tally | None:

@@ -4,6 +4,7 @@ import logging
 import os
 import platform
 import uuid
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple
 
 from checkpoints.manifest import Manifest, RunRecord, Source
 from recrawl.crawl.transport.curl import curl_version
+from recrawl.errors import RecrawlError
+from recrawl.runs import checking, user_code
 from recrawl.settings import DECLARED, DEFAULTS, shown
 from recrawl.storage.files import digest, stamp
 from recrawl.web.domains import suffix_list_version
@@ -72,6 +75,18 @@ def edited_files(manifest: Manifest, given: dict[str, Any]) -> list[str]:
     return [key for key in then.keys() & now.keys() if then[key] != now[key]]
 
 
+def edited_code(manifest: Manifest, given: dict[str, Any], is_repetition: bool) -> list[str]:
+    """The settings whose function has been edited since it last ran.
+
+    An earlier release's run has no fingerprints, and a repetition of a finished run needs no code.
+    """
+    if is_repetition and manifest.runs[-1].finished:
+        return []
+    then = {k: v for record in manifest.runs if not record.partial for k, v in record.files.items()}
+    now = user_code.fingerprints(settings_for(manifest, given))
+    return [key for key, value in now.items() if then.get(key, value) != value]
+
+
 def has_read(source: Source, path: str | Path | None, node_file: str | Path | None = None) -> bool:
     """Whether these are the source's files, and unchanged. Neither is read.
 
@@ -95,13 +110,15 @@ def announce_changes(manifest: Manifest, given: dict[str, Any]) -> None:
 
 
 def new_run(worker: Worker, settings: dict[str, Any], **options: Any) -> RunRecord:
+    with suppress(RecrawlError):  # Forked workers then keep this code, even if its file is edited.
+        checking.functions(settings)
     return RunRecord(
         id=worker.id,
         started=datetime.now(UTC),
         workers=worker.processes,
         shared=worker.shares,
         settings=settings,
-        files=_digests(settings),
+        files=_digests(settings) | user_code.fingerprints(settings),
         versions={name: version(name) for name in _LIBRARIES}
         | {
             "python": platform.python_version(),

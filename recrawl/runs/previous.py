@@ -88,7 +88,7 @@ def _copy(run: Run) -> None:
             needs_sketches=settings.network.identity == "page",
             keeps_text=settings.crawl.store_text,
             is_scored=settings.focus.is_on,
-            has_same_extractor=settings.crawl.extractor == old.settings.crawl.extractor,
+            has_same_extractor=_is_same_code("crawl.extractor", old, run),
         )
         for table in _PAGE_TABLES:
             tables.write_wide(db, workdir, table, _PART, f"FROM new_{table}")
@@ -98,6 +98,17 @@ def _copy(run: Run) -> None:
     manifest.previous_fingerprint = old.workdir.results_fingerprint()
     run.save_manifest()
     READ_PREVIOUS.receipt(run).issue()
+
+
+def stop_reusing(run: Run) -> None:
+    """Has all pages fetched whole from now on, since a 304 would bring back their old results."""
+    if not (READ_PREVIOUS.applies(run) and all(map(Path.exists, READ_PREVIOUS.outputs(run)))):
+        return
+    (receipt := READ_PREVIOUS.receipt(run)).revoke()
+    with run.workdir.scratch("previous") as scratch, views.connect(run, scratch) as db:
+        query = "SELECT * REPLACE (false AS is_complete) FROM stored.previous"
+        tables.write_wide(db, run.workdir, "previous", _PART, query)
+    receipt.issue()
 
 
 def _is_as_copied(run: Run) -> bool:
@@ -134,12 +145,22 @@ def _what_it_lacks(old: Run, new: Run) -> str | None:
     for key, known in DECLARED.items():
         if known.refetches and known.refetches(old.settings[key], value := new.settings[key]):
             return key if isinstance(value, bool) else f"the new {key}"
-    return "the new scorer" if new.settings.focus.is_on and _scorer(old) != _scorer(new) else None
+    if new.settings.crawl.extractor and not _is_same_code("crawl.extractor", old, new):
+        return "the edited extractor"
+    is_same = _classifier(old) == _classifier(new) and _is_same_code("focus.scorer", old, new)
+    return "the new scorer" if new.settings.focus.is_on and not is_same else None
 
 
-def _scorer(run: Run) -> str | None:
+def _is_same_code(key: str, old: Run, new: Run) -> bool:
+    """Where a fingerprint is missing, as in the runs of earlier releases, the name must do."""
+    now = new.record.files.get(key)
+    has_other = now and any(record.files.get(key, now) != now for record in old.manifest.runs)
+    return old.settings[key] == new.settings[key] and not has_other
+
+
+def _classifier(run: Run) -> str | None:
     model = run.workdir.classifier_file
-    return checksum(model) if model.exists() else run.settings.focus.scorer
+    return checksum(model) if model.exists() else None
 
 
 def warn_of_differences(run: Run) -> None:

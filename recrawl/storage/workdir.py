@@ -72,6 +72,7 @@ class Workdir:
         self.rounds = self.checkpoints / "rounds"
         self.classifier_file = self.checkpoints / "classifier.json"
         self.extractor_mark = self.checkpoints / "extractor-has-worked"
+        self.scorer_mark = self.checkpoints / "scorer-has-failed"
         self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
         self.network_receipt = self.checkpoints / "graph.json"
         self.graph_parts = self.checkpoints / "graph"  # Of a network that is being built.

@@ -92,6 +92,42 @@ def test_the_urls_without_a_list_and_with_one(job, monkeypatch):
     assert not job.sql("FROM funnel WHERE unit = 'line'")
 
 
+def test_what_a_script_loads_is_no_page_and_hides_none(job):
+    def later(url, status=200, kind="application/json", date="2020-06-15T12:00:07Z", **more):
+        return record("response", url, http("{}", status, Content_Type=kind), Date=date, **more)
+
+    def asked(url, destination):
+        sent = f"GET / HTTP/1.1\r\nsec-fetch-dest: {destination}\r\n\r\n".encode()
+        return [record("request", url, sent), page(url)]
+
+    pages = [f"{A}/{name}" for name in ("json", "refused", "fragment")]
+    now_files = [f"{A}/{name}" for name in ("pdf", "api", "shown")]
+    records = [
+        *asked(f"{B}/ping", "empty"),
+        *asked(f"{B}/framed", "iframe"),
+        page(f"{A}/", "/next", *now_files, Resource_Type="document"),
+        *(page(url, "/") for url in pages + now_files),
+        later(f"{A}/json"),
+        later(f"{A}/refused", 401),
+        later(f"{A}/fragment", kind="text/html", date="2021", Resource_Type="fetch"),
+        later(f"{A}/pdf", kind="application/pdf"),
+        later(f"{A}/api", date="2021"),
+        later(f"{A}/shown", Resource_Type="document"),
+        page(f"{A}/next", "/last", Resource_Type="fetch"),
+        page(f"{A}/last", "/", Resource_Type="xhr"),
+        page(f"{B}/ad", "/ad2", Resource_Type="xhr"),
+        page(f"{B}/ad2", "/ad", Resource_Type="xhr"),
+        record("response", f"{B}/pixel", http("", 302, Location="/sync"), Resource_Type="image"),
+    ]
+    save(job, "a.warc.gz", records)
+    assert edges(build(job)) == {
+        *((url, f"{A}/") for url in (*pages, f"{A}/last")),
+        *((f"{A}/", url) for url in (*now_files, f"{A}/next")),
+        (f"{A}/next", f"{A}/last"),
+    }
+    assert [url for url in job.network()[0] if url.startswith(B)] == [f"{B}/framed"]
+
+
 def years(job):
     return dict(job.sql("SELECT split_part(url, '/', 4), year(fetched_at) FROM pages"))
 
@@ -245,6 +281,16 @@ def test_a_revisit_stands_for_its_original_in_any_file(job, name):
         f"{A}/orphan": f"{A}/old",
     } == LINKS
     assert fates(job)["no_original"] == 1
+
+
+def test_a_revisit_outlives_an_upgrade_although_its_original_is_gone(job, monkeypatch):
+    old = save(job, "old.warc", ORIGINALS[:1])
+    save(job, "new.warc", REVISITS[1:2])
+    with monkeypatch.context() as older:
+        older.setattr(readings, "LOGIC", 2)
+        build(job)
+    old.unlink()
+    assert build(job).links(f"{A}/by-id/") == [f"{A}/by-id/next"]
 
 
 def test_neither_the_order_nor_the_division_of_the_records_matters(job, monkeypatch):

@@ -19,8 +19,21 @@ from recrawl.cli.status_json import status_as_json
 from recrawl.cli.summary import summary
 from recrawl.inspection.status import status
 from recrawl.parsing.parser import Parser
+from recrawl.runs.archive_request import ArchiveRequest
 from recrawl.storage.workdir import Workdir
-from tests.archives.writing import A, build, edges, fates, gzipped, page, request_of, save
+from tests.archives.writing import (
+    A,
+    build,
+    edges,
+    fates,
+    gzipped,
+    http,
+    page,
+    record,
+    request_of,
+    save,
+    wat,
+)
 from tests.driving import Job, finish, new_worker, run_luigi, run_recrawl, start_luigi, wait_until
 from tests.graphs import imported
 from tests.parsing.test_extractor import define, fields  # noqa: F401
@@ -67,13 +80,31 @@ def test_each_file_is_read_once_and_counts_from_then_on(job, reads):
     save(job, "../moved [1]/2.warc.gz", [page(f"{A}/2", "/1", year=2021)])
     assert (f"{A}/2", f"{A}/1") in edges(build(job, "moved*/[0-9].*"))
     assert reads() == ["2.warc.gz"]
-    assert "4 of 4 files read" in status(job.workdir)
+    assert "5 of 5 files read" in status(job.workdir)
     shown = json.loads(status_as_json(job.workdir))
-    assert (shown["done"], shown["pending"], shown["archives"]) == (3, 0, {"files": 4, "read": 4})
+    assert (shown["done"], shown["pending"], shown["archives"]) == (3, 0, {"files": 5, "read": 5})
 
     with pytest.raises(RecrawlError, match=r"read again, but .*0.warc.gz is gone"):
         build(job, None, store_text=True)
     assert request_of(job, None).is_fulfilled("")
+
+
+def test_only_a_file_that_begins_with_the_old_bytes_is_the_same_file(job, reads, monkeypatch):
+    first, second, third, fourth, fifth = (page(f"{A}/{n}") for n in range(5))
+    save(job, "batch.warc.gz", [first])
+    save(job, "growing.warc", [second])
+    build(job)
+    save(job, "batch.warc.gz", [third])
+    save(job, "growing.warc", [second, fourth])
+    assert fates(build(job)) == {"kept": 4}
+    assert request_of(job).is_fulfilled("")
+
+    # An upgrade must not read another file in its place, even if that is not named.
+    monkeypatch.setattr(readings, "LOGIC", readings.LOGIC + 1)
+    save(job, "batch.warc.gz", [page(f"{A}/0", year=2021)])
+    reads()
+    assert fates(build(job, save(job, "other.warc", [fifth]))) == {"kept": 5}
+    assert reads() == ["growing.warc", "other.warc"]
 
 
 def test_damage_to_the_workdir_is_made_good(job, reads):
@@ -101,6 +132,7 @@ def test_a_reading_of_older_logic_is_made_again_or_else_kept(job, reads, monkeyp
         receipt = part.with_name("receipt.json")
         receipt.write_text(receipt.read_text().replace(part.name, "00000.parquet"))
         part.rename(part.with_name("00000.parquet"))
+    next(request_of(job).carry_out(new_worker(), claim=lambda *_: None))  # This run is stopped.
     gone.unlink()
     later.rename(third)
     reads()
@@ -187,6 +219,51 @@ def test_an_extractor_that_is_mended_reads_the_files_again(job, define):  # noqa
         build(job, extractor=define("1 / 0"))
     build(job, extractor=define("return {'bytes': len(page.body)}"))
     assert fields(job) == {f"{A}/{n}": {"bytes": 18} for n in range(2)}
+
+
+def test_an_edited_extractor_reads_the_files_again(job, define):  # noqa: F811
+    original = page(f"{A}/0", Record_ID="<a>")
+    path = save(job, "a.warc", [original, record("revisit", f"{A}/1", Refers_To="<a>")])
+    build(job, extractor=define("return {'n': 1}"))
+    define("return {'n': 1}  # A comment is no edit.")
+    assert request_of(job).is_current()
+    define("return {'n': 2}")
+    assert ArchiveRequest.repeating(job.run, {}).is_current()
+    assert not request_of(job).is_current()
+    assert fields(build(job)) == {f"{A}/{n}": {"n": 2} for n in range(2)}
+
+    path.unlink()
+    define("return {'n': 3}")
+    with pytest.raises(RecrawlError, match=r"has been edited.*a.warc is gone"):
+        build(job)
+    define("return {'n': 2}")
+    assert request_of(job).is_fulfilled("")
+
+
+def test_a_page_without_a_fingerprint_is_unchanged_only_on_evidence(job):
+    def cut(url, text, **more):
+        return record("response", url, http(text, Content_Length=None), Truncated="length", **more)
+
+    def entry(digest=None, **headers):
+        return lambda url: wat(url, digest=digest, headers=headers)
+
+    cases = [
+        (entry("sha1:A"), entry("sha1:B"), "changed"),
+        (entry("sha1:A", ETag="1"), entry("SHA1:a", ETag="2"), "unchanged"),
+        (entry("sha1:A"), entry("sha256:B"), "unknown"),
+        (entry(), entry(), "unknown"),
+        (entry(ETag="1"), entry(ETag="1"), "unchanged"),
+        (entry(ETag="1"), entry(ETag="2"), "changed"),
+        (lambda url: page(url, "/x", Payload_Digest="sha1:A"), entry("sha1:A"), "unchanged"),
+        (lambda url: cut(url, "a</html>"), lambda url: cut(url, "b</html>"), "changed"),
+        (lambda url: cut(url, "a"), lambda url: cut(url, "b"), "unknown"),
+        (page, page, "unchanged"),
+    ]
+    for side in (0, 1):
+        save(job, f"{side}/a.warc", [case[side](f"{A}/{n}") for n, case in enumerate(cases)])
+    build(job, "archives/1", previous=build(job, "archives/0").workdir.root, into="later")
+    assert job.sql("SELECT change FROM page_changes ORDER BY url") == [case[2:] for case in cases]
+    assert "3 changed, 4 unchanged, 3 unknown" in summary(job.run)
 
 
 def test_it_serves_as_the_previous_crawl_of_the_web_and_of_other_dates(job, web):

@@ -11,6 +11,7 @@ import pytest
 
 from recrawl import RecrawlError
 from recrawl.parsing import extractor, parser
+from recrawl.runs.kinds import last_request
 from recrawl.web import html
 from tests.driving import BIN, Job, finish, start
 from tests.simulated.server import Reply, page, redirect, text
@@ -158,13 +159,20 @@ def test_a_function_that_is_not_there_is_refused_at_once(job, path, message):
     assert not job.workdir.root.exists()
 
 
-def test_it_is_frozen_and_a_refresh_keeps_only_the_same_function_s_fields(job, web, define):
-    def by_etag(request):
-        is_same = request.headers.get("If-None-Match") == '"1"'
-        Reply("" if is_same else "<p>", 304 if is_same else 200, {"ETag": '"1"'})(request)
+def by_etag(request, body="<p>"):
+    is_same = request.headers.get("If-None-Match") == '"1"'
+    Reply("" if is_same else body, 304 if is_same else 200, {"ETag": '"1"'})(request)
 
+
+def test_it_is_frozen_and_a_refresh_keeps_only_the_same_function_s_fields(
+    job, web, define, monkeypatch
+):
+    monkeypatch.setenv("RUN", "1")
     web.pages |= {A: by_etag, f"{A}b": by_etag}
-    function = define(f"return {{'run': 1}} if page.url == {A!r} else 1 / 0")
+    function = define(f"""
+        run = os.environ["RUN"]
+        return {{"run": run}} if page.url == {A!r} or run == "2" else 1 / 0
+    """)
     job.build([A, f"{A}b"], extractor=function)
     with pytest.raises(RecrawlError, match="cannot change to none"):
         job.build(extractor="none")
@@ -173,11 +181,44 @@ def test_it_is_frozen_and_a_refresh_keeps_only_the_same_function_s_fields(job, w
         new = Job(job.folder / name, web)
         return fields(new.build([A, f"{A}b"], previous=job.workdir.root, **given))
 
-    define("return {'run': 2}")
-    assert refreshed("same", extractor=function) == {A: {"run": 1}, f"{A}b": {"run": 2}}
+    monkeypatch.setenv("RUN", "2")
+    assert refreshed("same", extractor=function) == {A: {"run": "1"}, f"{A}b": {"run": "2"}}
     other = function.replace(":", ".")
-    assert refreshed("other", extractor=other) == {A: {"run": 2}, f"{A}b": {"run": 2}}
+    assert refreshed("other", extractor=other) == {A: {"run": "2"}, f"{A}b": {"run": "2"}}
     assert refreshed("none") == {A: None, f"{A}b": None}
+
+
+def test_an_edit_is_noticed_by_a_refresh_and_by_a_crawl(job, web, define):
+    def refresh(name):
+        return Job(job.folder / name, web).crawl([A], previous=job.workdir.root, extractor=function)
+
+    web.pages[A] = by_etag
+    job.build([A], extractor=(function := define("return {'n': 1}")))
+    define("return {'n': 2}")
+    assert fields(refresh("edited")) == {A: {"n": 2}}
+    assert not job.request.is_current()
+    assert last_request(job.workdir.root, {}).is_current()
+    with pytest.raises(RecrawlError, match=r"has been edited.*--refetch true"):
+        job.build()
+
+    (run := job.run).record.files.clear()  # An earlier release stored no fingerprint.
+    run.save_manifest()
+    assert job.request.is_current()
+    assert fields(new := refresh("trusting")) == {A: {"n": 1}}
+    define("return {'n': 3}")
+    assert fields(new.crawl(refetch="true")) == {A: {"n": 3}}
+
+
+def test_an_edited_scorer_is_noticed_unless_it_had_stopped_the_run(job, web, define):
+    web.pages |= {A: page("/b"), f"{A}b": page()}
+    function = define(f"return 0.25 if page.url == {A!r} else 1 / 0")
+    with pytest.raises(RecrawlError, match="Mend it"):
+        job.build([A], focus_scorer=function, depth=1)
+    define("return 0.25")
+    job.begin()
+    define("return 0.75")
+    with pytest.raises(RecrawlError, match=r"focus.scorer.*has been edited"):
+        job.begin()
 
 
 @pytest.mark.parametrize(
