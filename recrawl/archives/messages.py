@@ -34,26 +34,25 @@ def most_of_block(limits: BodyLimits) -> int:
 def _head_of(record: Record) -> tuple[Response, int]:
     """The response without its body, and where in the block that begins."""
     response, block = Response(address=record.headers.get("warc-ip-address")), record.block
-    if (media_type := _type_of_bare_body(record)) is not None:
+    end = 0
+    if record.kind != "resource":
+        # Where there is no body, some writers leave out the blank line before it.
+        end = response.read_head(bytes(block[:_USUAL_HEAD])) or response.read_head(
+            bytes(block[:MAX_HEAD]) + b"\r\n\r\n" * (len(block) < MAX_HEAD)
+        )
+    if not end and (media_type := _type_of_bare_body(record)) is not None:
         response.read_head(f"HTTP/1.1 200\r\nContent-Type: {media_type}\r\n\r\n".encode())
-        return response, 0
-    # Where there is no body, some writers leave out the blank line before it.
-    end = response.read_head(bytes(block[:_USUAL_HEAD])) or response.read_head(
-        bytes(block[:MAX_HEAD]) + b"\r\n\r\n" * (len(block) < MAX_HEAD)
-    )
     return response, end
 
 
 def _type_of_bare_body(record: Record) -> str | None:
     """A resource has no HTTP head. Neither has a response in ClueWeb22, or one of HTTP/0.9."""
-    if record.kind != "resource" and b"HTTP".startswith(
-        bytes(record.block[:32]).upper().strip()[:4]
-    ):
-        return None
     declared = record.headers.get("content-type", "")
-    if record.kind == "resource" or (
-        "/" in declared and "application/http" not in declared.lower()
-    ):
+    if record.kind == "resource":
+        return declared
+    if b"HTTP".startswith(bytes(record.block[:32]).upper().strip()[:4]):  # Its head is broken.
+        return None
+    if "/" in declared and "application/http" not in declared.lower():
         return declared
     return "text/html" if _MARKUP.match(record.block) else None
 

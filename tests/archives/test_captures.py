@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from recrawl.cli.summary import summary
-from tests.archives.writing import A, arc, build, fates, html, http, record, save, wat
+from tests.archives.writing import A, arc, build, choose, fates, html, http, record, save, wat
 from tests.archives.writing import page as page_record
 from tests.driving import Job
 from tests.simulated.server import raw
@@ -117,7 +117,7 @@ def test_what_writers_do_to_a_body(job):
     )
     save(job, "a.warc", ones)
     save(job, "b.arc.gz", arc({f"{A}/arc with a space": http(BODY)}))
-    rows = build(job).sql("SELECT split_part(url, '/', 4), detail, len(links) FROM stored.pages")
+    rows = choose(job).sql("SELECT split_part(url, '/', 4), detail, len(links) FROM stored.pages")
     assert {name: (detail, links) for name, detail, links in rows} == {
         **{name: result for name, (_, _, result) in STORED.items()},
         "arc%20with%20a%20space": WHOLE,
@@ -138,7 +138,7 @@ def test_no_page_is_lost_to_its_date(job):
     sent = http(BODY, Date="Tue, 13 Jan 2009 18:05:10 GMT")
     ones = [record("response", f"{A}/{n}", sent, Date=date) for n, date in enumerate(dates)]
     save(job, "a.warc", [*ones, page_record(f"{A}/undated", Date=None)])
-    found = build(job).sql("SELECT fetched_at::VARCHAR FROM pages ORDER BY url")
+    found = choose(job).sql("SELECT fetched_at::VARCHAR FROM pages ORDER BY url")
     assert [date for (date,) in found] == [*dates.values(), "1970-01-01 00:00:00"]
 
 
@@ -292,7 +292,7 @@ def test_a_wat_file_gives_the_links_that_its_warc_file_gives(job):
         )
     save(job, "a.warc.gz", records)
     query = "SELECT title, links, link_marks FROM stored.pages WHERE url LIKE ? ORDER BY url"
-    assert build(job).sql(query, "%/wat/%") == job.sql(query, "%/warc/%")
+    assert choose(job).sql(query, "%/wat/%") == job.sql(query, "%/warc/%")
     assert job.links(f"{A}/wat/meta") == [f"{A}/%D1%8F?q=%FF%26%2320013%3B"]
 
 

@@ -15,6 +15,7 @@ from tests.archives.writing import (
     B,
     answer,
     build,
+    choose,
     edges,
     fates,
     html,
@@ -288,9 +289,9 @@ def test_a_revisit_outlives_an_upgrade_although_its_original_is_gone(job, monkey
     save(job, "new.warc", REVISITS[1:2])
     with monkeypatch.context() as older:
         older.setattr(readings, "LOGIC", 2)
-        build(job)
+        choose(job)
     old.unlink()
-    assert build(job).links(f"{A}/by-id/") == [f"{A}/by-id/next"]
+    assert choose(job).links(f"{A}/by-id/") == [f"{A}/by-id/next"]
 
 
 def test_neither_the_order_nor_the_division_of_the_records_matters(job, monkeypatch):

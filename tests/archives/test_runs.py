@@ -24,6 +24,7 @@ from recrawl.storage.workdir import Workdir
 from tests.archives.writing import (
     A,
     build,
+    choose,
     edges,
     fates,
     gzipped,
@@ -93,7 +94,7 @@ def test_only_a_file_that_begins_with_the_old_bytes_is_the_same_file(job, reads,
     first, second, third, fourth, fifth = (page(f"{A}/{n}") for n in range(5))
     save(job, "batch.warc.gz", [first])
     save(job, "growing.warc", [second])
-    build(job)
+    choose(job)
     save(job, "batch.warc.gz", [third])
     save(job, "growing.warc", [second, fourth])
     assert fates(build(job)) == {"kept": 4}

@@ -111,6 +111,13 @@ def build(job, *arguments, into=None, **options):
     return job
 
 
+def choose(job):
+    """Stops once the pages are there, which halves the time of a test that needs no network."""
+    stages = request_of(job).carry_out(new_worker(), claim=lambda *_: None)
+    carry_out([next(stages)], job.workdir)
+    return job
+
+
 def fates(job):
     return dict(job.sql("SELECT reason, count FROM funnel WHERE unit = 'record'"))
 
