@@ -32,7 +32,9 @@ _BLOCK = re.compile(  # The servers of the 1990s may name no version.
 _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
 _JOINED_BY = {"content-encoding": ",", "content-type": ",", "link": ",", "x-robots-tag": "\n"}
-_CANONICAL_LINK = re.compile(r'<([^<>]*+)>[^<]*?;\s*+rel\s*+=\s*+"?canonical\b', re.IGNORECASE)
+_QUOTED = r'"(?:[^"\\]|\\.)*+"?'
+_LINK = re.compile(rf'<([^<>]*+)>((?:{_QUOTED}|[^<"])*+)')
+_PARAMETER = re.compile(rf";\s*+([\w*-]++)\s*+=\s*+({_QUOTED}|[^;,]*+)")
 _FILE_TAG = re.compile(r'(?:W/)?"([0-9a-f]+)-([0-9a-f]+)(?:-gzip)?"')
 _TAG_OF_ENCODING = re.compile(r'-(?:gzip|br|deflate|zstd)"$')
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -138,9 +140,14 @@ class Response(Struct):
         return origin_of(url) + path_of(spelt)
 
     def canonical_link(self, url: str) -> str | None:
-        """Return the URL that a Link header names as canonical (RFC 6596)."""
-        link = _CANONICAL_LINK.search(self.header_as_url_text("link"))
-        return _web_url(link[1], url) if link else None
+        """Return the URL that a Link header names as canonical (RFC 6596 and 8288)."""
+        for target, rest in _LINK.findall(self.header_as_url_text("link")):
+            # The first of a repeated parameter counts, and an anchor may name another page.
+            given = {key.lower(): text.strip('"') for key, text in _PARAMETER.findall(rest)[::-1]}
+            is_about_page = _web_url(given.get("anchor", ""), url) == url
+            if is_about_page and "canonical" in given.get("rel", "").lower().split():
+                return _web_url(target, url)
+        return None
 
     def retry_after(self, now: float) -> float:
         """Return the seconds for which the server asks us to wait (RFC 9110, 10.2.3).
