@@ -11,14 +11,21 @@ MAX_LINKS = 8
 
 _HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "sg-captcha")
 _ACTIONS = frozenset(["challenge", "captcha"])
-# Several vendors also put a script into every real page. None of these occurs in those scripts.
+_FASTLY = b"/_fs-ch-1T1wmsGaOgGaSxcX/"  # The folder is the same on every site.
+# Several vendors also put scripts and styles into real pages. None of these signs occurs in those.
 _SIGNS = {
     "Cloudflare": (b"_cf_chl_opt", b"__cf_chl_", b"cf-browser-verification", b'"challenge-form"'),
-    "Akamai": (b"sec-if-cpt-container", b"/_sec/cp_challenge/", b"bm-verify=", b'"bm-verify"'),
+    "Akamai": (
+        b"sec-if-cpt-container",
+        b'"sec-cpt-if"',
+        b"/_sec/cp_challenge/ak-challenge",
+        b"bm-verify=",
+        b'"bm-verify"',
+    ),
     "AWS WAF": (b"window.gokuProps",),
-    "DataDome": (b".captcha-delivery.com",),
+    "DataDome": (b".captcha-delivery.com/c", b".captcha-delivery.com/i"),
     "DDoS-Guard": (b"/ddos-guard/js-challenge", b"check.ddos-guard.net/check.js"),
-    "Fastly": (b"/_fs-ch-",),
+    "Fastly": (_FASTLY + b"assets/styles.css", _FASTLY + b"errors.js", _FASTLY + b"script.js"),
     "HUMAN": (b"px-captcha",),
     "Imperva": (b"/_Incapsula_Resource?CWUDNSAI", b"/_Incapsula_Resource?SWUDNSAI"),
     "SiteGround": (b"/.well-known/sgcaptcha/",),
