@@ -23,7 +23,7 @@ _TEXTS = [
     *("<svg/>", "<g/>", "<annotation-xml encoding=text/html>", "</br>", "<hr>", "<div>" * 90),
     *("<a href=/1>", "<A HREF='2' rel=NoFollow>", "<area href=/1>", "<a href=mailto:a>"),
     *("<iframe src=/1></iframe>", "<a href='/é'>", "<a xlink:href=x href=y>", "<a href=z/>"),
-    " x y=z w='' v u",
+    *(" x y=z w='' v u", "<noscript><iframe src=/n /></noscript>"),
     *(
         "<title>one</title>",
         "<title>é&amp;\0</title>",

@@ -6,8 +6,8 @@ takes the links straight from the bytes, by native/scan.c, and has only an outli
 
 import codecs
 import re
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import turbohtml
@@ -25,6 +25,13 @@ _NOT_ASCII = ("UTF-16", "UTF-32", "ISO-2022", "replacement")  # In these a "<" b
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta", "link", "input")
+# All that follows one of these tags is text, up to its end tag.
+_RAW_TEXT = ("iframe", "style", "textarea", "xmp", "noembed", "noframes")
+_NOSCRIPT_TAG = re.compile(r"<(/?)noscript[\t\n\f />]", re.ASCII | re.IGNORECASE)
+_SELF_CLOSED = re.compile(
+    f"<(script|title|{'|'.join(_RAW_TEXT)})".encode()
+    + rb"""(?:\s++[^\s<>=/]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'))*+\s*+/>"""
+)
 _TIMED_REFRESH = re.compile(
     r"\s*+(?=[\d.])(?P<delay>\d*+)[\d.]*+"
     r"(?:(?=[\s;,])\s*+[;,]?\s*+(?:url\s*+=\s*+)?(?P<target>.*))?",
@@ -60,13 +67,32 @@ class Document(Struct):
 def parse(
     body: bytes, charset: str | None, *, scripting: bool = False, positions: bool = False
 ) -> turbohtml.Document:
-    return turbohtml.parse(
-        body,
+    """Build the tree. An element that a <noscript> leaves open ends with it, as visitors see it."""
+    build = partial(
+        turbohtml.parse,
         encoding=_label(charset),
         detect_encoding=True,
         positions=positions,
         scripting=scripting,
     )
+    tree = build(body)
+    if scripting or not (tags := sorted(set(_open_past_noscript(tree)))):
+        return tree
+    end_tags = "".join(f"</{tag}>" for tag in tags).encode()
+    return build(re.sub(rb"(?i)(?=</noscript)", end_tags, body))
+
+
+def _open_past_noscript(tree: turbohtml.Document) -> Iterator[str]:
+    for element in tree.iter_elements(_RAW_TEXT):
+        first = _NOSCRIPT_TAG.search(element.text)
+        if first and first[1] and element.namespace is turbohtml.Namespace.HTML:
+            yield element.tag
+
+
+def as_html(body: bytes, content_type: str | None) -> bytes:
+    """In XHTML, <script/> is a whole element. In HTML it would swallow the rest of the page."""
+    is_xhtml = (content_type or "").lower().startswith("application/xhtml+xml")
+    return _SELF_CLOSED.sub(rb"\g<0></\1>", body) if is_xhtml else body
 
 
 def read(

@@ -22,4 +22,4 @@ class HtmlPage:
     @cached_property
     def tree(self) -> turbohtml.Document:
         """The page as a browser parses it. That is done on first use."""
-        return html.parse(self.body, self.charset)
+        return html.parse(html.as_html(self.body, self.headers.get("content-type")), self.charset)

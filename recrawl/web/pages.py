@@ -115,7 +115,8 @@ def _read_content(
     if "link" in response.headers:
         page.canonical_url = response.canonical_link(page.url)
     if response.is_html:
-        document = html.read(response.body, response.charset, agent, guard.check_size)
+        body = html.as_html(response.body, response.media_type)
+        document = html.read(body, response.charset, agent, guard.check_size)
         resolver = LinkResolver(page.url, document.base, document.encoding, guard.check_time)
         if document.timed_refresh and not timed_refresh:
             _timed_refresh(page, document.timed_refresh, resolver, links)
@@ -125,7 +126,7 @@ def _read_content(
         max_text = _note_identity(page, response, document, resolver, len(links.marks))
         if max_text or keeps_content:
             guard.check_size()
-            tree = document.tree or html.parse(response.body, response.charset)
+            tree = document.tree or html.parse(body, response.charset)
             if max_text:
                 page.excerpt = excerpts.of(tree, resolver.resolve, max_text)
             if keeps_content:

@@ -29,7 +29,7 @@ def test_on_jumbled_markup_the_scan_agrees_with_the_tree_and_seldom_declines():
         compare(soup(rng), rng.choice(CHARSETS[:6]), scripting=rng.random() < 0.2)
         for _ in range(30_000)
     ]
-    assert 0.7 < sum(taken) / len(taken) < 1
+    assert 0.65 < sum(taken) / len(taken) < 1
 
 
 def test_rows_are_the_same_without_the_native_code(monkeypatch):

@@ -33,6 +33,28 @@ def targets(page):
     return [link.removeprefix(SITE) for link in page.links]
 
 
+@pytest.mark.parametrize("place", ["<head>", "<body>"])
+@pytest.mark.parametrize("tag", ["<iframe />", "<IFRAME>", "<style>a {}", "<textarea/>"])
+def test_what_a_noscript_leaves_open_ends_with_it(place, tag):
+    body = f"{place}<noscript><a href=/1></a></noscript><noscript>{tag}</NoScript ><title>T</title>"
+    page = read(f"{body}<a href=/2>Seen</a><iframe src=/3><a href=/no></iframe><a href=/4>")
+    assert (page.title, targets(page)) == ("T", ["/1", "/2", "/3", "/4"])
+    assert "Seen" in page.excerpt.text
+
+
+def test_a_noscript_that_is_only_shown_ends_nothing():
+    shown = "<noscript><iframe src=/no /></noscript><a href=/no>"
+    assert targets(read(f"<textarea>{shown}</textarea><script>{shown}</script><a href=/1>")) == [
+        "/1"
+    ]
+
+
+def test_a_tag_closes_itself_only_in_xhtml():
+    body = """<title/><script src="a.js" async=''/><iframe src="/1" /><a href="/2"/>"""
+    assert targets(read(body, content_type="application/xhtml+xml")) == ["/1", "/2"]
+    assert targets(read(body)) == []
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [

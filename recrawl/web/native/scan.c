@@ -141,6 +141,15 @@ static bool has_raw_text(const Scan *s, Text name) {
            is(name, "noembed") || is(name, "noframes") || (s->scripting && is(name, "noscript"));
 }
 
+/* An element that a <noscript> leaves open ends with it, which html.py sees to. */
+static bool on_raw_text(Scan *s, Text name) {
+    Text text = s->rest;
+    skip_raw_text(&s->rest, name);
+    text.end = s->rest.start;
+    skip_raw_text(&text, literal("noscript"));
+    return s->scripting || text.start == text.end;
+}
+
 static bool open_foreign(Scan *s, const Tag *tag) {
     if (s->foreign_depth == MAX_FOREIGN || !is_simple(tag->name))
         return false;
@@ -162,10 +171,10 @@ static bool on_html_tag(Scan *s, const Tag *tag) {
     if (is(name, "link"))
         return !may_have(attribute(tag, "rel"), literal("canonical")) ||
                on_single(s, CANONICAL, tag->source);
+    if (has_raw_text(s, name))
+        return on_raw_text(s, name);
     if (is(name, "script"))
         skip_script(&s->rest);
-    else if (has_raw_text(s, name))
-        skip_raw_text(&s->rest, name);
     else
         s->other_tags++;
 
