@@ -57,7 +57,8 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
     filled = [n for n in found if not any(_is_site_of(n, other, rows) for other in found)]
     groups = [[n for n, name in enumerate(plain) if name in usual] for usual in _USUAL_NAMES]
     for candidates in (*([n for n in group if n in filled] for group in groups), filled, *groups):
-        if len(candidates) > 1:
+        # Equal columns, such as a URL and a link to it, leave nothing to choose.
+        if any(row[n : n + 1] != row[candidates[0] :][:1] for n in candidates[1:] for row in rows):
             raise RecrawlError(f"its URLs could be in {_listed(candidates, names)}. {_REMEDY}")
         if candidates:
             return candidates[0]

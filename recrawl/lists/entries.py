@@ -9,17 +9,21 @@ from schemas.tables import RejectedLine
 
 IGNORED = ("blank", "comment", "header", "old_link")
 """The reasons for skipping a line that are no mistake. Such lines are only counted."""
+SEPARATOR = r"[,;|\uff0c\uff1b\u3001]{1,3}'?(?i:https?://)"
+"""A pattern for the place where one URL follows another without a space."""
 
 _KEPT_TEXT = 500
 _CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*:[^/\s,;]*@")
-_MAX_HOST = 254
-_HOST_NAME = re.compile(rf"[a-z0-9_.-]{{1,{_MAX_HOST}}}|\[.*")
+MAX_HOST = 254
+_HOST_NAME = re.compile(rf"[a-z0-9_.-]{{1,{MAX_HOST}}}|\[.*")
 _BARE = re.compile(
     r"(?://)?((?:[\w-]+\.)+[\w-]+\.?|localhost|\[[\da-fA-F:]+\])(?::\d+)?(?:[/?#]|$)"
 )
 _PADDING = " \t\u00a0\u200b\ufeff\u2007\u202f\u3000\x1a"
 _CLOSERS = {'"': '"', "'": "'", "<": ">", "“": "”"}
 _NEXT_COLUMN = re.compile(r"\t|[ |]https?://")  # The parser would make one URL of two cells.
+_NEXT_URL = re.compile(rf"[,;]?\s(?:https?://|\()|{SEPARATOR}")
+_MARKDOWN_LINK = re.compile(r"\[[^\[\]]*+\]\(https?://\S+\)")
 _REMARK = re.compile(r"\s+#.*")
 
 
@@ -54,7 +58,8 @@ def url_of(text: str, scheme: str) -> str | Unusable:
     if " " in text:
         text = _REMARK.sub("", text)
     bare = None if text.startswith(("https://", "http://")) else _BARE.match(text)
-    url = canonical(f"{scheme}://{text.removeprefix('//')}" if bare else text)
+    slash = "/" if bare and bare[1] == text else ""  # With it, a host needs no parser.
+    url = canonical(f"{scheme}://{text.removeprefix('//')}{slash}" if bare else text)
     if isinstance(url, Unusable):
         return url
     host = host_of(url)
@@ -68,7 +73,9 @@ def url_of(text: str, scheme: str) -> str | Unusable:
 
 
 def is_url(text: str) -> bool:
-    return isinstance(url_of(trimmed(text), "https"), str)
+    """It may be a link in Markdown, and further URLs or a remark in brackets may follow it."""
+    first = _NEXT_URL.split(text := trimmed(text), 1)[0]
+    return bool(_MARKDOWN_LINK.fullmatch(text)) or isinstance(url_of(first, "https"), str)
 
 
 def is_host_name(host: str) -> bool:
@@ -82,14 +89,14 @@ def is_host_name(host: str) -> bool:
 
 def entry(number: int, text: str, scheme: str) -> str | RejectedLine:
     """Return the canonical URL in a line or cell, or else the reason why it has none."""
-    if len(text) <= _MAX_HOST and is_plain(text):  # Most URLs are canonical already.
+    if len(text) <= MAX_HOST and is_plain(text):  # Most URLs are canonical already.
         return text
     text = trimmed(text)
     if reason := reason_to_skip(text):
         return rejected(number, "", reason)
     if "\ufffd" in text:
         return rejected(number, text, "not_unicode")
-    if _NEXT_COLUMN.search(_REMARK.sub("", text)):
+    if (" " in text or "\t" in text or "|" in text) and _NEXT_COLUMN.search(_REMARK.sub("", text)):
         return rejected(number, text, "several_columns")
     url = url_of(text, scheme)
     return url if isinstance(url, str) else rejected(number, text, url.value)

@@ -8,22 +8,30 @@ from pathlib import Path
 from recrawl.errors import RecrawlError
 from recrawl.lists import cdx, structured, text
 from recrawl.settings import ListSettings
-from recrawl.storage import database, files
+from recrawl.storage import database, files, spreadsheets
 from schemas.tables import RejectedLine
 
 _MARKUP = re.compile(r"<(?:[?!]|[\w:]+(?:\s|>))")
-_JSON_DOCUMENT = re.compile(r'\[\s*[\[{"]|\{\s*\n')
+_JSON_DOCUMENT = re.compile(
+    r"""\[\s*(?: \{ | \[\s*["\d] | null | "[^\n]*?"\s*(?:,|\](?!\()) )  # It is no link in Markdown.
+    | \{(?: \s*\n | (?!(?s:.*)\n\{)[^\n]*\[ )  # No second object follows, as in JSON Lines.""",
+    re.VERBOSE,
+)
 
 
 def entries(
     path: Path, settings: ListSettings, db: database.Connection, scratch: Path
 ) -> Iterator[str | RejectedLine]:
-    """Yield for each line, row or <loc> its canonical URL, or the reason why it has none."""
+    """Yield for each line, row or <loc> its canonical URLs, or the reason why it has none."""
     if path.suffix.lower() == ".wacz":
         raise RecrawlError(f"{path} is a web archive, and no list. Give it to --archives.")
-    start = "".join(islice(files.texts(path, settings.encoding), 2)).lstrip()
+    readable = path
+    if spreadsheets.is_spreadsheet(path):
+        with (readable := scratch / "sheets.txt").open("wb") as file:
+            file.writelines(spreadsheets.chunks(path, is_list=True))
+    start = "".join(islice(files.texts(readable, settings.encoding), 2)).lstrip()
     try:
-        yield from _by_format(path, start, settings, db, scratch)
+        yield from _by_format(readable, start, settings, db, scratch)
     except RecrawlError as error:
         if str(path) in str(error):
             raise
@@ -40,12 +48,12 @@ def _by_format(
         )
     if start.startswith(("WARC/", "filedesc:")):
         raise RecrawlError("it is a web archive. Give it to --archives.")
-    if _MARKUP.match(start):
+    if _MARKUP.match(start) and ".md" not in suffixes:
         return structured.sitemap(files.texts(path, settings.encoding), settings)
-    if _JSON_DOCUMENT.match(start):
-        raise RecrawlError(
-            "it is one JSON document. Save it as JSON Lines, an object on each line."
-        )
+    is_named_lines = bool(suffixes & {".jsonl", ".ndjson"})
+    if _JSON_DOCUMENT.match(start) and not (is_named_lines and start.startswith("{")):
+        texts = files.texts(path, settings.encoding)
+        return structured.json_document(db, texts, scratch / "list.json", settings)
     if start.count("\0", 0, 1024) > 4:
         raise RecrawlError(
             "it is not text. Save it as text or CSV, or if it is UTF-16 without a BOM, "
@@ -54,6 +62,6 @@ def _by_format(
     lines = files.lines(path, settings.encoding)
     if cdx.begins(start):
         return cdx.entries(lines, settings.scheme)
-    if start.startswith("{") or suffixes & {".jsonl", ".ndjson"}:
+    if start.startswith("{") or is_named_lines:
         return structured.json_lines(lines, settings)
     return text.entries(lines, settings, is_named_table=bool(suffixes & {".csv", ".tsv"}))

@@ -37,7 +37,7 @@ def as_file(urls: Iterable[str], workdir: Workdir) -> Iterator[Path]:
 
 
 def _write(urls: Iterable[str], folder: Path) -> Path:
-    """As JSON Lines, in which a URL stays one entry whatever characters it has."""
+    """As JSON Lines, in which no part of a URL is taken for a cell or a remark."""
     digest = hashlib.sha256()
     draft = folder / f"{uuid.uuid4().hex}.draft"
     try:

@@ -4,19 +4,20 @@ Each candidate delimiter is tried. The data starts at the first row that holds a
 is the last row above it that is wide enough, or the last without a number. A row with a usual name
 such as `URL` beats both, even below a few rows with URLs, which are then titles.
 
-The resulting layouts are ranked by `_steadiness`. The best one wins that has a header, that the
-user asked for by naming a column, or that `_is_table` accepts. If none does, each line is one URL.
+The resulting layouts are ranked by `_steadiness`. The best one wins that the user asked for by
+naming a column, or that is no prose and has a header or satisfies `_is_table`. There may be none.
 """
 
 import re
 from collections import Counter
 from typing import NamedTuple
 
-from recrawl.lists import columns, delimited
+from recrawl.lists import columns, delimited, prose
 from recrawl.lists.delimited import Dialect, Quotes, Row
 from recrawl.lists.entries import is_url, reason_to_skip, trimmed
 
 _MAX_TITLE_ROWS = 3
+_BULLETS = ("-", "*", "+", "•")
 _NUMBER = re.compile(r"\s*-?[0-9][0-9.,]*\s*")
 
 
@@ -31,14 +32,16 @@ class Layout(NamedTuple):
 
 
 def find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> Layout | None:
-    """Return the best layout for the first lines, or None if each line is one whole URL.
+    """Return the best layout for the first lines, or None if they are no table.
 
     `is_named_table` says that the file's name or a setting calls it a table. `wanted` is the user's
     --list-column.
     """
     layouts = (_layout(head, delimiter, wanted == "1") for delimiter in delimited.DELIMITERS)
     for layout in sorted(filter(None, layouts), key=_steadiness, reverse=True):
-        if layout.names or wanted or _is_table(layout, is_named_table):
+        if wanted:
+            return layout
+        if not _is_prose(layout, head) and (layout.names or _is_table(layout, is_named_table)):
             return layout
     return None
 
@@ -120,15 +123,36 @@ def _steadiness(layout: Layout) -> tuple[bool, bool, float]:
     )
 
 
+def _is_prose(layout: Layout, head: list[str]) -> bool:
+    """Whether many URLs would lie outside any one column, as in Markdown or notes."""
+    if layout.delimiter == " " and any(row[0] in _BULLETS for row in layout.rows):
+        return True
+    if any(map(columns.is_usual_name, layout.names)):
+        return False
+    lines = sum("://" in line and not reason_to_skip(trimmed(line)) for line in head)
+    if layout.delimiter != " ":
+        return 2 * sum(any(map(is_url, row)) for row in layout.rows) < lines
+    places = Counter(n for row in layout.rows for n, cell in enumerate(row) if is_url(cell))
+    return len({len(row) for row in layout.rows}) > 1 or max(places.values()) < lines
+
+
 def _is_table(layout: Layout, is_named_table: bool) -> bool:
     """Whether rows without a header are a table: `http://a.example/1,2` may also be one URL."""
     rows, delimiter = layout.rows, layout.delimiter
     lines = [delimiter.join(row) for row in rows]
-    if delimiter == "\t" or 2 * sum(map(is_url, lines)) < len(lines):
+    if delimiter == "\t":
+        return True
+    cells = [cell for row in rows for cell in row if cell]
+    if len(cells) > len(rows) and all("://" in cell and is_url(cell) for cell in cells):
+        return False
+    firsts = [next((cell for cell in row if "://" in cell), None) for row in rows]
+    if not is_named_table and 2 * sum(not is_url(cell) for cell in firsts if cell) > len(rows):
+        return False  # The delimiter has split words that hold a URL.
+    if 2 * sum(map(is_url, lines)) < len(lines):
         return True
     if len({len(row) for row in rows}) > 1:
         return False
     is_trailing = not any(cell for row in rows for cell in row[1:])
     if delimiter == " ":
-        return len(rows) > 2 and not any(row[1].startswith("#") for row in rows)
-    return is_named_table or is_trailing or len(columns.url_columns(rows)) > 1
+        return len(rows) > 2 and not any(map(prose.IN_LINE.fullmatch, lines))
+    return is_named_table or is_trailing or (len(rows) > 1 and len(columns.url_columns(rows)) > 1)

@@ -1,17 +1,17 @@
-"""Reads the lists that have a structure of their own: JSON Lines, Parquet and sitemaps."""
+"""Reads the lists that have a structure of their own: JSON, Parquet and sitemaps."""
 
 import json
 import logging
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from recrawl.errors import RecrawlError
-from recrawl.lists import columns
+from recrawl.lists import columns, prose
 from recrawl.lists.delimited import peek
-from recrawl.lists.entries import entry, rejected, trimmed
+from recrawl.lists.entries import entry, is_url, rejected, trimmed
 from recrawl.lists.priorities import PriorityColumn
 from recrawl.settings import ListSettings
 from recrawl.storage import database
@@ -22,8 +22,43 @@ from schemas.tables import RejectedLine
 log = logging.getLogger(__name__)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MAX_OBJECT = 2**25
 
 Entries = Iterator[str | RejectedLine]
+
+
+def json_document(
+    db: database.Connection, texts: Iterator[str], copy: Path, settings: ListSettings
+) -> Entries:
+    """Read the items of an array like JSON Lines. An object may be around the array."""
+    with copy.open("w", encoding="utf-8") as file:
+        file.writelines(texts)
+    try:
+        db.execute(
+            f"FROM read_json_objects({database.input_file(copy)}, format = 'auto', "
+            f"maximum_object_size = {_MAX_OBJECT}, hive_partitioning = false)"
+        )
+        items = (item or "null" for (item,) in database.fetched(db))
+        head = list(islice(items, 2))
+        yield from json_lines(_unwrapped(*head) if len(head) == 1 else chain(head, items), settings)
+    except database.SqlError as error:
+        cause = str(error).splitlines()[0].replace(str(copy), copy.name)
+        raise RecrawlError(f"its JSON is broken, or has too large an object: {cause}") from None
+
+
+def _unwrapped(text: str) -> Iterator[str]:
+    """The items of the array with the most URLs in an object, unless it has a URL of its own."""
+    value = _json(text)
+    members = value if isinstance(value, dict) else {}
+    if any(columns.is_usual_name(key) and is_url(_text(members[key])) for key in members):
+        return iter([text])
+    arrays = [[*map(json.dumps, items)] for items in members.values() if isinstance(items, list)]
+    best = max(arrays, key=_count_urls, default=[])
+    return iter(best if _count_urls(best) else [text])
+
+
+def _count_urls(items: list[str]) -> int:
+    return sum("://" in item or is_url(item) for item in items[: columns.SAMPLE])
 
 
 def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
@@ -39,7 +74,8 @@ def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
         value = _json(line) if len(line) <= MAX_LINE else None
         if text := _text(value.get(key) if isinstance(value, dict) else value):
             priority = value.get(priority_key) if isinstance(value, dict) else None
-            yield priorities.attach(entry(number, text, settings.scheme), priority)
+            for found in prose.entries(number, text, settings.scheme, prose.IN_VALUE):
+                yield priorities.attach(found, priority)
         elif not trimmed(line):
             yield rejected(number, "", "blank")
         elif len(line) > MAX_LINE:
@@ -49,10 +85,12 @@ def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
 
 
 def _json(line: str) -> Any:
+    """An array is a row, and so becomes an object with the numbers of its columns as keys."""
     try:
-        return json.loads(line.lstrip("\ufeff"))
+        value = json.loads(line.lstrip("\ufeff"))
     except (ValueError, RecursionError):
         return None
+    return {str(n): cell for n, cell in enumerate(value, 1)} if isinstance(value, list) else value
 
 
 def _text(value: object) -> str:
@@ -81,7 +119,8 @@ def parquet(db: database.Connection, path: Path, settings: ListSettings) -> Entr
         priority = "NULL" if priorities.place is None else f"#{priorities.place + 1}"
         db.execute(f"SELECT coalesce(#{column + 1}::VARCHAR, ''), {priority} FROM {source}")
         for number, (text, cell) in enumerate(database.fetched(db), start=1):
-            yield priorities.attach(entry(number, text, settings.scheme), cell)
+            for found in prose.entries(number, text, settings.scheme, prose.IN_VALUE):
+                yield priorities.attach(found, cell)
     except database.SqlError as error:
         raise RecrawlError(f"it is cut short or damaged: {str(error).splitlines()[0]}") from None
 

@@ -1,11 +1,11 @@
-"""Reads text lists: one URL on each line, or a table whose cells are split by a delimiter."""
+"""Reads text lists: lines with URLs in them, or a table whose cells are split by a delimiter."""
 
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from recrawl.lists import columns, delimited
-from recrawl.lists.entries import entry, is_url, rejected, trimmed
+from recrawl.lists import columns, delimited, prose
+from recrawl.lists.entries import is_url, rejected, trimmed
 from recrawl.lists.layout import Layout, dialect_of, find_layout, reason_to_skip_row
 from recrawl.lists.priorities import PriorityColumn
 from recrawl.settings import ListSettings
@@ -26,34 +26,37 @@ def entries(
         return _cells(every, layout, head, settings)
     PriorityColumn([], 0, settings.priority)  # Raises if the user named such a column.
     if settings.column != "0":
-        _warn_of_glue(head, " |,;" if is_named_table else " |")
-    return _whole_lines(every, settings.scheme)
+        _warn_of_doubt(head, "|,;" if is_named_table else "|")
+    return _lines(every, settings.scheme, is_whole=settings.column == "0")
 
 
-def _warn_of_glue(head: list[str], delimiters: str) -> None:
-    """Warn once if a line that is taken whole looks like a URL with other cells after it."""
+def _warn_of_doubt(head: list[str], delimiters: str) -> None:
+    """Warn once if it is unclear whether the text after a URL belongs to it."""
     for number, line in enumerate(head, start=1):
-        url = entry(number, line, "https")
-        if isinstance(url, str) and set(delimiters) & set(trimmed(line.partition("#")[0])):
+        url = prose.entries(number, line, "https", prose.IN_LINE)[0]
+        is_cut = url != prose.entries(number, line, "https", prose.IN_CELL)[0]
+        if isinstance(url, str) and (is_cut or set(delimiters) & set(url)):
             log.warning(
-                "Each whole line is taken for a URL, so line %d is %s. If only its first part is "
-                "meant, add --list-column 1 and choose a new --workdir.",
+                "The URL in line %d is taken to be %s. If %s is meant, add --list-column %d and "
+                "choose a new --workdir.",
                 number,
                 url[:120],
+                *(("the whole line", 0) if is_cut else ("only its first part", 1)),
             )
             return
 
 
-def _whole_lines(lines: Iterable[str], scheme: str) -> Iterator[str | RejectedLine]:
+def _lines(lines: Iterable[str], scheme: str, is_whole: bool) -> Iterator[str | RejectedLine]:
     for number, line in enumerate(lines, start=1):
-        found = (
-            entry(number, line, scheme)
-            if len(line) <= MAX_LINE
-            else rejected(number, line, "too_long")
-        )
-        if isinstance(found, RejectedLine) and columns.is_usual_name(found.text):
-            found.reason = "header"
-        yield found
+        if prose.is_usual(line):
+            yield line
+        elif len(line) > MAX_LINE:
+            yield rejected(number, line, "too_long")
+        else:
+            for found in prose.entries(number, line, scheme, None if is_whole else prose.IN_LINE):
+                if isinstance(found, RejectedLine) and columns.is_usual_name(found.text):
+                    found.reason = "header"
+                yield found
 
 
 def _cells(
@@ -63,6 +66,7 @@ def _cells(
     log.info("The URLs are in %s", columns.label(column, layout.names))
     width = len(layout.names) or Counter(map(len, layout.rows)).most_common(1)[0][0]
     priorities = PriorityColumn(layout.names, width, settings.priority)
+    takes_first = column == 0 and settings.column and not layout.names
     for number, row in delimited.Reader(lines, dialect_of(head, layout.delimiter)):
         text = layout.delimiter.join(row)
         if reason := reason_to_skip_row(row, layout.delimiter):
@@ -77,10 +81,10 @@ def _cells(
             yield rejected(number, text, "too_long")
         elif column >= len(row) or not trimmed(row[column]):
             yield rejected(number, text, "no_url")
-        elif not any(row[width:]) or (column == 0 and settings.column and not layout.names):
-            yield priorities.of_row(entry(number, row[column], settings.scheme), row)
-        elif column == width - 1:  # The URL holds the delimiter, and has no quotes.
-            url = layout.delimiter.join(row[column:])
-            yield priorities.of_row(entry(number, url, settings.scheme), row)
+        elif (fits := takes_first or not any(row[width:])) or column == width - 1:
+            # A URL in the last column may hold the delimiter, and have no quotes.
+            cell = row[column] if fits else layout.delimiter.join(row[column:])
+            for found in prose.entries(number, cell, settings.scheme, prose.IN_CELL):
+                yield priorities.of_row(found, row)
         else:
             yield rejected(number, text, "too_many_columns")

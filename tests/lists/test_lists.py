@@ -111,6 +111,16 @@ SAME_LIST = {
     "joined.csv": rows('id,url\n{n},"{url}"'),
     "records.jsonl": "".join(json.dumps({"n": float("nan"), "url": url}) + "\n\n" for url in URLS),
     "strings.jsonl": "".join(json.dumps(url).replace("/", "\\/") + "\n" for url in URLS),
+    "strings.json": json.dumps(URLS),
+    "records.json": json.dumps([{"n": float("nan"), "url": url} for url in URLS], indent=2),
+    "rows.json.gz": gzip.compress(json.dumps([*enumerate(URLS)]).encode("utf-16")),
+    "wrapped.json": json.dumps({"tags": [*"abcd"], "next": HOSTS[0], "urls": URLS}),
+    "results.json": json.dumps({"results": [{"link": url} for url in URLS]}, indent=1),
+    "notes.md": "# Sources\n" + rows("{n}. [The paper #{n}]({url}), by me"),
+    "bullets.txt": rows("- {url}"),
+    "remarks.txt.gz": gzip.compress(rows('{n},"{url}",see http://c.example/').encode()),
+    "links.tsv": "url\thome\n" + rows("[Paper]({url})\thttp://c.example/"),
+    "one line.txt": ", ".join(URLS),
     "ampersands.xml": sitemap(URLS).replace("&amp;", "&"),
     "feed.rss": "<rss><channel><link>http://own.example/</link>"
     + rows("<item><link><![CDATA[{url}]]></link></item>")
@@ -174,18 +184,77 @@ def test_a_row_that_is_commented_out_is_not_dropped_unseen(read):
     assert read(f"n,url\n1,{HOSTS[0]}\n# 2,{HOSTS[1]}\n") == [HOSTS[0], (3, "commented_out")]
 
 
-@pytest.mark.parametrize("delimiter", " |\t")
-def test_two_urls_on_a_line_are_not_joined(read, delimiter):
-    assert read(f"{CLEAN}{HOSTS[0]}{delimiter}{HOSTS[1]}\n") == [*URLS, (4, "several_columns")]
+@pytest.mark.parametrize("between", [",", ";", "|", " ", ", ", "\n", " and "])
+def test_several_urls_in_a_line_or_cell_are_all_read(read, between):
+    both = between.join(HOSTS[:2])
+    assert read(both) == read(f'"{both}"', "one column.csv") == HOSTS[:2]
+    assert read(f"{CLEAN}{both}\n") == [*URLS, *HOSTS[:2]]
+    assert read(json.dumps({"url": both})) == HOSTS[:2]
+    found = read(f'Seite,priority\n"{both}",3\n', "a.csv")
+    assert [(url, url.priority) for url in found] == [(HOSTS[0], 3), (HOSTS[1], 3)]
+
+
+def test_a_whole_line_is_never_two_urls_joined(read):
+    assert read(f"{CLEAN}{HOSTS[0]}\t{HOSTS[1]}\n", column="0") == [*URLS, (4, "several_columns")]
 
 
 @pytest.mark.parametrize(
-    ("tail", "name"), [(" My title", "a.txt"), ("|5", "a.txt"), (",x", "a.csv")]
+    "url",
+    [
+        "https://web.archive.org/web/2016/http://a.example/",
+        "http://a.example/?u=http://b.example/,http://c.example/&x=1",
+        "http://a.example/wiki/A_(b_(c))",
+        "http://a.example/@1,2;3/x?a[]=1&b[c]=www.b.example",
+    ],
 )
+@pytest.mark.parametrize(
+    "pattern", ["{}", "- [Paper]({})", "* {} (weekly)", "See ({}).", "**<{}>**", "['{}']"]
+)
+def test_a_url_keeps_the_urls_commas_and_brackets_that_are_its_own(read, url, pattern):
+    assert read(pattern.format(url)) == [url]
+
+
+@pytest.mark.parametrize(
+    ("line", "meant"),
+    [
+        ("http://a.example/y (weekly)", ["http://a.example/y"]),
+        ("http://a.example/y - from Amazon.com", ["http://a.example/y"]),
+        ("http://a.example/ see notes.pdf", ["http://a.example/"]),
+        ("http://a.example/y # was http://b.example/", ["http://a.example/y"]),
+        ("http://a.example/My Report (2).pdf", ["http://a.example/My%20Report%20(2).pdf"]),
+        ('- [http://a.example](http://a.example/x "Title")', ["http://a.example/x"]),
+        ("[![CI](http://b.example/i.svg)](http://a.example/x)", ["http://a.example/x"]),
+        ("- [A](http://a.example/x\\_y), [B](setup.md)", ["http://a.example/x_y"]),
+        ('"url": "http://a.example/K\\u00f6ln",', [(4, "invalid_url")]),
+        ("- a.example (weekly)", HOSTS[:1]),
+        ("a.example, www.b.example/x", HOSTS[:2]),
+        ("Ask me@a.example about Amazon.com", [(4, "invalid_url")]),
+    ],
+)
+def test_words_around_a_url_are_no_part_of_it(read, line, meant):
+    assert read(f"{CLEAN}{line}\n") == [*URLS, *meant]
+
+
+def test_notes_are_no_table(read):
+    lines = ["My site list", "", f"- [Paper]({URLS[0]})", f"- {URLS[1]} (weekly)", f"* {URLS[2]} x"]
+    assert read("\n".join(lines)) == [(1, "invalid_url"), *URLS]
+    assert read("\n".join(["<!-- toc -->", *lines[1:]]), "a.md") == [(1, "invalid_url"), *URLS]
+
+
+def test_words_after_a_url_continue_it_only_in_a_cell(read, capsys):
+    terminal.show_messages()
+    line, whole = "http://a.example/New York", ["http://a.example/New%20York"]
+    assert read(line) == ["http://a.example/New"]
+    assert "add --list-column 0" in capsys.readouterr().err
+    assert read(line, column="0") == read(f"n,url\n1,{line}") == read(json.dumps([line])) == whole
+    assert read("n,url\n1,http://a.example/y (weekly)") == ["http://a.example/y"]
+
+
+@pytest.mark.parametrize(("tail", "name"), [("|5", "a.txt"), (",x", "a.csv")])
 def test_text_that_may_not_belong_to_its_url_is_pointed_out(read, tail, name, capsys):
     terminal.show_messages()
     content = f"{HOSTS[0]}\n{HOSTS[1]}{tail}\n{HOSTS[2]}\n"
-    assert read(content, name)[1] == HOSTS[1] + tail.replace(" ", "%20")
+    assert read(content, name)[1] == HOSTS[1] + tail
     assert "line 2 is" in capsys.readouterr().err
     assert read(content, name, column="1") == HOSTS
 
@@ -236,6 +305,72 @@ def test_the_sheet_with_the_most_urls_is_read(read, cover):
         read(book[:-100], "cut.xlsx")
 
 
+def test_sheets_with_the_same_header_are_one_list(read, capsys):
+    terminal.show_messages()
+    book = workbook(
+        May=[["URL", "Note"], [URLS[0], "x"]],
+        Sources=[["Source"], [HOSTS[0]]],
+        June=[["Collected in June"], ["url", "Note"], [URLS[1], "x"], [URLS[2], "x"]],
+        Empty=[],
+    )
+    assert read(book, "a.xlsx") == URLS
+    assert "and not 'Sources'. " in capsys.readouterr().err
+    assert read(workbook(A=[*zip(URLS)], B=[*zip(HOSTS)]), "b.xlsx") == [*URLS, *HOSTS]
+
+
+def test_what_a_library_prints_is_no_warning_of_ours(read, capsys, monkeypatch):
+    terminal.show_messages()
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    assert read(SAME_LIST["one column.xlsx"], "a.xlsx") == URLS
+    assert "a.xlsx" not in capsys.readouterr().err
+
+
+LINKED = [f"http://a.example/p{n}" for n in range(5)]
+
+
+def test_a_cell_that_is_a_link_gives_its_target(read):
+    book = openpyxl.Workbook()
+    for row, text in enumerate(["Page", "a.example", "website", " ".join(LINKED[2:4])], start=2):
+        book.active.cell(row, 2, text).hyperlink = LINKED[row - 3] if row > 2 else None
+    book.active["B3"].offset(column=1).hyperlink = "mailto:me@a.example"
+    book.active["B6"] = f'=HYPERLINK("{LINKED[4]}", "website")'
+    book.active["B7"], book.active["C7"] = '=HYPERLINK("http://a.example/p" & C7)', 5
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue(), "a.xlsx") == [*LINKED, "http://a.example/p5"]
+
+
+def test_a_formula_that_was_filled_down_links_each_row(read):
+    with zipfile.ZipFile(io.BytesIO(workbook(A=[[url, "=X"] for url in LINKED]))) as book:
+        parts = {name: book.read(name).decode() for name in book.namelist()}
+    first = '<f t="shared" si="0" ref="B1:B5">HYPERLINK(A1,"open")</f>'
+    sheet = parts[name := "xl/worksheets/sheet1.xml"].replace("<f>X</f>", first, 1)
+    parts[name] = sheet.replace("<f>X</f>", '<f t="shared" si="0"/>')
+    assert read(zipped(**parts), "a.xlsx", column="2") == LINKED
+    assert read(zipped(**parts), "a.xlsx") == LINKED
+
+
+def test_the_links_of_an_open_document(read):
+    def row(content, formula=""):
+        return (
+            '<table:table-row><table:table-cell table:number-columns-repeated="2"/>'
+            f'<table:table-cell {formula} office:value-type="string"><text:p>{content}</text:p>'
+            "</table:table-cell></table:table-row>"
+        )
+
+    link = '<text:a xlink:href="{}">a.example</text:a>'.format
+    names = " ".join(f'xmlns:{name}="{name}"' for name in ("office", "table", "text", "xlink"))
+    content = (
+        f'<office:document-content {names}><table:table table:name="A">'
+        '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+        + row(link(LINKED[0]) + link(LINKED[1]))
+        + row("website", f'table:formula=\'of:=HYPERLINK("{LINKED[2]}";"website")\'')
+        + "</table:table></office:document-content>"
+    )
+    parts = {"META-INF/manifest.xml": "<manifest/>", "content.xml": content}
+    book = zipped(mimetype="application/vnd.oasis.opendocument.spreadsheet", **parts)
+    assert read(book, "a.ods") == LINKED[:3]
+
+
 def test_a_tiny_spreadsheet_cannot_ask_for_all_memory(read):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["CA1000000"] = HOSTS[0]
@@ -264,7 +399,7 @@ def test_another_encoding_must_be_named(read):
         (sitemap(URLS)[:-20], "not well-formed"),
         ("<sitemapindex></sitemapindex>", "other sitemaps"),
         ("<!doctype html><html>", "XML"),
-        (json.dumps(URLS), "JSON Lines"),
+        (json.dumps(URLS)[:-9], "list.txt.* JSON is broken"),
         (f'url,note\n{HOSTS[0]},"open\n{HOSTS[1]},x\n', "quotes from line 2"),
         (CLEAN.encode("utf-16-le"), "--list-encoding"),
     ],
@@ -278,6 +413,14 @@ def test_a_file_that_cannot_be_read_whole_is_an_error(read, content, message):
 def test_lines_may_straddle_chunks(read):
     urls = [f"http://a.example/{n}" for n in range(20_000)]
     assert read("\r\n".join(urls).encode("utf-16")) == read(sitemap(urls)) == urls
+
+
+def test_a_workdir_keeps_the_urls_that_another_release_read(job, web, monkeypatch):
+    line, misread = "http://a.example/y (weekly)", "http://a.example/y%20(weekly)"
+    with monkeypatch.context() as earlier:
+        earlier.setattr(formats, "entries", lambda *_: iter([misread]))
+        job.write_list([line]).begin()
+    assert job.build().sql("SELECT url FROM pages") == [(misread,)]
 
 
 def test_every_line_is_kept_or_counted(job, capsys):
