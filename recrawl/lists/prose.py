@@ -12,7 +12,7 @@ from recrawl.web.urls import is_plain
 from schemas.tables import RejectedLine
 
 _URL = re.compile(
-    rf"""(?: (?<![a-z0-9/=?&%.:@+~-]) (?P<scheme>https?://) [^\s/?\#<>"'`”()|,;\uff0c]++
+    rf"""(?: (?<![a-z0-9/=?&%.:@+~-]) https?:// [^\s/?\#<>"'`”()|,;\uff0c]++
            | (?<![\w/\\=?&%.:@+~-]) (?P<host>[\w-]++(?:\.[\w-]++)++) (?!@) (?::\d++)? )
     (?: (?=[/?\#]) (?: =https?://[^\s<>"()&]*+  # A query's value may be a list of URLs.
                      | \((?:[^\s()]|\([^\s()]*+\))*+\) | \[[^\s\[\]]*+\]
