@@ -5,7 +5,7 @@ from typing import Any
 
 import luigi
 
-from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
+from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
 from recrawl.crawl.planning.coordinator import next_assignment
 from recrawl.crawl.state.counters import lane_progress

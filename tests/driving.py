@@ -16,7 +16,7 @@ from textwrap import dedent
 import pytest
 
 from recrawl import Network, settings
-from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
+from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.planning.plan import CRAWL, plan_round
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.runs.crawl_request import CrawlRequest

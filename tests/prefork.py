@@ -17,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_BASIC = ("recrawl.cli", "recrawl.crawl.lane.loop", "recrawl.runs.kinds", "requests")
+_BASIC = ("recrawl.cli", "recrawl.crawl.lane.process", "recrawl.runs.kinds", "requests")
 # Luigi reads luigi.cfg as it is imported, so with it all commands must have the same folder.
 ALL = (
     *_BASIC,

@@ -26,7 +26,7 @@ def projection(run: Run) -> str:
             "projection.sql",
             delay=settings.delay,
             longest_delay=settings.max_crawl_delay,
-            ip_delay=0.0 if settings.connect_to or settings.proxy else settings.ip_delay,
+            ip_delay=settings.ip_delay if settings.is_direct else 0.0,
             connections=lanes * settings.connections,
         )
         outcomes = dict(db.execute("FROM sample_outcomes").fetchall())

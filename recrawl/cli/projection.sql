@@ -66,6 +66,11 @@ WHERE address IS NOT NULL
 GROUP BY address
 HAVING count(*) >= 5
 UNION ALL
+SELECT count(*) * any_value(requests) * getvariable('ip_delay'), 'the domain ' || domain
+FROM admitted CROSS JOIN overall
+GROUP BY domain
+HAVING min(host) <> max(host)
+UNION ALL
 SELECT
     (getvariable('urls') * requests + getvariable('origins')) * answer / getvariable('connections'),
     'crawl.connections'

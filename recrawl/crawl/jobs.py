@@ -12,8 +12,8 @@ from recrawl.settings import CrawlSettings
 from recrawl.web import looks
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, if_none_match
+from schemas.tables import Page
 
-MAX_FREE_RETRIES = 4
 NO_PRIORITY = -math.inf
 _MAX_DOUBLINGS = 6
 _look_of_page = lru_cache(maxsize=1024)(looks.of_page)  # Each answer is compared with a few.
@@ -25,6 +25,8 @@ class Fallback(Enum):
     HTTP1 = auto()
     UNDECODED = auto()
     UNCOUNTED = auto()
+    CERTIFICATES = auto()
+    """It only reads the certificates that the server shows, and sends no request."""
 
 
 class Probe(Enum):
@@ -43,11 +45,16 @@ class Served(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     fingerprint: str | None
     etag: str | None = None
     """With this a probe needs no body. A date would not do: a portal may answer it with 304."""
-    is_previous: bool = False
-    """It was served to the previous crawl, and may have changed since."""
+    is_old: bool = False
+    """It was served long ago, or is being asked for again, and so may well be gone."""
     conditions: tuple[str, ...] = ()
     """The headers to which it answered 304, in which case its look is not known."""
     delay: float = 0.0
+
+    @classmethod
+    def of(cls, job: "Job", page: Page, delay: float) -> "Served":
+        conditions = job.conditions if page.reused else ()
+        return cls(job.spelt_url, page.title, page.fingerprint, page.etag, False, conditions, delay)
 
     @property
     def look(self) -> looks.Look:
@@ -73,9 +80,13 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     attempts: int = 0
     robots_for: str = ""
     """The origin whose rules this request is to bring; empty for a page."""
+    issuer_for: str = ""
+    """The URL of the missing certificate that this request is to bring."""
     probe: Probe | None = None
     served: Served | None = None
     """The page that a probe asks for again."""
+    delay: float = 0.0
+    """The delay of a probe's host, which the lane may have forgotten."""
     is_repeat: bool = False
     """Its first answer came in a run of equal ones, which may have been a short ban."""
     spellings: tuple[str, ...] = ()
@@ -87,7 +98,9 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     unjudged: int = 0
     """Failures that were not counted, because no witness could tell whether we were online."""
     free_retries: int = 0
-    """Failures that cost no attempt, though the request may have caused them."""
+    """Failures that cost no attempt, since our own pace may have caused them."""
+    breaks: int = 0
+    """Outages that began with this request, which may be what brings its server down."""
     fallbacks: tuple[Fallback, ...] = ()
     replay: Replay | None = None
     depth: int = 0
@@ -105,7 +118,10 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     @classmethod
     def probing(cls, purpose: Probe, page: Served, now: float) -> "Job":
         by_etag = (f"If-None-Match: {if_none_match(page.etag)}",) if page.etag else ()
-        return cls(now, page.url, probe=purpose, served=page, conditions=page.conditions or by_etag)
+        conditions = page.conditions or by_etag
+        return cls(
+            now, page.url, probe=purpose, served=page, delay=page.delay, conditions=conditions
+        )
 
     @property
     def spelt_url(self) -> str:
@@ -116,6 +132,8 @@ class Job(msgspec.Struct, frozen=True, gc=False):
         """Why it is requested, unless that is for its own row of `pages`."""
         if self.probe or (self.replay and self.replay.url != self.url):
             return "probe"
+        if self.issuer_for:
+            return "certificate"
         return "robots" if self.robots_for else "sitemap" if self.is_sitemap else self.check_kind
 
     def answered(self, detail: Detail, response: Response, now: float) -> Answer:

@@ -45,7 +45,8 @@ class CrawlSettings:
     ip_delay: float = setting(
         "0.1",
         syntax.seconds(),
-        "Mean seconds between two requests to one IP address; 0 turns this limit off",
+        "Least mean seconds between two requests to one IP address, or to one domain. One that "
+        "shows strain gets more. 0 turns the fixed limits off",
     )
     max_crawl_delay: float = setting(
         "60",
@@ -298,3 +299,8 @@ class CrawlSettings:
         refetches=lambda then, now: now is not None and now != then,
         redoes=("reading",),
     )
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether we look up the names, and so know which address a request goes to."""
+        return not (self.connect_to or self.proxy)

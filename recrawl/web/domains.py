@@ -30,6 +30,15 @@ def domain_of(host: str) -> str:
     return looked_up(host)
 
 
+@lru_cache(maxsize=1 << 12)
+def platform_of(domain: str) -> str | None:
+    """Return the domain of the service that hands out this one, such as `blogspot.com`."""
+    if domain.count(".") < 2 or literal_address(domain):
+        return None
+    owner = _split(domain, include_psl_private_domains=False).top_domain_under_public_suffix
+    return owner if owner and owner != domain else None
+
+
 @cache
 def ends_of_rules() -> set[str]:
     """Return the last two labels of every rule. A host that ends otherwise needs no look-up."""

@@ -6,6 +6,7 @@ A title may still name the host or a reference number, so those are left out of 
 """
 
 import re
+from collections.abc import Hashable
 from contextlib import suppress
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -17,8 +18,10 @@ from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import canonical, host_of, path_of
+from schemas.tables import Page
 
 _HEAD = 65_536
+_LONGEST_NOTICE = 16_384
 _REFERENCE = re.compile(r"[0-9][0-9a-fA-F.:-]{4,}+")
 
 
@@ -28,22 +31,30 @@ class Kind(IntEnum):  # A plain Enum is slow to hash.
     """A 304, which nothing but the server itself would send."""
     MOVE = auto()
     GONE = auto()
-    RULES = auto()
-    """A robots.txt that is plain text or absent, as on most sites."""
     REFUSAL = auto()
     BUSY = auto()
     OBSTACLE = auto()
     """The request was not sent, because the address or the certificate is not the server's."""
+    SILENCE = auto()
 
 
 class Look(NamedTuple):
     kind: Kind
     text: str = ""
 
+    @property
+    def in_words(self) -> str:
+        return "one page" if self.kind is Kind.PAGE else self.text
+
 
 CHALLENGE = Look(Kind.REFUSAL, "a challenge")
-RULES = Look(Kind.RULES)
+GONE = Look(Kind.GONE, "status 404")
+PRIVATE = Look(Kind.OBSTACLE, "a private address")
+SILENCE = Look(Kind.SILENCE)
+NO_NAME = Look(Kind.SILENCE, "a failed look-up")
 REFUSING = (Kind.REFUSAL, Kind.BUSY, Kind.OBSTACLE)
+FINAL = (Kind.PAGE, Kind.MOVE, Kind.REFUSAL, Kind.OBSTACLE)
+"""The kinds that a ban or a portal is likely to have, and that no retry would mend."""
 
 
 def of_page(
@@ -54,6 +65,22 @@ def of_page(
     if title:
         return Look(Kind.PAGE, _REFERENCE.sub("#", title.replace(host_of(url), "#")))
     return Look(Kind.PAGE, fingerprint or "")
+
+
+def of_row(page: Page) -> Look:
+    if page.reused:
+        return Look(Kind.UNCHANGED)
+    if page.outcome == "blocked":
+        return CHALLENGE
+    is_unread = page.detail != "html" and not page.fingerprint
+    fingerprint = page.url if is_unread else page.fingerprint
+    return of_page(page.url, page.title, fingerprint, page.redirect_url)
+
+
+def likeness(page: Page, is_uncacheable: bool) -> Hashable:
+    """What must be equal too before pages of one look are taken for one page."""
+    others = frozenset(map(host_of, page.links)) - {page.host}
+    return others if others or is_uncacheable else page.fingerprint
 
 
 def of_response(url: str, response: Response) -> Look | None:
@@ -68,15 +95,22 @@ def of_response(url: str, response: Response) -> Look | None:
         case Detail.SERVER_ERROR | Detail.RATE_LIMITED:
             return Look(Kind.BUSY, f"status {response.status}")
         case Detail.NOT_FOUND:
-            return Look(Kind.GONE, "status 404")
+            return GONE
         case Detail.HTTP_REDIRECT:
             return _of_move(url, response.location(url) or url, response.status in (301, 308))
         case Detail.PRIVATE_ADDRESS:
-            return Look(Kind.OBSTACLE, "a private address")
+            return PRIVATE
     if detail.outcome == "ok":
         return _of_body(url, response)
     is_certificate = detail.label.startswith("tls_") and not detail.temporary
     return Look(Kind.OBSTACLE, "a bad certificate") if is_certificate else None
+
+
+def has_rules(response: Response) -> bool:
+    """Whether it is a true robots.txt, which nothing sends in a server's place."""
+    body = response.body
+    is_text = response.succeeded and not body.lstrip().startswith(b"<")
+    return is_text and (len(body) > _LONGEST_NOTICE or b"user-agent" in body.lower())
 
 
 def is_uncacheable(response: Response) -> bool:

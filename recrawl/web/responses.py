@@ -14,6 +14,8 @@ from recrawl.web.links import escape_bytes
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import canonical, origin_of, path_of
 
+BUSY = (429, 502, 503, 504, 508)
+"""The statuses of a server that has too much to do. They say nothing about the page."""
 _REDIRECTS = frozenset([301, 302, 303, 307, 308])
 _LONGEST_WAIT = 1e9
 _HTML_TYPES = frozenset(["text/html", "application/xhtml+xml"])
@@ -60,6 +62,9 @@ class Response(Struct):
     """This and `media_type` come from Content-Type, and are stored because they are read often."""
     record: tuple[str, int, int] | None = None
     """The WARC file, offset and length at which it is archived."""
+    has_connected: bool = True
+    certificates: tuple[bytes, ...] = ()
+    """Those that the server showed, in PEM, if they led to no trusted authority."""
 
     def __post_init__(self) -> None:
         if "content-type" in self.headers:

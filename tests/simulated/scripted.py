@@ -25,12 +25,14 @@ class Reply:
     """The names are in lower case."""
     error: Detail | None = None
     seconds: float = 0.25
+    connects: bool = True
 
 
 OK = Reply()
 SILENCE = Reply(None, error=Detail.TIMEOUT, seconds=math.inf)
 HANG_UP = Reply(None, error=Detail.CONNECTION_LOST)
-REFUSAL = Reply(None, error=Detail.CONNECT_FAILED)
+REFUSAL = Reply(None, error=Detail.CONNECT_FAILED, connects=False)
+BLACK_HOLE = Reply(None, error=Detail.TIMEOUT, seconds=10, connects=False)
 
 
 def redirect(location):
@@ -85,6 +87,8 @@ class ScriptedWeb:
         self.addresses = {}
         """By host, an address or the `Detail` of a failed look-up. Others get one each."""
         self.faults = []
+        self.limit = lambda now, reply: reply
+        """What all hosts share, such as one of the servers in capacity.py."""
         self.log = []
         self.look_up_times = []
 
@@ -133,6 +137,8 @@ class ScriptedWeb:
         usual = Reply(404) if url.endswith("/robots.txt") else OK
         reply = fault.reply if fault else self.pages.get(url, usual)
         reply = reply() if callable(reply) else reply
+        reply = reply if fault else self.limit(self.elapsed, reply)
+        reply = SILENCE if reply.seconds > timeout else reply
         ended = self.elapsed + min(reply.seconds, timeout)
         self.log.append(Request(url, host, address, self.elapsed, ended, reply, fault, is_probe))
         return self.log[-1]

@@ -1,8 +1,8 @@
 """Runs the real crawler against a scripted web, with no socket, thread or sleep.
 
-The crawler and the client are real. `_Lane` stands in for lane/loop.py, and `_Parser`,
-`_Transfers` and `_LookUps` for its parser, curl and the resolver. Where a lane would wait, the
-web's clock jumps ahead, so a scenario can use the default settings and last for days:
+The lane's loop, its crawler and its client are real. `_Lane` stands in for their surroundings, and
+`_Parser`, `_Transfers` and `_LookUps` for the parser, curl and the resolver. Where a lane would
+wait, the web's clock jumps ahead, so a scenario can use the default settings and last for days:
 
     urls = sim.web.site("http://a.example", 100)
     sim.web.outage(start=30, seconds=HOUR)
@@ -16,25 +16,22 @@ import math
 from collections import defaultdict
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from types import SimpleNamespace
-from unittest.mock import patch
 
 import msgspec
 
 from checkpoints.journal import Journal
 from recrawl.crawl.jobs import NO_PRIORITY, Job
+from recrawl.crawl.lane.loop import Loop
 from recrawl.crawl.planning.plan import plan_round
 from recrawl.crawl.policy.crawler import Crawler
-from recrawl.crawl.policy.host import Visit
 from recrawl.crawl.state import sealing
 from recrawl.crawl.state.counters import Counters
 from recrawl.crawl.state.queue import HostPlan, LaneQueue, short_hash
 from recrawl.crawl.state.rounds import LaneFiles, Round, lane_name
-from recrawl.crawl.transport import client
+from recrawl.crawl.transport.client import Client
 from recrawl.crawl.transport.curl import Result
-from recrawl.errors import TryAgain
 from recrawl.settings import Settings
-from recrawl.web.outcomes import Detail
+from recrawl.web.domains import domain_of
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of
 from schemas.tables import TABLES, Page, Setback
@@ -44,7 +41,6 @@ from tests.simulated.scripted import DAY, ScriptedWeb
 DEFAULTS = Settings.of({}).crawl
 _MAX_ROUNDS = 30
 _MAX_STEPS = 200_000
-_DOUBT = 30  # As in lane/loop.py.
 
 
 class Simulation:
@@ -85,9 +81,10 @@ class Simulation:
             pending=len(urls),
             is_last_call=last_call,
             witnesses=[list(witnesses)],
+            domains=len({domain_of(host_of(url)) for url in urls}),
         )
         self.rounds.append(planned)
-        _Lane(self, _Queue(urls), planned, 0, replace(DEFAULTS, **given)).run(math.inf)
+        self._run([_Lane(self, _Queue(urls), planned, 0, replace(DEFAULTS, **given))], math.inf)
         return self.results()
 
     def crawl(self, urls, stop_at=math.inf, **given):
@@ -100,23 +97,35 @@ class Simulation:
         ):
             self.rounds.append(planned)
             assert len(self.rounds) < _MAX_ROUNDS, "The crawl does not end"
-            # The lanes share no host, so they can run one after another over the same time.
-            ends = []
-            for lane in range(planned.lanes):
-                self.web.now = planned.planned_at
-                self._run_planned(run, planned, lane, stop_at)
-                ends.append(self.web.now)
-            self.web.now = max(ends)
+            with ExitStack() as stack:
+                self._run(
+                    [self._lane(run, planned, n, stack) for n in range(planned.lanes)], stop_at
+                )
         return self.results()
 
-    def _run_planned(self, run, planned, number, stop_at):
+    def _lane(self, run, planned, number, stack):
         files, settings = LaneFiles(run.workdir, planned.number, number), run.settings.crawl
         assert files.claim()
-        first_row = len(self.rows)
-        with ExitStack() as stack:
-            lane = _Lane(self, LaneQueue(files, settings, stack), planned, number, settings)
-            stack.callback(lambda: _report(files, lane.crawler, self.rows[first_row:]))
-            lane.run(stop_at)
+        lane = _Lane(self, LaneQueue(files, settings, stack), planned, number, settings)
+        stack.callback(lambda: _report(files, lane.crawler, lane.rows))
+        return lane
+
+    def _run(self, lanes, stop_at):
+        """Each lane has its own time, and the one that is furthest behind takes the next step."""
+        web, going, stop = self.web, [*lanes], self.web.epoch + stop_at
+        for _ in range(_MAX_STEPS * len(lanes)):
+            if not (going := [lane for lane in going if lane.now < stop]):
+                break
+            lane = min(going, key=lambda lane: lane.now)
+            web.now, lane.stop, lane.others = lane.now, stop, lanes
+            if not lane.loop.step():
+                lane.crawler.end_round(web.now)
+                going.remove(lane)
+            lane.now = web.now
+            assert web.now < self.rounds[-1].planned_at + 7 * DAY, "The round does not end"
+        assert not going, "The round does not end"
+        ends = (web.epoch + request.ended for request in web.log)
+        web.now = max([*(lane.now for lane in lanes), *ends])
 
 
 def _report(files, crawler, rows):
@@ -132,6 +141,7 @@ def _report(files, crawler, rows):
         outcomes={},
         down_since=crawler.blame.down_since,
         lacks_witness=crawler.blame.lacks_witness,
+        slowed=list(crawler.pacer.slowed()),
         **unused,
     )
     files.counters.write_bytes(msgspec.json.encode(counters))
@@ -142,70 +152,42 @@ def _report(files, crawler, rows):
 
 
 class _Lane:
+    is_called_off = False
+
     def __init__(self, sim, queue, planned, number, settings):
-        self._sim, self._planned, self._settings = sim, planned, settings
-        self._web = web = sim.web
-        self._settled_before = len(sim.pages)
-        self._parser = parser = _Parser(sim.parse_time)
-        self.crawler = Crawler(queue, planned, number, settings, parser, sim.rows.append, web.now)
-        look_ups = _LookUps(web)
-        with patch.multiple(  # The client calls `Fetcher[Visit](...)` and `Resolver[Visit](...)`.
-            client,
-            Fetcher={Visit: lambda *_: _Transfers(web, look_ups, settings.timeout)},
-            Resolver={Visit: lambda *_: look_ups},
-        ):
-            files = SimpleNamespace(scratch=None, confirm=None)
-            self._client = client.Client(settings, planned.lanes, None, files, web.clock, False)
+        self._sim, self._web = sim, sim.web
+        self.now, self.stop, self.rows, self.has_settled = sim.web.now, math.inf, [], False
+        parser, look_ups = _Parser(sim.parse_time), _LookUps(sim.web)
+        self.crawler = Crawler(queue, planned, number, settings, parser, self._add, list, self.now)
+        transfers = _Transfers(sim.web, look_ups, settings)
+        client = Client(settings, transfers, look_ups, sim.web.clock)
+        self.loop = Loop(self.crawler, client, planned, settings, sim.web.clock, self)
 
-    def run(self, stop_at):
-        crawler, client, web = self.crawler, self._client, self._web
-        is_over = False
-        for _ in range(_MAX_STEPS):
-            is_over = is_over or crawler.is_done or self._should_end()
-            if web.now >= web.epoch + stop_at:
-                web.now = max([web.now, *(web.epoch + request.ended for request in web.log)])
-                return
-            if is_over and not (client.active or self._parser.pending):
-                crawler.end_round(web.now)
-                return
-            for _ in range(0 if is_over else client.room):
-                if not (visit := crawler.next_visit(web.now, client.may_open)):
-                    break
-                client.start(visit)
-            due = crawler.next_time(client.may_open) if client.room and not is_over else math.inf
-            self._work(min(due, web.epoch + stop_at))
-        raise AssertionError("The round does not end")
+    @property
+    def longest_wait(self):
+        """A real lane wakes ten times a second. That matters only while probes may fall due."""
+        is_holding = any(host.held for host in self.crawler.frontier.working)
+        blame = self.crawler.blame
+        is_holding = is_holding or blame.bans.held or blame.outages.held
+        return min(4 if blame.down_since else 0.25 if is_holding else 60, self.stop - self._web.now)
 
-    def _work(self, until):
-        crawler, web = self.crawler, self._web
-        # A real lane wakes ten times a second. That matters only while probes may fall due.
-        if crawler.blame.down_since:
-            longest = 4
-        else:
-            is_holding = any(host.held or host.refusing for host in crawler.frontier.working)
-            longest = 0.25 if is_holding or crawler.blame.is_holding or self._parser.pending else 60
-        for visit, response in self._client.wait(min(until - web.now, longest)):
-            if response is None:
-                crawler.put_back(visit, web.now)
-            else:
-                crawler.finish(visit, response, web.now)
-        crawler.tick(web.now)
-        if (since := crawler.blame.down_since) and since - web.epoch not in self._sim.pauses:
-            self._sim.pauses.append(since - web.epoch)
+    def slowed_by_others(self):
+        return [
+            it for lane in self.others if lane is not self for it in lane.crawler.pacer.slowed()
+        ]
 
-    def _should_end(self):
-        outages, patience, now = self.crawler.blame, self._settings.outage_patience, self._web.now
-        age = now - self._planned.planned_at
-        assert age < 7 * DAY, "The round does not end"
-        if outages.down_since:
-            if self._planned.lanes > 1:
-                return now - outages.down_since >= min(patience, _DOUBT)
-            if now - outages.down_since >= patience:
-                raise TryAgain("Offline for too long")
-            return False
-        if outages.lacks_witness and age > patience:
-            return True
-        return age >= self._planned.seconds and len(self._sim.pages) > self._settled_before
+    def note_answer(self, visit, response, now):
+        pass
+
+    def keep_up(self, now):
+        since = self.crawler.blame.down_since
+        if since and since - self._web.epoch not in self._sim.pauses:
+            self._sim.pauses.append(since - self._web.epoch)
+
+    def _add(self, row):
+        self.rows.append(row)
+        self._sim.rows.append(row)
+        self.has_settled |= isinstance(row, Page)
 
 
 class _Parser:
@@ -237,8 +219,8 @@ class _Parser:
 class _Transfers:
     """Waiting for them is the one thing that moves the clock."""
 
-    def __init__(self, web, look_ups, timeout):
-        self._web, self._look_ups, self._timeout = web, look_ups, timeout
+    def __init__(self, web, look_ups, settings):
+        self._web, self._look_ups, self._settings = web, look_ups, settings
         self._active = []
 
     @property
@@ -247,18 +229,21 @@ class _Transfers:
 
     def start(self, request, visit):
         is_probe = bool(visit.job.probe or visit.job.is_repeat)
-        logged = self._web.request(request.url, request.address, self._timeout, is_probe)
-        self._active.append((self._web.epoch + logged.ended, visit, logged.reply))
+        logged = self._web.request(request.url, request.address, self._settings.timeout, is_probe)
+        self._active.append((self._web.epoch + logged.ended, visit, logged))
 
     def wait(self, seconds):
         seconds = 0 if self._look_ups.pending else seconds
         now = self._web.now = min([self._web.now + seconds, *(end for end, *_ in self._active)])
         ended = [transfer for transfer in self._active if transfer[0] <= now]
         self._active = [transfer for transfer in self._active if transfer[0] > now]
-        for _, visit, reply in ended:
+        for _, visit, logged in ended:
+            reply = logged.reply
             headers = {"content-type": "text/html"} | reply.headers if reply.status else {}
             response = Response(reply.status, headers, reply.body.encode(), reply.error)
-            yield visit, Result(response, has_connected=reply.error is not Detail.CONNECT_FAILED)
+            response.seconds = logged.ended - logged.started
+            response.has_connected = reply.connects
+            yield visit, Result(response)
 
 
 class _LookUps:

@@ -14,7 +14,7 @@ from recrawl import terminal
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.policy.crawler import Crawler
 from recrawl.crawl.state import timeline
-from recrawl.crawl.state.counters import Counters, CrawlProgress, heaviest
+from recrawl.crawl.state.counters import Counters, CrawlProgress, busiest, heaviest
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.storage.workdir import Workdir
 
@@ -33,7 +33,6 @@ class ProgressReporter:
         lane: int,
         crawler: Crawler,
         recorder: Recorder,
-        address_gap: float,
         now: float,
     ) -> None:
         self._workdir = workdir
@@ -41,7 +40,6 @@ class ProgressReporter:
         self._files = files = LaneFiles(workdir, planned.number, lane)
         self._crawler = crawler
         self._recorder = recorder
-        self._address_gap = address_gap
         self._lock = (files.folder / f"display-{planned.holders[lane]}").open("ab")
         self._shows = False
         self._noted: timeline.Moment | None = None
@@ -64,6 +62,7 @@ class ProgressReporter:
             addresses=self._addresses,
             down_since=self._crawler.blame.down_since,
             lacks_witness=self._crawler.blame.lacks_witness,
+            slowed=self._slowed,
         )
         draft = self._files.counters.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(counters))
@@ -86,13 +85,16 @@ class ProgressReporter:
         loads, by_address = [], Counter[str]()
         for host in hosts:
             jobs = (*host.robots_jobs, *host.page_jobs)
-            self._retrying += host.held + sum(job.attempts > 0 for job in jobs)
+            self._retrying += sum(job.attempts > 0 for job in jobs)
             if left := host.pages_left:
                 loads.append(Load(host.name, left, left * host.delay))
-                if host.addresses and self._address_gap:
+                if host.addresses:
                     by_address[host.addresses[0]] += left
         self._hosts = heaviest(loads)
-        self._addresses = heaviest(Load(a, n, n * self._address_gap) for a, n in by_address.items())
+        pacer = self._crawler.pacer
+        paced = (Load(name, left, left * pacer.gap_of(name)) for name, left in by_address.items())
+        self._addresses = heaviest(load for load in paced if load.seconds)
+        self._slowed = busiest(pacer.slowed())
 
     def _note(self, progress: CrawlProgress, now: float, is_last: bool) -> None:
         """The timeline gets a moment with each line of the log, and at both ends of a pause."""

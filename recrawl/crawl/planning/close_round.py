@@ -1,14 +1,15 @@
 """Closes the last round before the next is planned, and finds out how its lanes ended."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from checkpoints.journal import Journal
 from recrawl.crawl.state import rounds, sealing
-from recrawl.crawl.state.counters import Counters
-from recrawl.crawl.state.rounds import Round
+from recrawl.crawl.state.counters import Counters, CrawlProgress
+from recrawl.crawl.state.rounds import Round, Slowed
 from recrawl.storage.run import Run
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
@@ -22,9 +23,9 @@ _UNTIL_NOTICED = rounds.LEASE + 2
 
 class RoundEnd(NamedTuple):
     has_lost_lane: bool = False
-    lacks_witness: bool = False
     cut_off: frozenset[str] = frozenset()
     """The workers with a lane that was offline, or lacked a witness."""
+    slowed: Sequence[Slowed] = ()
 
 
 def close(run: Run, last: Round | None) -> RoundEnd:
@@ -40,13 +41,14 @@ def close(run: Run, last: Round | None) -> RoundEnd:
             _note_suspect(folder, url, last.number)
         marker.unlink()
     sealing.recover(run)
+    slowed = CrawlProgress.read(run.workdir, last).slowed
     if last.run != run.record.id:
-        return RoundEnd()
+        return RoundEnd(slowed=slowed)
     read = (Counters.read(folder / f"counters-{lane}") for lane in range(last.lanes))
     lanes = [(worker, lane) for worker, lane in zip(last.holders, read, strict=False) if lane]
     return RoundEnd(
         has_lost_lane=rounds.has_lost_lane(folder),
-        lacks_witness=any(lane.lacks_witness for _, lane in lanes),
+        slowed=slowed,
         cut_off=frozenset(who for who, lane in lanes if lane.lacks_witness or lane.down_since),
     )
 

@@ -38,6 +38,7 @@ LONG_QUEUE = 1000
 LONG_QUEUE_REST = 3600.0
 MAX_FRUITLESS = 5
 PROBE_ROUND_TIME = 300.0
+_PACE_LIFETIME = 86400.0
 _PART = "plan"
 _SETTLED = f"""
     SELECT outcome, count(*) FROM (
@@ -62,6 +63,9 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
         checks.tidy(run)
         with views.connect(run, scratch) as db:
             planned = _take_stock(db, run, last, scratch, clock())
+            planned.slowed = [
+                it for it in ended.slowed if it.used_at > planned.planned_at - _PACE_LIFETIME
+            ]
             is_over = run.record.partial or not planned.dealt
             if last and ended.has_lost_lane and last.settled == planned.settled:
                 planned.fruitless = last.fruitless + 1
@@ -69,12 +73,12 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
                 _conclude(db, run, planned)
                 return None
             _deal(db, run, planned, ended.cut_off)
-            [(hosts,)] = db.execute("SELECT count(*) FROM queues").fetchall()
+            [(hosts, planned.domains)] = db.execute(
+                "SELECT count(*), count(DISTINCT domain) FROM queues"
+            ).fetchall()
             is_checking = not planned.is_last_call and checks.announce(db, run)
         lookup.update(run)
         rounds.publish(workdir, planned)
-    if last and last.lanes == 1 and ended.lacks_witness:
-        _refuse_without_new_witness(last, planned)
     if planned.fruitless >= MAX_FRUITLESS:
         raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
     is_first = not last or last.run != run.record.id
@@ -113,15 +117,6 @@ CRAWL = Stage(
 )
 """Unlike other stages it takes many calls, with the lanes run in between. It is done once a plan
 finds nothing left for the run to fetch."""
-
-
-def _refuse_without_new_witness(last: Round, planned: Round) -> None:
-    if set(known := planned.witnesses[0]) <= set(last.witnesses[0]):
-        raise TryAgain(
-            f"No host{' with a name' if known else ''} has answered, so the fault may be ours, and "
-            "no failure was settled. Check the connection and run the command again, or add "
-            "--crawl-accept-failures true."
-        )
 
 
 def _take_stock(db: Connection, run: Run, last: Round | None, scratch: Path, now: float) -> Round:

@@ -30,7 +30,12 @@ WITH
         SELECT
             readings.*,
             is_whole AND agent = getvariable('agent') AND fetched_at <= getvariable('now') + 1
-                AND round_number > coalesce(until_round, -1) AS is_valid
+                AND round_number > coalesce(until_round, -1)
+                -- A run that got no page may have taken a portal's page for an empty file.
+                AND (
+                    disallow <> '' OR status IN (404, 410) OR EXISTS (FROM serving WHERE NOT old)
+                    OR round_number >= getvariable('first_of_run')
+                ) AS is_valid
         FROM readings
         LEFT JOIN doubted USING (origin)
     ),
@@ -80,7 +85,7 @@ FULL JOIN waits USING (host)
 LEFT JOIN troubled_hosts USING (host)
 LEFT JOIN (
     SELECT host, {url: url, title: title, fingerprint: fingerprint, etag: etag} AS page
-    FROM served
+    FROM served SEMI JOIN serving USING (pick)
     WHERE NOT old
 ) USING (host)
 ORDER BY host;

@@ -16,19 +16,19 @@ CREATE TEMP VIEW good_pages AS
 FROM (
     SELECT
         url, host, domain, title, fingerprint, etag, fetched_at,
-        coalesce(reused = 'recent', false) AS old
+        coalesce(reused = 'recent', false) AS old, false AS is_refetched
     FROM stored.settled
     WHERE detail = 'html' AND latest_outcome = 'ok' AND check_kind IS NULL AND redirect_url IS NULL
     UNION ALL
     -- Or a --refetch of all pages would leave none, and a ban would then take their place.
-    SELECT url, host, domain, title, fingerprint, etag, fetched_at, false
+    SELECT url, host, domain, title, fingerprint, etag, fetched_at, false, true
     FROM stored.pages
     SEMI JOIN (FROM stored.reopened WHERE reason IN ('refetch', 'warc')) USING (url, fetched_at)
     ANTI JOIN stored.current USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
         AND getvariable('has_refetched')
     UNION ALL
-    SELECT url, host, domain, title, fingerprint, etag, fetched_at, true
+    SELECT url, host, domain, title, fingerprint, etag, fetched_at, true, false
     FROM stored.previous
     ANTI JOIN stored.latest USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
@@ -36,9 +36,17 @@ FROM (
 )
 WHERE NOT is_excluded(url);
 
--- A page is picked by its hash and then looked up, since DuckDB cannot spill a group's text.
+-- A page is picked by its hash and then looked up, since DuckDB cannot spill a group's text. The
+-- latest is the likeliest to be there still, and two at random stand by.
 CREATE TEMP TABLE serving AS
-SELECT host, domain, old, min(hash(url)) AS pick, max(fetched_at) AS fetched_at
+SELECT
+    host,
+    domain,
+    old,
+    arg_max(hash(url), fetched_at) AS pick,
+    min(hash(url)) AS second_pick,
+    max(hash(url)) AS third_pick,
+    max(fetched_at) AS fetched_at
 FROM good_pages
 GROUP BY ALL;
 
@@ -73,20 +81,31 @@ FROM (FROM latest_of('answering_domains', 6) UNION ALL BY NAME FROM latest_of('s
 
 CREATE TEMP VIEW witnesses AS SELECT origin, lane FROM chosen_witnesses WHERE origin IS NOT NULL;
 
+-- A site or two may well have closed or moved since the previous crawl.
+CREATE TEMP TABLE lane_picks AS
+SELECT DISTINCT lane, unnest([pick, second_pick, third_pick]) AS pick
+FROM (
+    FROM chosen_witnesses
+    WHERE pick IS NOT NULL
+    QUALIFY NOT old OR count_if(old) OVER (PARTITION BY lane) = greatest(count(*) OVER (PARTITION BY lane), 3)
+);
+
 CREATE TEMP TABLE picks AS
 SELECT pick FROM serving SEMI JOIN queues USING (host) WHERE NOT old
 UNION ALL
-SELECT pick FROM chosen_witnesses;
+SELECT pick FROM lane_picks;
 
 -- DuckDB takes the good pages to be few, and would build its hash table from them.
 SET disabled_optimizers = 'join_order,build_side_probe_side';
 
 CREATE TEMP TABLE served AS
-SELECT host, url, title, fingerprint, etag, old, hash(url) AS pick
+SELECT host, url, title, fingerprint, etag, old, fetched_at, is_refetched, hash(url) AS pick
 FROM good_pages
 SEMI JOIN picks ON pick = hash(url);
 
 RESET disabled_optimizers;
 
 CREATE TEMP VIEW witness_pages AS
-SELECT lane, url, title, fingerprint, etag, served.old FROM chosen_witnesses JOIN served USING (pick);
+SELECT lane, url, title, fingerprint, etag, old OR is_refetched OR fetched_at < getvariable('now') - 3600
+FROM lane_picks JOIN served USING (pick)
+ORDER BY fetched_at, url;

@@ -90,7 +90,7 @@ class Frontier:
             ):
                 break
             _, _, ticket, host = heappop(self._ready)
-            if self._tickets.get(host) == ticket:
+            if self._tickets.get(host) == ticket and self._is_ready(host, now):
                 return self._lend(host)
         if may_open and self._can_open:
             self._open_upcoming(now)
@@ -99,9 +99,8 @@ class Frontier:
     def borrow_named(self, name: str, now: float) -> Host | None:
         """The host of that name, ahead of all others, if it may be asked now."""
         host = self.host(name)
-        if host not in self._lent and host.ready_at <= now:
+        if host not in self._lent and self._is_ready(host, now):
             return self._lend(host)
-        self.reschedule(host, now)
         return None
 
     def release(self, host: Host, now: float) -> None:
@@ -121,14 +120,20 @@ class Frontier:
         host.add(job)
         self.reschedule(host, now)
 
+    def let_go(self, host: Host, now: float) -> None:
+        """One of the jobs that `host.held` counts has stopped waiting."""
+        host.held -= 1
+        if host not in self._tickets:
+            self.reschedule(host, now)
+
     def reschedule(self, host: Host, now: float) -> None:
-        if host in self._lent:
-            return
         self._tickets.pop(host, None)
+        if host in self._lent or host.awaits_turn:
+            return
         if (due := host.due()) is not None:
             ticket = self._tickets[host] = next(self._next_ticket)
             heappush(self._waiting, (due, ticket, host))
-        elif not (host.awaits_robots or host.held or host.refusing) and host.name in self._working:
+        elif not (host.awaits_robots or host.held) and host.name in self._working:
             self._rest(host, now)
 
     def next_time(self, may_open: bool) -> float:
@@ -151,17 +156,29 @@ class Frontier:
         self._rules_size -= host.rules_size
         host.rules[origin] = rules
         self._rules_size += host.rules_size
-        self.slow_down(host, rules.delay)
+        if rules.delay <= self.longest_delay:  # Otherwise its origin's pages are not fetched.
+            host.crawl_delay = max(host.crawl_delay, rules.delay)
+            host.delay = max(host.delay, rules.delay)
 
-    def slow_down(self, host: Host, crawl_delay: float) -> None:
-        """A delay that is too long is not kept, since its origin's pages are not fetched."""
-        if crawl_delay <= self.longest_delay:
-            host.delay = max(host.delay, crawl_delay)
+    def job_at(self, offset: int) -> tuple[Job, int]:
+        return self._source.job_at(offset)
 
     @property
     def _can_open(self) -> bool:
         has_room = len(self._working) < WINDOW and self._rules_size < RULES_BUDGET
         return self._upcoming is not None and (has_room or not self._working)
+
+    def _is_ready(self, host: Host, now: float) -> bool:
+        """A name with `www.` and without is one site, whose Crawl-delay holds between them too."""
+        if host.crawl_delay or not host.rules:
+            name = host.name[4:] if host.name.startswith("www.") else f"www.{host.name}"
+            twin = self._working.get(name) or self._resting.get(name)
+            if twin and twin.crawl_delay:
+                ended = now if twin in self._lent else twin.last_request_end
+                host.free_at = max(host.free_at, ended + twin.crawl_delay)
+        if host.ready_at > now:
+            self.reschedule(host, now)
+        return host.ready_at <= now
 
     def _lend(self, host: Host) -> Host:
         self._tickets.pop(host, None)

@@ -14,6 +14,7 @@ from recrawl.web.robots import LIFETIME, Matcher
 # answered, and otherwise so many that a host with half of its pages broken never does.
 STREAK_IF_NEW = 5
 STREAK_IF_KNOWN = 25
+ADDRESS_LIFETIME = 300.0
 
 
 class OriginRules(NamedTuple):
@@ -35,27 +36,17 @@ class OriginRules(NamedTuple):
         return now < self.fetched_at + LIFETIME
 
 
-@dataclass(slots=True)
-class Refusals:
-    """A host's refusals in a row, of which it is not yet known whether they are a ban."""
-
-    held: list[tuple[Job, Callable[[], None]]] = field(default_factory=list)
-    """Each job, with the function that makes its refusal count."""
-    is_probing: bool = False
-    """The host is asked for no page until a probe has been served."""
-    probe: Job | None = None
-    """The probe, unless it is under way."""
-    failed_probes: int = 0
-    is_ban: bool = False
-
-
 @dataclass(slots=True, eq=False)
 class Host:
     name: str
     delay: float
     last_request_end: float
     free_at: float = 0.0
-    """The end of a wait besides the delay: a Retry-After, or one for its address's turn."""
+    """The end of a wait besides the delay: a Retry-After, or the wait after a ban."""
+    crawl_delay: float = 0.0
+    """The delay that its robots.txt asks for."""
+    awaits_turn: bool = False
+    """It is in the queue of its address or its domain."""
 
     rules: dict[str, OriginRules] = field(default_factory=dict)
     robots_attempts: dict[str, tuple[int, float]] = field(default_factory=dict)
@@ -64,6 +55,7 @@ class Host:
     parked_origins: tuple[str, ...] = ()
 
     robots_jobs: list[Job] = field(default_factory=list)
+    """The requests for robots.txt and for certificates, which no rules govern."""
     page_jobs: list[Job] = field(default_factory=list)
     """Retries and redirect targets. The planned pages stay on disk until they are taken."""
     unread: int = 0
@@ -72,18 +64,22 @@ class Host:
     unread_priority: float = NO_PRIORITY
     """The priority of the next planned page."""
     held: int = 0
-    """Failures of which it is not yet known whether they were ours."""
+    """Its jobs that wait for something else, such as a verdict on their answers."""
 
     streak: int = 0
     """Pages in a row whose first attempt failed."""
-    rate_limits: int = 0
-    """Answers of 429 in a row."""
+    is_silent: bool = False
     has_answered: bool = False
     fallbacks: tuple[Fallback, ...] = ()
+    issuers: dict[str, bytes] | None = None
+    """By origin, the verified certificates that complete its chain."""
+    mended_at: float = 0.0
 
     served: Served | None = None
     served_at: float = 0.0
-    refusing: Refusals | None = None
+    is_barred: bool = False
+    """It may have banned us, and is asked for nothing but `probe`."""
+    probe: Job | None = None
     needless_probes: int = 0
 
     addresses: list[str] = field(default_factory=list)
@@ -91,8 +87,6 @@ class Host:
     looked_up_at: float = 0.0
     address_error: Detail | None = None
     """The most telling failure of the addresses that have been tried."""
-    has_turn: bool = False
-    """It has booked a turn at its address, which comes at `free_at`."""
 
     @property
     def pages_left(self) -> int:
@@ -123,16 +117,19 @@ class Host:
         return self.is_failing and not (self.page_jobs or self.held)
 
     def add(self, job: Job) -> None:
-        if job.probe and self.refusing:
-            self.refusing.probe = job
+        if job.probe:
+            self.probe = job
         else:
-            heappush(self.robots_jobs if job.robots_for else self.page_jobs, job)
+            heappush(self.robots_jobs if job.robots_for or job.issuer_for else self.page_jobs, job)
+
+    def needs_look_up(self, now: float) -> bool:
+        return not self.addresses or self.looked_up_at + ADDRESS_LIFETIME <= now
 
     def due(self) -> float | None:
         """When it can next do something, or None if it has nothing to do for now."""
         due = self.robots_jobs[0].due if self.robots_jobs else None
-        if self.refusing and self.refusing.is_probing:
-            if self.refusing.probe:
+        if self.is_barred:
+            if self.probe:
                 return self.ready_at
         elif not self.awaits_robots:
             if self._may_read:
@@ -145,24 +142,26 @@ class Host:
         """The next job that is due, if there is one at hand."""
         if self.robots_jobs and self.robots_jobs[0].due <= now:
             return heappop(self.robots_jobs)
-        if self.refusing and self.refusing.is_probing:
-            probe, self.refusing.probe = self.refusing.probe, None
+        if self.is_barred:
+            probe, self.probe = self.probe, None
             return probe
         if self.awaits_robots:
             return None
         if self.page_jobs and self.page_jobs[0].due <= now:
             return heappop(self.page_jobs)
         if self._may_read:
-            job, self.offset = job_at(self.offset)
-            self.unread -= 1
-            if self.unread_priority != NO_PRIORITY:
-                self.unread_priority = (
-                    job_at(self.offset)[0].priority if self.unread else NO_PRIORITY
-                )
-            if job.due <= now:
+            if (job := self.read(job_at)).due <= now:
                 return job
             self.add(job)
         return None
+
+    def read(self, job_at: Callable[[int], tuple[Job, int]]) -> Job:
+        """Takes the next planned page."""
+        job, self.offset = job_at(self.offset)
+        self.unread -= 1
+        if self.unread_priority != NO_PRIORITY:
+            self.unread_priority = job_at(self.offset)[0].priority if self.unread else NO_PRIORITY
+        return job
 
     def drop_pages(self) -> None:
         """Leaves the host's pages to a later round, whose plan finds them pending."""

@@ -10,17 +10,17 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import MAX_FREE_RETRIES, Job, retry_time
+from recrawl.crawl.jobs import Job, retry_time
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host
 from recrawl.settings import CrawlSettings
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
-from recrawl.web.responses import Response, judge_page
+from recrawl.web.responses import BUSY, Response, judge_page
 from recrawl.web.urls import host_of
 from schemas.tables import Setback
 
-_OF_THE_SERVER = (None, 429, 502, 503, 504)  # Statuses that say nothing about the page.
+_FREE_WAIT = 1.0
 
 
 class Retries:
@@ -38,16 +38,21 @@ class Retries:
 
     def note_page(self, host: Host, job: Job, detail: Detail, status: int | None) -> None:
         """Counts the host's failures in a row. At the last call only silence counts as one."""
-        host.rate_limits = host.rate_limits + 1 if status == 429 else 0
         has_failed = detail.temporary and detail.outcome != "ok"
         if not has_failed or (status and self._is_last_call):
             host.streak, host.has_answered = 0, True
-        elif job.attempts == 0:
+        elif not (job.attempts or job.free_retries):
             host.streak += 1
 
-    def note_refused_probe(self, host: Host, job: Job, response: Response, now: float) -> None:
-        """Records a probe's Retry-After, so that later rounds keep it too. It costs no attempt."""
-        self._record(_setback(host, job, judge_page(job.url, response), response.status, now, None))
+    def repeat(self, host: Host, job: Job, now: float) -> None:
+        """Queues a job whose failure costs no attempt, at once if that was its first."""
+        wait = (2 ** min(job.free_retries, 4) - 1) * min(_FREE_WAIT, self._settings.retry_delay)
+        host.add(replace(job, due=now + wait, free_retries=job.free_retries + 1))
+
+    def note_wait(self, host: Host, job: Job, response: Response, now: float) -> None:
+        """Records the Retry-After of an answer that is no attempt, for later rounds to keep."""
+        detail = judge_page(job.url, response)
+        self._record(_setback(host, Job(now, job.url), detail, response.status, now, None))
 
     def note_ban(self, host: Host, job: Job, now: float) -> None:
         """Records the wait and the longer delay of a host that has banned us."""
@@ -63,15 +68,7 @@ class Retries:
         """
         if not detail.temporary:
             return False
-        # Under a rate limit, chance picks the refused request. A page must not be lost to bad luck.
-        is_chance = detail is Detail.RATE_LIMITED and host.rate_limits == 1
-        if is_chance and job.attempts > 1 and job.free_retries < MAX_FREE_RETRIES:
-            job, parks = (
-                replace(job, attempts=job.attempts - 1, free_retries=job.free_retries + 1),
-                None,
-            )
-        else:
-            parks = self._what_parks(host, job, status)
+        parks = self._what_parks(host, job, status)
         self._record(_setback(host, job, detail, status, now, parks))
         if parks == "origin":
             owner = self._frontier.host(host_of(f"{job.robots_for}/"))
@@ -104,7 +101,7 @@ class Retries:
             return None
         if job.robots_for:
             return "origin" if job.attempts >= retries else None
-        is_away = status in _OF_THE_SERVER or host.is_failing
+        is_away = status is None or status in BUSY or host.is_failing
         return "page" if job.attempts == retries and is_away else None
 
 

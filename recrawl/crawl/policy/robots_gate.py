@@ -7,6 +7,7 @@ that it leads to, so that host's delay holds too. The rules are recorded for lat
 
 from collections.abc import Callable
 from enum import Enum, auto
+from random import Random
 
 from msgspec.structs import replace
 
@@ -46,6 +47,7 @@ class RobotsGate:
         self._retries = retries
         self._excluded = excluded
         self._record = record
+        self._random = Random(0)
 
     def ask(self, host: Host, job: Job, now: float) -> Decision | Detail:
         """Decides whether a page may be requested. A `Detail` is the page's final result."""
@@ -70,6 +72,19 @@ class RobotsGate:
         rules = host.rules.get(origin_of(url))
         return rules is not None and not rules.matcher.permits(path_of(url))
 
+    def pending_beside(self, url: str) -> str | None:
+        """A pending page of the same origin that may be requested. It varies from call to call."""
+        host, origin = self._frontier.host(host_of(url)), origin_of(url)
+        if host.unread:
+            host.add(job := host.read(self._frontier.job_at))
+        elif host.page_jobs:
+            job = self._random.choice(host.page_jobs)
+        else:
+            return None
+        rules = host.rules.get(origin)
+        is_allowed = rules and not rules.failure and rules.matcher.permits(path_of(job.url))
+        return job.url if is_allowed and origin_of(job.url) == origin else None
+
     def reuse_rules(self, host: Host, job: Job, now: float) -> bool:
         """Uses the known rules of a redirect's target, if any, and returns whether it did.
 
@@ -82,11 +97,6 @@ class RobotsGate:
         self._grant(job.robots_for, rules, None, now)
         return True
 
-    def heed_delay(self, host: Host, job: Job, response: Response) -> None:
-        """A Crawl-delay binds at once, though the file may be held before it counts."""
-        if not job.hops and b"delay" in response.body.lower():
-            self._frontier.slow_down(host, robots.parse(response.body, self._agent).crawl_delay)
-
     def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
         """Follows a redirect, retries a failure or sets the rules. The attempt is counted."""
         failure = judge_robots(response)
@@ -96,7 +106,9 @@ class RobotsGate:
         elif target and job.hops < robots.MAX_REDIRECTS:
             due = self._retries.time_to_follow(response.retry_after(now), now)
             onward = Job(due, target, job.hops + 1, job.attempts - 1, job.robots_for)
-            onward = replace(onward, unjudged=job.unjudged, free_retries=job.free_retries)
+            onward = replace(
+                onward, unjudged=job.unjudged, free_retries=job.free_retries, breaks=job.breaks
+            )
             self._frontier.add(host_of(target), onward, now)
             return
         if failure and job.hops and failure.outcome == "gone":

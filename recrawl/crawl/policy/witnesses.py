@@ -1,50 +1,70 @@
-"""The pages that a lane may ask for again, to see whether they are still served."""
+"""What a lane knows to have been well, and so may ask for again to see whether all still is."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
+from collections.abc import Iterator
 from itertools import chain
+from typing import Generic, TypeVar
 
 from recrawl.crawl.jobs import Served
 from recrawl.web.domains import domain_of
 from recrawl.web.looks import Look
 from recrawl.web.urls import host_of
 
+T = TypeVar("T")
+
 _EACH = 8
-_LEAST_PREVIOUS = 3  # A site or two may well have closed or moved since the previous crawl.
+_SPARE = 4
 
 
-class Witnesses:
-    """One page for each of the first and of the latest domains to serve one."""
+class FirstAndLatest(Generic[T]):
+    """A few of the names that were put first, as those have the most pages, and of the latest."""
 
-    def __init__(self, planned: list[Served]) -> None:
-        own = [page for page in planned if not page.is_previous]
-        known = own or (planned if len(planned) >= _LEAST_PREVIOUS else [])
-        self._first = {domain_of(host_of(page.url)): page for page in known}
-        self._latest: OrderedDict[str, Served] = OrderedDict()
-        self._are_previous = not own
-        self._asked = 0
+    def __init__(self) -> None:
+        self._first: dict[str, T] = {}
+        self._latest: OrderedDict[str, T] = OrderedDict()
 
     def __len__(self) -> int:
         return len(self._first) + len(self._latest)
 
-    def add(self, domain: str, page: Served) -> None:
-        if self._are_previous:
-            self._first, self._are_previous = {}, False
-        if domain in self._first or domain in self._latest:
-            return
-        (self._first if len(self._first) < _EACH else self._latest)[domain] = page
+    def __iter__(self) -> Iterator[tuple[str, T]]:
+        return chain(self._first.items(), self._latest.items())
+
+    def put(self, name: str, value: T) -> T | None:
+        """Returns the value that it replaces."""
+        is_early = name in self._first or len(self._first) < _EACH
+        values = self._first if is_early else self._latest
+        replaced, values[name] = values.get(name), value
         if len(self._latest) > _EACH:
             self._latest.popitem(last=False)
+        return replaced
 
-    def pages(self) -> list[Served]:
-        return [*self._first.values(), *self._latest.values()]
 
-    def next_page(self) -> Served:
-        """Each in turn, so that no site bears all the probes."""
-        self._asked += 1
-        return self.pages()[self._asked % len(self)]
+class Witnesses:
+    """The latest page of each of some domains, and a few before those, since pages expire."""
+
+    def __init__(self, planned: list[Served]) -> None:
+        self._by_domain = FirstAndLatest[Served]()
+        self._spare: deque[Served] = deque(maxlen=_SPARE)
+        for page in planned:
+            self.add(page)
+        # One page for several domains may be a portal that was there from the start.
+        if len(self._by_domain) > 1 and self.all_have(planned[0].look):
+            self._by_domain = FirstAndLatest()
+            self._spare.clear()
+
+    def __bool__(self) -> bool:
+        return bool(self._by_domain)
+
+    def __iter__(self) -> Iterator[Served]:
+        return chain((page for _, page in self._by_domain), self._spare)
+
+    @property
+    def only_domain(self) -> str | None:
+        return next(iter(self._by_domain))[0] if len(self._by_domain) == 1 else None
+
+    def add(self, page: Served) -> None:
+        if replaced := self._by_domain.put(domain_of(host_of(page.url)), page):
+            self._spare.append(replaced)
 
     def all_have(self, look: Look) -> bool:
-        return all(page.look == look for page in chain(self._first.values(), self._latest.values()))
-
-    def are_all_of(self, domain: str) -> bool:
-        return len(self) == 1 and domain in self._first
+        return all(page.look == look for page in self)

@@ -9,12 +9,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from recrawl.crawl.state.rounds import LaneFiles, Load, Round, directory
+from recrawl.crawl.state.rounds import LaneFiles, Load, Round, Slowed, directory
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 from recrawl.web.outcomes import OUTCOMES
 
 LOADS_SHOWN = 5
+MAX_SLOWED = 1000
 CHECKS = "checks"
 """Counted beside the outcomes, since a check is not one of the crawl's URLs."""
 
@@ -31,6 +32,7 @@ class Counters(msgspec.Struct, kw_only=True):
     down_since: float | None
     lacks_witness: bool = msgspec.field(name="has_failed_blindly")
     """Whether the lane met failures, and had no witness to tell whether they were an outage."""
+    slowed: list[Slowed] = []
 
     @classmethod
     def read(cls, path: Path) -> "Counters | None":
@@ -42,6 +44,10 @@ class Counters(msgspec.Struct, kw_only=True):
 
 def heaviest(loads: Iterable[Load]) -> list[Load]:
     return nlargest(LOADS_SHOWN, loads, key=lambda load: (load.seconds, load.urls))
+
+
+def busiest(slowed: Iterable[Slowed]) -> list[Slowed]:
+    return nlargest(MAX_SLOWED, slowed, key=lambda server: (server.waiting, server.used_at))
 
 
 @dataclass(frozen=True)
@@ -107,6 +113,23 @@ class CrawlProgress:
             total.urls += load.urls
             total.seconds = max(total.seconds, load.seconds)
         return heaviest(merged.values())
+
+    @property
+    def slowed(self) -> list[Slowed]:
+        """The sum of the lanes' shares, or the plan's value for a server that none has asked."""
+        merged: dict[str, Slowed] = {}
+        for its in (server for lane in self.lanes for server in lane.slowed):
+            if (total := merged.setdefault(its.name, its)) is not its:
+                merged[its.name] = Slowed(
+                    its.name,
+                    total.cause or its.cause,
+                    total.gap * its.gap / (total.gap + its.gap or 1),
+                    total.window and its.window and total.window + its.window,
+                    total.waiting + its.waiting,
+                    max(total.used_at, its.used_at),
+                )
+        earlier = {server.name: replace(server, waiting=0) for server in self.planned.slowed}
+        return busiest(server for server in (earlier | merged).values() if server.cause)
 
     @property
     def seconds_left(self) -> float | None:

@@ -47,6 +47,20 @@ class Load(msgspec.Struct):
     seconds: float
 
 
+class Slowed(msgspec.Struct):
+    """An address or a domain that has shown strain, and the pace that it gets."""
+
+    name: str
+    cause: str
+    """The strain in words. It is empty once the server has recovered."""
+    gap: float
+    window: float | None
+    """The most requests in flight, if there is a limit."""
+    waiting: int
+    """The hosts that wait for a turn."""
+    used_at: float
+
+
 class Round(msgspec.Struct, kw_only=True):
     version: int = VERSION
     number: int
@@ -68,6 +82,9 @@ class Round(msgspec.Struct, kw_only=True):
     parked: int = 0
     is_last_call: bool = False
     largest: list[Load] = []
+    domains: int = 0
+    slowed: list[Slowed] = []
+    """What earlier rounds have learnt, for all lanes together."""
     witnesses: list[list[str]] = []
     """For each lane, origins that it may ask and that have answered before."""
     witness_pages: list[list[Served]] = []

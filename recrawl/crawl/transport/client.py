@@ -1,8 +1,8 @@
-"""Takes a visit to its server and back: the look-up, the address's turn and the transfer.
+"""Takes a visit to its server and back: the look-up and the transfer.
 
-Each call of `start` takes one of those steps. After a look-up, or when the address is not yet free,
-the visit ends without a response, and the crawler offers it again once the host is ready. With a
-proxy or `crawl.connect_to` there is only the transfer.
+Each call of `start` takes one of those steps. After a look-up the visit ends without a response,
+and the crawler offers it again once its address has a turn. With a proxy or `crawl.connect_to`
+there is only the transfer.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,18 +11,15 @@ from msgspec.structs import replace
 
 from recrawl.crawl.jobs import Fallback
 from recrawl.crawl.policy.host import Host, Visit
-from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.crawl.transport.curl import Fetcher, Request, Result
-from recrawl.crawl.transport.dns import LookUp, Resolver
-from recrawl.crawl.transport.open_files import allowance
-from recrawl.crawl.transport.pacer import Pacer
+from recrawl.crawl.transport.dns import Resolver
 from recrawl.settings import CrawlSettings
-from recrawl.web import robots, sitemaps
+from recrawl.web import certificates, robots, sitemaps
 from recrawl.web.addresses import is_plainly_private
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
+from recrawl.web.urls import origin_of
 
-ADDRESS_LIFETIME = 300.0
 _FRESH = 10.0  # Seconds. An error from an older address counts only if the host still has that one.
 # What says least about a host comes first. A refusal may be only that of a stale record.
 _VAGUE = (Detail.CONNECT_FAILED, Detail.TIMEOUT, Detail.CONNECTION_LOST, Detail.TLS_HANDSHAKE)
@@ -37,21 +34,17 @@ class Client:
     def __init__(
         self,
         settings: CrawlSettings,
-        lanes: int,
-        look_up: LookUp,
-        files: LaneFiles,
+        fetcher: Fetcher[Visit],
+        resolver: Resolver[Visit],
         clock: Callable[[], float],
-        reads_text: bool,
     ) -> None:
         self._settings = settings
         self._now = clock
-        self._fetcher = Fetcher[Visit](settings, files.scratch, files.confirm, reads_text)
-        threads = allowance(settings.connections).look_ups
-        self._resolver = Resolver[Visit](look_up, settings.allow_private, settings.timeout, threads)
+        self._fetcher = fetcher
+        self._resolver = resolver
+        self.is_refused_by_proxy = False
+        """The proxy has asked for other credentials since the last answer."""
         self._unconfirmed: dict[Host, Response] = {}
-        # An address can serve every lane, so each keeps to its share of the rate.
-        self.address_gap = settings.ip_delay * lanes
-        self._pacer = Pacer(self.address_gap)
         self._ended: list[Ending] = []
         self._attended_at = clock()
         self._absent_until = 0.0
@@ -78,13 +71,11 @@ class Client:
                 self._ended.append((visit, Response(error=Detail.PRIVATE_ADDRESS)))
             else:
                 self._fetch(visit, None)
-        elif not host.addresses or host.looked_up_at + ADDRESS_LIFETIME <= now:
+        elif host.needs_look_up(now):
             self._resolver.ask(host.name, visit, now)
-        elif self._takes_turn(host, now):
+        else:
             ip = host.addresses[0]
             self._fetch(visit, f"[{ip}]:" if ":" in ip else f"{ip}:")
-        else:
-            self._ended.append((visit, None))
 
     def wait(self, seconds: float) -> Iterator[Ending]:
         """Works for up to that long, and yields the visits that have ended."""
@@ -110,17 +101,6 @@ class Client:
         self._resolver.close()
         self._fetcher.close()
 
-    def _takes_turn(self, host: Host, now: float) -> bool:
-        """Whether its address may be asked now. If not, the host has booked a later turn."""
-        address = host.addresses[0]
-        if not (host.has_turn and self._pacer.take(address, now)):
-            turn = self._pacer.book(address, now)
-            if turn > now or not self._pacer.take(address, now):
-                host.free_at, host.has_turn = turn, True
-                return False
-        host.has_turn = False
-        return True
-
     def _may_have_moved(self, visit: Visit, response: Response) -> bool:
         host, job, started = visit
         is_old = bool(host.addresses) and host.looked_up_at < started - _FRESH
@@ -136,17 +116,20 @@ class Client:
         host.looked_up_at, host.address_error = started, None
         if in_use in found:
             return visit, response
-        host.has_turn = False
         return Visit(host, replace(job, has_moved=True), started) if response else visit, None
 
     def _fetch(self, visit: Visit, address: str | None) -> None:
         host, job, _ = visit
         cookies = job.replay.cookies if job.replay else None
         whole = robots.MAX_BYTES if job.robots_for else sitemaps.MAX_BYTES if job.is_sitemap else 0
+        whole = certificates.MAX_BYTES if job.issuer_for else whole
         fallbacks = host.fallbacks + job.fallbacks
+        issuers = host.issuers and host.issuers.get(origin_of(job.url))
         headers = (*job.conditions, _PAST_CACHES) if job.probe or job.is_repeat else job.conditions
         is_verbatim = bool(job.spellings or (job.served and "%" in job.url))
-        request = Request(job.spelt_url, address, whole, fallbacks, cookies, headers, is_verbatim)
+        request = Request(
+            job.spelt_url, address, whole, fallbacks, cookies, headers, is_verbatim, issuers or None
+        )
         self._fetcher.start(request, visit)
 
     def _attend(self, allowed: float) -> None:
@@ -166,15 +149,17 @@ class Client:
             return Visit(host, replace(job, fallbacks=(*job.fallbacks, fallback)), started), None
         if response is None or (response.error is Detail.TIMEOUT and started < self._absent_until):
             return visit, None
-        if self._settings.proxy and job.url.startswith("http:"):
-            # Without a tunnel, the proxy's own errors look like the server's.
-            if response.status == 407:
-                response = Response(error=Detail.CONNECT_FAILED)
-            elif response.status in (502, 503, 504):
+        if self._settings.proxy:
+            if result.is_refused_by_proxy:
+                response = Response(error=Detail.CONNECT_FAILED, has_connected=False)
+            elif response.status in (502, 503, 504) and job.url.startswith("http:"):
+                # Without a tunnel, the proxy's own errors look like the server's.
                 response.error = Detail.CONNECT_FAILED
+            if result.is_refused_by_proxy or response.status:
+                self.is_refused_by_proxy = result.is_refused_by_proxy
         elif host.addresses:
             response.address = host.addresses[0]
-            if result.has_connected or not response.error:
+            if response.has_connected or response.certificates or not response.error:
                 host.address_error = None
                 return visit, response
             # On to its next address, and after the last to a new look-up.

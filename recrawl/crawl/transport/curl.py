@@ -20,7 +20,7 @@ import pycurl
 from msgspec import Struct
 
 from recrawl.crawl.jobs import Fallback
-from recrawl.crawl.transport import curl_errors
+from recrawl.crawl.transport import authorities, curl_errors
 from recrawl.crawl.transport.body import Body
 from recrawl.crawl.transport.open_files import allowance
 from recrawl.errors import RecrawlError
@@ -45,6 +45,8 @@ _FALLBACK_OPTIONS: dict[Fallback, dict[int, object]] = {
     Fallback.HTTP1: {pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1},
     Fallback.UNDECODED: {pycurl.ACCEPT_ENCODING: "identity"},
     Fallback.UNCOUNTED: {pycurl.IGNORE_CONTENT_LENGTH: True},
+    # curl tells the certificates only of a handshake that succeeds.
+    Fallback.CERTIFICATES: {pycurl.SSL_VERIFYPEER: False, pycurl.OPT_CERTINFO: True},
 }
 _EVENTS = {
     pycurl.POLL_IN: selectors.EVENT_READ,
@@ -64,6 +66,8 @@ class Request(Struct, frozen=True):
     headers: tuple[str, ...] = ()
     is_verbatim: bool = False
     """Its path is sent as it is spelt, where curl would put the escapes in capitals."""
+    issuers: bytes | None = None
+    """Verified certificates that the server leaves out. They are then the only ones trusted."""
 
 
 class Result(Struct, frozen=True):
@@ -71,7 +75,7 @@ class Result(Struct, frozen=True):
     """None if a kept connection turned out to be broken, which is nobody's failure."""
     fallback: Fallback | None = None
     """Another way to make the request, which has not been tried and may do better."""
-    has_connected: bool = True
+    is_refused_by_proxy: bool = False
 
 
 def curl_version() -> str:
@@ -88,7 +92,8 @@ class Fetcher(Generic[T]):
         self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None], reads_text: bool
     ) -> None:
         limits = BodyLimits(settings.max_bytes, reads_text, settings.warc)
-        self._new_transfer = partial(_Transfer, settings, scratch, confirm, limits)
+        options = _common_options(settings, authorities.file_for_curl(settings, scratch))
+        self._new_transfer = partial(_Transfer, settings, options, scratch, confirm, limits)
         self._idle: list[_Transfer] = []
         self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
         self._ended: deque[tuple[pycurl.Curl, int, str]] = deque()
@@ -165,7 +170,9 @@ class Fetcher(Generic[T]):
 
 def _is_ordinary(request: Request) -> bool:
     """Only ordinary requests share handles, so that no special option or cookie lingers."""
-    return request.cookies is None and not (request.fallbacks or request.is_verbatim)
+    return request.cookies is None and not (
+        request.fallbacks or request.is_verbatim or request.issuers
+    )
 
 
 def _usual_headers(settings: CrawlSettings) -> list[str]:
@@ -174,7 +181,7 @@ def _usual_headers(settings: CrawlSettings) -> list[str]:
     return given if has_accept else [_ACCEPT, *given]
 
 
-def _common_options(settings: CrawlSettings) -> dict[int, object]:
+def _common_options(settings: CrawlSettings, trusted: str | None) -> dict[int, object]:
     contact = f" (+{settings.contact})" if settings.contact else ""
     options: dict[int, object] = {
         pycurl.USERAGENT: f"{settings.agent}/{_VERSION}{contact}",
@@ -195,9 +202,11 @@ def _common_options(settings: CrawlSettings) -> dict[int, object]:
     if not settings.proxy:
         options[pycurl.DNS_CACHE_TIMEOUT] = 0  # It only ever sees addresses.
     elif credentials := os.environ.get("RECRAWL_PROXY_AUTH"):
-        options[pycurl.PROXYUSERPWD] = credentials.encode()
-    if settings.ca_file:
-        options |= {pycurl.CAINFO: settings.ca_file, pycurl.CAPATH: None}
+        # As one value, curl would take their percent signs for escapes.
+        user, _, password = os.fsencode(credentials).partition(b":")
+        options |= {pycurl.PROXYUSERNAME: user, pycurl.PROXYPASSWORD: password}
+    if trusted:
+        options |= {pycurl.CAINFO: trusted, pycurl.CAPATH: None}
     if settings.insecure_tls:
         options |= {
             pycurl.SSL_VERIFYPEER: False,
@@ -214,6 +223,7 @@ class _Transfer:
     def __init__(
         self,
         settings: CrawlSettings,
+        options: dict[int, object],
         scratch: Path,
         confirm: Callable[[], None],
         limits: BodyLimits,
@@ -227,7 +237,7 @@ class _Transfer:
         self._address: str | None = None
         self._disk_error: OSError | None = None
         self.curl = pycurl.Curl()
-        self._set(_common_options(settings))
+        self._set(options)
         self.curl.setopt(pycurl.HEADERFUNCTION, self._head.extend)  # curl limits their size.
         self.curl.setopt(pycurl.WRITEFUNCTION, self._receive)
         self.curl.setopt(pycurl.PREREQFUNCTION, self._before_sending)
@@ -255,6 +265,8 @@ class _Transfer:
             self.curl.setopt(pycurl.HTTPHEADER, [line.encode("latin-1") for line in lines])
         for fallback in request.fallbacks:
             self._set(_FALLBACK_OPTIONS[fallback])
+        if request.issuers:
+            self.curl.setopt(pycurl.CAINFO_BLOB, request.issuers)
         if request.cookies is not None:
             self.curl.setopt(pycurl.COOKIEFILE, "")  # An empty jar.
             for cookie in request.cookies:
@@ -264,6 +276,12 @@ class _Transfer:
         if self._disk_error:
             raise self._disk_error
         response, end = self._whole_response()
+        if self.request.address is None and self._status_of_proxy(response) == 407:
+            return Result(response, is_refused_by_proxy=True)
+        if Fallback.CERTIFICATES in self.request.fallbacks and self._sends:
+            chain = self.curl.getinfo_raw(pycurl.INFO_CERTINFO)
+            shown = tuple(dict(fields)[b"Cert"] for fields in chain)
+            return Result(Response(error=Detail.TLS_INCOMPLETE_CHAIN, certificates=shown))
         is_flawed = end is End.BROKEN or (end is End.CUT and code == pycurl.E_OK)
         if is_flawed or (end is End.JUNK and not response.body):
             response.error = Detail.BAD_ENCODING
@@ -281,7 +299,8 @@ class _Transfer:
             return Result(None)
         fallback = curl_errors.fallback_for(code, message, response)
         untried = None if fallback in self.request.fallbacks else fallback
-        return Result(response, untried, has_connected=self._sends > 0)
+        response.has_connected = self._sends > 0
+        return Result(response, untried)
 
     def close(self) -> None:
         self.curl.close()
@@ -290,6 +309,11 @@ class _Transfer:
     def _set(self, options: dict[int, object]) -> None:
         for option, value in options.items():
             self.curl.setopt(option, value)
+
+    def _status_of_proxy(self, response: Response) -> int | None:
+        """Without a tunnel, the proxy's own answers cannot be told from the server's."""
+        is_tunnelled = self.request.url.startswith("https:")
+        return self.curl.getinfo(pycurl.HTTP_CONNECTCODE) if is_tunnelled else response.status
 
     def _whole_response(self) -> tuple[Response, End]:
         response = self._response
@@ -325,7 +349,8 @@ class _Transfer:
         # When a kept connection dies, curl sends again at once, which would break the delay.
         self._sends += 1
         self._head.clear()  # It may hold a proxy's answer to CONNECT.
-        return pycurl.PREREQFUNC_OK if self._sends == 1 else pycurl.PREREQFUNC_ABORT
+        is_unverified = Fallback.CERTIFICATES in self.request.fallbacks
+        return pycurl.PREREQFUNC_ABORT if self._sends > 1 or is_unverified else pycurl.PREREQFUNC_OK
 
     def _receive(self, chunk: bytes) -> int | None:
         """Returning 0 ends the transfer."""

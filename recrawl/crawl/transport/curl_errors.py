@@ -56,6 +56,8 @@ def detail_of(code: int, message: str, verify_result: int, response: Response) -
 def fallback_for(code: int, message: str, response: Response) -> Fallback | None:
     if code in (_HTTP2, _HTTP2_STREAM):
         return Fallback.HTTP1
+    if response.error is Detail.TLS_INCOMPLETE_CHAIN:
+        return Fallback.CERTIFICATES
     if code == _WEIRD_REPLY and "Content-Length" in message:
         return Fallback.UNCOUNTED
     if response.succeeded and code == _ENCODING:

@@ -41,7 +41,7 @@ def test_a_resumed_crawl_keeps_its_waits_and_its_attempts(sim, step):
 @pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize("is_back", [True, False])
 def test_unreachable_pages_are_asked_for_again_and_not_without_end(sim, step, is_back):
-    urls = sim.web.site(A, 3) + sim.web.site(B, 2, Reply(503))
+    urls = sim.web.site(A, 3) + sim.web.site(B, 2, Reply(500))
     sim.web.pages["http://c.example/robots.txt"] = Reply(503)
     urls.append("http://c.example/")
     sim.crawl(urls)

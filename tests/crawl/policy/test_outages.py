@@ -57,7 +57,7 @@ def test_a_run_that_begins_offline_has_the_witnesses_of_the_last(sim):
     urls = sim.web.site(A, 20)
     sim.web.outage(10, 3 * HOUR)
     for _ in range(2):
-        with pytest.raises(TryAgain, match="Offline"):
+        with pytest.raises(TryAgain, match="as before for 1h"):
             sim.crawl(urls)
     assert sim.crawl(urls) == dict.fromkeys(urls, "html")
     assert not sim.setbacks

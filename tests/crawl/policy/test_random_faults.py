@@ -7,8 +7,9 @@ from itertools import pairwise
 
 import pytest
 
-from recrawl.crawl.jobs import MAX_FREE_RETRIES
+from recrawl.crawl.policy.pace import MAX_FREE_RETRIES
 from recrawl.errors import TryAgain
+from recrawl.web.responses import BUSY
 from recrawl.web.urls import host_of, origin_of
 from schemas.tables import Robots
 from tests.simulated.scripted import (
@@ -109,8 +110,12 @@ class Scenario:
         forgiven = len(self.sim.pauses) + len(self.sim.rounds) - 1
         reached = [r for r in self.web.log if r.is_page and not (r.fault and not r.fault.host)]
         for url, count in Counter(request.url for request in reached).items():
-            refused = sum(r.url == url and r.reply.status == 429 for r in reached)
-            assert count <= ATTEMPTS + min(refused, MAX_FREE_RETRIES) + forgiven, url
+            refused = sum(
+                r.url == url and (r.reply.status in BUSY or r.reply is SILENCE) for r in reached
+            )
+            assert (
+                count <= ATTEMPTS + min(refused, MAX_FREE_RETRIES * len(self.sim.rounds)) + forgiven
+            ), url
         for row in self.sim.setbacks:
             if row.attempts and not row.robots_for and row.parks != "host":
                 failed = row.failed_at - self.web.epoch

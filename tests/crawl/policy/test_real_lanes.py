@@ -10,7 +10,7 @@ from email.utils import formatdate
 
 import pytest
 
-from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
+from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
 from recrawl.crawl.policy import bans, outages
 from recrawl.crawl.state.heartbeats import Heartbeat
@@ -116,7 +116,7 @@ def test_a_lane_pauses_for_an_outage_and_then_goes_on(job, web, monkeypatch, cap
 
 @pytest.mark.slow
 def test_several_lanes_leave_an_outage_to_a_probe_round(job, web, monkeypatch):
-    monkeypatch.setattr("recrawl.crawl.lane.loop._DOUBT", 0)
+    monkeypatch.setattr("recrawl.crawl.lane.loop.DOUBT", 0)
     lanes_seen = set()
 
     def is_over():

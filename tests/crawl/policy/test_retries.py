@@ -63,7 +63,8 @@ def test_attempts_and_their_waits_carry_over_to_the_last_call(sim):
     [page] = sim.web.site(A, 1, Reply(503))
     sim.web.pages[f"{B}/robots.txt"] = Reply(503)
     assert sim.crawl([page, f"{B}/"]) == {page: "server_error", f"{B}/": "robots_unreachable"}
-    assert sim.web.waits(page) == sim.web.waits(f"{B}/robots.txt") == [60, 120]
+    assert sim.web.waits(page) == [1, 60, 120]  # The first retry is a free one.
+    assert sim.web.waits(f"{B}/robots.txt") == [60, 120]
 
 
 def test_a_long_queue_is_not_left_until_the_end(sim):
@@ -100,8 +101,9 @@ def test_a_rate_limit_that_lets_other_pages_through_loses_none(sim, period):
     assert len(parked) <= 3
 
 
-def test_a_page_that_alone_meets_a_rate_limit_gets_four_free_retries(sim):
+def test_a_page_that_alone_meets_a_rate_limit_gets_one_free_retry_and_slows_nothing(sim):
     urls = sim.web.site(A, 600)
     sim.web.pages[urls[0]] = Reply(429)
     assert sim.one_round(urls, last_call=True)[urls[0]] == "rate_limited"
-    assert sim.web.requested().count(urls[0]) == 3 + 4
+    assert sim.web.requested().count(urls[0]) == 3 + 1
+    assert sum(sim.web.gaps(A)) < 605

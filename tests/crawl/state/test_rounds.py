@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Executor, Future
 from contextlib import closing
 
-from recrawl.crawl.lane.loop import LaneHooks, crawl_lane
+from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.planning import plan
 from recrawl.crawl.state import rounds

@@ -150,7 +150,7 @@ CASES = {
         Reply(status=202, headers={"x-amzn-waf-action": "captcha"}),
         "blocked", "bot_challenge", 1, 0,
     ),
-    "flaky": (in_turn(Reply(status=503), Reply(status=500), page("/x")), "ok", "html", 3, 1),
+    "flaky": (in_turn(Reply(status=408), Reply(status=500), page("/x")), "ok", "html", 3, 1),
     "moved": (redirect("/", 307), "redirect", "http_redirect", 1, 1),
     "missing": (page("/x", status=404), "gone", "not_found", 1, 0),
     "removed": (Reply(status=410), "gone", "not_found", 1, 0),

@@ -1,0 +1,104 @@
+"""Fetches the certificates that a server has left out of its chain, as a browser does.
+
+Each is a job of the host that serves it, so that host's delay, the exclusions and the guard against
+private addresses all hold. The request that failed waits meanwhile. It is made again if its chain
+now leads to a trusted authority, and otherwise its failure stands.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from functools import cache
+
+from msgspec.structs import replace
+
+from recrawl.crawl.jobs import Fallback, Job
+from recrawl.crawl.policy.frontier import Frontier
+from recrawl.crawl.policy.host import Visit
+from recrawl.crawl.state.exclusions import is_excluded
+from recrawl.settings import CrawlSettings
+from recrawl.web import certificates
+from recrawl.web.responses import Response, judge_page
+from recrawl.web.urls import host_of, origin_of
+
+_MAX_FILES = 4  # For one chain.
+_MAX_REDIRECTS = 3
+_MAX_KEPT = 1000
+
+Judge = Callable[[Visit, Response | None, float], None]
+
+
+class Chains:
+    def __init__(
+        self,
+        frontier: Frontier,
+        excluded: frozenset[str],
+        settings: CrawlSettings,
+        roots: Callable[[], list[bytes]],
+        judge: Judge,
+    ) -> None:
+        self._frontier = frontier
+        self._excluded = excluded
+        self._retries = settings.retries
+        self._roots = cache(lambda: certificates.parse(roots()))
+        self._judge = judge
+        self._files: OrderedDict[str, bytes] = OrderedDict()
+        self._waiting: dict[str, list[tuple[Visit, Response]]] = {}
+
+    def mend(self, visit: Visit, response: Response, now: float) -> None:
+        """Takes the certificates that a server has shown, or a missing one."""
+        if visit.job.issuer_for:
+            self._receive(visit.job, response, now)
+            return
+        fallbacks = tuple(way for way in visit.job.fallbacks if way is not Fallback.CERTIFICATES)
+        visit.host.held += 1
+        self._complete(visit._replace(job=replace(visit.job, fallbacks=fallbacks)), response, now)
+
+    def _complete(self, visit: Visit, response: Response, now: float) -> None:
+        (host, job, _), chain = visit, certificates.parse(response.certificates)
+        issuers, used = None, set[str]()
+        while chain and not (
+            issuers := certificates.verified_issuers(chain, self._roots(), host.name, now)
+        ):
+            urls = (url for url in certificates.issuer_urls(chain) if url not in used)
+            if len(used) == _MAX_FILES or not (url := next(filter(self._may_ask, urls), None)):
+                break
+            if url not in self._files:
+                if url not in self._waiting:
+                    self._frontier.add(host_of(url), Job(now, url, issuer_for=url), now)
+                self._waiting.setdefault(url, []).append((visit, response))
+                return
+            used.add(url)
+            chain += certificates.parse([self._files[url]])
+        # Several machines may serve one origin, each with a chain of its own.
+        known = (host.issuers or {}).get(origin_of(job.url), b"")
+        if issuers and issuers not in known and len(known) < certificates.MAX_BYTES:
+            host.issuers = (host.issuers or {}) | {origin_of(job.url): known + issuers}
+        is_mended = issuers and (issuers not in known or visit.started < host.mended_at)
+        host.mended_at = now if issuers and issuers not in known else host.mended_at
+        self._end(visit, None if is_mended else response, now)
+
+    def _receive(self, job: Job, response: Response, now: float) -> None:
+        target = response.location(job.url) if response.is_redirect else None
+        if target and job.hops < _MAX_REDIRECTS and self._may_ask(target):
+            onward = Job(now, target, job.hops + 1, issuer_for=job.issuer_for)
+            self._frontier.add(host_of(target), onward, now)
+            return
+        failure = judge_page(job.url, response)
+        if not failure.temporary:
+            self._files[job.issuer_for] = response.body if response.succeeded else b""
+            if len(self._files) > _MAX_KEPT:
+                self._files.popitem(last=False)
+        for visit, refusal in self._waiting.pop(job.issuer_for):
+            if not failure.temporary:
+                self._complete(visit, refusal, now)
+            else:  # The page is tried again, as if its own server had failed.
+                is_last = visit.job.attempts >= self._retries
+                self._end(visit, refusal if is_last else Response(error=failure), now)
+
+    def _end(self, visit: Visit, response: Response | None, now: float) -> None:
+        self._judge(visit, response, now)
+        visit.host.held -= 1
+        self._frontier.reschedule(visit.host, now)
+
+    def _may_ask(self, url: str) -> bool:
+        return not is_excluded(host_of(url), self._excluded)

@@ -1,0 +1,233 @@
+"""How fast one server is asked: the gap between two requests, and how many may be in flight.
+
+A server is an address or a domain, and has many hosts. As in TCP's congestion control, its pace
+falls sharply when it shows strain, and rises slowly while it does not. But a 503 or a timeout is
+often one broken site's own, and must not slow down its neighbours. So:
+
+- A request that fails in that way makes the next one wait, twice as long with each failure in a
+  row. The first answer ends that *backoff*.
+- The request is soon made again, at no cost. Only if it is then served was the pace to blame.
+  The gap then grows, to at least the mean gap of the answers since the strain began.
+- A server with a limit serves as much when it is asked more slowly. If the gap has grown far past
+  that mean, the failures come at any pace, and the full pace is tried again.
+- The slower the answers come, the fewer requests are in flight.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from recrawl.crawl.policy.host import Host, Visit
+from recrawl.crawl.state.rounds import Slowed
+from recrawl.web.responses import Response
+
+IN_FLIGHT = 8
+"""The most requests that wait on a server. Fewer do if its answers take more than `SLOW`."""
+SLOW = 2.0
+MAX_FREE_RETRIES = 10
+
+_SLOWDOWN = 1.25
+_SPEEDUP = 0.0004  # For each answer in a row so far, so that the limit is neared slowly.
+_MAX_SPEEDUP = 0.03
+_SHORTEST_GAP = 0.02  # Of a server that is slowed, though it has no fixed limit.
+_LONGEST_GAP = 60.0
+_LONGEST_UNPROVED = 1.0  # For failures that may all be those of dead sites.
+_RECENT = 10.0  # Seconds for which a request may still count against a server's limit.
+_MAX_LEAP = 8
+_CHANCE = 15  # A failure after so many answers in a row slows no server that is at full pace.
+_ENOUGH_ANSWERS = 30
+_WIDEST_WINDOW = 256
+
+
+class _Start(NamedTuple):
+    at: float
+    gap: float
+    """The gap that was in force."""
+    others: int
+    """The requests that were in flight."""
+    follows_another: bool
+    is_page: bool
+
+
+@dataclass(slots=True, eq=False)
+class Pace:
+    """One lane's share of a server."""
+
+    name: str
+    sharers: int
+    """The number of lanes that may ask this server."""
+    least_gap: float
+    widest_window: float
+    gap: float = 0.0
+    window: float = 0.0
+    """The number of requests that may be in flight."""
+    cause: str = ""
+    """The strain that it has last shown, in words."""
+    used_at: float = 0.0
+
+    _turn_at: float = 0.0
+    _flying: dict[Host, _Start] = field(default_factory=dict)
+    _failed: dict[str, _Start] = field(default_factory=dict)
+    """By URL, the requests that are to be made again for free."""
+    _own_gap: float = 0.0
+    """The mean gap that the hosts' own delays make. A shorter one than that would slow nothing."""
+    _latency: float = 0.0
+    _slowest: float = 0.0
+    _has_served: bool = False
+    _is_absent: bool = False
+    """It has never taken a connection, so the attempts at one are no load."""
+    _backoff: float = 0.0
+    _backed_off_at: float = 0.0
+    _failing_since: float = 0.0
+    _strained_since: float = 0.0
+    _answers_in_strain: int = 0
+    _answers_in_a_row: int = _CHANCE
+
+    def __post_init__(self) -> None:
+        self.gap, self.window = self.least_gap, self.widest_window
+
+    def resume(self, learnt: Slowed) -> None:
+        """Takes its share of what all lanes of an earlier round have found."""
+        self.cause, self._has_served, self._answers_in_a_row = learnt.cause, True, 0
+        self.gap = max(self.gap, learnt.gap * self.sharers)
+        self.window = min(self.window, max((learnt.window or math.inf) / self.sharers, 1))
+
+    def share(self, other: Slowed) -> None:
+        """Moves towards another lane's rate, or one lane could be left with all the refusals."""
+        mine = self.gap or other.gap
+        self.gap = max(1 / (0.7 / mine + 0.3 / other.gap), self.least_gap)
+        self.cause, self._has_served = self.cause or other.cause, True
+
+    @property
+    def is_slowed(self) -> bool:
+        return self.gap > self.least_gap or self.window < self.widest_window
+
+    @property
+    def is_in_use(self) -> bool:
+        return bool(self._flying)
+
+    @property
+    def ready_at(self) -> float:
+        excess = len(self._flying) + 1 - self.window
+        if excess <= 0 or self._is_absent:
+            return self._turn_at
+        # The requests may all hang for reasons of their own, which only one more can show.
+        return max(self._turn_at, self.used_at + self._patience * 2 ** min(math.ceil(excess), 9))
+
+    def start(self, visit: Visit, has_waited: bool) -> None:
+        host, job, now = visit
+        idle, gap = now - self.used_at, max(self.gap, self._backoff)
+        own_gap = 0.0 if has_waited else min(idle, host.delay + self._latency)
+        self._own_gap += (own_gap - self._own_gap) / 2
+        self._flying[host] = _Start(
+            now,
+            max(self.gap, self._own_gap, _SHORTEST_GAP),
+            len(self._flying),
+            idle < max(_RECENT, 2 * gap) or self.is_in_use,
+            not job.robots_for,
+        )
+        # A turn that is taken a little late does not push back the next.
+        self._turn_at = max(self._turn_at, now - has_waited * gap / 2) + gap
+        self.used_at = now
+
+    def end(self, host: Host) -> _Start | None:
+        """None if the request had hung for so long that it no longer counted as in flight."""
+        return self._flying.pop(host, None)
+
+    def note_answer(self, visit: Visit, response: Response, now: float) -> None:
+        self.end(visit.host)
+        self._has_served, self._is_absent = True, False
+        if visit.started >= self._backed_off_at:
+            self._backoff = self._failing_since = 0.0
+        self._answers_in_strain += 1
+        self._answers_in_a_row += 1
+        if self.is_slowed:
+            self._speed_up()
+        if failed := self._failed.pop(visit.job.url, None):
+            if self._is_strained or len(self._failed) > 2:
+                self._slow_down(failed, _LONGEST_GAP, now)
+            self._answers_in_a_row = 0
+        elif not (self._failed or self.is_slowed):
+            self._strained_since = 0.0
+        # A robots.txt is mostly a plain file, which is quick however long the pages queue.
+        if is_page := response.seconds > SLOW or not visit.job.robots_for:
+            self._note_latency(response.seconds)
+        for host, start in [*self._flying.items()]:
+            if start.at < now - self._patience and (is_page or not start.is_page):
+                del self._flying[host]
+
+    def note_failure(self, visit: Visit, response: Response, patience: float, now: float) -> bool:
+        """Takes a sign of strain, and returns whether the request is to be made again for free.
+
+        A server that has only failed for `patience` seconds is away, and not strained.
+        """
+        host, job, started = visit
+        start = self.end(host)
+        self._failed.pop(job.url, None)
+        while self._failed and next(iter(self._failed.values())).at < now - _LONGEST_GAP * 2:
+            del self._failed[next(iter(self._failed))]  # Its retry has been put off.
+        self._is_absent = not (response.has_connected or self._has_served)
+        if self._is_absent or not start:
+            return False
+        self.cause = f"answers {response.status}" if response.status else "times out"
+        self._failing_since = self._failing_since or now
+        if not self._strained_since:
+            self._strained_since, self._answers_in_strain = now, 0
+        is_alive = self._has_served and now < self._failing_since + patience
+        is_first = not (job.attempts or job.free_retries)
+        if is_first and self.is_slowed:
+            self._answers_in_a_row = 0
+        is_told = is_alive and response.status == 429
+        is_strained = is_alive and self._is_strained
+        if is_strained or (is_told and self._backoff and self._failed):
+            free_retries = MAX_FREE_RETRIES
+        else:
+            free_retries = 2 if is_alive and self._failed else 1
+        if started >= self._backed_off_at and (is_first or is_strained):
+            if (
+                self._backoff and "retry-after" in response.headers
+            ):  # Its retry would tell too late.
+                self._slow_down(start, _LONGEST_UNPROVED, now)
+            longest = _LONGEST_GAP if is_told else _LONGEST_UNPROVED
+            self._backoff = min(2 * max(start.gap, self._backoff), longest)
+            self._backed_off_at, self._turn_at = now, max(self._turn_at, started + self._backoff)
+        # One request alone cannot have made a server time out.
+        is_suspect = start.follows_another and (response.status or start.others or self.is_slowed)
+        if is_suspect and job.free_retries < free_retries:
+            self._failed[job.url] = start
+        return job.url in self._failed
+
+    @property
+    def _is_strained(self) -> bool:
+        return self.is_slowed or self._answers_in_a_row < _CHANCE
+
+    @property
+    def _patience(self) -> float:
+        """A request that has waited this long is in no queue, since later ones have passed it."""
+        return max(SLOW, 3 * self._slowest)
+
+    def _speed_up(self) -> None:
+        factor = 1 + min(self._answers_in_a_row * _SPEEDUP, _MAX_SPEEDUP)
+        self.gap = max(self.gap / factor if self.gap > _SHORTEST_GAP / 8 else 0.0, self.least_gap)
+        window = self.window * factor if self.window < _WIDEST_WINDOW else math.inf
+        self.window = min(window, self.widest_window)
+
+    def _slow_down(self, failed: _Start, longest: float, now: float) -> None:
+        """To below the pace at which that request failed, so a burst of failures counts once."""
+        mean = (now - self._strained_since) / max(self._answers_in_strain, 1)
+        gap = _SLOWDOWN * failed.gap
+        gap = max(gap, min(mean, gap * min(len(self._failed), _MAX_LEAP)))
+        self.gap, self._answers_in_a_row = max(self.gap, min(gap, longest)), 0
+        if failed.others and (failed.others + 2 > self.window or self.window > IN_FLIGHT):
+            self.window = min(self.window, failed.others)
+        if self._answers_in_strain >= _ENOUGH_ANSWERS and self.gap > 2 * mean:
+            self.gap, self._strained_since = self.least_gap or _SHORTEST_GAP, 0.0
+            self._failed.clear()
+
+    def _note_latency(self, seconds: float) -> None:
+        self._latency += (min(seconds, 2 * max(self._latency, SLOW)) - self._latency) / 4
+        self._slowest = max(seconds, 0.9 * self._slowest)
+        if self._latency > SLOW:
+            window = max(IN_FLIGHT / self.sharers * SLOW / self._latency, 1)
+            if window < self.window:
+                self.window, self.cause = window, "answers slowly"
