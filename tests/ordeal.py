@@ -15,7 +15,7 @@ import duckdb
 from tests.driving import Job, children, finish, start_luigi
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Web
-from tests.simulated.troubles import Ban, Clock
+from tests.simulated.troubles import Ban, Clock, Overload
 
 DELAY = 0.05
 # By the start of the message that begins it. The log has every process's.
@@ -36,6 +36,7 @@ class Ordeal:
         self._model = GeneratedWeb(seed, size)
         self._clock = Clock(folder)
         self._ban = Ban()
+        self._overload = Overload()
         self._outage = (0, 0)
         self._wanted = 0
         self._published = {}
@@ -51,7 +52,7 @@ class Ordeal:
             unbroken = Job(self._folder / "unbroken", web).build(self._model.listed)
             assert unbroken.network() == self._model.truth()[:2]
             web.is_away = lambda _: self._outage[0] < time.time() < self._outage[1]
-            web.stand_in = self._ban.answer
+            web.stand_in = lambda asked: self._ban.answer(asked) or self._overload.answer(asked)
             while self._goes_on:
                 web.log.clear()
                 web.missed.clear()
@@ -64,6 +65,7 @@ class Ordeal:
                 self._check_records(job)
                 self.counts["requests lost to outages"] += len(web.missed)
             self.counts["requests that met a ban or a portal"] = self._ban.requests
+            self.counts["requests that an overloaded server refused"] = self._overload.requests
         return self
 
     @property
@@ -122,15 +124,20 @@ class Ordeal:
         return process.poll() is None
 
     def _trouble(self, job):
-        """May begin an outage or a ban. Returns the most seconds until the next kill."""
+        """May begin an outage, a ban or an overload. Returns the most seconds until a kill."""
         luck = self._random.random()
         if self._ban.is_on or time.time() < self._outage[1]:
             return 2
-        if luck < 0.3:
+        if luck < 0.25:
             start = time.time() + self._random.uniform(0, 0.3)
             self._outage = start, start + self._random.uniform(0.2, 2)
             self.faults["outages"] += 1
-        elif luck < 0.7 and self._has_witnesses(job):
+        elif luck < 0.5:
+            kind = self._random.choice(Overload.KINDS)
+            self._overload.begin(kind, self._random.uniform(1, 4))
+            self.faults[f"overloaded servers: {kind}"] += 1
+            return 3
+        elif luck < 0.85 and self._has_witnesses(job):
             time.sleep(self._random.uniform(0, 0.5))
             self._ban.begin(kind := self._random.choice(list(Ban.REPLIES)))
             self.faults[f"bans and portals: {kind}"] += 1

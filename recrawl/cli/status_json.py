@@ -9,6 +9,7 @@ from typing import Any
 from checkpoints.locks import is_locked
 from recrawl.archives.readings import count_read
 from recrawl.crawl.state.counters import CHECKS
+from recrawl.crawl.state.rounds import Slowed
 from recrawl.graph.file.container import ContainerReader
 from recrawl.inspection.status import progress_of
 from recrawl.storage.run import Run
@@ -35,11 +36,21 @@ def status_as_json(workdir: Workdir) -> str:
         "pages_per_second": live and round(live.rate, 1),
         "seconds_left": live and live.seconds_left and round(live.seconds_left),
         "offline_since": _time(live.down_since if live else None),
+        "slowed": live and [_slowed(server) for server in live.slowed_now],
         "checkpoint": _time(progress.synced_at if progress else None),
         "archives": archives and {"files": len(archives.files), "read": count_read(run)},
         "network": _network(run) if workdir.network_file.exists() else None,
     }
     return json.dumps(fields)
+
+
+def _slowed(server: Slowed) -> dict[str, Any]:
+    return {
+        "name": server.name,
+        "cause": server.cause,
+        "requests_per_second": round(1 / server.gap, 2) if server.gap else None,
+        "in_flight": server.window and int(server.window),
+    }
 
 
 def _network(run: Run) -> dict[str, Any]:

@@ -70,6 +70,9 @@ def _progress(progress: CrawlProgress, is_running: bool) -> Iterator[tuple[str, 
     yield "Time left", "unknown" if left is None else f"about {duration(left)}"
     yield from _loads("Hosts", progress.hosts)
     yield from _loads("Addresses", progress.addresses)
+    width = max((len(server.name) for server in progress.slowed_now), default=0)
+    for place, server in enumerate(progress.slowed_now):
+        yield "" if place else "Slowed", f"{server.name:{width}}  {server.in_words()}"
 
 
 def _loads(label: str, loads: list[Load]) -> Iterator[tuple[str, str]]:

@@ -22,6 +22,11 @@ from recrawl.web.urls import canonical
 MAX_BYTES = 64 * 1024
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _FLAWS = (ValueError, x509.InvalidVersion, x509.DuplicateExtension, x509.ExtensionNotFound)
+_OF_ISSUERS = verification.ExtensionPolicy.webpki_defaults_ca()
+# curl judges the server's own certificate, as it does any other.
+_OF_SERVERS = verification.ExtensionPolicy.permit_all().require_present(
+    x509.SubjectAlternativeName, verification.Criticality.AGNOSTIC, None
+)
 
 
 def in_pem(text: bytes) -> list[bytes]:
@@ -70,6 +75,7 @@ def verified_issuers(
         address = literal_address(host)
         name = x509.IPAddress(ip_address(address)) if address else x509.DNSName(host.rstrip("."))
         policy = verification.PolicyBuilder().store(verification.Store(roots))
+        policy = policy.extension_policies(ca_policy=_OF_ISSUERS, ee_policy=_OF_SERVERS)
         verifier = policy.time(datetime.fromtimestamp(now, UTC)).build_server_verifier(name)
         way = verifier.verify(chain[0], chain[1:])
         return b"".join(issuer.public_bytes(Encoding.PEM) for issuer in way[1:])

@@ -89,7 +89,7 @@ class Simulation:
 
     def crawl(self, urls, stop_at=math.inf, **given):
         """Begins a run, or resumes the last. At `stop_at` its lanes end as if they were killed."""
-        job = driving.Job(self._folder, self.web)
+        self._job = job = driving.Job(self._folder, self.web)
         job.defaults = {"contact": job.defaults["contact"]}
         run = job.write_list(urls).begin(**given).run
         while self.web.now < self.web.epoch + stop_at and (
@@ -102,6 +102,12 @@ class Simulation:
                     [self._lane(run, planned, n, stack) for n in range(planned.lanes)], stop_at
                 )
         return self.results()
+
+    def built(self):
+        """Finishes the workdir and returns its path. The next crawl has a new one."""
+        path, self._folder = self._job.proceed().workdir.root, self._folder / "next"
+        self.rows.clear()
+        return path
 
     def _lane(self, run, planned, number, stack):
         files, settings = LaneFiles(run.workdir, planned.number, number), run.settings.crawl

@@ -1,9 +1,13 @@
-"""A ban that comes and goes, and a system clock that can be set for the commands alone."""
+"""A ban and an overload that come and go, and a clock that is set for the commands alone."""
 
 import os
+import threading
 import time
+from collections import defaultdict
 from typing import ClassVar
 
+from recrawl.web.domains import domain_of
+from tests.simulated.capacity import RateLimit
 from tests.simulated.server import Reply, page, redirect
 
 _NO_STORE = {"Cache-Control": "no-store"}
@@ -41,6 +45,31 @@ class Ban:
             self.end()
         self.requests += self.is_on
         return self._reply
+
+
+class Overload:
+    """For a while, each domain serves ten requests a second. The others are refused, or wait."""
+
+    KINDS = ("429", "503", "queue")
+
+    def __init__(self):
+        self.requests = 0
+        self._until, self._lock = 0, threading.Lock()
+
+    def begin(self, kind, seconds):
+        self._limits = defaultdict(lambda: RateLimit(10, burst=2, refusal=None))
+        self._kind, self._until = kind, time.time() + seconds
+
+    def answer(self, request):
+        while time.time() < self._until:
+            with self._lock:
+                if self._limits[domain_of(request.host)](time.time(), True):
+                    break
+            if self._kind != "queue":
+                self.requests += 1
+                return Reply(status=int(self._kind))
+            time.sleep(0.02)
+        return None
 
 
 # The interpreter runs this at its start. Threads do not survive a fork, so each process has one.

@@ -77,6 +77,7 @@ class Loop:
                     break
                 client.start(visit)
             until = crawler.next_time(client.may_open) if client.room else until
+            until = 0.0 if crawler.is_done else until
         for visit, response in client.wait(
             min(until - self._now(), self._surroundings.longest_wait)
         ):

@@ -33,6 +33,7 @@ _SHORTEST_GAP = 0.02  # Of a server that is slowed, though it has no fixed limit
 _LONGEST_GAP = 60.0
 _LONGEST_UNPROVED = 1.0  # For failures that may all be those of dead sites.
 _RECENT = 10.0  # Seconds for which a request may still count against a server's limit.
+_FEW = 2
 _MAX_LEAP = 8
 _CHANCE = 15  # A failure after so many answers in a row slows no server that is at full pace.
 _ENOUGH_ANSWERS = 30
@@ -139,12 +140,12 @@ class Pace:
         self._has_served, self._is_absent = True, False
         if visit.started >= self._backed_off_at:
             self._backoff = self._failing_since = 0.0
-        self._answers_in_strain += 1
+        self._answers_in_strain += visit.started >= self._strained_since
         self._answers_in_a_row += 1
         if self.is_slowed:
             self._speed_up()
         if failed := self._failed.pop(visit.job.url, None):
-            if self._is_strained or len(self._failed) > 2:
+            if self._is_strained or len(self._failed) > _FEW:
                 self._slow_down(failed, _LONGEST_GAP, now)
             self._answers_in_a_row = 0
         elif not (self._failed or self.is_slowed):
@@ -182,7 +183,7 @@ class Pace:
         if is_strained or (is_told and self._backoff and self._failed):
             free_retries = MAX_FREE_RETRIES
         else:
-            free_retries = 2 if is_alive and self._failed else 1
+            free_retries = 2 if is_alive and (self._failed or not self._backoff) else 1
         if started >= self._backed_off_at and (is_first or is_strained):
             if (
                 self._backoff and "retry-after" in response.headers
@@ -192,7 +193,10 @@ class Pace:
             self._backoff = min(2 * max(start.gap, self._backoff), longest)
             self._backed_off_at, self._turn_at = now, max(self._turn_at, started + self._backoff)
         # One request alone cannot have made a server time out.
-        is_suspect = start.follows_another and (response.status or start.others or self.is_slowed)
+        had_company = start.others or self.used_at > started
+        is_suspect = had_company or (start.follows_another and (response.status or self.is_slowed))
+        if len(self._failed) > _FEW:
+            self.gap = max(self.gap, _SHORTEST_GAP)
         if is_suspect and job.free_retries < free_retries:
             self._failed[job.url] = start
         return job.url in self._failed

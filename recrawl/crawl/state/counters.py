@@ -16,6 +16,7 @@ from recrawl.web.outcomes import OUTCOMES
 
 LOADS_SHOWN = 5
 MAX_SLOWED = 1000
+_LATELY = 120.0
 CHECKS = "checks"
 """Counted beside the outcomes, since a check is not one of the crawl's URLs."""
 
@@ -130,6 +131,12 @@ class CrawlProgress:
                 )
         earlier = {server.name: replace(server, waiting=0) for server in self.planned.slowed}
         return busiest(server for server in (earlier | merged).values() if server.cause)
+
+    @property
+    def slowed_now(self) -> list[Slowed]:
+        """The few that hold back the most hosts."""
+        lately = self.synced_at - _LATELY
+        return [server for server in self.slowed if server.used_at > lately][:LOADS_SHOWN]
 
     @property
     def seconds_left(self) -> float | None:

@@ -60,6 +60,11 @@ class Slowed(msgspec.Struct):
     """The hosts that wait for a turn."""
     used_at: float
 
+    def in_words(self) -> str:
+        limits = [f"{1 / self.gap:,.{0 if self.gap < 0.1 else 2}f} requests/s"] if self.gap else []
+        limits += [f"{int(self.window)} at a time"] if self.window else []
+        return f"{self.cause}, so at most {' and '.join(limits)}"
+
 
 class Round(msgspec.Struct, kw_only=True):
     version: int = VERSION

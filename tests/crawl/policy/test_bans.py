@@ -277,3 +277,98 @@ def test_a_probe_keeps_to_a_site_s_delay_and_retry_after(sim):
     for origin, requests in zip((A, B), sim.web.by_host().values(), strict=True):
         for request, gap in zip(requests, sim.web.gaps(origin), strict=False):
             assert gap >= (100 if request.fault else 20)
+
+
+EXPIRED = {
+    "redirect": Reply(302, headers={"location": "/expired"}),
+    "page": Reply(body="<title>This offer has expired</title>"),
+    "404": Reply(404),
+}
+
+
+@pytest.mark.parametrize("name", EXPIRED)
+def test_a_site_whose_witnesses_have_expired_is_not_taken_for_a_ban(sim, name):
+    urls = titled(sim.web, A, 200)
+    sim.crawl(urls, sample=3)
+    expired = {*sim.results(), *urls[20:]}
+    sim.web.pages |= dict.fromkeys(expired, EXPIRED[name])
+    results = sim.crawl(urls)
+    assert results.keys() >= {*urls}
+    titles = {page.url: page.title for page in sim.pages}
+    assert all(titles[url] == title_of(url) for url in {*urls} - expired)
+
+
+@pytest.mark.parametrize("name", EXPIRED)
+def test_pages_that_expire_as_soon_as_they_are_served(sim, name):
+    urls = sites(sim.web, 3, 60)
+    for n, url in enumerate(urls):
+        sim.web.pages[url] = in_turn(*[sim.web.pages[url]] * (n % 60 in (0, 1, 59)), EXPIRED[name])
+    sim.web.pages |= {url: Reply(body=f"<title>{title_of(url)}</title>") for url in urls[58::60]}
+    assert sim.one_round(urls).keys() >= {*urls}
+
+
+@pytest.mark.parametrize("name", EXPIRED)
+def test_a_refresh_of_sites_whose_pages_are_nearly_all_gone(sim, name):
+    urls = sites(sim.web, 5, 60)
+    sim.crawl(urls)
+    old = sim.built()
+    sim.web.pages |= dict.fromkeys({*urls} - {*urls[7::15]}, EXPIRED[name])
+    assert sim.crawl(urls, previous=old).keys() >= {*urls}
+
+
+@pytest.mark.parametrize("real", ["pages", "one title", "gone"])
+def test_the_pages_of_a_portal_that_was_there_from_the_start_are_no_witnesses(sim, real):
+    urls = sites(sim.web, 5, 10)
+    same = {"one title": Reply(body="<title>Home</title>"), "gone": Reply(404)}
+    sim.web.pages |= dict.fromkeys(urls, same[real]) if real in same else {}
+    sim.web.ban(0, 10 * MINUTE, STAND_INS["page"])
+    sim.crawl(urls)
+    sim.web.now += 10 * MINUTE
+    sim.rows.clear()
+    assert sim.crawl(urls, refetch="true").keys() == {*urls}
+    assert "Hotel Wi-Fi" not in {page.title for page in sim.pages}
+    assert not sim.pauses
+
+
+@pytest.mark.parametrize(
+    ("name", "lanes"),
+    [("page", 1), ("page with a token", 2), ("redirect", 1), ("403", 2), ("certificate", 1)],
+)
+def test_one_answer_from_ten_domains_and_no_other_page_is_our_fault(sim, name, lanes):
+    urls = sites(sim.web, 12, 10)
+    sim.web.pages |= {"http://s0.example/robots.txt": rules("Disallow: /0")}
+    sim.web.ban(0, HOUR, STAND_INS[name])
+    with pytest.raises(TryAgain, match="Many domains all answer with"):
+        sim.crawl(urls, lanes=lanes)
+    assert sim.pages == []
+    sim.web.now += HOUR
+    assert sim.crawl(urls, lanes=lanes) == dict.fromkeys(urls, "html") | {urls[0]: "robots_ban"}
+
+
+@pytest.mark.parametrize("other", ["a page", "a 404", "their links", "nine domains"])
+def test_any_other_answer_shows_that_one_page_on_many_domains_is_theirs(sim, other):
+    urls = [f"http://s{n}.example/" for n in range(9 if other == "nine domains" else 30)]
+    sim.web.pages |= dict.fromkeys(urls, STAND_INS["page"])
+    if other == "their links":
+        sim.web.pages |= {url: Reply(body=f"{LOGIN}<a href={url[:-1]}.org>") for url in urls}
+    elif other != "nine domains":
+        sim.web.pages[urls[-1]] = Reply(404) if other == "a 404" else Reply(body="<title>A</title>")
+    assert sim.one_round(urls).keys() == {*urls}
+
+
+def test_a_cdn_that_refuses_for_many_hosts_costs_few_probes(sim):
+    closed = [f"http://closed{n}.example/" for n in range(1500)]
+    for url in closed:
+        sim.web.pages[url] = sim.web.pages[f"{url}robots.txt"] = FORBIDDEN
+    sim.web.addresses = {host_of(url): "127.0.0.2" for url in closed}
+    results = sim.one_round(sites(sim.web, 60, 1) + closed)
+    assert Counter(results.values()) == {"html": 60, "http_error": 1500}
+    assert len(sim.web.log) < 1.02 * 3120
+
+
+def test_a_ban_that_is_over_before_any_doubt_arises(sim):
+    urls = sites(sim.web, 20, 30)
+    sim.web.ban(2, 0.1, FORBIDDEN)
+    sim.one_round(urls, delay=0, ip_delay=0)
+    assert sum(bool(request.fault) for request in sim.web.log) >= 3
+    assert_all_are_true(sim, urls)

@@ -4,6 +4,7 @@ No test here depends on the machine's speed. A gap has only a lower bound, and a
 condition.
 """
 
+import re
 import threading
 import time
 from email.utils import formatdate
@@ -16,6 +17,7 @@ from recrawl.crawl.policy import bans, outages
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.crawl.state.rounds import LaneFiles, Round
 from recrawl.errors import TryAgain
+from recrawl.inspection.status import status
 from tests.driving import new_worker
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, in_turn, page, redirect, text
@@ -204,3 +206,22 @@ def test_a_portal_is_not_stored_as_the_page_that_a_lane_was_killed_in(job, web, 
     job.proceed()
     assert job.sql("SELECT count(*) FROM pages WHERE title = upper(url)") == [(len(urls),)]
     assert job.sql("SELECT url FROM stored.setbacks") == [(suspect,)]
+
+
+def test_a_real_lane_slows_down_for_a_platform_and_status_says_why(job, web):
+    urls = [f"http://u{n}.blogs.example/{k}" for n in range(10) for k in range(3)]
+    web.pages |= {url: page(head=f"<title>{url.upper()}</title>") for url in urls}
+    refused, shown = set(), []
+
+    def refuse_each_once(request):
+        shown.append(status(job.workdir))
+        is_new = len(web.log) > 3 and len(refused) < 5 and request.url not in refused
+        return is_new and (refused.add(request.url) or Reply(status=429))
+
+    web.stand_in = refuse_each_once
+    job.crawl(urls, retries=0, delay=0.2)
+    assert job.sql("SELECT count(*) FROM pages WHERE detail = 'html' AND attempts = 1") == [(30,)]
+    assert re.search(
+        r"Slowed +blogs.example  answers 429, so at most [\d.]+ requests/s", "".join(shown)
+    )
+    assert [server.name for server in Round.latest(job.workdir).slowed] == ["blogs.example"]

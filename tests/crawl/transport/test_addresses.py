@@ -4,6 +4,7 @@ import socket
 import ssl
 import threading
 import time
+from base64 import b64encode
 from collections import Counter
 from contextlib import ExitStack, closing
 
@@ -251,19 +252,23 @@ def test_ip_delay_holds_over_lanes_and_hosts(direct, web):
 
 
 def test_a_proxy_takes_every_request_and_its_password_is_not_stored(direct, web, monkeypatch):
-    monkeypatch.setenv("RECRAWL_PROXY_AUTH", "me:secret")
+    monkeypatch.setenv("RECRAWL_PROXY_AUTH", "me:se:cret%40")
     private = [f"http://{host}:{web.port}/" for host in ("127.0.0.1", "localhost")]
     direct.crawl(["http://a.example/", *private], proxy=f"http://{web.connect_to}")
     assert web.requested() == ["http://a.example/"]
-    assert web.log[0].headers["Proxy-Authorization"] == "Basic bWU6c2VjcmV0"
+    assert (
+        web.log[0].headers["Proxy-Authorization"] == f"Basic {b64encode(b'me:se:cret%40').decode()}"
+    )
     assert [direct.results()[url][1] for url in private] == ["private_address"] * 2
-    assert "secret" not in direct.workdir.manifest_file.read_text()
+    assert "cret%" not in direct.workdir.manifest_file.read_text()
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("status", [407, 502])
-def test_a_proxy_s_own_errors_are_not_blamed_on_the_pages(direct, web, status):
-    web.pages["http://a.example/robots.txt"] = Reply(status=status)
-    with pytest.raises(TryAgain):
-        direct.crawl(["http://a.example/"], proxy=f"http://{web.connect_to}")
+@pytest.mark.parametrize(
+    ("scheme", "status", "words"),
+    [("http", 407, "proxy refuses"), ("https", 407, "proxy refuses"), ("http", 502, "No host")],
+)
+def test_a_proxy_s_own_errors_are_not_blamed_on_the_pages(direct, web, scheme, status, words):
+    web.stand_in = lambda request: Reply(status=status)
+    with pytest.raises(TryAgain, match=words):
+        direct.crawl([f"{scheme}://a.example/"], proxy=f"http://{web.connect_to}")
     assert direct.results() == {}
