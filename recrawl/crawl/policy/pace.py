@@ -79,6 +79,7 @@ class Pace:
     """It has never taken a connection, so the attempts at one are no load."""
     _backoff: float = 0.0
     _backed_off_at: float = 0.0
+    _slowed_at: float = 0.0
     _failing_since: float = 0.0
     _strained_since: float = 0.0
     _answers_in_strain: int = 0
@@ -144,7 +145,8 @@ class Pace:
         self._answers_in_a_row += 1
         if self.is_slowed:
             self._speed_up()
-        if failed := self._failed.pop(visit.job.url, None):
+        failed = self._failed.pop(visit.job.url, None)
+        if failed and failed.at >= self._slowed_at:  # One burst of failures counts once.
             if self._is_strained or len(self._failed) > _FEW:
                 self._slow_down(failed, _LONGEST_GAP, now)
             self._answers_in_a_row = 0
@@ -153,7 +155,7 @@ class Pace:
         # A robots.txt is mostly a plain file, which is quick however long the pages queue.
         if is_page := response.seconds > SLOW or not visit.job.robots_for:
             self._note_latency(response.seconds)
-        for host, start in [*self._flying.items()]:
+        for host, start in [*self._flying.items()] if self.window < math.inf else ():
             if start.at < now - self._patience and (is_page or not start.is_page):
                 del self._flying[host]
 
@@ -162,11 +164,9 @@ class Pace:
 
         A server that has only failed for `patience` seconds is away, and not strained.
         """
-        host, job, started = visit
+        host, job, _ = visit
         start = self.end(host)
-        self._failed.pop(job.url, None)
-        while self._failed and next(iter(self._failed.values())).at < now - _LONGEST_GAP * 2:
-            del self._failed[next(iter(self._failed))]  # Its retry has been put off.
+        self._forget_failures(job.url, now)
         self._is_absent = not (response.has_connected or self._has_served)
         if self._is_absent or not start:
             return False
@@ -174,32 +174,49 @@ class Pace:
         self._failing_since = self._failing_since or now
         if not self._strained_since:
             self._strained_since, self._answers_in_strain = now, 0
-        is_alive = self._has_served and now < self._failing_since + patience
+        if len(self._failed) > _FEW:
+            self.gap = max(self.gap, _SHORTEST_GAP)
+        is_told = response.status == 429
+        # Other lanes may have had all of a rate limit's answers.
+        has_served = self._has_served or (is_told and self.sharers > 1)
+        is_alive = has_served and now < self._failing_since + patience
+        is_free = self._is_ours(start, response) and job.free_retries < self._free_retries(
+            is_alive, is_told
+        )
         is_first = not (job.attempts or job.free_retries)
         if is_first and self.is_slowed:
             self._answers_in_a_row = 0
-        is_told = is_alive and response.status == 429
-        is_strained = is_alive and self._is_strained
-        if is_strained or (is_told and self._backoff and self._failed):
-            free_retries = MAX_FREE_RETRIES
-        else:
-            free_retries = 2 if is_alive and (self._failed or not self._backoff) else 1
-        if started >= self._backed_off_at and (is_first or is_strained):
-            if (
-                self._backoff and "retry-after" in response.headers
-            ):  # Its retry would tell too late.
-                self._slow_down(start, _LONGEST_UNPROVED, now)
-            longest = _LONGEST_GAP if is_told else _LONGEST_UNPROVED
-            self._backoff = min(2 * max(start.gap, self._backoff), longest)
-            self._backed_off_at, self._turn_at = now, max(self._turn_at, started + self._backoff)
-        # One request alone cannot have made a server time out.
-        had_company = start.others or self.used_at > started
-        is_suspect = had_company or (start.follows_another and (response.status or self.is_slowed))
-        if len(self._failed) > _FEW:
-            self.gap = max(self.gap, _SHORTEST_GAP)
-        if is_suspect and job.free_retries < free_retries:
+        if start.at >= self._backed_off_at and (is_first or (is_alive and self._is_strained)):
+            if self._backoff and "retry-after" in response.headers:
+                self._slow_down(start, _LONGEST_UNPROVED, now)  # Its retry would tell too late.
+            self._back_off(start, _LONGEST_GAP if is_alive and is_told else _LONGEST_UNPROVED, now)
+        if is_free:
             self._failed[job.url] = start
-        return job.url in self._failed
+        return is_free
+
+    def _is_ours(self, start: _Start, response: Response) -> bool:
+        """Whether our pace could explain a failure. One request alone makes no server time out."""
+        if start.others or self.used_at > start.at:
+            return True
+        return start.follows_another and (bool(response.status) or self.is_slowed)
+
+    def _free_retries(self, is_alive: bool, is_told: bool) -> int:
+        """A broken site should cost few, and a page that is merely unlucky must not run out."""
+        if is_alive and (self._is_strained or (is_told and self._backoff and self._failed)):
+            return MAX_FREE_RETRIES
+        if is_alive and (is_told or self._failed or not self._backoff):
+            return 4 if is_told else 2
+        return 1
+
+    def _forget_failures(self, url: str, now: float) -> None:
+        """That of this URL, and those whose retries have been put off."""
+        self._failed.pop(url, None)
+        while self._failed and next(iter(self._failed.values())).at < now - 2 * _LONGEST_GAP:
+            del self._failed[next(iter(self._failed))]
+
+    def _back_off(self, failed: _Start, longest: float, now: float) -> None:
+        self._backoff, self._backed_off_at = min(2 * max(failed.gap, self._backoff), longest), now
+        self._turn_at = max(self._turn_at, failed.at + self._backoff)
 
     @property
     def _is_strained(self) -> bool:
@@ -217,11 +234,14 @@ class Pace:
         self.window = min(window, self.widest_window)
 
     def _slow_down(self, failed: _Start, longest: float, now: float) -> None:
-        """To below the pace at which that request failed, so a burst of failures counts once."""
+        """To below the pace at which that request failed."""
         mean = (now - self._strained_since) / max(self._answers_in_strain, 1)
         gap = _SLOWDOWN * failed.gap
-        gap = max(gap, min(mean, gap * min(len(self._failed), _MAX_LEAP)))
+        # The more requests have failed meanwhile, the further the pace is from the limit.
+        leap = gap * min(len(self._failed), _MAX_LEAP)
+        gap = max(gap, min(mean, leap))
         self.gap, self._answers_in_a_row = max(self.gap, min(gap, longest)), 0
+        self._slowed_at = now
         if failed.others and (failed.others + 2 > self.window or self.window > IN_FLIGHT):
             self.window = min(self.window, failed.others)
         if self._answers_in_strain >= _ENOUGH_ANSWERS and self.gap > 2 * mean:

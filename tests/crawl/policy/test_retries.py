@@ -101,9 +101,9 @@ def test_a_rate_limit_that_lets_other_pages_through_loses_none(sim, period):
     assert len(parked) <= 3
 
 
-def test_a_page_that_alone_meets_a_rate_limit_gets_two_free_retries_and_slows_nothing(sim):
+def test_a_page_that_alone_meets_a_rate_limit_gets_four_free_retries_and_slows_nothing(sim):
     urls = sim.web.site(A, 600)
     sim.web.pages[urls[0]] = Reply(429)
     assert sim.one_round(urls, last_call=True)[urls[0]] == "rate_limited"
-    assert sim.web.requested().count(urls[0]) == 3 + 2
-    assert sum(sim.web.gaps(A)) < 610
+    assert sim.web.requested().count(urls[0]) == 3 + 4
+    assert sum(sim.web.gaps(A)) < 615
