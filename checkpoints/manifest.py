@@ -10,7 +10,7 @@ from checkpoints.errors import CheckpointError
 from checkpoints.publish import publish_json
 from checkpoints.versions import read_json
 
-VERSION = 2
+VERSION = 3
 """Of the workdir as a whole. It rises whenever the last release could misread what is stored."""
 
 

@@ -240,9 +240,11 @@ class Pace:
         # The more requests have failed meanwhile, the further the pace is from the limit.
         leap = gap * min(len(self._failed), _MAX_LEAP)
         gap = max(gap, min(mean, leap))
-        self.gap, self._answers_in_a_row = max(self.gap, min(gap, longest)), 0
-        self._slowed_at = now
-        if failed.others and (failed.others + 2 > self.window or self.window > IN_FLIGHT):
+        has_filled_window = failed.others and failed.others + 2 > self.window
+        if not has_filled_window:
+            self.gap = max(self.gap, min(gap, longest))
+        self._slowed_at, self._answers_in_a_row = now, 0
+        if has_filled_window or (failed.others and self.window > IN_FLIGHT):
             self.window = min(self.window, failed.others)
         if self._answers_in_strain >= _ENOUGH_ANSWERS and self.gap > 2 * mean:
             self.gap, self._strained_since = self.least_gap or _SHORTEST_GAP, 0.0

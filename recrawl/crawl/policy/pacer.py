@@ -32,7 +32,7 @@ class Pacer:
         self._learnt = {slowed.name: slowed for slowed in planned.slowed}
         self._paces: dict[str, Pace] = {}
         self._taken: dict[Host, list[Pace]] = {}
-        self._queues: dict[Pace, list[tuple[float, float, int, int, Host]]] = {}
+        self._queues: dict[Pace, list[tuple[float, float, int, bool, int, Host]]] = {}
         # A heap entry counts only while its time is the one in `_alarms`.
         self._calls: list[tuple[float, int, Pace]] = []
         self._alarms: dict[Pace, float] = {}
@@ -55,13 +55,9 @@ class Pacer:
         last = max(paces, key=_ready_at, default=None)
         if last and last.ready_at > now:
             # The latest free retry goes first, since the pace learns most from its answer.
-            rank = (
-                -job.due if job.free_retries else 0.0,
-                -job.priority,
-                -host.pages_left,
-                next(self._numbers),
-            )
-            heappush(self._queues.setdefault(last, []), (*rank, host))
+            urgency = -job.due if job.free_retries else 0.0, -job.priority, -host.pages_left
+            entry = *urgency, bool(job.robots_for), next(self._numbers), host
+            heappush(self._queues.setdefault(last, []), entry)
             host.awaits_turn = True
             self._set_alarm(last)
             return False
