@@ -6,36 +6,23 @@ comes and the held answers look alike. The witnesses are pages that have been se
 have expired since, so pending pages of their sites are asked for too, and any healthy one passes.
 """
 
-import logging
 import math
 from collections import Counter
 from collections.abc import Callable
 
-from recrawl import terminal
 from recrawl.crawl.jobs import Job, Probe, Served
 from recrawl.crawl.policy.first_answers import FirstAnswers
-from recrawl.crawl.policy.prober import (
-    ASKING,
-    FIRST_WAIT,
-    Doubt,
-    Event,
-    Prober,
-    Resolve,
-    State,
-    Verdict,
-)
+from recrawl.crawl.policy.prober import FIRST_WAIT, Doubt, Event, Prober, Resolve, State, Verdict
 from recrawl.crawl.policy.witnesses import Witnesses
 from recrawl.crawl.state.rounds import Round
 from recrawl.web.domains import domain_of
 from recrawl.web.looks import FINAL, GONE, REFUSING, Kind, Look
 
-log = logging.getLogger(__name__)
-
 RUN = 3
 """So many answers of one look, with no proof after them, raise doubt."""
 _LONG_RUN = 25  # An old list has long runs of dead pages, and many sites have no robots.txt.
+_LONGEST_RECHECK = 15.0  # Seconds for which it may hold up all other answers.
 _PATIENCE = 5.0  # Seconds that an answer waits for proof, beyond three of its host's delays.
-_MAX_USUAL = 10_000
 
 
 class Bans(Prober):
@@ -79,9 +66,9 @@ class Bans(Prober):
         while self.held and self.state is not State.RECHECKING:
             doubt = self.held[0]
             if doubt.ended > self._proof:
-                if self.state in ASKING or not self._judge(now, next_request, is_parsing):
+                if self.is_asking or not self._judge(now, next_request, is_parsing):
                     return
-            elif self.state in ASKING or self._is_in_new_run(doubt):
+            elif self.is_asking or self._is_in_new_run(doubt):
                 self._on(Event.PASSED, now)
             else:
                 self._resolve(Verdict.THEIRS, self._pop(), now)
@@ -109,7 +96,7 @@ class Bans(Prober):
         return not ((is_refusal and is_own) or (job.robots_for and look is GONE))
 
     def _judge(self, now: float, next_request: float, is_parsing: bool) -> bool:
-        """Acts on the oldest answer, which has no proof. Returns False if it is to wait longer."""
+        """Acts on the oldest answer, which has no proof. Returns whether it has a verdict."""
         doubt = self.held[0]
         patience = _PATIENCE + 3 * doubt.visit.host.delay
         patience = patience if self.witnesses else max(patience, self.first.patience)
@@ -121,20 +108,22 @@ class Bans(Prober):
         if is_doubted and self.witnesses:
             if is_due:
                 self._on(Event.DOUBT, now)
-            return is_due
-        if is_last:
+        elif is_last:
             is_unknown = not self.witnesses and self.first.defers(doubt, is_doubted)
             self._resolve(Verdict.UNKNOWN if is_unknown else Verdict.THEIRS, self._pop(), now)
-        return is_last
+            return True
+        return False
 
     def _runs(self, is_last: bool) -> set[Look]:
         """The looks of which so many are held that they raise doubt."""
-        runs = set()
-        for look, count in self._counts.items():
+        runs, domains = set(), dict[Look, str]()
+        for doubt in self.held:
+            look, count = doubt.look, self._counts[doubt.look]
             least = _LONG_RUN if look is GONE else RUN - is_last
             if count >= least and (is_last or look not in self._usual):
-                domains = {domain_of(d.visit.host.name) for d in self.held if d.look == look}
-                if len(domains) > 1 or (count >= RUN and look.kind is not Kind.BUSY):
+                domain = domain_of(doubt.visit.host.name)
+                is_wide = domains.setdefault(look, domain) != domain
+                if is_wide or (count >= RUN and look.kind is not Kind.BUSY):
                     runs.add(look)
         return runs
 
@@ -146,7 +135,9 @@ class Bans(Prober):
     def _may_recheck(self, doubt: Doubt) -> bool:
         (host, job, _), look = doubt.visit, doubt.look
         is_news = look not in self._usual or host.served is not None
-        return is_news and look.kind in FINAL and not job.is_repeat and doubt.ended <= self._proof
+        is_quick = max(host.delay, host.free_at - doubt.ended) < _LONGEST_RECHECK
+        is_proved = doubt.ended <= self._proof
+        return is_news and is_quick and is_proved and look.kind in FINAL and not job.is_repeat
 
     def _pop(self) -> Doubt:
         doubt = self.held.popleft()
@@ -177,7 +168,7 @@ class Bans(Prober):
     def _passes(self, probe: Job, look: Look | None) -> bool:
         if self.state is State.RECHECKING:
             if look == self._rechecked:
-                self._usual = (self._usual if len(self._usual) < _MAX_USUAL else set()) | {look}
+                self._usual.add(look)
             return look == self._rechecked
         if look is None or look.kind is Kind.UNCHANGED:
             return True
@@ -211,12 +202,6 @@ class Bans(Prober):
             self.witnesses.add(Served(probe.url, None, look.text))
         return True
 
-    def _announce(self, is_down: bool, seconds: float) -> None:
-        if is_down:
-            log.warning(
-                "The pages that were being served have all given way to %s, as with a ban or a "
-                "captive portal. Pausing until one is back.",
-                self.changes.most_common(1)[0][0].in_words,
-            )
-        else:
-            log.info("Pages are served again after %s", terminal.duration(seconds))
+    def _trouble(self) -> str:
+        now = self.changes.most_common(1)[0][0].in_words
+        return f"The pages that were served have all given way to {now}, as with a ban or a portal"

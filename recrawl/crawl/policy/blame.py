@@ -98,10 +98,6 @@ class Blame:
         """Makes the response count as an attempt once it is theirs, unless it `is_free`."""
         host, job, _ = visit
         accept = partial(self._results.conclude, host, job, detail, response, now)
-        if self._settings.accept_failures:
-            if not is_free:
-                accept()
-            return
         host.held += not is_free
         is_uncacheable = looks.is_uncacheable(response)
         if detail in _WHOLE and not (job.is_sitemap or job.replay):
@@ -114,6 +110,7 @@ class Blame:
         if look is None or (look.kind is Kind.SILENCE and len(response.body) > _MAX_HELD_BODY):
             self._resolve(Verdict.THEIRS, doubt, now)
         elif look.kind is Kind.SILENCE:
+            # The first request to go unanswered may be what has brought its server down.
             is_culprit = not host.is_silent and response.error in _AFTER_SENDING
             host.is_silent = True
             self._hold(doubt._replace(is_suspicious=is_culprit), now)
@@ -159,7 +156,9 @@ class Blame:
         self._results.store(job, page, now)
 
     def _hold(self, doubt: Doubt, now: float) -> None:
-        if doubt.visit.started < self._up_since:
+        if self._settings.accept_failures:
+            self._resolve(Verdict.THEIRS, doubt, now)
+        elif doubt.visit.started < self._up_since:
             self._resolve(Verdict.OURS, doubt, now)
         elif doubt.look.kind is Kind.SILENCE:
             self.outages.held.append(doubt)
@@ -201,8 +200,9 @@ class Blame:
             return
         if verdict is Verdict.OURS and is_silence and doubt.is_suspicious:
             job = replace(job, due=now, breaks=job.breaks + 1)
+            verdict = Verdict.THEIRS if job.breaks > _MAX_BREAKS else verdict
         retries = self._settings.retries if is_silence and self._is_only_lane else 0
-        if verdict is Verdict.THEIRS or (job.breaks > _MAX_BREAKS and job is not doubt.visit.job):
+        if verdict is Verdict.THEIRS:
             doubt.accept()
         elif verdict is not Verdict.UNKNOWN:
             job = replace(job, is_repeat=job.is_repeat or verdict is Verdict.AGAIN)
@@ -220,8 +220,5 @@ class Blame:
 def _look_of(job: Job, detail: Detail | None, response: Response) -> Look | None:
     if detail and detail.temporary and response.error and response.error.temporary:
         return looks.NO_NAME if response.error in _OF_LOOK_UPS else looks.SILENCE
-    return (
-        None
-        if job.robots_for and looks.has_rules(response)
-        else looks.of_response(job.url, response)
-    )
+    has_rules = job.robots_for and looks.has_rules(response)
+    return None if has_rules else looks.of_response(job.url, response)

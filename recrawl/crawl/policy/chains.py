@@ -83,7 +83,8 @@ class Chains:
             onward = Job(now, target, job.hops + 1, issuer_for=job.issuer_for)
             self._frontier.add(host_of(target), onward, now)
             return
-        failure = judge_page(job.url, response)
+        error = response.error
+        failure = error if error and error.temporary else judge_page(job.url, response)
         if not failure.temporary:
             self._files[job.issuer_for] = response.body if response.succeeded else b""
             if len(self._files) > _MAX_KEPT:

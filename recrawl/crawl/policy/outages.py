@@ -5,18 +5,13 @@ that have answered. DNS can fail by itself, while hosts whose addresses we know 
 failed look-up needs a later look-up as its proof, and a witness that has a name.
 """
 
-import logging
-
-from recrawl import terminal
 from recrawl.crawl.jobs import Job, Probe
 from recrawl.crawl.policy.host import Visit
-from recrawl.crawl.policy.prober import ASKING, FIRST_WAIT, Event, Prober, Resolve, State, Verdict
+from recrawl.crawl.policy.prober import FIRST_WAIT, Event, Prober, Resolve, State, Verdict
 from recrawl.crawl.policy.witnesses import FirstAndLatest
 from recrawl.web.addresses import literal_address
 from recrawl.web.looks import NO_NAME, Kind, Look
 from recrawl.web.urls import host_of, origin_of
-
-log = logging.getLogger(__name__)
 
 
 class Outages(Prober):
@@ -51,7 +46,7 @@ class Outages(Prober):
             doubt = self.held[0]
             needs_name = doubt.look is NO_NAME
             if doubt.ended <= (self._look_up_proof if needs_name else self._proof):
-                if self.state in ASKING:
+                if self.is_asking:
                     self._on(Event.PASSED, now)
                 self._resolve(Verdict.THEIRS, self._pop(), now)
             elif self.state is not State.TRUSTING or not self._is_due(now, is_idle):
@@ -77,10 +72,5 @@ class Outages(Prober):
     def _passes(self, probe: Job, look: Look | None) -> bool:
         return not (look and look.kind in (Kind.SILENCE, Kind.OBSTACLE))
 
-    def _announce(self, is_down: bool, seconds: float) -> None:
-        if is_down:
-            log.warning(
-                "The hosts that were answering have all stopped. Pausing until one answers."
-            )
-        else:
-            log.info("Online again after %s", terminal.duration(seconds))
+    def _trouble(self) -> str:
+        return "The hosts that were answering have all stopped"

@@ -9,6 +9,7 @@ A subclass says what proof is, who the witnesses are, and which of their answers
 for silence in outages.py, one for all hosts' answers in bans.py, and one in site_bans.py.
 """
 
+import logging
 import math
 from abc import ABC, abstractmethod
 from collections import deque
@@ -16,9 +17,12 @@ from collections.abc import Callable, Hashable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from recrawl import terminal
 from recrawl.crawl.jobs import Job
 from recrawl.crawl.policy.host import Visit
 from recrawl.web.looks import Look
+
+log = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 0.25, 15.0
 
@@ -53,7 +57,6 @@ TRANSITIONS = {
     (State.DOWN, Event.PASSED): State.TRUSTING,
     (State.DOWN, Event.FAILED): State.DOWN,
 }
-ASKING = (State.ASKING_ONE, State.ASKING_ALL)
 
 
 class Verdict(Enum):
@@ -98,6 +101,10 @@ class Prober(ABC):
         """The seconds between probes. They double for as long as only probes bring news."""
         self._turn = 0
 
+    @property
+    def is_asking(self) -> bool:
+        return self.state in (State.ASKING_ONE, State.ASKING_ALL)
+
     def note_probe(self, visit: Visit, look: Look | None, now: float) -> None:
         """A look of None stands for an answer that no ban and no portal gives."""
         if visit.job.due < self._entered_at or visit.job.url not in self._awaited:
@@ -123,8 +130,9 @@ class Prober(ABC):
     @abstractmethod
     def _passes(self, probe: Job, look: Look | None) -> bool: ...
 
-    @abstractmethod
-    def _announce(self, is_down: bool, seconds: float) -> None: ...
+    def _trouble(self) -> str | None:
+        """What to tell the user, if going down pauses the crawl."""
+        return None
 
     def _is_ours(self) -> bool:
         """Whether the witnesses, of which none has passed, have failed by our fault."""
@@ -152,14 +160,15 @@ class Prober(ABC):
         if event is Event.DOUBT or was is State.DOWN:
             self._wait = min(2 * self._wait, LONGEST_WAIT)
         if (is_down := self.state is State.DOWN) != (was is State.DOWN):
-            self._announce(is_down, now - (self.down_since or now))
+            if is_down and self._trouble():
+                log.warning("%s. Pausing until one is back.", self._trouble())
+            elif self.down_since and self._trouble():
+                log.info("Online again after %s", terminal.duration(now - self.down_since))
             self.down_since, self._wait = now if is_down else None, FIRST_WAIT
         if was is State.RECHECKING and event is Event.FAILED:
             self.release(Verdict.AGAIN, now)
 
-        probes = (
-            self._witnesses(now + self._wait * is_down) if is_down or self.state in ASKING else []
-        )
+        probes = self._witnesses(now + self._wait * is_down) if is_down or self.is_asking else []
         if self.state is State.ASKING_ALL:
             probes = [job for job in probes if job.url != self._failed[0][0].url]
         else:

@@ -79,8 +79,3 @@ class SiteBan(Prober):
             slower = min(max(2 * self._host.delay, _LEAST_DELAY), self._settings.max_crawl_delay)
             self._host.delay = max(self._host.delay, slower)
         return False
-
-    def _announce(self, is_down: bool, seconds: float) -> None:
-        log.debug(
-            "%s %s", self._host.name, "refuses a page that it served" if is_down else "is back"
-        )

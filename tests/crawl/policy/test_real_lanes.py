@@ -13,7 +13,7 @@ import pytest
 
 from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.planning import plan
-from recrawl.crawl.policy import bans, outages
+from recrawl.crawl.policy import prober
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.crawl.state.rounds import LaneFiles, Round
 from recrawl.errors import TryAgain
@@ -109,7 +109,7 @@ def assert_that_the_outage_changes_nothing(job, web, is_over, **settings):
 
 def test_a_lane_pauses_for_an_outage_and_then_goes_on(job, web, monkeypatch, capsys):
     messages = []
-    monkeypatch.setattr(outages.log, "filters", [lambda record: messages.append(record) or True])
+    monkeypatch.setattr(prober.log, "filters", [lambda record: messages.append(record) or True])
     assert_that_the_outage_changes_nothing(job, web, is_over=lambda: messages, retries=0)
     shown = capsys.readouterr().err
     assert "Pausing" in shown
@@ -182,7 +182,7 @@ def test_a_probe_round_goes_to_a_worker_that_was_online(job, web, offline):
 )
 def test_a_lane_pauses_for_a_ban_or_a_portal_and_then_goes_on(job, web, reply, monkeypatch):
     messages = []
-    monkeypatch.setattr(bans.log, "filters", [lambda record: messages.append(record) or True])
+    monkeypatch.setattr(prober.log, "filters", [lambda record: messages.append(record) or True])
     urls = [f"http://{host}.example/{n}" for host in "abcd" for n in range(12)]
     web.pages |= {url: page(head=f"<title>{url.upper()}</title>") for url in urls}
     web.stand_in = lambda _: len(web.log) > 20 and not messages and reply
@@ -195,7 +195,7 @@ def test_a_lane_pauses_for_a_ban_or_a_portal_and_then_goes_on(job, web, reply, m
 def test_a_portal_is_not_stored_as_the_page_that_a_lane_was_killed_in(job, web, monkeypatch):
     """That page is parsed in a process of its own."""
     messages = []
-    monkeypatch.setattr(bans.log, "filters", [lambda record: messages.append(record) or True])
+    monkeypatch.setattr(prober.log, "filters", [lambda record: messages.append(record) or True])
     urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(4)]
     web.pages |= {url: page(head=f"<title>{url.upper()}</title>") for url in urls}
     job.crawl(urls, max_pages_per_host=2).begin(max_pages_per_host=4)
