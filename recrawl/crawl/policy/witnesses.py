@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from recrawl.crawl.jobs import Served
 from recrawl.web.domains import domain_of
-from recrawl.web.looks import Look
+from recrawl.web.looks import GONE, Look
 from recrawl.web.urls import host_of
 
 T = TypeVar("T")
@@ -47,10 +47,6 @@ class Witnesses:
         self._spare: deque[Served] = deque(maxlen=_SPARE)
         for page in planned:
             self.add(page)
-        # One page for several domains may be a portal that was there from the start.
-        if len(self._by_domain) > 1 and self.all_have(planned[0].look):
-            self._by_domain = FirstAndLatest()
-            self._spare.clear()
 
     def __bool__(self) -> bool:
         return bool(self._by_domain)
@@ -65,6 +61,10 @@ class Witnesses:
     def add(self, page: Served) -> None:
         if replaced := self._by_domain.put(domain_of(host_of(page.url)), page):
             self._spare.append(replaced)
+
+    def has_expired(self, page: Served, look: Look) -> bool:
+        """An old page may be gone. One that several domains gave may have been a portal's."""
+        return page.is_old and (look is GONE or (not self.only_domain and self.all_have(page.look)))
 
     def all_have(self, look: Look) -> bool:
         return all(page.look == look for page in self)

@@ -372,3 +372,12 @@ def test_a_ban_that_is_over_before_any_doubt_arises(sim):
     sim.one_round(urls, delay=0, ip_delay=0)
     assert sum(bool(request.fault) for request in sim.web.log) >= 3
     assert_all_are_true(sim, urls)
+
+
+def test_a_resumed_crawl_of_home_pages_that_are_titled_by_their_hosts(sim):
+    urls = [f"http://s{n}.example/" for n in range(40)]
+    sim.web.pages |= {url: Reply(body=f"<title>{host_of(url)}</title>") for url in urls}
+    sim.web.addresses = {host_of(url): "127.0.0.2" for url in urls}
+    sim.crawl(urls, sample=20, lanes=2)
+    assert sim.crawl(urls, lanes=2) == dict.fromkeys(urls, "html")
+    assert len(sim.rounds) == 2
