@@ -13,7 +13,7 @@ from benchmarks.measure import build_network, job_folder, measure, write_list
 SERVER = """
 default_type text/html;
 location = /robots.txt { return 200 "User-agent: *\\nDisallow: /private/"; }
-location / { return 200 '<title>$uri</title><a href="/">home</a> <a href="$uri/more">more</a>'; }
+location / { return 200 '<title>$uri</title>$host <a href="/">up</a> <a href="$uri/more">on</a>'; }
 """
 LISTS = {
     "One host": "http://www.one.example/articles/number-{}.html",

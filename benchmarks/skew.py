@@ -12,7 +12,7 @@ default_type text/html;
 location = /robots.txt {{ echo_sleep {answer}; echo "User-agent: *"; }}
 location ~ ^/\\d*99$ {{ return 301 http://to-$host/page; }}
 location ~ ^/\\d*5$ {{ return 301 http://www.$host/moved$uri; }}
-location / {{ echo_sleep {answer}; echo '<a href="/0">first</a> <a href="/1">second</a>'; }}
+location / {{ echo_sleep {answer}; echo '$host <a href="/0">first</a> <a href="/1">second</a>'; }}
 """
 
 

@@ -13,7 +13,7 @@ from benchmarks import nginx
 from benchmarks.measure import BIN, build_network, job_folder, rows, write_list
 from tests.driving import free_port
 
-SERVER = "default_type text/html; location / { return 200 '<a href=/0>home</a>'; }"
+SERVER = "default_type text/html; location / { return 200 '$host <a href=/0>home</a>'; }"
 URLS = [f"http://h{host}.example/{n}" for host in range(20) for n in range(60)]
 _CONFIG = Path(__file__).parents[1] / "luigi.cfg"
 
