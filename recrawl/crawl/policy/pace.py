@@ -6,6 +6,7 @@ often one broken site's own, and must not slow down its neighbours. So:
 
 - A request that fails in that way makes the next one wait, twice as long with each failure in a
   row. The first answer ends that *backoff*.
+- A host that fails again and again while its neighbours are served no longer counts.
 - The request is soon made again, at no cost. Only if it is then served was the pace to blame.
   The gap then grows, to at least the mean gap of the answers since the strain began.
 - A server with a limit serves as much when it is asked more slowly. If the gap has grown far past
@@ -75,6 +76,7 @@ class Pace:
     _latency: float = 0.0
     _slowest: float = 0.0
     _has_served: bool = False
+    _served_at: float = 0.0
     _is_absent: bool = False
     """It has never taken a connection, so the attempts at one are no load."""
     _backoff: float = 0.0
@@ -105,6 +107,10 @@ class Pace:
         return self.gap > self.least_gap or self.window < self.widest_window
 
     @property
+    def keeps_failing(self) -> bool:
+        return self._backoff >= max(_LONGEST_UNPROVED, 4 * self.gap)
+
+    @property
     def is_in_use(self) -> bool:
         return bool(self._flying)
 
@@ -118,6 +124,9 @@ class Pace:
 
     def start(self, visit: Visit, has_waited: bool) -> None:
         host, job, now = visit
+        if self._is_broken(host):  # It takes a turn, but nothing can be learnt from it.
+            self._turn_at = max(self._turn_at, now) + self.gap
+            return
         idle, gap = now - self.used_at, max(self.gap, self._backoff)
         own_gap = 0.0 if has_waited else min(idle, host.delay + self._latency)
         self._own_gap += (own_gap - self._own_gap) / 2
@@ -138,7 +147,7 @@ class Pace:
 
     def note_answer(self, visit: Visit, response: Response, now: float) -> None:
         self.end(visit.host)
-        self._has_served, self._is_absent = True, False
+        self._has_served, self._is_absent, self._served_at = True, False, visit.started
         if visit.started >= self._backed_off_at:
             self._backoff = self._failing_since = 0.0
         self._answers_in_strain += visit.started >= self._strained_since
@@ -193,6 +202,11 @@ class Pace:
         if is_free:
             self._failed[job.url] = start
         return is_free
+
+    def _is_broken(self, host: Host) -> bool:
+        """It fails again and again while its neighbours are served, and not for their pace."""
+        times = host.strained_at
+        return len(times) > 2 and self._slowed_at < times[0] < self._served_at
 
     def _is_ours(self, start: _Start, response: Response) -> bool:
         """Whether our pace could explain a failure. One request alone makes no server time out."""

@@ -23,6 +23,8 @@ from recrawl.web.responses import BUSY, Response
 _KEPT = (20.0, 3600.0)  # Seconds for which an idle pace is kept, and one that is slowed.
 _SWEEP_EVERY = 5.0
 
+_Entry = tuple[float, float, int, bool, int, Host]
+
 
 class Pacer:
     def __init__(self, planned: Round, settings: CrawlSettings) -> None:
@@ -32,7 +34,7 @@ class Pacer:
         self._learnt = {slowed.name: slowed for slowed in planned.slowed}
         self._paces: dict[str, Pace] = {}
         self._taken: dict[Host, list[Pace]] = {}
-        self._queues: dict[Pace, list[tuple[float, float, int, bool, int, Host]]] = {}
+        self._queues: dict[Pace, list[_Entry]] = {}
         # A heap entry counts only while its time is the one in `_alarms`.
         self._calls: list[tuple[float, int, Pace]] = []
         self._alarms: dict[Pace, float] = {}
@@ -71,7 +73,7 @@ class Pacer:
         while self._calls and (call := self._calls[0])[0] <= now:
             at, _, pace = call
             if self._alarms.get(pace) == at and pace in self._queues and pace.ready_at <= now:
-                *_, self._called = heappop(queue := self._queues[pace])
+                self._called = _pop(queue := self._queues[pace], pace.keeps_failing)
                 if not queue:
                     del self._queues[pace]
                 self._called.awaits_turn = False
@@ -84,15 +86,18 @@ class Pacer:
 
     def finish(self, visit: Visit, response: Response | None, now: float) -> bool:
         """Ends a request's turn. Returns whether it has failed in a way that costs no attempt."""
-        is_free = False
-        for pace in self._taken.pop(visit.host, ()):
-            if response and _shows_strain(response):
+        host, is_free = visit.host, False
+        shows_strain = response and _shows_strain(response)
+        for pace in self._taken.pop(host, ()):
+            if response and shows_strain:
                 is_free |= pace.note_failure(visit, response, self._settings.max_retry_after, now)
             elif response and response.status:
                 pace.note_answer(visit, response, now)
             else:
-                pace.end(visit.host)
+                pace.end(host)
             self._set_alarm(pace)
+        if response:
+            host.strained_at = (*host.strained_at, now)[:3] if shows_strain else ()
         return is_free
 
     def share(self, others: Iterable[Slowed], since: float) -> None:
@@ -154,6 +159,17 @@ class Pacer:
             or pace.is_in_use
             or pace in self._queues
         }
+
+
+def _pop(queue: list[_Entry], needs_answer: bool) -> Host:
+    """Only an answer ends a backoff, so the hosts that have just failed then let another pass."""
+    popped = [heappop(queue)]
+    while needs_answer and queue and popped[-1][-1].strained_at:
+        popped.append(heappop(queue))
+    *_, host = popped.pop(0 if popped[-1][-1].strained_at else -1)
+    for entry in popped:
+        heappush(queue, entry)
+    return host
 
 
 def _ready_at(pace: Pace) -> float:

@@ -136,6 +136,18 @@ def test_a_fast_cdn_is_not_slowed_by_the_broken_sites_on_it(sim, broken):
     assert max(page.fetched_at for page in sim.pages) - sim.web.epoch < 1.12 * 1200 / 10
 
 
+@pytest.mark.parametrize("broken", [UNAVAILABLE, Reply(429), SILENCE], ids=["503", "429", "hang"])
+@pytest.mark.parametrize(("given", "seconds"), [({}, 100), (BY_PROXY, 45)], ids=["", "proxy"])
+def test_sites_whose_pages_all_fail_do_not_starve_their_neighbours(sim, broken, given, seconds):
+    urls = hosts(sim.web, "u{}.blogs.example", 30, 10)
+    for n in random.Random(0).sample(range(30), 15):
+        sim.web.pages |= dict.fromkeys(urls[n * 10 : n * 10 + 10], broken)
+    sim.one_round(urls, **given)
+    served = [page.fetched_at - sim.web.epoch for page in sim.pages if page.outcome == "ok"]
+    assert len(served) == 150
+    assert max(served) < seconds
+
+
 def test_an_address_that_takes_no_connection_is_not_slowed(sim):
     urls = hosts(sim.web, "s{}.example", 500, 1)
     sim.web.limit = lambda now, reply: BLACK_HOLE
