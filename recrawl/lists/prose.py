@@ -24,6 +24,7 @@ _SEPARATOR = re.compile(SEPARATOR)
 _MARKDOWN = re.compile(
     r"(?:!\[[^\[\]]*+\]\(|\[[^\[\]]*+\]\((?!<?https?://|www\.))[^\s()]*+\)|\[[^\[\]]*+\](?=\()"
 )
+_LINKED_HEADING = re.compile(r"#++ [^\[]*+\[[^\[\]]*+\]\(https?://")
 _ESCAPE = re.compile(r"\\(?=[/_()&*~])")
 _REMARK = re.compile(r"\s#(?!\d)")
 _WORD = re.compile(r"\b\d*+[^\W\d]")
@@ -57,7 +58,7 @@ def entries(
         return [text]
     alone = entry(number, text, scheme)
     if isinstance(alone, RejectedLine):
-        may_have_others = alone.reason not in IGNORED
+        may_have_others = alone.reason not in IGNORED or bool(_LINKED_HEADING.match(text))
     else:
         has_two = text.count("://") > 1 and _SEPARATOR.search(text)
         may_have_others = bool(has_two) or len(text.split()) > 1 or text[-1] == '"'
@@ -73,6 +74,7 @@ def entries(
 
 def _urls(text: str) -> list[str]:
     text = _MARKDOWN.sub(" ", _ESCAPE.sub("", text))
+    text = text.replace("&amp;", "&") if " href=" in text else text
     if (first := _URL.search(text)) and (remark := _REMARK.search(text, first.end())):
         text = text[: remark.start()]
     has_only_urls = not _URL.sub("", text).strip(" \t\n,;|")

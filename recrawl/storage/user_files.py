@@ -35,4 +35,5 @@ def keep(files: Sequence[Path], reason: str) -> None:
 
     number = next(n for n in count(1) if not any(saved(file, n).exists() for file in files))
     names = [file.rename(saved(file, number)).name for file in files if file.exists()]
-    log.warning("%s. It is kept as %s.", reason, ", ".join(names))
+    kept = "It is kept" if len(names) == 1 else "It and its companions are kept"
+    log.warning("%s. %s as %s.", reason, kept, ", ".join(names))

@@ -224,6 +224,8 @@ def test_a_url_keeps_the_urls_commas_and_brackets_that_are_its_own(read, url, pa
         ("http://a.example/My Report (2).pdf", ["http://a.example/My%20Report%20(2).pdf"]),
         ('- [http://a.example](http://a.example/x "Title")', ["http://a.example/x"]),
         ("[![CI](http://b.example/i.svg)](http://a.example/x)", ["http://a.example/x"]),
+        ("## The [Head](http://a.example/x)", ["http://a.example/x"]),
+        ('<a href="http://a.example/?x=1&amp;y=2">A</a>', ["http://a.example/?x=1&y=2"]),
         ("- [A](http://a.example/x\\_y), [B](setup.md)", ["http://a.example/x_y"]),
         ('"url": "http://a.example/K\\u00f6ln",', [(4, "invalid_url")]),
         ("- a.example (weekly)", HOSTS[:1]),
