@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from checkpoints.manifest import Manifest, RunRecord, Source
+from recrawl.crawl.transport import authorities
 from recrawl.crawl.transport.curl import curl_version
 from recrawl.errors import RecrawlError
 from recrawl.runs import checking, user_code
@@ -72,7 +73,7 @@ def edited_files(manifest: Manifest, given: dict[str, Any]) -> list[str]:
     """The settings whose file has other content than in the last run."""
     then = manifest.runs[-1].files
     now = _digests(settings_for(manifest, given))
-    return [key for key in then.keys() & now.keys() if then[key] != now[key]]
+    return [key for key in then.keys() & now.keys() if now[key] not in ("", then[key])]
 
 
 def edited_code(manifest: Manifest, given: dict[str, Any], is_repetition: bool) -> list[str]:
@@ -101,7 +102,10 @@ def has_read(source: Source, path: str | Path | None, node_file: str | Path | No
 
 def _digests(settings: dict[str, Any]) -> dict[str, str]:
     paths = {key: settings[key] for key, known in DECLARED.items() if known.names_file}
-    return {key: digest(Path(p)) for key, p in paths.items() if p and os.access(p, os.R_OK)}
+    found = {key: digest(Path(p)) for key, p in paths.items() if p and os.access(p, os.R_OK)}
+    if not settings["crawl.ca_file"]:
+        found["crawl.ca_file"] = authorities.digest_of_variables()
+    return found
 
 
 def announce_changes(manifest: Manifest, given: dict[str, Any]) -> None:

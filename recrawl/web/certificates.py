@@ -22,10 +22,28 @@ from recrawl.web.urls import canonical
 MAX_BYTES = 64 * 1024
 _PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _FLAWS = (ValueError, x509.InvalidVersion, x509.DuplicateExtension, x509.ExtensionNotFound)
-_OF_ISSUERS = verification.ExtensionPolicy.webpki_defaults_ca()
+_ANY = verification.Criticality.AGNOSTIC
+
+
+def _check_is_authority(_: object, __: object, constraints: x509.BasicConstraints) -> None:
+    if not constraints.ca:
+        raise ValueError
+
+
+def _check_may_sign(_: object, __: object, usage: x509.KeyUsage | None) -> None:
+    if usage and not usage.key_cert_sign:
+        raise ValueError
+
+
+# The library's defaults ask more of an authority than browsers and OpenSSL do.
+_OF_ISSUERS = (
+    verification.ExtensionPolicy.permit_all()
+    .require_present(x509.BasicConstraints, _ANY, _check_is_authority)
+    .may_be_present(x509.KeyUsage, _ANY, _check_may_sign)
+)
 # curl judges the server's own certificate, as it does any other.
 _OF_SERVERS = verification.ExtensionPolicy.permit_all().require_present(
-    x509.SubjectAlternativeName, verification.Criticality.AGNOSTIC, None
+    x509.SubjectAlternativeName, _ANY, None
 )
 
 

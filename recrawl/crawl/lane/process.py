@@ -110,7 +110,7 @@ class _Lane:
         record: Callable[[Row], None] = self._record_with_text if reads_text else recorder.add
         if settings.extractor:
             record = FirstPages(settings.extractor, workdir.extractor_mark, record).record
-        roots = partial(authorities.read, settings)
+        roots = partial(authorities.read, settings.ca_file)
         self._crawler = Crawler(source, planned, lane, settings, parser, record, roots, now)
         progress = ProgressReporter(workdir, planned, lane, self._crawler, recorder, now)
         self._progress = stack.enter_context(closing(progress))

@@ -92,7 +92,7 @@ class Fetcher(Generic[T]):
         self, settings: CrawlSettings, scratch: Path, confirm: Callable[[], None], reads_text: bool
     ) -> None:
         limits = BodyLimits(settings.max_bytes, reads_text, settings.warc)
-        options = _common_options(settings, authorities.file_for_curl(settings, scratch))
+        options = _common_options(settings, authorities.file_for_curl(settings.ca_file, scratch))
         self._new_transfer = partial(_Transfer, settings, options, scratch, confirm, limits)
         self._idle: list[_Transfer] = []
         self._active: dict[pycurl.Curl, tuple[_Transfer, T]] = {}
@@ -293,6 +293,8 @@ class _Transfer:
             raise RecrawlError(f"{curl_errors.OURS[code]} ({message}). The same command resumes.")
         verified = self.curl.getinfo(pycurl.SSL_VERIFYRESULT)
         response.error = curl_errors.detail_of(code, message, verified, response)
+        if self.request.issuers and response.error is Detail.TLS_SELF_SIGNED:
+            response.error = Detail.TLS_INCOMPLETE_CHAIN  # It may show another trusted root now.
         # A kept connection may have been closed, or hold the tail of the previous answer.
         is_spoilt = self._sends > 1 or response.error is Detail.BAD_RESPONSE
         if is_spoilt and self.curl.getinfo(pycurl.NUM_CONNECTS) < self._sends:

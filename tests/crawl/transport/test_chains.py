@@ -75,6 +75,52 @@ def test_a_missing_issuer_is_fetched_once_however_it_is_served(job, web):
     assert web.shortest_gap() >= 0.01
 
 
+def with_extensions(authority, signer, *extensions):
+    old = certificate_of(authority)
+    times = old.not_valid_before_utc, old.not_valid_after_utc
+    builder = x509.CertificateBuilder(old.issuer, old.subject, old.public_key(), 1, *times)
+    for extension in extensions:
+        builder = builder.add_extension(extension, critical=False)
+    return builder.sign(load_pem_private_key(signer.private_key_pem.bytes(), None), SHA256())
+
+
+def test_an_issuer_needs_only_what_openssl_asks_of_it(job, web):
+    issuer, expected = AUTHORITY.create_child_ca(), {}
+    is_authority = x509.BasicConstraints(ca=True, path_length=None)
+    for name, extensions, result in [
+        ("plain", [is_authority], OK),
+        ("bare", [x509.SubjectKeyIdentifier(b"1")], REFUSED),
+        ("no-signing", [is_authority, x509.KeyUsage(True, *[False] * 8)], REFUSED),
+        ("for-mail", [is_authority, x509.ExtendedKeyUsage([x509.OID_EMAIL_PROTECTION])], REFUSED),
+    ]:
+        web.pages[f"http://ca.example/{name}"] = der(
+            with_extensions(issuer, AUTHORITY, *extensions)
+        )
+        expected |= dict.fromkeys(serve(web, name, issuer, f"http://ca.example/{name}"), result)
+    results = job.crawl(expected, accept_failures=True).results()
+    assert {url: result[0] for url, result in results.items()} == {
+        u: r[0] for u, r in expected.items()
+    }
+
+
+def test_a_mended_site_may_change_to_another_trusted_authority(job, web):
+    issuer, other = AUTHORITY.create_child_ca(), trustme.CA()
+    (both := job.folder / "both.pem").write_bytes(
+        AUTHORITY.cert_pem.bytes() + other.cert_pem.bytes()
+    )
+    web.pages["http://ca.example/"] = der(certificate_of(issuer))
+    urls, leaf = serve(web, "a", issuer, "http://ca.example/"), other.issue_cert("a.example")
+    chain = leaf.private_key_and_cert_chain_pem.bytes() + other.cert_pem.bytes()
+    leaf.private_key_and_cert_chain_pem = trustme.Blob(chain)
+
+    def change(request):
+        web.certificates["a.example"] = tls_context(leaf)
+        Reply(status=404, headers={"Connection": "close"})(request)
+
+    web.pages["https://a.example/robots.txt"] = change
+    assert job.crawl(urls, ca_file=both).results() == dict.fromkeys(urls, OK)
+
+
 def test_a_chain_that_leads_to_no_trusted_authority_is_still_refused(job, web):
     good, stranger = AUTHORITY.create_child_ca(), trustme.CA()
     below_stranger = stranger.create_child_ca()
@@ -133,12 +179,15 @@ def test_the_variables_of_openssl_name_the_authorities(job, web, monkeypatch, va
     issuer = AUTHORITY.create_child_ca()
     web.pages |= {"https://a.example/": page(), "http://ca.example/": der(certificate_of(issuer))}
     urls = ["https://a.example/", *serve(web, "b", issuer, "http://ca.example/")]
+    assert job.build(urls, ca_file="none").results() == dict.fromkeys(urls, REFUSED)
     AUTHORITY.cert_pem.write_to_path(file := job.folder / "0123abcd.0")
     monkeypatch.setenv(variable, str(file if variable == "SSL_CERT_FILE" else job.folder))
-    assert job.crawl(urls, ca_file="none").results() == dict.fromkeys(urls, OK)
+    assert job.build(urls, ca_file="none").results() == dict.fromkeys(urls, OK)
 
 
-def test_a_variable_that_names_no_file_is_our_error(job, monkeypatch):
-    monkeypatch.setenv("SSL_CERT_FILE", "/no/such.pem")
-    with pytest.raises(RecrawlError, match=r"/no/such\.pem.*SSL_CERT_FILE"):
+@pytest.mark.parametrize("name", ["missing", "der"])
+def test_a_variable_that_names_no_pem_file_is_our_error(job, monkeypatch, name):
+    (job.folder / "der").write_bytes(certificate_of(AUTHORITY).public_bytes(Encoding.DER))
+    monkeypatch.setenv("SSL_CERT_FILE", str(job.folder / name))
+    with pytest.raises(RecrawlError, match=rf"/{name} cannot be read.*SSL_CERT_FILE"):
         job.crawl(["https://a.example/"], ca_file="none")
