@@ -78,9 +78,13 @@ def of_row(page: Page) -> Look:
 
 
 def likeness(page: Page, is_uncacheable: bool) -> Hashable:
-    """What must be equal too before pages of one look are taken for one page."""
+    """What must be equal too before pages of one look are taken for one page.
+
+    A portal's page may hold a token or the URL. It then has the same words and the same links out.
+    """
     others = frozenset(map(host_of, page.links)) - {page.host}
-    return others if others or is_uncacheable else page.fingerprint
+    may_vary = (others or is_uncacheable) and page.spaces is not None
+    return (others, page.spaces, page.word_sum) if may_vary else page.fingerprint
 
 
 def of_response(url: str, response: Response) -> Look | None:

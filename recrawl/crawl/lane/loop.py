@@ -12,6 +12,7 @@ from typing import Protocol
 from recrawl import terminal
 from recrawl.crawl.policy.crawler import Crawler
 from recrawl.crawl.policy.host import Visit
+from recrawl.crawl.policy.prober import WAY_OUT
 from recrawl.crawl.state.rounds import Round, Slowed
 from recrawl.crawl.transport.client import Client
 from recrawl.errors import TryAgain
@@ -21,7 +22,6 @@ from recrawl.web.responses import Response
 DOUBT = 30.0
 """Seconds offline, after which one of several lanes leaves it to a probe round."""
 _SHARE_EVERY = 1.0
-_ACCEPT = "--crawl-accept-failures true"
 
 
 class Surroundings(Protocol):
@@ -128,5 +128,5 @@ class Loop:
             cause = f"Many domains all answer with {look.in_words}, and no other page has been seen"
         return TryAgain(
             f"{cause}, so the fault seems to be ours. Nothing is lost: check the connection, and "
-            f"the same command resumes. If the hosts really are like that, add {_ACCEPT}."
+            f"the same command resumes. {WAY_OUT}"
         )

@@ -183,7 +183,8 @@ class Bans(Prober):
             (probe, look)
             for probe, look in self._failed
             if look and probe.served and look != probe.served.look
-            if look.kind is not Kind.SILENCE and not self.witnesses.has_expired(probe.served, look)
+            if look.kind is not Kind.SILENCE
+            if not self.witnesses.has_expired(probe.served, look, self._is_only_lane)
         ]
         self.changes = Counter(look for _, look in changed)
         own = ((probe, look) for probe, look in changed if self.changes[look] == 1)

@@ -25,6 +25,7 @@ from recrawl.web.looks import Look
 log = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 0.25, 15.0
+WAY_OUT = "If the hosts really are like that, resume with --crawl-accept-failures true."
 
 
 class State(Enum):
@@ -161,7 +162,7 @@ class Prober(ABC):
             self._wait = min(2 * self._wait, LONGEST_WAIT)
         if (is_down := self.state is State.DOWN) != (was is State.DOWN):
             if is_down and self._trouble():
-                log.warning("%s. Pausing until one is back.", self._trouble())
+                log.warning("%s. Pausing until one is back. %s", self._trouble(), WAY_OUT)
             elif self.down_since and self._trouble():
                 log.info("Online again after %s", terminal.duration(now - self.down_since))
             self.down_since, self._wait = now if is_down else None, FIRST_WAIT

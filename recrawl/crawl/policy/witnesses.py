@@ -62,9 +62,14 @@ class Witnesses:
         if replaced := self._by_domain.put(domain_of(host_of(page.url)), page):
             self._spare.append(replaced)
 
-    def has_expired(self, page: Served, look: Look) -> bool:
-        """An old page may be gone. One that several domains gave may have been a portal's."""
-        return page.is_old and (look is GONE or (not self.only_domain and self.all_have(page.look)))
+    def has_expired(self, page: Served, look: Look, is_only_lane: bool) -> bool:
+        """An old page may be gone, and so may the only site of a crawl.
+
+        An old page that several domains gave may have been a portal's.
+        """
+        if look is GONE:
+            return page.is_old or (is_only_lane and bool(self.only_domain))
+        return page.is_old and not self.only_domain and self.all_have(page.look)
 
     def all_have(self, look: Look) -> bool:
         return all(page.look == look for page in self)

@@ -298,6 +298,13 @@ def test_a_site_whose_witnesses_have_expired_is_not_taken_for_a_ban(sim, name):
     assert all(titles[url] == title_of(url) for url in {*urls} - expired)
 
 
+def test_the_only_site_of_a_crawl_may_be_gone_after_a_sample(sim):
+    sim.crawl(urls := titled(sim.web, A, 200), sample=3)
+    sim.web.pages |= dict.fromkeys(urls, Reply(404))
+    assert Counter(sim.crawl(urls).values()) == {"html": 3, "not_found": 197}
+    assert not sim.pauses
+
+
 @pytest.mark.parametrize("name", EXPIRED)
 def test_pages_that_expire_as_soon_as_they_are_served(sim, name):
     urls = sites(sim.web, 3, 60)
@@ -354,6 +361,16 @@ def test_any_other_answer_shows_that_one_page_on_many_domains_is_theirs(sim, oth
     elif other != "nine domains":
         sim.web.pages[urls[-1]] = Reply(404) if other == "a 404" else Reply(body="<title>A</title>")
     assert sim.one_round(urls).keys() == {*urls}
+
+
+@pytest.mark.parametrize("headers", [{}, NO_STORE])
+def test_pages_with_one_title_and_one_link_out_differ_by_their_words(sim, headers):
+    urls = [f"http://s{n}.example/" for n in range(12)]
+    for n, url in enumerate(urls):
+        sim.web.pages[url] = Reply(
+            body=f"{LOGIN}<p>We sell {'abcdefghijkl'[n]} here", headers=headers
+        )
+    assert sim.one_round(urls) == dict.fromkeys(urls, "html")
 
 
 def test_a_cdn_that_refuses_for_many_hosts_costs_few_probes(sim):
