@@ -1,5 +1,6 @@
 """Servers that can do only so much. Each takes the time and a healthy reply, and gives its own."""
 
+import random
 from dataclasses import replace
 from heapq import heapreplace
 
@@ -38,12 +39,14 @@ class ConnectionLimit:
 
     def __init__(self, most, seconds):
         self.per_second, self._seconds, self._ends = most / seconds, seconds, [0] * most
+        self._chance = random.Random(0)
 
     def __call__(self, now, reply):
         if self._ends[0] > now + 1e-6:
             return Reply(503, seconds=0.05)
-        heapreplace(self._ends, now + self._seconds)
-        return replace(reply, seconds=self._seconds)
+        seconds = self._seconds + self._chance.uniform(0, 0.01)  # Or the lanes would keep in step.
+        heapreplace(self._ends, now + seconds)
+        return replace(reply, seconds=seconds)
 
 
 class BackEnd:

@@ -36,6 +36,7 @@ _LONGEST_UNPROVED = 1.0  # For failures that may all be those of dead sites.
 _RECENT = 10.0  # Seconds for which a request may still count against a server's limit.
 _FEW = 2
 _MAX_LEAP = 8
+_MAX_LEAD = 1.5  # Of one lane's window over another's.
 _CHANCE = 15  # A failure after so many answers in a row slows no server that is at full pace.
 _ENOUGH_ANSWERS = 30
 _WIDEST_WINDOW = 256
@@ -97,9 +98,10 @@ class Pace:
         self.window = min(self.window, max((learnt.window or math.inf) / self.sharers, 1))
 
     def share(self, other: Slowed) -> None:
-        """Moves towards another lane's rate, or one lane could be left with all the refusals."""
+        """Moves towards another lane's pace, or one lane could be left with all the refusals."""
         mine = self.gap or other.gap
         self.gap = max(1 / (0.7 / mine + 0.3 / other.gap), self.least_gap)
+        self.window = min(self.window, (other.window or math.inf) + _MAX_LEAD)
         self.cause, self._has_served = self.cause or other.cause, True
 
     @property
@@ -254,7 +256,9 @@ class Pace:
         # The more requests have failed meanwhile, the further the pace is from the limit.
         leap = gap * min(len(self._failed), _MAX_LEAP)
         gap = max(gap, min(mean, leap))
-        has_filled_window = failed.others and failed.others + 2 > self.window
+        # A limit on connections is met with many in flight, and a limit on the rate with few.
+        is_crowded = failed.others + 2 > self.window or 2 * failed.others >= self.widest_window
+        has_filled_window = failed.others and is_crowded
         if not has_filled_window:
             self.gap = max(self.gap, min(gap, longest))
         self._slowed_at, self._answers_in_a_row = now, 0
