@@ -91,6 +91,7 @@ class ScriptedWeb:
         """What all hosts share, such as one of the servers in capacity.py."""
         self.log = []
         self.look_up_times = []
+        self.look_up_seconds = 0
 
     def clock(self):
         return self.now

@@ -239,8 +239,8 @@ class _Transfers:
         self._active.append((self._web.epoch + logged.ended, visit, logged))
 
     def wait(self, seconds):
-        seconds = 0 if self._look_ups.pending else seconds
-        now = self._web.now = min([self._web.now + seconds, *(end for end, *_ in self._active)])
+        ends = (end for end, *_ in (*self._active, *self._look_ups.pending))
+        now = self._web.now = max(min([self._web.now + seconds, *ends]), self._web.now)
         ended = [transfer for transfer in self._active if transfer[0] <= now]
         self._active = [transfer for transfer in self._active if transfer[0] > now]
         for _, visit, logged in ended:
@@ -253,19 +253,18 @@ class _Transfers:
 
 
 class _LookUps:
-    """They take no time."""
-
     has_room = True
 
     def __init__(self, web):
         self._web = web
         self.pending = []
 
-    def ask(self, host, visit, _now):
-        self.pending.append((visit, self._web.look_up(host)))
+    def ask(self, host, visit, now):
+        self.pending.append((now + self._web.look_up_seconds, visit, self._web.look_up(host)))
 
-    def answers(self, _now):
-        answers, self.pending = self.pending, []
+    def answers(self, now):
+        answers = [(visit, found) for end, visit, found in self.pending if end <= now]
+        self.pending = [look_up for look_up in self.pending if look_up[0] > now]
         return answers
 
 

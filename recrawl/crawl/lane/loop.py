@@ -78,9 +78,8 @@ class Loop:
                 client.start(visit)
             until = crawler.next_time(client.may_open) if client.room else until
             until = 0.0 if crawler.is_done else until
-        for visit, response in client.wait(
-            min(until - self._now(), self._surroundings.longest_wait)
-        ):
+        seconds = min(until - self._now(), self._surroundings.longest_wait)
+        for visit, response in client.wait(seconds, crawler.pacer.land):
             now = self._now()
             if response is None:
                 crawler.put_back(visit, now)

@@ -39,6 +39,7 @@ class Pacer:
         self._calls: list[tuple[float, int, Pace]] = []
         self._alarms: dict[Pace, float] = {}
         self._called: Host | None = None
+        self._called_number = 0
         self._numbers = count()
         self._sweep_at = 0.0
 
@@ -57,8 +58,11 @@ class Pacer:
         last = max(paces, key=_ready_at, default=None)
         if last and last.ready_at > now:
             # The latest free retry goes first, since the pace learns most from its answer.
-            urgency = -job.due if job.free_retries else 0.0, -job.priority, -host.pages_left
-            entry = *urgency, bool(job.robots_for), next(self._numbers), host
+            pages = host.pages_left + (not job.robots_for)
+            urgency = -job.due if job.free_retries else 0.0, -job.priority, -pages
+            # One that has waited through its other queue keeps its place.
+            number = self._called_number if host is self._called else next(self._numbers)
+            entry = *urgency, bool(job.robots_for), number, host
             heappush(self._queues.setdefault(last, []), entry)
             host.awaits_turn = True
             self._set_alarm(last)
@@ -73,7 +77,8 @@ class Pacer:
         while self._calls and (call := self._calls[0])[0] <= now:
             at, _, pace = call
             if self._alarms.get(pace) == at and pace in self._queues and pace.ready_at <= now:
-                self._called = _pop(queue := self._queues[pace], pace.keeps_failing)
+                queue = self._queues[pace]
+                *_, self._called_number, self._called = _pop(queue, pace.keeps_failing)
                 if not queue:
                     del self._queues[pace]
                 self._called.awaits_turn = False
@@ -83,6 +88,12 @@ class Pacer:
                 del self._alarms[pace]
                 self._set_alarm(pace)
         return None
+
+    def land(self, visit: Visit) -> None:
+        """The request no longer waits on its server, though its answer is yet to be confirmed."""
+        for pace in self._taken.get(visit.host, ()):
+            pace.end(visit.host)
+            self._set_alarm(pace)
 
     def finish(self, visit: Visit, response: Response | None, now: float) -> bool:
         """Ends a request's turn. Returns whether it has failed in a way that costs no attempt."""
@@ -161,15 +172,15 @@ class Pacer:
         }
 
 
-def _pop(queue: list[_Entry], needs_answer: bool) -> Host:
+def _pop(queue: list[_Entry], needs_answer: bool) -> _Entry:
     """Only an answer ends a backoff, so the hosts that have just failed then let another pass."""
     popped = [heappop(queue)]
     while needs_answer and queue and popped[-1][-1].strained_at:
         popped.append(heappop(queue))
-    *_, host = popped.pop(0 if popped[-1][-1].strained_at else -1)
+    chosen = popped.pop(0 if popped[-1][-1].strained_at else -1)
     for entry in popped:
         heappush(queue, entry)
-    return host
+    return chosen
 
 
 def _ready_at(pace: Pace) -> float:

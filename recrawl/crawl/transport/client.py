@@ -17,7 +17,7 @@ from recrawl.settings import CrawlSettings
 from recrawl.web import certificates, robots, sitemaps
 from recrawl.web.addresses import is_plainly_private
 from recrawl.web.outcomes import Detail
-from recrawl.web.responses import Response
+from recrawl.web.responses import BUSY, Response
 from recrawl.web.urls import origin_of
 
 _FRESH = 10.0  # Seconds. An error from an older address counts only if the host still has that one.
@@ -77,8 +77,11 @@ class Client:
             ip = host.addresses[0]
             self._fetch(visit, f"[{ip}]:" if ":" in ip else f"{ip}:")
 
-    def wait(self, seconds: float) -> Iterator[Ending]:
-        """Works for up to that long, and yields the visits that have ended."""
+    def wait(self, seconds: float, land: Callable[[Visit], None]) -> Iterator[Ending]:
+        """Works for up to that long, and yields the visits that have ended.
+
+        `land` is told of a visit whose server has answered, but which goes on with a look-up.
+        """
         ended, self._ended = self._ended, []
         yield from ended
         if self._resolver.pending:
@@ -89,6 +92,7 @@ class Client:
             self._attend(seconds)
             visit, response = self._transferred(visit, result)
             if response and self._may_have_moved(visit, response):
+                land(visit)
                 self._unconfirmed[visit.host] = response
                 self._resolver.ask(visit.host.name, visit, self._now())
             else:
@@ -104,7 +108,8 @@ class Client:
     def _may_have_moved(self, visit: Visit, response: Response) -> bool:
         host, job, started = visit
         is_old = bool(host.addresses) and host.looked_up_at < started - _FRESH
-        return is_old and 400 <= (response.status or 0) < 500 and not (job.has_moved or job.probe)
+        is_refused = 400 <= (response.status or 0) < 500 and response.status not in BUSY
+        return is_old and is_refused and not (job.has_moved or job.probe)
 
     def _looked_up(self, visit: Visit, found: list[str] | Detail) -> Ending:
         host, job, started = visit

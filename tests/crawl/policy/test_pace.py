@@ -148,6 +148,18 @@ def test_sites_whose_pages_all_fail_do_not_starve_their_neighbours(sim, broken, 
     assert max(served) < seconds
 
 
+def test_a_page_follows_its_robots_txt_before_other_hosts_have_their_turn(sim):
+    sim.one_round(hosts(sim.web, "s{}.example", 300, 1))
+    assert max(own[1].started - own[0].ended for own in sim.web.by_host().values()) < 5
+
+
+def test_a_second_look_up_does_not_count_as_waiting_on_the_server(sim):
+    sim.web.look_up_seconds = 3
+    sim.one_round(hosts(sim.web, "s{}.example", 400, 1))
+    assert len(sim.web.look_up_times) > 700
+    assert sim.web.elapsed < 1.2 * 800 / 10
+
+
 def test_an_address_that_takes_no_connection_is_not_slowed(sim):
     urls = hosts(sim.web, "s{}.example", 500, 1)
     sim.web.limit = lambda now, reply: BLACK_HOLE
@@ -166,7 +178,7 @@ def test_the_pace_returns_when_the_strain_is_over_and_goes_no_further(sim):
     urls, server = hosts(sim.web, "s{}.example", 500, 2), RateLimit(1)
     sim.web.limit = lambda now, reply: server(now, reply) if now < MINUTE else reply
     sim.one_round(urls)
-    times = [request.started for request in sim.web.log if request.is_page]
+    times = [request.started for request in sim.web.log]
     assert times[-100] - times[-600] == pytest.approx(50, abs=0.5)
 
 
