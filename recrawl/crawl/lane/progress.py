@@ -85,7 +85,7 @@ class ProgressReporter:
         loads, by_address = [], Counter[str]()
         for host in hosts:
             jobs = (*host.robots_jobs, *host.page_jobs)
-            self._retrying += sum(job.attempts > 0 for job in jobs)
+            self._retrying += sum(job.attempts + job.free_retries > 0 for job in jobs)
             if left := host.pages_left:
                 loads.append(Load(host.name, left, left * host.delay))
                 if host.addresses:

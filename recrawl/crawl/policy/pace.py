@@ -6,9 +6,9 @@ often one broken site's own, and must not slow down its neighbours. So:
 
 - A request that fails in that way makes the next one wait, twice as long with each failure in a
   row. The first answer ends that *backoff*.
-- A host that fails again and again while its neighbours are served no longer counts.
 - The request is soon made again, at no cost. Only if it is then served was the pace to blame.
   The gap then grows, to at least the mean gap of the answers since the strain began.
+- A host that fails again and again while its neighbours are served no longer counts.
 - A server with a limit serves as much when it is asked more slowly. If the gap has grown far past
   that mean, the failures come at any pace, and the full pace is tried again.
 - The slower the answers come, the fewer requests are in flight.
