@@ -4,11 +4,11 @@ A certificate names the URL of its issuer's in the extension AIA (RFC 5280, 4.2.
 way may have forged what that URL gives, so it is used only once it leads to a trusted authority.
 """
 
-import re
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from ipaddress import ip_address
 
 from cryptography import x509
@@ -19,8 +19,6 @@ from cryptography.x509.oid import AuthorityInformationAccessOID
 from recrawl.web.addresses import literal_address
 from recrawl.web.urls import canonical
 
-MAX_BYTES = 64 * 1024
-_PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _FLAWS = (ValueError, x509.InvalidVersion, x509.DuplicateExtension, x509.ExtensionNotFound)
 _ANY = verification.Criticality.AGNOSTIC
 
@@ -47,10 +45,6 @@ _OF_SERVERS = verification.ExtensionPolicy.permit_all().require_present(
 )
 
 
-def in_pem(text: bytes) -> list[bytes]:
-    return _PEM.findall(text)
-
-
 def parse(files: Iterable[bytes]) -> list[x509.Certificate]:
     """Each file may be in PEM, DER or PKCS #7. One that is none of these gives nothing."""
     found: list[x509.Certificate] = []
@@ -65,6 +59,11 @@ def parse(files: Iterable[bytes]) -> list[x509.Certificate]:
                     found += load(file)
                     break
     return found
+
+
+@lru_cache(1)
+def trusted(files: tuple[bytes, ...]) -> list[x509.Certificate]:
+    return parse(files)
 
 
 def issuer_urls(chain: list[x509.Certificate]) -> list[str]:

@@ -16,7 +16,7 @@ from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Visit
 from recrawl.crawl.state.exclusions import is_excluded
 from recrawl.settings import CrawlSettings
-from recrawl.web import certificates
+from recrawl.web.limits import MAX_CHAIN_BYTES
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import host_of, origin_of
 
@@ -39,7 +39,7 @@ class Chains:
         self._frontier = frontier
         self._excluded = excluded
         self._retries = settings.retries
-        self._roots = cache(lambda: certificates.parse(roots()))
+        self._roots = cache(lambda: tuple(roots()))
         self._judge = judge
         self._files: OrderedDict[str, bytes] = OrderedDict()
         self._waiting: dict[str, list[tuple[Visit, Response]]] = {}
@@ -54,10 +54,13 @@ class Chains:
         self._complete(visit._replace(job=replace(visit.job, fallbacks=fallbacks)), response, now)
 
     def _complete(self, visit: Visit, response: Response, now: float) -> None:
+        from recrawl.web import certificates  # Its library would slow every command's start.
+
+        roots = certificates.trusted(self._roots())
         (host, job, _), chain = visit, certificates.parse(response.certificates)
         issuers, used = None, set[str]()
         while chain and not (
-            issuers := certificates.verified_issuers(chain, self._roots(), host.name, now)
+            issuers := certificates.verified_issuers(chain, roots, host.name, now)
         ):
             urls = (url for url in certificates.issuer_urls(chain) if url not in used)
             if len(used) == _MAX_FILES or not (url := next(filter(self._may_ask, urls), None)):
@@ -71,7 +74,7 @@ class Chains:
             chain += certificates.parse([self._files[url]])
         # Several machines may serve one origin, each with a chain of its own.
         known = (host.issuers or {}).get(origin_of(job.url), b"")
-        if issuers and issuers not in known and len(known) < certificates.MAX_BYTES:
+        if issuers and issuers not in known and len(known) < MAX_CHAIN_BYTES:
             host.issuers = (host.issuers or {}) | {origin_of(job.url): known + issuers}
         is_mended = issuers and (issuers not in known or visit.started < host.mended_at)
         host.mended_at = now if issuers and issuers not in known else host.mended_at

@@ -5,13 +5,15 @@ system's are. curl would ignore them.
 """
 
 import os
+import re
 import ssl
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
-from recrawl.web import certificates
+
+_PEM = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 
 
 def read(ca_file: str | None) -> list[bytes]:
@@ -23,7 +25,7 @@ def read(ca_file: str | None) -> list[bytes]:
     for folder in folders.split(os.pathsep) if folders and not ca_file else []:
         paths += filter(Path.is_file, Path(folder).glob("*.[0-9]"))
     try:
-        found = [certificates.in_pem(path.read_bytes()) for path in paths]
+        found = [_PEM.findall(path.read_bytes()) for path in paths]
     except OSError as error:
         raise _unusable(error.filename, error.strerror) from None
     if file and not found[0]:

@@ -14,8 +14,9 @@ from recrawl.crawl.policy.host import Host, Visit
 from recrawl.crawl.transport.curl import Fetcher, Request, Result
 from recrawl.crawl.transport.dns import Resolver
 from recrawl.settings import CrawlSettings
-from recrawl.web import certificates, robots, sitemaps
+from recrawl.web import robots, sitemaps
 from recrawl.web.addresses import is_plainly_private
+from recrawl.web.limits import MAX_CHAIN_BYTES
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import BUSY, Response
 from recrawl.web.urls import origin_of
@@ -127,7 +128,7 @@ class Client:
         host, job, _ = visit
         cookies = job.replay.cookies if job.replay else None
         whole = robots.MAX_BYTES if job.robots_for else sitemaps.MAX_BYTES if job.is_sitemap else 0
-        whole = certificates.MAX_BYTES if job.issuer_for else whole
+        whole = MAX_CHAIN_BYTES if job.issuer_for else whole
         fallbacks = host.fallbacks + job.fallbacks
         issuers = host.issuers and host.issuers.get(origin_of(job.url))
         headers = (*job.conditions, _PAST_CACHES) if job.probe or job.is_repeat else job.conditions
