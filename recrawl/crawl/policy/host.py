@@ -48,7 +48,7 @@ class Host:
     awaits_turn: bool = False
     """It is in the queue of its address or its domain."""
     strained_at: tuple[float, ...] = ()
-    """When the first three ended of its latest requests in a row that have shown strain."""
+    """The times of the first three failures in its current run of signs of strain."""
 
     rules: dict[str, OriginRules] = field(default_factory=dict)
     robots_attempts: dict[str, tuple[int, float]] = field(default_factory=dict)
