@@ -8,7 +8,6 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import lru_cache
 from ipaddress import ip_address
 
 from cryptography import x509
@@ -59,11 +58,6 @@ def parse(files: Iterable[bytes]) -> list[x509.Certificate]:
                     found += load(file)
                     break
     return found
-
-
-@lru_cache(1)
-def trusted(files: tuple[bytes, ...]) -> list[x509.Certificate]:
-    return parse(files)
 
 
 def issuer_urls(chain: list[x509.Certificate]) -> list[str]:

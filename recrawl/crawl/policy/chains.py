@@ -7,7 +7,7 @@ now leads to a trusted authority, and otherwise its failure stands.
 
 from collections import OrderedDict
 from collections.abc import Callable
-from functools import cache
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -19,6 +19,9 @@ from recrawl.settings import CrawlSettings
 from recrawl.web.limits import MAX_CHAIN_BYTES
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import host_of, origin_of
+
+if TYPE_CHECKING:
+    from cryptography.x509 import Certificate
 
 _MAX_FILES = 4  # For one chain.
 _MAX_REDIRECTS = 3
@@ -39,7 +42,8 @@ class Chains:
         self._frontier = frontier
         self._excluded = excluded
         self._retries = settings.retries
-        self._roots = cache(lambda: tuple(roots()))
+        self._read_roots = roots
+        self._roots: list[Certificate] = []
         self._judge = judge
         self._files: OrderedDict[str, bytes] = OrderedDict()
         self._waiting: dict[str, list[tuple[Visit, Response]]] = {}
@@ -56,7 +60,7 @@ class Chains:
     def _complete(self, visit: Visit, response: Response, now: float) -> None:
         from recrawl.web import certificates  # Its library would slow every command's start.
 
-        roots = certificates.trusted(self._roots())
+        roots = self._roots = self._roots or certificates.parse(self._read_roots())
         (host, job, _), chain = visit, certificates.parse(response.certificates)
         issuers, used = None, set[str]()
         while chain and not (

@@ -61,7 +61,8 @@ class Outages(Prober):
                 return
 
     def _usable(self, needs_name: bool) -> list[tuple[str, float]]:
-        return [it for name, it in self._origins if not (needs_name and literal_address(name))]
+        origins = self._origins.items()
+        return [it for name, it in origins if not (needs_name and literal_address(name))]
 
     def _witnesses(self, due: float) -> list[Job]:
         return [

@@ -1,9 +1,9 @@
 """What a lane knows to have been well, and so may ask for again to see whether all still is."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from recrawl.crawl.jobs import Served
 from recrawl.web.domains import domain_of
@@ -16,26 +16,14 @@ _EACH = 8
 _SPARE = 4
 
 
-class FirstAndLatest(Generic[T]):
+class FirstAndLatest(dict[str, T]):
     """A few of the names that were put first, as those have the most pages, and of the latest."""
-
-    def __init__(self) -> None:
-        self._first: dict[str, T] = {}
-        self._latest: OrderedDict[str, T] = OrderedDict()
-
-    def __len__(self) -> int:
-        return len(self._first) + len(self._latest)
-
-    def __iter__(self) -> Iterator[tuple[str, T]]:
-        return chain(self._first.items(), self._latest.items())
 
     def put(self, name: str, value: T) -> T | None:
         """Returns the value that it replaces."""
-        is_early = name in self._first or len(self._first) < _EACH
-        values = self._first if is_early else self._latest
-        replaced, values[name] = values.get(name), value
-        if len(self._latest) > _EACH:
-            self._latest.popitem(last=False)
+        replaced, self[name] = self.get(name), value
+        if len(self) > 2 * _EACH:
+            del self[list(self)[_EACH]]
         return replaced
 
 
@@ -52,11 +40,11 @@ class Witnesses:
         return bool(self._by_domain)
 
     def __iter__(self) -> Iterator[Served]:
-        return chain((page for _, page in self._by_domain), self._spare)
+        return chain(self._by_domain.values(), self._spare)
 
     @property
     def only_domain(self) -> str | None:
-        return next(iter(self._by_domain))[0] if len(self._by_domain) == 1 else None
+        return next(iter(self._by_domain)) if len(self._by_domain) == 1 else None
 
     def add(self, page: Served) -> None:
         if replaced := self._by_domain.put(domain_of(host_of(page.url)), page):
