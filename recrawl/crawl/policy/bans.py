@@ -139,6 +139,14 @@ class Bans(Prober):
         is_proved = doubt.ended <= self._proof
         return is_news and is_quick and is_proved and look.kind in FINAL and not job.is_repeat
 
+    def _rank(self, doubt: Doubt) -> tuple[int, bool, int]:
+        """A host that has served is the likeliest to answer differently.
+
+        One with few pages left can spare a turn without making the crawl longer.
+        """
+        host = doubt.visit.host
+        return self._counts[doubt.look], host.served is not None, -host.pages_left
+
     def _pop(self) -> Doubt:
         doubt = self.held.popleft()
         self._counts[doubt.look] -= 1
@@ -153,12 +161,7 @@ class Bans(Prober):
         if self.state is State.RECHECKING:
             runs = self._runs(is_last=True)
             doubted = (d for d in self.held if d.is_suspicious or d.look in runs)
-            # A host that has served is the likeliest to answer differently.
-            if doubt := max(
-                filter(self._may_recheck, doubted),
-                key=lambda d: (self._counts[d.look], d.visit.host.served is not None),
-                default=None,
-            ):
+            if doubt := max(filter(self._may_recheck, doubted), key=self._rank, default=None):
                 self._rechecked, job = doubt.look, doubt.visit.job
                 return [Job(now, job.spelt_url, probe=Probe.BAN, conditions=job.conditions)]
         elif self.state is State.DOWN and (url := self._untried(probes[0].url)):

@@ -20,6 +20,7 @@ from typing import NamedTuple
 from recrawl import terminal
 from recrawl.crawl.jobs import Job
 from recrawl.crawl.policy.host import Visit
+from recrawl.crawl.policy.witnesses import EACH
 from recrawl.web.looks import Look
 
 log = logging.getLogger(__name__)
@@ -126,7 +127,7 @@ class Prober(ABC):
 
     @abstractmethod
     def _witnesses(self, due: float) -> list[Job]:
-        """A probe for each."""
+        """A probe for each, with the latest hosts' last."""
 
     @abstractmethod
     def _passes(self, probe: Job, look: Look | None) -> bool: ...
@@ -173,6 +174,8 @@ class Prober(ABC):
         if self.state is State.ASKING_ALL:
             probes = [job for job in probes if job.url != self._failed[0][0].url]
         else:
+            # Most doubts are needless, and each turn of the first hosts lengthens the crawl.
+            probes = probes if is_down else probes[-EACH:]
             self._failed, self._turn = [], self._turn + bool(probes)
             probes = probes and [probes[self._turn % len(probes)]]
         self.probes = probes + self._further_probes(probes, now)

@@ -12,7 +12,7 @@ from recrawl.web.urls import host_of
 
 T = TypeVar("T")
 
-_EACH = 8
+EACH = 8
 _SPARE = 4
 
 
@@ -22,8 +22,8 @@ class FirstAndLatest(dict[str, T]):
     def put(self, name: str, value: T) -> T | None:
         """Returns the value that it replaces."""
         replaced, self[name] = self.get(name), value
-        if len(self) > 2 * _EACH:
-            del self[list(self)[_EACH]]
+        if len(self) > 2 * EACH:
+            del self[list(self)[EACH]]
         return replaced
 
 
@@ -40,7 +40,8 @@ class Witnesses:
         return bool(self._by_domain)
 
     def __iter__(self) -> Iterator[Served]:
-        return chain(self._by_domain.values(), self._spare)
+        """The latest domains come last."""
+        return chain(self._spare, self._by_domain.values())
 
     @property
     def only_domain(self) -> str | None:

@@ -232,6 +232,20 @@ def test_a_healthy_crawl_sends_no_probe(sim):
     assert not [request for request in sim.web.log if request.is_probe]
 
 
+def test_needless_doubts_spare_the_longest_hosts(sim):
+    """Slow pages share their titles, so that doubt arises again and again."""
+    long = sites(sim.web, 8, 150)
+    short = {
+        f"http://short{n}.example/": Reply(body=f"<title>Home {n // 10}</title>", seconds=2)
+        for n in range(400)
+    }
+    sim.web.pages |= short
+    assert set(sim.one_round([*long, *short], connections=20).values()) == {"html"}
+    probed = [request.url for request in sim.web.log if request.is_probe]
+    assert len(probed) > 10
+    assert sum(url in long for url in probed) <= 1
+
+
 @pytest.mark.parametrize("others", [0, 3])
 @pytest.mark.parametrize("name", ["403", "challenge"])
 def test_one_site_s_ban_slows_that_site_down_and_is_no_outage(sim, name, others):
