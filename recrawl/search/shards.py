@@ -55,7 +55,8 @@ def _writable(folder: Path) -> Iterator[Path]:
     if all(os.access(path, os.W_OK) for path in (folder, *files)) or not files:
         yield folder
         return
-    with TemporaryDirectory(prefix="recrawl-index-") as name:
+    # A thread of tantivy's may write that file again while the folder is being removed.
+    with TemporaryDirectory(prefix="recrawl-index-", ignore_cleanup_errors=True) as name:
         for file in files:
             if file.suffix != ".lock":
                 Path(name, file.name).symlink_to(file)

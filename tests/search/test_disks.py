@@ -1,9 +1,12 @@
 import os
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from recrawl.search.shards import Shards
 from tests.driving import BIN, run_luigi
 from tests.search.conftest import index
 from tests.simulated.server import Reply
@@ -44,3 +47,19 @@ def test_a_read_only_workdir_can_be_searched_and_queried(built):
         command = [*unprivileged, BIN / "recrawl", *arguments, "--workdir", root]
         result = subprocess.run(command, capture_output=True, text=True, timeout=60)
         assert A in result.stdout, result.stderr
+
+
+def test_a_read_only_index_opens_though_its_lock_file_comes_late(built, tmp_path, monkeypatch):
+    """tantivy's watcher thread may make it just as the folder of links is being removed."""
+    shard = next(index(built.workdir).index.rglob("meta.json")).parent
+    rmdir = os.rmdir
+
+    def locked_first(path, **options):
+        Path(path, ".tantivy-meta.lock").touch()
+        rmdir(path, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "tempdir", str(tmp_path))
+        patch.setattr(os, "access", lambda *_: False)
+        patch.setattr(os, "rmdir", locked_first)
+        assert Shards([shard]).searchers[0].num_docs == 1
