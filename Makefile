@@ -34,7 +34,7 @@ oldest: | .venv/synced
 		tests/lists tests/web tests/crawl/lane/test_content.py tests/crawl/planning/test_priority.py
 
 luigi.cfg: $(wildcard recrawl/settings/*.py) tasks/runtime/config_file.py | .venv/synced
-	$(BIN)/python -m tasks.runtime.config_file > $@.draft && mv $@.draft $@
+	$(BIN)/python -m recrawl.tasks.runtime.config_file > $@.draft && mv $@.draft $@
 
 lock: | $(UV)
 	$(UV) lock

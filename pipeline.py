@@ -1,11 +1,11 @@
 """The tasks that users name: `luigi --module pipeline BuildNetwork --urls FILE --workdir DIR`."""
 
-from tasks.analyze_network import AnalyzeNetwork
-from tasks.build_index import BuildIndex
-from tasks.build_network import BuildNetwork
-from tasks.export_network import ExportNetwork
-from tasks.import_network import ImportNetwork
-from tasks.runtime import command
+from recrawl.tasks.analyze_network import AnalyzeNetwork
+from recrawl.tasks.build_index import BuildIndex
+from recrawl.tasks.build_network import BuildNetwork
+from recrawl.tasks.export_network import ExportNetwork
+from recrawl.tasks.import_network import ImportNetwork
+from recrawl.tasks.runtime import command
 
 __all__ = ["AnalyzeNetwork", "BuildIndex", "BuildNetwork", "ExportNetwork", "ImportNetwork"]
 

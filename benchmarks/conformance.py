@@ -11,9 +11,9 @@ from typing import Any
 
 import webencodings
 
-from recrawl.web import html as documents
 from recrawl.web import robots
 from recrawl.web.links import LinkResolver
+from recrawl.web.markup import html as documents
 from recrawl.web.urls import canonical, host_of, normalise_escapes, path_of
 
 Cases = Iterator[tuple[object, object, object]]

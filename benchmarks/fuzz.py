@@ -23,7 +23,7 @@ from tests.fuzzing import TARGETS
 
 _SECONDS_PER_INPUT = 10
 _MEGABYTES = 1000
-_OURS = ("recrawl.", "checkpoints.")
+_OURS = ("recrawl.",)
 
 
 def main() -> None:

@@ -41,7 +41,7 @@ _PEER = "import duckdb, sys; duckdb.sql(f\"CREATE TABLE e AS FROM '{sys.argv[1]}
 
 def write_files(folder: Path, nodes: int) -> None:
     with database.connect(folder, 2**30) as db:
-        database.run_script(db, "schemas", "urls.sql")
+        database.run_script(db, "recrawl.schemas", "urls.sql")
         db.execute(_GRAPH.format(nodes=nodes))
         for name, (query, options) in _FILES.items():
             query = query.format(nodes=nodes)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import full_size, synthetic
 from benchmarks.measure import Usage
-from checkpoints.checksums import checksum
+from recrawl.checkpoints.checksums import checksum
 from recrawl.storage import database
 from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir

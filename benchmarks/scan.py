@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from recrawl.web import html
+from recrawl.web.markup import html
 from recrawl.web.robots import AGENT
 from tests.tag_soup import compare
 

@@ -26,11 +26,11 @@ from benchmarks.measure import (
     rows,
     write_list,
 )
+from recrawl.schemas.tables import Page, columns
 from recrawl.search.engine import Engine
 from recrawl.storage import database
 from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
-from schemas.tables import Page, columns
 
 _HOST = "http://manual.example"
 _PAGES_PER_PART = 10_000

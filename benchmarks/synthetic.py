@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
+from recrawl.schemas.tables import TABLES, columns
 from recrawl.storage import database
 from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
-from schemas.tables import TABLES, columns
 
 # What one of two lanes seals at a time, if 20 million pages take a month. Dense pages fill a
 # journal sooner.

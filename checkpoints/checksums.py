@@ -5,7 +5,7 @@ from pathlib import Path
 
 import deflate
 
-from checkpoints.publish import publish
+from recrawl.checkpoints.publish import publish
 
 
 def checksum(path: Path) -> str:

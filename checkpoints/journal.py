@@ -11,8 +11,8 @@ from pathlib import Path
 import deflate
 import msgspec
 
-from checkpoints.publish import sync
-from checkpoints.versions import check_version
+from recrawl.checkpoints.publish import sync
+from recrawl.checkpoints.versions import check_version
 
 VERSION = 1
 SUFFIX = f".v{VERSION}.jsonl"

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from checkpoints.errors import CheckpointError
-from checkpoints.publish import publish_json
-from checkpoints.versions import read_json
+from recrawl.checkpoints.errors import CheckpointError
+from recrawl.checkpoints.publish import publish_json
+from recrawl.checkpoints.versions import read_json
 
 VERSION = 3
 """Of the workdir as a whole. It rises whenever the last release could misread what is stored."""

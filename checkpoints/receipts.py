@@ -15,9 +15,9 @@ from typing import Any
 
 import msgspec
 
-from checkpoints.checksums import checksum
-from checkpoints.publish import publish_json
-from checkpoints.versions import read_json
+from recrawl.checkpoints.checksums import checksum
+from recrawl.checkpoints.publish import publish_json
+from recrawl.checkpoints.versions import read_json
 
 VERSION = 2
 

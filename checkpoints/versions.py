@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from checkpoints.errors import CheckpointError
+from recrawl.checkpoints.errors import CheckpointError
 
 T = TypeVar("T")
 

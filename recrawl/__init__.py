@@ -8,14 +8,14 @@ from recrawl.extras import on_demand
 if TYPE_CHECKING:
     from recrawl.api import build, sql
     from recrawl.graph.network import Network
-    from recrawl.web.html_page import HtmlPage
+    from recrawl.web.markup.html_page import HtmlPage
 
 __all__ = ["HtmlPage", "Network", "NetworkFileError", "RecrawlError", "TryAgain", "build", "sql"]
 
 # NumPy would triple the start-up time of the processes that never need it.
 __getattr__ = on_demand(
     __name__,
-    HtmlPage="recrawl.web.html_page",
+    HtmlPage="recrawl.web.markup.html_page",
     Network="recrawl.graph.network",
     build="recrawl.api",
     sql="recrawl.api",

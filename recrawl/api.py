@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from checkpoints.errors import CheckpointError
+from recrawl.checkpoints.errors import CheckpointError
 from recrawl.errors import RecrawlError
 from recrawl.graph.network import Network
 from recrawl.lists import iterables

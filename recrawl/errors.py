@@ -4,7 +4,7 @@ import errno
 import os
 from pathlib import Path
 
-from checkpoints.errors import CheckpointError
+from recrawl.checkpoints.errors import CheckpointError
 
 
 class RecrawlError(Exception):

@@ -107,9 +107,9 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     """The bytes of an HTML page after decompression. Version 1 stored none of these."""
     spaces: int | None = None
     word_sum: int | None = None
-    """These two are its census, by recrawl/web/census.py. A static file has none."""
+    """These two are its census, by recrawl/web/markup/census.py. A static file has none."""
     sketch: list[int] = []
-    """What recrawl/web/sketches.py makes of the words of a page that has an excerpt."""
+    """What recrawl/web/markup/sketches.py makes of the words of a page that has an excerpt."""
     password_fields: int = 0
     excerpt: Excerpt | None = None
     check_kind: str | None = None

@@ -6,8 +6,8 @@ from recrawl.cli.summary import analysis_summary
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.public import RecrawlTask
-from tasks.stages import analysis
+from recrawl.tasks.public import RecrawlTask
+from recrawl.tasks.stages import analysis
 
 
 class AnalyzeNetwork(RecrawlTask):

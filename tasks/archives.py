@@ -4,8 +4,8 @@ from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.archives.steps import Batch
 from recrawl.parsing.watchdog import watched
 from recrawl.storage.run import Run
-from tasks.base import StageTask
-from tasks.runtime import failures
+from recrawl.tasks.base import StageTask
+from recrawl.tasks.runtime import failures
 
 
 class ReadArchives(StageTask):

@@ -9,7 +9,7 @@ from recrawl.errors import EXPECTED
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Step
 from recrawl.storage.workdir import Workdir
-from tasks.runtime import failures, processes
+from recrawl.tasks.runtime import failures, processes
 
 
 class InnerTask(luigi.Task):

@@ -7,8 +7,8 @@ from recrawl.search import catalog
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.public import RecrawlTask
-from tasks.stages import indexing, renewed_analysis
+from recrawl.tasks.public import RecrawlTask
+from recrawl.tasks.stages import indexing, renewed_analysis
 
 
 class BuildIndex(RecrawlTask):

@@ -8,8 +8,8 @@ from recrawl.runs.crawl_request import CrawlRequest, workdir_for
 from recrawl.runs.history import FetchOptions, has_read
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
-from tasks.makers import maker_of
-from tasks.public import RecrawlNetworkTask, RecrawlTask
+from recrawl.tasks.makers import maker_of
+from recrawl.tasks.public import RecrawlNetworkTask, RecrawlTask
 
 
 class BuildNetwork(RecrawlNetworkTask):

@@ -14,10 +14,10 @@ from recrawl.parsing.watchdog import watched
 from recrawl.sample import server as sample
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
-from tasks.base import InnerTask, StageTask
-from tasks.runtime import failures
-from tasks.runtime.luigid import Luigid, reporting
-from tasks.runtime.processes import note_termination
+from recrawl.tasks.base import InnerTask, StageTask
+from recrawl.tasks.runtime import failures
+from recrawl.tasks.runtime.luigid import Luigid, reporting
+from recrawl.tasks.runtime.processes import note_termination
 
 
 class CrawlLane(InnerTask):

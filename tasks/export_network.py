@@ -3,13 +3,13 @@ from collections.abc import Sequence
 import luigi
 
 from recrawl.cli.summary import files_summary
-from recrawl.graph.exchange.exports import LEVELS, Export
-from recrawl.graph.exchange.formats import FORMATS
+from recrawl.exchange.exports import LEVELS, Export
+from recrawl.exchange.formats import FORMATS
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import Workdir
-from tasks.public import RecrawlTask
-from tasks.stages import renewed_analysis
+from recrawl.tasks.public import RecrawlTask
+from recrawl.tasks.stages import renewed_analysis
 
 
 class ExportNetwork(RecrawlTask):

@@ -3,7 +3,7 @@ import luigi
 from recrawl.runs.history import has_read
 from recrawl.runs.import_request import ImportRequest
 from recrawl.storage.run import Run
-from tasks.public import RecrawlNetworkTask
+from recrawl.tasks.public import RecrawlNetworkTask
 
 
 class ImportNetwork(RecrawlNetworkTask):

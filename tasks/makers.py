@@ -10,7 +10,7 @@ from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 
 if TYPE_CHECKING:
-    from tasks.public import RecrawlTask
+    from recrawl.tasks.public import RecrawlTask
 
 # For each workdir its tasks, the latest last, and when Luigi has scheduled them.
 _KNOWN: defaultdict[Path, dict["RecrawlTask", datetime | None]] = defaultdict(dict)

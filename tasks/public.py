@@ -16,9 +16,9 @@ from recrawl.settings import as_texts, parse
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
-from tasks import makers
-from tasks.runtime import command, flags, luigid
-from tasks.stages import renewed_analysis
+from recrawl.tasks import makers
+from recrawl.tasks.runtime import command, flags, luigid
+from recrawl.tasks.stages import renewed_analysis
 
 
 class RecrawlTask(luigi.Task):
@@ -137,7 +137,9 @@ class RecrawlTask(luigi.Task):
 
     def _run_in_child(self) -> None:
         # The child runs our class, also where this is an instance of a host's subclass.
-        ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("tasks."))
+        ours = next(
+            kind for kind in type(self).__mro__ if kind.__module__.startswith("recrawl.tasks.")
+        )
         assert issubclass(ours, RecrawlTask)
         arguments = {name: getattr(self, name) for name in ours.get_param_names()}
         arguments["settings"] = self.texts()

@@ -7,17 +7,17 @@ from typing import Any, cast
 import luigi
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange.exports import Export
 from recrawl.extras import from_extra
 from recrawl.graph import steps
 from recrawl.graph.build import BUILD_GRAPH
-from recrawl.graph.exchange.exports import Export
 from recrawl.inspection import outdated
 from recrawl.runs.kinds import REQUESTS
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage, Step
-from tasks.archives import ReadArchives  # noqa: F401  `task_class` finds it here.
-from tasks.base import StageTask
-from tasks.crawl import Crawl  # noqa: F401  `task_class` finds it here.
+from recrawl.tasks.archives import ReadArchives  # noqa: F401  `task_class` finds it here.
+from recrawl.tasks.base import StageTask
+from recrawl.tasks.crawl import Crawl  # noqa: F401  `task_class` finds it here.
 
 
 def analysis() -> Any:

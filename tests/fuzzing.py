@@ -17,21 +17,22 @@ import msgspec
 import numpy as np
 import zstandard
 
-from checkpoints import journal
 from recrawl import Network, RecrawlError
 from recrawl.archives import captures, containers, messages
 from recrawl.archives.records import Record, records
+from recrawl.checkpoints import journal
+from recrawl.exchange.reading import cells
+from recrawl.exchange.reading.edges import EdgeList
+from recrawl.exchange.reading.nodes import NodeFile
+from recrawl.exchange.reading.opening import opener
 from recrawl.graph.file.codec import BlockEncoder
 from recrawl.graph.file.container import ContainerWriter, Shape
 from recrawl.lists import formats
-from recrawl.lists.graphs import cells
-from recrawl.lists.graphs.edges import EdgeList
-from recrawl.lists.graphs.nodes import NodeFile
-from recrawl.lists.graphs.opening import opener
 from recrawl.search import syntax
 from recrawl.settings import ListSettings
-from recrawl.web import content, robots, sitemaps
+from recrawl.web import robots, sitemaps
 from recrawl.web.limits import BodyLimits
+from recrawl.web.markup import content
 from recrawl.web.pages import read_page
 from recrawl.web.responses import judge_page
 from recrawl.web.urls import canonical

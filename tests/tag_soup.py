@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from recrawl.web import census, html, native
+from recrawl.web import native
 from recrawl.web.links import LinkResolver, LinkSet
+from recrawl.web.markup import census, html
 
 URL = "https://a.example/dir//sub/page?old"
 CHARSETS = (None, None, "utf-8", "shift_jis", "gb18030", "latin1", "iso-2022-jp", "utf-16")

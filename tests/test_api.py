@@ -14,7 +14,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 import recrawl
-from checkpoints.locks import is_locked
+from recrawl.checkpoints.locks import is_locked
 from tests.driving import ROOT, finish, start_python, stderr_of, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import page
@@ -134,7 +134,7 @@ def test_an_interrupt_stops_cleanly_and_the_same_call_resumes(here, web, send):
     here.write_list(MANY).configure(delay=0.2)
     code = """
         import recrawl
-        from checkpoints.locks import is_locked
+        from recrawl.checkpoints.locks import is_locked
         from pathlib import Path
         try:
             recrawl.build("urls.txt", "run")

@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkpoints.journal import Journal, salvage
 from recrawl import Network
+from recrawl.checkpoints.journal import Journal, salvage
 from recrawl.graph.file.writer import NODES_PER_BLOCK, write_network
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, judge_page

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.map import drawing, places
 from recrawl.analysis.matrices import Matrix
+from recrawl.schemas.tables import ANALYSIS_TABLES
 from recrawl.storage import database, tables
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import ANALYSIS_PART
-from schemas.tables import ANALYSIS_TABLES
 
 Arrays = dict[str, np.ndarray]
 

@@ -15,12 +15,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from checkpoints.publish import publish_json, publishing
-from checkpoints.versions import read_json
 from recrawl.analysis import results
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import report
+from recrawl.checkpoints.publish import publish_json, publishing
+from recrawl.checkpoints.versions import read_json
 from recrawl.errors import TryAgain
 from recrawl.graph import store
 from recrawl.graph.network import Network

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import msgspec
 
-from checkpoints.checksums import publish_sealed
 from recrawl.archives import deciding, readings, steps
 from recrawl.archives.readings import Stored
+from recrawl.checkpoints.checksums import publish_sealed
 from recrawl.errors import RecrawlError
+from recrawl.schemas.tables import Archive, sql_type
 from recrawl.storage import database, tables, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage
-from schemas.tables import Archive, sql_type
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
-from checkpoints.manifest import ArchiveFile
+from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage.files import digest
 from recrawl.terminal import is_unicode

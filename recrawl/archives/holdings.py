@@ -7,11 +7,11 @@ today's settings, or if that reading may be wrong although its receipt holds.
 import logging
 from pathlib import Path
 
-from checkpoints.manifest import ArchiveFile
 from recrawl.archives import steps
 from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.archives.files import Found
 from recrawl.archives.readings import Stored
+from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage.run import Run
 from recrawl.terminal import amount_of_bytes, counted

@@ -12,24 +12,24 @@ from pathlib import Path
 import msgspec
 from xxhash import xxh32_intdigest
 
-from checkpoints.manifest import ArchiveFile
 from recrawl.archives import captures, containers, messages, wat
 from recrawl.archives.captures import Capture, Request
 from recrawl.archives.containers import Member
 from recrawl.archives.readings import Stored, Summary, Writer
 from recrawl.archives.records import Record, records
 from recrawl.archives.streams import Damage
+from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.parsing.answer import Answer
 from recrawl.parsing.extractor import FirstPages
 from recrawl.parsing.parser import Parser
+from recrawl.schemas.tables import Page, Reading
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
-from recrawl.web.content import is_plain_or_xml
 from recrawl.web.limits import BodyLimits
+from recrawl.web.markup.content import is_plain_or_xml
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page
-from schemas.tables import Page, Reading
 
 log = logging.getLogger(__name__)
 

@@ -16,15 +16,15 @@ from typing import IO
 
 import msgspec
 
-from checkpoints import journal
-from checkpoints.publish import publish_json, sync
-from checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints import journal
+from recrawl.checkpoints.publish import publish_json, sync
+from recrawl.checkpoints.receipts import Basis, Receipt
+from recrawl.schemas.tables import Reading, sql_type
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.stages import settings_for
 from recrawl.storage.workdir import Workdir
-from schemas.tables import Reading, sql_type
 
 LOGIC = 3
 """The version of the code that reads a file. Raise it when a correction changes the result."""

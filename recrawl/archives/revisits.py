@@ -15,18 +15,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from checkpoints.manifest import ArchiveFile
 from recrawl.archives import captures, readings, steps
 from recrawl.archives.captures import Capture
 from recrawl.archives.containers import Member
 from recrawl.archives.reader import Reader, note_place
 from recrawl.archives.readings import Stored
 from recrawl.archives.records import Record
+from recrawl.checkpoints.manifest import ArchiveFile
+from recrawl.schemas.tables import Reading
 from recrawl.storage import database
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
-from schemas.tables import Reading
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from checkpoints.manifest import ArchiveFile
 from recrawl import terminal
 from recrawl.archives import readings
 from recrawl.archives.reader import Reader
 from recrawl.archives.readings import Stored
+from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage import database
 from recrawl.storage.run import Run

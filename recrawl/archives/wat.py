@@ -14,7 +14,7 @@ import webencodings
 from msgspec.structs import replace
 
 from recrawl.archives.records import Record
-from schemas.tables import Page
+from recrawl.schemas.tables import Page
 
 SIZE = "wat-entity-length"
 """The header that holds the length of the body that the entry leaves out."""

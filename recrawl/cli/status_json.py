@@ -6,8 +6,8 @@ from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
-from checkpoints.locks import is_locked
 from recrawl.archives.readings import count_read
+from recrawl.checkpoints.locks import is_locked
 from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import Slowed
 from recrawl.graph.file.container import ContainerReader

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from recrawl.parsing.answer import Answer
+from recrawl.schemas.tables import Page
 from recrawl.settings import CrawlSettings
 from recrawl.web import looks
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, if_none_match
-from schemas.tables import Page
 
 NO_PRIORITY = -math.inf
 _MAX_DOUBLINGS = 6

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
-from checkpoints.publish import publish
+from recrawl.checkpoints.publish import publish
 from recrawl.errors import EXPECTED
 from recrawl.explorer import preparing
 from recrawl.explorer.cache import Cache

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from checkpoints.locks import is_locked
+from recrawl.checkpoints.locks import is_locked
 from recrawl.errors import RecrawlError
 from recrawl.explorer import preparing
 from recrawl.inspection import outdated

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import mkdtemp
 
-from checkpoints.locks import is_locked, try_lock
+from recrawl.checkpoints.locks import is_locked, try_lock
 from recrawl.errors import RecrawlError
 
 _PREFIX = "recrawl-serve-"

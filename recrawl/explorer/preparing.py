@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from checkpoints.versions import read_json
+from recrawl.checkpoints.versions import read_json
 from recrawl.inspection import why_rows
+from recrawl.schemas.tables import TABLES
 from recrawl.storage import database, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
-from schemas.tables import TABLES
 
 _ANALYSIS_VERSION = 1
 _LEAST_MEMORY = 500 * 10**6

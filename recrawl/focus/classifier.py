@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from checkpoints.versions import read_json
+from recrawl.checkpoints.versions import read_json
 from recrawl.focus import PageText
 
 VERSION = 1

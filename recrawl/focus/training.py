@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from checkpoints.publish import publish_json
+from recrawl.checkpoints.publish import publish_json
 from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.focus import PageText

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from checkpoints.publish import publish_json
+from recrawl.checkpoints.publish import publish_json
 from recrawl.graph import store
 from recrawl.graph.file.writer import NODES_PER_BLOCK, write_section
 from recrawl.storage import database, slices, tables

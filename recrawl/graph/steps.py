@@ -12,8 +12,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from checkpoints.publish import publish
-from checkpoints.receipts import Receipt
+from recrawl.checkpoints.publish import publish
+from recrawl.checkpoints.receipts import Receipt
 from recrawl.errors import EXPECTED
 from recrawl.graph import parts
 from recrawl.graph.parts import Files

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from checkpoints.publish import publish
-from checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints.publish import publish
+from recrawl.checkpoints.receipts import Basis, Receipt
 from recrawl.errors import RecrawlError
-from recrawl.graph.exchange import exports
+from recrawl.exchange import exports
 from recrawl.graph.file.codec import Ids
 from recrawl.graph.file.writer import write_network
 from recrawl.graph.network import Network
+from recrawl.schemas.tables import ANALYSIS_TABLES
 from recrawl.storage import database, tables, user_files, views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import ANALYSIS_PART, Workdir
-from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,6 @@
 -- Whether two answers are the same page, by what is stored of them. `a`, `b` and `page` are rows.
 
--- In how many words two pages differ at least, by their sketches: see recrawl/web/sketches.py. It is
+-- In how many words two pages differ at least, by their sketches: see recrawl/web/markup/sketches.py. It is
 -- the fewest powers of two that make up the difference, the weight of its non-adjacent form.
 CREATE TEMP MACRO fewest_powers(n) AS bit_count((xor(3 * n, n) >> 1) & 18446744073709551615::HUGEINT);
 

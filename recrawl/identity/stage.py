@@ -16,7 +16,7 @@ import logging
 
 from msgspec import structs
 
-from checkpoints.receipts import Basis
+from recrawl.checkpoints.receipts import Basis
 from recrawl.identity import signs
 from recrawl.storage import database, files, slices, tables, views
 from recrawl.storage.run import Run

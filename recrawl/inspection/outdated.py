@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints.receipts import Basis, Receipt
 from recrawl.identity.stage import basis_of_tallies
 from recrawl.settings import DECLARED
 from recrawl.storage import version_1

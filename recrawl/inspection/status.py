@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from checkpoints.locks import is_locked
-from checkpoints.manifest import Manifest
 from recrawl.archives.readings import count_read
+from recrawl.checkpoints.locks import is_locked
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
 from recrawl.graph.file.container import ContainerReader

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from checkpoints.locks import is_locked
+from recrawl.checkpoints.locks import is_locked
 from recrawl.errors import RecrawlError
 from recrawl.inspection import why_rows
 from recrawl.inspection.why_captures import captures

@@ -8,11 +8,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from recrawl.schemas.tables import TABLES, columns
 from recrawl.storage import database, lookup, tables, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.web.urls import origin_of
-from schemas.tables import TABLES, columns
 
 MAX_TARGETS = 500
 """The targets of a page with more links are not gathered."""

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import entry, rejected, trimmed
+from recrawl.schemas.tables import RejectedLine
 from recrawl.storage.files import MAX_LINE
 from recrawl.terminal import is_unicode
-from schemas.tables import RejectedLine
 
 _LEGEND = re.compile(r"\s*CDX(?: [A-Za-z])+\s*$")
 _NOTES = ("!", "@")  # CDXJ's lines about the file itself.

@@ -2,10 +2,10 @@
 
 import re
 
+from recrawl.schemas.tables import RejectedLine
 from recrawl.web.addresses import literal_address
 from recrawl.web.domains import has_known_suffix
 from recrawl.web.urls import Unusable, canonical, host_of, is_plain
-from schemas.tables import RejectedLine
 
 IGNORED = ("blank", "comment", "header", "old_link")
 """The reasons for skipping a line that are no mistake. Such lines are only counted."""

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.lists import cdx, structured, text
+from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage import database, files, spreadsheets
-from schemas.tables import RejectedLine
 
 _MARKUP = re.compile(r"<(?:[?!]|[\w:]+(?:\s|>))")
 _JSON_DOCUMENT = re.compile(

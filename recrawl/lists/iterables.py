@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from checkpoints.publish import publish
+from recrawl.checkpoints.publish import publish
 from recrawl.errors import RecrawlError
 from recrawl.storage.workdir import Workdir
 

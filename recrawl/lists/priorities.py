@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.entries import Assumed, trimmed
-from schemas.tables import RejectedLine
+from recrawl.schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from recrawl.lists.entries import IGNORED, MAX_HOST, SEPARATOR, entry, is_url, trimmed
+from recrawl.schemas.tables import RejectedLine
 from recrawl.web.urls import is_plain
-from schemas.tables import RejectedLine
 
 _URL = re.compile(
     rf"""(?: (?<![a-z0-9/=?&%.:@+~-]) https?:// [^\s/?\#<>"'`”()|,;\uff0c]++

@@ -11,6 +11,7 @@ from recrawl.errors import RecrawlError
 from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, Assumed
 from recrawl.lists.priorities import Prioritised
+from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage import database, files, tables, views
 from recrawl.storage.run import Run
@@ -19,7 +20,6 @@ from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import host_of
-from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
 

@@ -13,11 +13,12 @@ from recrawl.lists import columns, prose
 from recrawl.lists.delimited import peek
 from recrawl.lists.entries import entry, is_url, rejected, trimmed
 from recrawl.lists.priorities import PriorityColumn
+from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage import database
 from recrawl.storage.files import MAX_LINE
-from recrawl.web import sitemaps, xml
-from schemas.tables import RejectedLine
+from recrawl.web import sitemaps
+from recrawl.web.markup import xml
 
 log = logging.getLogger(__name__)
 

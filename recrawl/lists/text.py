@@ -8,9 +8,9 @@ from recrawl.lists import columns, delimited, prose
 from recrawl.lists.entries import is_url, rejected, trimmed
 from recrawl.lists.layout import Layout, dialect_of, find_layout, reason_to_skip_row
 from recrawl.lists.priorities import PriorityColumn
+from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage.files import MAX_LINE
-from schemas.tables import RejectedLine
 
 log = logging.getLogger(__name__)
 

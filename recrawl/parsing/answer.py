@@ -5,11 +5,11 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
+from recrawl.schemas.tables import Page
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import NO_GUARD, Guard, read_page
 from recrawl.web.responses import Response
 from recrawl.web.robots import AGENT
-from schemas.tables import Page
 
 OnPage = Callable[[Page, float], None]
 """Takes an answer's row, and the time at which that was ready."""

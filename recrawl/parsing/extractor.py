@@ -15,9 +15,9 @@ import msgspec
 from recrawl.errors import RecrawlError
 from recrawl.extras import user_function
 from recrawl.parsing.answer import Answer
+from recrawl.schemas.tables import Page, Row
 from recrawl.terminal import counted
-from recrawl.web.html_page import HtmlPage
-from schemas.tables import Page, Row
+from recrawl.web.markup.html_page import HtmlPage
 
 log = logging.getLogger(__name__)
 

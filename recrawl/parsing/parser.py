@@ -24,12 +24,12 @@ from msgspec.structs import replace
 from recrawl.parsing import extractor
 from recrawl.parsing.answer import Answer, OnPage
 from recrawl.parsing.extractor import Extractor, is_for_extractor
+from recrawl.schemas.tables import Page
 from recrawl.settings import CrawlSettings
-from recrawl.web.content import is_plain_or_xml
+from recrawl.web.markup.content import is_plain_or_xml
 from recrawl.web.pages import Guard
 from recrawl.web.responses import Response
 from recrawl.web.urls import MAX_LENGTH
-from schemas.tables import Page
 
 log = logging.getLogger(__name__)
 

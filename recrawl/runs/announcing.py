@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from checkpoints.manifest import Manifest
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.runs import history
 from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage.workdir import Workdir

@@ -11,9 +11,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from checkpoints.manifest import ArchiveFile, Archives, Manifest, Source
 from recrawl.archives import containers, files, holdings
 from recrawl.archives.choosing import CHOOSE_CAPTURES
+from recrawl.checkpoints.manifest import ArchiveFile, Archives, Manifest, Source
 from recrawl.errors import RecrawlError
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.identity.stage import IDENTIFY_PAGES

@@ -19,7 +19,7 @@ import json, sys
 order = json.loads(sys.stdin.readline())
 sys.path[:0] = {order["home"]} - {*sys.path}
 sys.path += [folder for folder in order["path"] if folder not in sys.path]
-from tasks.runtime.child import main
+from recrawl.tasks.runtime.child import main
 main(order)
 """
 

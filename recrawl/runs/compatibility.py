@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from checkpoints.manifest import Manifest, Source
 from recrawl import settings
+from recrawl.checkpoints.manifest import Manifest, Source
 from recrawl.errors import RecrawlError
 from recrawl.lists import stage as list_stage
 from recrawl.runs import history

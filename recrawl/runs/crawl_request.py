@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from checkpoints.manifest import Manifest, RunRecord
+from recrawl.checkpoints.manifest import Manifest, RunRecord
 from recrawl.crawl.planning import archive, reopening
 from recrawl.crawl.planning.discovery import rules
 from recrawl.crawl.planning.plan import CRAWL

@@ -7,7 +7,7 @@ keeps no bodies, so edited code can be given its pages only by --refetch.
 import logging
 from typing import NamedTuple
 
-from checkpoints.manifest import Manifest
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.errors import RecrawlError
 from recrawl.parsing.extractor import never_worked
 from recrawl.runs import previous, refetch

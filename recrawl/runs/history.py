@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from checkpoints.manifest import Manifest, RunRecord, Source
+from recrawl.checkpoints.manifest import Manifest, RunRecord, Source
 from recrawl.crawl.transport import authorities
 from recrawl.crawl.transport.curl import curl_version
 from recrawl.errors import RecrawlError

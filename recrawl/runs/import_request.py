@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from checkpoints.manifest import Manifest, Source
 from recrawl import terminal
+from recrawl.checkpoints.manifest import Manifest, Source
 from recrawl.errors import RecrawlError
-from recrawl.graph.exchange.importing import IMPORT_GRAPH
-from recrawl.graph.exchange.sources import source_named, source_of
+from recrawl.exchange.importing import IMPORT_GRAPH
+from recrawl.exchange.sources import source_named, source_of
 from recrawl.runs import damage, history
 from recrawl.runs.history import Worker
 from recrawl.runs.request import Claim

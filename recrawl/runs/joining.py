@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from checkpoints.locks import is_locked
-from checkpoints.manifest import Manifest
 from recrawl import terminal
+from recrawl.checkpoints.locks import is_locked
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.state import heartbeats
 from recrawl.crawl.state.heartbeats import Heartbeat
 from recrawl.errors import RecrawlError

@@ -7,8 +7,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from checkpoints.checksums import checksum
-from checkpoints.locks import is_locked
+from recrawl.checkpoints.checksums import checksum
+from recrawl.checkpoints.locks import is_locked
 from recrawl.crawl.planning import reopening
 from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra

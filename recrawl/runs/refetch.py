@@ -3,7 +3,7 @@
 import logging
 from itertools import takewhile
 
-from checkpoints.manifest import Manifest
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.planning import reopening
 from recrawl.errors import RecrawlError
 from recrawl.storage import database, views

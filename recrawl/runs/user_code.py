@@ -16,7 +16,7 @@ from typing import Any
 
 KEYS = ("focus.scorer", "crawl.extractor")
 
-_OURS = ("recrawl", "pipeline", "tasks", "checkpoints", "schemas")
+_OURS = ("recrawl", "pipeline")
 _EMPTY_FIELDS = re.compile(r", \w+=\[\]|\w+=\[\](, )?")  # Versions of Python differ in these.
 
 

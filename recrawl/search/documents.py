@@ -17,7 +17,7 @@ from recrawl.search import fields
 from recrawl.search.catalog import Catalog, Shown
 from recrawl.search.languages import Detector
 from recrawl.storage import database
-from recrawl.web.content import EXTENSIONS
+from recrawl.web.markup.content import EXTENSIONS
 from recrawl.web.urls import path_of
 
 log = logging.getLogger(__name__)

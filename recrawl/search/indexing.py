@@ -9,8 +9,8 @@ from pathlib import Path
 
 from tantivy import Document, Index
 
-from checkpoints.publish import publish_json, sync
 from recrawl.analysis import stage as analysis
+from recrawl.checkpoints.publish import publish_json, sync
 from recrawl.errors import raise_if_no_room
 from recrawl.search import catalog, fields
 from recrawl.search.catalog import Catalog

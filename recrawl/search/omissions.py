@@ -8,7 +8,7 @@ from recrawl.search import syntax
 from recrawl.search.engine import Answer, Engine
 from recrawl.search.syntax import All, Either, Filter
 from recrawl.terminal import counted
-from recrawl.web.content import is_plain_or_xml
+from recrawl.web.markup.content import is_plain_or_xml
 
 _LANGUAGES_SHOWN = 3
 

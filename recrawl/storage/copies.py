@@ -7,7 +7,7 @@ workdir replaces the manifest, but not that file.
 import hashlib
 from pathlib import Path
 
-from checkpoints.manifest import Manifest
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.errors import RecrawlError
 from recrawl.storage.workdir import Workdir
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from checkpoints.manifest import Manifest, RunRecord, Source
+from recrawl.checkpoints.manifest import Manifest, RunRecord, Source
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
 from recrawl.storage import copies

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from checkpoints import manifest
-from checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints import manifest
+from recrawl.checkpoints.receipts import Basis, Receipt
 from recrawl.errors import RecrawlError
 from recrawl.settings import DECLARED, DEFAULTS, flag, redoing
 from recrawl.storage import files, version_1

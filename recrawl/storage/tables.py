@@ -13,11 +13,11 @@ from typing import Any
 
 from msgspec import structs
 
-from checkpoints.checksums import publish_sealed
-from checkpoints.publish import publishing
+from recrawl.checkpoints.checksums import publish_sealed
+from recrawl.checkpoints.publish import publishing
+from recrawl.schemas.tables import TABLES, columns
 from recrawl.storage.database import Connection, SqlError, input_file, input_table, literal
 from recrawl.storage.workdir import EMPTY_PART, Workdir, part_pattern
-from schemas.tables import TABLES, columns
 
 ROWS_PER_GROUP = 122_880
 URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.

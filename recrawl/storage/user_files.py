@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints.receipts import Basis, Receipt
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ settings in its own way. It is translated as it is read, so an upgrade redoes no
 
 from typing import Any
 
-from checkpoints.receipts import Basis
+from recrawl.checkpoints.receipts import Basis
 from recrawl.settings import DEFAULTS, Settings
 
 DISCOVERY_RULES = (

@@ -15,14 +15,14 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
-from checkpoints.locks import locked
-from checkpoints.publish import publish
-from checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints.locks import locked
+from recrawl.checkpoints.publish import publish
+from recrawl.checkpoints.receipts import Basis, Receipt
+from recrawl.schemas.tables import TABLES, columns
 from recrawl.storage import database, public_database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import EMPTY_PART, Workdir
-from schemas.tables import TABLES, columns
 
 _SCRIPTS = ("urls.sql", "views.sql")
 
@@ -72,7 +72,7 @@ def create(db: Connection, workdir: Workdir) -> None:
         rows = tables.select_all(db, workdir, table)
         db.execute(f"CREATE VIEW stored.{table} AS FROM ({rows}) WHERE stored.is_in_place()")
     for script in _SCRIPTS:
-        database.run_script(db, "schemas", script)
+        database.run_script(db, "recrawl.schemas", script)
 
 
 def create_on_tables(db: Connection) -> None:
@@ -80,7 +80,7 @@ def create_on_tables(db: Connection) -> None:
     definitions = (f"CREATE TABLE stored.{table} AS {tables.no_rows(table)}" for table in TABLES)
     db.execute(f"CREATE SCHEMA stored; {'; '.join(definitions)}")
     for script in _SCRIPTS:
-        database.run_script(db, "schemas", script)
+        database.run_script(db, "recrawl.schemas", script)
 
 
 def update(run: Run, *, is_thorough: bool = False) -> None:
@@ -121,7 +121,7 @@ def receipt(workdir: Workdir) -> Receipt:
 @cache
 def _definition() -> str:
     """A hash that changes with any view, macro, column or default."""
-    scripts = [files("schemas").joinpath(script).read_bytes() for script in _SCRIPTS]
+    scripts = [files("recrawl.schemas").joinpath(script).read_bytes() for script in _SCRIPTS]
     stored = [(table, columns(row), tables.with_defaults(table)) for table, row in TABLES.items()]
     return hashlib.sha256(repr((scripts, stored)).encode()).hexdigest()
 

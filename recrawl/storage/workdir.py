@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from checkpoints import journal
-from checkpoints.locks import locked
-from checkpoints.manifest import Manifest
-from checkpoints.receipts import fingerprint
+from recrawl.checkpoints import journal
+from recrawl.checkpoints.locks import locked
+from recrawl.checkpoints.manifest import Manifest
+from recrawl.checkpoints.receipts import fingerprint
 from recrawl.errors import RecrawlError
+from recrawl.schemas.tables import ANALYSIS_TABLES
 from recrawl.terminal import is_unicode
-from schemas.tables import ANALYSIS_TABLES
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from recrawl.web.content import is_plain_or_xml
+from recrawl.web.markup.content import is_plain_or_xml
 from recrawl.web.responses import Response
 
 MAX_CHAIN_BYTES = 64 * 1024  # Of the certificates that a server has left out.

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
-from recrawl.web import html
+from recrawl.schemas.tables import Page
 from recrawl.web.domains import domain_of
+from recrawl.web.markup import html
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import canonical, host_of, path_of
-from schemas.tables import Page
 
 _HEAD = 65_536
 _LONGEST_NOTICE = 16_384

@@ -2,14 +2,15 @@
 
 from xxhash import xxh3_128_hexdigest
 
-from recrawl.web import census, challenges, content, directives, excerpts, html, sketches
+from recrawl.schemas.tables import LINK_MARKS, Page
+from recrawl.web import challenges, directives
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
+from recrawl.web.markup import census, content, excerpts, html, sketches
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 from recrawl.web.robots import AGENT
 from recrawl.web.urls import host_of
-from schemas.tables import LINK_MARKS, Page
 
 _MAX_VALIDATOR = 256
 _SMALL = 4096  # Reading and sketching every page would slow a crawl by a fifth.

@@ -9,8 +9,8 @@ import ada_url
 from msgspec import Struct
 
 from recrawl.web import challenges, compression
-from recrawl.web.content import is_plain_or_xml
 from recrawl.web.links import escape_bytes
+from recrawl.web.markup.content import is_plain_or_xml
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import canonical, origin_of, path_of
 

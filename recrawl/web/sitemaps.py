@@ -5,13 +5,13 @@ import re
 from itertools import islice
 from typing import NamedTuple
 
-from recrawl.web import xml
+from recrawl.schemas.tables import Sitemap
 from recrawl.web.compression import GZIP_MAGIC, gunzip
 from recrawl.web.links import MAX_LINKS, LinkSet
+from recrawl.web.markup import xml
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import MAX_LENGTH, canonical
-from schemas.tables import Sitemap
 
 log = logging.getLogger(__name__)
 

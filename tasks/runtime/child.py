@@ -13,8 +13,8 @@ from luigi.configuration import get_config
 import pipeline
 from recrawl import terminal
 from recrawl.errors import EXPECTED, TryAgain
-from tasks.public import RecrawlNetworkTask, RecrawlTask, StoredNetwork
-from tasks.runtime import failures, flags, job, processes
+from recrawl.tasks.public import RecrawlNetworkTask, RecrawlTask, StoredNetwork
+from recrawl.tasks.runtime import failures, flags, job, processes
 
 log = logging.getLogger("recrawl.tasks")
 

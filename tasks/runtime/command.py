@@ -22,10 +22,10 @@ from luigi.worker import worker
 
 from recrawl import terminal
 from recrawl.errors import RecrawlError, TryAgain
-from tasks.runtime import failures, flags, job, processes
+from recrawl.tasks.runtime import failures, flags, job, processes
 
 if TYPE_CHECKING:
-    from tasks.public import RecrawlTask
+    from recrawl.tasks.public import RecrawlTask
 
 log = logging.getLogger("recrawl.tasks")
 

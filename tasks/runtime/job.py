@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from luigi.interface import core
 from luigi.rpc import RPCError
 
-from checkpoints.locks import held
 from recrawl import terminal
+from recrawl.checkpoints.locks import held
 from recrawl.crawl.planning import archive
 from recrawl.crawl.state.heartbeats import Heartbeat, LeftBehind
 from recrawl.errors import EXPECTED
@@ -19,13 +19,13 @@ from recrawl.runs.kinds import warn_of_ignored
 from recrawl.storage import lookup, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage, Step
-from tasks.base import StageTask
-from tasks.runtime import failures, scheduling
-from tasks.runtime.luigid import Luigid
-from tasks.stages import task_class
+from recrawl.tasks.base import StageTask
+from recrawl.tasks.runtime import failures, scheduling
+from recrawl.tasks.runtime.luigid import Luigid
+from recrawl.tasks.stages import task_class
 
 if TYPE_CHECKING:
-    from tasks.public import RecrawlTask
+    from recrawl.tasks.public import RecrawlTask
 
 log = logging.getLogger("recrawl.tasks")
 

@@ -10,9 +10,9 @@ from luigi.configuration import get_config
 from luigi.parameter import UnconsumedParameterWarning
 
 from recrawl.errors import TryAgain
-from tasks.base import StageTask
-from tasks.runtime import failures, processes
-from tasks.runtime.luigid import Luigid
+from recrawl.tasks.base import StageTask
+from recrawl.tasks.runtime import failures, processes
+from recrawl.tasks.runtime.luigid import Luigid
 
 _NEEDED = {
     "core": {"rpc-log-retries": "false"},

@@ -11,7 +11,7 @@ from recrawl.analysis import stage
 from recrawl.analysis.measures import MEASURES
 from recrawl.cli.summary import analysis_summary
 from recrawl.storage.run import Run
-from tasks.stages import renewed_analysis
+from recrawl.tasks.stages import renewed_analysis
 from tests.driving import ROOT, carry_out, run_luigi
 from tests.graphs import as_lines, biclique, clique, imported, rows, weblike
 from tests.simulated.server import page, redirect

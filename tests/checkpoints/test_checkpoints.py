@@ -3,10 +3,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from checkpoints import CheckpointError, locks
-from checkpoints.journal import Journal, salvage
-from checkpoints.publish import publishing
-from checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints import CheckpointError, locks
+from recrawl.checkpoints.journal import Journal, salvage
+from recrawl.checkpoints.publish import publishing
+from recrawl.checkpoints.receipts import Basis, Receipt
 
 ROWS = [{"text": "one\ntwo"}, {"text": "é"}, {"text": ""}]
 

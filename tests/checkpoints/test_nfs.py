@@ -7,7 +7,7 @@ import struct
 
 import pytest
 
-from checkpoints import locks
+from recrawl.checkpoints import locks
 from recrawl.cli import main
 from tests.driving import Job
 from tests.simulated.server import page

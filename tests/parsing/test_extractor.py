@@ -12,7 +12,7 @@ import pytest
 from recrawl import RecrawlError
 from recrawl.parsing import extractor, parser
 from recrawl.runs.kinds import last_request
-from recrawl.web import html
+from recrawl.web.markup import html
 from tests.driving import BIN, Job, finish, start
 from tests.simulated.server import Reply, page, redirect, text
 from tests.test_docs import blocks

@@ -9,7 +9,7 @@ import duckdb
 import pytest
 from msgspec import structs
 
-from schemas.tables import TABLES
+from recrawl.schemas.tables import TABLES
 from tests.driving import ROOT
 from tests.releases.conftest import FIRST, first_release
 

@@ -7,13 +7,13 @@ import re
 import duckdb
 import pytest
 
-from checkpoints import manifest
 from recrawl import Network
 from recrawl.analysis import stage as analysis
+from recrawl.checkpoints import manifest
 from recrawl.cli import main
 from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
-from recrawl.graph.exchange.exports import Export
+from recrawl.exchange.exports import Export
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection import outdated
 from recrawl.runs.crawl_request import STAGES, CrawlRequest

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from checkpoints.errors import CheckpointError
 from recrawl import RecrawlError
+from recrawl.checkpoints.errors import CheckpointError
 from tests.driving import Job, finish, run_luigi
 from tests.simulated.server import Reply, in_turn, page, stall, text
 

@@ -27,7 +27,7 @@ URLS = {
 @pytest.fixture
 def db(tmp_path):
     with database.connect(tmp_path, 2**28) as db:
-        database.run_script(db, "schemas", "urls.sql")
+        database.run_script(db, "recrawl.schemas", "urls.sql")
         db.execute("CREATE TABLE urls AS SELECT unnest(?) AS url", [list(URLS)])
         yield db
 

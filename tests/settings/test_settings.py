@@ -4,8 +4,8 @@ import pytest
 
 from recrawl import RecrawlError, settings
 from recrawl.crawl.planning.reopening import lifted_refusals
+from recrawl.tasks.runtime import config_file
 from recrawl.web.outcomes import Detail
-from tasks.runtime import config_file
 from tests.driving import ROOT
 
 

@@ -19,7 +19,7 @@ from dataclasses import replace
 
 import msgspec
 
-from checkpoints.journal import Journal
+from recrawl.checkpoints.journal import Journal
 from recrawl.crawl.jobs import NO_PRIORITY, Job
 from recrawl.crawl.lane.loop import Loop
 from recrawl.crawl.planning.plan import plan_round
@@ -30,11 +30,11 @@ from recrawl.crawl.state.queue import HostPlan, LaneQueue, short_hash
 from recrawl.crawl.state.rounds import LaneFiles, Round, lane_name
 from recrawl.crawl.transport.client import Client
 from recrawl.crawl.transport.curl import Result
+from recrawl.schemas.tables import TABLES, Page, Setback
 from recrawl.settings import Settings
 from recrawl.web.domains import domain_of
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of
-from schemas.tables import TABLES, Page, Setback
 from tests import driving
 from tests.simulated.scripted import DAY, ScriptedWeb
 

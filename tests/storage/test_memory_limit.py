@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+from recrawl.schemas.tables import TABLES, columns
 from recrawl.search.documents import Documents
 from recrawl.storage import database, tables, views
-from schemas.tables import TABLES, columns
 from tests.driving import Job
 
 pytestmark = pytest.mark.slow

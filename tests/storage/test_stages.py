@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from checkpoints.manifest import Manifest
 from recrawl import settings
 from recrawl.analysis import stage as analysis
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.cli.summary import summary
+from recrawl.exchange.importing import IMPORT_GRAPH
 from recrawl.graph.build import BUILD_GRAPH
-from recrawl.graph.exchange.importing import IMPORT_GRAPH
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection.status import status
 from recrawl.inspection.why import why

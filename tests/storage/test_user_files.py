@@ -5,8 +5,8 @@ import shutil
 import duckdb
 import pytest
 
-from recrawl.graph.exchange.exports import Export
-from recrawl.graph.exchange.formats import FORMATS
+from recrawl.exchange.exports import Export
+from recrawl.exchange.formats import FORMATS
 from recrawl.storage import views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir

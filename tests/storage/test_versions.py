@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from checkpoints import CheckpointError
 from recrawl import RecrawlError
 from recrawl.analysis.stage import read_totals
+from recrawl.checkpoints import CheckpointError
 from recrawl.focus.classifier import Classifier
 from recrawl.search import indexing
 from recrawl.search.engine import Engine

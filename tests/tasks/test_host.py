@@ -11,9 +11,9 @@ import luigi
 import pytest
 
 import pipeline
-from checkpoints import receipts
-from checkpoints.locks import is_locked
 from recrawl import Network, RecrawlError
+from recrawl.checkpoints import receipts
+from recrawl.checkpoints.locks import is_locked
 from recrawl.runs import crawl_request
 from tests.driving import finish, run_luigi, run_python, slow, start, start_python, wait_until
 from tests.simulated.server import Reply, page
@@ -86,7 +86,7 @@ def test_importing_and_constructing_change_nothing(tmp_path):
         assert state() == before and atexit._ncallbacks() == hooks
         ours = {kind.get_task_family() for kind in map(
             luigi.task_register.Register.get_task_cls, luigi.task_register.Register.task_names()
-        ) if kind.__module__.startswith("tasks.")}
+        ) if kind.__module__.startswith("recrawl.tasks.")}
         print(sorted(name for name in ours - set(pipeline.__all__) if not name.startswith("recrawl.")))
     """  # noqa: E501
     assert (

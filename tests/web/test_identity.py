@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recrawl.storage import database
-from recrawl.web import census, sketches
-from recrawl.web.excerpts import MAX_TEXT, script_target
+from recrawl.web.markup import census, sketches
+from recrawl.web.markup.excerpts import MAX_TEXT, script_target
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response

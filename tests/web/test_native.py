@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from recrawl.web import html, native
+from recrawl.web import native
+from recrawl.web.markup import html
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response, judge_page
 from tests.tag_soup import CHARSETS, PIECES, URL, compare

@@ -31,9 +31,9 @@ from recrawl.focus import PageText
 from recrawl.focus.scoring import scorer_of
 from recrawl.parsing.extractor import FirstPages
 from recrawl.parsing.parser import Parser
+from recrawl.schemas.tables import Page, Row
 from recrawl.storage.run import Run
 from recrawl.web.responses import Response
-from schemas.tables import Page, Row
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from collections import Counter, deque
 
 import msgspec
 
-from checkpoints.locks import try_lock
 from recrawl import terminal
+from recrawl.checkpoints.locks import try_lock
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.policy.crawler import Crawler
 from recrawl.crawl.state import timeline

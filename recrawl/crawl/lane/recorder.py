@@ -5,14 +5,14 @@ from concurrent.futures import Executor, Future
 from itertools import count
 from pathlib import Path
 
-from checkpoints.journal import Journal
+from recrawl.checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
 from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.crawl.state.warc import WarcWriter
+from recrawl.schemas.tables import TABLES, Page, Row
 from recrawl.storage import lookup
 from recrawl.storage.run import Run
-from schemas.tables import TABLES, Page, Row
 
 SYNC_EVERY = 0.5
 SEAL_BYTES = 32 * 2**20  # Sealing takes several times that in memory.

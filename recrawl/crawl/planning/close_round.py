@@ -6,15 +6,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from checkpoints.journal import Journal
+from recrawl.checkpoints.journal import Journal
 from recrawl.crawl.state import rounds, sealing
 from recrawl.crawl.state.counters import Counters, CrawlProgress
 from recrawl.crawl.state.rounds import Round, Slowed
+from recrawl.schemas.tables import Setback
 from recrawl.storage.run import Run
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import canonical, host_of
-from schemas.tables import Setback
 
 # How long a lane that is alive after all may take to notice that its round is closed: its lease,
 # a second of NFS's cache, and one to spare.

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from checkpoints.publish import sync
+from recrawl.checkpoints.publish import sync
 from recrawl.crawl.jobs import Served
 from recrawl.crawl.planning import close_round, priorities, recent, reopening
 from recrawl.crawl.planning.checks import steps as checks

@@ -13,8 +13,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from checkpoints.checksums import is_intact
 from recrawl import terminal
+from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.policy import cookie_loops
 from recrawl.crawl.state import rounds
 from recrawl.settings import DECLARED

@@ -18,13 +18,13 @@ from recrawl.crawl.policy.prober import Doubt, Prober, State, Verdict
 from recrawl.crawl.policy.results import Results
 from recrawl.crawl.policy.site_bans import SiteBan
 from recrawl.crawl.state.rounds import Round
+from recrawl.schemas.tables import Page
 from recrawl.settings import CrawlSettings
 from recrawl.web import looks
 from recrawl.web.looks import Kind, Look
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of
-from schemas.tables import Page
 
 _WAIT_AMONG_LANES = 1.0  # Seconds that one of several lanes waits for a first witness.
 _MAX_HELD = 2000

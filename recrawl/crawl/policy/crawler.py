@@ -27,12 +27,12 @@ from recrawl.crawl.policy.prober import State
 from recrawl.crawl.policy.results import PageReader, Results, detail_of
 from recrawl.crawl.policy.robots_gate import Decision
 from recrawl.crawl.state.rounds import Round
+from recrawl.schemas.tables import Row
 from recrawl.settings import CrawlSettings
 from recrawl.web import looks
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page, judge_robots
 from recrawl.web.urls import host_of
-from schemas.tables import Row
 
 _STEPS = 100  # Per call, so that a run of banned URLs cannot hold up the transfers.
 _MAX_SPELLINGS = 3

@@ -16,12 +16,12 @@ from recrawl.crawl.state.exclusions import is_excluded
 from recrawl.crawl.state.queue import short_hash
 from recrawl.crawl.state.rounds import Round
 from recrawl.parsing.answer import Answer, OnPage
+from recrawl.schemas.tables import Page, Row
 from recrawl.settings import CrawlSettings
 from recrawl.web import sitemaps
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import host_of
-from schemas.tables import Page, Row
 
 MAX_FOLLOWED = 1_000_000  # Redirect targets that a lane remembers; more wait for the next round.
 

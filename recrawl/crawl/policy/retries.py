@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from recrawl.crawl.jobs import Job, retry_time
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host
+from recrawl.schemas.tables import Setback
 from recrawl.settings import CrawlSettings
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import BUSY, Response, judge_page
 from recrawl.web.urls import host_of
-from schemas.tables import Setback
 
 _FREE_WAIT = 1.0
 

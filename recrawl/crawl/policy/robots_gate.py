@@ -16,12 +16,12 @@ from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host, OriginRules
 from recrawl.crawl.policy.retries import Retries
 from recrawl.crawl.state.exclusions import is_excluded
+from recrawl.schemas.tables import Robots
 from recrawl.web import robots
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_robots
 from recrawl.web.urls import host_of, origin_of, path_of
-from schemas.tables import Robots
 
 MAX_STORED_RULES = 16_384  # Characters. Longer rules are requested again in each round.
 

@@ -27,8 +27,8 @@ from pathlib import Path
 
 import msgspec
 
-from checkpoints.publish import publish_json
-from checkpoints.versions import read_json
+from recrawl.checkpoints.publish import publish_json
+from recrawl.checkpoints.versions import read_json
 from recrawl.crawl.jobs import Served
 from recrawl.storage.workdir import Workdir
 

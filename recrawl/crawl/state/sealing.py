@@ -6,11 +6,11 @@ journal is removed only once its Parquet file is in place, so a kill in between 
 
 from pathlib import Path
 
-from checkpoints import journal
+from recrawl.checkpoints import journal
 from recrawl.crawl.state import warc
+from recrawl.schemas.tables import TABLES, sql_type
 from recrawl.storage import database, tables
 from recrawl.storage.run import Run
-from schemas.tables import TABLES, sql_type
 
 _LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
 

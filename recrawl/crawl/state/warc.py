@@ -16,7 +16,7 @@ from itertools import count
 from pathlib import Path
 from typing import IO, Any
 
-from checkpoints.publish import publish
+from recrawl.checkpoints.publish import publish
 from recrawl.storage.workdir import Workdir
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import flask
 import numpy as np
 
-from checkpoints.locks import is_locked
+from recrawl.checkpoints.locks import is_locked
 from recrawl.crawl.state import timeline
 from recrawl.crawl.state.timeline import Moment
 from recrawl.explorer.explorer import Explorer

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import zstandard
 
-from checkpoints.publish import publishing
+from recrawl.checkpoints.publish import publishing
 from recrawl.graph.file.codec import GROUP, BlockEncoder, Ids
 from recrawl.graph.file.container import (
     HAS_URLS,

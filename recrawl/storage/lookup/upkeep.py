@@ -5,9 +5,9 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from checkpoints.checksums import checksum
-from checkpoints.locks import try_lock
-from checkpoints.publish import publish, publish_json
+from recrawl.checkpoints.checksums import checksum
+from recrawl.checkpoints.locks import try_lock
+from recrawl.checkpoints.publish import publish, publish_json
 from recrawl.storage import database, tables
 from recrawl.storage.lookup.segments import (
     KEYS,

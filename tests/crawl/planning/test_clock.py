@@ -7,8 +7,8 @@ from email.utils import formatdate
 import pytest
 
 from recrawl.crawl.state import heartbeats
+from recrawl.tasks.runtime import config_file
 from recrawl.web.responses import Response
-from tasks.runtime import config_file
 from tests.driving import finish, new_worker, slow, start_luigi
 from tests.simulated.scripted import DAY, HOUR, MINUTE, OK, Reply, busy, in_turn, rules
 from tests.simulated.server import Reply as Served

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from recrawl.errors import TryAgain
+from recrawl.schemas.tables import Robots
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import host_of
-from schemas.tables import Robots
 from tests.simulated.scripted import HOUR, MINUTE, Reply, busy, in_turn, redirect, rules
 
 A, B, C = "http://a.example", "http://b.example", "http://c.example"

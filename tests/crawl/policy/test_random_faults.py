@@ -9,9 +9,9 @@ import pytest
 
 from recrawl.crawl.policy.pace import MAX_FREE_RETRIES
 from recrawl.errors import TryAgain
+from recrawl.schemas.tables import Robots
 from recrawl.web.responses import BUSY
 from recrawl.web.urls import host_of, origin_of
-from schemas.tables import Robots
 from tests.simulated.scripted import (
     HANG_UP,
     HOUR,

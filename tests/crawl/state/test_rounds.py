@@ -8,10 +8,10 @@ from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.lane.recorder import Recorder
 from recrawl.crawl.planning import plan
 from recrawl.crawl.state import rounds
+from recrawl.schemas.tables import Robots, Setback
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
-from schemas.tables import Robots, Setback
 from tests.simulated.server import page
 
 

@@ -1,10 +1,10 @@
 import msgspec
 import pytest
 
-from checkpoints.journal import Journal
+from recrawl.checkpoints.journal import Journal
 from recrawl.crawl.state import sealing
+from recrawl.schemas.tables import TABLES, Content, Excerpt, Media, columns
 from recrawl.storage import database, views
-from schemas.tables import TABLES, Content, Excerpt, Media, columns
 
 _SAMPLES = {
     "VARCHAR": "it's",

@@ -10,7 +10,7 @@ import logging
 import re
 from pathlib import Path
 
-from checkpoints.checksums import is_intact
+from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
 from recrawl.crawl.state import exclusions
 from recrawl.storage import database, tables

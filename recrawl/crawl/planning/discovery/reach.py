@@ -9,7 +9,7 @@ were in scope. Earlier releases wrote RULES-STEP.
 from pathlib import Path
 from typing import NamedTuple
 
-from checkpoints.checksums import is_intact
+from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection

@@ -8,10 +8,10 @@ from itertools import islice
 import turbohtml
 import webencodings
 
-from recrawl.web import xml
+from recrawl.schemas.tables import Content, Media
 from recrawl.web.links import Resolve
+from recrawl.web.markup import xml
 from recrawl.web.urls import path_of
-from schemas.tables import Content, Media
 
 MAX_TEXT = 1_000_000
 MAX_ANCHOR = 300

@@ -15,10 +15,10 @@ import webencodings
 from msgspec import Struct
 from turbohtml.detect import detect
 
+from recrawl.schemas.tables import LINK_MARKS
 from recrawl.web import directives, native
 from recrawl.web.robots import AGENT
 from recrawl.web.urls import Unusable, canonical
-from schemas.tables import LINK_MARKS
 
 MAX_TITLE = 1000
 _NOT_ASCII = ("UTF-16", "UTF-32", "ISO-2022", "replacement")  # In these a "<" byte may be no "<".

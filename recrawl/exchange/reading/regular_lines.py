@@ -6,7 +6,7 @@ from pathlib import Path
 
 import zstandard
 
-from recrawl.lists.graphs.table import Regular
+from recrawl.exchange.reading.table import Regular
 from recrawl.storage import database
 from recrawl.storage.database import literal
 from recrawl.web.urls import MAX_LENGTH

@@ -7,9 +7,9 @@ import re
 
 import turbohtml
 
-from recrawl.web.content import visible_text
+from recrawl.schemas.tables import Excerpt
 from recrawl.web.links import Resolve
-from schemas.tables import Excerpt
+from recrawl.web.markup.content import visible_text
 
 MAX_TEXT = 400
 MAX_TEXT_OF_CHECK = 2000

@@ -9,8 +9,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from recrawl import RecrawlError
-from recrawl.lists.graphs import cells, loading, text_table
-from recrawl.lists.graphs.text_table import TextTable
+from recrawl.exchange.reading import cells, loading, text_table
+from recrawl.exchange.reading.text_table import TextTable
 from recrawl.web.urls import canonical
 
 A = "http://a.example/"

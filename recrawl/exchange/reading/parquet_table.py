@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange.reading import table
+from recrawl.exchange.reading.table import Regular, Table
 from recrawl.lists.delimited import Row
-from recrawl.lists.graphs import table
-from recrawl.lists.graphs.table import Regular, Table
 from recrawl.storage import database
 from recrawl.storage.database import Connection
 from recrawl.web.urls import MAX_LENGTH

@@ -11,8 +11,8 @@ import pytest
 import scipy.io
 
 from recrawl import RecrawlError
-from recrawl.graph.exchange.exports import Export
-from recrawl.graph.exchange.formats import FORMATS
+from recrawl.exchange.exports import Export
+from recrawl.exchange.formats import FORMATS
 from recrawl.runs.import_request import ImportRequest
 from tests.analysis.test_communities import circles
 from tests.analysis.test_stage import analysed

@@ -5,10 +5,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from recrawl import Network, RecrawlError
-from recrawl.graph.exchange.exports import Export
-from recrawl.lists.graphs.edges import EdgeList
-from recrawl.lists.graphs.nodes import NodeFile
-from recrawl.lists.graphs.opening import opener
+from recrawl.exchange.exports import Export
+from recrawl.exchange.reading.edges import EdgeList
+from recrawl.exchange.reading.nodes import NodeFile
+from recrawl.exchange.reading.opening import opener
 from tests.driving import run_luigi, run_recrawl
 from tests.graphs import imported, rows
 from tests.lists.test_lists import workbook

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from recrawl.lists.graphs.cells import canonical_url_pattern
+from recrawl.exchange.reading.cells import canonical_url_pattern
 from recrawl.storage import database
 from recrawl.storage.database import Connection
 from recrawl.web import domains
@@ -17,7 +17,7 @@ _BREAK = re.compile(r"[\0\t\r\n]")  # Only another writer's network file can hav
 
 
 def prepare(db: Connection) -> None:
-    database.run_script(db, "schemas", "urls.sql")
+    database.run_script(db, "recrawl.schemas", "urls.sql")
     database.run_script(
         db,
         __package__,

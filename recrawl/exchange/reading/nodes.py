@@ -4,13 +4,13 @@ import logging
 import re
 from collections.abc import Iterator
 
+from recrawl.exchange.reading import cells
+from recrawl.exchange.reading.cells import is_number, is_url
+from recrawl.exchange.reading.opening import Opener
+from recrawl.exchange.reading.table import NO_NODES, Regular, named, places, unnamed
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
-from recrawl.lists.graphs import cells
-from recrawl.lists.graphs.cells import is_number, is_url
-from recrawl.lists.graphs.opening import Opener
-from recrawl.lists.graphs.table import NO_NODES, Regular, named, places, unnamed
 from recrawl.terminal import FORMULA_STARTS
 from recrawl.web.domains import has_known_suffix
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange.reading.parquet_table import ParquetTable
+from recrawl.exchange.reading.table import Table
+from recrawl.exchange.reading.text_table import TextTable
 from recrawl.lists.delimited import Row
-from recrawl.lists.graphs.parquet_table import ParquetTable
-from recrawl.lists.graphs.table import Table
-from recrawl.lists.graphs.text_table import TextTable
 from recrawl.storage import files
 from recrawl.storage.database import Connection
 

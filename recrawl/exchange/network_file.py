@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from checkpoints.manifest import Source
+from recrawl.checkpoints.manifest import Source
 from recrawl.errors import NetworkFileError, RecrawlError
+from recrawl.exchange.reading.cells import MAX_ID
+from recrawl.exchange.reading.loading import GivenEdges
 from recrawl.graph.file.container import MAGIC
 from recrawl.graph.network import Network
-from recrawl.lists.graphs.cells import MAX_ID
-from recrawl.lists.graphs.loading import GivenEdges
 from recrawl.storage import database, files
 from recrawl.storage.database import Connection
 

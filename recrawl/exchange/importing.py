@@ -5,13 +5,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from checkpoints.manifest import Source
+from recrawl.checkpoints.manifest import Source
 from recrawl.errors import RecrawlError
+from recrawl.exchange import naming, network_file
+from recrawl.exchange.reading import cells, loading
+from recrawl.exchange.reading.loading import GivenEdges
+from recrawl.exchange.sources import files_of, source_of
 from recrawl.graph import store
-from recrawl.graph.exchange import naming, network_file
-from recrawl.graph.exchange.sources import files_of, source_of
-from recrawl.lists.graphs import cells, loading
-from recrawl.lists.graphs.loading import GivenEdges
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run

@@ -9,11 +9,11 @@ import re
 from collections.abc import Callable
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange.reading.cells import is_host, is_number, is_url, is_value
+from recrawl.exchange.reading.opening import Opener
+from recrawl.exchange.reading.table import NO_NODES, Table, named_ends, places, plain, unnamed
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
-from recrawl.lists.graphs.cells import is_host, is_number, is_url, is_value
-from recrawl.lists.graphs.opening import Opener
-from recrawl.lists.graphs.table import NO_NODES, Table, named_ends, places, plain, unnamed
 
 log = logging.getLogger(__name__)
 

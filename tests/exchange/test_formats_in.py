@@ -13,16 +13,16 @@ import scipy.io
 import scipy.sparse
 
 from recrawl import RecrawlError
-from recrawl.graph.exchange import naming
-from recrawl.graph.exchange.exports import Export
-from recrawl.lists.graphs.edges import EdgeList
-from recrawl.lists.graphs.opening import opener
+from recrawl.exchange import naming
+from recrawl.exchange.exports import Export
+from recrawl.exchange.reading.edges import EdgeList
+from recrawl.exchange.reading.opening import opener
 from recrawl.runs.import_request import ImportRequest
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import canonical, host_of
 from tests.archives.writing import page as record
 from tests.driving import carry_out, new_worker
-from tests.graph.exchange.test_importing import content
+from tests.exchange.test_importing import content
 from tests.graphs import imported, rows
 from tests.simulated.server import page
 

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Iterator
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange.reading import cells, named_nodes
+from recrawl.exchange.reading.cells import WORD, is_number, is_url, read_id
+from recrawl.exchange.reading.comments import Preamble
+from recrawl.exchange.reading.opening import Opener
+from recrawl.exchange.reading.table import NO_NODES, Regular, named_ends, places, unnamed
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
-from recrawl.lists.graphs import cells, named_nodes
-from recrawl.lists.graphs.cells import WORD, is_number, is_url, read_id
-from recrawl.lists.graphs.comments import Preamble
-from recrawl.lists.graphs.opening import Opener
-from recrawl.lists.graphs.table import NO_NODES, Regular, named_ends, places, unnamed
 from recrawl.terminal import counted
 
 log = logging.getLogger(__name__)

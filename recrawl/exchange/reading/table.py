@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange.reading.cells import Kind
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
-from recrawl.lists.graphs.cells import Kind
 from recrawl.storage import database
 from recrawl.storage.database import Connection
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
-from checkpoints.checksums import checksum
-from checkpoints.publish import publish
+from recrawl.checkpoints.checksums import checksum
+from recrawl.checkpoints.publish import publish
 from recrawl.errors import RecrawlError
-from recrawl.graph.exchange.formats import FINDINGS, FORMATS, Graph
+from recrawl.exchange.formats import FINDINGS, FORMATS, Graph
 from recrawl.storage import database, user_files, views
 from recrawl.storage.run import Run
 from recrawl.storage.stages import Stage

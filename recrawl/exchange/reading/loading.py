@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
-from recrawl.lists.graphs import cells
-from recrawl.lists.graphs.cells import Kind
-from recrawl.lists.graphs.edges import EdgeList
-from recrawl.lists.graphs.nodes import NodeFile
-from recrawl.lists.graphs.opening import opener
+from recrawl.exchange.reading import cells
+from recrawl.exchange.reading.cells import Kind
+from recrawl.exchange.reading.edges import EdgeList
+from recrawl.exchange.reading.nodes import NodeFile
+from recrawl.exchange.reading.opening import opener
 from recrawl.storage import database
 from recrawl.storage.database import Connection
 from recrawl.terminal import counted

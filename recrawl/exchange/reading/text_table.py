@@ -8,10 +8,10 @@ from operator import indexOf
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange.reading import regular_lines, table
+from recrawl.exchange.reading.table import SAMPLE, Regular, Table, plain
 from recrawl.lists import delimited
 from recrawl.lists.delimited import Dialect, QuoteError, Quotes, Row
-from recrawl.lists.graphs import regular_lines, table
-from recrawl.lists.graphs.table import SAMPLE, Regular, Table, plain
 from recrawl.storage import database, files
 from recrawl.storage.database import Connection
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import turbohtml
 
-from recrawl.web import html
+from recrawl.web.markup import html
 
 
 @dataclass(frozen=True)

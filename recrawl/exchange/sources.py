@@ -4,7 +4,7 @@ import hashlib
 import re
 from pathlib import Path
 
-from checkpoints.manifest import Source
+from recrawl.checkpoints.manifest import Source
 from recrawl.errors import RecrawlError
 from recrawl.storage.files import digest, stamp
 from recrawl.storage.sources import EDGE_LIST

@@ -1,0 +1,1 @@
+"""Reads HTML and XML, and sums up a page's text."""
