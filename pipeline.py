@@ -5,8 +5,5 @@ from recrawl.tasks.build_index import BuildIndex
 from recrawl.tasks.build_network import BuildNetwork
 from recrawl.tasks.export_network import ExportNetwork
 from recrawl.tasks.import_network import ImportNetwork
-from recrawl.tasks.runtime import command
 
 __all__ = ["AnalyzeNetwork", "BuildIndex", "BuildNetwork", "ExportNetwork", "ImportNetwork"]
-
-command.own_process_if_root(__all__)

@@ -15,12 +15,12 @@ from recrawl.storage.workdir import Workdir
 _MEMORY_CAP = 12 * 10**9
 _OURS = """
 import sys
-from recrawl.analysis.stage import measuring
+from recrawl.analysis.stage import Measure
 from recrawl.storage.workdir import Workdir
 
 if sys.argv[1:]:
     sys.modules["recrawl.analysis.communities"].MOST_PAIRS = int(sys.argv[1])
-measuring("communities").carry_out(Workdir("run"))
+Measure("communities").carry_out(Workdir("run"))
 """
 
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.measure import job_folder, luigi, measure, rows
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.terminal import amount_of_bytes
 
 # Most edges stay near their source, as on the web.
@@ -41,7 +41,7 @@ _PEER = "import duckdb, sys; duckdb.sql(f\"CREATE TABLE e AS FROM '{sys.argv[1]}
 
 def write_files(folder: Path, nodes: int) -> None:
     with database.connect(folder, 2**30) as db:
-        database.run_script(db, "recrawl.schemas", "urls.sql")
+        scripts.run(db, "recrawl.schemas", "urls")
         db.execute(_GRAPH.format(nodes=nodes))
         for name, (query, options) in _FILES.items():
             query = query.format(nodes=nodes)

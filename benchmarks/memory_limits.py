@@ -33,7 +33,7 @@ def add_refreshed_parts(folder: Path) -> None:
             rows = f"FROM {database.input_table(part)} WHERE"
             reused = f"SELECT * REPLACE ({_NOT_MODIFIED}) {rows} {is_same}"
             query = f"{rows} NOT ({is_same}) UNION ALL {reused}"
-            write_sealed(db, workdir, "pages", f"00000-{number:010}", query, folder)
+            write_sealed(db, "pages", query, workdir.part("pages", f"00000-{number:010}"), folder)
 
 
 def crawl_and_refresh(folder: Path, *flags: object) -> tuple[list[Usage], set[str]]:

@@ -28,7 +28,7 @@ from benchmarks.measure import (
 )
 from recrawl.schemas.tables import Page, columns
 from recrawl.search.engine import Engine
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
 
@@ -79,12 +79,12 @@ def generate(folder: Path, pages: int, passages: list[str]) -> None:
     workdir = Workdir(folder / "run")
     with database.connect(folder, 2**31) as db:
         database.define_view(db, "given", {"text": np.array(passages, object)})
-        database.run_script(db, __package__, "search.sql", pages=pages, passages=_PASSAGES_PER_PAGE)
+        scripts.run(db, __package__, "search", pages=pages, passages=_PASSAGES_PER_PAGE)
         nulls = ", ".join(f'NULL AS "{name}"' for name in columns(Page))
         for first in range(0, pages, _PAGES_PER_PART):
             made = f"FROM page_rows({first}, {min(first + _PAGES_PER_PART, pages)})"
             query = f"{made} UNION ALL BY NAME (SELECT {nulls} LIMIT 0)"
-            write_sealed(db, workdir, "pages", f"00000-{first:010}", query, folder)
+            write_sealed(db, "pages", query, workdir.part("pages", f"00000-{first:010}"), folder)
     measure(build_network("--partial"), folder)
 
 

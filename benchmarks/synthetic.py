@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from recrawl.schemas.tables import TABLES, columns
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
 
@@ -56,12 +56,12 @@ def _write_parts(folder: Path, pages: int, variants: Sequence[str], lane: int) -
             for first in range(lane * size, pages, 2 * size):
                 rows = f"FROM {_MACROS[table]}({first}, {min(first + size, pages)})"
                 query = f"{rows} UNION ALL BY NAME (SELECT {nulls} LIMIT 0)"
-                write_sealed(db, fetched, table, f"00000-{first:010}", query, folder)
+                write_sealed(db, table, query, fetched.part(table, f"00000-{first:010}"), folder)
 
 
 def _define(db: database.Connection, pages: int, variants: Sequence[str]) -> None:
     for script in ("synthetic.sql", *variants):
-        database.run_script(db, __package__, script, pages=pages, words=_words())
+        scripts.run(db, __package__, script, pages=pages, words=_words())
 
 
 def _words() -> list[str]:

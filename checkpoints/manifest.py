@@ -1,5 +1,6 @@
 """The record of a workdir: what went in, and each run's dates, settings and software."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,18 +15,20 @@ VERSION = 3
 """Of the workdir as a whole. It rises whenever the last release could misread what is stored."""
 
 
-class Source(msgspec.Struct):
+class SourceRecord(msgspec.Struct):
     """The input file that the network comes from."""
 
     kind: str
     """The name of one of the kinds in recrawl/storage/sources.py."""
     path: str
     sha256: list[str]
-    """The digest of each file that is known to hold the same entries, however saved or ordered."""
+    """The digest of the file. A release also kept those of earlier files with the same entries."""
     is_sample_web: bool = False
     fingerprint: str | None = None
     """A hash of the set of entries. Once it is known, the workdir belongs to this input."""
     node_file: str | None = None
+    layout: dict[str, Any] = {}
+    """The flags that say how to read an edge list."""
     stamps: list[str] = []
     """The inode, size and time of the file and the node file, when they were last digested."""
 
@@ -62,6 +65,8 @@ class RunRecord(msgspec.Struct, kw_only=True):
     partial: bool = False
     retry_unreachable: bool = False
     refetch: str | None = None
+    is_idle: bool = False
+    """Whether the network was up to date, so that it only recorded a setting."""
     settings: dict[str, Any]
     files: dict[str, str] = {}
     """The SHA-256 of each file or code that a setting names, by the setting."""
@@ -71,11 +76,13 @@ class RunRecord(msgspec.Struct, kw_only=True):
 class Manifest(msgspec.Struct):
     format: Literal["recrawl-workdir"]
     version: int
-    source: Source = msgspec.field(name="list")
+    source: SourceRecord = msgspec.field(name="list")
     runs: Annotated[list[RunRecord], msgspec.Meta(min_length=1)]
     previous: str | None = None
     """The workdir that this one refreshes. Once it has been read, it is no longer needed."""
     previous_fingerprint: str | None = None
+    previous_network: str | None = None
+    """These two tell whether its pages and its network have changed since."""
     previous_run: RunRecord | None = None
     """The last run of that workdir, with whose settings this one's are compared."""
     pending: int = 0
@@ -85,21 +92,24 @@ class Manifest(msgspec.Struct):
     archives: Archives | None = None
 
     @classmethod
-    def new(cls, source: Source) -> "Manifest":
+    def new(cls, source: SourceRecord) -> "Manifest":
         return cls("recrawl-workdir", VERSION, source, [])
 
     @classmethod
-    def load(cls, path: Path) -> "Manifest":
+    def load(cls, path: Path, upgrade: Callable[[Any], Any]) -> "Manifest":
         try:
-            content = read_json(path, dict, VERSION)
-            if content["version"] == 1 and isinstance(source := content.get("list"), dict):
-                source["kind"] = "edges" if source.get("is_edge_list") else "list"
-            return msgspec.convert(content, cls)
+            return msgspec.convert(upgrade(read_json(path, dict, VERSION)), cls)
         except msgspec.DecodeError as error:
             raise CheckpointError(
                 f"{path} is damaged or not a recrawl manifest ({error}). "
                 "Restore it, or choose another --workdir."
             ) from None
+
+    @property
+    def finished(self) -> datetime | None:
+        """When the work on the network ended, unless the last run has yet to."""
+        worked = (it.finished for it in reversed(self.runs) if it.finished and not it.is_idle)
+        return self.runs[-1].finished and next(worked, self.runs[-1].finished)
 
     def save(self, path: Path) -> None:
         self.version = VERSION

@@ -15,7 +15,7 @@ from recrawl.graph.network import Network
 from recrawl.lists import iterables
 from recrawl.runs import child
 from recrawl.settings import as_texts, parse
-from recrawl.storage import database, views
+from recrawl.storage import database, public_database, views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
 
@@ -59,10 +59,9 @@ def build(
     }
     workers = _count("workers", workers)
     with _list_file(urls, workdir) as path:
-        job = child.Job("BuildNetwork", arguments | {"urls": path}, workers, reads_config=True)
-        result = job.run()
-    print(result.summary, file=sys.stderr, flush=True)
-    return Network.open(result.network_file)
+        job = child.Child("BuildNetwork", arguments | {"urls": path}, workers, reads_config=True)
+        print(job.run(), file=sys.stderr, flush=True)
+    return Network.open(Workdir.chosen(workdir, path or previous or archives).network_file)
 
 
 def sql(
@@ -73,7 +72,8 @@ def sql(
     `params` has the values for each `?` or `$name` in the query.
     """
     try:
-        return views.lasting(Run.load(Workdir(Path(workdir)))).sql(query, params=params)
+        public_database.update(run := Run.load(Workdir(Path(workdir))))
+        return views.lasting(run).sql(query, params=params)
     except (database.SqlError, CheckpointError) as error:
         raise RecrawlError(str(error)) from None
 

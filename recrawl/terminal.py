@@ -108,6 +108,13 @@ def say(level: int, text: str) -> None:
         print(prefix + printable(text), file=sys.stderr, flush=True)
 
 
+def conclude(summary: str) -> None:
+    if RELAY in os.environ:
+        relay(summary=summary)
+    else:
+        print(summary, flush=True)
+
+
 def relay(**fields: object) -> None:
     """In one write, so that the records of several processes do not mix."""
     with suppress(OSError):

@@ -7,6 +7,7 @@ A clock may be set back, so which of two rows is later goes by `round_number` fi
 by their times. Rows of version 1 have the round 0.
 """
 
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
@@ -471,6 +472,7 @@ TABLES: dict[str, type[Struct]] = {
 _SCALARS = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE", bool: "BOOLEAN"}
 
 
+@cache
 def columns(row: type[Struct]) -> dict[str, str]:
     return {field.name: sql_type(field.type) for field in structs.fields(row)}
 

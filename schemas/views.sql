@@ -155,10 +155,9 @@ FROM (
     WHERE distinct_links > 0
 );
 
--- Chains are walked backwards from their ends, which visits each redirect once, and never
--- enters a loop. After its first step, a chain follows HTTP redirects only.
+-- After its first step, a chain follows HTTP redirects only.
 CREATE VIEW redirects AS
-WITH RECURSIVE
+WITH
     steps AS MATERIALIZED (
         SELECT
             url,
@@ -168,28 +167,21 @@ WITH RECURSIVE
         FROM stored.settled
         WHERE redirect_url IS NOT NULL
     ),
-    chains (url, kind, last_url) AS (
-        SELECT url, kind, target_url
+    http AS MATERIALIZED (SELECT url, target_url AS target FROM steps WHERE kind = 'http'),
+    chains AS (
+        SELECT steps.*, if(http.url IS NULL, target_url, end_url) AS last_url
         FROM steps
-        ANTI JOIN (SELECT url AS target_url FROM steps WHERE kind = 'http') USING (target_url)
-        UNION ALL
-        SELECT steps.url, steps.kind, chains.last_url
-        FROM steps
-        JOIN chains ON steps.target_url = chains.url
-        WHERE chains.kind = 'http'
+        LEFT JOIN http ON http.url = target_url
+        LEFT JOIN stored.chain_ends('http') AS onward ON onward.url = target_url
     )
 SELECT
-    steps.*,
+    chains.* EXCLUDE (last_url),
     final_page.url AS final_url,
-    CASE
-        WHEN chains.url IS NULL THEN 'loop'
-        ELSE coalesce(final_page.outcome, 'not_fetched')
-    END AS ending
-FROM steps
-LEFT JOIN chains ON chains.url = steps.url
+    if(last_url IS NULL, 'loop', coalesce(final_page.outcome, 'not_fetched')) AS ending
+FROM chains
 LEFT JOIN (
     SELECT url, outcome FROM stored.settled UNION ALL SELECT url, 'blocked' FROM stored.skipped
-) AS final_page ON final_page.url = chains.last_url;
+) AS final_page ON final_page.url = last_url;
 
 -- A robots.txt ban or one of our own limits breaks no link, and neither does a page not fetched.
 CREATE VIEW stored.broken_ends AS

@@ -1,29 +1,36 @@
 from collections.abc import Sequence
+from types import ModuleType
 
 import luigi
 
 from recrawl.cli.summary import analysis_summary
+from recrawl.extras import from_extra
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import Step
 from recrawl.storage.workdir import Workdir
 from recrawl.tasks.public import RecrawlTask
-from recrawl.tasks.stages import analysis
+
+
+def _analysis() -> ModuleType:
+    return from_extra("analysis", "recrawl.analysis.stage")
 
 
 class AnalyzeNetwork(RecrawlTask):
     """Rank the pages, measure the network's shape, and write a report."""
 
-    leaves = ("search.",)
+    subject, leaves = "analysis", ("search.",)
 
-    def stages(self, workdir: Workdir) -> Sequence[Stage]:
-        return tuple(analysis().STAGES)
+    @property
+    def is_awaited(self) -> bool:  # type: ignore[override]
+        """A subclass with needs of its own may well come after the export."""
+        return type(self).requires is RecrawlTask.requires
+
+    def stages(self, workdir: Workdir) -> Sequence[Step]:
+        return tuple(_analysis().STAGES)
 
     def output(self) -> list[luigi.LocalTarget]:
         workdir = self.place
         return [luigi.LocalTarget(workdir.analysis_file), luigi.LocalTarget(workdir.report_file)]
 
-    def subject(self, run: Run) -> str:
-        return "analysis"
-
     def summary(self, run: Run) -> str:
-        return analysis_summary(run, analysis().read_totals(run.workdir))
+        return analysis_summary(run, _analysis().read_totals(run.workdir))

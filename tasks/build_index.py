@@ -3,31 +3,25 @@ from collections.abc import Sequence
 import luigi
 
 from recrawl.cli.summary import index_summary
+from recrawl.extras import from_extra
 from recrawl.search import catalog
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import Step
 from recrawl.storage.workdir import Workdir
 from recrawl.tasks.public import RecrawlTask
-from recrawl.tasks.stages import indexing, renewed_analysis
 
 
 class BuildIndex(RecrawlTask):
     """Index the crawled pages and their media for `recrawl search` and `recrawl serve`."""
 
-    leaves = ()
+    subject, leaves = "index", ()
 
-    def stages(self, workdir: Workdir) -> Sequence[Stage]:
+    def stages(self, workdir: Workdir) -> Sequence[Step]:
         catalog.require_text(Run.load(workdir))
-        return tuple(indexing().STAGES)
-
-    def renewals(self, run: Run) -> Sequence[Stage]:
-        return renewed_analysis(run)
+        return tuple(from_extra("search", "recrawl.search.indexing").STAGES)
 
     def output(self) -> luigi.LocalTarget:
         return luigi.LocalTarget(catalog.file(self.place))
-
-    def subject(self, run: Run) -> str:
-        return "index"
 
     def summary(self, run: Run) -> str:
         return index_summary(run.workdir)

@@ -6,18 +6,16 @@ from typing import Any
 import luigi
 
 from recrawl.crawl.lane.process import LaneHooks, crawl_lane
-from recrawl.crawl.planning import plan
 from recrawl.crawl.planning.coordinator import next_assignment
 from recrawl.crawl.state.counters import lane_progress
 from recrawl.crawl.state.rounds import LaneFiles, Round
 from recrawl.parsing.watchdog import watched
 from recrawl.sample import server as sample
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
-from recrawl.tasks.base import InnerTask, StageTask
 from recrawl.tasks.runtime import failures
 from recrawl.tasks.runtime.luigid import Luigid, reporting
 from recrawl.tasks.runtime.processes import note_termination
+from recrawl.tasks.steps import InnerTask, StepTask
 
 
 class CrawlLane(InnerTask):
@@ -66,15 +64,10 @@ class CrawlLane(InnerTask):
         return reporting(self, progress, self._luigid if is_first else None)
 
 
-class Crawl(StageTask):
+class Crawl(StepTask):
     """Plans a round, waits for its lanes, and repeats that until nothing is pending."""
 
     is_for_each_worker = True
-    is_light = True
-
-    @property
-    def stage(self) -> Stage:
-        return plan.CRAWL
 
     def run(self) -> Iterator[list[CrawlLane]]:
         # Once the lanes are done Luigi starts this anew, which plans the next round.

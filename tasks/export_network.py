@@ -1,22 +1,20 @@
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import luigi
 
 from recrawl.cli.summary import files_summary
-from recrawl.exchange.exports import LEVELS, Export
-from recrawl.exchange.formats import FORMATS
+from recrawl.exchange.exports import WriteExport
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.workdir import EXPORTS, LEVELS, Workdir
+from recrawl.tasks import makers
 from recrawl.tasks.public import RecrawlTask
-from recrawl.tasks.stages import renewed_analysis
 
 
 class ExportNetwork(RecrawlTask):
     """Write the network in the format of another tool."""
 
     format = luigi.OptionalParameter(
-        default=None, description=f"Format to write: {', '.join(FORMATS)}"
+        default=None, description=f"Format to write: {', '.join(EXPORTS)}"
     )
     level = luigi.OptionalParameter(
         default=None,
@@ -24,24 +22,23 @@ class ExportNetwork(RecrawlTask):
         "(default: page, but host for commoncrawl)",
     )
 
-    def export(self, workdir: Workdir) -> Export:
-        return Export.of(workdir, self.format, self.level)
+    subject = "export"
 
-    def stages(self, workdir: Workdir) -> list[Stage]:
-        return [self.export(workdir).stage]
+    def stages(self, workdir: Workdir) -> list[WriteExport]:
+        return [WriteExport(self.format, self.level)]
 
-    def renewals(self, run: Run) -> Sequence[Stage]:
-        return renewed_analysis(run)
+    def upstream(self) -> list[RecrawlTask]:
+        """The export has the ranks, so an analysis in another branch of a pipeline goes first."""
+        self._analysis = makers.maker_of(self.place, "analysis")  # Kept, for a spawned process.
+        return [*super().upstream(), *filter(None, [self._analysis])]
 
-    def has_results(self, run: Run) -> bool:
-        """An analysis in another branch of a pipeline must not make this task incomplete again."""
-        return self.export(run.workdir).stage.receipt(run).holds(any_inputs=True)
+    def run(self) -> Iterator[list[RecrawlTask]]:
+        yield self.upstream()  # Some of them may have been constructed after this was scheduled.
+        if not self.complete():
+            super().run()
 
     def output(self) -> list[luigi.LocalTarget]:
-        return [luigi.LocalTarget(file) for file in self.export(self.place).files]
-
-    def subject(self, run: Run) -> str:
-        return "export"
+        return [*map(luigi.LocalTarget, self.stages(self.place)[0].files(self.place))]
 
     def summary(self, run: Run) -> str:
-        return files_summary(self.export(run.workdir).files)
+        return files_summary(self.stages(run.workdir)[0].files(run.workdir))

@@ -1,8 +1,7 @@
 import luigi
 
-from recrawl.runs.history import has_read
-from recrawl.runs.import_request import ImportRequest
-from recrawl.storage.run import Run
+from recrawl.runs.from_edges import EdgeSource
+from recrawl.runs.request import Request
 from recrawl.tasks.public import RecrawlNetworkTask
 
 
@@ -16,11 +15,24 @@ class ImportNetwork(RecrawlNetworkTask):
     nodes = luigi.OptionalPathParameter(
         default=None, description="File with the ID and the URL or name of each node"
     )
+    source = luigi.OptionalParameter(
+        default=None,
+        positional=False,
+        description="Column of the edges' sources, by name or number",
+    )
+    target = luigi.OptionalParameter(
+        default=None,
+        positional=False,
+        description="Column of the edges' targets, by name or number",
+    )
+    undirected = luigi.OptionalBoolParameter(  # type: ignore[call-arg]
+        default=None,
+        positional=False,
+        parsing=luigi.BoolParameter.EXPLICIT_PARSING,
+        description="Let each edge lead both ways; with false, none does, whatever the file says",
+    )
 
-    def is_current(self, run: Run) -> bool:
-        if has_read(run.source, self.edges, self.nodes):
-            return ImportRequest.of(self.workdir, None, None, self.given()).is_current()
-        return self.request().is_current()
-
-    def request(self) -> ImportRequest:
-        return ImportRequest.of(self.workdir, self.edges, self.nodes, self.given())
+    def request(self) -> Request:
+        flags = {"source": self.source, "target": self.target, "undirected": self.undirected}
+        layout = {name: value for name, value in flags.items() if value is not None}
+        return Request(self.place, EdgeSource(self.edges, self.nodes, layout), self.given())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import luigi
 from luigi.interface import core
@@ -14,11 +14,11 @@ from recrawl.runs.kinds import last_request
 from recrawl.runs.request import Request
 from recrawl.settings import as_texts, parse
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import Step
 from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
 from recrawl.tasks import makers
 from recrawl.tasks.runtime import command, flags, luigid
-from recrawl.tasks.stages import renewed_analysis
+from recrawl.tasks.runtime.job import Job
 
 
 class RecrawlTask(luigi.Task):
@@ -40,24 +40,25 @@ class RecrawlTask(luigi.Task):
         description="In a pipeline, a new name makes --retry-unreachable or --refetch run again",
     )
 
+    subject = "network"
+    """What it makes."""
+    is_awaited = False
+    """Whether the later tasks of its workdir wait for it."""
     leaves: ClassVar[tuple[str, ...]] = ("analysis.", "search.")
     """The groups of settings that are for other tasks."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        # Both are read now, as a spawned process knows nothing of the command line.
-        self._flags = flags.given_flags()
-        self._workers = core().workers if core().workers > 1 else None
+        # These are read now, as a spawned process knows nothing of the command line.
+        self._flags, self._is_command = flags.given_flags(), command.is_root(self)
         if self._is_command:
-            command.keep_in_this_process(self)
+            command.run_root(type(self), self.carry_out)
+        self._workers = core().workers if core().workers > 1 else None
+        makers.note(self)
 
-    @property
-    def _is_command(self) -> bool:
-        return command.is_root(self)
-
-    @property
-    def retry_count(self) -> int | None:
-        return 1 if self._is_command else None
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        makers.note(self)  # A spawned process has constructed nothing.
 
     @property
     def place(self) -> Workdir:
@@ -74,8 +75,9 @@ class RecrawlTask(luigi.Task):
 
     def maker(self) -> "RecrawlTask | None":
         """The other task of this program that makes the network."""
-        self._maker = makers.maker_of(self.place)  # Kept, so that a spawned process learns of it.
-        return self._maker
+        # It is kept, so that a spawned process learns of it.
+        self._maker = makers.maker_of(self.place)
+        return cast("RecrawlTask | None", self._maker)
 
     def given(self) -> dict[str, Any]:
         """The settings that luigi.cfg, a flag or the parameter names."""
@@ -83,69 +85,61 @@ class RecrawlTask(luigi.Task):
 
     def request(self) -> Request:
         """How the network comes about. By default, in the way that the manifest has recorded."""
-        return last_request(self.workdir, self.given())
+        return last_request(self.place, self.given())
 
-    def stages(self, workdir: Workdir) -> Sequence[Stage]:
+    def stages(self, workdir: Workdir) -> Sequence[Step]:
         """The stages that follow once the network is up to date."""
         return ()
 
-    def renewals(self, run: Run) -> Sequence[Stage]:
-        """Outdated stages of another task that go first. They have no say in `complete`."""
-        return renewed_analysis(run, for_settings=False)
-
     def summary(self, run: Run) -> str:
         return summary(run)
-
-    def subject(self, run: Run) -> str:
-        """Completes "The ... is up to date"."""
-        return "network"
 
     def upstream(self) -> list["RecrawlTask"]:
         """The tasks whose results this one reads."""
         return [self.maker() or self.clone(StoredNetwork, run_id="")]
 
     def requires(self) -> list["RecrawlTask"]:
+        makers.note(self, is_scheduled=True)
         with suppress(*EXPECTED):  # `run` meets it again, where it can be reported.
-            return [] if self._is_command else self.upstream()
+            return self.upstream()
         return []
 
     def output(self) -> Any:
         return luigi.LocalTarget(self.place.network_file)
 
     def complete(self) -> bool:
-        if self._is_command:  # It always has a summary to print, and damage to look for.
-            return False
+        """Only receipts are read, and no table."""
         try:
             run = Run.load(self.place)
-            return self.is_current(run) and self.has_results(run)
+            return (
+                all(task.complete() for task in self.upstream())
+                and self.request().is_current(self.run_id)
+                and all(stage.holds(run) for stage in self.stages(run.workdir))
+            )
         except EXPECTED:
             return False
 
-    def has_results(self, run: Run) -> bool:
-        return all(stage.holds(run) for stage in self.stages(run.workdir))
-
-    def is_current(self, run: Run) -> bool:
-        """Whether the network is as this task wants it. Only receipts are read, and no table."""
-        return all(task.complete() for task in self.upstream()) and self.request().is_current()
+    def on_failure(self, exception: BaseException) -> Any:
+        makers.forget(self)
+        return super().on_failure(exception)
 
     def run(self) -> Any:
-        if self._is_command:
-            command.run(self)
-        else:
-            self._run_in_child()
-        return ()  # A subclass may say `yield from super().run()`.
-
-    def _run_in_child(self) -> None:
         # The child runs our class, also where this is an instance of a host's subclass.
-        ours = next(
-            kind for kind in type(self).__mro__ if kind.__module__.startswith("recrawl.tasks.")
-        )
+        ours = next(it for it in type(self).__mro__ if it.__module__.startswith("recrawl.tasks."))
         assert issubclass(ours, RecrawlTask)
         arguments = {name: getattr(self, name) for name in ours.get_param_names()}
-        arguments["settings"] = self.texts()
-        job = child.Job(ours.__name__, arguments, self._workers)
+        job = child.Child(ours.__name__, arguments | {"settings": self.texts()}, self._workers)
         with luigid.reporting(self, lambda: job.progress):
-            print(job.run().summary, flush=True)
+            print(job.run(), flush=True)
+        return ()  # A subclass may say `yield from super().run()`.
+
+    def carry_out(self) -> str:
+        """Does the job in this process, which must be ours."""
+        request = self.request()
+        stages = self.stages(request.workdir)
+        return Job(
+            request, self.given(), self.run_id, stages, self.subject, self.summary
+        ).carry_out()
 
 
 class StoredNetwork(RecrawlTask):
@@ -166,24 +160,10 @@ class StoredNetwork(RecrawlTask):
 class RecrawlNetworkTask(RecrawlTask):
     """Makes a network, and lets the later tasks of its workdir know."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        makers.note(self)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        makers.note(self)  # A spawned process has constructed nothing.
+    is_awaited = True
 
     def maker(self) -> None:
         return None
 
     def upstream(self) -> list[RecrawlTask]:
         return []
-
-    def requires(self) -> list[RecrawlTask]:
-        makers.note(self, is_scheduled=True)
-        return super().requires()
-
-    def on_failure(self, exception: BaseException) -> Any:
-        makers.forget(self)
-        return super().on_failure(exception)

@@ -5,8 +5,6 @@ from contextlib import closing
 import pytest
 from hypothesis import HealthCheck, settings
 
-from recrawl.storage import tables
-from recrawl.storage.workdir import EMPTY_PART
 from tests.driving import Job
 from tests.luigid import Cluster
 from tests.simulated.server import Web
@@ -37,27 +35,6 @@ def _no_name_is_looked_up(monkeypatch):
         return real(host, *arguments, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", addresses_only)
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _empty_parts_are_written_once():
-    """Every workdir begins with the same ones, and copying them is much quicker."""
-    real, written = tables.ensure_empty_part, {}
-
-    def ensure(db, workdir, table, damaged):
-        part = workdir.part(table, EMPTY_PART)
-        if table in written and not part.exists():
-            part.parent.mkdir(parents=True, exist_ok=True)
-            part.write_bytes(written[table])
-            return
-        is_new = not part.exists()
-        real(db, workdir, table, damaged)
-        if is_new:
-            written[table] = part.read_bytes()
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tables, "ensure_empty_part", ensure)
-        yield
 
 
 @pytest.fixture

@@ -19,9 +19,9 @@ from recrawl import Network, settings
 from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.planning.plan import CRAWL, plan_round
 from recrawl.identity.stage import IDENTIFY_PAGES
-from recrawl.runs.crawl_request import CrawlRequest
+from recrawl.runs import from_list
 from recrawl.runs.history import FetchOptions, Worker
-from recrawl.storage import views
+from recrawl.storage import public_database, views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from tests.prefork import run_if_usual
@@ -72,7 +72,7 @@ class Job:
         options = {name: given.pop(name) for name in FetchOptions._fields if name in given}
         old = given.pop("previous", None)
         values = settings.parse(self.texts(**given))
-        self.request = CrawlRequest.of(
+        self.request = from_list.request(
             self.workdir.root, self.list, values, FetchOptions(**options), old
         )
         self._stages = self.request.carry_out(worker or new_worker(), claim=lambda *_: None)
@@ -114,6 +114,11 @@ class Job:
     def sql(self, sql, *parameters):
         with views.session(self.run) as db:
             return db.execute(sql, parameters).fetchall()
+
+    def with_database(self):
+        """Writes crawl.duckdb, as the command does."""
+        public_database.update(self.run)
+        return self
 
     def results(self):
         rows = self.sql("SELECT url, outcome, detail FROM pages")

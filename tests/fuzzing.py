@@ -8,9 +8,11 @@ import gzip
 import json
 import struct
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from io import BytesIO
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import msgspec
@@ -21,10 +23,8 @@ from recrawl import Network, RecrawlError
 from recrawl.archives import captures, containers, messages
 from recrawl.archives.records import Record, records
 from recrawl.checkpoints import journal
-from recrawl.exchange.reading import cells
-from recrawl.exchange.reading.edges import EdgeList
-from recrawl.exchange.reading.nodes import NodeFile
-from recrawl.exchange.reading.opening import opener
+from recrawl.exchange.reading import loading
+from recrawl.exchange.reading.layout import Layout
 from recrawl.graph.file.codec import BlockEncoder
 from recrawl.graph.file.container import ContainerWriter, Shape
 from recrawl.lists import formats
@@ -75,19 +75,17 @@ def url_list(data, folder):
 
 def edge_file(data, folder):
     (path := folder / "edges").write_bytes(data)
-    with suppress(RecrawlError):
-        edges = EdgeList(opener(path, "utf-8", _database(), folder / "copy"))
-        for *ends, _ in edges.edges():
-            if edges.kind is cells.URL:
-                _check_urls(ends)
-            elif edges.kind is cells.ID:
-                assert all(0 <= int(end) <= cells.MAX_ID for end in ends)
-            else:
-                assert all(end and not {"\t", "\n"} & set(end) for end in ends)
-    with suppress(RecrawlError):
-        for node, url in NodeFile(opener(path, "utf-8", _database(), folder / "copy")).nodes():
-            assert 0 <= int(node) <= cells.MAX_ID
-            assert not {"\t", "\n"} & set(url)
+    for view, load in (
+        ("given_edges", partial(loading.load_edges, flags=Layout())),
+        ("given_nodes", loading.load_nodes),
+    ):
+        with suppress(RecrawlError), _database().cursor() as db, TemporaryDirectory() as scratch:
+            loading.prepare(db)
+            load(db, [path], "utf-8", Path(scratch))
+            for first, second in db.execute(f"FROM {view}").fetchall():
+                for cell in (first, second) if second or view == "given_edges" else [first]:
+                    is_id = isinstance(cell, int) and 0 <= cell < 2**31 - 1
+                    assert is_id or (cell and not {"\t", "\n"} & set(cell))
 
 
 def archive(data, folder):

@@ -2,14 +2,22 @@
 
 import itertools
 import uuid
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import duckdb
 import numpy as np
 
 from recrawl import Network, settings
+from recrawl.exchange.reading import loading
+from recrawl.exchange.reading.layout import Layout
 from recrawl.graph.file.writer import write_network
-from recrawl.runs.import_request import ImportRequest
+from recrawl.runs.from_edges import EdgeSource
+from recrawl.runs.request import Request
 from recrawl.storage import views
 from recrawl.storage.run import Run
+from recrawl.storage.workdir import Workdir
 from tests.driving import carry_out, new_worker
 
 
@@ -41,15 +49,33 @@ def biclique(fans, centres):
     return list(itertools.product(fans, centres))
 
 
-def imported(folder, edges, nodes=None, **given):
+def imported(folder, edges, nodes=None, flags=None, **given):
     """`edges` and `nodes` are the files' contents. Settings are keywords, as `analysis_damping`."""
     files = {"edges": edges, "nodes": nodes}
     for name, content in files.items():
         if content is not None:
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     values = settings.parse({key.replace("_", ".", 1): str(text) for key, text in given.items()})
-    request = ImportRequest.of(folder / "run", folder / "edges", nodes and folder / "nodes", values)
+    return import_from(folder / "edges", folder / "run", nodes and folder / "nodes", values, flags)
+
+
+def import_from(edges, into, nodes=None, values=None, flags=None):
+    request = Request(Workdir(into), EdgeSource(edges, nodes, flags or {}), values or {})
     return carry_out(request.carry_out(new_worker(), claim=lambda *_: None), request.workdir)
+
+
+def read_edges(folder, text, name="edges", **flags):
+    """The distinct edges as the reader finds them, which takes no workdir."""
+    (path := folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
+    with _database().cursor() as db, TemporaryDirectory() as scratch:
+        loading.prepare(db)
+        loading.load_edges(db, [path], "utf-8", Path(scratch), Layout(**flags))
+        return db.execute("SELECT DISTINCT * FROM given_edges ORDER BY ALL").fetchall()
+
+
+@cache
+def _database():
+    return duckdb.connect(config={"threads": 1})
 
 
 def as_lines(rows):

@@ -85,8 +85,7 @@ def test_an_iterable_s_list_moves_with_its_workdir(here, web):
 
 @pytest.mark.slow
 def test_the_child_runs_the_copy_of_recrawl_that_its_parent_has_imported(here):
-    for name in ("recrawl", "tasks", "checkpoints", "schemas"):
-        shutil.copytree(ROOT / name, here.folder / "copy" / name)
+    shutil.copytree(ROOT / "recrawl", here.folder / "copy/recrawl")
     (here.folder / "copy/pipeline.py").write_text("raise SystemExit('the copy')")
     code = "import sys; sys.path.insert(0, 'copy'); import recrawl; recrawl.build('none.txt')"
     assert finish(start_python(code, here.folder)).stderr.startswith("the copy")
@@ -174,7 +173,6 @@ def test_sql_gives_a_relation_that_outlives_the_call_and_a_rebuild(job, web):
     hostile = "x'; DROP VIEW pages; --"
     assert recrawl.sql("SELECT ?", root, params=[hostile]).fetchall() == [(hostile,)]
 
-    job.workdir.own_views.unlink()
     job.build(network_exclude="b.example")
     assert recrawl.sql("SELECT url FROM nodes", root).fetchall() == [(A,)]
     assert nodes.count("*").fetchall() == [(1,)]

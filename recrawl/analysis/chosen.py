@@ -12,8 +12,9 @@ from recrawl.errors import RecrawlError
 from recrawl.graph.network import Network
 from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, reason_to_skip, trimmed
-from recrawl.storage import database, files, views
+from recrawl.storage import files
 from recrawl.storage.run import Run
+from recrawl.storage.work import Work
 from recrawl.terminal import counted
 
 log = logging.getLogger(__name__)
@@ -31,9 +32,9 @@ def nodes_of(network: Network, chosen: Chosen) -> Integers:
     return nodes
 
 
-def read_nodes(run: Run, network: Network, path: Path) -> Integers:
+def read_nodes(work: Work, network: Network, path: Path) -> Integers:
     """The nodes that a list in any format names. A network without URLs takes a file of IDs."""
-    entries = _pages_of(run, [*_urls(run, path)]) if network.has_urls else _ids(run, path)
+    entries = _pages_of(work, [*_urls(work, path)]) if network.has_urls else _ids(work.run, path)
     nodes, missing = _find(network, entries)
     if not len(nodes):
         example = f"{missing[0]!r} is none" if missing else "it is empty"
@@ -64,27 +65,20 @@ def _find(network: Network, chosen: Chosen) -> tuple[Integers, list[int | str]]:
     return np.unique(nodes[is_node]), [chosen[place] for place in np.flatnonzero(~is_node)]
 
 
-def _urls(run: Run, path: Path) -> Iterator[str]:
-    settings = run.settings
-    with (
-        run.workdir.scratch("chosen") as scratch,
-        database.connect(scratch, settings.database.memory_limit) as db,
-    ):
-        # The columns are those of the crawl's list, not of this one.
-        for entry in formats.entries(
-            path, replace(settings.list, column=None, priority=None), db, scratch
-        ):
-            if isinstance(entry, str):
-                yield str(entry)
-            elif entry.reason not in IGNORED:
-                yield entry.text
+def _urls(work: Work, path: Path) -> Iterator[str]:
+    # The settings for columns are those of the crawl's list, not of this one.
+    settings = replace(work.run.settings.list, column=None, priority=None)
+    for entry in formats.entries(path, settings, work.db, work.scratch):
+        if isinstance(entry, str):
+            yield str(entry)
+        elif entry.reason not in IGNORED:
+            yield entry.text
 
 
-def _pages_of(run: Run, urls: list[str]) -> list[str]:
+def _pages_of(work: Work, urls: list[str]) -> list[str]:
     """Puts its page's URL in the place of each alias."""
-    with views.session(run) as db:
-        sql = "SELECT url, page_url FROM stored.all_aliases WHERE url IN (SELECT unnest(?::TEXT[]))"
-        pages = dict(db.execute(sql, [urls]).fetchall())
+    sql = "SELECT url, page_url FROM stored.all_aliases WHERE url IN (SELECT unnest(?::TEXT[]))"
+    pages = dict(work.db.execute(sql, [urls]).fetchall())
     return [pages.get(url, url) for url in urls]
 
 

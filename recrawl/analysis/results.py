@@ -9,27 +9,26 @@ from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.map import drawing, places
 from recrawl.analysis.matrices import Matrix
 from recrawl.schemas.tables import ANALYSIS_TABLES
-from recrawl.storage import database, tables
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import ANALYSIS_PART
+from recrawl.storage import database, scripts
+from recrawl.storage.work import Work
 
 Arrays = dict[str, np.ndarray]
 
 _MEMBERS = ("group_members", "fans", "centres")
 
 
-def write_tables(db: database.Connection, run: Run, found: Arrays, sites: dict[str, Any]) -> None:
+def write_tables(work: Work, found: Arrays, sites: dict[str, Any]) -> None:
     """`found` has the arrays of all measures, and `sites` is that key of the totals."""
     links, community = _site_links(found), found["community"]
     found["community"] = np.append(community, 0)[found["site"]]
     given = {name: dict(zip(("number", "id"), found.pop(name), strict=True)) for name in _MEMBERS}
     given["measured"] = found | {"id": np.arange(len(found["pagerank"]))}
-    given["sites"] = _sites(found, links, community, run.settings.analysis.seed)
+    given["sites"] = _sites(found, links, community, work.run.settings.analysis.seed)
     for name, arrays in given.items():
-        database.define_view(db, name, arrays)
-    database.run_script(db, __package__, "tables.sql", parts=BOWTIE_PARTS, **sites)
+        database.define_view(work.db, name, arrays)
+    scripts.run(work.db, __package__, "tables", parts=BOWTIE_PARTS, **sites)
     for table in ANALYSIS_TABLES:
-        tables.write_part(db, run.workdir, table, ANALYSIS_PART, f"FROM new_{table}")
+        work.write(table, f"FROM new_{table}")
 
 
 def _site_links(arrays: Arrays) -> Matrix:

@@ -6,8 +6,8 @@ use it. The last stage writes the tables, analysis.json and the report from thos
 
 import logging
 import time
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -19,92 +19,93 @@ from recrawl.analysis import results
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import report
-from recrawl.checkpoints.publish import publish_json, publishing
+from recrawl.checkpoints.publish import publish_json
 from recrawl.checkpoints.versions import read_json
 from recrawl.errors import TryAgain
 from recrawl.graph import store
 from recrawl.graph.network import Network
-from recrawl.identity.stage import basis_of_tallies
+from recrawl.schemas.tables import ANALYSIS_TABLES
 from recrawl.settings import DECLARED
-from recrawl.storage import database, views
+from recrawl.storage import database
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import SETTLED, Step
+from recrawl.storage.work import Work
 from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
-"""Of analysis.json. When it rises, so must the logic of WRITE_REPORT."""
+"""Of analysis.json. When it rises, so must the logic of WriteReport."""
 
 _LIBRARIES = ("recrawl", "numpy", "scipy", "numba", "graspologic-native")
 
 
-def measuring(name: str) -> Stage:
-    return Stage(
-        name=name,
-        task="Measure",
-        arguments={"name": name},
-        logic=MEASURES[name].logic,
-        make=partial(_measure, name),
-        outputs=lambda run: _files(run.workdir, name),
-        is_derived=True,
+class Measure(Step):
+    folder = "checkpoints/derived"
+
+    def __init__(self, name: str) -> None:
+        self.name, self.logic = name, MEASURES[name].logic
+        self.writes = (f"{self.folder}/{name}.totals.json", f"{self.folder}/{name}.npz")
+
+    def reading(self, run: Run) -> Sequence[str]:
+        """A file of nodes may name a page by any of its URLs."""
+        return ("network.rcg", *("aliases", "link_aliases") * bool(self._node_files(run)))
+
+    def make(self, work: Work) -> None:
+        log.info("Measuring %s", MEASURES[self.name].title)
+        run, started = work.run, time.monotonic()
+        with Network.open(run.workdir.network_file) as network:
+            files = self._node_files(run).items()
+            chosen = {key: read_nodes(work, network, path) for key, path in files}
+            settings = run.settings.for_stage(self.name) | chosen
+            totals, arrays = MEASURES[self.name].run(network, **settings)
+        totals_file, columns_file = map(work.draft, _files(run.workdir, self.name))
+        publish_json(totals_file, totals)
+        np.savez(columns_file, allow_pickle=False, **arrays)
+        log.debug("%s took %.1f s", self.name, time.monotonic() - started)
+
+    def _node_files(self, run: Run) -> dict[str, Path]:
+        given = run.settings.for_stage(self.name).items()
+        return {k: Path(v) for k, v in given if v and DECLARED[f"analysis.{k}"].by_content}
+
+
+_MEASURING = [*map(Measure, MEASURES)]
+
+
+class WriteReport(Step):
+    name = part = "analysis"
+    logic, folder = 3, Measure.folder
+    reads = (
+        *("network.rcg", "nodes", "edges", *SETTLED, "skipped", "depths", "funnel", "tallies"),
+        *("page_changes", "edge_changes", *ANALYSIS_TABLES),
+        *(name for step in _MEASURING for name in step.writes),
     )
+    writes = ("report.html", "analysis.json", "report-map.svg", *ANALYSIS_TABLES)
+
+    def setting_names(self) -> Iterable[str]:
+        return MEASURES
+
+    def make(self, work: Work) -> None:
+        run, workdir = work.run, work.run.workdir
+        if not all(step.holds(run) for step in _MEASURING):
+            raise TryAgain("The network or a setting changed meanwhile. The same command resumes.")
+        log.info("Writing the ranks and the report")
+        found = _totals(work.db, run)
+        results.write_tables(work, _all_columns(workdir), found["sites"])
+        found["leading_communities"] = results.leading_communities(work.db)
+        work.close()  # That frees the arrays.
+        svg, found["map"] = results.drawn_map(work.db, columns(workdir, "communities"), found)
+        publish_json(work.draft(workdir.analysis_file), found)
+        page = report(work.db, run, found, svg)
+        work.draft(workdir.report_file).write_text(page, encoding="utf-8")
+        if svg:
+            work.draft(workdir.map_file).write_text(svg, encoding="utf-8")
+
+    def make_way(self, work: Work) -> None:
+        store.discard_analysis(work.run.workdir)
 
 
-def _measure(name: str, run: Run) -> None:
-    log.info("Measuring %s", MEASURES[name].title)
-    receipt, settings = measuring(name).receipt(run), run.settings.for_stage(name)
-    started = time.monotonic()
-    with Network.open(run.workdir.network_file) as network:
-        for key, value in settings.items():
-            if value and DECLARED[f"analysis.{key}"].by_content:  # It is a file of nodes.
-                settings[key] = read_nodes(run, network, Path(value))
-        totals, arrays = MEASURES[name].run(network, **settings)
-    receipt.revoke()
-    totals_file, columns_file = receipt.outputs
-    publish_json(totals_file, totals)
-    with publishing(columns_file) as draft, draft.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
-    receipt.issue()
-    log.debug("%s took %.1f s", name, time.monotonic() - started)
-
-
-def _conclude(run: Run) -> None:
-    """Write the tables, analysis.json and the report."""
-    if not all(stage.receipt(run).holds() for stage in WRITE_REPORT.reads):
-        raise TryAgain("The network or a setting changed meanwhile. The same command resumes.")
-    log.info("Writing the ranks and the report")
-    workdir, receipt = run.workdir, WRITE_REPORT.receipt(run)
-    store.discard_analysis(workdir)
-    with workdir.scratch("analysis") as scratch:
-        with views.connect(run, scratch) as db:  # Closing it frees the arrays.
-            found = _totals(db, run)
-            results.write_tables(db, run, _all_columns(workdir), found["sites"])
-            found["leading_communities"] = results.leading_communities(db)
-        with views.connect(run, scratch) as db:
-            svg, found["map"] = results.drawn_map(db, columns(workdir, "communities"), found)
-            page = report(db, run, found, svg)
-    # These come last, since a stop before the receipt makes them look like a user's files.
-    publish_json(workdir.analysis_file, found)
-    for path, text in ((workdir.map_file, svg), (workdir.report_file, page)):
-        if text:
-            with publishing(path) as draft:
-                draft.write_text(text, encoding="utf-8")
-    receipt.issue()
-
-
-WRITE_REPORT = Stage(
-    name="analysis",
-    task="WriteReport",
-    logic=2,
-    make=_conclude,
-    inputs=basis_of_tallies,
-    outputs=lambda run: run.workdir.analysis_outputs(),
-    optional_outputs=lambda run: [run.workdir.map_file],
-    reads=[measuring(name) for name in MEASURES],
-    is_derived=True,
-)
-STAGES = (*WRITE_REPORT.reads, WRITE_REPORT)
+STAGES = (*_MEASURING, WriteReport())
 
 
 def read_totals(workdir: Workdir) -> dict[str, Any]:

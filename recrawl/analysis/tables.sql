@@ -1,5 +1,7 @@
--- The rows of the analysis tables, from the measures' arrays.
--- Variables: parts, of the bow-tie, and the level and folder_depth of the sites.
+-- The rows of the analysis tables, from the measures' arrays. Variables: parts, of the bow-tie, and the
+-- level and folder_depth of the sites.
+-- reads: measured, sites, group_members, fans, centres
+-- makes: new_ranks, new_communities, new_dense_groups, new_bipartite_cores, community_totals
 
 CREATE TEMP VIEW new_ranks AS
 SELECT * REPLACE (

@@ -1,5 +1,6 @@
--- Picks the one capture of each URL that counts, into the table `best`. Runs after revisits.py.
--- Variables: since, until, capture.
+-- Picks the one capture of each URL that counts, into the table `best`.
+-- reads: found, sources, readings, rereadings
+-- makes: screened, best, answers
 
 CREATE TEMP TABLE candidates AS
 SELECT *, place AS source FROM found ANTI JOIN sources USING (place)

@@ -2,54 +2,75 @@
 
 import hashlib
 import logging
-import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from recrawl.archives import deciding, readings, steps
-from recrawl.archives.readings import Stored
-from recrawl.checkpoints.checksums import publish_sealed
+from recrawl.archives.readings import ReadFile
 from recrawl.errors import RecrawlError
+from recrawl.lists.stage import ReadList
 from recrawl.schemas.tables import Archive, sql_type
-from recrawl.storage import database, tables, views
+from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import Step
+from recrawl.storage.work import Work
 
 log = logging.getLogger(__name__)
 
-PART = "archives"
 PAGES_BYTES = readings.PART_BYTES  # For one part of the pages. Twice as much fails under 256 MB.
 
-_TABLES = ("archives", "captures", "funnel", "skipped")
+
+class ChooseCaptures(Step):
+    name, part, logic = "captures", "archives", 2
+    reads = ("urls", "pages", "skipped", "captures")
+    writes = ("archives", "captures", "funnel", "skipped", "pages")
+
+    def writing(self, run: Run) -> Sequence[str]:
+        """Without a list, it takes the place of the stage that would read one."""
+        of_list = [f"tables/{table}/list.parquet" for table in ReadList.writes]
+        return self.writes if run.source.path else (*self.writes, *of_list)
+
+    def setting_names(self) -> Iterable[str]:
+        return (self.name, "reading")
+
+    def inputs(self, run: Run) -> object:
+        """There may be 100,000 readings, so it looks at the files that they are of."""
+        files = [(file.path, file.key, file.modified) for file in steps.files(run)]
+        return [hashlib.sha256(msgspec.json.encode(files)).hexdigest(), ReadFile.logic]
+
+    def parts(self, run: Run) -> Iterator[Sequence[Step]]:
+        if not self.is_done(run):
+            yield steps.batches(run, self)
+
+    def make(self, work: Work) -> None:
+        run, stored = work.run, [ReadFile(file.key) for file in steps.files(work.run)]
+        summaries = [reading.summary(run) for reading in stored]
+        if not any(summary.records for summary in summaries):
+            raise RecrawlError(
+                f"{steps.files(run)[0].path} is no web archive, as {summaries[0].why_empty}. "
+                "Name others with --archives."
+            )
+        log.info("Choosing a capture for each URL")
+        parts = [part for reading in stored for part in reading.tables(run)]
+        _write_pages(work, deciding.decide(run, work.db, work.scratch, parts))
+        _write_tables(work, summaries)
+        _note_in_manifest(run, work.db)
+
+    def tidy(self, run: Run) -> None:
+        """Deletes the readings of files that have since grown."""
+        used = {reading.name for reading in ReadFile.of_revisits(run)}
+        for name in readings.names(run.workdir) - used - {file.key for file in steps.files(run)}:
+            ReadFile(name).discard(run)
 
 
-def _choose(run: Run) -> None:
-    for batch in steps.batches(run, CHOOSE_CAPTURES):
-        batch.make(run)
-    stored = [Stored(run, file.key) for file in steps.files(run)]
-    summaries = [reading.summary() for reading in stored]
-    if not any(summary.records for summary in summaries):
-        raise RecrawlError(
-            f"{steps.files(run)[0].path} is no web archive, as {summaries[0].why_empty}. "
-            "Name others with --archives."
-        )
-    log.info("Choosing a capture for each URL")
-    with run.workdir.scratch("captures") as scratch, views.connect(run, scratch) as db:
-        parts = deciding.decide(run, db, scratch, [part for one in stored for part in one.parts])
-        pages = [*_write_pages(db, parts, scratch)]
-        CHOOSE_CAPTURES.receipt(run).revoke()
-        _replace_pages(run, pages)
-        _write_tables(run, db, summaries, scratch)
-        _note_in_manifest(run, db)
-    CHOOSE_CAPTURES.receipt(run).issue()
-    _discard_unused(run)
+CHOOSE_CAPTURES = ChooseCaptures()
 
 
-def _write_pages(db: Connection, parts: list[Path], scratch: Path) -> Iterator[Path]:
+def _write_pages(work: Work, parts: list[Path]) -> None:
     for number, group in enumerate(readings.groups(parts, PAGES_BYTES)):
         rows = readings.select_from(parts[group.start : group.stop], group.start)
         query = f"""
@@ -65,23 +86,13 @@ def _write_pages(db: Connection, parts: list[Path], scratch: Path) -> Iterator[P
                 FROM chosen WHERE source >= {group.start << 32} AND source < {group.stop << 32}
             ) AS chosen ON chosen.source = found.place
         """
-        tables.write_pages(db, query, draft := scratch / f"{number:05}.parquet")
-        yield draft
+        part = work.draft(work.run.workdir.part("pages", f"{number:05}"))
+        tables.write_sealed(work.db, "pages", query, part, work.scratch)
+    work.renew("pages")
 
 
-def _replace_pages(run: Run, drafts: list[Path]) -> None:
-    for part in run.workdir.parts("pages"):
-        part.unlink()
-    for draft in drafts:
-        publish_sealed(draft, run.workdir.part("pages", draft.stem))
-
-
-def _write_tables(
-    run: Run, db: Connection, summaries: list[readings.Summary], scratch: Path
-) -> None:
-    def write(table: str, query: str, part: str = PART) -> None:
-        tables.write_part(db, run.workdir, table, part, query)
-
+def _write_tables(work: Work, summaries: list[readings.Summary]) -> None:
+    run, db, scratch, write = work.run, work.db, work.scratch, work.write
     files = (
         Archive(file.path, file.size, found.records, found.left_out.get("damaged", 0), found.damage)
         for file, found in zip(steps.files(run), summaries, strict=True)
@@ -98,7 +109,7 @@ def _write_tables(
     write("funnel", tables.funnel_rows(("archives", "record", *n) for n in counts.items()))
     write("skipped", "FROM new_skipped" if run.source.path else tables.no_rows("skipped"))
     if not run.source.path:
-        write("urls", "FROM stored.pages WHERE on_list ORDER BY url", "list")
+        write("urls", "FROM stored.pages WHERE on_list ORDER BY url")
 
 
 def _note_in_manifest(run: Run, db: Connection) -> None:
@@ -112,43 +123,3 @@ def _note_in_manifest(run: Run, db: Connection) -> None:
     run.manifest.archives.outcomes = dict(db.execute(outcomes).fetchall())
     for file in steps.files(run):
         file.is_used = True
-    run.save_manifest()
-
-
-def _discard_unused(run: Run) -> None:
-    """The readings of files that have since grown."""
-    used = {reading.name for reading in Stored.of_revisits(run)}
-    for name in readings.names(run.workdir) - used - {file.key for file in steps.files(run)}:
-        shutil.rmtree(run.workdir.readings / name, ignore_errors=True)
-
-
-def _inputs(run: Run) -> dict[str, object]:
-    files = [(file.path, file.key, file.modified) for file in steps.files(run)]
-    return {
-        "files": hashlib.sha256(msgspec.json.encode(files)).hexdigest(),
-        "readings": readings.basis(run, None),
-        "list": run.source.fingerprint,
-        "pages": run.workdir.results_fingerprint(),  # Another copy's may have been laid over them.
-    }
-
-
-def _outputs(run: Run) -> list[Path]:
-    urls = [] if run.source.path else [run.workdir.part("urls", "list")]
-    return [*(run.workdir.part(table, PART) for table in _TABLES), *urls]
-
-
-def _steps(run: Run) -> Iterator[list[steps.Batch]]:
-    if not CHOOSE_CAPTURES.is_done(run):
-        yield steps.batches(run, CHOOSE_CAPTURES)
-
-
-CHOOSE_CAPTURES = Stage(
-    name="captures",
-    task="ChooseCaptures",
-    logic=2,
-    make=_choose,
-    inputs=_inputs,
-    outputs=_outputs,
-    optional_outputs=lambda run: run.workdir.parts("pages"),
-    steps=_steps,
-)

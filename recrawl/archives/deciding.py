@@ -13,7 +13,7 @@ from pathlib import Path
 
 from recrawl.archives import readings, revisits
 from recrawl.settings import syntax
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 
@@ -37,14 +37,14 @@ def decide(run: Run, db: Connection, scratch: Path, parts: list[Path]) -> list[P
         unwanted="not_listed" if run.source.path else "no_page",
     )
     _gather(db, parts, scratch)
-    database.run_script(db, __package__, "found.sql")
+    scripts.run(db, __package__, "found")
     parts = parts + revisits.resolve(run, db, scratch, len(parts))
-    database.run_script(db, __package__, "candidates.sql")
+    scripts.run(db, __package__, "candidates")
     if run.source.path:
-        database.run_script(db, __package__, "listed.sql")
+        scripts.run(db, __package__, "listed")
     else:
         _find_urls(db, parts)
-    database.run_script(db, __package__, "fates.sql")
+    scripts.run(db, __package__, "fates")
     return parts
 
 
@@ -62,11 +62,9 @@ def _gather(db: Connection, parts: list[Path], scratch: Path) -> None:
 
 
 def _find_urls(db: Connection, parts: list[Path]) -> None:
-    database.run_script(db, __package__, "unlisted.sql")
+    scripts.run(db, __package__, "unlisted")
     for group in readings.groups(parts) if db.execute("FROM others LIMIT 1").fetchall() else ():
         rows = readings.select_from(parts[group.start : group.stop], group.start)
         db.execute(f"CREATE OR REPLACE TEMP VIEW some_readings AS {rows}")
-        database.run_script(
-            db, __package__, "linked.sql", first=group.start << 32, stop=group.stop << 32
-        )
-    database.run_script(db, __package__, "led_to.sql")
+        scripts.run(db, __package__, "linked", first=group.start << 32, stop=group.stop << 32)
+    scripts.run(db, __package__, "led_to")

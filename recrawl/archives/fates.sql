@@ -1,5 +1,7 @@
 -- Gives each capture its fate, and makes the table `chosen` of those that become rows of the pages.
--- Runs after listed.sql or unlisted.sql. Variable: unwanted, the fate of a URL that is not wanted.
+-- Variable: unwanted, the fate of a URL that is not wanted.
+-- reads: best, screened, wanted
+-- makes: chosen, new_captures
 
 -- The checks of a crawl stay checks, so that page identity has the same evidence as it had there.
 CREATE TEMP TABLE chosen AS

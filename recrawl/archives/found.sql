@@ -1,5 +1,7 @@
--- What the choice needs to know of each capture, without its links. The view `readings` has the rows
--- of the files, and a row's `place` stands for it from here on.
+-- What the choice needs to know of each capture, without its links. The view `readings` has the rows of
+-- the files, and a row's `place` stands for it from here on.
+-- reads: readings
+-- makes: found, sources
 
 CREATE TEMP TABLE requests AS
 SELECT

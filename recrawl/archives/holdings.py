@@ -10,7 +10,7 @@ from pathlib import Path
 from recrawl.archives import steps
 from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.archives.files import Found
-from recrawl.archives.readings import Stored
+from recrawl.archives.readings import ReadFile
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage.run import Run
@@ -36,24 +36,24 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool) -> None:
             f"The extractor has been edited, so every archive must be read again, but {gone[0]} "
             "is gone. Name its new place with --archives, undo the edit, or choose a new --workdir."
         )
-    CHOOSE_CAPTURES.receipt(run).revoke()
+    CHOOSE_CAPTURES.revoke(run)
     before = {(file.path, file.key): file for file in steps.files(last)} if last else {}
     unread = []
     for file in files:
-        reading = Stored(run, file.key)
+        reading = ReadFile(file.key)
         # One of older logic stays until the new one is whole, in case its file goes meanwhile.
         if (
             _is_doubtful(file, run, before.get((file.path, file.key)))
-            or not reading.is_sound(any_logic=True)
+            or not reading.is_sound(run, any_logic=True)
             or (extracts_anew and Path(file.path).exists())
         ):
-            reading.discard()
+            reading.discard(run)
             unread.append(file)
-        elif not reading.is_current() and Path(file.path).exists():
+        elif not reading.holds(run) and Path(file.path).exists():
             unread.append(file)
     if extracts_anew and not gone:
-        for reading in Stored.of_revisits(run):
-            reading.discard()
+        for reading in ReadFile.of_revisits(run):
+            reading.discard(run)
     if is_edited or (last and last.settings.crawl.extractor != run.settings.crawl.extractor):
         run.workdir.extractor_mark.unlink(missing_ok=True)
     _announce(files, unread, named, found.others)
@@ -65,9 +65,9 @@ def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> b
     if is_at_hand and (file.path in named or file.is_used or not named):
         return True
     if steps.is_read(run, file):
-        return Stored(run, file.key).summary().records > 0
+        return ReadFile(file.key).summary(run).records > 0
     if last and steps.is_read(last, file):
-        if is_at_hand or not Stored(last, file.key).summary().records:
+        if is_at_hand or not ReadFile(file.key).summary(last).records:
             return is_at_hand
         raise RecrawlError(
             f"The new settings need every archive read again, but {file.path} is gone. "
@@ -89,7 +89,7 @@ def _is_doubtful(file: ArchiveFile, run: Run, before: ArchiveFile | None) -> boo
         log.info("%s has changed. It is read again.", file.path)
         return True
     is_moved = not before and steps.is_read(run, file)
-    return is_moved and bool(Stored(run, file.key).summary().damage)
+    return is_moved and bool(ReadFile(file.key).summary(run).damage)
 
 
 def _announce(

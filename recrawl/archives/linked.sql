@@ -1,8 +1,7 @@
--- Adds to `linked` what the pages in the view `some_readings` link to. Runs after unlisted.sql.
--- Variables: first and stop, between which the places of those readings lie.
-
--- DuckDB cannot foresee how many links there are, and might build its hash table from them.
-SET disabled_optimizers = 'join_order,build_side_probe_side';
+-- Adds to `linked` what the pages in the view `some_readings` link to. Variables: first and stop,
+-- between which the places of those readings lie.
+-- reads: linked, linking, others, some_readings
+-- makes: linked
 
 INSERT INTO linked
 SELECT DISTINCT url, via
@@ -13,5 +12,3 @@ FROM (
         ON source = place
 )
 SEMI JOIN others USING (url);
-
-RESET disabled_optimizers;

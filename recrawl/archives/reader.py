@@ -15,7 +15,7 @@ from xxhash import xxh32_intdigest
 from recrawl.archives import captures, containers, messages, wat
 from recrawl.archives.captures import Capture, Request
 from recrawl.archives.containers import Member
-from recrawl.archives.readings import Stored, Summary, Writer
+from recrawl.archives.readings import ReadFile, Summary, Writer
 from recrawl.archives.records import Record, records
 from recrawl.archives.streams import Damage
 from recrawl.checkpoints.manifest import ArchiveFile
@@ -51,16 +51,16 @@ class Reader:
             settings.extractor or "", run.workdir.extractor_mark, lambda _: None
         )
 
-    def read(self, file: ArchiveFile) -> None:
+    def read(self, file: ArchiveFile, reading: ReadFile) -> None:
         _keep_freed_memory()
-        with self.writing(Stored(self._run, file.key)) as writer:
+        with self.writing(reading) as writer:
             numbers = count(1)
             for member in self.members(file):
                 self._read_member(file, member, writer, numbers)
         _warn(file, writer.summary)
 
     @contextmanager
-    def writing(self, reading: Stored) -> Iterator[Writer]:
+    def writing(self, reading: ReadFile) -> Iterator[Writer]:
         """Each attempt has a marker, which tells the next ones on what page it has died."""
         (markers := self._run.workdir.readings / "parsing").mkdir(parents=True, exist_ok=True)
         earlier = list(markers.glob(f"{reading.name}.*"))
@@ -68,7 +68,7 @@ class Reader:
         marker = markers / f"{reading.name}.{uuid.uuid4().hex}"
         with (
             ThreadPoolExecutor(1) as background,
-            reading.writing(self._db, self._scratch) as writer,
+            reading.writer(self._run, self._db) as writer,
         ):
             settings = self._settings
             self._parser = Parser(marker, self._scratch, background, settings.store_text, settings)

@@ -1,8 +1,4 @@
-"""The stored readings. Each is a folder of Parquet files with a summary and a receipt.
-
-A reading is built in a scratch folder of its own and renamed into place as a whole. So it needs no
-lock, and no harm is done if a worker that was given up reads the same file once more.
-"""
+"""The stored readings. Each is a folder of Parquet files with a summary and a receipt."""
 
 import math
 import os
@@ -10,24 +6,19 @@ import shutil
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import msgspec
 
 from recrawl.checkpoints import journal
-from recrawl.checkpoints.publish import publish_json, sync
-from recrawl.checkpoints.receipts import Basis, Receipt
 from recrawl.schemas.tables import Reading, sql_type
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
-from recrawl.storage.stages import settings_for
+from recrawl.storage.steps import Step
 from recrawl.storage.workdir import Workdir
 
-LOGIC = 3
-"""The version of the code that reads a file. Raise it when a correction changes the result."""
 PART_BYTES = 32 * 2**20  # Of JSON. Turning it into Parquet takes several times that in memory.
 MEMORY = 2**30
 PARTS_IN_QUERY = 1000
@@ -48,71 +39,56 @@ class Summary(msgspec.Struct):
         return f"it holds no whole WARC or ARC record{found}"
 
 
-@dataclass(frozen=True)
-class Stored:
-    run: Run
-    name: str
-    """The key of the file that it is of."""
+class ReadFile(Step):
+    """Its name is the key of the file. A `Reader` does its work."""
+
+    logic = 3
+
+    def __init__(self, name: str, whole: Step | None = None) -> None:
+        self.name, self.whole, self.folder = name, whole, f"checkpoints/readings/{name}"
+        self.writes = (f"{self.folder}/summary.json", f"{self.folder}/{'[0-9]' * 5}*.parquet")
 
     @classmethod
-    def new_of_revisits(cls, run: Run) -> "Stored":
-        return cls(run, f"{_OF_REVISITS}{uuid.uuid4().hex}")
+    def new_of_revisits(cls) -> "ReadFile":
+        return cls(f"{_OF_REVISITS}{uuid.uuid4().hex}")
 
     @classmethod
-    def of_revisits(cls, run: Run) -> list["Stored"]:
-        folders = sorted(run.workdir.readings.glob(f"{_OF_REVISITS}*/"))
-        return [cls(run, folder.name) for folder in folders]
+    def of_revisits(cls, run: Run) -> list["ReadFile"]:
+        return [cls(it.name) for it in sorted(run.workdir.readings.glob(f"{_OF_REVISITS}*/"))]
 
-    @property
-    def folder(self) -> Path:
-        return self.run.workdir.readings / self.name
+    def receipt_file(self, workdir: Workdir) -> Path:
+        return workdir.root / self.folder / "receipt.json"
 
-    @property
-    def parts(self) -> list[Path]:
-        return _parts(self.folder)
+    def family(self) -> str:
+        return "reading"
 
-    def summary(self) -> Summary:
-        return msgspec.json.decode((self.folder / "summary.json").read_bytes(), type=Summary)
+    def inputs(self, run: Run) -> object:
+        return self.name
 
-    def is_sound(self, *, any_logic: bool = False) -> bool:
+    def is_sound(self, run: Run, *, any_logic: bool = False) -> bool:
         with suppress(FileNotFoundError):
-            receipt = self._receipt(self.folder)
-            return receipt.holds(any_logic=any_logic) and not receipt.damaged()
+            return self.holds(run, any_logic=any_logic) and not self.damaged(run)
         return False
 
-    def is_current(self) -> bool:
-        """Unlike `is_sound`, this does not look for damage."""
-        return self._receipt(self.folder).holds()
+    def tables(self, run: Run) -> list[Path]:
+        return [path for path in self.outputs(run) if path.suffix == ".parquet"]
 
-    def discard(self) -> None:
-        self._receipt(self.folder).revoke()
-        shutil.rmtree(self.folder, ignore_errors=True)
+    def summary(self, run: Run) -> Summary:
+        content = (run.workdir.root / self.writes[0]).read_bytes()
+        return msgspec.json.decode(content, type=Summary)
+
+    def discard(self, run: Run) -> None:
+        self.revoke(run)
+        shutil.rmtree(run.workdir.root / self.folder, ignore_errors=True)
 
     @contextmanager
-    def writing(self, db: Connection, scratch: Path) -> Iterator["Writer"]:
-        (folder := scratch / self.name).mkdir()
-        with (scratch / "rows.jsonl").open("wb", buffering=2**18) as rows:
-            yield (writer := Writer(db, folder, rows))
-            writer.seal()
-        publish_json(folder / "summary.json", writer.summary)
-        self._receipt(folder).issue()
-        if not self.is_sound():
-            self.discard()
-            self.folder.parent.mkdir(exist_ok=True)
-            try:
-                folder.rename(self.folder)
-            except OSError:
-                if not self.is_sound():  # Or another worker has been quicker.
-                    raise
-            sync(self.folder.parent)
-
-    def _receipt(self, folder: Path) -> Receipt:
-        outputs = [folder / "summary.json", *_parts(folder)]
-        return Receipt(folder / "receipt.json", basis(self.run, self.name), outputs)
-
-
-def basis(run: Run, name: str | None) -> Basis:
-    return Basis(logic={"reading": LOGIC}, inputs=name, settings=settings_for(run, ["reading"]))
+    def writer(self, run: Run, db: Connection) -> Iterator["Writer"]:
+        with self.working(run) as work:
+            summary = work.draft(run.workdir.root / self.writes[0])
+            with (work.scratch / "rows.jsonl").open("wb", buffering=2**18) as rows:
+                yield (writer := Writer(db, summary.parent, rows))
+                writer.seal()
+            summary.write_bytes(msgspec.json.encode(writer.summary))
 
 
 class Writer:
@@ -154,7 +130,6 @@ class Writer:
             ) TO {database.literal(part)} (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 8192)
             """
         )
-        sync(part)
         self._rows.seek(0)
         self._size, self._parts = 0, self._parts + 1
 
@@ -208,7 +183,3 @@ def names(workdir: Workdir) -> set[str]:
     with suppress(FileNotFoundError):
         return set(os.listdir(workdir.readings))  # noqa: PTH208  There may be 100,000.
     return set()
-
-
-def _parts(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[0-9]" * 5 + "*.parquet"))

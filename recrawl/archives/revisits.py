@@ -19,11 +19,11 @@ from recrawl.archives import captures, readings, steps
 from recrawl.archives.captures import Capture
 from recrawl.archives.containers import Member
 from recrawl.archives.reader import Reader, note_place
-from recrawl.archives.readings import Stored
+from recrawl.archives.readings import ReadFile
 from recrawl.archives.records import Record
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.schemas.tables import Reading
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
@@ -59,7 +59,7 @@ def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
     if not db.execute("FROM found WHERE is_revisit LIMIT 1").fetchall():
         return parts
     gone = [file.key for file in steps.files(run) if not Path(file.path).exists()]
-    database.run_script(db, __package__, "revisits.sql", gone=" ".join(gone))
+    scripts.run(db, __package__, "revisits", gone=" ".join(gone))
     unread = f"FROM pairs ANTI JOIN rereadings ON {_MATCHED}"
     [(count,)] = db.execute(f"SELECT count(*) {unread}").fetchall()
     if count:
@@ -80,11 +80,11 @@ def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
 def _show_rereadings(run: Run, db: Connection, first: int) -> list[Path]:
     older: list[Path] = []
     current: list[Path] = []
-    for reading in Stored.of_revisits(run):
-        if reading.is_sound(any_logic=True) and reading.parts:
-            (current if reading.is_current() else older).extend(reading.parts)
+    for reading in ReadFile.of_revisits(run):
+        if reading.is_sound(run, any_logic=True) and reading.tables(run):
+            (current if reading.holds(run) else older).extend(reading.tables(run))
         else:
-            reading.discard()
+            reading.discard(run)
     parts = older + current
     database.set_variables(db, first_current=(first + len(older)) << 32)
     db.execute(f"CREATE OR REPLACE TEMP VIEW rereadings AS {readings.select_from(parts, first)}")
@@ -96,7 +96,7 @@ def _reread(run: Run, scratch: Path, revisits: Iterator[_Revisit]) -> None:
     with database.connect(scratch / "rereading", readings.MEMORY, threads="1") as db:
         reader = Reader(run, db, scratch, lambda _: None)
         while batch := [*islice(revisits, _IN_ONE_READING)]:
-            with reader.writing(Stored.new_of_revisits(run)) as writer:
+            with reader.writing(ReadFile.new_of_revisits()) as writer:
                 for (key, is_gone), group in groupby(batch, attrgetter("original_file", "is_gone")):
                     if is_gone:
                         log.warning(

@@ -1,6 +1,7 @@
--- Finds the original of each revisit. Runs after found.sql. Variables: since, until, and gone,
--- which has the keys of the files that are gone.
--- It leaves in the table `pairs` those whose originals must be read again.
+-- Finds the original of each revisit. Variables: since, until, and gone, which has the keys of the
+-- files that are gone. It leaves in the table `pairs` those whose originals must be read again.
+-- reads: found, sources, readings
+-- makes: pairs, sources
 
 CREATE TEMP VIEW revisits AS FROM readings WHERE is_revisit;
 
@@ -73,10 +74,6 @@ SELECT
 FROM matches
 JOIN revisits AS revisit USING (place)
 JOIN originals AS original ON original.place = matches.original;
-
-DROP TABLE sought;
-DROP TABLE offered;
-DROP TABLE matches;
 
 INSERT INTO sources SELECT place, original FROM pairs WHERE is_same_page;
 

@@ -3,20 +3,18 @@
 import logging
 import time
 import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
 from recrawl import terminal
 from recrawl.archives import readings
 from recrawl.archives.reader import Reader
-from recrawl.archives.readings import Stored
+from recrawl.archives.readings import ReadFile
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage import database
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.steps import Step
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +30,11 @@ def files(run: Run) -> list[ArchiveFile]:
 
 def is_read(run: Run, file: ArchiveFile) -> bool:
     """If the file is gone, a reading of older logic is kept."""
-    return Stored(run, file.key).is_sound(any_logic=not Path(file.path).exists())
+    return ReadFile(file.key).is_sound(run, any_logic=not Path(file.path).exists())
 
 
-def batches(run: Run, whole: Stage) -> list["Batch"]:
-    return [Batch(whole, number) for number in range(_count(run))]
+def batches(run: Run, whole: Step) -> list["ReadArchives"]:
+    return [ReadArchives(whole, number) for number in range(_count(run))]
 
 
 def _count(run: Run) -> int:
@@ -45,27 +43,19 @@ def _count(run: Run) -> int:
     return min(max(by_size, fewest), most, len(files(run)))
 
 
-@dataclass(frozen=True)
-class Batch:
-    whole: Stage
-    """Once that stage is done, this counts as done too."""
-    number: int
+class ReadArchives(Step):
+    """One batch of files. It has no receipt, since each of their readings has one."""
 
-    @property
-    def task(self) -> str:
-        return "ReadArchives"
+    whole: Step
+    is_light = True
 
-    @property
-    def arguments(self) -> Mapping[str, str]:
-        return {"part": str(self.number)}
+    def __init__(self, whole: Step, number: int) -> None:
+        self.whole, self._number, self.name = whole, number, f"batch-{number}"
 
     def is_done(self, run: Run) -> bool:
         return self.whole.is_done(run) or all(is_read(run, file) for file in self._files(run))
 
-    def carry_out(self, workdir: Workdir) -> None:
-        self.make(Run.load(workdir))
-
-    def make(self, run: Run, beat: Callable[[], None] = lambda: None) -> None:
+    def perform(self, run: Run, beat: Callable[[], None] = lambda: None) -> None:
         """`beat` is called about twice a second for as long as the reading is well."""
         if not (unread := [file for file in self._files(run) if not is_read(run, file)]):
             return
@@ -79,12 +69,12 @@ class Batch:
                 if not Path(file.path).exists():
                     raise RecrawlError(f"{file.path} has gone. The same command goes on without.")
                 progress.size = file.size
-                reader.read(file)
+                reader.read(file, ReadFile(file.key, self.whole))
                 log.debug("%s is read", file.path)
 
     def _files(self, run: Run) -> list[ArchiveFile]:
         by_size = sorted(files(run), key=lambda file: (-file.size, file.key))
-        return by_size[self.number :: _count(run)]
+        return by_size[self._number :: _count(run)]
 
 
 class _Progress:

@@ -1,5 +1,7 @@
--- Without a list, the URLs are the pages and redirects, which are `own`, and those of the `others`
--- that they link to. Runs after candidates.sql.
+-- Without a list, the URLs are the pages and redirects, which are `own`, and those of the `others` that
+-- they link to.
+-- reads: answers
+-- makes: own, others, linking, linked
 
 CREATE TEMP MACRO is_part_of_page(url) AS
 web.path_of(url) = '/robots.txt' OR regexp_matches(
@@ -9,24 +11,19 @@ web.path_of(url) = '/robots.txt' OR regexp_matches(
 -- What a browser loads for a page, and the redirects that lead to it. Where there is no such file to
 -- look at, and the archive has no mark, its name must tell.
 CREATE TEMP TABLE embedded AS
-WITH RECURSIVE
-    steps AS MATERIALIZED (SELECT url, redirect_url FROM answers WHERE outcome = 'redirect'),
-    chains (url) AS (
-        (
-            SELECT url FROM answers
-            WHERE is_part OR if(
-                outcome = 'ok' AND web.path_of(url) <> '/robots.txt',
-                regexp_matches(content_type, '^(image|font|audio|video)/|css|(java|ecma|j)script|font'),
-                is_part_of_page(url)
-            )
-            UNION
-            SELECT redirect_url FROM (FROM steps WHERE is_part_of_page(redirect_url)) AS steps
-            ANTI JOIN answers ON answers.url = steps.redirect_url
+WITH
+    back AS MATERIALIZED (SELECT redirect_url AS url, url AS target FROM answers WHERE outcome = 'redirect'),
+    ends AS (
+        SELECT url FROM answers
+        WHERE is_part OR if(
+            outcome = 'ok' AND web.path_of(url) <> '/robots.txt',
+            regexp_matches(content_type, '^(image|font|audio|video)/|css|(java|ecma|j)script|font'),
+            is_part_of_page(url)
         )
-        UNION
-        SELECT steps.url FROM steps JOIN chains ON chains.url = steps.redirect_url
+        UNION ALL
+        SELECT url FROM (FROM back WHERE is_part_of_page(url)) ANTI JOIN answers USING (url)
     )
-FROM chains;
+FROM stored.reachable('ends', 'back');
 
 CREATE TEMP TABLE own AS
 SELECT url, source

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from recrawl.storage import database, views
+from recrawl.storage import scripts, views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import EMPTY_PART, Workdir
 from recrawl.terminal import amount_of_bytes, counted, duration, labelled
@@ -20,10 +20,10 @@ def projection(run: Run) -> str:
     settings = run.settings.crawl
     lanes = settings.lanes or run.record.workers
     with views.session(run) as db:
-        database.run_script(
+        scripts.run(
             db,
             __package__,
-            "projection.sql",
+            "projection",
             delay=settings.delay,
             longest_delay=settings.max_crawl_delay,
             ip_delay=settings.ip_delay if settings.is_direct else 0.0,

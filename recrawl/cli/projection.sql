@@ -1,15 +1,12 @@
--- Scales a sample's results up to the list. Variables: delay, longest_delay, ip_delay, connections.
+-- Scales a sample's results up to the list.
+-- makes: sample_outcomes, totals, bounds
 
 CREATE TEMP VIEW admitted AS FROM urls ANTI JOIN stored.skipped USING (url);
 
 -- The sample, and the redirect targets that it led to.
 CREATE TEMP TABLE seen AS
-WITH RECURSIVE reached (url) AS (
-    SELECT url FROM stored.sample
-    UNION
-    SELECT redirect_url FROM stored.settled JOIN reached USING (url) WHERE redirect_url IS NOT NULL
-)
-FROM stored.settled SEMI JOIN reached USING (url)
+WITH steps AS (SELECT url, redirect_url AS target FROM stored.settled WHERE redirect_url IS NOT NULL)
+FROM stored.settled SEMI JOIN stored.reachable('stored.sample', 'steps') USING (url)
 WHERE NOT on_list OR url IN (SELECT url FROM stored.sample);
 
 CREATE TEMP VIEW sample_outcomes AS SELECT outcome, count(*) FROM seen WHERE on_list GROUP BY ALL;

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any, TextIO
 
 from recrawl.errors import RecrawlError
-from recrawl.storage import database, views
+from recrawl.storage import database, public_database, views
 from recrawl.storage.database import Connection, Relation
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
@@ -20,18 +20,15 @@ _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.
 
 
 def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
-    with views.session(Run.load(workdir)) as db:
-        if db.execute("SELECT current_database()").fetchall() != [("memory",)]:
-            db.execute("USE memory; DETACH crawl")  # The user may want tables beside the views.
-            views.create(db, workdir)
-        # In a thread, since DuckDB may not look for Ctrl-C for as long as it computes.
-        with ThreadPoolExecutor(1) as pool:
-            printing = pool.submit(_print_result, db, sql, form, out)
-            try:
-                printing.result()
-            finally:
-                while wait([printing], timeout=0.05).not_done:
-                    db.interrupt()
+    public_database.update(run := Run.load(workdir))
+    # In a thread, since DuckDB may not look for Ctrl-C for as long as it computes.
+    with views.session(run) as db, ThreadPoolExecutor(1) as pool:
+        printing = pool.submit(_print_result, db, sql, form, out)
+        try:
+            printing.result()
+        finally:
+            while wait([printing], timeout=0.05).not_done:
+                db.interrupt()
 
 
 def _print_result(db: Connection, sql: str, form: str, out: TextIO) -> None:

@@ -27,7 +27,7 @@ def status_as_json(workdir: Workdir) -> str:
     fields = {
         "state": "finished" if record.finished else "running" if is_running else "stopped",
         "started": _time(record.started.timestamp()),
-        "finished": _time(record.finished.timestamp() if record.finished else None),
+        "finished": _time(ended.timestamp() if (ended := run.manifest.finished) else None),
         "done": outcomes.total() - outcomes[CHECKS],
         "pending": progress.pending if progress else 0 if record.finished else None,
         "outcomes": {name: outcomes[name] for name in OUTCOMES if outcomes[name]},

@@ -1,84 +1,51 @@
 """The network in the formats of other tools, with a folder for each export."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 
-from recrawl.checkpoints.checksums import checksum
-from recrawl.checkpoints.publish import publish
 from recrawl.errors import RecrawlError
-from recrawl.exchange.formats import FINDINGS, FORMATS, Graph
-from recrawl.storage import database, user_files, views
+from recrawl.exchange.formats import FINDINGS, WRITERS, Graph
+from recrawl.graph import store
+from recrawl.storage import database, scripts
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.steps import SETTLED, Step
+from recrawl.storage.work import Work
+from recrawl.storage.workdir import EXPORTS, LEVELS, Workdir
 from recrawl.terminal import FORMULA_STARTS, counted
 
 log = logging.getLogger(__name__)
 
-LEVELS = ("page", "host", "domain")
 
+class WriteExport(Step):
+    logic, folder = 2, "checkpoints/derived"
+    reads = ("network.rcg", "nodes", "edges", *SETTLED, "ranks", "communities")
 
-@dataclass(frozen=True)
-class Export:
-    workdir: Workdir
-    format: str
-    level: str
+    def __init__(self, format: str | None, level: str | None = None) -> None:
+        self.format = _chosen("--format", format, tuple(EXPORTS))
+        usual_level = "host" if self.format == "commoncrawl" else "page"
+        self.level = _chosen("--level", level or usual_level, LEVELS)
+        self.name = f"export-{self.level}-{self.format}"
 
-    @classmethod
-    def of(cls, workdir: Workdir, format: str | None, level: str | None) -> "Export":
-        format = _chosen("--format", format, tuple(FORMATS))
-        usual_level = "host" if format == "commoncrawl" else "page"
-        return cls(workdir, format, _chosen("--level", level or usual_level, LEVELS))
+    def files(self, workdir: Workdir) -> list[Path]:
+        return workdir.export_files(self.level, self.format)
 
-    @property
-    def folder(self) -> Path:
-        return self.workdir.exports / f"{self.level}-{self.format}"
+    def writing(self, run: Run) -> list[str]:
+        return [str(file.relative_to(run.workdir.root)) for file in self.files(run.workdir)]
 
-    @property
-    def files(self) -> list[Path]:
-        return [self.folder / name for name in FORMATS[self.format].files(self.level)]
+    def inputs(self, run: Run) -> bool:
+        """Whether the ranks are those of a whole analysis."""
+        return run.workdir.analysis_receipt.exists()
 
-    @property
-    def stage(self) -> Stage:
-        return Stage(
-            name=f"export-{self.folder.name}",
-            task="WriteExport",
-            arguments={"format": self.format, "level": self.level},
-            logic=2,
-            make=self._write,
-            inputs=lambda _: self._analysis(),
-            outputs=lambda _: self.files,
-            is_derived=True,
-        )
+    def make(self, work: Work) -> None:
+        graph = self._graph(work.db, work.run)
+        log.info("Writing %s and %s", counted(graph.nodes, "node"), counted(graph.edges, "edge"))
+        WRITERS[self.format](graph, *map(work.draft, self.files(work.run.workdir)))
 
-    def make_way(self) -> None:
-        """An edited file keeps the others of its export, since only they explain its IDs."""
-        user_files.make_way(self.workdir.derived / f"{self.stage.name}.json", *self.files)
+    def make_way(self, work: Work) -> None:
+        store.discard_export(work.run.workdir, self.level, self.format)
 
-    def _analysis(self) -> str | None:
-        """Changes with the analysis, and is None without a whole one."""
-        receipt = self.workdir.analysis_receipt
-        return checksum(receipt) if receipt.exists() else None
-
-    def _write(self, run: Run) -> None:
-        workdir = self.workdir
-        with workdir.scratch("export") as scratch, views.connect(run, scratch) as db:
-            graph = self._graph(db, run.kind.has_pages)
-            log.info(
-                "Writing %s and %s", counted(graph.nodes, "node"), counted(graph.edges, "edge")
-            )
-            FORMATS[self.format].write(graph, *(scratch / file.name for file in self.files))
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self.make_way()
-            for file in self.files:
-                publish(scratch / file.name, file)
-            self.stage.receipt(run).issue()
-
-    def _graph(self, db: database.Connection, has_titles: bool) -> Graph:
+    def _graph(self, db: database.Connection, run: Run) -> Graph:
         [(nodes, urls, hosts)] = db.execute(
             "SELECT count(*), count(url), count(host) FROM nodes"
         ).fetchall()
@@ -90,33 +57,23 @@ class Export:
                 )
             if self.level != "page":
                 log.warning("Left out for want of a URL: %s", counted(nodes - hosts, "node"))
-        database.run_script(db, __package__, "exports.sql", formula_starts=FORMULA_STARTS)
+        scripts.run(db, __package__, "exports", formula_starts=FORMULA_STARTS)
         if self.level != "page":
-            database.run_script(db, __package__, "sites.sql", level=self.level)
+            scripts.run(db, __package__, "sites", level=self.level)
             texts = [self.level]
         else:
-            titles = ["title"] if has_titles else []
+            titles = ["title"] if run.kind.has_pages else []
             texts = ["url", "host", "domain", *titles] if urls or not nodes else []
         [(nodes, edges)] = db.execute("FROM export_size").fetchall()
-        return Graph(db, texts, self.level != "page", nodes, edges, self._findings(db))
-
-    def _findings(self, db: database.Connection) -> list[str]:
-        """An analysis may have no communities, as that of an earlier release."""
-        counts = ", ".join(f"count({name})" for name in FINDINGS)
-        [found] = db.execute(f"SELECT {counts} FROM stored.ranks").fetchall()
-        return [*compress(FINDINGS, found)] if self._analysis() else []
+        findings = _findings(db) if self.inputs(run) else []
+        return Graph(db, texts, self.level != "page", nodes, edges, findings)
 
 
-def discard(workdir: Workdir, spared: Sequence[Path] = ()) -> None:
-    """Deletes every export, but not one that holds a `spared` path, nor a user's own files."""
-    for export in (Export(workdir, format, level) for format in FORMATS for level in LEVELS):
-        if any(path.resolve().is_relative_to(export.folder.resolve()) for path in spared):
-            continue
-        export.make_way()
-        with suppress(OSError):
-            export.folder.rmdir()
-    with suppress(OSError):
-        workdir.exports.rmdir()
+def _findings(db: database.Connection) -> list[str]:
+    """An analysis may have no communities, as that of the first release."""
+    counts = ", ".join(f"count({name})" for name in FINDINGS)
+    [found] = db.execute(f"SELECT {counts} FROM stored.ranks").fetchall()
+    return [*compress(FINDINGS, found)]
 
 
 def _chosen(flag: str, word: str | None, words: tuple[str, ...]) -> str:

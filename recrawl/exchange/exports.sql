@@ -1,5 +1,5 @@
 -- The graph to export, in order. sites.sql replaces these views for hosts and domains.
--- Variable: formula_starts.
+-- makes: export_nodes, titled_nodes, export_edges, export_size, findings, cell, gephi_cell, xml
 
 -- Text that a spreadsheet will not run.
 CREATE TEMP MACRO cell(text) AS if(text[1] IN getvariable('formula_starts'), '''' || text, text);

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.database import literal
 
 _XML = '<?xml version="1.0" encoding="UTF-8"?>'
@@ -139,7 +138,7 @@ def _gexf(graph: Graph, path: Path) -> None:
     weight = graph.weighted("""'" weight="', weight, """)
     nodes, viz, namespace = graph.node_view, "''", ""
     if "community" in graph.findings:
-        database.run_script(graph.db, __package__, "looks.sql")
+        scripts.run(graph.db, __package__, "looks")
         nodes, viz = f"(FROM {nodes} LEFT JOIN looks USING (id) ORDER BY id)", _VIZ
         namespace = ' xmlns:viz="http://www.gexf.net/1.2draft/viz"'
     graph.write_lines(
@@ -187,22 +186,13 @@ def _commoncrawl(graph: Graph, edges: Path, vertices: Path, rest: Path) -> None:
         graph.write_lines(rest, "SELECT id, cell(url) FROM export_nodes")
 
 
-class Format(NamedTuple):
-    write: Callable[..., None]
-    """Is called with the graph, and then a path for each of `names`."""
-    names: tuple[str, ...]
-
-    def files(self, level: str) -> list[str]:
-        rest = "urls" if level == "page" else "weights"
-        return [name.format(rest=rest) for name in self.names]
-
-
-FORMATS = {
-    "edgelist": Format(_edgelist, ("edges.tsv", "nodes.tsv")),
-    "csv": Format(_csv, ("edges.csv", "nodes.csv")),
-    "parquet": Format(_parquet, ("edges.parquet", "nodes.parquet")),
-    "graphml": Format(_graphml, ("network.graphml",)),
-    "gexf": Format(_gexf, ("network.gexf",)),
-    "mtx": Format(_mtx, ("network.mtx", "nodes.tsv")),
-    "commoncrawl": Format(_commoncrawl, ("edges.txt.gz", "vertices.txt.gz", "{rest}.txt.gz")),
+WRITERS: dict[str, Callable[..., None]] = {
+    "edgelist": _edgelist,
+    "csv": _csv,
+    "parquet": _parquet,
+    "graphml": _graphml,
+    "gexf": _gexf,
+    "mtx": _mtx,
+    "commoncrawl": _commoncrawl,
 }
+"""Each is called with the graph, and then a path for each of the format's files."""

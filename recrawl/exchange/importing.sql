@@ -1,24 +1,48 @@
--- An imported graph, from the view given_edges and the table `named`. For an edge list of URLs or
--- names, importing_names.sql then replaces `pairs` and `unknown_ends`. Variable: has_ids.
+-- An imported graph. Variables: has_ids, false for edges of URLs or names, and has_node_file.
+-- reads: given_edges, described
+-- makes: mismatches, shape, all_nodes, pairs, distinct_edges
+
+-- A node file's names stay as they were written. Otherwise the ends of the edges are numbered.
+CREATE TEMP TABLE named AS
+SELECT id, name AS url, host, domain, key, hash, is_url AND name = spelled AS is_canonical
+FROM described
+WHERE id IS NOT NULL
+UNION ALL
+SELECT (row_number() OVER () - 1)::INTEGER, *
+FROM (
+    SELECT spelled, host, domain, key, hash, is_url
+    FROM described
+    WHERE NOT getvariable('has_node_file')
+    QUALIFY row_number() OVER (PARTITION BY hash ORDER BY spelled) = 1
+    ORDER BY key, spelled
+);
+
+CREATE TEMP TABLE ids AS
+SELECT md5_number(name) AS written, known.id, if(known.id IS NULL, spelled, NULL) AS stranger
+FROM (FROM described WHERE id IS NULL)
+LEFT JOIN (
+    SELECT hash, if(count(*) = 1, min(id), NULL) AS id FROM named WHERE NOT getvariable('has_ids') GROUP BY hash
+) AS known USING (hash);
 
 -- Were this a view, DuckDB would run out of memory for the distinct edges under a low limit.
 CREATE TEMP TABLE pairs AS
-SELECT source::INTEGER AS source, target::INTEGER AS target FROM given_edges WHERE getvariable('has_ids');
+SELECT source::INTEGER AS source, target::INTEGER AS target FROM given_edges WHERE getvariable('has_ids')
+UNION ALL
+SELECT a.id, b.id
+FROM (FROM given_edges WHERE NOT getvariable('has_ids')) AS edge
+JOIN ids AS a ON a.written = md5_number(edge.source::TEXT)
+JOIN ids AS b ON b.written = md5_number(edge.target::TEXT);
 
 CREATE TEMP VIEW ends AS SELECT unnest([source, target]) AS id FROM pairs;
 
-CREATE TEMP VIEW unknown_ends AS
-SELECT 'lacks the ID ' || min(id) || ', which an edge has' AS problem
-FROM ends
-ANTI JOIN named USING (id);
-
 CREATE TEMP VIEW mismatches AS
-SELECT problem
 FROM (
     SELECT 'has more than one URL for the ID ' || min(id) AS problem
     FROM (SELECT id FROM named GROUP BY id HAVING count(*) > 1)
     UNION ALL
-    FROM unknown_ends
+    SELECT 'must have just one ID for ' || min(stranger) || ', which an edge has' FROM ids
+    UNION ALL
+    SELECT 'lacks the ID ' || min(id) || ', which an edge has' FROM ends ANTI JOIN named USING (id)
 )
 WHERE problem IS NOT NULL;
 

@@ -1,4 +1,6 @@
 -- Where the nodes of an export lie on the map, from the view `findings`.
+-- reads: findings
+-- makes: looks
 
 -- The nodes of one site fill its circle in a spiral, by falling PageRank.
 CREATE TEMP VIEW looks AS

@@ -7,45 +7,46 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from recrawl.exchange.reading.cells import canonical_url_pattern
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.database import Connection
 from recrawl.web import domains
-from recrawl.web.urls import canonical
+from recrawl.web.urls import canonical, host_of
 
 _BREAK = re.compile(r"[\0\t\r\n]")  # Only another writer's network file can have one in a name.
-
-
-def prepare(db: Connection) -> None:
-    database.run_script(db, "recrawl.schemas", "urls.sql")
-    database.run_script(
-        db,
-        __package__,
-        "naming.sql",
-        canonical_url=canonical_url_pattern(),
-        host_pattern=domains.host_pattern(),
-        ends_of_rules=sorted(domains.ends_of_rules()),
-    )
+_SIGN = r"[-\w~!$&()*+,;=@:]|%(?:[0189A-F][0-9A-F]|2[0-9A-CF]|3[A-F]|40|5[B-E]|60|7[B-DF])"
+CANONICAL_URL = (
+    r"https?://(?:[a-z0-9]+(?:-[a-z0-9]+)*\.)+[a-z]+"
+    rf"(?:/(?:(?:{_SIGN})(?:{_SIGN}|\.)*)?)+(?:\?(?:{_SIGN}|[./?])*)?"
+)
+"""Matches most canonical URLs, and no other text."""
 
 
 def describe(db: Connection, names: str, scratch: Path) -> None:
-    """Makes the table `named` from a query for each node's `id` and `name`."""
-    distinct = f"SELECT DISTINCT id, name FROM ({names})"
-    db.execute(
-        f"CREATE TEMP TABLE names AS SELECT *, is_canonical(name) AS is_plain FROM ({distinct})"
+    """Makes the table `described` from a query for `id` and `name`. An edge's end has no ID."""
+    scripts.run(
+        db,
+        __package__,
+        "naming",
+        canonical_url=CANONICAL_URL,
+        host_pattern=domains.host_pattern(),
+        ends_of_rules=" ".join(domains.ends_of_rules()),
     )
-    others = "SELECT DISTINCT name FROM names WHERE NOT is_plain AND name ILIKE 'http%:%'"
-    _look_up(db, "urls", others, _canonical_or_nothing, scratch)
-    db.execute("CREATE TEMP TABLE hosted AS FROM with_hosts('names', 'urls'); DROP TABLE names")
+    distinct = f"SELECT DISTINCT id, name FROM ({names})"
+    db.execute(f"CREATE TEMP TABLE names AS SELECT *, is_plain(name) AS is_plain FROM ({distinct})")
+    _look_up(db, "spellings", "FROM unusual('names')", _url_or_host, scratch)
+    db.execute("CREATE TEMP TABLE hosted AS FROM with_hosts('names', 'spellings')")
+    db.execute("DROP TABLE names")
     others = "SELECT DISTINCT host FROM hosted WHERE host IS NOT NULL AND needs_look_up(host)"
     _look_up(db, "domains", others, domains.domain_of, scratch)
-    db.execute(
-        "CREATE TEMP TABLE named AS FROM with_domains('hosted', 'domains'); DROP TABLE hosted"
-    )
+    db.execute("CREATE TEMP TABLE described AS FROM with_domains('hosted', 'domains')")
+    db.execute("DROP TABLE hosted")
 
 
-def _canonical_or_nothing(name: str) -> str:
-    return url if isinstance(url := canonical(name), str) else ""
+def _url_or_host(name: str) -> str:
+    """The canonical form of a URL, or of a host with letters beyond ASCII."""
+    if ":" in name:
+        return url if isinstance(url := canonical(name), str) else ""
+    return host_of(url) if isinstance(url := canonical(f"http://{name}/"), str) else ""
 
 
 def _look_up(

@@ -1,17 +1,23 @@
 -- Macros for telling what a node's name is: a URL, a host, or neither.
 -- Variables: canonical_url and host_pattern, which are patterns, and ends_of_rules, which has the
 -- last two labels of each public suffix.
+-- makes: is_plain, unusual, needs_look_up, with_hosts, with_domains
 
-CREATE TEMP MACRO is_canonical(name) AS
+CREATE TEMP MACRO is_plain(name) AS
 strlen(name) <= 8192 AND regexp_full_match(name, getvariable('canonical_url'));
 
 CREATE TEMP MACRO is_host(name) AS regexp_full_match(name, getvariable('host_pattern'));
 
--- A host's name has no case.
-CREATE TEMP MACRO folded(name) AS
-CASE WHEN name = lower(name) THEN name WHEN is_host(lower(name)) THEN lower(name) ELSE name END;
+-- The names that only Python can put into their canonical form.
+CREATE TEMP MACRO unusual(names) AS TABLE
+SELECT DISTINCT name
+FROM query_table(names)
+WHERE NOT is_plain AND (
+    name ILIKE 'http%:%'
+    OR (strlen(name) > length(name) AND regexp_full_match(name, '([\pL\pM\pN_-]+\.)+[\pL\pM\pN-]+\.?'))
+);
 
-CREATE TEMP TABLE ends_of_rules AS SELECT unnest(getvariable('ends_of_rules')) AS labels;
+CREATE TEMP TABLE ends_of_rules AS SELECT unnest(split(getvariable('ends_of_rules'), ' ')) AS labels;
 
 -- The same shortcut as `domain_of` takes in web/domains.py.
 CREATE TEMP MACRO last_two_labels(host) AS
@@ -26,17 +32,22 @@ OR '*.' || split_part(host, '.', -1) IN (FROM ends_of_rules);
 CREATE TEMP MACRO with_hosts(names, looked_up) AS TABLE
 SELECT
     id, name, url,
-    CASE WHEN url IS NOT NULL THEN web.host_of(url) WHEN is_host(lower(name)) THEN lower(name) END AS host
+    CASE WHEN url IS NOT NULL THEN web.host_of(url) WHEN is_host(word) THEN word END AS host
 FROM (
-    SELECT id, name, if(is_plain, name, result) AS url
+    SELECT
+        id,
+        name,
+        CASE WHEN is_plain THEN name WHEN contains(result, ':') THEN result END AS url,
+        coalesce(result, lower(name)) AS word
     FROM query_table(names) LEFT JOIN query_table(looked_up) ON given = name
 );
 
--- A node's `hash` is of the form in which an edge list has it, and its `key` gives a crawl's order.
+-- All spellings of a node have one `hash`, and its `key` gives a crawl's order. A host has no case.
 CREATE TEMP MACRO with_domains(hosted, looked_up) AS TABLE
 SELECT
     id,
-    name AS url,
+    name,
+    coalesce(node.url, if(host IS NULL, name, lower(name))) AS spelled,
     host,
     coalesce(result, last_two_labels(host)) AS domain,
     CASE
@@ -45,6 +56,6 @@ SELECT
         ELSE name
     END AS key,
     md5_number(coalesce(node.url, host, name)) AS hash,
-    name = node.url AS is_canonical
+    node.url IS NOT NULL AS is_url
 FROM query_table(hosted) AS node
 LEFT JOIN query_table(looked_up) ON given = host;

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from recrawl.checkpoints.manifest import Source
+from recrawl.checkpoints.manifest import SourceRecord
 from recrawl.errors import NetworkFileError, RecrawlError
-from recrawl.exchange.reading.cells import MAX_ID
 from recrawl.exchange.reading.loading import GivenEdges
 from recrawl.graph.file.container import MAGIC
 from recrawl.graph.network import Network
@@ -18,10 +17,11 @@ from recrawl.storage.database import Connection
 
 log = logging.getLogger(__name__)
 
+_MAX_NODES = 2**31 - 1
 _URLS_AT_ONCE = 2**16
 
 
-def if_named(source: Source, scratch: Path) -> Path | None:
+def if_named(source: SourceRecord, scratch: Path) -> Path | None:
     """The network file that --edges names, unpacked if it was compressed."""
     path = Path(source.path)
     if not path.is_file() or not (path.suffix == ".rcg" or _starts_so(path)):
@@ -41,13 +41,13 @@ def _starts_so(path: Path) -> bool:
     return False
 
 
-def load(db: Connection, path: Path) -> tuple[GivenEdges, str]:
-    """Makes the table `given_edges`. Also returns a query for each node's `id` and `name`."""
+def load(db: Connection, path: Path) -> GivenEdges:
+    """Makes the tables `given_edges` and `given_nodes`."""
     db.execute("CREATE TEMP TABLE given_edges (source INTEGER, target INTEGER)")
     db.execute("CREATE TEMP TABLE given_nodes (id INTEGER, name VARCHAR)")
     with Network.open(path) as network:
-        if network.num_nodes > MAX_ID + 1:
-            raise NetworkFileError(f"{path} has more than the {MAX_ID + 1:,} nodes of an import.")
+        if network.num_nodes > _MAX_NODES:
+            raise NetworkFileError(f"{path} has more than the {_MAX_NODES:,} nodes of an import.")
         for sources, targets in network.edge_arrays():
             database.define_view(db, "block", {"source": sources, "target": targets})
             db.execute("INSERT INTO given_edges FROM block")
@@ -56,5 +56,4 @@ def load(db: Connection, path: Path) -> tuple[GivenEdges, str]:
             ids = np.arange(first, first := first + len(names))
             database.define_view(db, "block", {"id": ids, "name": np.array(names, object)})
             db.execute("INSERT INTO given_nodes SELECT id, nullif(name, '') FROM block")
-        given = GivenEdges(edges=network.num_edges, least_nodes=network.num_nodes)
-    return given, "FROM given_nodes"
+        return GivenEdges(edges=network.num_edges, least_nodes=network.num_nodes)

@@ -1,4 +1,5 @@
--- Folds the pages into sites. Runs after exports.sql. Variable: level, `host` or `domain`.
+-- Folds the pages into sites. Variable: level, `host` or `domain`.
+-- makes: export_nodes, export_edges, findings
 
 CREATE TEMP VIEW page_names AS
 SELECT id AS page, if(getvariable('level') = 'host', rtrim(host, '.'), domain) AS name

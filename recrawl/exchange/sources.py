@@ -3,8 +3,9 @@
 import hashlib
 import re
 from pathlib import Path
+from typing import Any
 
-from recrawl.checkpoints.manifest import Source
+from recrawl.checkpoints.manifest import SourceRecord
 from recrawl.errors import RecrawlError
 from recrawl.storage.files import digest, stamp
 from recrawl.storage.sources import EDGE_LIST
@@ -15,29 +16,32 @@ _EDGES = ("network.mtx", "edges", "edges.*", "*-edges.txt*", "links.*")
 _NO_PART = re.compile(r"[._]|readme|licen[cs]e", re.IGNORECASE)
 
 
-def source_of(edges: str | Path, nodes: str | Path | None) -> Source:
+def source_of(edges: str | Path, nodes: str | Path | None, layout: dict[str, Any]) -> SourceRecord:
     paths = [Path(path).expanduser().absolute() for path in (edges, nodes) if path]
     digests = [_digest(files_of(path)) for path in paths]
-    return Source(
+    return SourceRecord(
         EDGE_LIST.name,
         str(paths[0]),
         digests[:1],
-        fingerprint="-".join(digests),
+        fingerprint="-".join(digests) + (f"-{sorted(layout.items())}" if layout else ""),
+        layout=layout,
         node_file=str(paths[1]) if nodes else None,
         stamps=[stamp(file) for path in paths for file in files_of(path)],
     )
 
 
-def source_named(edges: str | Path, nodes: str | Path | None) -> Source:
+def source_named(
+    edges: str | Path, nodes: str | Path | None, layout: dict[str, Any]
+) -> SourceRecord:
     """The same, but `edges` may also be a folder with both the edges and the nodes."""
     folder = Path(edges).expanduser()
     if (network := folder / "network.rcg").exists():
-        return source_of(network, nodes)
+        return source_of(network, nodes, layout)
     if not (own_nodes := _only(folder, _NODES)):
-        return source_of(edges, nodes)
+        return source_of(edges, nodes, layout)
     if not (own_edges := _only(folder, _EDGES)):
         raise RecrawlError(f"{folder} has {own_nodes.name}. Name its edges with --edges.")
-    return source_of(own_edges, nodes or own_nodes)
+    return source_of(own_edges, nodes or own_nodes, layout)
 
 
 def files_of(path: Path) -> list[Path]:

@@ -1,12 +1,10 @@
 -- Fills the database `cache` with the workdir's rows, ordered so that a view reads only a few.
--- Variables: has_network, has_ranks, and level and folder_depth, of the analysis's sites.
--- Needs the views `folds` and `scores`.
+-- Variables: has_network, has_ranks, and level and folder_depth, of the analysis's sites. Needs the
+-- views `folds` and `scores`.
 --
 -- A URL is known by its hash, its `key`. A *unit* is a host, or one of its folders if those are the
 -- sites of the analysis. Units are numbered so that each domain and each host is a range of them.
-
--- The joins must run as written: the wide rows stream, and the hash tables hold only numbers.
-SET disabled_optimizers = 'join_order,build_side_probe_side';
+-- reads: folds, scores
 
 CREATE TEMP VIEW own_nodes AS FROM nodes WHERE getvariable('has_network');
 CREATE TEMP VIEW own_edges AS
@@ -48,8 +46,6 @@ INSERT INTO others
 SELECT NULL, url, NULL, NULL, false
 FROM stored.all_aliases
 WHERE hash(url) NOT IN (FROM settled_keys UNION ALL SELECT hash(url) FROM others);
-DROP TABLE settled_keys;
-
 -- In an imported graph, several nodes may have one name. It then addresses the first of them.
 CREATE TEMP TABLE shared_names AS
 SELECT hash(url) AS key, min(id) AS owner FROM others WHERE url IS NOT NULL GROUP BY ALL HAVING count(id) > 1;
@@ -101,13 +97,6 @@ LEFT JOIN suspect_keys ON suspect_keys.key = hash(url)
 LEFT JOIN shared_names ON shared_names.key = hash(url)
 ORDER BY unit, known.id;
 
-DROP VIEW known;
-DROP TABLE node_keys;
-DROP TABLE fold_keys;
-DROP TABLE suspect_keys;
-DROP TABLE others;
-DROP TABLE unit_keys;
-
 -- A site is known by its level and its first unit.
 CREATE TABLE cache.units AS
 SELECT unit, unit AS folder, min(unit) OVER (PARTITION BY units.domain, units.host) AS host,
@@ -140,9 +129,6 @@ ORDER BY first;
 CREATE TABLE cache.sites AS FROM sites_by('domain', domain);
 INSERT INTO cache.sites FROM sites_by('host', host);
 INSERT INTO cache.sites FROM sites_by('folder', host || folder);
-DROP TABLE unit_sizes;
-DROP TABLE temp.units;
-
 CREATE TEMP TABLE node_units AS
 SELECT id::UINTEGER AS id, unit FROM cache.urls WHERE id IS NOT NULL AND unit IS NOT NULL;
 
@@ -156,8 +142,6 @@ GROUP BY ALL
 ORDER BY a.unit;
 
 CREATE TABLE cache.links_to AS SELECT other AS unit, unit AS other, edges FROM cache.links_from ORDER BY 1;
-DROP TABLE node_units;
-
 -- The view broken_links, by keys.
 CREATE TABLE cache.broken_ends AS
 SELECT hash(target_url) AS target, target_url, outcome, detail, status FROM stored.broken_ends ORDER BY 1;

@@ -15,7 +15,7 @@ import numpy as np
 from recrawl.checkpoints.versions import read_json
 from recrawl.inspection import why_rows
 from recrawl.schemas.tables import TABLES
-from recrawl.storage import database, views
+from recrawl.storage import database, scripts, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
@@ -64,7 +64,7 @@ def memory_for(run: Run, urls: int = 0) -> int:
 def prepare(db: Connection, run: Run, file: Path) -> None:
     workdir, is_built = run.workdir, has_network(run)
     analysis = analysis_of(workdir) if is_built else None
-    views.borrow(db, workdir)
+    views.define(db, views.parts_of(workdir))
     [(urls,)] = db.execute(
         "SELECT greatest((SELECT count(*) FROM nodes), (SELECT count(*) FROM urls), count(*)) "
         "FROM stored.pages"
@@ -74,9 +74,7 @@ def prepare(db: Connection, run: Run, file: Path) -> None:
     why_rows.define_folds(db, run)
     has_pageranks = _define_scores(db, workdir, is_built, bool(analysis))
     sites = (analysis or {}).get("sites", {"level": "none", "folder_depth": 0})
-    database.run_script(
-        db, __package__, "cache.sql", has_network=is_built, has_ranks=bool(analysis), **sites
-    )
+    scripts.run(db, __package__, "cache", has_network=is_built, has_ranks=bool(analysis), **sites)
     db.execute("CREATE TABLE cache.facts AS SELECT ? AS has_pageranks", [has_pageranks])
     db.execute("DETACH cache")
 

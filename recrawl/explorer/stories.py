@@ -1,8 +1,6 @@
 """Tells what `recrawl why` tells, in a fraction of its time."""
 
 import threading
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from recrawl.explorer.preparing import State, picked
 from recrawl.inspection import why_rows
@@ -44,11 +42,7 @@ class Stories:
     def of(self, run: Run, url: str) -> list[tuple[str, str]]:
         self._follow(run)
         if self._is_small or not self._rows:
-            with (
-                TemporaryDirectory() as spill,
-                database.connect(Path(spill), run.settings.database.memory_limit) as db,
-            ):
-                views.borrow(db, run.workdir)
+            with views.session(run) as db:
                 return [*Story(why_rows.whole(db, run), run, url).rows()]
         with self._lock, self._rows.around(url, self._describe_targets) as source:
             return [*Story(source, run, url).rows()]

@@ -14,7 +14,8 @@ from recrawl.extras import from_extra
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier, words
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import Step
+from recrawl.storage.work import Work
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
@@ -25,39 +26,38 @@ _MAX_TERMS = 50_000
 _FOLDS = 5
 
 
-def train(run: Run) -> None:
-    settings = run.settings
-    on, off = (
-        list(_examples(Path(folder or ""), settings.crawl.max_bytes))
-        for folder in (settings.focus.on_topic, settings.focus.off_topic)
-    )
-    for name, examples in (("on_topic", on), ("off_topic", off)):
-        if not examples:
-            folder = getattr(settings.focus, name)
-            raise RecrawlError(f"focus.{name} is {folder}, which holds no HTML or text with words.")
-    log.info("Learning from pages: %s on topic and %s off topic", f"{len(on):,}", f"{len(off):,}")
-    publish_json(run.workdir.classifier_file, _fitted(on, off))
-    TRAIN_CLASSIFIER.receipt(run).issue()
+class TrainClassifier(Step):
+    name = "training"
+    writes = ("checkpoints/classifier.json",)
+
+    def applies(self, run: Run) -> bool:
+        return bool(run.settings.focus.on_topic)
+
+    def make(self, work: Work) -> None:
+        on, off = (_examples_in(work.run, name) for name in ("on_topic", "off_topic"))
+        sizes = f"{len(on):,}", f"{len(off):,}"
+        log.info("Learning from pages: %s on topic and %s off topic", *sizes)
+        publish_json(work.draft(work.run.workdir.classifier_file), _fitted(on, off))
+
+    def can_redo(self, run: Run) -> bool:
+        """All pages must be scored alike, whatever is edited in the folders or in this code."""
+        return False
+
+    def is_whole(self, run: Run) -> bool:
+        """Whether pages may have been scored with the stored classifier, and that can be read."""
+        with suppress(msgspec.DecodeError, FileNotFoundError):
+            return bool(run.source.fingerprint and Classifier.load(run.workdir.classifier_file))
+        return False
 
 
-def _is_in_use(run: Run) -> bool:
-    """Whether pages may have been scored with the stored classifier, and that can be read."""
-    with suppress(msgspec.DecodeError):
-        return bool(run.source.fingerprint and Classifier.load(run.workdir.classifier_file))
-    return False
+TRAIN_CLASSIFIER = TrainClassifier()
 
 
-# All pages must be scored alike. So neither an edit to the folders nor new logic trains it again.
-TRAIN_CLASSIFIER = Stage(
-    name="training",
-    task="TrainClassifier",
-    logic=1,
-    make=train,
-    outputs=lambda run: [run.workdir.classifier_file],
-    applies=lambda run: bool(run.settings.focus.on_topic),
-    can_redo=lambda _: False,
-    is_whole=_is_in_use,
-)
+def _examples_in(run: Run, name: str) -> list[PageText]:
+    folder = run.settings[f"focus.{name}"]
+    if not (examples := [*_examples(Path(folder), run.settings.crawl.max_bytes)]):
+        raise RecrawlError(f"focus.{name} is {folder}, which holds no HTML or text with words.")
+    return examples
 
 
 def _fitted(on: list[PageText], off: list[PageText]) -> Classifier:

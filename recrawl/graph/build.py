@@ -1,96 +1,141 @@
-"""From the stored pages to the tables of nodes and edges, and on to network.rcg."""
+"""From the stored pages to the tables of nodes and edges, and on to network.rcg.
+
+A large network is built by the functions of parts.py as steps of their own, so that they resume
+and spread over machines.
+"""
 
 import logging
 import shutil
-from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from recrawl.graph import parts, steps, store
+from recrawl.graph import parts
 from recrawl.graph.file.writer import join_sections
 from recrawl.graph.parts import Files
-from recrawl.identity.stage import basis_of_pages
-from recrawl.storage import database, views
-from recrawl.storage.database import Connection
+from recrawl.graph.store import NetworkStep
+from recrawl.storage import database, scripts, slices
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import SETTLED, Step
+from recrawl.storage.work import Work
 
 log = logging.getLogger(__name__)
 
-
-def build_graph(run: Run) -> None:
-    workdir, manifest = run.workdir, run.manifest
-    is_partial = manifest.pending > 0
-    for step in chain.from_iterable(_steps(run)):
-        if not step.is_done(run):
-            step.make(run)
-    with workdir.scratch("graph") as scratch:
-        network = store.NewNetwork(workdir, scratch)
-        with views.connect(run, scratch) as db:
-            made = steps.files(run) if steps.is_large(run) else _make_parts(db, run, scratch)
-            _assemble(db, made, network)
-        if manifest.previous:
-            with views.connect(run, scratch) as db:
-                log.info("Comparing it with the previous crawl")
-                network.show_to(db)
-                database.run_script(db, __package__, "changes.sql", is_partial=is_partial)
-                for table in store.CHANGES:
-                    network.add(db, table, f"FROM new_{table}")
-        manifest.partial = is_partial
-        run.save_manifest()
-        network.publish(BUILD_GRAPH.receipt(run))
-    discard_parts(run)
+LARGE = 32 * 2**20
+"""With fewer bytes of pages the whole graph takes seconds, and is not worth several tasks."""
+_CHANGES = ("page_changes", "edge_changes")
+_PARTS = "checkpoints/graph"
 
 
-def discard_parts(run: Run) -> None:
-    """Once the network is whole, also those of a build that was given up."""
-    if run.workdir.graph_parts.exists() and BUILD_GRAPH.is_done(run):
+class BuildGraph(NetworkStep):
+    name = "graph"
+    reads = (*SETTLED, "skipped", "nodes", "edges", "previous_nodes", "previous_edges")
+    writes = (*NetworkStep.writes, *_CHANGES)
+
+    def reading(self, run: Run) -> Sequence[str]:
+        is_of_pages = run.settings.network.identity == "page"
+        return (*self.reads, *("aliases", "link_aliases", "suspects") * is_of_pages)
+
+    def inputs(self, run: Run) -> object:
+        return {"pending": run.manifest.pending}
+
+    def parts(self, run: Run) -> Iterator[list[Step]]:
+        if not _is_large(run) or self.is_done(run):
+            return
+        yield [NumberNodes()]
+        try:
+            division = Files(run.workdir.graph_parts).read_division()
+        except FileNotFoundError:  # Another worker has finished the network meanwhile.
+            return
+        yield [JoinLinks(number) for number in range(division.slices)]
+        yield [EncodeEdges(number) for number in range(division.ranges)]
+
+    def make(self, work: Work) -> None:
+        run = work.run
+        _assemble(work, Files(run.workdir.graph_parts) if _is_large(run) else _make_parts(work))
+        run.manifest.partial = run.manifest.pending > 0
+        if run.manifest.previous:
+            work.close()
+            log.info("Comparing it with the previous crawl")
+            scripts.run(work.db, __package__, "changes", is_partial=run.manifest.partial)
+            for table in _CHANGES:
+                work.write(table, f"FROM new_{table}")
+
+    def tidy(self, run: Run) -> None:
         shutil.rmtree(run.workdir.graph_parts, ignore_errors=True)
 
 
-def _steps(run: Run) -> Iterator[list[steps.GraphStep]]:
-    if not BUILD_GRAPH.is_done(run) and steps.is_large(run):
-        yield from steps.groups(BUILD_GRAPH, run)
+BUILD_GRAPH = BuildGraph()
 
 
-def _inputs(run: Run) -> dict[str, object]:
-    inputs = {"pages": run.workdir.results_fingerprint(), "pending": run.manifest.pending}
-    if run.settings.network.identity == "url":
-        return inputs
-    return inputs | {"identity": basis_of_pages(run)}
+class _Part(Step):
+    whole, folder, logic = BUILD_GRAPH, _PARTS, BuildGraph.logic
+
+    def reading(self, run: Run) -> Sequence[str]:
+        return (*BUILD_GRAPH.reading(run), *self.reads)
+
+    def inputs(self, run: Run) -> object:
+        return database.HASH_VERSION
+
+    def files(self, work: Work) -> tuple[Files, Files]:
+        """Those of the earlier parts, and its own drafts."""
+        folder = work.run.workdir.graph_parts
+        work.draft(folder).mkdir()
+        return Files(folder), Files(work.draft(folder))
 
 
-BUILD_GRAPH = Stage(
-    name="graph",
-    task="BuildGraph",
-    logic=1,
-    make=build_graph,
-    inputs=_inputs,
-    outputs=store.outputs,
-    steps=_steps,
-)
+class NumberNodes(_Part):
+    name = "nodes"
+    writes = (f"{_PARTS}/numbered.*",)
+
+    def make(self, work: Work) -> None:
+        parts.number_nodes(work.db, work.run, self.files(work)[1])
 
 
-def _make_parts(db: Connection, run: Run, scratch: Path) -> Files:
-    """Does the work of all steps at once, and without receipts."""
-    made = Files(scratch / "parts")
-    made.folder.mkdir()
-    parts.number_nodes(db, run, made)
+class JoinLinks(_Part):
+    reads = NumberNodes.writes
+
+    def __init__(self, number: int) -> None:
+        self.number, self.name = number, f"slice-{number}"
+        self.writes = (f"{_PARTS}/{self.name}.*.parquet",)
+
+    def make(self, work: Work) -> None:
+        parts.join_links(work.db, work.run, *self.files(work), self.number)
+
+
+class EncodeEdges(_Part):
+    reads = (*NumberNodes.writes, f"{_PARTS}/slice-*.parquet")
+
+    def __init__(self, number: int) -> None:
+        self.number, self.name = number, f"range-{number}"
+        self.writes = (f"{_PARTS}/{self.name}.*.*",)
+
+    def make(self, work: Work) -> None:
+        parts.encode_edges(work.db, work.run, *self.files(work), self.number)
+
+
+def _is_large(run: Run) -> bool:
+    return slices.stored_bytes(run.workdir) >= LARGE
+
+
+def _make_parts(work: Work) -> Files:
+    """Does the work of all parts at once, and without receipts."""
+    made = Files(work.scratch)
+    parts.number_nodes(work.db, work.run, made)
     division = made.read_division()
     for number in range(division.slices):
-        parts.join_links(db, run, made, made, number)
+        parts.join_links(work.db, work.run, made, made, number)
     for number in range(division.ranges):
-        parts.encode_edges(db, run, made, made, number)
+        parts.encode_edges(work.db, work.run, made, made, number)
     return made
 
 
-def _assemble(db: Connection, made: Files, network: store.NewNetwork) -> None:
+def _assemble(work: Work, made: Files) -> None:
     division = made.read_division()
     ranges = range(division.ranges)
-    network.add_copy("nodes", made.nodes)
-    network.add(db, "edges", f"FROM {database.input_table(*map(made.range_edges, ranges))}")
+    shutil.copyfile(made.nodes, work.part("nodes"))
+    work.write("edges", f"FROM {database.input_table(*map(made.range_edges, ranges))}")
     counts = database.input_table(made.url_funnel, *map(made.link_funnel, range(division.slices)))
     summed = f"SELECT stage, unit, reason, sum(count) AS count FROM {counts} GROUP BY ALL"
-    network.add(db, "funnel", f"FROM ({summed}) WHERE count > 0 ORDER BY ALL")
-    [(edges,)] = db.execute("SELECT count(*) FROM built_edges").fetchall()
-    join_sections(network.file, [made.section(number) for number in ranges], edges)
+    work.write("funnel", f"FROM ({summed}) WHERE count > 0 ORDER BY ALL")
+    [(edges,)] = work.db.execute("SELECT count(*) FROM edges").fetchall()
+    sections = [made.section(number) for number in ranges]
+    join_sections(work.draft(work.run.workdir.network_file), sections, edges)

@@ -1,4 +1,5 @@
 -- A node is a page, as recrawl/identity has found them. Defines `folds` and `answered` for nodes.sql.
+-- makes: folds, answered
 
 CREATE TEMP TABLE folds AS
 SELECT md5_number(url) AS hash, hash(url) AS quick_hash, md5_number(page_url) AS final_hash
@@ -11,16 +12,8 @@ SELECT md5_number(url), kind FROM suspects WHERE dropped;
 
 CREATE TEMP TABLE led_to AS SELECT DISTINCT md5_number(page_url) AS hash FROM stored.aliases WHERE on_list;
 
--- DuckDB would build its hash tables from the pages, and run out of memory with two at once.
-SET disabled_optimizers = 'join_order,build_side_probe_side';
-
 CREATE TEMP TABLE answered AS
 SELECT url, host, domain, on_list OR led_to.hash IS NOT NULL AS on_list, distinct_links, no_page
 FROM (SELECT *, md5_number(url) AS hash FROM stored.settled WHERE outcome IN ('ok', 'redirect'))
 LEFT JOIN no_pages USING (hash)
 LEFT JOIN led_to USING (hash);
-
-RESET disabled_optimizers;
-
-DROP TABLE no_pages;
-DROP TABLE led_to;

@@ -1,4 +1,5 @@
--- A node is a URL. Defines `folds` and `answered` for nodes.sql. Variable: redirects.
+-- A node is a URL. Defines `folds` and `answered` for nodes.sql.
+-- makes: folds, answered
 
 CREATE TEMP TABLE folds AS
 SELECT md5_number(url) AS hash, hash(url) AS quick_hash, md5_number(final_url) AS final_hash

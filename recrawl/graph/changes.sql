@@ -1,9 +1,7 @@
 -- How the pages and the edges differ from the previous crawl's. Runs once both are written.
--- Variable: is_partial.
 --
 -- Each statement has one large join or sort, since several at once can exceed the memory limit.
-
-SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links and edges must stream.
+-- makes: new_page_changes, new_edge_changes
 
 -- The order of the links does not count, since releases differ in it. An archive's digest can be
 -- compared only with one of the same algorithm and spelling.
@@ -45,8 +43,6 @@ SELECT
 FROM answers('stored.previous') AS old
 FULL JOIN new_answers AS new USING (url);
 
-DROP TABLE new_answers;
-
 -- What is still pending may yet turn up.
 CREATE TEMP TABLE pending AS
 SELECT url FROM compared ANTI JOIN stored.latest USING (url)
@@ -59,7 +55,7 @@ CREATE TEMP VIEW new_page_changes AS FROM compared ORDER BY url;
 CREATE TEMP TABLE same_nodes AS
 SELECT old.id::UINTEGER AS old_id, new.id::UINTEGER AS new_id
 FROM (SELECT id, md5_number(url) AS hash FROM stored.previous_nodes) AS old
-JOIN (SELECT id, md5_number(url) AS hash FROM built_nodes) AS new USING (hash);
+JOIN (SELECT id, md5_number(url) AS hash FROM stored.nodes) AS new USING (hash);
 
 CREATE TEMP MACRO packed(source, target) AS source::UBIGINT * 4294967296 + target::UBIGINT;
 
@@ -71,19 +67,12 @@ CREATE TEMP TABLE renumbered AS
 SELECT packed(source, target) AS old_edge, packed(new_source, new_id) AS edge
 FROM half_renumbered LEFT JOIN same_nodes ON old_id = target;
 
-DROP TABLE half_renumbered;
-DROP TABLE same_nodes;
-
 -- An added edge has the new IDs, and a removed one the old.
 CREATE TEMP TABLE changed_edges AS
 SELECT old_edge IS NOT NULL AS is_removed, coalesce(old_edge, new.edge) AS edge
 FROM renumbered AS old
-FULL JOIN (SELECT packed(source, target) AS edge FROM built_edges) AS new ON new.edge = old.edge
+FULL JOIN (SELECT packed(source, target) AS edge FROM stored.edges) AS new ON new.edge = old.edge
 WHERE old_edge IS NULL OR new.edge IS NULL;
-
-DROP TABLE renumbered;
-
-RESET disabled_optimizers;
 
 CREATE TEMP VIEW new_edge_changes AS
 SELECT edge >> 32 AS source, edge & 4294967295 AS target, if(is_removed, 'removed', 'added') AS change

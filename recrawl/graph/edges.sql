@@ -1,9 +1,7 @@
--- Turns the links of the pages in the view `slice` into edges, and counts those that it drops.
--- The view `names` has what names.sql has made.
-
--- The joins must run as written. DuckDB cannot foresee how many links the lists hold, and might
--- build its hash table from them.
-SET disabled_optimizers = 'join_order,build_side_probe_side';
+-- Turns the links of the pages in the view `slice` into edges, and counts those that it drops. The view
+-- `names` has what names.sql has made.
+-- reads: slice, names
+-- makes: distinct_edges, link_funnel
 
 CREATE OR REPLACE TEMP TABLE sources AS
 SELECT hash, is_previous, id, site, distinct_links
@@ -26,8 +24,6 @@ FROM (
 ) AS found
 JOIN names ON quick_hash = hash(link)
 WHERE xor(names.hash::UHUGEINT, md5_number(link)) = 0;
-
-RESET disabled_optimizers;
 
 CREATE OR REPLACE TEMP VIEW kept AS FROM pairs WHERE source <> target AND NOT same_site;
 

@@ -1,5 +1,7 @@
 -- Makes the view `new_names`, with each URL that stands for a node, and `url_funnel`, which counts the
--- URLs that the graph keeps or drops. Runs after nodes.sql, once the nodes are written.
+-- URLs that the graph keeps or drops.
+-- reads: folds, judged, new_nodes
+-- makes: new_names, url_funnel, sizes
 
 CREATE TEMP TABLE own_names AS
 SELECT md5_number(url) AS hash, hash(url) AS quick_hash, id::UINTEGER AS id, site::UINTEGER AS site

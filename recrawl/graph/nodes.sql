@@ -1,9 +1,11 @@
 -- Decides which answered URLs are nodes, and numbers them. The variables are the settings of network.*.
 --
--- It runs after by_url.sql or by_page.sql. Their `answered` says in `no_page` why a URL is not
--- one of its own, and their table `folds` has the URLs that stand for another.
+-- Their `answered` says in `no_page` why a URL is not one of its own, and their table `folds` has the
+-- URLs that stand for another.
 --
 -- From here on a URL is known by its 128-bit hash. Joins on the URLs themselves spill many times more.
+-- reads: answered
+-- makes: judged, numbered
 
 CREATE TEMP VIEW judged AS
 SELECT

@@ -8,7 +8,6 @@ The blocks of the file are independent, so its bytes are the same however the wo
 """
 
 import logging
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -16,7 +15,7 @@ import msgspec
 from recrawl.checkpoints.publish import publish_json
 from recrawl.graph import store
 from recrawl.graph.file.writer import NODES_PER_BLOCK, write_section
-from recrawl.storage import database, slices, tables
+from recrawl.storage import database, scripts, slices, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 
@@ -39,39 +38,27 @@ class Division(msgspec.Struct):
         return range(first, min(end, self.nodes))
 
 
-@dataclass(frozen=True)
 class Files:
     """Where the parts' results lie."""
 
-    folder: Path
-
-    @property
-    def division(self) -> Path:
-        return self.folder / "division.json"
-
-    @property
-    def nodes(self) -> Path:
-        return self.folder / "nodes.parquet"
-
-    @property
-    def names(self) -> Path:
-        return self.folder / "names.parquet"
-
-    @property
-    def url_funnel(self) -> Path:
-        return self.folder / "funnel.parquet"
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.division = folder / "numbered.division"
+        self.nodes = folder / "numbered.nodes.parquet"
+        self.names = folder / "numbered.names.parquet"
+        self.url_funnel = folder / "numbered.funnel.parquet"
 
     def link_funnel(self, number: int) -> Path:
-        return self.folder / f"slice-{number}-funnel.parquet"
+        return self.folder / f"slice-{number}.funnel.parquet"
 
     def slice_edges(self, number: int) -> Path:
-        return self.folder / f"slice-{number}.parquet"
+        return self.folder / f"slice-{number}.edges.parquet"
 
     def range_edges(self, number: int) -> Path:
-        return self.folder / f"range-{number}.parquet"
+        return self.folder / f"range-{number}.edges.parquet"
 
     def section(self, number: int) -> Path:
-        return self.folder / f"range-{number}.blocks"
+        return self.folder / f"range-{number}.blocks.rcg"
 
     def read_division(self) -> Division:
         return msgspec.json.decode(self.division.read_bytes(), type=Division)
@@ -80,11 +67,10 @@ class Files:
 def number_nodes(db: Connection, run: Run, made: Files) -> None:
     log.info("Numbering the nodes")
     settings = run.settings.for_stage("graph")
-    database.run_script(db, __package__, f"by_{settings['identity']}.sql", **settings)
-    database.run_script(db, __package__, "nodes.sql")
+    scripts.run(db, __package__, f"by_{settings['identity']}", "nodes", **settings)
     tables.write_rows(db, "nodes", "FROM numbered", made.nodes)
     db.execute(f"CREATE TEMP VIEW new_nodes AS FROM {database.input_table(made.nodes)}")
-    database.run_script(db, __package__, "names.sql")
+    scripts.run(db, __package__, "names")
     db.execute(f"COPY new_names TO {database.literal(made.names)} ({_DRAFT})")
     tables.write_rows(db, "funnel", "FROM url_funnel", made.url_funnel)
     [(nodes, names, links)] = db.execute("FROM sizes").fetchall()
@@ -100,7 +86,7 @@ def join_links(db: Connection, run: Run, given: Files, made: Files, number: int)
     log.info("Turning links into edges%s", _place(number, count))
     slices.define(db, run.workdir, number, count)
     db.execute(f"CREATE OR REPLACE TEMP VIEW names AS FROM {database.input_table(given.names)}")
-    database.run_script(db, __package__, "edges.sql")
+    scripts.run(db, __package__, "edges")
     _write_edges(db, "FROM distinct_edges", made.slice_edges(number))
     tables.write_rows(db, "funnel", "FROM link_funnel", made.link_funnel(number))
     db.execute("DROP TABLE pairs; DROP TABLE shared_edges")

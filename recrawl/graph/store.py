@@ -4,103 +4,57 @@ import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
-from recrawl.checkpoints.publish import publish
-from recrawl.checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints import receipts
 from recrawl.errors import RecrawlError
-from recrawl.exchange import exports
 from recrawl.graph.file.codec import Ids
-from recrawl.graph.file.writer import write_network
 from recrawl.graph.network import Network
 from recrawl.schemas.tables import ANALYSIS_TABLES
-from recrawl.storage import database, tables, user_files, views
+from recrawl.storage import database, fingerprints, migrations, tables, user_files, views
 from recrawl.storage.run import Run
-from recrawl.storage.workdir import ANALYSIS_PART, Workdir
+from recrawl.storage.steps import Step
+from recrawl.storage.work import Work
+from recrawl.storage.workdir import ANALYSIS_PART, EXPORTS, LEVELS, Workdir
 
 log = logging.getLogger(__name__)
 
-PART = "graph"
-CHANGES = ("page_changes", "edge_changes")
-_TABLES = ("nodes", "edges", "funnel")
 
+class NetworkStep(Step):
+    """A stage that makes the network."""
 
-def outputs(run: Run) -> list[Path]:
-    names = _TABLES + (CHANGES if run.manifest.previous else ())
-    return [run.workdir.network_file, *(run.workdir.part(table, PART) for table in names)]
+    part = "graph"
+    writes: Sequence[str] = ("network.rcg", "nodes", "edges", "funnel")
 
+    def receipt_file(self, workdir: Workdir) -> Path:
+        return workdir.network_receipt
 
-class NewNetwork:
-    """A network that is built aside, so that the old one stays until this one is whole."""
-
-    def __init__(self, workdir: Workdir, scratch: Path) -> None:
-        self._workdir = workdir
-        self._scratch = scratch
-        self._tables: list[str] = []
-
-    @property
-    def file(self) -> Path:
-        return self._scratch / self._workdir.network_file.name
-
-    def add(self, db: database.Connection, table: str, query: str) -> None:
-        """Writes one of its tables, which is the view `built_TABLE` from then on."""
-        tables.write_rows(db, table, query, self._table_file(table))
-        self._tables.append(table)
-        self.show_to(db)
-
-    def add_copy(self, table: str, file: Path) -> None:
-        shutil.copyfile(file, self._table_file(table))
-        self._tables.append(table)
-
-    def show_to(self, db: database.Connection) -> None:
-        for table in self._tables:
-            rows = database.input_table(self._table_file(table))
-            db.execute(f"CREATE TEMP VIEW IF NOT EXISTS built_{table} AS FROM {rows}")
-
-    def write_file(self, db: database.Connection, *, has_urls: bool, in_key_order: bool) -> None:
-        log.info("Writing %s", self.file.name)
-        [(num_nodes,)] = db.execute("SELECT count(*) FROM built_nodes").fetchall()
-        write_network(
-            self.file,
-            num_nodes,
-            edge_batches(db, self._table_file("edges")),
-            urls(db, self._table_file("nodes")) if has_urls else None,
-            urls_in_key_order=in_key_order,
-            threads=database.threads(db),
-        )
-
-    def publish(self, receipt: Receipt, sources: Sequence[Path] = ()) -> None:
-        """What was made from the old network goes first, so old ranks never meet new IDs.
-
-        The `sources` of the new one stay. They may be an export that the user has edited.
-        """
-        workdir = self._workdir
-        discard_derived(workdir, sources)
-        receipt.revoke()
-        for table in self._tables:
-            (path := workdir.part(table, PART)).parent.mkdir(parents=True, exist_ok=True)
-            publish(self._table_file(table), path)
-        publish(self.file, workdir.network_file)
-        receipt.issue()
-
-    def _table_file(self, table: str) -> Path:
-        return self._scratch / f"{table}.parquet"
+    def make_way(self, work: Work) -> None:
+        """What was made from another network goes first, so that old ranks never meet new IDs."""
+        run, old, new = work.run, self.receipt(work.run), self.basis(work.run)
+        if not (
+            old
+            and old.knows(work.draft(run.workdir.network_file))
+            and (old.settings, old.inputs) == (new.settings, new.inputs)
+            and old.reads.get("pages") == new.reads.get("pages")
+        ):
+            sources = [Path(path) for path in (run.source.path, run.source.node_file) if path]
+            discard_derived(run.workdir, sources)
 
 
 def is_whole(run: Run) -> bool:
     """Whether the file and the tables can be read, and are of one network."""
-    workdir = run.workdir
+    parts = [run.workdir.part(table, NetworkStep.part) for table in NetworkStep.writes[1:]]
     with (
-        suppress(RecrawlError),
-        Network.open(workdir.network_file) as network,
+        suppress(RecrawlError, FileNotFoundError),
+        Network.open(run.workdir.network_file) as network,
         views.session(run) as db,
     ):
         network.verify()
-        if all(tables.is_readable(db, workdir.part(table, PART)) for table in _TABLES):
-            sizes = db.execute(
-                "SELECT (SELECT count(*) FROM nodes), count(*) FROM edges"
-            ).fetchall()
-            return sizes == [(network.num_nodes, network.num_edges)]
+        if all(tables.is_readable(db, part) for part in parts):
+            sizes = db.execute("SELECT (SELECT count(*) FROM nodes), count(*) FROM edges")
+            return sizes.fetchall() == [(network.num_nodes, network.num_edges)]
     return False
 
 
@@ -112,26 +66,40 @@ def discard_analysis(workdir: Workdir) -> None:
         workdir.part(table, ANALYSIS_PART).unlink(missing_ok=True)
 
 
+def discard_export(workdir: Workdir, level: str, format: str) -> None:
+    """An edited file keeps the others of its export, since only they explain its IDs."""
+    receipt = workdir.derived / f"export-{level}-{format}.json"
+    user_files.make_way(receipt, *workdir.export_files(level, format))
+
+
 def discard_derived(workdir: Workdir, spared: Sequence[Path] = ()) -> None:
-    """Whatever else a user has put in the same folders stays."""
+    """A user's own files stay, and so does an export that holds a `spared` path."""
     discard_analysis(workdir)
-    exports.discard(workdir, spared)
+    folders = [workdir.exports, workdir.index, workdir.derived]
+    for level, format in product(LEVELS, EXPORTS) if workdir.exports.exists() else ():
+        folders.insert(0, workdir.export_files(level, format)[0].parent)
+        if not any(path.resolve().is_relative_to(folders[0].resolve()) for path in spared):
+            discard_export(workdir, level, format)
     (workdir.index / "index.json").unlink(missing_ok=True)
     for folder in workdir.index_folders():
         shutil.rmtree(folder, ignore_errors=True)
     for path in (*workdir.derived.glob("*.json"), *workdir.derived.glob("*.npz*")):
         path.unlink()
-    for folder in (workdir.index, workdir.derived):
+    for folder in folders:
         with suppress(OSError):
             folder.rmdir()
 
 
 def discard_orphans(workdir: Workdir) -> None:
-    """Deletes what was made from the network, if some of it was made from another."""
+    """Deletes what was made from the network if some of it is another's, as in a mix of copies."""
 
     def has_orphan() -> bool:
-        files = (path for path in workdir.derived.glob("*.json") if len(path.suffixes) == 1)
-        return any(Receipt(f, Basis(), parent=workdir.network_receipt).is_orphan for f in files)
+        paths = (path for path in workdir.derived.glob("*.json") if len(path.suffixes) == 1)
+        [(name, now)] = fingerprints.of_files(workdir, [workdir.network_file.name]).items()
+        return any(
+            found.reads.get(name, now) != now or migrations.is_orphan(found, workdir)
+            for found in filter(None, map(receipts.load, paths))
+        )
 
     if has_orphan():
         with workdir.lock():

@@ -1,12 +1,11 @@
 -- Finds the page that each requested URL stands for.
+-- reads: answers, chains, copies, false_urls, moves, new_aliases, real_pages, strays
+-- makes: new_aliases
+-- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
 CREATE TEMP TABLE folded AS
-WITH RECURSIVE walk (url, page_url, evidence) AS (
-    FROM copies ANTI JOIN (SELECT url AS leader_url FROM copies) USING (leader_url)
-    UNION ALL
-    SELECT copies.url, page_url, copies.evidence FROM copies JOIN walk ON leader_url = walk.url
-)
-FROM walk;
+WITH steps AS (SELECT url, leader_url AS target FROM copies)
+SELECT url, end_url AS page_url, evidence FROM stored.chain_ends('steps') JOIN copies USING (url);
 
 INSERT INTO new_aliases SELECT folded.*, on_list FROM folded JOIN answers USING (url);
 
@@ -37,10 +36,3 @@ FROM ended
 LEFT JOIN answering ON answering.url = end_url
 UNION ALL
 SELECT url, NULL, 'check', false FROM strays;
-
--- The pass over the links needs their room.
-DROP TABLE moves;
-DROP TABLE chains;
-DROP TABLE folded;
-DROP TABLE ended;
-DROP TABLE answering;

@@ -1,8 +1,10 @@
 -- Makes the view `answers`: all that the rules read of each answer, apart from its links. The answers
--- to the checks are among them, and `is_own` tells the rows of the view `pages`.
--- Variables: answers_file, and answers_pattern, which matches only that file.
+-- to the checks are among them, and `is_own` tells the rows of the view `pages`. Variables:
+-- answers_file, and answers_pattern, which matches only that file.
+-- reads: key_of
+-- makes: answers
 
--- Or the anti join would read all pages.
+-- These guards skip a join that has nothing to its left, for which DuckDB would still read all pages.
 SET VARIABLE has_checks = EXISTS (FROM stored.pages WHERE check_kind IS NOT NULL);
 SET VARIABLE has_unarchived = EXISTS (FROM stored.skipped WHERE detail = 'not_archived');
 

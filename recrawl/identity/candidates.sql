@@ -1,4 +1,7 @@
 -- Finds the real pages, and which of them may be copies of each other.
+-- reads: chains, false_urls, is_home, key_of, moves, place_of, rest_of, served, memberships
+-- makes: strays, real_pages, claims, memberships
+-- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
 -- A page that a check found counts for as long as one of the crawl's own URLs leads to it.
 CREATE TEMP TABLE strays AS
@@ -24,7 +27,7 @@ LEFT JOIN chains ON chains.url = page.canonical_url;
 
 -- Each page is compared with those of its own key, and with those of its claim's. But many sites
 -- name their home page as canonical everywhere.
-CREATE TEMP TABLE memberships AS
+INSERT INTO memberships
 WITH counts AS MATERIALIZED (
     SELECT hash(key) AS hash, count(*) AS pages FROM real_pages GROUP BY hash
 )

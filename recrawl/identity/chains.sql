@@ -1,4 +1,6 @@
 -- Follows each redirect, of whatever sort, to where it ends. The made-up URLs are followed too.
+-- reads: answers, is_home, key_of, rest_of
+-- makes: moves, chains, served, made_up, jumps
 
 -- A script's move or an https twin counts only once its target has been asked for.
 CREATE TEMP TABLE moves AS

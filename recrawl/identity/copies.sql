@@ -1,5 +1,9 @@
 -- Compares the pages that may be copies. A copy folds into the first page like it, by the order of
 -- preference for a node's URL, so the folds never form a loop.
+-- reads: claims, copies, is_home, key_of, likeness, memberships, real_pages, rest_of, site_of, without_view,
+-- reads: words_apart
+-- makes: copies
+-- only if: FROM memberships
 
 CREATE TEMP TABLE compared AS
 SELECT
@@ -89,8 +93,6 @@ WHERE CASE
     ELSE site_of(key) IN (FROM restless_sites)
 END;
 
-SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
-
 -- Their links must agree too. Most pairs differ at most in `https` and `www.`, which is quick to see.
 CREATE TEMP TABLE link_hashes AS
 SELECT
@@ -132,15 +134,8 @@ GROUP BY pair
 HAVING count_if(sides = 1 OR (sides = 2 AND NOT is_view))
     > least(count(*) // 20, 4) + bool_or(is_view)::INTEGER;
 
-RESET disabled_optimizers;
-
 INSERT INTO copies
 SELECT url, leader_url, if(is_claimed, 'canonical link', 'same content')
 FROM alike
 ANTI JOIN unlike USING (pair)
 QUALIFY preference = min(preference) OVER (PARTITION BY url);
-
-DROP TABLE compared;
-DROP TABLE pairs;
-DROP TABLE alike;
-DROP TABLE link_hashes;

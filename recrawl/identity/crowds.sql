@@ -1,5 +1,7 @@
 -- Finds the soft 404s that their number gives away: many URLs of a host with one page.
--- Variable: not_found.
+-- reads: answers, crowds, findings, is_home, likeness, made_up, place_of, rest_of, says, shown
+-- makes: findings
+-- only if: FROM crowds
 
 CREATE TEMP TABLE members AS FROM answers JOIN crowds USING (url);
 
@@ -30,17 +32,11 @@ WHERE likeness(page, template, echoes := 2) = 'same'
     AND NOT is_home(page.key)
     AND coalesce(is_home(page.canonical_key), true);  -- Or else it may be a copy of a real page.
 
-DROP TABLE members;
-
 INSERT INTO findings
 SELECT url, 'soft_404', 'is one of many URLs with one page, which says that it is missing', 7, false
 FROM in_templates
 WHERE says_so
 QUALIFY count(DISTINCT place) OVER (PARTITION BY crowd) >= 3;
-
--- A host's answer to a made-up URL is the better evidence. And equal files in several folders are
--- no template if their links lead to different pages.
-SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
 
 INSERT INTO findings
 SELECT url, 'soft_404', 'is one of many URLs with one page', 8, false
@@ -50,5 +46,3 @@ FROM (
     JOIN (FROM in_templates ANTI JOIN made_up USING (host) WHERE is_exact) USING (url)
 )
 QUALIFY count(DISTINCT place) OVER (PARTITION BY crowd, link_hash) >= 5;
-
-RESET disabled_optimizers;

@@ -1,6 +1,9 @@
--- About how many nodes and links network.identity = page would change. To be quick, it takes pages
--- with one key and one title for copies, and reads the links of only some pages: one in
--- `one_in` of the view `slice`, which is one of `slices`. A further variable is `redirects`.
+-- About how many nodes and links network.identity = page would change. To be quick, it takes pages with
+-- one key and one title for copies, and reads the links of only some pages: one in `one_in` of the view
+-- `slice`, which is one of `slices`. A further variable is `redirects`.
+-- reads: answers, false_urls, key_of, new_tallies, slice
+-- makes: new_tallies
+-- only if: SELECT 1 WHERE getvariable('identity') = 'url'
 
 CREATE TEMP VIEW url_nodes AS
 FROM answers
@@ -16,9 +19,9 @@ UNION
 SELECT hash FROM hashed QUALIFY hash > min(hash) OVER (PARTITION BY page);
 
 CREATE TEMP TABLE some_links AS
-SELECT hash(url) AS hash, hash(key_of(url)) AS key_hash, links
+SELECT hash(url) AS hash, hash(key_of(url)) AS key_hash, times
 FROM (
-    SELECT url, count(*) AS links
+    SELECT url, count(*) AS times
     FROM (
         SELECT unnest(links) AS url
         FROM slice
@@ -30,7 +33,7 @@ FROM (
 INSERT INTO tallies
 SELECT 'changing_nodes', count(*) FROM changing
 UNION ALL
-SELECT 'changing_links', coalesce(sum(links), 0) * getvariable('one_in') * getvariable('slices')
+SELECT 'changing_links', coalesce(sum(times), 0) * getvariable('one_in') * getvariable('slices')
 FROM (
     FROM some_links SEMI JOIN changing USING (hash)
     UNION ALL

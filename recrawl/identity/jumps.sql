@@ -1,5 +1,7 @@
 -- Finds the dead URLs that are sent to a home page, an error page or a seller.
--- Variables: for_sale, source_parameters.
+-- reads: decoded, findings, is_blank, is_home, jumps, names_domain, offers, place_of, without_parameters
+-- makes: findings
+-- only if: FROM jumps
 
 INSERT INTO findings
 SELECT url, 'soft_404', 'is sent where a made-up URL is', 6, NOT is_home(end_key)

@@ -1,4 +1,6 @@
 -- Whether two answers are the same page, by what is stored of them. `a`, `b` and `page` are rows.
+-- reads: before
+-- makes: words_apart, likeness, decoded, without_paths, unquoted, shown, says, is_blank
 
 -- In how many words two pages differ at least, by their sketches: see recrawl/web/markup/sketches.py. It is
 -- the fewest powers of two that make up the difference, the weight of its non-adjacent form.

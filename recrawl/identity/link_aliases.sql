@@ -1,25 +1,19 @@
 -- Finds the page that a link means, if its target was never requested as a page. A guess from the
 -- spelling alone must fit exactly one page.
+-- reads: answers, false_urls, key_of, memberships, new_aliases, new_link_aliases, place_of, place_of_url,
+-- reads: real_pages, site_of, untracked
+-- makes: new_link_aliases
+-- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
 -- Where each short link leads, once it has left the shorteners.
 CREATE TEMP TABLE short_links AS
-WITH RECURSIVE
-    steps AS MATERIALIZED (
-        SELECT url, target FROM answers
-        WHERE NOT is_own AND check_kind = 'short_link' AND how <> 'https_twin'
-    ),
-    walk AS (
-        FROM steps ANTI JOIN (SELECT url AS target FROM steps) USING (target)
-        UNION ALL
-        SELECT steps.url, walk.target FROM steps JOIN walk ON steps.target = walk.url
-    )
-FROM walk;
+WITH steps AS MATERIALIZED (
+    SELECT url, target FROM answers WHERE NOT is_own AND check_kind = 'short_link' AND how <> 'https_twin'
+)
+SELECT url, end_url AS target FROM stored.chain_ends('steps');
 
 CREATE TEMP TABLE requested AS
 SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
-
--- DuckDB cannot foresee how many links the lists hold, and might build its hash tables from them.
-SET disabled_optimizers = 'join_order,build_side_probe_side';
 
 -- Most links are to places that no answer has, and need no key.
 CREATE TEMP TABLE unrequested AS
@@ -37,8 +31,6 @@ FROM (
     )
     SEMI JOIN (SELECT hash(place_of(key)) AS place FROM answers WHERE is_own) USING (place)
 );
-
-RESET disabled_optimizers;
 
 -- On these sites, `www.` has been seen to make a difference.
 CREATE TEMP TABLE split_sites AS

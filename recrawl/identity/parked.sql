@@ -1,4 +1,8 @@
--- Finds the hosts that serve a parking page for every URL. Variable: not_found.
+-- Finds the hosts that serve a parking page for every URL.
+-- reads: answers, findings, is_home, likeness, made_up, names_domain, parking_signs, place_of, says, served,
+-- reads: words_apart
+-- makes: findings
+-- only if: FROM parking_signs UNION ALL SELECT url, NULL FROM made_up WHERE outcome = 'ok'
 
 -- Advertisements change with each request, in their words but not in their number or their frame.
 CREATE TEMP MACRO is_advertising(a, b) AS

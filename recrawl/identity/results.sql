@@ -1,4 +1,6 @@
 -- The tables that the rules fill. Those whose names begin with `new_` are stored.
+-- makes: findings, verdicts, false_urls, copies, memberships, new_suspects, new_aliases, new_link_aliases,
+-- makes: new_tallies
 
 -- Of several findings for one URL, the lowest rank counts. `blames_end` says that the page where
 -- the URL is sent is false too, unless something else speaks for it.
@@ -13,8 +15,9 @@ CREATE TEMP VIEW false_urls AS SELECT url FROM verdicts WHERE is_false;
 
 CREATE TEMP VIEW new_suspects AS
 SELECT url, kind, evidence, is_false AND getvariable('identity') = 'page' AS is_dropped
-FROM verdicts
-ORDER BY url;
+FROM verdicts;
+
+CREATE TEMP TABLE memberships (url VARCHAR, key VARCHAR, by_claim BOOLEAN);
 
 CREATE TEMP TABLE copies (url VARCHAR, leader_url VARCHAR, evidence VARCHAR);
 

@@ -1,5 +1,6 @@
 -- The rules that one look at a URL settles, and the few pages that the others need to see.
--- Variables: for_sale, parking_providers, parking_scripts, parking_attributes.
+-- reads: answers, chains, findings, is_blank, served, shown, without_paths
+-- makes: findings, names_domain, offers, parking_signs, crowds
 
 CREATE TEMP MACRO has_provider(urls) AS coalesce(
     regexp_matches(

@@ -1,5 +1,6 @@
 -- What URLs that may name one page have in common.
--- Variables: tracking_parameters, session_parameters, views.
+-- makes: without_parameters, untracked, before, place_of_url, key_of, place_of, site_of, rest_of, is_home,
+-- makes: without_view
 
 CREATE TEMP MACRO tracker() AS
 '(?:' || getvariable('tracking_parameters') || '=[^&?]*|'

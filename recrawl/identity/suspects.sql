@@ -1,4 +1,7 @@
--- Draws the findings together into the table `verdicts`. Variable: drop.
+-- Draws the findings together into the table `verdicts`.
+-- reads: answers, chains, findings, moves, served, verdicts, false_urls, new_suspects
+-- makes: verdicts, false_urls, new_suspects
+-- only if: FROM findings
 
 -- What leads to a false page, or to a URL that is sent to one, is as false as that.
 CREATE TEMP MACRO with_sources(found) AS TABLE

@@ -1,4 +1,6 @@
 -- The counts that findings.py puts into words: each listed URL's fate, and what evidence is lacking.
+-- reads: answers, chains, made_up, new_tallies, verdicts
+-- makes: new_tallies
 
 INSERT INTO tallies
 SELECT
@@ -36,6 +38,3 @@ UNION ALL
 SELECT 'unchecked_hosts', count(*)
 FROM (SELECT DISTINCT host FROM answers WHERE is_own AND outcome = 'ok')
 ANTI JOIN (SELECT asked_host AS host FROM made_up) USING (host);
-
-DROP TABLE made_up;
-DROP TABLE jumps;

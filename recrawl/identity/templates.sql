@@ -1,5 +1,8 @@
 -- Finds the pages that are like their host's answer to a made-up URL. The test is from Bar-Yossef et
--- al. 2004, "Sic transit gloria telae". Variable: not_found.
+-- al. 2004, "Sic transit gloria telae".
+-- reads: findings, is_blank, is_home, jumps, likeness, made_up, place_of, served, shown, unquoted
+-- makes: findings
+-- only if: FROM made_up WHERE outcome = 'ok'
 
 -- If that URL was sent away, it may have been to a real page, so only pages at that place count.
 CREATE TEMP TABLE templates AS

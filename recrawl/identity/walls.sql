@@ -1,6 +1,8 @@
--- Finds the URLs that send their visitors to a form, to sign in or to consent to cookies. No one
--- sign is enough, since many real pages have such a form in a corner.
--- Variables: login, consent, cookies, return_parameters, source_parameters.
+-- Finds the URLs that send their visitors to a form, to sign in or to consent to cookies. No one sign
+-- is enough, since many real pages have such a form in a corner.
+-- reads: decoded, findings, is_blank, is_home, jumps, place_of, rest_of, says, served
+-- makes: findings
+-- only if: FROM jumps
 
 CREATE TEMP MACRO is_named(key, words) AS
 regexp_matches(

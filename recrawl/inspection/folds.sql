@@ -1,4 +1,5 @@
 -- The URLs that stand for another in the network. Variables: the settings identity and redirects.
+-- makes: folds
 
 CREATE TEMP VIEW folds AS
 SELECT url, final_url FROM redirects

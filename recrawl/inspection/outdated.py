@@ -1,14 +1,23 @@
 """What has changed since the analysis or the index was made. This needs no extra."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
-from recrawl.checkpoints.receipts import Basis, Receipt
-from recrawl.identity.stage import basis_of_tallies
+from recrawl.checkpoints import receipts
+from recrawl.errors import RecrawlError
+from recrawl.extras import from_extra
 from recrawl.settings import DECLARED
-from recrawl.storage import version_1
+from recrawl.storage import fingerprints, migrations
 from recrawl.storage.run import Run
-from recrawl.storage.stages import settings_for
+from recrawl.storage.steps import Step
+
+
+def renewals(run: Run, shows_ranks: bool = True) -> Sequence[Step]:
+    """New counts always reach the report. A task that `shows_ranks` also heeds new settings."""
+    with suppress(RecrawlError):  # For want of the extra or of a setting's file, the old ones stay.
+        if _report(run) or (shows_ranks and analysis(run)):
+            return tuple(from_extra("analysis", "recrawl.analysis.stage").STAGES)
+    return ()
 
 
 def analysis(run: Run) -> list[str]:
@@ -16,18 +25,23 @@ def analysis(run: Run) -> list[str]:
     return _changed(run, "analysis", {measure for known in declared for measure in known.redoes})
 
 
-def report(run: Run) -> bool:
-    """Whether the report has other counts of the list's URLs than the summary."""
-    path = run.workdir.analysis_receipt
-    return path.exists() and Receipt(path, Basis(inputs=basis_of_tallies(run))).has_other_inputs()
+def _report(run: Run) -> bool:
+    """Whether the report has other counts than the summary."""
+    if not (found := receipts.load(run.workdir.analysis_receipt)):
+        return False
+    names = ("tallies", "funnel") if found.reads else ("tallies",)  # A release's has no `reads`.
+    now = fingerprints.of_files(run.workdir, names)
+    return any(found.reads.get(name, "") != now[name] for name in names)
 
 
 def index(run: Run) -> list[str]:
     return _changed(run, "index", ("index", "pagerank"))
 
 
-def _changed(run: Run, name: str, stages: Iterable[str]) -> list[str]:
-    if not (path := run.workdir.derived / f"{name}.json").exists():
+def _changed(run: Run, name: str, setting_names: Iterable[str]) -> list[str]:
+    """The settings that have other values than when the result was made, if it was."""
+    if not (found := receipts.load(run.workdir.derived / f"{name}.json")):
         return []
-    basis = Basis(settings=settings_for(run, stages))
-    return Receipt(path, basis, (), partial(version_1.basis, name, run.settings)).changed_settings()
+    then = migrations.with_settings(found, name).settings
+    now = fingerprints.of_settings(run, setting_names)
+    return sorted(key for key in then | now if (key, then.get(key)) not in now.items())

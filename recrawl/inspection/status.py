@@ -41,7 +41,7 @@ def status_rows(run: Run, progress: CrawlProgress | None) -> list[tuple[str, str
 
 
 def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:
-    if finished := run.record.finished:
+    if finished := run.manifest.finished:
         state = "stopped with a partial network" if run.manifest.partial else "finished"
         return f"{state} {_when(finished.timestamp())}"
     if not is_running:

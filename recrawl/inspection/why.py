@@ -10,7 +10,7 @@ from recrawl.inspection import why_rows
 from recrawl.inspection.why_captures import captures
 from recrawl.inspection.why_page import PageIdentity
 from recrawl.lists.entries import rejected, trimmed, url_of
-from recrawl.storage import database, views
+from recrawl.storage import database, scripts, views
 from recrawl.storage.lookup import KEYS
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
@@ -203,10 +203,10 @@ class Story:
             return
         self._db.execute("CREATE TEMP TABLE targets AS SELECT unnest(links) AS url FROM source")
         self._source.describe_targets()
-        database.run_script(
+        scripts.run(
             self._db,
             __package__,
-            "why.sql",
+            "why",
             node=node,
             links=self._run.settings.network.links,
             stranger="not on the list" if self._run.source.path else "not archived",
@@ -224,8 +224,6 @@ class Story:
         if not self._source.is_whole:
             return "not counted, as that reads all links. Add --full to count them."
         aliases = "SELECT $url UNION ALL SELECT url FROM stored.all_aliases WHERE page_url = $url"
-        # DuckDB cannot foresee how many links there are, and might build its hash table from them.
-        self._db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         sql = f"""
             SELECT count(*) AS n FROM (SELECT unnest(links) AS link FROM stored.settled)
             WHERE link IN ({aliases})

@@ -1,6 +1,7 @@
--- What became of one page's links, by the rules of graph/edges.sql.
--- `source` has the page's row, and `target_facts` what is known of each URL that it links to.
--- Variables: node, the page's ID, the setting links, and stranger, the words for an unknown URL.
+-- What became of one page's links, by the rules of graph/edges.sql. `source` has the page's row, and
+-- `target_facts` what is known of each URL that it links to. Variables: node, the page's ID, the
+-- setting links, and stranger, the words for an unknown URL.
+-- reads: source, target_facts
 
 FROM (
     SELECT fate, count(*) AS count, min(url, 3) AS examples

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from recrawl.schemas.tables import TABLES, columns
-from recrawl.storage import database, lookup, tables, views
+from recrawl.storage import database, lookup, scripts, tables, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.web.urls import origin_of
@@ -45,9 +45,7 @@ def whole(db: Connection, run: Run) -> Source:
 
 def define_folds(db: Connection, run: Run) -> None:
     network = run.settings.network
-    database.run_script(
-        db, __package__, "folds.sql", identity=network.identity, redirects=network.redirects
-    )
+    scripts.run(db, __package__, "folds", identity=network.identity, redirects=network.redirects)
 
 
 def twins(url: str) -> list[str]:
@@ -70,7 +68,9 @@ class Gatherer:
 
     def __init__(self, db: Connection, run: Run) -> None:
         db.execute("SET parquet_metadata_cache = true")
-        views.create_on_tables(db)
+        views.define(db, {})
+        for table in TABLES:
+            db.execute(f"CREATE TABLE stored.{table} AS {tables.no_rows(table)}")
         self._db, self._gathered = db, set[tuple[Path, int]]()
         self.renew(run)
 
@@ -115,7 +115,7 @@ class Gatherer:
 
     def _copy(self, table: str, places: set[tuple[Path, int]], selected: str) -> None:
         parts = {part: number for number, part in enumerate({part for part, _ in places})}
-        rows = tables.select_from(table, list(parts), with_places=True)
+        rows = tables.select_from(table, list(parts), is_numbered=True)
         # The first condition lets DuckDB skip most of a large part.
         self._db.execute(
             f"""
@@ -129,7 +129,7 @@ class Gatherer:
 
 def _from_tables(db: Connection, run: Run) -> None:
     define_folds(db, run)
-    database.run_script(db, __package__, "why_targets.sql")
+    scripts.run(db, __package__, "why_targets")
 
 
 def _selected(table: str, is_whole: bool) -> str:

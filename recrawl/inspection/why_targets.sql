@@ -1,4 +1,6 @@
--- What the stored tables say of each URL in the table `targets`. Runs after folds.sql.
+-- What the stored tables say of each URL in the table `targets`.
+-- reads: folds, targets
+-- makes: target_facts
 
 CREATE TEMP TABLE target_folds AS FROM folds SEMI JOIN targets USING (url);
 

@@ -39,8 +39,6 @@ class Dialect(NamedTuple):
 
     delimiter: str
     quotes: Quotes
-    is_padded: bool = False
-    """Whether spaces at a line's end are dropped, and tabs count as spaces between cells."""
 
 
 class QuoteError(RecrawlError):
@@ -51,7 +49,8 @@ class Reader:
     """Yields each row with the number of its first line. A quoted cell may span several lines."""
 
     def __init__(self, lines: Iterable[str], dialect: Dialect) -> None:
-        self._rows = _split(_with_ends(lines, dialect), dialect)
+        # A quoted cell keeps its line ends. `map` is faster than a generator.
+        self._rows = _split(map(operator.add, lines, repeat("\n")), dialect)
 
     def __iter__(self) -> Iterator[tuple[int, Row]]:
         rows, number = self._rows, 1
@@ -61,11 +60,6 @@ class Reader:
                 number = rows.line_num + 1
         except csv.Error as error:
             raise QuoteError(f"the quotes from line {number} on do not match ({error}).") from None
-
-    @property
-    def last_line(self) -> int:
-        """The number of the line on which the latest row ends."""
-        return int(self._rows.line_num)
 
 
 def peek(lines: Iterator[str], count: int, *, from_text: bool) -> tuple[list[str], Iterator[str]]:
@@ -95,12 +89,6 @@ def sample(head: list[str], delimiter: str) -> list[tuple[int, Row]]:
         return []
 
 
-def sample_by_line(head: list[str], dialect: Dialect) -> list[Row]:
-    """Split each line of the head on its own, so that an open quote cannot swallow the next."""
-    lenient = dialect._replace(quotes=Quotes.LENIENT)
-    return [next(_split([line], lenient)) for line in _with_ends(_cut(head), dialect)]
-
-
 def quotes_match(head: list[str], delimiter: str) -> bool:
     """Whether each quote that directly starts a cell is closed at the end of that cell."""
     csv.field_size_limit(_MAX_CELL)
@@ -113,16 +101,6 @@ def quotes_match(head: list[str], delimiter: str) -> bool:
 
 def _cut(head: list[str]) -> Iterator[str]:
     return (line[:MAX_LINE] for line in head)
-
-
-def _with_ends(lines: Iterable[str], dialect: Dialect) -> Iterator[str]:
-    """Drop any padding, and restore the line ends, which a quoted cell keeps."""
-    # These run for each of 100 million lines, and `map` is faster than a generator.
-    if dialect.is_padded:
-        if dialect.delimiter == " ":
-            lines = map(str.replace, lines, repeat("\t"), repeat(" "))
-        lines = map(str.rstrip, lines, repeat(" "))
-    return map(operator.add, lines, repeat("\n"))
 
 
 def _split(lines: Iterable[str], dialect: Dialect) -> Any:

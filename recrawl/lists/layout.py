@@ -1,15 +1,13 @@
-"""Finds the layout of a text list from its first lines: the delimiter, header and quoting.
+"""Finds the layout of a delimited file from its first lines: the delimiter, header and quoting.
 
-Each candidate delimiter is tried. The data starts at the first row that holds a URL, and the header
-is the last row above it that is wide enough, or the last without a number. A row with a usual name
-such as `URL` beats both, even below a few rows with URLs, which are then titles.
-
-The resulting layouts are ranked by `_steadiness`. The best one wins that the user asked for by
-naming a column, or that is no prose and has a header or satisfies `_is_table`. There may be none.
+Each candidate delimiter is tried. The data starts at the first row that looks like data, as by
+holding a URL. The header is the last row above it that is wide enough, or the last without a
+number. A row with a usual name such as `URL` beats both, even below a few rows of titles.
 """
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from recrawl.lists import columns, delimited, prose
@@ -31,14 +29,34 @@ class Layout(NamedTuple):
     """The data rows among the first lines."""
 
 
+Test = Callable[[Row], bool]
+
+
+def sniff(
+    head: list[str], is_data: Test, is_named: Test, may_be_narrow: bool = False
+) -> list[Layout]:
+    """The layout by each delimiter that gives a table, the likeliest first.
+
+    `is_named` says whether a row has the usual names of a header. A table whose rows mostly have
+    one cell counts only if it `may_be_narrow`.
+    """
+
+    def steadiness(layout: Layout) -> tuple[bool, bool, float]:
+        widths = Counter(map(len, layout.rows))
+        is_split = widths[1] * 2 <= widths.total()
+        return is_named(layout.names), is_split, round(max(widths.values()) / widths.total(), 1)
+
+    found = (_layout(head, by, is_data, is_named, may_be_narrow) for by in delimited.DELIMITERS)
+    return sorted(filter(None, found), key=steadiness, reverse=True)
+
+
 def find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> Layout | None:
-    """Return the best layout for the first lines, or None if they are no table.
+    """Return the best layout for a list of URLs, or None if it is no table.
 
     `is_named_table` says that the file's name or a setting calls it a table. `wanted` is the user's
     --list-column.
     """
-    layouts = (_layout(head, delimiter, wanted == "1") for delimiter in delimited.DELIMITERS)
-    for layout in sorted(filter(None, layouts), key=_steadiness, reverse=True):
+    for layout in sniff(head, _has_url, _has_usual_name, wanted == "1"):
         if wanted:
             return layout
         if not _is_prose(layout, head) and (layout.names or _is_table(layout, is_named_table)):
@@ -65,69 +83,58 @@ def reason_to_skip_row(row: Row, delimiter: str) -> str | None:
     return None if is_cell else reason
 
 
-def _layout(head: list[str], delimiter: str, is_asked_for: bool) -> Layout | None:
-    """Return the layout by one delimiter, or None if that gives no table with URLs.
-
-    A table whose rows mostly have one cell counts only if the first column `is_asked_for`.
-    """
+def _layout(
+    head: list[str], delimiter: str, is_data: Test, is_named: Test, may_be_narrow: bool
+) -> Layout | None:
     above: list[tuple[int, Row]] = []
     rows: list[Row] = []
     may_be_title = True
     for number, row in delimited.sample(head, delimiter):
         skipped = reason_to_skip_row(row, delimiter)
-        if not skipped and (rows or any(map(is_url, row))):
+        if not skipped and (rows or is_data(row)):
             rows.append(row)
         elif not rows and skipped in (None, "comment"):
             above.append((number, row))
-        if not skipped and may_be_title and _is_usual_header(row):
+        if not skipped and may_be_title and len(row) > 1 and is_named(row) and not is_data(row):
             above, rows = [(number, row)], []  # A title may hold a URL too.
             may_be_title = False
         may_be_title = may_be_title and len(rows) <= _MAX_TITLE_ROWS
     if not rows:
         return None
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    if width < 2 and not (is_asked_for and max(map(len, rows)) > 1):
+    if width < 2 and not (may_be_narrow and max(map(len, rows)) > 1):
         return None
     headers = [
         (number, row)
         for number, row in above
         if len(row) > 1 and len(row) >= width
-        if any(map(columns.is_usual_name, row)) or not row[0].startswith("#")
+        if is_named(row) or not row[0].startswith("#")
         # A comment with a space after the delimiter is prose.
         if not (row[0].startswith("#") and f"{delimiter} " in head[number - 1])
         if delimiter != " " or len(row) == width
     ]
-    number, names = max(headers, key=_as_header, default=(0, []))
+
+    def rank(candidate: tuple[int, Row]) -> tuple[bool, bool, int]:
+        """Among the rows above the first URL may be one of data, with a bad URL."""
+        return is_named(candidate[1]), not any(map(_NUMBER.fullmatch, candidate[1])), candidate[0]
+
+    number, names = max(headers, key=rank, default=(0, []))
     return Layout(delimiter, names, number, rows)
 
 
-def _as_header(candidate: tuple[int, Row]) -> tuple[bool, bool, int]:
-    """Rank the rows above the first URL, among which may be a row of data with a bad URL."""
-    number, row = candidate
-    has_number = any(_NUMBER.fullmatch(cell) for cell in row)
-    return any(map(columns.is_usual_name, row)), not has_number, number
+def _has_url(row: Row) -> bool:
+    return any(map(is_url, row))
 
 
-def _is_usual_header(row: Row) -> bool:
-    return len(row) > 1 and any(map(columns.is_usual_name, row)) and not any(map(is_url, row))
-
-
-def _steadiness(layout: Layout) -> tuple[bool, bool, float]:
-    """Rank by a usual name in the header, then by most rows being split, then by equal widths."""
-    widths = Counter(map(len, layout.rows))
-    is_named = any(map(columns.is_usual_name, layout.names))
-    return (
-        is_named,
-        widths[1] * 2 <= widths.total(),
-        round(max(widths.values()) / widths.total(), 1),
-    )
+def _has_usual_name(row: Row) -> bool:
+    return any(map(columns.is_usual_name, row))
 
 
 def _is_prose(layout: Layout, head: list[str]) -> bool:
     """Whether many URLs would lie outside any one column, as in Markdown or notes."""
     if layout.delimiter == " " and any(row[0] in _BULLETS for row in layout.rows):
         return True
-    if any(map(columns.is_usual_name, layout.names)):
+    if _has_usual_name(layout.names):
         return False
     lines = sum("://" in line and not reason_to_skip(trimmed(line)) for line in head)
     if layout.delimiter != " ":

@@ -15,15 +15,14 @@ from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage import database, files, tables, views
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.steps import Step
+from recrawl.storage.work import Work
 from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import host_of
 
 log = logging.getLogger(__name__)
 
-_PART = "list"
 _PROGRESS_LINES = 2_000_000
 
 
@@ -32,71 +31,52 @@ class Difference(NamedTuple):
     example: str | None
 
 
-def read_list(run: Run) -> None:
-    with run.workdir.scratch("list") as scratch, views.connect(run, scratch) as db:
-        path = Path(run.source.path)
-        if files.digest(path) not in run.source.sha256:
+class ReadList(Step):
+    name = part = "list"
+    reads = ("urls",)
+    writes = ("urls", "rejected", "funnel", "priorities")
+
+    def applies(self, run: Run) -> bool:
+        return bool(run.source.path)  # Archives need no list.
+
+    def inputs(self, run: Run) -> object:
+        return run.source.fingerprint
+
+    def make(self, work: Work) -> None:
+        source, db = work.run.source, work.db
+        if files.digest(path := Path(source.path)) not in source.sha256:
             raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
         log.info("Reading %s", path)
-        counts = _load(db, path, run.settings.list, scratch)
-        tables.write_part(db, run.workdir, "urls", _PART, f"FROM {_distinct_urls(db, scratch)}")
-        tables.write_part(db, run.workdir, "rejected", _PART, "FROM unusable")
-        _write_priorities(db, run.workdir)
-
-        counts["kept"], run.source.fingerprint = _fingerprint(db, "urls")
+        counts = _load(db, path, work.run.settings.list, work.scratch)
+        work.write("urls", f"FROM {_distinct_urls(db, work.scratch)}")
+        work.write("rejected", "FROM unusable")
+        if db.execute("FROM prioritised LIMIT 1").fetchall():
+            best = "SELECT url, max(priority::DOUBLE) AS priority FROM prioritised GROUP BY url"
+            work.write("priorities", f"SELECT *, 'list' AS source FROM ({best})")
+        counts["kept"], source.fingerprint = _fingerprint(db, "urls")
         counts["duplicate"] -= counts["kept"]
-        query = tables.funnel_rows(("list", "line", *count) for count in counts.items())
-        tables.write_part(db, run.workdir, "funnel", _PART, query)
-        run.save_manifest()
-        READ_LIST.receipt(run).issue()
+        work.write("funnel", tables.funnel_rows(("list", "line", *n) for n in counts.items()))
+
+    def can_redo(self, run: Run) -> bool:
+        path = Path(run.source.path)
+        return path.is_file() and files.digest(path) in run.source.sha256
+
+    def is_whole(self, run: Run) -> bool:
+        parts = [run.workdir.part(table, self.part) for table in self.writes[:3]]
+        with views.session(run) as db:
+            are_readable = all(tables.is_readable(db, part) for part in parts)
+            return are_readable and _fingerprint(db, "urls")[1] == run.source.fingerprint
 
 
-def _is_list_at_hand(run: Run) -> bool:
-    path = Path(run.source.path)
-    return path.is_file() and files.digest(path) in run.source.sha256
-
-
-def _is_whole(run: Run) -> bool:
-    with views.session(run) as db:
-        are_readable = all(tables.is_readable(db, part) for part in READ_LIST.outputs(run))
-        return are_readable and _fingerprint(db, "urls")[1] == run.source.fingerprint
-
-
-READ_LIST = Stage(
-    name="list",
-    task="ReadList",
-    logic=1,
-    make=read_list,
-    inputs=lambda run: run.source.fingerprint,
-    outputs=lambda run: [run.workdir.part(name, _PART) for name in ("urls", "rejected", "funnel")],
-    optional_outputs=lambda run: [run.workdir.part("priorities", _PART)],
-    applies=lambda run: bool(run.source.path),  # Archives need no list.
-    can_redo=_is_list_at_hand,
-    is_whole=_is_whole,
-)
-
-
-def discard(run: Run) -> None:
-    """Removes what a list has left beside the table `urls`, which is then another stage's."""
-    READ_LIST.receipt(run).revoke()
-    for table in ("rejected", "funnel", "priorities"):
-        run.workdir.part(table, _PART).unlink(missing_ok=True)
+READ_LIST = ReadList()
 
 
 def compare(run: Run, path: Path, settings: ListSettings) -> tuple[Difference, Difference]:
-    """The URLs that a file has beyond the workdir's list, and those that it lacks.
-
-    If the two have the same URLs, the file's priorities take the place of the stored ones.
-    """
-    with run.workdir.scratch("list") as scratch, views.connect(run, scratch) as db:
+    """The URLs that a file has beyond the workdir's list, and those that it lacks."""
+    with run.workdir.scratch("list") as scratch, views.session(run) as db:
         log.info("Comparing %s with the workdir's list", path)
         _load(db, path, settings, scratch)
-        _, fingerprint = _fingerprint(db, "(SELECT DISTINCT url FROM lines)")
-        if fingerprint == run.source.fingerprint:
-            was_done = READ_LIST.receipt(run).holds()
-            _write_priorities(db, run.workdir)
-            if was_done:
-                READ_LIST.receipt(run).issue()
+        if _fingerprint(db, "(SELECT DISTINCT url FROM lines)")[1] == run.source.fingerprint:
             return Difference(0, None), Difference(0, None)
 
         def only_in(these: str, those: str) -> Difference:
@@ -104,16 +84,6 @@ def compare(run: Run, path: Path, settings: ListSettings) -> tuple[Difference, D
             return Difference(*db.execute(f"SELECT count(*), min(url) FROM ({urls})").fetchall()[0])
 
         return only_in("lines", "urls"), only_in("urls", "lines")
-
-
-def _write_priorities(db: database.Connection, workdir: Workdir) -> None:
-    if db.execute("FROM prioritised LIMIT 1").fetchall():
-        best = "SELECT url, max(priority::DOUBLE) AS priority FROM prioritised GROUP BY url"
-        tables.write_part(
-            db, workdir, "priorities", _PART, f"SELECT *, 'list' AS source FROM ({best})"
-        )
-    else:
-        workdir.part("priorities", _PART).unlink(missing_ok=True)
 
 
 def _distinct_urls(db: database.Connection, scratch: Path) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.runs import history
 from recrawl.runs.history import FetchOptions, Worker
+from recrawl.storage.sources import URL_LIST
 from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 from recrawl.web import native
@@ -21,7 +22,8 @@ def announce(
     worker: Worker,
 ) -> None:
     values, workers = history.settings_for(manifest, given), worker.processes
-    will_fetch = not options.partial and not (manifest.runs and _is_crawled(manifest, options))
+    is_crawl = manifest.source.kind == URL_LIST.name and not options.partial
+    will_fetch = is_crawl and not (manifest.runs and _is_crawled(manifest, options))
     if manifest.source.is_sample_web and will_fetch:
         log.info(
             "No list was given, so this crawls the bundled sample web, served on loopback. "

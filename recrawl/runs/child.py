@@ -6,14 +6,14 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from logging import INFO
+from logging import ERROR, INFO
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from recrawl import terminal
 from recrawl.errors import RecrawlError, TryAgain
 
-# The parent's path comes last, since a `tasks.py` of the user's there would hide our package.
+# The parent's path comes last, since a `pipeline.py` of the user's there would hide ours.
 _START = """
 import json, sys
 order = json.loads(sys.stdin.readline())
@@ -24,13 +24,8 @@ main(order)
 """
 
 
-class Result(NamedTuple):
-    summary: str
-    network_file: str
-
-
-class Job:
-    """What a public task does, given by the task's name and its parameters."""
+class Child:
+    """It does the job of a public task, given by the task's name and its parameters."""
 
     def __init__(
         self,
@@ -53,12 +48,13 @@ class Job:
             "path": sys.path,
         }
         self._order = json.dumps(order, default=os.fspath)
-        self._ending: dict[str, Any] = {}
+        self._summary: str | None = None
+        self._error = "recrawl failed unexpectedly. See the traceback above."
         self.progress: tuple[float, str] | None = None
         """The crawl's share that is done, and the text of its bar."""
 
-    def run(self) -> Result:
-        """Shows the job's messages as they come. An interrupt stops it, and is passed on."""
+    def run(self) -> str:
+        """Shows messages as they come, and returns the summary. An interrupt is passed on."""
         with subprocess.Popen(
             [sys.executable, "-P", "-c", _START],
             env=os.environ | {terminal.RELAY: "bar" if terminal.can_draw() else "lines"},
@@ -96,16 +92,16 @@ class Job:
         if "share" in record:
             self.progress = record["share"], record["text"]
             terminal.draw_bar(*self.progress)
-        elif "level" in record:
-            terminal.say(record["level"], record["text"])
+        elif "summary" in record:
+            self._summary = record["summary"]
+        elif record["level"] >= ERROR:
+            self._error = record["text"]
         else:
-            self._ending = record
+            terminal.say(record["level"], record["text"])
 
-    def _result(self, exit_code: int) -> Result:
-        if "summary" in self._ending:
-            return Result(**self._ending)
-        if "error" in self._ending:
-            raise (TryAgain if self._ending["may_pass"] else RecrawlError)(self._ending["error"])
+    def _result(self, exit_code: int) -> str:
+        if self._summary is not None:
+            return self._summary
         if exit_code < 0:
             raise TryAgain("The job's process was stopped or killed. The same call resumes.")
-        raise RecrawlError("recrawl failed unexpectedly. See the traceback above.")
+        raise (TryAgain if exit_code == os.EX_TEMPFAIL else RecrawlError)(self._error)

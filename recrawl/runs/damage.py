@@ -6,17 +6,18 @@ finds work to do.
 
 import logging
 from collections.abc import Iterable
+from itertools import filterfalse
+from pathlib import Path
 
 from recrawl.crawl.planning import archive, reopening
-from recrawl.lists.stage import READ_LIST
 from recrawl.storage import copies, user_files, views
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import Step
 
 log = logging.getLogger(__name__)
 
 
-def is_sound(run: Run, stages: Iterable[Stage]) -> bool:
+def is_sound(run: Run, stages: Iterable[Step]) -> bool:
     """This reads every stored table."""
     return not (
         any(stage.damaged(run) for stage in stages)
@@ -25,9 +26,9 @@ def is_sound(run: Run, stages: Iterable[Stage]) -> bool:
     )
 
 
-def discard(run: Run, stages: Iterable[Stage]) -> None:
+def discard(run: Run, stages: Iterable[Step]) -> None:
     for stage in stages:
-        for path in stage.missing(run):
+        for path in filterfalse(Path.exists, stage.checksums(run)):
             log.warning("%s is missing, and is built again.", path)
         for path in stage.damaged(run):
             log.warning("%s is damaged, and is built again.", path)
@@ -39,11 +40,10 @@ def discard(run: Run, stages: Iterable[Stage]) -> None:
 
 def refuse_foreign_pages(run: Run) -> None:
     """Finds a crawl that has left no mark, as those of the first two releases have not."""
-    if not READ_LIST.holds(run):
+    if not run.workdir.parts("urls"):
         return
-    with run.workdir.scratch("copies") as scratch, views.connect(run, scratch) as db:
+    with views.session(run) as db:
         stray = db.execute(
-            "SET disabled_optimizers = 'join_order,build_side_probe_side';"
             "SELECT url FROM stored.pages "
             "WHERE on_list AND hash(url) NOT IN (SELECT hash(url) FROM stored.urls) LIMIT 1"
         ).fetchall()

@@ -8,11 +8,14 @@ import logging
 from typing import NamedTuple
 
 from recrawl.checkpoints.manifest import Manifest
+from recrawl.crawl.planning.plan import CRAWL
 from recrawl.errors import RecrawlError
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.parsing.extractor import never_worked
 from recrawl.runs import previous, refetch
 from recrawl.storage import views
 from recrawl.storage.run import Run
+from recrawl.storage.steps import Step
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +39,14 @@ def tally(run: Run) -> Tally:
     return Tally(*row)
 
 
-def trust_previous(run: Run) -> None:
+def before(stage: Step, run: Run) -> None:
+    if stage is CRAWL:
+        _trust_previous(run)
+    elif stage is IDENTIFY_PAGES:
+        _require_success(run)
+
+
+def _trust_previous(run: Run) -> None:
     """A refresh asks again for the pages on which it failed, so those may well come first."""
     mark = run.workdir.extractor_mark
     if run.settings.crawl.extractor and run.manifest.previous and not mark.exists():
@@ -47,7 +57,7 @@ def trust_previous(run: Run) -> None:
                 mark.touch()
 
 
-def require_success(run: Run) -> None:
+def _require_success(run: Run) -> None:
     """For a crawl with so few pages that no lane has stopped it."""
     if not run.record.partial and (found := _only_failures(run)):
         assert run.settings.crawl.extractor
@@ -72,7 +82,7 @@ def admit_edits(run: Run, edited: list[str], condition: str | None) -> None:
             )
     run.workdir.scorer_mark.unlink(missing_ok=True)
     if edited and condition:
-        previous.stop_reusing(run)
+        previous.READ_PREVIOUS.stop_reusing(run)
         refetch.void(run, condition)  # Even a refetch under way must begin anew.
     elif condition:
         refetch.reopen(run, condition)

@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recrawl.checkpoints.manifest import Manifest, RunRecord, Source
+from recrawl.checkpoints.manifest import Manifest, RunRecord, SourceRecord
 from recrawl.crawl.transport import authorities
 from recrawl.crawl.transport.curl import curl_version
 from recrawl.errors import RecrawlError
@@ -88,7 +88,9 @@ def edited_code(manifest: Manifest, given: dict[str, Any], is_repetition: bool) 
     return [key for key, value in now.items() if then.get(key, value) != value]
 
 
-def has_read(source: Source, path: str | Path | None, node_file: str | Path | None = None) -> bool:
+def has_read(
+    source: SourceRecord, path: str | Path | None, node_file: str | Path | None = None
+) -> bool:
     """Whether these are the source's files, and unchanged. Neither is read.
 
     It may say no where their digests would say yes. Files that are gone count as unchanged,
@@ -98,6 +100,15 @@ def has_read(source: Source, path: str | Path | None, node_file: str | Path | No
     if not path or [*map(str, named)] != [*filter(None, (source.path, source.node_file))]:
         return False
     return [stamp(file) for file in named if file.exists()] in ([], source.stamps)
+
+
+def is_list(source: SourceRecord, path: Path) -> bool:
+    return has_read(source, path) or digest(path) in source.sha256
+
+
+def note_list(source: SourceRecord, path: Path) -> None:
+    source.sha256 = [digest(path)]
+    source.path, source.stamps = str(path), [stamp(path)]
 
 
 def _digests(settings: dict[str, Any]) -> dict[str, str]:

@@ -1,31 +1,29 @@
-"""The request for each kind of source."""
+"""The source of each kind, for a later task that names only a workdir."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 from recrawl.runs import history
-from recrawl.runs.archive_request import ArchiveRequest
-from recrawl.runs.crawl_request import CrawlRequest
-from recrawl.runs.import_request import ImportRequest
-from recrawl.runs.request import Request
+from recrawl.runs.from_archives import ArchiveSource
+from recrawl.runs.from_edges import EdgeSource
+from recrawl.runs.from_list import ListSource
+from recrawl.runs.history import FetchOptions
+from recrawl.runs.request import Request, options_of
 from recrawl.storage.run import Run
-from recrawl.storage.sources import ARCHIVES, EDGE_LIST, URL_LIST
-from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
-REQUESTS: dict[str, type[Request]] = {
-    URL_LIST.name: CrawlRequest,
-    EDGE_LIST.name: ImportRequest,
-    ARCHIVES.name: ArchiveRequest,
-}
+SOURCES = (ListSource(), ArchiveSource(), EdgeSource())
 
 
-def last_request(workdir: str | Path | None, given: dict[str, Any]) -> Request:
+def last_request(workdir: Workdir, given: dict[str, Any]) -> Request:
     """What the workdir was last asked for. A later task finishes that, and fetches no more."""
-    run = Run.load(Workdir(workdir or DEFAULT_WORKDIR))
-    return REQUESTS[run.kind.name].repeating(run, given)
+    last = (run := Run.load(workdir)).record
+    [source] = (source for source in SOURCES if source.kind is run.kind)
+    options = FetchOptions(last.sample, last.partial) if last.finished else options_of(last)
+    taken = history.for_later_task(given) if run.kind.has_pages else given
+    return Request(workdir, source, taken, options, is_repetition=True)
 
 
 def warn_of_ignored(request: Request, given: dict[str, Any]) -> None:

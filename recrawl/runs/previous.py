@@ -9,20 +9,21 @@ from typing import Any
 
 from recrawl.checkpoints.checksums import checksum
 from recrawl.checkpoints.locks import is_locked
+from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.planning import reopening
 from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.network import Network
 from recrawl.settings import DECLARED, DEFAULTS, shown
-from recrawl.storage import database, tables, views
+from recrawl.storage import database, fingerprints, scripts, tables, views
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import Step
+from recrawl.storage.work import Work
 from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
-_PART = "previous"
 _PAGE_TABLES = ("previous", "previous_sitemap_names", "previous_sitemaps")
 _GRAPH_TABLES = {"nodes": "previous_nodes", "edges": "previous_edges"}
 
@@ -37,11 +38,42 @@ def checked(old: Workdir, new: Workdir) -> Run:
         raise RecrawlError(f"{old.root} holds {run.kind.contents}, which has no pages to refresh.")
     if is_locked(old.run_lock):
         raise RecrawlError(f"A run is using {old.root}. Wait for it, or stop it first.")
-    if not BUILD_GRAPH.receipt(run).holds(any_logic=True):
+    if not _is_built(run):
         raise RecrawlError(
             f"The crawl in {old.root} is unfinished. Resume it, or build it with --partial."
         )
     return run
+
+
+def check(old: Workdir, new: Workdir, known: Manifest | None) -> None:
+    """Once it has been copied, `old` may be gone, but must not have other pages."""
+    if not (known and known.previous == str(old.root)):
+        checked(old, new)
+    elif _has_other_pages(old, known) and (known.source.fingerprint or known.archives):
+        raise RecrawlError(
+            f"{old.root} has other pages than when {new.root} began to refresh it. Choose a new "
+            "--workdir, or leave out --previous to go on with the pages as they were."
+        )
+
+
+def differs(old: Workdir, manifest: Manifest) -> bool:
+    if manifest.previous != str(old.root) or _has_other_pages(old, manifest):
+        return True
+    then = manifest.previous_network
+    return bool(then) and old.network_file.exists() and then != _network_of(old)
+
+
+def adopt(old: Workdir, run: Run) -> None:
+    """Has it copied, again if its network has changed."""
+    if differs(old, run.manifest):
+        checked(old, run.workdir)
+        READ_PREVIOUS.revoke(run)
+    run.manifest.previous = str(old.root)
+
+
+def _has_other_pages(old: Workdir, manifest: Manifest) -> bool:
+    then = manifest.previous_fingerprint
+    return bool(then) and old.manifest_file.exists() and then != old.results_fingerprint()
 
 
 def list_of(old: Run) -> tuple[Path, dict[str, Any]]:
@@ -53,37 +85,50 @@ def list_of(old: Run) -> tuple[Path, dict[str, Any]]:
     return own_list if own_list.exists() else Path(old.source.path), reading
 
 
-def _copy(run: Run) -> None:
-    workdir, manifest, settings = run.workdir, run.manifest, run.settings
-    assert manifest.previous
-    old = checked(Workdir(manifest.previous), workdir)
-    root = old.workdir.root
-    if damaged := reopening.damaged_parts(old.workdir) + BUILD_GRAPH.damaged(old):
-        raise RecrawlError(f"{damaged[0]} is damaged. Run BuildNetwork on {root} to mend it.")
-    if run.source.fingerprint and not _is_as_copied(run):
-        raise RecrawlError(
-            f"The copy of the previous crawl is damaged, and {root} has changed since it was "
-            "made. Restore either, or refresh into a new --workdir."
-        )
-    log.info("Reading the previous crawl in %s", root)
-    manifest.previous_run = old.record
-    warn_of_differences(run)
-    if old.manifest.partial:
-        log.warning("Its network is partial, so what it had not fetched will count as added.")
-    if (extractor := old.settings.crawl.extractor) and not settings.crawl.extractor:
-        log.warning("It had the extractor %s. Without one, pages.extra stays empty.", extractor)
-    READ_PREVIOUS.receipt(run).revoke()
-    if lacks := _what_it_lacks(old, run):
-        log.info("All pages are fetched whole, for the sake of %s.", lacks)
-    with (
-        workdir.scratch("previous") as scratch,
-        database.connect(scratch, settings.database.memory_limit) as db,
-    ):
-        views.borrow(db, old.workdir)
-        database.run_script(
-            db,
+def _is_built(run: Run) -> bool:
+    """A later release may have more to do in a finished workdir, but that need not be done."""
+    has_network = all(map(Path.exists, BUILD_GRAPH.checksums(run))) and BUILD_GRAPH.receipt(run)
+    return bool(run.record.finished and has_network) or BUILD_GRAPH.holds(run, any_logic=True)
+
+
+class ReadPrevious(Step):
+    name = part = "previous"
+    writes = (*_PAGE_TABLES, *_GRAPH_TABLES.values(), "tables/priorities/pagerank.parquet")
+
+    def applies(self, run: Run) -> bool:
+        return bool(run.manifest.previous)
+
+    def inputs(self, run: Run) -> object:
+        return run.manifest.previous
+
+    def make(self, work: Work) -> None:
+        run, manifest, settings = work.run, work.run.manifest, work.run.settings
+        assert manifest.previous
+        old = checked(Workdir(manifest.previous), run.workdir)
+        root = old.workdir.root
+        if damaged := reopening.damaged_parts(old.workdir) + BUILD_GRAPH.damaged(old):
+            raise RecrawlError(f"{damaged[0]} is damaged. Run BuildNetwork on {root} to mend it.")
+        if run.source.fingerprint and not self.can_redo(run):
+            raise RecrawlError(
+                f"The copy of the previous crawl is damaged, and {root} has changed since it was "
+                "made. Restore either, or refresh into a new --workdir."
+            )
+        log.info("Reading the previous crawl in %s", root)
+        manifest.previous_run = old.record
+        manifest.previous_fingerprint = old.workdir.results_fingerprint()
+        manifest.previous_network = _network_of(old.workdir)
+        warn_of_differences(run)
+        if old.manifest.partial:
+            log.warning("Its network is partial, so what it had not fetched will count as added.")
+        if (extractor := old.settings.crawl.extractor) and not settings.crawl.extractor:
+            log.warning("It had the extractor %s. Without one, pages.extra stays empty.", extractor)
+        if lacks := _what_it_lacks(old, run):
+            log.info("All pages are fetched whole, for the sake of %s.", lacks)
+        views.point_to(work.db, views.parts_of(old.workdir))
+        scripts.run(
+            work.db,
             __package__,
-            "previous.sql",
+            "previous",
             is_enough=not lacks,
             needs_sketches=settings.network.identity == "page",
             keeps_text=settings.crawl.store_text,
@@ -91,53 +136,37 @@ def _copy(run: Run) -> None:
             has_same_extractor=_is_same_code("crawl.extractor", old, run),
         )
         for table in _PAGE_TABLES:
-            tables.write_wide(db, workdir, table, _PART, f"FROM new_{table}")
+            tables.write_wide(work.db, table, f"FROM new_{table}", work.part(table))
         for table, copy in _GRAPH_TABLES.items():
-            tables.write_part(db, workdir, copy, _PART, f"FROM stored.{table}")
-        _copy_ranks(db, old.workdir, run)
-    manifest.previous_fingerprint = old.workdir.results_fingerprint()
-    run.save_manifest()
-    READ_PREVIOUS.receipt(run).issue()
+            work.write(copy, f"FROM stored.{table}")
+        _copy_ranks(work, old.workdir)
+
+    def can_redo(self, run: Run) -> bool:
+        """Whether the previous workdir still has the pages that were once copied from it."""
+        now = Workdir(run.manifest.previous or "").results_fingerprint()
+        return run.manifest.previous_fingerprint == now
+
+    def is_whole(self, run: Run) -> bool:
+        if not (run.source.fingerprint and run.manifest.previous_fingerprint):
+            return False
+        parts = [run.workdir.part(table, self.part) for table in self.writes[:-1]]
+        with views.session(run) as db:
+            return all(tables.is_readable(db, part) for part in parts)
+
+    def stop_reusing(self, run: Run) -> None:
+        """Has all pages fetched whole from now on, since a 304 would bring back old results."""
+        if self.applies(run) and self.holds(run):
+            rows = tables.select_from("previous", run.workdir.parts("previous"))
+            with self.working(run, amends=True) as work:
+                query = f"SELECT * REPLACE (false AS is_complete) FROM ({rows})"
+                tables.write_wide(work.db, "previous", query, work.part("previous"))
 
 
-def stop_reusing(run: Run) -> None:
-    """Has all pages fetched whole from now on, since a 304 would bring back their old results."""
-    if not (READ_PREVIOUS.applies(run) and all(map(Path.exists, READ_PREVIOUS.outputs(run)))):
-        return
-    (receipt := READ_PREVIOUS.receipt(run)).revoke()
-    with run.workdir.scratch("previous") as scratch, views.connect(run, scratch) as db:
-        query = "SELECT * REPLACE (false AS is_complete) FROM stored.previous"
-        tables.write_wide(db, run.workdir, "previous", _PART, query)
-    receipt.issue()
+READ_PREVIOUS = ReadPrevious()
 
 
-def _is_as_copied(run: Run) -> bool:
-    """Whether the previous workdir still has the pages that were once copied from it."""
-    assert run.manifest.previous
-    return run.manifest.previous_fingerprint == Workdir(run.manifest.previous).results_fingerprint()
-
-
-def _is_whole(run: Run) -> bool:
-    with views.session(run) as db:
-        parts = READ_PREVIOUS.outputs(run)
-        was_copied = run.source.fingerprint and run.manifest.previous_fingerprint
-        return bool(was_copied) and all(tables.is_readable(db, part) for part in parts)
-
-
-READ_PREVIOUS = Stage(
-    name="previous",
-    task="ReadPrevious",
-    logic=1,
-    make=_copy,
-    inputs=lambda run: run.manifest.previous,
-    outputs=lambda run: [
-        run.workdir.part(table, _PART) for table in (*_PAGE_TABLES, *_GRAPH_TABLES.values())
-    ],
-    applies=lambda run: bool(run.manifest.previous),
-    optional_outputs=lambda run: [run.workdir.part("priorities", "pagerank")],
-    can_redo=_is_as_copied,
-    is_whole=_is_whole,
-)
+def _network_of(old: Workdir) -> str:
+    return fingerprints.of_files(old, [name := old.network_file.name])[name]
 
 
 def _what_it_lacks(old: Run, new: Run) -> str | None:
@@ -178,15 +207,14 @@ def warn_of_differences(run: Run) -> None:
             log.warning("%s %s, so not every change will be the web's.", key, difference)
 
 
-def _copy_ranks(db: database.Connection, old: Workdir, run: Run) -> None:
+def _copy_ranks(work: Work, old: Workdir) -> None:
     if old.parts("ranks"):
-        db.execute("CREATE TEMP VIEW scores AS FROM stored.ranks")
-    elif run.settings.crawl.priority == "pagerank":
+        work.db.execute("CREATE TEMP VIEW scores AS FROM stored.ranks")
+    elif work.run.settings.crawl.priority == "pagerank":
         analysis = from_extra("analysis", "recrawl.analysis")
         with Network.open(old.network_file) as network:
-            database.define_view(db, "computed", {"pagerank": analysis.pagerank(network).scores})
-        db.execute("CREATE TEMP VIEW scores AS FROM stored.nodes POSITIONAL JOIN computed")
+            database.define_view(work.db, "found", {"pagerank": analysis.pagerank(network).scores})
+        work.db.execute("CREATE TEMP VIEW scores AS FROM stored.nodes POSITIONAL JOIN found")
     else:
-        run.workdir.part("priorities", "pagerank").unlink(missing_ok=True)
         return
-    tables.write_part(db, run.workdir, "priorities", "pagerank", "FROM ranked('scores')")
+    work.write("priorities", "FROM ranked('scores')")

@@ -1,5 +1,5 @@
 -- What a refresh takes from the previous workdir's views.
--- Variables: is_enough, needs_sketches, keeps_text, is_scored, has_same_extractor.
+-- makes: new_previous, new_previous_sitemap_names, new_previous_sitemaps, ranked
 
 -- A page with neither a size nor a fingerprint comes from a WAT file, which has no bodies.
 CREATE TEMP VIEW new_previous AS

@@ -6,7 +6,7 @@ from itertools import takewhile
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.planning import reopening
 from recrawl.errors import RecrawlError
-from recrawl.storage import database, views
+from recrawl.storage import database, scripts, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
@@ -34,13 +34,13 @@ def reopen(run: Run, condition: str) -> None:
 
 
 def void(run: Run, condition: str) -> None:
-    with run.workdir.scratch("refetch") as scratch, views.connect(run, scratch) as db:
+    with views.session(run) as db:
         _select(db, condition)
-        database.run_script(db, __package__, "refetch.sql")
+        scripts.run(db, __package__, "refetch")
         [(met, led_to)] = db.execute(
             "SELECT count_if(is_met), count_if(NOT is_met) FROM refetched"
         ).fetchall()
-        reopening.void(db, run.workdir, "FROM refetched", scratch)
+        reopening.void(db, run.workdir, "FROM refetched")
     if not met:
         log.warning("No fetched page meets the condition of --refetch.")
         return

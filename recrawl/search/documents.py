@@ -16,7 +16,7 @@ from tantivy import Document
 from recrawl.search import fields
 from recrawl.search.catalog import Catalog, Shown
 from recrawl.search.languages import Detector
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.web.markup.content import EXTENSIONS
 from recrawl.web.urls import path_of
 
@@ -53,7 +53,7 @@ class Documents:
         self._copies = self._named_copies = 0
         database.define_view(db, "scores", {"id": np.arange(len(pageranks)), "pagerank": pageranks})
         hint = rf"(?i)\.({'|'.join(name for names in EXTENSIONS.values() for name in names)})\b"
-        database.run_script(db, __package__, "documents.sql", **EXTENSIONS, media_hint=hint)
+        scripts.run(db, __package__, "documents", **EXTENSIONS, media_hint=hint)
         [(self.candidates, self._noindex, self._no_nodes)] = db.execute("FROM counts").fetchall()
 
     def of_shard(self, shard: int, shards: int) -> Iterator[Document]:
@@ -63,11 +63,8 @@ class Documents:
         same in each.
         """
         dealt = f"WHERE shard(node, url, {shards}) = {shard}"
-        # DuckDB cannot tell that the texts are the larger side of their join.
-        self._db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
-        pages = database.fetched(self._db.execute(f"FROM page_documents {dealt}"), batch=64)
-        yield from self._of_pages(map(_Row._make, pages))
-        self._db.execute("RESET disabled_optimizers")
+        scripts.run(self._db, __package__, "shard", shard=shard, shards=shards)
+        yield from self._of_pages(map(_Row._make, database.fetched(self._db, batch=64)))
         media = database.fetched(self._db.execute(f"FROM media_documents {dealt}"))
         yield from map(self._of_media, map(_Row._make, media))
 

@@ -1,7 +1,9 @@
--- The views page_documents, media_documents and counts. Needs `scores`, of `id` and `pagerank`.
+-- What the index gets, given the `id` and `pagerank` of each node in `scores`.
 -- Variables: audio and video, their files' extensions, and media_hint, which matches any of those.
 --
 -- Texts are by far the largest part, so they pass through one join and are never sorted or grouped.
+-- reads: scores
+-- makes: counts, pages_shown, media_documents, shard
 
 -- Media go with their best page, whose language is known by then.
 CREATE TEMP MACRO shard(node, url, shards) AS hash(coalesce(node::VARCHAR, url)) % shards;
@@ -40,8 +42,6 @@ SELECT md5_number(url), node
 FROM (FROM moves UNION SELECT url, page_url FROM stored.all_aliases)
 JOIN copies ON hash = md5_number(final_url);
 
-SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
-
 CREATE TEMP TABLE anchor_texts AS
 SELECT node, text
 FROM (
@@ -54,8 +54,6 @@ FROM (
     GROUP BY ALL
 )
 QUALIFY row_number() OVER (PARTITION BY node ORDER BY links DESC, text) <= 20;
-
-RESET disabled_optimizers;
 
 CREATE TEMP TABLE duplicate_urls AS
 SELECT node, list(url ORDER BY strlen(url), url) AS duplicates
@@ -84,27 +82,6 @@ LEFT JOIN (
 LEFT JOIN (SELECT node, string_agg(text, ' | ') AS anchor FROM anchor_texts GROUP BY node)
     USING (node)
 LEFT JOIN duplicate_urls USING (node);
-
-DROP TABLE duplicate_urls;
-DROP TABLE anchor_texts;
-DROP TABLE names;
-
-CREATE TEMP VIEW page_documents AS
-SELECT
-    'page' AS type,
-    url,
-    node,
-    pagerank,
-    copies,
-    coalesce(duplicates, []) AS duplicates,
-    concat_ws(' ', host, hosts) AS hosts,
-    coalesce(title, '') AS title,
-    content.text AS text,
-    coalesce(anchor, '') AS anchor,
-    epoch(http_date(last_modified))::BIGINT AS modified,
-    []::VARCHAR[] AS referrers
-FROM stored.settled
-JOIN pages_shown ON hash = md5_number(url);
 
 -- The hint is quicker, and rules out nearly all.
 CREATE TEMP MACRO kind_by_name(url) AS
@@ -144,8 +121,6 @@ LEFT JOIN served USING (url)
 WHERE coalesce(served.kind, kind_by_name(url), kind_by_name(way)) IS NOT NULL
     OR way IN (FROM embedded);
 
-SET disabled_optimizers = 'join_order,build_side_probe_side';
-
 CREATE TEMP TABLE mentions AS
 FROM (
     SELECT source_url, coalesce(ways.url, media.url) AS url, media.kind, label
@@ -164,8 +139,6 @@ FROM (
     SELECT NULL, url, kind, '' FROM served ANTI JOIN moves USING (url) WHERE kind IS NOT NULL
 )
 ANTI JOIN (FROM served WHERE is_out) USING (url);
-
-RESET disabled_optimizers;
 
 CREATE TEMP MACRO joined(text) AS
 coalesce(list(DISTINCT nullif(text, '')).list_sort()[:100].array_to_string(' | '), '');

@@ -4,20 +4,21 @@ import logging
 import math
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tantivy import Document, Index
 
 from recrawl.analysis import stage as analysis
-from recrawl.checkpoints.publish import publish_json, sync
+from recrawl.checkpoints.publish import publish_json
 from recrawl.errors import raise_if_no_room
 from recrawl.search import catalog, fields
 from recrawl.search.catalog import Catalog
 from recrawl.search.documents import Documents
-from recrawl.storage import database, views
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import SETTLED, Step
+from recrawl.storage.work import Work
+from recrawl.storage.workdir import INDEX_FOLDER
 
 log = logging.getLogger(__name__)
 
@@ -26,40 +27,42 @@ _PAGES_PER_SHARD = 250_000
 _MAX_SHARDS = 8  # Each takes a pass over the texts.
 
 
-def _build(run: Run) -> None:
-    settings = run.settings
-    scores = analysis.columns(run.workdir, "pagerank")["pagerank"]
-    memory = _sql_memory(settings.database.memory_limit, len(scores))
-    with run.workdir.scratch("index") as scratch, database.connect(scratch, memory) as db:
-        views.use(db, run)
+class WriteIndex(Step):
+    name, folder = "index", analysis.Measure.folder
+    reads = (
+        *("network.rcg", "nodes", *SETTLED, "skipped", "aliases", "link_aliases", "suspects"),
+        f"{folder}/pagerank.npz",
+    )
+    writes = ("index/index.json", f"index/{INDEX_FOLDER}/*/*", f"index/{INDEX_FOLDER}/*/.managed*")
+
+    def setting_names(self) -> Iterable[str]:
+        return (self.name, "pagerank")
+
+    def inputs(self, run: Run) -> object:
+        return {"version": catalog.VERSION}
+
+    def make(self, work: Work) -> None:
+        workdir, settings = work.run.workdir, work.run.settings
+        scores = analysis.columns(workdir, "pagerank")["pagerank"]
+        work.memory_limit = _sql_memory(work.memory_limit, len(scores))
         log.info("Gathering anchor texts and media")
-        documents = Documents(db, scores, settings.search.languages.split(","))
+        documents = Documents(work.db, scores, settings.search.languages.split(","))
         shards = min(math.ceil(documents.candidates / _PAGES_PER_SHARD), _MAX_SHARDS) or 1
-        folder = scratch / uuid.uuid4().hex[:12]
+        folder = work.draft(workdir.index / uuid.uuid4().hex[:12])
         for shard in range(shards):
             log.info("Indexing shard %d of %d", shard + 1, shards)
             _write(folder / str(shard), documents.of_shard(shard, shards))
-        _publish(run, folder, documents.catalog(folder.name, shards))
+        publish_json(work.draft(catalog.file(workdir)), documents.catalog(folder.name, shards))
+
+    def tidy(self, run: Run) -> None:
+        current = Catalog.of(run.workdir)
+        for folder in run.workdir.index_folders():
+            if current and folder.name != current.folder:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
-def _files(run: Run, pattern: str = "[!.]*") -> list[Path]:
-    known = Catalog.of(run.workdir)
-    return sorted((run.workdir.index / known.folder).glob(f"*/{pattern}")) if known else []
-
-
-WRITE_INDEX = Stage(
-    name="index",
-    task="WriteIndex",
-    logic=1,
-    make=_build,
-    # The outputs are found by listing a folder, so only their number can show that one is missing.
-    inputs=lambda run: {"version": catalog.VERSION, "files": len(_files(run))},
-    outputs=lambda run: [catalog.file(run.workdir), *_files(run)],
-    optional_outputs=lambda run: _files(run, ".managed.json"),  # Older receipts lack it.
-    reads=[analysis.measuring("pagerank")],
-    is_derived=True,
-)
-STAGES = (*WRITE_INDEX.reads, WRITE_INDEX)
+WRITE_INDEX = WriteIndex()
+STAGES = (analysis.Measure("pagerank"), WRITE_INDEX)
 
 
 def _sql_memory(limit: int, nodes: int) -> int:
@@ -84,16 +87,3 @@ def _write(folder: Path, documents: Iterator[Document]) -> None:
     except ValueError as error:
         raise_if_no_room(str(error), folder)
         raise
-
-
-def _publish(run: Run, folder: Path, made: Catalog) -> None:
-    run.workdir.index.mkdir(exist_ok=True)
-    sync(folder)
-    folder.rename(run.workdir.index / folder.name)
-    sync(run.workdir.index)
-    WRITE_INDEX.receipt(run).revoke()
-    publish_json(catalog.file(run.workdir), made)
-    for old in run.workdir.index_folders():
-        if old.name != made.folder:
-            shutil.rmtree(old, ignore_errors=True)
-    WRITE_INDEX.receipt(run).issue()

@@ -13,7 +13,6 @@ from recrawl.storage.workdir import Workdir
 
 
 def mark(workdir: Workdir, manifest: Manifest) -> None:
-    workdir.checkpoints.mkdir(exist_ok=True)
     _mark_of(workdir, manifest).touch()
 
 

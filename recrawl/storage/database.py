@@ -8,7 +8,6 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib.resources import files
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -90,12 +89,6 @@ def threads(db: Connection) -> int:
     """As many as the cores and the memory limit allow."""
     [(count,)] = db.execute("SELECT current_setting('threads')").fetchall()
     return int(count)
-
-
-def run_script(db: Connection, package: str, name: str, **variables: object) -> None:
-    """Run a .sql file, which reads the variables with `getvariable`."""
-    set_variables(db, **variables)
-    db.execute(files(package).joinpath(name).read_text(encoding="utf-8"))
 
 
 def set_variables(db: Connection, **variables: object) -> None:

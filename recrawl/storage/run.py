@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from recrawl.checkpoints.manifest import Manifest, RunRecord, Source
+from recrawl.checkpoints.manifest import Manifest, RunRecord, SourceRecord
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
 from recrawl.storage import copies
@@ -43,8 +43,15 @@ class Run:
         return self.manifest.runs[-1]
 
     @property
-    def source(self) -> Source:
+    def source(self) -> SourceRecord:
         return self.manifest.source
+
+    @property
+    def is_bound(self) -> bool:
+        """Until it has something to lose, a workdir may be taken over by any other source."""
+        if self.kind.has_pages:
+            return bool(self.source.fingerprint or self.manifest.archives)
+        return self.workdir.network_file.exists() or bool(self.workdir.parts("edges"))
 
     def with_crawl_settings(self, **values: Any) -> "Run":
         """A copy with other values for this process. The manifest keeps its own."""
@@ -53,6 +60,6 @@ class Run:
 
     def save_manifest(self) -> None:
         self.manifest.save(self.workdir.manifest_file)
-        # Until it has pages to lose, a workdir may still be taken over by another source.
-        if self.kind.has_pages and (self.source.fingerprint or self.manifest.archives):
+        self.workdir.checkpoints.mkdir(exist_ok=True)
+        if self.kind.has_pages and self.is_bound:
             copies.mark(self.workdir, self.manifest)

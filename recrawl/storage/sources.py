@@ -1,6 +1,6 @@
 """The kinds of source that a network can come from, as far as readers of a workdir must know.
 
-The manifest names the kind. What each kind does to make a network is its request in recrawl/runs.
+The manifest names the kind. What each kind does to make a network is its `Source` in recrawl/runs.
 """
 
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from recrawl.checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints import receipts
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,9 @@ def make_way(receipt: Path, *files: Path) -> None:
 
 def is_changed(receipt: Path, file: Path) -> bool:
     """An empty file does not count, since it has nothing to lose."""
-    return file.exists() and file.stat().st_size > 0 and not Receipt(receipt, Basis()).knows(file)
+    if not (file.exists() and file.stat().st_size):
+        return False
+    return not ((issued := receipts.load(receipt)) and issued.knows(file))
 
 
 def keep(files: Sequence[Path], reason: str) -> None:

@@ -1,37 +1,51 @@
 """Where everything lies in a workdir."""
 
+import hashlib
+import json
 import logging
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from os import PathLike
 from pathlib import Path
 
 from recrawl.checkpoints import journal
 from recrawl.checkpoints.locks import locked
 from recrawl.checkpoints.manifest import Manifest
-from recrawl.checkpoints.receipts import fingerprint
 from recrawl.errors import RecrawlError
-from recrawl.schemas.tables import ANALYSIS_TABLES
+from recrawl.storage import migrations
 from recrawl.terminal import is_unicode
 
 log = logging.getLogger(__name__)
 
-DEFAULT_WORKDIR = "work"
+DEFAULT_WORKDIR, SAMPLE_WORKDIR = "work", "sample-work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
 ANALYSIS_PART = "analysis"
+INDEX_FOLDER = "[0-9a-f]" * 12  # Each index has a random name. Any other folder is a user's.
+LEVELS = ("page", "host", "domain")
+EXPORTS = {
+    "edgelist": ("edges.tsv", "nodes.tsv"),
+    "csv": ("edges.csv", "nodes.csv"),
+    "parquet": ("edges.parquet", "nodes.parquet"),
+    "graphml": ("network.graphml",),
+    "gexf": ("network.gexf",),
+    "mtx": ("network.mtx", "nodes.tsv"),
+    "commoncrawl": ("edges.txt.gz", "vertices.txt.gz", "{rest}.txt.gz"),
+}
+"""The files of each format."""
 SEALED_TABLES = ("pages", "robots", "setbacks", "sitemaps", "reopened", "reach", "due_checks")
 """Their parts never change, and have their checksums in their names."""
 
 # Any other file among the parts is a stray, such as `._x.parquet` or a file manager's copy.
 _SEALED_PART = r"(recent-|suspect-)?[0-9a-f-]+\.[0-9a-f]{8}\.parquet"
-_STAGE_PART = r"(list|plan|archives|identity|graph|previous|pagerank|analysis)\.parquet"
+_STAGE_PARTS = "list|plan|archives|identity|graph|previous|pagerank|analysis"
 _URL = re.compile(r"[a-z][a-z0-9+]+:/", re.IGNORECASE)  # A path has lost the second slash.
 _ROUND = re.compile(r"[0-9]{5,}(\.closed)?")
 
 
 def part_pattern(table: str) -> str:
-    return _SEALED_PART if table in SEALED_TABLES else _STAGE_PART
+    return _SEALED_PART if table in SEALED_TABLES else rf"({_STAGE_PARTS}|{table})\.parquet"
 
 
 def _checked(root: str | Path) -> Path:
@@ -73,13 +87,19 @@ class Workdir:
         self.classifier_file = self.checkpoints / "classifier.json"
         self.extractor_mark = self.checkpoints / "extractor-has-worked"
         self.scorer_mark = self.checkpoints / "scorer-has-failed"
-        self.own_views = self.checkpoints / "views.duckdb"  # A copy that no user can lock.
+        self.round_file = self.checkpoints / "round.json"
         self.network_receipt = self.checkpoints / "graph.json"
         self.graph_parts = self.checkpoints / "graph"  # Of a network that is being built.
         self.readings = self.checkpoints / "readings"  # Of web archives.
         self.lookup = self.checkpoints / "lookup"
         self.derived = self.checkpoints / "derived"  # For the stages that read the network.
         self.analysis_receipt = self.derived / "analysis.json"
+
+    @classmethod
+    def chosen(cls, root: str | PathLike[str] | None, source: object) -> "Workdir":
+        """Where BuildNetwork works, given --workdir and any of --urls, --archives or --previous."""
+        usual = cls(Path(root or DEFAULT_WORKDIR))
+        return usual if root or source or usual.manifest_file.exists() else cls(SAMPLE_WORKDIR)
 
     def create(self) -> None:
         """Makes the folder of a new workdir, unless that would put someone's files at risk."""
@@ -90,7 +110,7 @@ class Workdir:
 
     def refuse_if_taken(self) -> None:
         ours = (self.checkpoints, self.tables, self.network_file, self.database_file, self.index)
-        taken = next((path for path in (*ours, *self.analysis_outputs()) if path.exists()), None)
+        taken = next(filter(Path.exists, (*ours, self.report_file, self.analysis_file)), None)
         if taken and not self.manifest_file.exists():  # Another machine may just have begun.
             raise RecrawlError(
                 f"{self.root} holds {taken.name} but no manifest.json, so it is not a workdir "
@@ -105,7 +125,7 @@ class Workdir:
             raise RecrawlError(
                 f"{self.root} is not a workdir: it has no manifest.json. Name one with --workdir."
             )
-        return Manifest.load(self.manifest_file)
+        return Manifest.load(self.manifest_file, migrations.manifest)
 
     def part(self, table: str, name: str) -> Path:
         return self.tables / table / f"{name}.parquet"
@@ -117,15 +137,15 @@ class Workdir:
 
     def results_fingerprint(self) -> str:
         """Changes whenever a URL is settled or reopened."""
-        return fingerprint(self.parts("pages") + self.parts("reopened"))
+        names = sorted(part.name for part in self.parts("pages") + self.parts("reopened"))
+        return hashlib.sha256(json.dumps(names, separators=(",", ":")).encode()).hexdigest()
 
-    def analysis_outputs(self) -> list[Path]:
-        tables = (self.part(table, ANALYSIS_PART) for table in ANALYSIS_TABLES)
-        return [self.report_file, self.analysis_file, *tables]
+    def export_files(self, level: str, format: str) -> list[Path]:
+        names = (it.format(rest="urls" if level == "page" else "weights") for it in EXPORTS[format])
+        return [self.exports / f"{level}-{format}" / name for name in names]
 
     def index_folders(self) -> list[Path]:
-        """Each index that was built has a random name. Any other folder there is a user's."""
-        return list(self.index.glob("[0-9a-f]" * 12 + "/"))
+        return list(self.index.glob(f"{INDEX_FOLDER}/"))
 
     def journals(self) -> list[Path]:
         return [path for folder in self.round_folders() for path in journal.find(folder)]

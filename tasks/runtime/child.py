@@ -1,45 +1,28 @@
-"""The child process of `recrawl.runs.child`. It carries out one job, and reports on stderr."""
+"""The child process of `recrawl.runs.child`. It stands in for the `luigi` command."""
 
 import logging
 import os
 import signal
-import sys
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 from luigi.configuration import get_config
 
 import pipeline
-from recrawl import terminal
-from recrawl.errors import EXPECTED, TryAgain
 from recrawl.tasks.public import RecrawlNetworkTask, RecrawlTask, StoredNetwork
-from recrawl.tasks.runtime import failures, flags, job, processes
+from recrawl.tasks.runtime import command, flags
 
 log = logging.getLogger("recrawl.tasks")
 
 
 def main(order: dict[str, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # What Ctrl-C means is for the parent to say.
-    processes.interrupt_on(signal.SIGTERM)
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    terminal.show_messages()
-    try:
-        task = _task(order)
-        with _turn(task):
-            summary = job.carry_out(task)
-        terminal.relay(summary=summary, network_file=str(task.place.network_file))
-    except EXPECTED as caught:
-        error = failures.in_words(caught)
-        log.debug("%s", error)
-        terminal.relay(error=str(error), may_pass=isinstance(error, TryAgain))
-        sys.exit(1)
-    except KeyboardInterrupt:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGTERM)
+    command.run(lambda: _carry_out(order), signal.SIGTERM)
 
 
-def _task(order: dict[str, Any]) -> RecrawlTask:
+def _carry_out(order: dict[str, Any]) -> str:
     kind: type[RecrawlTask] = getattr(pipeline, order["task"], StoredNetwork)
     for slip in flags.slips(kind):
         log.warning("%s", slip)
@@ -53,14 +36,10 @@ def _task(order: dict[str, Any]) -> RecrawlTask:
         ("log_level", "WARNING"),
     ):
         get_config().set("core", key, str(value))
-    return task
-
-
-def _turn(task: RecrawlTask) -> AbstractContextManager[None]:
-    """A host may start several later tasks at once, and two that record a run would collide."""
-    if isinstance(task, RecrawlNetworkTask) or not task.place.manifest_file.exists():
-        return nullcontext()
-    return task.place.lock(".later-task")
+    # A host may start several later tasks at once, and two that record a run would collide.
+    is_later = not isinstance(task, RecrawlNetworkTask) and task.place.manifest_file.exists()
+    with task.place.lock(".later-task") if is_later else nullcontext():
+        return task.carry_out()
 
 
 def _stop_with_parent() -> None:

@@ -2,7 +2,9 @@
 
 import configparser
 import difflib
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,11 +14,27 @@ from luigi.configuration import get_config
 from recrawl import settings
 from recrawl.errors import RecrawlError
 
+PUBLIC_TASKS = {"AnalyzeNetwork", "BuildIndex", "BuildNetwork", "ExportNetwork", "ImportNetwork"}
+_EXAMPLE = '{"crawl.delay": 2}'
 _NEAR_MISS = 0.75
+
+
+class OptionalIntParameter(luigi.OptionalIntParameter):
+    def parse(self, input: Any) -> Any:
+        """Luigi parses a flag before any code of ours runs, and would print a traceback."""
+        if isinstance(input, str) and input and not _is_count(input):
+            raise SystemExit(f"error: --sample is {input!r}, but must be a whole number from 1.")
+        return super().parse(input)
 
 
 class SettingsParameter(luigi.DictParameter):
     """The order of its keys, and whether a path is text, make no other task."""
+
+    def parse(self, source: Any) -> Any:
+        with suppress(ValueError):
+            if isinstance(found := super().parse(source), Mapping):
+                return found
+        raise SystemExit(f"error: --settings is {source!r}, but must be JSON such as {_EXAMPLE}.")
 
     def normalize(self, x: Any) -> Any:
         return super().normalize(
@@ -48,7 +66,9 @@ class Flags(type("Parameters", (), _PARAMETERS), luigi.Config):  # type: ignore[
     @classmethod
     def get_params(cls) -> list[tuple[str, Any]]:
         """Leaves out each flag that a task of the host has too, as argparse would refuse both."""
-        taken = _of_others().flags
+        taken, is_ours = _of_others().flags, bool({"pipeline", *PUBLIC_TASKS} & {*sys.argv})
+        for parameter in _PARAMETERS.values():
+            parameter.always_in_help = is_ours
         return [(name, value) for name, value in _PARAMETERS.items() if name not in taken]
 
 
@@ -76,11 +96,6 @@ def _names_in(kinds: frozenset[type[luigi.Task]]) -> _Names:
     )
 
 
-def show_in_help() -> None:
-    for parameter in _PARAMETERS.values():
-        parameter.always_in_help = True
-
-
 def given_flags() -> dict[str, str]:
     values = Flags().param_kwargs
     named = {key: values.get(key.replace(".", "_")) for key in settings.DECLARED}
@@ -98,12 +113,18 @@ def configured() -> dict[str, str]:
     return settings.as_texts(found)
 
 
-def slips(task: type[luigi.Task], *, is_strict: bool = False) -> Iterator[str]:
+def slips(task: type[luigi.Task], flags: Mapping[str, Any] | None = None) -> Iterator[str]:
     """What in luigi.cfg seems meant for us, and is misspelt. Luigi would ignore it.
 
     A host may have a section `[database]` or a task `Crawl` of its own, so only a near miss counts.
-    If `is_strict`, so does any unknown key in `[crawl]` or beside one of ours.
+    With the `flags` of our command, so does any unknown key in `[crawl]` or beside one of ours.
     """
+    is_strict = flags is not None
+    for name, text in (flags or {}).items():
+        if text == "" and name in task.get_param_names() and name != "run_id":
+            yield f"--{name} is empty."
+        elif name == "workers" and text is not None and not _is_count(text):
+            yield f"--workers is {text!r}, but must be a whole number from 1."
     for section in get_config().sections():
         if section in settings.GROUPS:
             yield from _unknown_settings(section, is_strict)
@@ -128,6 +149,10 @@ def _misspelt_section(section: str) -> Iterator[str]:
     for meant in difflib.get_close_matches(section.lower(), settings.GROUPS, cutoff=_NEAR_MISS):
         if any(f"{meant}.{name}" in settings.DECLARED for name in _names(section)):
             yield f"luigi.cfg has a section [{section}]. Did you mean [{meant}]?"
+
+
+def _is_count(text: str) -> bool:
+    return text.isdecimal() and int(text) > 0
 
 
 def _names(section: str) -> set[str]:

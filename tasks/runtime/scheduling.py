@@ -10,9 +10,9 @@ from luigi.configuration import get_config
 from luigi.parameter import UnconsumedParameterWarning
 
 from recrawl.errors import TryAgain
-from recrawl.tasks.base import StageTask
 from recrawl.tasks.runtime import failures, processes
 from recrawl.tasks.runtime.luigid import Luigid
+from recrawl.tasks.steps import StepTask
 
 _NEEDED = {
     "core": {"rpc-log-retries": "false"},
@@ -49,7 +49,7 @@ def prepare(worker_id: str) -> None:
     get_config().set("worker", "id", f"recrawl on {socket.gethostname()}, {worker_id[-8:]}")
 
 
-def complete(tasks: Sequence[StageTask], luigid: Luigid | None) -> None:
+def complete(tasks: Sequence[StepTask], luigid: Luigid | None) -> None:
     """Returns once the tasks are complete, whichever workers have run them.
 
     Unless they are light, this worker runs one at a time, since
@@ -61,7 +61,9 @@ def complete(tasks: Sequence[StageTask], luigid: Luigid | None) -> None:
         if not left:
             raise _refusal(tasks[0], luigid)
         try:
-            luigi.build(tasks, **({} if all(task.is_light for task in tasks) else {"workers": 1}))
+            luigi.build(
+                tasks, **({} if all(task.step.is_light for task in tasks) else {"workers": 1})
+            )
         finally:
             processes.await_children()
         failures.channel().raise_first()
@@ -72,7 +74,7 @@ def complete(tasks: Sequence[StageTask], luigid: Luigid | None) -> None:
             left -= 1
 
 
-def _refusal(task: StageTask, luigid: Luigid | None) -> NoMoreWork:
+def _refusal(task: StepTask, luigid: Luigid | None) -> NoMoreWork:
     if not luigid:
         name = type(task).__name__
         return NoMoreWork(f"Luigi stopped before the end of {name}. {failures.RESUME}")

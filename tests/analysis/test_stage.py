@@ -10,8 +10,8 @@ from recrawl import Network, RecrawlError, analysis
 from recrawl.analysis import stage
 from recrawl.analysis.measures import MEASURES
 from recrawl.cli.summary import analysis_summary
+from recrawl.inspection.outdated import renewals
 from recrawl.storage.run import Run
-from recrawl.tasks.stages import renewed_analysis
 from tests.driving import ROOT, carry_out, run_luigi
 from tests.graphs import as_lines, biclique, clique, imported, rows, weblike
 from tests.simulated.server import page, redirect
@@ -25,7 +25,7 @@ def analysed(workdir):
 
 
 def stale(workdir):
-    return [name for name in MEASURES if not stage.measuring(name).is_done(Run.load(workdir))]
+    return [name for name in MEASURES if not stage.Measure(name).is_done(Run.load(workdir))]
 
 
 def url(node):
@@ -97,7 +97,7 @@ def test_only_the_measures_that_a_change_touches_are_redone(tmp_path):
     with pytest.raises(RecrawlError, match="names no node"):
         analysed(workdir)
     chosen.unlink()
-    assert renewed_analysis(Run.load(workdir)) == ()  # An export must work without that file.
+    assert renewals(Run.load(workdir)) == ()  # An export must work without that file.
 
 
 @pytest.mark.slow

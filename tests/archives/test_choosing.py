@@ -288,7 +288,7 @@ def test_a_revisit_outlives_an_upgrade_although_its_original_is_gone(job, monkey
     old = save(job, "old.warc", ORIGINALS[:1])
     save(job, "new.warc", REVISITS[1:2])
     with monkeypatch.context() as older:
-        older.setattr(readings, "LOGIC", 2)
+        older.setattr(readings.ReadFile, "logic", 2)
         choose(job)
     old.unlink()
     assert choose(job).links(f"{A}/by-id/") == [f"{A}/by-id/next"]

@@ -14,12 +14,12 @@ from recrawl import RecrawlError
 from recrawl.archives import files, readings, steps
 from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.archives.reader import Reader
-from recrawl.archives.steps import Batch
+from recrawl.archives.steps import ReadArchives
 from recrawl.cli.status_json import status_as_json
 from recrawl.cli.summary import summary
 from recrawl.inspection.status import status
 from recrawl.parsing.parser import Parser
-from recrawl.runs.archive_request import ArchiveRequest
+from recrawl.runs.kinds import last_request
 from recrawl.storage.workdir import Workdir
 from tests.archives.writing import (
     A,
@@ -49,7 +49,9 @@ from tests.tasks.test_kills import _KILL_BEFORE, kill_at_request
 def reads(monkeypatch):
     """Returns the names of the files that were read since the last call."""
     names, read = [], Reader.read
-    monkeypatch.setattr(Reader, "read", lambda self, f: names.append(f.path) or read(self, f))
+    monkeypatch.setattr(
+        Reader, "read", lambda self, f, step: names.append(f.path) or read(self, f, step)
+    )
     return lambda: sorted(names.pop().rpartition("/")[2] for _ in [*names])
 
 
@@ -65,7 +67,7 @@ def test_each_file_is_read_once_and_counts_from_then_on(job, reads):
     (first.parent / "notes.txt").write_text("x")
     (first.parent / "._0.warc.gz").write_text("x")
     assert (len(edges(build(job))), reads()) == (1, ["0.warc.gz", "1.warc.gz"])
-    assert request_of(job).is_fulfilled("")
+    assert request_of(job).is_fulfilled()
 
     first.unlink()
     shutil.copyfile(second, second.with_name("copy.warc.gz"))
@@ -87,7 +89,7 @@ def test_each_file_is_read_once_and_counts_from_then_on(job, reads):
 
     with pytest.raises(RecrawlError, match=r"read again, but .*0.warc.gz is gone"):
         build(job, None, store_text=True)
-    assert request_of(job, None).is_fulfilled("")
+    assert request_of(job, None).is_fulfilled()
 
 
 def test_only_a_file_that_begins_with_the_old_bytes_is_the_same_file(job, reads, monkeypatch):
@@ -98,10 +100,10 @@ def test_only_a_file_that_begins_with_the_old_bytes_is_the_same_file(job, reads,
     save(job, "batch.warc.gz", [third])
     save(job, "growing.warc", [second, fourth])
     assert fates(build(job)) == {"kept": 4}
-    assert request_of(job).is_fulfilled("")
+    assert request_of(job).is_fulfilled()
 
     # An upgrade must not read another file in its place, even if that is not named.
-    monkeypatch.setattr(readings, "LOGIC", readings.LOGIC + 1)
+    monkeypatch.setattr(readings.ReadFile, "logic", readings.ReadFile.logic + 1)
     save(job, "batch.warc.gz", [page(f"{A}/0", year=2021)])
     reads()
     assert fates(build(job, save(job, "other.warc", [fifth]))) == {"kept": 5}
@@ -113,7 +115,7 @@ def test_damage_to_the_workdir_is_made_good(job, reads):
     network = build(job).workdir.network_file.read_bytes()
     [pages], _ = job.workdir.parts("pages"), reads()
     shutil.copyfile(pages, pages.with_name(pages.name.replace("00000", "00001")))
-    assert not request_of(job).is_fulfilled("")
+    assert not request_of(job).is_fulfilled()
     assert (len(build(job).results()), reads()) == (2, [])
 
     [pages] = job.workdir.parts("pages")  # Its name has its checksum, and its rows have no order.
@@ -127,7 +129,7 @@ def test_a_reading_of_older_logic_is_made_again_or_else_kept(job, reads, monkeyp
     gone, _, third = ring(job, 3)
     later = third.rename(job.folder / "later")
     with monkeypatch.context() as older:
-        older.setattr(readings, "LOGIC", 1)
+        older.setattr(readings.ReadFile, "logic", 1)
         build(job)
     for part in [*job.workdir.readings.glob("*/*.parquet")]:  # Its names had no size.
         receipt = part.with_name("receipt.json")
@@ -180,7 +182,7 @@ def test_a_folder_s_archives_are_found_and_its_other_files_are_named(job):
 def test_a_stopped_run_s_files_count_only_if_they_were_read(job):
     ring(job, 3)
     next(request_of(job).carry_out(new_worker(), claim=lambda *_: None))
-    Batch(CHOOSE_CAPTURES, 0).carry_out(job.workdir)
+    ReadArchives(CHOOSE_CAPTURES, 0).carry_out(job.workdir)
     save(job, "../other.warc", [page(f"{A}/other")])
     assert len(build(job, "other.warc").results()) == 2
 
@@ -229,7 +231,7 @@ def test_an_edited_extractor_reads_the_files_again(job, define):  # noqa: F811
     define("return {'n': 1}  # A comment is no edit.")
     assert request_of(job).is_current()
     define("return {'n': 2}")
-    assert ArchiveRequest.repeating(job.run, {}).is_current()
+    assert last_request(job.workdir, {}).is_current()
     assert not request_of(job).is_current()
     assert fields(build(job)) == {f"{A}/{n}": {"n": 2} for n in range(2)}
 
@@ -238,7 +240,7 @@ def test_an_edited_extractor_reads_the_files_again(job, define):  # noqa: F811
     with pytest.raises(RecrawlError, match=r"has been edited.*a.warc is gone"):
         build(job)
     define("return {'n': 2}")
-    assert request_of(job).is_fulfilled("")
+    assert request_of(job).is_fulfilled()
 
 
 def test_a_page_without_a_fingerprint_is_unchanged_only_on_evidence(job):
@@ -319,7 +321,7 @@ def test_each_page_is_a_sign_of_life_although_many_are_read_at_once(job, monkeyp
     events, read_page = [], Parser.read
     monkeypatch.setattr(steps, "_BEAT_EVERY", 0)
     monkeypatch.setattr(Parser, "read", lambda *given: events.append("p") or read_page(*given))
-    monkeypatch.setattr(Batch.make, "__defaults__", (lambda: events.append("."),))
+    monkeypatch.setattr(ReadArchives.make, "__defaults__", (lambda: events.append("."),))
     save(job, name, [page(f"{A}/{n}") for n in range(5)])
     build(job)
     assert "p.p.p.p.p." in "".join(events)

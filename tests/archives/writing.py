@@ -7,7 +7,7 @@ import uuid
 import zipfile
 
 from recrawl import settings
-from recrawl.runs.archive_request import ArchiveRequest
+from recrawl.runs import from_archives
 from recrawl.runs.history import FetchOptions
 from recrawl.storage.workdir import Workdir
 from tests.driving import carry_out, new_worker
@@ -100,7 +100,7 @@ def request_of(job, archives="archives", urls=None, previous=None, **given):
     values = settings.parse({keys[name]: str(value) for name, value in given.items()})
     path = archives and job.folder / archives
     urls = job.write_list(urls).list if isinstance(urls, list) else urls
-    return ArchiveRequest.of(job.workdir, path, urls, values, FetchOptions(), previous)
+    return from_archives.request(job.workdir, path, urls, values, FetchOptions(), previous)
 
 
 def build(job, *arguments, into=None, **options):

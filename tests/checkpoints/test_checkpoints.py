@@ -2,11 +2,12 @@ import json
 from contextlib import ExitStack
 
 import pytest
+from msgspec.structs import replace
 
-from recrawl.checkpoints import CheckpointError, locks
+from recrawl.checkpoints import CheckpointError, locks, receipts
 from recrawl.checkpoints.journal import Journal, salvage
 from recrawl.checkpoints.publish import publishing
-from recrawl.checkpoints.receipts import Basis, Receipt
+from recrawl.checkpoints.receipts import Basis
 
 ROWS = [{"text": "one\ntwo"}, {"text": "é"}, {"text": ""}]
 
@@ -56,19 +57,19 @@ def test_a_failed_draft_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
-def test_a_receipt_holds_for_its_inputs_and_outputs_only(tmp_path):
-    output = tmp_path / "output"
+def test_a_receipt_is_for_its_basis_and_knows_its_files(tmp_path):
+    output, path = tmp_path / "output", tmp_path / "receipt"
     output.write_text("1")
-    receipt = Receipt(tmp_path / "receipt", Basis(inputs={"a": 1}), [output])
-    assert not receipt.holds()
-    receipt.issue()
-    assert receipt.holds()
-    assert not Receipt(receipt.path, Basis(inputs={"a": 2}), [output]).holds()
-    assert not receipt.damaged()
+    assert receipts.load(path) is None
+    receipts.issue(path, basis := Basis(inputs={"a": (1,)}, reads={"urls": "x"}), [output])
+    receipt = receipts.load(path)
+    assert receipt.is_for(basis)
+    assert receipt.is_for(replace(basis, reads={"urls": "x", "empty": ""}))
+    for field in ("logic", "settings", "inputs", "reads"):
+        assert not receipt.is_for(replace(basis, **{field: {"urls": 2}}))
+    assert (list(receipt.files(path)), receipt.knows(output)) == ([output], True)
     output.write_text("2")
-    assert receipt.damaged() == [output]
-    output.unlink()
-    assert not receipt.holds()
+    assert not receipt.knows(output)
 
 
 def test_shared_holders_keep_out_an_exclusive_one(tmp_path, monkeypatch):

@@ -82,7 +82,7 @@ def test_a_directory_that_is_no_workdir(tmp_path, capsys):
 
 def test_an_open_reader_sees_the_crawl_grow_and_never_blocks_it(job, web, monkeypatch):
     monkeypatch.setattr(recorder, "SEAL_AFTER", (0.1, 0.1))
-    job.write_list(urls := [f"{A}{n}" for n in range(8)]).begin()
+    job.write_list(urls := [f"{A}{n}" for n in range(8)]).begin().with_database()
     with duckdb.connect(job.workdir.database_file, read_only=True) as db:
 
         def counts(view):

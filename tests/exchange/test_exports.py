@@ -11,13 +11,11 @@ import pytest
 import scipy.io
 
 from recrawl import RecrawlError
-from recrawl.exchange.exports import Export
-from recrawl.exchange.formats import FORMATS
-from recrawl.runs.import_request import ImportRequest
+from recrawl.exchange.exports import WriteExport
+from recrawl.storage.workdir import EXPORTS
 from tests.analysis.test_communities import circles
 from tests.analysis.test_stage import analysed
-from tests.driving import carry_out, new_worker
-from tests.graphs import as_lines, imported, rows, weblike
+from tests.graphs import as_lines, import_from, imported, rows, weblike
 from tests.simulated.server import page
 
 SIZE = 80
@@ -46,10 +44,10 @@ def of_networkx(graph, level):
     return names([*graph.nodes(data=key)]), weighted(graph.edges(data="weight", default=1))
 
 
-def read(export):
+def read(files):
     """The nodes' names, and each edge's weight."""
-    files, level = export.files, export.level
-    match export.format:
+    level, format = files[0].parent.name.split("-")
+    match format:
         case "edgelist":
             graph = nx.read_edgelist(files[0], create_using=nx.DiGraph, data=[("weight", int)])
             edges = graph.edges(data="weight", default=1)
@@ -85,9 +83,9 @@ def read(export):
 
 
 def written(workdir, format, level="page"):
-    export = Export.of(workdir, format, level)
-    export.stage.carry_out(workdir)
-    return export
+    export = WriteExport(format, level)
+    export.carry_out(workdir)
+    return export.files(workdir)
 
 
 @pytest.fixture(scope="module")
@@ -95,13 +93,13 @@ def workdir(tmp_path_factory):
     return imported(tmp_path_factory.mktemp("graph"), as_lines(EDGES), as_lines(enumerate(URLS)))
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", EXPORTS)
 def test_pages(workdir, format):
     assert read(written(workdir, format)) == (URLS, dict.fromkeys(EDGES, 1))
 
 
 @pytest.mark.parametrize("level", ["host", "domain"])
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", EXPORTS)
 def test_sites(workdir, format, level):
     site = [url.split("/")[2].removeprefix("www." * (level == "domain")) for url in URLS]
     sites, edges = read(written(workdir, format, level))
@@ -112,7 +110,7 @@ def test_sites(workdir, format, level):
 
 
 def test_a_site_counts_its_pages_and_the_edges_within_it(workdir):
-    _, *sites = table(written(workdir, "csv", "host").files[1])
+    _, *sites = table(written(workdir, "csv", "host")[1])
     within = sum(s % 5 == t % 5 == 2 for s, t in EDGES)
     assert sites[:2] == [["0", "a.example", "16", str(within)], ["1", "alone.example", "1", "0"]]
 
@@ -121,7 +119,7 @@ def test_a_site_counts_its_pages_and_the_edges_within_it(workdir):
 @pytest.mark.parametrize(("text", "size"), [("", 0), ("3 1", 4)])
 def test_graphs_without_urls(tmp_path, text, size):
     workdir = imported(tmp_path, text)
-    for format in FORMATS.keys() - {"commoncrawl"}:
+    for format in EXPORTS.keys() - {"commoncrawl"}:
         nodes, edges = read(written(workdir, format))
         assert (len(nodes), list(edges)) == (size, [(3, 1)] if size else [])
 
@@ -130,14 +128,14 @@ def test_graphs_without_urls(tmp_path, text, size):
 def test_a_host_s_closing_dot_is_no_label(tmp_path, level):
     nodes = as_lines(enumerate(["http://b.example./", "http://b.example/", "http://c.example/"]))
     export = written(imported(tmp_path, "0 2", nodes), "commoncrawl", level)
-    vertices = names(table(export.files[1], delimiter="\t"))
+    vertices = names(table(export[1], delimiter="\t"))
     assert vertices == ["example.b"] * (2 if level == "page" else 1) + ["example.c"]
 
 
 def test_gephi_reads_a_backslash_as_it_was(job, web):
     titles = ["Drive C:\\", 'a\\"b', "C:\\new\\,x", "\\\\server"]
     web.pages |= {f"http://a.example/{n}": page(head=f"<title>{t}") for n, t in enumerate(titles)}
-    nodes = written(job.build(web.pages).workdir, "csv").files[1]
+    nodes = written(job.build(web.pages).workdir, "csv")[1]
     assert [row[-1] for row in table(nodes, escapechar="\\")[1:]] == titles
     assert len(table(nodes)) == len(titles) + 1
 
@@ -154,14 +152,14 @@ def test_titles_stay_text_and_a_crawl_comes_back_byte_for_byte(job, web, tmp_pat
         web.pages[f"http://a.example/{number}"] = page("/0", head=head)
     workdir = job.build(f"http://a.example/{number}" for number in range(3)).workdir
     for format, reader in (("graphml", nx.read_graphml), ("gexf", nx.read_gexf)):
-        graph = reader(written(workdir, format).files[0])
+        graph = reader(written(workdir, format)[0])
         found = [title for _, title in graph.nodes(data="title")]
         assert found == [titles[0].replace("\x01\ufffe", "\ufffd\ufffd"), titles[1]]
-    _, *nodes = table(written(workdir, "csv").files[1])
+    _, *nodes = table(written(workdir, "csv")[1])
     assert [node[-1] for node in nodes] == [f"'{title}" for title in titles]
 
     for format in ("csv", "edgelist"):
-        files = (file.read_bytes() for file in written(workdir, format).files)
+        files = (file.read_bytes() for file in written(workdir, format))
         again = imported(tmp_path_factory.mktemp(format), *files)
         assert again.network_file.read_bytes() == workdir.network_file.read_bytes()
 
@@ -169,19 +167,19 @@ def test_titles_stay_text_and_a_crawl_comes_back_byte_for_byte(job, web, tmp_pat
 @pytest.mark.slow
 def test_exports_carry_the_analysis(tmp_path):
     workdir = imported(tmp_path, as_lines(EDGES), as_lines(enumerate(URLS)))
-    before = table(written(workdir, "csv").files[1])
+    before = table(written(workdir, "csv")[1])
     analysed(workdir)
     findings = ["pagerank", "in_degree", "out_degree", "bowtie", "community"]
     expected = rows(workdir, f"SELECT {', '.join(findings)} FROM ranks ORDER BY id")
-    after = table(written(workdir, "csv").files[1])
+    after = table(written(workdir, "csv")[1])
     assert after == [[*a, *map(str, b)] for a, b in zip(before, [findings, *expected], strict=True)]
     for format, reader in (("graphml", nx.read_graphml), ("gexf", nx.read_gexf)):
-        nodes = reader(written(workdir, format).files[0]).nodes.values()
+        nodes = reader(written(workdir, format)[0]).nodes.values()
         assert [tuple(node[name] for name in findings) for node in nodes] == expected
     assert all(node["viz"]["size"] > 0 for node in nodes)
     assert len({tuple(node["viz"]["position"].values()) for node in nodes}) == SIZE
 
-    hosts = nx.read_gexf(written(workdir, "gexf", "host").files[0])
+    hosts = nx.read_gexf(written(workdir, "gexf", "host")[0])
     sites = {
         site: rest
         for site, *rest in rows(workdir, "SELECT site, community, pagerank FROM communities")
@@ -195,7 +193,7 @@ def test_exports_carry_the_analysis(tmp_path):
         assert "#{r:02x}{g:02x}{b:02x}".format(**viz["color"]) == circle["fill"]
         place = [viz["position"]["x"], -viz["position"]["y"], viz["size"]]
         assert place == pytest.approx([float(circle[key]) for key in ("cx", "cy", "r")])
-    domains = nx.read_gexf(written(workdir, "gexf", "domain").files[0]).nodes.values()
+    domains = nx.read_gexf(written(workdir, "gexf", "domain")[0]).nodes.values()
     assert sum(node["pagerank"] for node in domains if node["viz"]) == pytest.approx(1)
 
 
@@ -210,8 +208,7 @@ def test_an_export_with_the_analysis_is_imported_as_the_same_network(tmp_path, n
     analysed(workdir := imported(tmp_path, "0 1\n1 2\n2 0\n3 0", nodes))
     for format in ("edgelist", "csv", "parquet", "mtx"):
         export = written(workdir, format)
-        assert b"pagerank" in export.files[1].read_bytes()
-        request = ImportRequest.of(tmp_path / format, export.folder, None, {})
-        back = carry_out(request.carry_out(new_worker(), claim=lambda *_: None), request.workdir)
+        assert b"pagerank" in export[1].read_bytes()
+        back = import_from(export[0].parent, tmp_path / format)
         assert rows(back, "FROM nodes") == rows(workdir, "FROM nodes"), format
         assert back.network_file.read_bytes() == workdir.network_file.read_bytes()

@@ -11,25 +11,20 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from recrawl import RecrawlError
 from recrawl.exchange import naming
-from recrawl.exchange.exports import Export
-from recrawl.exchange.reading.edges import EdgeList
-from recrawl.exchange.reading.opening import opener
-from recrawl.runs.import_request import ImportRequest
+from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.reading.text_table import opened
+from recrawl.storage import views
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import canonical, host_of
 from tests.archives.writing import page as record
-from tests.driving import carry_out, new_worker
 from tests.exchange.test_importing import content
-from tests.graphs import imported, rows
+from tests.graphs import import_from, imported, read_edges, rows
 from tests.simulated.server import page
-
-
-def import_from(edges, into, nodes=None):
-    request = ImportRequest.of(into, edges, nodes, {})
-    return carry_out(request.carry_out(new_worker(), claim=lambda *_: None), request.workdir)
 
 
 def assert_comes_back(workdir, formats):
@@ -37,8 +32,8 @@ def assert_comes_back(workdir, formats):
     for format in formats:
         folder = workdir.root
         if format != "rcg":
-            (export := Export.of(workdir, format, "page")).stage.carry_out(workdir)
-            folder = export.folder
+            (export := WriteExport(format, "page")).carry_out(workdir)
+            folder = export.files(workdir)[0].parent
         copy = import_from(folder, workdir.root.parent / "copy")
         assert copy.network_file.read_bytes() == original, format
         assert rows(copy, "FROM nodes") == nodes
@@ -49,15 +44,16 @@ def assert_comes_back(workdir, formats):
 def test_an_edited_export_outlasts_its_import_into_the_same_workdir(tmp_path, named):
     (given := tmp_path / "edges.txt").write_text("0 1\n1 2\n")
     workdir = import_from(given, tmp_path / "run")
-    edited, other = (Export.of(workdir, format, "page") for format in ("csv", "parquet"))
+    edited, other = (WriteExport(format, "page") for format in ("csv", "parquet"))
     for export in (edited, other):
-        export.stage.carry_out(workdir)
-    edges = edited.folder / "edges.csv"
+        export.carry_out(workdir)
+    folder = edited.files(workdir)[0].parent
+    edges = folder / "edges.csv"
     edges.write_text(text := edges.read_text() + "2,0\n")
-    import_from(edited.folder / named, workdir.root)
+    import_from(folder / named, workdir.root)
     assert rows(workdir, "SELECT count(*) FROM edges") == [(3,)]
-    assert (edges.read_text(), other.folder.exists()) == (text, False)
-    assert all(file.exists() for file in edited.files)
+    assert (edges.read_text(), other.files(workdir)[0].parent.exists()) == (text, False)
+    assert all(file.exists() for file in edited.files(workdir))
 
 
 def test_a_crawl_comes_back_as_the_same_file(job, web):
@@ -126,32 +122,65 @@ def test_any_names(tmp_path, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "ann bob 3 2019\nbob eve 5 2020\n",
-        "user,friend,weight,year\nann,bob,3,2019\nbob,eve,5,2020\n",
+        "ann bob 3\nbob eve 5\n",
+        "user,friend,weight\nann,bob,3\nbob,eve,5\n",
         "source_age,target_age,source,target\n30,40,ann,bob\n40,50,bob,eve\n",
         "source_type,source,target\nx,ann,bob\ny,bob,eve\n",
         "Details,,Values\nsource,target,weight\nann,bob,1.5\nbob,eve,2\n",
     ],
 )
 def test_other_columns_are_not_taken_for_the_names(tmp_path, text):
-    assert edges_in(tmp_path, text) == [("ann", "bob"), ("bob", "eve")]
-
-
-def edges_in(tmp_path, text, name="web.graph.txt"):
-    (path := tmp_path / name).write_text(text)
-    edges = EdgeList(opener(path, "utf-8", None, None))
-    found = [edge[:2] for edge in edges.edges()]
-    edges.conclude(len(found), 0)
-    return found
+    assert read_edges(tmp_path, text) == [("ann", "bob"), ("bob", "eve")]
 
 
 def test_what_only_looks_like_a_header_or_a_name(tmp_path):
-    assert len(edges_in(tmp_path, "münchen.de,köln.de\na.example,b.example\n")) == 2
-    assert edges_in(tmp_path, "Link,Open,0,1\nLink,Open,1,2\n") == [("0", "1"), ("1", "2")]
+    assert len(read_edges(tmp_path, "münchen.de,köln.de\na.example,b.example\n")) == 2
+    assert len(read_edges(tmp_path, "to.be,from.me\nsource.org,target.com\n")) == 2
+    assert len(read_edges(tmp_path, "ann,bob\ndestiny,eve\n", "web.graph.txt")) == 2
     with pytest.raises(RecrawlError, match="line 1"):
-        edges_in(tmp_path, "(0, 1)\n(1, 2)\n")
+        read_edges(tmp_path, "(0, 1)\n(1, 2)\n")
     with pytest.raises(RecrawlError, match="as a node file does"):
-        edges_in(tmp_path, "0\tcom.a\t1\n1\tcom.b\t1\n2\tcom.c\t1\n", "vertices.txt")
+        read_edges(tmp_path, "0\tcom.a\t1\n1\tcom.b\t1\n2\tcom.c\t1\n", "vertices.txt")
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "edges"),
+    [
+        ("ann bob 3 2019\nbob eve 5 2020\n", ("1", "2"), [("ann", "bob"), ("bob", "eve")]),
+        ("Link,Open,0,1\nLink,Open,1,2\n", ("3", "4"), [(0, 1), (1, 2)]),
+        ("user,friend,weight,year\nann,bob,3,2019\n", ("user", "Friend"), [("ann", "bob")]),
+        ("id,cites,year\n0,1,1999\n", ("cites", "id"), [(1, 0)]),
+        ("source_id,source_url,target\n7,0,1\n", ("source_url", None), [(0, 1)]),
+        ("0 1 1\n1 0 0\n0 0 1\n", ("1", "2"), [(0, 0), (0, 1), (1, 0)]),
+    ],
+)
+def test_columns_that_are_in_doubt_are_for_the_flags_to_name(tmp_path, text, flags, edges):
+    with pytest.raises(RecrawlError, match="--source and --target"):
+        read_edges(tmp_path, text)
+    assert read_edges(tmp_path, text, source=flags[0], target=flags[1]) == edges
+
+
+@pytest.mark.parametrize("by", ",;\t")
+@pytest.mark.parametrize("corner", ["", "name", None])
+def test_an_adjacency_matrix_is_refused_as_that(tmp_path, by, corner):
+    header = ['"ann"', '"bob"', '"eve"'] if corner is None else [corner, "ann", "bob", "eve"]
+    table = [header, ["ann", 0, 1, 0], ["bob", 0, 0, 2.5], ["eve", 1, 1, 0]]
+    with pytest.raises(RecrawlError, match="is an adjacency matrix"):
+        read_edges(tmp_path, "\n".join(by.join(map(str, row)) for row in table))
+
+
+def test_a_host_may_have_any_letters(tmp_path):
+    workdir = imported(tmp_path, "www.Müller.example köln.de\nwww.xn--mller-kva.example köln.de\n")
+    assert rows(workdir, "SELECT url, host, domain FROM nodes") == [
+        ("köln.de", "xn--kln-sna.de", "xn--kln-sna.de"),
+        ("www.müller.example", "www.xn--mller-kva.example", "xn--mller-kva.example"),
+    ]
+
+
+@given(st.from_regex(naming.CANONICAL_URL.replace(r"\w", "a-zA-Z0-9_"), fullmatch=True))
+@settings(max_examples=50)
+def test_the_pattern_matches_only_canonical_urls(url):
+    assert canonical(url) == url
 
 
 def test_names_that_look_like_comments_are_not_lost_unseen(tmp_path, capsys):
@@ -204,7 +233,10 @@ def parquet(tmp_path, query):
             "SELECT 'HTTP://a.example' AS a, 'http://a.example/' AS b",
             (["http://a.example/"], [(0, 0)]),
         ),
-        ("SELECT 0 AS a, nullif(range, 300) AS b FROM range(999)", "row 301, '0,': '' is no ID"),
+        (
+            "SELECT 0 AS a, nullif(range, 300) AS b FROM range(999)",
+            "row 301, '0,': an edge needs a source",
+        ),
         ("SELECT 0 AS source, [1, 2] AS target", "where one node is expected"),
         ("SELECT encode('ü') AS a, 'b' AS b", (["b", "ü"], [(1, 0)])),
         ("SELECT 0 AS a", "has one column"),
@@ -250,7 +282,7 @@ OTHER_FORMATS = [
 def test_a_known_format_is_refused_by_its_name(tmp_path, name, file, write):
     write(path := tmp_path / file)
     with pytest.raises(RecrawlError) as refusal:
-        opener(path, "utf-8", None, None)
+        opened(path, "utf-8", None, None, any, 2)
     assert name in str(refusal.value).removeprefix(str(path))
 
 
@@ -264,11 +296,12 @@ def test_sql_finds_the_hosts_and_domains_that_python_does(tmp_path):
     ]
     others = ["index.html", "3.14", "http://", "a b.example", "mailto:x@a.example"]
     with duckdb.connect() as db:
-        naming.prepare(db)
+        views.define(db, {})
         db.execute("SET VARIABLE names = ?", [[*hosts, *urls, *others]])
         naming.describe(db, "SELECT 0 AS id, unnest(getvariable('names')) AS name", tmp_path)
         found = {
-            name: rest for name, *rest in db.sql("SELECT url, host, domain FROM named").fetchall()
+            name: rest
+            for name, *rest in db.sql("SELECT name, host, domain FROM described").fetchall()
         }
     expected = {host: host for host in hosts} | {url: host_of(canonical(url)) for url in urls}
     assert found == {name: [None, None] for name in others} | {

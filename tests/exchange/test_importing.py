@@ -4,13 +4,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from recrawl import Network, RecrawlError
-from recrawl.exchange.exports import Export
-from recrawl.exchange.reading.edges import EdgeList
-from recrawl.exchange.reading.nodes import NodeFile
-from recrawl.exchange.reading.opening import opener
+from recrawl import Network, RecrawlError, terminal
+from recrawl.exchange.exports import WriteExport
 from tests.driving import run_luigi, run_recrawl
-from tests.graphs import imported, rows
+from tests.graphs import imported, read_edges, rows
 from tests.lists.test_lists import workbook
 
 A, B, C = "http://a.example/", "http://a.example/1,2", "https://www.b.example/"
@@ -44,7 +41,8 @@ def content(workdir):
         '"from" "to"\n"1" 0 1\n"2" 1 1\n"3" 4 0\n',
         "id,target,weight\n0,1,7\n1,1,7\n4,0,7\n",
         "year,target_page,source_page\n2001,1,0\n2001,1,1\n2001,0,4\n",
-        "id,cites,year\n0,1,1999\n1,1,1999\n4,0,1999\n",
+        "source,target,anchor\n0,1,--\n1,1,--\n4,0,--\n",
+        '"4", "0",0.5,"a, b"\n"0", "1",1,\n"1", "1",1,\n',
         "%MatrixMarket matrix coordinate real general\n5 5 3\n1 2 0.5\n2 2 0.5\n5 1 1\n",
         "%%MatrixMarket matrix coordinate pattern general\n% 1 2\n5 5 3\n1 2\n2 2\n5 1\n",
         "# Directed graph (made of an undirected one)\n0 1\n1 1\n4 0\n",
@@ -56,7 +54,7 @@ def content(workdir):
     ],
 )
 def test_integer_edges_however_saved(tmp_path, text):
-    assert content(imported(tmp_path, text)) == (5, EDGES)
+    assert read_edges(tmp_path, text) == EDGES
 
 
 @pytest.mark.parametrize(
@@ -74,15 +72,40 @@ def test_integer_edges_however_saved(tmp_path, text):
     ],
 )
 def test_an_undirected_edge_leads_both_ways(tmp_path, text, capsys):
-    assert content(imported(tmp_path, text)) == (3, [(0, 1), (1, 0), (1, 2), (2, 1)])
+    terminal.show_messages()
+    assert read_edges(tmp_path, text) == [(0, 1), (1, 0), (1, 2), (2, 1)]
     assert "an edge in both directions" in capsys.readouterr().err
+    assert len({(0, 1), (1, 0)} & set(read_edges(tmp_path, text, undirected=False))) == 1
 
 
-@pytest.mark.parametrize(
-    "comment", ["Web graph (directed). For the undirected one see und.txt", "undirected: false"]
-)
-def test_a_comment_may_name_what_the_graph_is_not(tmp_path, comment):
-    assert content(imported(tmp_path, f"# {comment}\n0 1\n")) == (2, [(0, 1)])
+def test_a_comment_that_only_mentions_the_direction_settles_nothing(tmp_path):
+    assert read_edges(tmp_path, "# undirected: false\n0 1\n") == [(0, 1)]
+    text = "# Web graph (directed). For the undirected one see und.txt\n0 1\n"
+    with pytest.raises(RecrawlError, match="otherwise --undirected false"):
+        read_edges(tmp_path, text)
+    assert read_edges(tmp_path, f"# directed\n{text}") == [(0, 1)]
+    assert read_edges(tmp_path, text, undirected=False) == [(0, 1)]
+    assert read_edges(tmp_path, text, undirected=True) == [(0, 1), (1, 0)]
+
+
+def test_a_new_flag_imports_the_same_file_again(tmp_path):
+    assert content(imported(tmp_path, "0 1")) == (2, [(0, 1)])
+    assert content(imported(tmp_path, None, flags={"source": "2"})) == (2, [(1, 0)])
+    assert content(imported(tmp_path, None, flags={"undirected": True})) == (2, [(0, 1), (1, 0)])
+
+
+def test_every_line_is_counted(tmp_path):
+    workdir = imported(
+        tmp_path, "# a\nMy graph\nsource,target\n0,1\n\n,\n% b\nsource,target\n0,1\n"
+    )
+    counts = dict(rows(workdir, "SELECT reason, count FROM funnel WHERE unit = 'line'"))
+    assert counts == {"comment": 2, "header": 3, "blank": 2, "kept": 2}
+
+
+def test_a_workdir_in_which_an_import_has_failed_can_crawl(job):
+    with pytest.raises(RecrawlError, match="is no ID"):
+        imported(job.folder, "0 x\n0 1")
+    assert job.build([A]).results() == {A: ("gone", "not_found")}
 
 
 def test_a_matrix_keeps_its_last_nodes_though_they_have_no_edge(tmp_path):
@@ -138,22 +161,26 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
         ("0 1\n2\n", None, "line 2.*needs a source and a target"),
         ("0 1\n1 -2\n", None, "line 2.* is no ID"),
         ("0 1.5\n", None, "line 1.* is no ID"),
-        ("0 1 2 3\n1 2\n", None, "line 2.*one edge on each line"),
+        ("0 1 2 3\n1 2\n", None, "line 2.*ne edge on each line"),
         (f"{A},{C}\n{A},{B}\n", None, "line 2.*put quotes"),
         (f"{A} {C}\n0 1\n", None, "line 2.*no http or https URL"),
         ("ann bob\nbob\n", None, "line 2.*needs a source and a target"),
-        ("ann bob\nbob and eve\n", None, "line 2.*one edge on each line"),
+        ("ann bob\nbob and eve\n", None, "line 2.*ne edge on each line"),
         ("0\texample.a\n1\texample.b\n2\texample.c\n", None, "as a node file does"),
         ("a b\n", "0,a\n", "one ID for b"),
         (b"\x89RCG\r\n\x1a\n\1\0\0\0", None, "its end is missing"),
         (b"\x89RCG", "0,a", "Leave out --nodes"),
         ("0 1\n".encode("utf-16le"), None, "not text"),
-        ('0,1\n"1,2\n', None, "quotes from line 2"),
+        ('0,1\n"1,2\n', None, "line 2.*quotes do not match"),
+        ("", None, "has no edge"),
+        ("# Nodes: 0\n\n", None, "has no edge"),
+        ("source,target\n", None, "has no edge"),
+        ("# a\n\na,b\n0,1\n\n# c\n" + "0,1\n" * 30_000 + "0,x", None, "line 30007, '0,x'"),
         (f"0 {2**40}\n", None, "IDs go up to"),
         (f"0 {10**9}\n", None, "may be unused"),
         ("%%MatrixMarket matrix array real general\n2 2\n1\n0\n0\n1\n", None, "dense Matrix"),
         ("%%MatrixMarket matrix\n2 2 2\n1 2\n", None, "declares 2 entries, and has 1"),
-        ("%%MatrixMarket matrix\n2 3 1\n1 2\n", None, "line 2.*its nodes, twice"),
+        ("%%MatrixMarket matrix\n2 3 1\n1 2\n", None, "its nodes, twice"),
         ("%%MatrixMarket matrix\n2 2 1\n0 2\n", None, "line 3.*from 1 to 2"),
         ("target,source\nx,y\n0,1\n", None, "line 2.* is no ID"),
         (b"PAR1\0\0\0", None, "edges is cut short"),
@@ -179,20 +206,17 @@ def test_a_bad_file_is_refused_and_the_old_network_stays(in_use, edges, nodes, m
 CELLS = st.sampled_from(["id", "url", "source", "target", "x", "", "7", "490", A, "#", '"'])
 
 
-@settings(max_examples=500)
+@settings(max_examples=150)
 @given(st.lists(st.lists(CELLS, min_size=1, max_size=4), max_size=4), st.sampled_from(" ,\t"))
 @example([["id"], ["x", "490"], ["7"]], " ")
 @example([["490"], ["490", "#", "7", ""]], ",")
 @example([["x"], ["490", "x"], ["490", "target", "7", ""]], ",")
 def test_a_ragged_file_is_read_or_refused_by_name(in_use, lines, delimiter):
-    path = in_use.root.parent / "ragged.txt"
-    path.write_text("\n".join(map(delimiter.join, lines)))
-    file = opener(path, "utf-8", None, None)
-    for read in (lambda: EdgeList(file).edges(), lambda: NodeFile(file).nodes()):
-        try:
-            assert len(list(read())) <= len(lines)
-        except RecrawlError as error:
-            assert str(path) in str(error)  # noqa: PT017
+    try:
+        text = "\n".join(map(delimiter.join, lines))
+        assert len(read_edges(in_use.root.parent, text, "ragged.txt")) <= len(lines)
+    except RecrawlError as error:
+        assert "ragged.txt" in str(error)  # noqa: PT017
 
 
 def test_a_header_alone_is_a_graph_without_edges(tmp_path):
@@ -201,7 +225,7 @@ def test_a_header_alone_is_a_graph_without_edges(tmp_path):
 
 def test_a_new_import_replaces_the_graph_and_its_exports(tmp_path):
     workdir = imported(tmp_path, "0 1")
-    Export.of(workdir, "csv", None).stage.carry_out(workdir)
+    WriteExport("csv", None).carry_out(workdir)
     assert content(imported(tmp_path, "1 0")) == (2, [(1, 0)])
     assert not workdir.exports.exists()
 

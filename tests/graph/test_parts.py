@@ -8,7 +8,7 @@ from itertools import chain
 
 import pytest
 
-from recrawl.graph import parts, steps
+from recrawl.graph import build, parts
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.file import writer
 from tests.driving import Job, finish, wait_until
@@ -17,7 +17,7 @@ from tests.simulated.server import Web, page
 
 SMALL_BLOCKS = {(writer, "NODES_PER_BLOCK"): 64, (writer, "URLS_PER_BLOCK"): 16}
 SMALL_BLOCKS[parts, "NODES_PER_BLOCK"] = 64
-SMALL_PARTS = {(steps, "LARGE"): 0, (parts, "LINKS_PER_PART"): 100, (parts, "_LINKS_PER_NAME"): 0}
+SMALL_PARTS = {(build, "LARGE"): 0, (parts, "LINKS_PER_PART"): 100, (parts, "_LINKS_PER_NAME"): 0}
 MODEL = GeneratedWeb(seed=5)
 
 
@@ -53,7 +53,7 @@ def test_the_result_does_not_depend_on_the_division(crawled, monkeypatch, settin
     undo(crawled)
     patch(monkeypatch, SMALL_PARTS)
     groups = []
-    for group in BUILD_GRAPH.steps(crawled.run):
+    for group in BUILD_GRAPH.parts(crawled.run):
         groups.append(len(group))
         for step in reversed(group):
             step.carry_out(crawled.workdir)
@@ -71,7 +71,7 @@ def test_only_a_part_that_is_lost_damaged_or_outdated_is_made_again(crawled, mon
     whole = results(crawled.build(network_links="all"))
     undo(crawled)
     made = []
-    for step in chain.from_iterable(BUILD_GRAPH.steps(crawled.run)):
+    for step in chain.from_iterable(BUILD_GRAPH.parts(crawled.run)):
         step.carry_out(crawled.workdir)
         made.append(step)
 
@@ -79,8 +79,8 @@ def test_only_a_part_that_is_lost_damaged_or_outdated_is_made_again(crawled, mon
         return [step.name for step in made if not step.is_done(crawled.run)]
 
     folder = crawled.workdir.graph_parts
-    (folder / "slice-1.parquet").write_bytes((folder / "slice-0.parquet").read_bytes())
-    (folder / "range-2.blocks").unlink()
+    (folder / "slice-1.edges.parquet").write_bytes((folder / "slice-0.edges.parquet").read_bytes())
+    (folder / "range-2.blocks.rcg").unlink()
     assert due() == ["slice-1", "range-2"]
     crawled.begin(network_links="cross-site")
     assert len(due()) == len(made)
@@ -104,12 +104,12 @@ def test_a_refresh_takes_each_page_s_links_from_the_right_crawl(job, web, monkey
 # The interpreter runs this at its start. It holds up the second part of the links, once.
 _HOLD = """
 import os, time
-from recrawl.graph import parts, steps
+from recrawl.graph import build, parts
 from recrawl.graph.file import writer
 
 writer.NODES_PER_BLOCK = parts.NODES_PER_BLOCK = 64
 writer.URLS_PER_BLOCK = 16
-steps.LARGE = parts._LINKS_PER_NAME = 0
+build.LARGE = parts._LINKS_PER_NAME = 0
 parts.LINKS_PER_PART, parts._MAX_PARTS = 1, 4
 join_links = parts.join_links
 

@@ -197,7 +197,7 @@ def test_an_edit_is_noticed_by_a_refresh_and_by_a_crawl(job, web, define):
     define("return {'n': 2}")
     assert fields(refresh("edited")) == {A: {"n": 2}}
     assert not job.request.is_current()
-    assert last_request(job.workdir.root, {}).is_current()
+    assert last_request(job.workdir, {}).is_current()
     with pytest.raises(RecrawlError, match=r"has been edited.*--refetch true"):
         job.build()
 

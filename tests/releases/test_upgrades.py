@@ -34,7 +34,7 @@ def test_a_new_report_and_a_new_index_leave_the_user_s_files(release):
     workdir = release.job("finished").workdir
     report, notes = edited(workdir.report_file), workdir.index / "old/notes.txt"
     edited(notes)
-    indexing.WRITE_INDEX.receipt(release.job("finished").run).revoke()
+    indexing.WRITE_INDEX.revoke(release.job("finished").run)
     carry_out([*analysis.STAGES, *indexing.STAGES], workdir)
     assert saved(workdir) == {"report-saved-1.html": report}
     assert notes.exists()

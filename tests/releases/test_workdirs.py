@@ -13,14 +13,14 @@ from recrawl.checkpoints import manifest
 from recrawl.cli import main
 from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
-from recrawl.exchange.exports import Export
+from recrawl.exchange.exports import WriteExport
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection import outdated
-from recrawl.runs.crawl_request import STAGES, CrawlRequest
+from recrawl.runs import from_list
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.kinds import last_request
 from recrawl.search import indexing
-from recrawl.storage import views
+from recrawl.storage import public_database, views
 from recrawl.web.urls import host_of
 from tests.archives import writing
 from tests.crawl.lane.test_content import archived
@@ -57,6 +57,7 @@ def test_every_view_has_its_columns_and_rows(release, name):
     job, said = release.job(name), release.said(name)
     stored = job.workdir.manifest_file.read_bytes()
     assert_views_are_as_released(job, said)
+    public_database.update(job.run)
     with duckdb.connect(job.workdir.database_file, read_only=True) as db:
         assert len(db.sql("FROM pages").fetchall()) == len(said["views"]["pages"]["rows"])
     assert job.workdir.manifest_file.read_bytes() == stored
@@ -69,7 +70,7 @@ def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_anew(release, n
         run = writing.build(release.job(name), None).run
     elif name != "import" and not release.is_first:
         IDENTIFY_PAGES.carry_out(run.workdir)
-    assert last_request(run.workdir.root, {}).is_fulfilled("a later run")
+    assert last_request(run.workdir, {}).is_fulfilled()
     fates = re.compile(r" +\d+  (dead|unknown): .*\n")
     assert fates.sub("", summary(run) + "\n") == fates.sub("", release.said(name)["summary"])
 
@@ -97,7 +98,7 @@ def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, 
 
 def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys, explore):
     run, said = release.job("finished").run, release.said("finished")
-    stages = [*analysis.STAGES, *indexing.STAGES, Export.of(run.workdir, "csv", None).stage]
+    stages = [*analysis.STAGES, *indexing.STAGES, WriteExport("csv", None)]
     due = [stage.name for stage in stages if not stage.is_done(run)]
     # The later report has its counts of the dead to correct.
     assert due == (
@@ -121,9 +122,9 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
     assert "Part of the bow-tie" in get("/page/0").text
     assert ("A new analysis adds the communities" in get("/").text) == release.is_first
     assert get("/report.html").all("#way-back a")
-    export = Export.of(run.workdir, "gexf", "host")
-    carry_out([export.stage], run.workdir)
-    assert "pagerank" in (text := export.files[0].read_text())
+    export = WriteExport("gexf", "host")
+    carry_out([export], run.workdir)
+    assert "pagerank" in (text := export.files(run.workdir)[0].read_text())
     assert ("viz" in text) != release.is_first
     carry_out(stages, run.workdir)
     assert get("/map").html.css("circle")
@@ -143,10 +144,10 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
     ],
 )
 def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
-    request = CrawlRequest.of("finished", None, setting, FetchOptions())
+    request = from_list.request("finished", None, setting, FetchOptions())
     next(request.carry_out(new_worker(), claim=lambda *_: None))
     run = release.job("finished").run
-    stages = [*STAGES, *analysis.STAGES, indexing.WRITE_INDEX]
+    stages = [*from_list.ListSource.stages, *analysis.STAGES, indexing.WRITE_INDEX]
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]
     lacking = ("identity", "communities", "analysis")  # The release had no such stage, or no map.
     assert [name for name in due if name not in lacking] == redone
@@ -234,15 +235,15 @@ def test_archives_that_are_gone_still_count_and_can_be_chosen_from_anew(release)
 
 def test_an_import_is_analysed_and_exported_without_its_files(release):
     workdir = release.job("import").workdir
-    request = last_request(workdir.root, {"analysis.damping": 0.5})
+    request = last_request(workdir, {"analysis.damping": 0.5})
     carry_out(request.carry_out(new_worker(), claim=lambda *_: None), workdir)
-    export = Export.of(workdir, "csv", None)
-    carry_out([*analysis.STAGES, export.stage], workdir)
+    export = WriteExport("csv", None)
+    carry_out([*analysis.STAGES, export], workdir)
     assert "Imported from an edge list." in workdir.report_file.read_text()
-    assert any("Köln" in file.read_text() for file in export.files)
+    assert any("Köln" in file.read_text() for file in export.files(workdir))
 
 
 def test_the_first_new_receipt_keeps_the_release_out(release):
     workdir = release.job("finished").workdir
-    Export.of(workdir, "mtx", None).stage.carry_out(workdir)
+    WriteExport("mtx", None).carry_out(workdir)
     assert json.loads(workdir.manifest_file.read_text())["version"] == manifest.VERSION

@@ -96,7 +96,7 @@ def test_another_crawl_that_is_copied_over_one_is_refused(job, web, other):
     copy(source, job.build(urls[:2]))
     files = {path: path.stat().st_mtime_ns for path in job.workdir.root.rglob("*")}
     with pytest.raises(RecrawlError, match=r"two different crawls.*copied over another"):
-        last_request(job.workdir.root, {})
+        last_request(job.workdir, {})
     with pytest.raises(RecrawlError, match="two different crawls"):
         Job(job.folder / "new", web).build(urls, previous=job.workdir.root)
     assert {path: path.stat().st_mtime_ns for path in job.workdir.root.rglob("*")} == files
@@ -131,7 +131,7 @@ def test_a_warc_that_is_cut_in_a_record_of_no_page_is_made_valid(job, web, capsy
     web.pages[f"{A}/robots.txt"] = text("User-agent: *\nDisallow: /")
     [path] = job.build([f"{A}/"], warc="true").workdir.warcs.iterdir()
     os.truncate(path, path.stat().st_size - 10)
-    assert not job.request.is_fulfilled("a later run")
+    assert not job.request.is_fulfilled()
     assert list(archived(job.build().workdir)) == []
     assert f"{path} is cut short" in capsys.readouterr().err
 

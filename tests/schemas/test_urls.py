@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.web import urls
 
 HOSTS = [
@@ -27,7 +27,7 @@ URLS = {
 @pytest.fixture
 def db(tmp_path):
     with database.connect(tmp_path, 2**28) as db:
-        database.run_script(db, "recrawl.schemas", "urls.sql")
+        scripts.run(db, "recrawl.schemas", "urls")
         db.execute("CREATE TABLE urls AS SELECT unnest(?) AS url", [list(URLS)])
         yield db
 

@@ -305,7 +305,7 @@ def test_a_build_that_fails_leaves_the_old_index(job, web, monkeypatch):
     workdir = index(job.build([f"{A}/run"], store_text="true").workdir)
     monkeypatch.setattr(documents, "_document", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        indexing.WRITE_INDEX.make(Run.load(workdir))
+        indexing.WRITE_INDEX.perform(Run.load(workdir))
     assert found(Engine(workdir), "running") == ["run"]
 
 

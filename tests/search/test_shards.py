@@ -26,7 +26,7 @@ QUERIES = [
 
 def in_shards(workdir, folder, pages):
     copy = Workdir(shutil.copytree(workdir.root, folder / "copy"))
-    indexing.WRITE_INDEX.receipt(Run.load(copy)).revoke()
+    indexing.WRITE_INDEX.revoke(Run.load(copy))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(indexing, "_PAGES_PER_SHARD", pages)
         return Engine(index(copy))

@@ -58,7 +58,9 @@ def store_pages(job, rows):
             some = f"FROM ({rows}) WHERE model >= {first} AND model < {first + PER_PART}"
             query = f"{some} UNION ALL BY NAME (SELECT {nulls} LIMIT 0)"
             query = f"SELECT {tables.with_defaults('pages')} FROM ({query})"
-            tables.write_sealed(db, job.workdir, "pages", f"00000-{first:05}", query, job.folder)
+            tables.write_sealed(
+                db, "pages", query, job.workdir.part("pages", f"00000-{first:05}"), job.folder
+            )
 
 
 def test_a_crawl_and_its_refreshes_stream_their_links(tmp_path, web):

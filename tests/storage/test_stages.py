@@ -1,12 +1,16 @@
 """When a stage counts as done."""
 
 import shutil
+from copy import copy
 from dataclasses import replace
 
+import duckdb
+import numpy as np
 import pytest
 
 from recrawl import settings
 from recrawl.analysis import stage as analysis
+from recrawl.analysis.measures import MEASURES
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.cli.summary import summary
 from recrawl.exchange.importing import IMPORT_GRAPH
@@ -15,11 +19,12 @@ from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection.status import status
 from recrawl.inspection.why import why
 from recrawl.lists.stage import READ_LIST
-from recrawl.runs.crawl_request import STAGES
-from recrawl.runs.kinds import REQUESTS
+from recrawl.runs import from_list
+from recrawl.runs.kinds import SOURCES
 from recrawl.runs.previous import READ_PREVIOUS
 from recrawl.search import indexing
 from recrawl.storage.run import Run
+from recrawl.storage.steps import Step
 from tests.driving import Job, carry_out
 from tests.graphs import imported
 from tests.simulated.server import page
@@ -34,19 +39,53 @@ def built(job, web):
 
 
 def corrected(stage):
-    return replace(stage, logic=stage.logic + 1)
+    later = copy(stage)
+    later.logic += 1
+    return later
 
 
-def test_corrected_logic_rebuilds_a_result_and_what_reads_it(built, monkeypatch):
-    pagerank = analysis.measuring("pagerank")
+def test_corrected_logic_redoes_a_step_and_what_reads_a_changed_result(built, monkeypatch):
     carry_out(indexing.STAGES, built.workdir)
-    assert not replace(indexing.WRITE_INDEX, reads=[corrected(pagerank)]).is_done(built.run)
+    assert (BUILD_GRAPH.is_done(built.run), corrected(BUILD_GRAPH).is_done(built.run)) == (
+        True,
+        False,
+    )
+    pagerank = corrected(analysis.Measure("pagerank"))
+    for same_result in (corrected(BUILD_GRAPH), pagerank):
+        same_result.carry_out(built.workdir)
+        assert same_result.is_done(built.run)
+        assert indexing.WRITE_INDEX.is_done(built.run)
 
-    monkeypatch.setattr("recrawl.graph.build.BUILD_GRAPH", graph := corrected(BUILD_GRAPH))
-    assert (BUILD_GRAPH.is_done(built.run), graph.is_done(built.run)) == (True, False)
-    graph.carry_out(built.workdir)
-    assert graph.is_done(built.run)
-    assert not pagerank.is_done(built.run)
+    other = MEASURES["pagerank"]._replace(run=lambda *_, **__: ({}, {"pagerank": np.ones(2)}))
+    monkeypatch.setitem(MEASURES, "pagerank", other)
+    corrected(pagerank).carry_out(built.workdir)
+    assert not indexing.WRITE_INDEX.is_done(built.run)
+
+
+class CountLinks(Step):
+    name, reads, writes = "count", ("edges",), ("count.txt",)
+    query = "SELECT count(*) FROM edges"
+
+    def make(self, work):
+        [(count,)] = work.db.execute(self.query).fetchall()
+        work.draft(work.run.workdir.root / "count.txt").write_text(str(count))
+
+
+def test_a_step_is_outdated_by_just_what_it_declares(built):
+    (step := CountLinks()).carry_out(built.workdir)
+    assert (built.workdir.root / "count.txt").read_text() == "1"
+    assert step.is_done(built.build(refetch="true").run)
+    assert not step.is_done(built.build(network_exclude="b.example").run)
+
+
+def test_a_step_can_neither_read_nor_write_what_it_has_not_declared(built):
+    reader, writer = CountLinks(), CountLinks()
+    reader.query, writer.writes = "SELECT count(*) FROM links", ()
+    with pytest.raises(duckdb.CatalogException, match="pages"):
+        reader.carry_out(built.workdir)
+    with pytest.raises(AssertionError, match="not declared"):
+        writer.carry_out(built.workdir)
+    assert not (built.workdir.root / "count.txt").exists()
 
 
 def test_a_result_of_older_logic_stays_if_its_input_is_gone(built, web, tmp_path):
@@ -75,7 +114,11 @@ def test_a_new_setting_outdates_nothing_until_it_is_used(built, monkeypatch):
 
     def due():
         run = built.run
-        return [stage.name for stage in STAGES if stage.applies(run) and not stage.is_done(run)]
+        return [
+            stage.name
+            for stage in from_list.ListSource.stages
+            if stage.applies(run) and not stage.is_done(run)
+        ]
 
     assert due() == []
     built.begin(retries=9)
@@ -83,15 +126,15 @@ def test_a_new_setting_outdates_nothing_until_it_is_used(built, monkeypatch):
 
 
 def test_each_stage_that_a_setting_names_exists():
-    of_sources = [stage for request in REQUESTS.values() for stage in request.stages]
-    stages = [*of_sources, IMPORT_GRAPH, *analysis.STAGES, *indexing.STAGES]
+    of_sources = [stage for source in SOURCES for stage in source.stages]
+    stages = [*of_sources, *analysis.STAGES, *indexing.STAGES]
     named = {name for setting in settings.DECLARED.values() for name in setting.redoes}
     assert named - {stage.name for stage in stages} == {"discovery", "reading"}
 
 
 def test_a_command_reads_the_manifest_once_and_a_stage_once(job, web, monkeypatch):
     reads, load = [], Manifest.load
-    monkeypatch.setattr(Manifest, "load", lambda path: reads.append(path) or load(path))
+    monkeypatch.setattr(Manifest, "load", lambda *given: reads.append(given) or load(*given))
 
     def count(action):
         reads.clear()

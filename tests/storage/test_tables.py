@@ -3,7 +3,6 @@ import shutil
 import duckdb
 import pytest
 
-from recrawl.storage import views
 from tests.simulated.server import page
 
 A, B = "http://a.example/", "http://b.example/"
@@ -18,7 +17,6 @@ def test_a_part_that_lacks_columns_gets_their_defaults(job, web, tmp_path, name)
     """
     duckdb.sql(older).write_parquet(str(tmp_path / "older.parquet"))
     shutil.copy(tmp_path / "older.parquet", job.workdir.part("pages", name))
-    views.receipt(job.workdir).revoke()  # As a new column in the schema would.
     assert job.sql("SELECT url, title, bytes, links, noindex FROM stored.settled ORDER BY url") == [
         (A, "New", 18, [], False),
         (B, None, 0, [], False),

@@ -5,11 +5,10 @@ import shutil
 import duckdb
 import pytest
 
-from recrawl.exchange.exports import Export
-from recrawl.exchange.formats import FORMATS
-from recrawl.storage import views
+from recrawl.exchange.exports import WriteExport
+from recrawl.storage import public_database
 from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage.workdir import EXPORTS, Workdir
 from tests.driving import carry_out
 from tests.graphs import imported
 
@@ -28,26 +27,26 @@ def saved(workdir):
 
 
 def test_an_edited_export_outlives_a_new_export_and_a_new_network(tmp_path):
-    export = Export.of(workdir := imported(tmp_path, "0 1", NODES), "csv", None)
-    carry_out([export.stage], workdir)
-    edges, nodes = (file.read_bytes() for file in export.files)
-    first = edited(export.files[1])
-    carry_out([export.stage], workdir)
+    export, workdir = WriteExport("csv"), imported(tmp_path, "0 1", NODES)
+    carry_out([export], workdir)
+    edges, nodes = (file.read_bytes() for file in export.files(workdir))
+    first = edited(export.files(workdir)[1])
+    carry_out([export], workdir)
     assert saved(workdir) == {"nodes-saved-1.csv": first, "edges-saved-1.csv": edges}
-    assert export.files[1].read_bytes() == nodes
+    assert export.files(workdir)[1].read_bytes() == nodes
 
-    second = edited(export.files[0])
+    second = edited(export.files(workdir)[0])
     imported(tmp_path, "1 0", NODES)
     assert saved(workdir) == {
         **{"nodes-saved-1.csv": first, "edges-saved-1.csv": edges},
         **{"nodes-saved-2.csv": nodes, "edges-saved-2.csv": second},
     }
-    assert not any(file.exists() for file in export.files)
+    assert not any(file.exists() for file in export.files(workdir))
 
 
 def test_a_file_in_the_place_of_any_export_or_result_is_kept(tmp_path):
     workdir = imported(tmp_path, "0 1", NODES)
-    files = [file for format in FORMATS for file in Export.of(workdir, format, "host").files]
+    files = [file for format in EXPORTS for file in WriteExport(format, "host").files(workdir)]
     files += [workdir.report_file, workdir.map_file, workdir.analysis_file, workdir.network_file]
     own = set(map(edited, files))
     imported(tmp_path, "1 0", NODES)
@@ -64,11 +63,11 @@ def test_a_file_in_the_place_of_any_export_or_result_is_kept(tmp_path):
     ],
 )
 def test_any_change_to_crawl_duckdb_is_kept(tmp_path, statement):
-    workdir = imported(tmp_path, "0 1")
+    public_database.update(Run.load(workdir := imported(tmp_path, "0 1")))
     with duckdb.connect(workdir.database_file) as db:
         db.execute(statement)
     own = [path.read_bytes() for path in sorted(workdir.root.glob("crawl.duckdb*"))]
     for name in ("moved", "moved again"):
         workdir = Workdir(shutil.move(workdir.root, tmp_path / name))
-        views.update(Run.load(workdir))
+        public_database.update(Run.load(workdir))
         assert [content for _, content in sorted(saved(workdir).items())] == own

@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 from recrawl.crawl.lane import recorder
+from recrawl.storage import public_database
 from recrawl.storage.workdir import EMPTY_PART
 from tests.driving import children, finish, start_luigi, wait_until
 from tests.ordeal import Ordeal
@@ -105,7 +106,7 @@ def test_only_a_damaged_file_s_urls_are_fetched_again(job, web, monkeypatch, har
     lost = [url for (url,) in job.sql("SELECT url FROM read_parquet(?)", str(part))]
     harm(part)
 
-    assert not job.request.is_fulfilled("a later run")
+    assert not job.request.is_fulfilled()
     assert job.build().workdir.network_file.read_bytes() == before
     assert sorted(web.requested()[40:]) == sorted(lost)
 
@@ -136,16 +137,18 @@ def test_damage_to_every_other_file_is_mended_without_fetching(job, web):
 def test_damage_to_a_plan_s_file_alone_is_mended(job):
     part = job.build(["http://a.example/"], exclude_urls="a").workdir.part("skipped", "plan")
     flip_a_byte(part)
-    assert not job.request.is_fulfilled("a later run")
+    assert not job.request.is_fulfilled()
     assert job.build().results() == {"http://a.example/": ("blocked", "excluded")}
 
 
 @pytest.mark.parametrize("columns", ["{'a': 1} AS crawl_delay", "1 AS origin", "1 AS other"])
 def test_a_damaged_empty_part_that_can_still_be_read_is_made_again(job, columns):
     before = job.build(["http://a.example/"]).sql("FROM stored.robots")
+    public_database.update(job.run)
     empty = job.workdir.part("robots", EMPTY_PART)
     whole = empty.read_bytes()
     with duckdb.connect() as db:
         db.execute(f"COPY (SELECT {columns} LIMIT 0) TO '{empty}'")
     assert job.sql("FROM stored.robots") == before
+    public_database.update(job.run)
     assert empty.read_bytes() == whole

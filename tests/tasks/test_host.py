@@ -12,9 +12,9 @@ import pytest
 
 import pipeline
 from recrawl import Network, RecrawlError
-from recrawl.checkpoints import receipts
 from recrawl.checkpoints.locks import is_locked
-from recrawl.runs import crawl_request
+from recrawl.runs import history
+from recrawl.storage import fingerprints, steps
 from tests.driving import finish, run_luigi, run_python, slow, start, start_python, wait_until
 from tests.simulated.server import Reply, page
 from tests.test_docs import blocks
@@ -115,7 +115,8 @@ def test_tasks_tell_their_needs_and_files_before_the_workdir_exists(tmp_path):
     build = pipeline.BuildNetwork(urls="urls.txt", workdir=run)
     refresh = pipeline.BuildNetwork(previous=run, workdir=tmp_path / "new")
     later = [export, pipeline.AnalyzeNetwork(workdir=run), pipeline.BuildIndex(workdir=run)]
-    assert [task.requires() for task in [*later, refresh, build]] == [[build]] * 4 + [[]]
+    needs = [task.requires() for task in [*later, refresh, build]]
+    assert needs == [[build, later[1]], [build], [build], [build], []]
     assert [
         os.path.relpath(target.path, run)
         for task in [build, *later]
@@ -137,14 +138,10 @@ def test_complete_tells_the_truth_and_reads_no_table_and_no_list(host, monkeypat
         return pipeline.BuildNetwork(urls=host.list, workdir=host.workdir.root, **more)
 
     with monkeypatch.context() as patch:
-        real = receipts.checksum
-
-        def only_receipts(path):
-            assert path.suffix == ".json"
-            return real(path)
-
-        patch.setattr(receipts, "checksum", only_receipts)
-        patch.setattr(crawl_request, "digest", None)
+        patch.setattr(fingerprints, "checksum", None)
+        patch.setattr(steps, "checksum", None)
+        real = history.digest
+        patch.setattr(history, "digest", lambda path: real(None if path == host.list else path))
         assert task().complete()
         assert task(settings={"crawl.delay": 0}).complete()
         assert not task(settings={"network.redirects": "merge"}).complete()

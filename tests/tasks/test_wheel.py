@@ -17,8 +17,9 @@ BUILD = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
 def test_the_wheel_s_files_alone_run_the_sample(tmp_path, monkeypatch, has_compiler):
     source, installed = tmp_path / "source", tmp_path / "installed"
     for package in ("recrawl", "tasks", "checkpoints", "schemas"):
-        shutil.copytree(ROOT / package, source / package, ignore=BUILT)
-    files = [file.relative_to(source) for file in source.rglob("*.*")]
+        shutil.copytree(ROOT / package, source / package, ignore=BUILT, symlinks=True)
+    names = [file.relative_to(source) for file in source.rglob("*.*")]
+    files = [name if name.parts[0] == "recrawl" else "recrawl" / name for name in names]
     for name in ("pipeline.py", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, source)
     variables = os.environ | ({} if has_compiler else {"CC": "no-such-compiler"})

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.web.markup import census, sketches
 from recrawl.web.markup.excerpts import MAX_TEXT, script_target
 from recrawl.web.outcomes import Detail
@@ -26,7 +26,7 @@ def words_apart():
     with duckdb.connect() as db:
         db.execute("CREATE MACRO before(text, separator) AS text")
         database.set_variables(db, words="")
-        database.run_script(db, "recrawl.identity", "likeness.sql")
+        scripts.run(db, "recrawl.identity", "likeness")
 
         def apart(one, other):
             pair = [sketches.of(text.encode()) for text in (one, other)]

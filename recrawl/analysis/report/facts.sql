@@ -1,4 +1,5 @@
 -- What the report shows beyond analysis.json. Variable: shown, the length of a list.
+-- makes: outcomes, crawl_span, throughput, top_pages, top_hosts, group_examples
 
 CREATE TEMP VIEW outcomes AS
 FROM (SELECT outcome, detail, count(*) AS urls FROM pages GROUP BY ALL)

@@ -14,7 +14,7 @@ from recrawl.graph import funnel
 from recrawl.graph.network import Network
 from recrawl.identity import findings
 from recrawl.settings import DEFAULTS, shown
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.run import Run
 from recrawl.terminal import amount_of_bytes, counted, duration
 from recrawl.web import display
@@ -34,7 +34,7 @@ _VIEWS = (
 
 
 def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) -> str:
-    database.run_script(db, __package__, "facts.sql", shown=_SHOWN)
+    scripts.run(db, __package__, "facts", shown=_SHOWN)
     facts = {view: _rows(db, view) for view in _VIEWS}
     manifest, tallies = run.manifest, findings.tallies(db)
     with Network.open(run.workdir.network_file) as network:

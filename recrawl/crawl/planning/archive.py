@@ -56,13 +56,13 @@ def reopen_lost_records(run: Run) -> None:
     """Makes the pages pending again whose records a cut has taken, and drops any half record."""
     for path in cut_files(run):
         size = warc.whole_size(path)
-        with run.workdir.scratch("reopen") as scratch, views.connect(run, scratch) as db:
+        with views.session(run) as db:
             db.execute("SET VARIABLE warc_file = ?", [path.name])
             lost = f"""
                 SELECT url, fetched_at, 'warc' AS reason FROM stored.current
                 WHERE warc_file = getvariable('warc_file') AND warc_offset + warc_length > {size}
             """
-            urls = reopening.void(db, run.workdir, lost, scratch)
+            urls = reopening.void(db, run.workdir, lost)
         log.warning("%s is cut short. Asking again for %s", path, counted(urls, "URL"))
         if size:
             os.truncate(path, size)

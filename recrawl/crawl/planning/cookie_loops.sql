@@ -1,5 +1,5 @@
--- The URLs on a redirect loop within one domain that sets a cookie, and that have not been played
--- yet. Variable: max_steps.
+-- The URLs on a redirect loop within one domain that sets a cookie, and that have not been played yet.
+-- makes: unplayed_loops
 
 CREATE OR REPLACE TEMP VIEW unplayed_loops AS
 WITH RECURSIVE

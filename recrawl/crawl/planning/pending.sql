@@ -1,6 +1,5 @@
 -- What is wanted and not settled: the table `pending`, and beside it `skipped` and `sampled`.
--- Variables: excluded, exclude_urls, max_pages, max_pages_per_host, priorities, sample, seed,
--- max_redirects.
+-- makes: pending, unsettled, skipped, sampled, targets, priorities, short_hash, is_excluded, excluded_among
 
 -- The same as short_hash in state/queue.py.
 CREATE OR REPLACE TEMP MACRO short_hash(url) AS
@@ -14,27 +13,12 @@ SELECT url, priority FROM stored.priorities WHERE source = getvariable('prioriti
 
 -- The redirect targets that are not listed, each at its shortest distance from a listed or discovered URL.
 CREATE OR REPLACE TEMP TABLE targets AS
-WITH RECURSIVE
-    steps AS MATERIALIZED (
-        SELECT url, hops = 0 AS is_start, depth, redirect_url AS target, redirect_domain AS domain
-        FROM (FROM stored.settled WHERE redirect_url IS NOT NULL) AS redirecting
-        ANTI JOIN stored.urls ON urls.url = redirecting.redirect_url
-    ),
-    onward AS MATERIALIZED (FROM steps WHERE NOT is_start),
-    walk (url, domain, hops, depth) USING KEY (url) AS (
-        SELECT target, min(domain), 1, min(depth)
-        FROM steps
-        WHERE is_start AND getvariable('max_redirects') > 0
-        GROUP BY target
-        UNION ALL
-        SELECT target, min(onward.domain), min(hops) + 1, min(onward.depth)
-        FROM onward
-        JOIN walk USING (url)
-        ANTI JOIN recurring.walk AS seen ON seen.url = onward.target
-        WHERE hops < getvariable('max_redirects')
-        GROUP BY target
-    )
-FROM walk;
+WITH steps AS MATERIALIZED (
+    SELECT url, hops = 0 AS is_start, depth, redirect_url AS target, redirect_domain AS domain
+    FROM (FROM stored.settled WHERE redirect_url IS NOT NULL) AS redirecting
+    ANTI JOIN stored.urls ON urls.url = redirecting.redirect_url
+)
+FROM stored.targets('steps', getvariable('max_redirects'));
 
 CREATE OR REPLACE TEMP TABLE unsettled AS
 WITH discovered AS (FROM stored.reached WHERE is_chosen AND depth > 0)
@@ -90,11 +74,9 @@ QUALIFY (SELECT count(*) FROM stored.latest WHERE hops = 0)
 DELETE FROM unsettled WHERE url IN (SELECT url FROM skipped);
 
 -- The step that chose these checks has applied the exclusions and the limits.
-SET VARIABLE has_checks = EXISTS (FROM stored.due_checks);  -- Or the joins would read all pages.
-
 INSERT INTO unsettled BY NAME
 SELECT url, host, domain, hops, depth, false AS is_sitemap, check_kind
-FROM (FROM stored.due_checks WHERE getvariable('has_checks'))
+FROM stored.due_checks
 ANTI JOIN stored.checks USING (url, check_kind)
 ANTI JOIN stored.latest USING (url)
 ANTI JOIN unsettled USING (url);

@@ -12,7 +12,6 @@ import logging
 import shutil
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from recrawl.checkpoints.publish import sync
@@ -24,10 +23,11 @@ from recrawl.crawl.state import heartbeats, rounds
 from recrawl.crawl.state.counters import CHECKS, LOADS_SHOWN
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.errors import TryAgain
-from recrawl.storage import database, lookup, tables, views
+from recrawl.storage import database, lookup, scripts, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Stage
+from recrawl.storage.steps import SETTLED, Step
+from recrawl.storage.work import Work
 from recrawl.terminal import counted, duration
 from recrawl.web import robots
 
@@ -39,7 +39,6 @@ LONG_QUEUE_REST = 3600.0
 MAX_FRUITLESS = 5
 PROBE_ROUND_TIME = 300.0
 _PACE_LIFETIME = 86400.0
-_PART = "plan"
 _SETTLED = f"""
     SELECT outcome, count(*) FROM (
         SELECT if(stored.is_page(check_kind, outcome, reused), outcome, '{CHECKS}') AS outcome
@@ -50,35 +49,60 @@ _SETTLED = f"""
 """
 
 
+class Crawl(Step):
+    """Unlike other stages it takes many calls, with the lanes run in between.
+
+    It is done once a plan finds nothing left for the run to fetch.
+    """
+
+    name, part = "crawl", "plan"
+    updates = ("skipped", "sample", "funnel", "depths", "reach", "due_checks", "sitemaps")
+    writes = updates
+    reads = (
+        *(*SETTLED, "urls", "priorities", "robots", "setbacks", "reach", "due_checks"),
+        *("sitemaps", "previous_sitemap_names", "previous_sitemaps"),
+    )
+    is_light = True
+
+    def inputs(self, run: Run) -> object:
+        return {
+            "list": run.source.fingerprint,
+            "rules": rules.key(run),
+            "sample": run.record.sample,
+            "partial": run.record.partial,
+        } | ({"checks": checks.key(run)} if run.settings.makes_checks else {})
+
+
+CRAWL = Crawl()
+
+
 def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None:
     """Returns None when the crawl is over. The caller holds the workdir's lock."""
     workdir = run.workdir
-    with workdir.scratch("plan") as scratch:
-        CRAWL.receipt(run).revoke()
+    with CRAWL.working(run) as work:
         last = Round.latest(workdir)
         ended = close_round.close(run, last)
-        for part in (*_outputs(run), workdir.part("depths", _PART)):
-            part.unlink(missing_ok=True)
+        for table in ("skipped", "sample", "funnel", "depths"):
+            workdir.part(table, CRAWL.part).unlink(missing_ok=True)
         reach.tidy(run)
         checks.tidy(run)
-        with views.connect(run, scratch) as db:
-            planned = _take_stock(db, run, last, scratch, clock())
-            planned.slowed = [
-                it for it in ended.slowed if it.used_at > planned.planned_at - _PACE_LIFETIME
-            ]
-            is_over = run.record.partial or not planned.dealt
-            if last and ended.has_lost_lane and last.settled == planned.settled:
-                planned.fruitless = last.fruitless + 1
-            if is_over:
-                _conclude(db, run, planned)
-                return None
-            _deal(db, run, planned, ended.cut_off)
-            [(hosts, planned.domains)] = db.execute(
-                "SELECT count(*), count(DISTINCT domain) FROM queues"
-            ).fetchall()
-            is_checking = not planned.is_last_call and checks.announce(db, run)
-        lookup.update(run)
-        rounds.publish(workdir, planned)
+        planned = _take_stock(work, last, clock())
+        planned.slowed = [
+            it for it in ended.slowed if it.used_at > planned.planned_at - _PACE_LIFETIME
+        ]
+        if last and ended.has_lost_lane and last.settled == planned.settled:
+            planned.fruitless = last.fruitless + 1
+        if run.record.partial or not planned.dealt:
+            _conclude(work, planned)
+            return None
+        work.is_unfinished = True
+        _deal(work.db, run, planned, ended.cut_off)
+        [(hosts, planned.domains)] = work.db.execute(
+            "SELECT count(*), count(DISTINCT domain) FROM queues"
+        ).fetchall()
+        is_checking = not planned.is_last_call and checks.announce(work.db, run)
+    lookup.update(run)
+    rounds.publish(workdir, planned)
     if planned.fruitless >= MAX_FRUITLESS:
         raise TryAgain(f"Lanes keep dying before they settle anything. See {workdir.log_file}.")
     is_first = not last or last.run != run.record.id
@@ -88,48 +112,17 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
     return planned
 
 
-def _inputs(run: Run) -> dict[str, Any]:
-    return {
-        "list": run.source.fingerprint,
-        "pages": run.workdir.results_fingerprint(),
-        "rules": rules.key(run),
-        "sample": run.record.sample,
-        "partial": run.record.partial,
-    } | ({"checks": checks.key(run)} if run.settings.makes_checks else {})
-
-
-def _outputs(run: Run) -> list[Path]:
-    return [run.workdir.part(table, _PART) for table in ("skipped", "sample", "funnel")]
-
-
-CRAWL = Stage(
-    name="crawl",
-    task="Crawl",
-    logic=1,
-    make=plan_round,
-    inputs=_inputs,
-    outputs=_outputs,
-    optional_outputs=lambda run: [
-        part
-        for table in ("depths", "reach", "due_checks", "sitemaps")
-        for part in run.workdir.parts(table)
-    ],
-)
-"""Unlike other stages it takes many calls, with the lanes run in between. It is done once a plan
-finds nothing left for the run to fetch."""
-
-
-def _take_stock(db: Connection, run: Run, last: Round | None, scratch: Path, now: float) -> Round:
+def _take_stock(work: Work, last: Round | None, now: float) -> Round:
     """Finds what is pending. The round that it returns counts all that as dealt, to no lane yet."""
-    variables = rules.variables(run)
-    reach.withdraw_old_choice(db, run, scratch)
-    while _find_pending(db, run, variables, scratch):
-        pass
+    db, run, variables = work.db, work.run, rules.variables(work.run)
+    reach.withdraw_old_choice(work)
+    while _find_pending(work, variables):
+        work.renew("pages", "reopened", "robots", "setbacks", "sitemaps", "reach", "due_checks")
     [(dealt,)] = db.execute("SELECT count(*) FROM pending").fetchall()
     if rules.discovers(run.settings.crawl):
-        tables.write_part(db, run.workdir, "depths", _PART, "FROM corrected_depths")
-    tables.write_part(db, run.workdir, "skipped", _PART, "FROM skipped")
-    tables.write_part(db, run.workdir, "sample", _PART, "FROM sampled")
+        tables.write_part(db, run.workdir, "depths", CRAWL.part, "FROM corrected_depths")
+    tables.write_part(db, run.workdir, "skipped", CRAWL.part, "FROM skipped")
+    tables.write_part(db, run.workdir, "sample", CRAWL.part, "FROM sampled")
     [(pending,)] = db.execute("SELECT count(*) FROM unsettled").fetchall()
     number = max(last.number if last else 0, rounds.last_stored(run.workdir)) + 1
     return Round(
@@ -144,13 +137,13 @@ def _take_stock(db: Connection, run: Run, last: Round | None, scratch: Path, now
     )
 
 
-def _find_pending(db: Connection, run: Run, variables: dict[str, Any], scratch: Path) -> bool:
+def _find_pending(work: Work, variables: dict[str, Any]) -> bool:
     """Makes the view `pending`. Returns True if it then changed a table, and must be run again."""
-    settings = run.settings.crawl
-    database.run_script(
+    db, run, settings = work.db, work.run, work.run.settings.crawl
+    scripts.run(
         db,
         __package__,
-        "pending.sql",
+        "pending",
         **variables,
         sample=run.record.sample,
         **run.settings.for_stage("crawl"),
@@ -162,35 +155,28 @@ def _find_pending(db: Connection, run: Run, variables: dict[str, Any], scratch: 
     # Looking for damage reads every file, so discovery does that only after its last step.
     if (run.record.partial or (may_end and not discovers)) and reopening.set_aside(run):
         return True
-    if may_end and reopening.void_superseded(db, run.workdir, scratch):
+    if may_end and reopening.void_superseded(work):
         return True
     if is_pending:
-        return recent.carry_over(db, run, scratch)
+        return recent.carry_over(work)
     # These are the last things that can make a URL pending.
-    if reopening.reopen_cookie_loops(db, run.workdir, scratch) or reopening.reopen_wanted_checks(
-        db, run.workdir, scratch
-    ):
+    if reopening.reopen_cookie_loops(work) or reopening.reopen_wanted_checks(work):
         return True
     may_grow = discovers and not db.execute("FROM unsettled LIMIT 1").fetchall()
-    if may_grow and checks.advance(db, run, scratch, is_last=False):
+    if may_grow and checks.advance(work, is_last=False):
         return True
-    if may_grow and steps.advance(db, run, scratch):
-        return recent.carry_over(db, run, scratch)
-    return reopening.set_aside(run) or checks.advance(db, run, scratch, is_last=True)
+    if may_grow and steps.advance(work):
+        return recent.carry_over(work)
+    return reopening.set_aside(run) or checks.advance(work, is_last=True)
 
 
-def _conclude(db: Connection, run: Run, planned: Round) -> None:
-    [(planned.pending,)] = db.execute(
+def _conclude(work: Work, planned: Round) -> None:
+    [(planned.pending,)] = work.db.execute(
         "SELECT count(*) FROM unsettled WHERE check_kind IS NULL"
     ).fetchall()
-    count = (
-        f"SELECT 'crawl' AS stage, 'url' AS unit, 'pending' AS reason, {planned.pending} AS count"
-    )
-    tables.write_part(db, run.workdir, "funnel", _PART, count)
-    rounds.publish(run.workdir, planned)
-    run.manifest.pending = planned.pending
-    run.save_manifest()
-    CRAWL.receipt(run).issue()
+    work.write("funnel", tables.funnel_rows([("crawl", "url", "pending", planned.pending)]))
+    work.run.manifest.pending = planned.pending
+    rounds.publish(work.run.workdir, planned)
 
 
 def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> None:
@@ -207,10 +193,12 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
     )
     planned.holders.sort(key=cut_off.__contains__)  # One machine may be offline on its own.
     is_probe_round = bool(cut_off)
-    database.run_script(
+    scripts.run(
         db,
         __package__,
-        "plan.sql",
+        "plan",
+        "witnesses",
+        "round_files",
         lanes=1 if is_probe_round else len(planned.holders),
         delay=settings.delay,
         longest_delay=settings.max_crawl_delay,
@@ -223,8 +211,6 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
         long_queue=LONG_QUEUE,
         long_queue_rest=LONG_QUEUE_REST,
     )
-    for script in ("witnesses.sql", "round_files.sql"):
-        database.run_script(db, __package__, script)
     shares = db.execute("SELECT sum(urls) FROM queues GROUP BY lane ORDER BY lane").fetchall()
     planned.shares = [urls for (urls,) in shares]
     dealt = sum(planned.shares)

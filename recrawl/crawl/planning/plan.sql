@@ -1,11 +1,10 @@
--- Deals the pending URLs to lanes. It runs after pending.sql.
+-- Deals the pending URLs to lanes.
 --
--- `jobs` joins each pending URL to what earlier rounds learnt of it: the attempts used, and whether
--- it, its origin or its host is parked. Parked URLs are left out, unless no others remain, which
--- makes the round the last call. `queues` then gives each domain to a lane.
---
--- Variables: lanes, delay, longest_delay, max_retry_after, now, first_of_run, last_round,
--- robots_lifetime, agent, long_queue, long_queue_rest.
+-- `jobs` joins each pending URL to what earlier rounds learnt of it: the attempts used, and whether it,
+-- its origin or its host is parked. Parked URLs are left out, unless no others remain, which makes the
+-- round the last call. `queues` then gives each domain to a lane.
+-- reads: pending, priorities, short_hash
+-- makes: jobs, dealt, queues, largest, setbacks, readings, robots_retries, troubled_hosts
 
 -- A stored time that lies ahead was taken before the clock was set back. It counts as just now if it
 -- is from the last round, and otherwise as long ago.

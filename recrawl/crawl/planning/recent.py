@@ -2,25 +2,25 @@
 
 import logging
 import time
-from pathlib import Path
 
 from recrawl.crawl.planning import reopening
-from recrawl.storage import database, tables
-from recrawl.storage.run import Run
+from recrawl.storage import scripts, tables
+from recrawl.storage.work import Work
 from recrawl.terminal import counted
 
 log = logging.getLogger(__name__)
 
 
-def carry_over(db: database.Connection, run: Run, scratch: Path) -> bool:
+def carry_over(work: Work) -> bool:
     """Returns whether any URL was settled. It runs after pending.sql."""
+    db, run, scratch = work.db, work.run, work.scratch
     manifest, max_age = run.manifest, run.settings.crawl.max_age
     if not (manifest.previous and max_age):
         return False
-    database.run_script(
+    scripts.run(
         db,
         __package__,
-        "recent.sql",
+        "recent",
         since=manifest.runs[-1].started.timestamp() - max_age,
         until=time.time(),  # A page from the future has no known age.
         refusals=[detail.label for detail in reopening.REFUSED],
@@ -28,7 +28,11 @@ def carry_over(db: database.Connection, run: Run, scratch: Path) -> bool:
     [(urls,)] = db.execute("SELECT count(*) FROM recent").fetchall()
     if urls:
         tables.write_sealed(
-            db, run.workdir, "pages", f"recent-{time.time_ns()}", "FROM recent", scratch
+            db,
+            "pages",
+            "FROM recent",
+            run.workdir.part("pages", f"recent-{time.time_ns()}"),
+            scratch,
         )
         log.info("Keeping %s within crawl.max_age", counted(urls, "URL"))
     return bool(urls)

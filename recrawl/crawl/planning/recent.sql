@@ -1,5 +1,7 @@
--- Rows for the pending URLs whose previous result is recent. Variables: since, until, refusals.
--- Like any row that reuses another, they leave the links and the content there.
+-- Rows for the pending URLs whose previous result is recent. Variables: since, until, refusals. Like
+-- any row that reuses another, they leave the links and the content there.
+-- reads: pending
+-- makes: recent
 
 CREATE OR REPLACE TEMP TABLE recent AS
 SELECT previous.* REPLACE (

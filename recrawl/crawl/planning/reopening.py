@@ -18,8 +18,9 @@ from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.policy import cookie_loops
 from recrawl.crawl.state import rounds
 from recrawl.settings import DECLARED
-from recrawl.storage import database, tables, views
+from recrawl.storage import database, scripts, tables, views
 from recrawl.storage.run import Run
+from recrawl.storage.work import Work
 from recrawl.storage.workdir import SEALED_TABLES, Workdir
 from recrawl.web.outcomes import Detail
 
@@ -49,27 +50,27 @@ def reopen_details(run: Run, details: Collection[Detail]) -> None:
     if not details:
         return
     labels = ", ".join(database.literal(detail.label) for detail in details)
-    with run.workdir.scratch("reopen") as scratch, views.connect(run, scratch) as db:
+    with views.session(run) as db:
         query = " UNION ALL ".join(
             f"SELECT url, fetched_at, detail AS reason FROM {view} WHERE detail IN ({labels})"
             for view in ("stored.current", "stored.latest_sitemaps")
         )
-        if urls := void(db, run.workdir, query, scratch):
+        if urls := void(db, run.workdir, query):
             log.info("Asking again for %s", terminal.counted(urls, "URL"))
 
 
-def reopen_cookie_loops(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
-    database.run_script(db, __package__, "cookie_loops.sql", max_steps=cookie_loops.MAX_STEPS)
-    return void(db, workdir, "FROM unplayed_loops", scratch)
+def reopen_cookie_loops(work: Work) -> int:
+    scripts.run(work.db, __package__, "cookie_loops", max_steps=cookie_loops.MAX_STEPS)
+    return void(work.db, work.run.workdir, "FROM unplayed_loops")
 
 
-def reopen_wanted_checks(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
+def reopen_wanted_checks(work: Work) -> int:
     """Reopens each page that a check has found, and to which a redirect now leads as well."""
     query = """
         SELECT url, fetched_at, 'wanted' AS reason FROM stored.latest SEMI JOIN targets USING (url)
         WHERE check_kind IS NOT NULL
     """
-    return void(db, workdir, query, scratch)
+    return void(work.db, work.run.workdir, query)
 
 
 def damaged_parts(workdir: Workdir) -> list[Path]:
@@ -87,17 +88,17 @@ def set_aside(run: Run) -> bool:
     return bool(damaged)
 
 
-def void_superseded(db: database.Connection, workdir: Workdir, scratch: Path) -> int:
+def void_superseded(work: Work) -> int:
     """Leaves each URL one row, though a part of `reopened` was lost or two copies have met."""
     query = """
         SELECT url, fetched_at, 'superseded' AS reason FROM stored.latest
         WHERE hash(url) IN (SELECT hash(url) FROM stored.latest GROUP BY ALL HAVING count(*) > 1)
         QUALIFY row_number() OVER (PARTITION BY url ORDER BY round_number DESC, fetched_at DESC) > 1
     """
-    return void(db, workdir, query, scratch)
+    return void(work.db, work.run.workdir, query)
 
 
-def void(db: database.Connection, workdir: Workdir, query: str, scratch: Path) -> int:
+def void(db: database.Connection, workdir: Workdir, query: str) -> int:
     """Reopens the rows for which a query gives `url`, `fetched_at` and `reason`."""
     db.execute(
         f"CREATE OR REPLACE TEMP TABLE voided AS FROM ({query}) SELECT url, fetched_at, reason"
@@ -105,5 +106,7 @@ def void(db: database.Connection, workdir: Workdir, query: str, scratch: Path) -
     [(rows,)] = db.execute("SELECT count(*) FROM voided").fetchall()
     if rows:
         numbered = f"SELECT *, {rounds.last_stored(workdir)} AS round_number FROM voided"
-        tables.write_sealed(db, workdir, "reopened", str(time.time_ns()), numbered, scratch)
+        with workdir.scratch("reopen") as scratch:
+            part = workdir.part("reopened", str(time.time_ns()))
+            tables.write_sealed(db, "reopened", numbered, part, scratch)
     return int(rows)

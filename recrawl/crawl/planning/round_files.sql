@@ -1,5 +1,7 @@
 -- The views that become the round's files, which state/rounds.py describes.
--- It runs after plan.sql and witnesses.sql, and has their variables.
+-- reads: dealt, jobs, queues, readings, robots_retries, served, serving, setbacks, short_hash, skipped,
+-- reads: troubled_hosts, unsettled
+-- makes: queue_file, known_file, hosts_file
 
 -- By priority, and else at random, so that a broken part of a site does not look like a broken
 -- host. Retries come last and in reverse, so that a page that downs its server follows its victims.
@@ -11,7 +13,7 @@ SELECT lower(to_base(hash, 16, 12))
 FROM (
     SELECT hash FROM jobs
     UNION ALL SELECT short_hash(url) FROM unsettled WHERE getvariable('sample') IS NOT NULL
-    UNION ALL SELECT short_hash(url) FROM stored.skipped
+    UNION ALL SELECT short_hash(url) FROM skipped
     UNION ALL SELECT short_hash(url) FROM stored.pages
     UNION ALL SELECT short_hash(url) FROM stored.previous  -- Only a plan can ask if it changed.
     ORDER BY hash

@@ -1,5 +1,7 @@
--- What the lanes may ask for to see whether we are online, and whether we are banned: origins that
--- have answered, and pages that have been served. It runs after plan.sql.
+-- What the lanes may ask for to see whether we are online, and whether we are banned: origins that have
+-- answered, and pages that have been served.
+-- reads: excluded_among, is_excluded, queues, readings
+-- makes: witnesses, witness_pages, serving, served
 
 CREATE TEMP VIEW answers AS
 SELECT origin, host, domain, fetched_at FROM readings WHERE status IS NOT NULL
@@ -7,10 +9,6 @@ UNION ALL
 SELECT robots_for, host, domain, failed_at
 FROM stored.setbacks
 WHERE status IS NOT NULL AND url = robots_for || '/robots.txt';
-
--- Even with nothing to its left, each anti join below would read all pages.
-SET VARIABLE has_refetched = EXISTS (FROM stored.reopened WHERE reason IN ('refetch', 'warc'));
-SET VARIABLE has_previous = EXISTS (FROM stored.previous);
 
 CREATE TEMP VIEW good_pages AS
 FROM (
@@ -26,13 +24,11 @@ FROM (
     SEMI JOIN (FROM stored.reopened WHERE reason IN ('refetch', 'warc')) USING (url, fetched_at)
     ANTI JOIN stored.current USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
-        AND getvariable('has_refetched')
     UNION ALL
     SELECT url, host, domain, title, fingerprint, etag, fetched_at, true, false
     FROM stored.previous
     ANTI JOIN stored.latest USING (url)
     WHERE detail = 'html' AND check_kind IS NULL AND redirect_url IS NULL
-        AND getvariable('has_previous')
 )
 WHERE NOT is_excluded(url);
 
@@ -95,15 +91,10 @@ SELECT pick FROM serving SEMI JOIN queues USING (host) WHERE NOT old
 UNION ALL
 SELECT pick FROM lane_picks;
 
--- DuckDB takes the good pages to be few, and would build its hash table from them.
-SET disabled_optimizers = 'join_order,build_side_probe_side';
-
 CREATE TEMP TABLE served AS
 SELECT host, url, title, fingerprint, etag, old, fetched_at, is_refetched, hash(url) AS pick
 FROM good_pages
 SEMI JOIN picks ON pick = hash(url);
-
-RESET disabled_optimizers;
 
 CREATE TEMP VIEW witness_pages AS
 SELECT lane, url, title, fingerprint, etag, old OR is_refetched OR fetched_at < getvariable('now') - 3600

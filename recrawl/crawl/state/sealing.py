@@ -32,7 +32,7 @@ def seal(run: Run, path: Path, scratch: Path) -> None:
         )
         memory_limit = max(run.settings.database.memory_limit, _LEAST_MEMORY)
         with database.connect(scratch, memory_limit, threads="1") as db:
-            tables.write_sealed(db, run.workdir, table, part, query, scratch)
+            tables.write_sealed(db, table, query, run.workdir.part(table, part), scratch)
     path.unlink()
 
 

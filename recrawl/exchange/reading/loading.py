@@ -1,4 +1,4 @@
-"""Brings the rows of a graph's files into DuckDB."""
+"""Brings the rows of a graph's files into DuckDB. A folder has the parts of one table."""
 
 import logging
 from collections import Counter
@@ -7,21 +7,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
-from recrawl.exchange.reading import cells
-from recrawl.exchange.reading.cells import Kind
+from recrawl.exchange.reading import nodes
 from recrawl.exchange.reading.edges import EdgeList
-from recrawl.exchange.reading.nodes import NodeFile
-from recrawl.exchange.reading.opening import opener
-from recrawl.storage import database
+from recrawl.exchange.reading.layout import Layout
+from recrawl.exchange.reading.text_table import opened
+from recrawl.storage import scripts
 from recrawl.storage.database import Connection
-from recrawl.terminal import counted
+from recrawl.terminal import FORMULA_STARTS, counted
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class GivenEdges:
-    kind: Kind = cells.ID
+    has_ids: bool = True
     edges: int = 0
     """An undirected one counts twice."""
     least_nodes: int = 0
@@ -29,63 +28,51 @@ class GivenEdges:
     """By the funnel's reasons."""
 
 
-def load_edges(db: Connection, paths: list[Path], encoding: str, scratch: Path) -> GivenEdges:
-    """Makes the view `given_edges`, with `source` and `target` as IDs, canonical URLs or names."""
-    given, first = GivenEdges(), None
-    queries: list[str] = []
+def prepare(db: Connection) -> None:
+    scripts.run(db, __package__, "cells", formula_starts=FORMULA_STARTS)
+
+
+def load_edges(
+    db: Connection, paths: list[Path], encoding: str, scratch: Path, flags: Layout
+) -> GivenEdges:
+    """Makes the view `given_edges`, with `source` and `target` as IDs, or as they were written."""
+    given, layouts, queries = GivenEdges(), {}, []
     for path, free in _each(paths, scratch / "edges"):
-        edges = EdgeList(opener(path, encoding, db, free.with_suffix(".copy")))
-        taken = edges.table.take_regular(db, edges.regular, free.with_suffix(".taken"))
-        others = database.stream_in(free, ("source", "target", "is_undirected"), edges.edges())
-        kind = "INTEGER" if edges.kind is cells.ID else "VARCHAR"
-        query = f"SELECT source::{kind}, target::{kind}, is_undirected IS NOT NULL FROM {others}"
-        query = f"FROM ({query}) AS others (source, target, is_undirected)"
-        query += f" UNION ALL {taken}" if taken else ""
-        mirrors = "count(*) FILTER (is_undirected AND source <> target)"
-        [(rows, mirrored)] = db.execute(f"SELECT count(*), {mirrors} FROM ({query})").fetchall()
-        edges.conclude(rows, mirrored)
-        if rows:
-            first = first or edges
-            _refuse_other_layout(first, edges)
-            given.kind = edges.kind
-            queries.append(f"SELECT source, target FROM ({query})")
-        if mirrored:
-            queries.append(
-                f"SELECT target, source FROM ({query}) WHERE is_undirected AND source <> target"
+        edges = EdgeList(opened(path, encoding, db, free, flags.is_header, 2), flags)
+        rows, count, mirrored = edges.load()
+        if count:
+            layouts[edges.kind, edges.ends, edges.is_undirected] = str(path)
+            given.has_ids = edges.kind == "number"
+            queries.append(f"SELECT source, target FROM {rows}")
+            queries += [f"SELECT target, source FROM {rows} WHERE is_mirrored"] * bool(mirrored)
+        if len(layouts) > 1:
+            raise RecrawlError(
+                f"{' and '.join(layouts.values())} differ in their columns, their kind of node or "
+                "their direction. If only the first has a header, join them into one file."
             )
-        given.edges += rows + mirrored
-        given.lines += edges.table.counts + Counter(kept=rows)
-        given.least_nodes = max(given.least_nodes, edges.least_nodes)
+        given.edges += count + mirrored
+        given.lines += edges.table.skipped + Counter(kept=count)
+        given.least_nodes = max(given.least_nodes, edges.nodes)
+    if (mirrored := given.edges - given.lines["kept"]) and not flags.undirected:
+        log.info(
+            "%s marks %s as undirected, and each becomes an edge in both directions. With "
+            "--undirected false, none does.",
+            paths[0],
+            counted(mirrored, "edge"),
+        )
     _define(db, "given_edges", queries or ["SELECT 0 AS source, 0 AS target LIMIT 0"])
     return given
 
 
-def load_nodes(db: Connection, paths: list[Path], encoding: str, scratch: Path) -> str:
-    """Makes the view `given_nodes`, with `id` and `name`. Returns SQL for a node's true name."""
-    queries: list[str] = []
-    first = None
-    for path, free in _each(paths, scratch / "nodes"):
-        nodes = NodeFile(opener(path, encoding, db, free.with_suffix(".copy")))
-        first = first or (nodes if nodes.table.sample else None)
-        taken = nodes.table.take_regular(db, nodes.regular, free.with_suffix(".taken"))
-        others = database.stream_in(free, ("id", "name"), nodes.nodes())
-        queries += filter(None, [f"SELECT id::INTEGER AS id, name FROM {others}", taken])
-    _define(db, "given_nodes", queries)
-    if first and first.has_reversed_hosts:
+def load_nodes(db: Connection, paths: list[Path], encoding: str, scratch: Path) -> None:
+    """Makes the view `given_nodes`, with `id` and `name`."""
+    each = _each(paths, scratch / "nodes")
+    found = [nodes.load(opened(it, encoding, db, free, nodes.is_header, 1)) for it, free in each]
+    queries = [query for query, _ in found]
+    if any(is_reversed for _, is_reversed in found):
         log.info("The names are reversed hosts, so example.a.www becomes www.a.example.")
-        return "web.reversed(name)"
-    # Where a graph has no names, an export for Gephi labels each node with its ID.
-    other_labels = "FROM given_nodes WHERE name <> id::VARCHAR LIMIT 1"
-    is_unnamed = first and first.has_labels and not db.execute(other_labels).fetchall()
-    return "NULL::VARCHAR" if is_unnamed else "name"
-
-
-def _refuse_other_layout(first: EdgeList, other: EdgeList) -> None:
-    if other.layout != first.layout:
-        raise RecrawlError(
-            f"{first.table.path} and {other.table.path} differ in their columns, their kind of "
-            "node or their direction. If only the first has a header, join them into one file."
-        )
+        queries = [f"SELECT id, web.reversed(name) AS name FROM ({query})" for query in queries]
+    _define(db, "given_nodes", queries)
 
 
 def _each(paths: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
@@ -93,7 +80,7 @@ def _each(paths: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
     folder.mkdir()
     more = f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
     log.info("Reading %s%s", paths[0], more)
-    return ((path, folder / f"{number}.zst") for number, path in enumerate(paths))
+    return ((path, folder / str(number)) for number, path in enumerate(paths))
 
 
 def _define(db: Connection, view: str, queries: list[str]) -> None:

@@ -2,101 +2,66 @@
 
 import logging
 import re
-from collections.abc import Iterator
 
-from recrawl.exchange.reading import cells
-from recrawl.exchange.reading.cells import is_number, is_url
-from recrawl.exchange.reading.opening import Opener
-from recrawl.exchange.reading.table import NO_NODES, Regular, named, places, unnamed
+from recrawl.exchange.reading.layout import NO_NODES
+from recrawl.exchange.reading.table import Table, kind_of, plain
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
-from recrawl.lists.entries import trimmed
-from recrawl.terminal import FORMULA_STARTS
+from recrawl.storage.database import literal
 from recrawl.web.domains import has_known_suffix
 
 log = logging.getLogger(__name__)
 
-_ID = re.compile(r"id|nodeid|node")
-_MEASURES = re.compile(r"pagerank|indegree|outdegree|bowtie|community")
-_USUAL_NAMES = [*map(re.compile, ("url", "label|name|host|domain"))]
+_SPARE = 30  # For a URL in the last column, which may hold the delimiter without quotes.
 
 
-class NodeFile:
-    def __init__(self, opener: Opener) -> None:
-        self.table = table = opener(_fit, cells.is_value)
-        table.warn_of_titles()
-        self._width = len(table.names) or min(map(len, table.sample), default=2)
-        first = table.sample[0][: self._width] if table.sample else []
-        names, numbers = table.names, places(first, is_number)
-        numbers = unnamed(numbers, names, NO_NODES) or numbers
-        ids = named(numbers, names, _ID) or named(numbers, names, re.compile(".*id")) or numbers
-        self._id = [*ids, 0][0]
-        texts = unnamed([n for n in range(self._width) if n != self._id], names, NO_NODES)
-        texts = unnamed(texts, names, _MEASURES)
-        as_url, as_name = (named(texts, names, usual) for usual in _USUAL_NAMES)
-        urls = as_url or places(first, is_url) or as_name or texts
-        self._url = urls[0] if urls else None
-        self.has_labels = self._url is not None and names[self._url : self._url + 1] == ["label"]
-        self._has_warned = False
-        if self._width > 2 and self._url is not None:
-            labels = (columns.label(place, names) for place in (self._id, self._url))
-            log.info("The IDs are in %s, and the URLs or names in %s.", *labels)
-
-    @property
-    def regular(self) -> Regular:
-        if self._url is None:
-            return Regular(self._width, [(self._id, cells.ID)], "c0 AS id, NULL::VARCHAR AS name")
-        wanted = [(self._id, cells.ID), (self._url, cells.LABEL)]
-        return Regular(self._width, wanted, "c0 AS id, c1 AS name")
-
-    @property
-    def has_reversed_hosts(self) -> bool:
-        """Whether its names are like `org.example.www`, as in Common Crawl's vertices."""
-        if self._url is None:
-            return False
-        names = [trimmed("".join(row[self._url : self._url + 1])) for row in self.table.sample]
-        if not names or any(re.search(r"[/\s]", name) for name in names):
-            return False
-        hosts = [name.lower().split(".") for name in names if re.match(r"[a-zA-Z].*\.", name)]
-        starts, ends = (sum(has_known_suffix(host[end]) for host in hosts) for end in (0, -1))
-        # Many names are top-level domains too, so the file must also look like theirs.
-        path, table = self.table.path, self.table
-        is_named_so = "vertices" in path.name or path.parent.name == "vertices"
-        is_laid_out_so = table.delimiter == "\t" and not table.names and names == sorted(names)
-        is_likely = (is_named_so and starts >= ends) or (is_laid_out_so and starts > ends)
-        return is_likely and starts >= 0.9 * len(hosts)
-
-    def nodes(self) -> Iterator[tuple[str, str]]:
-        """Yield each node's ID and its URL or name, which is as it was written and may be empty."""
-        for row in self.table.rows():
-            try:
-                yield self._node(row + [""] * (self._width - len(row)))
-            except ValueError as problem:
-                raise self.table.error(row, problem) from None
-
-    def _node(self, row: Row) -> tuple[str, str]:
-        url = "" if self._url is None else row[self._url]
-        if any(row[self._width :]):
-            if self._url != self._width - 1:
-                raise ValueError("it has too many cells. Put quotes around the URL")
-            url = self.table.delimiter.join(row[self._url :])
-            if not self._has_warned:
-                log.warning("A line with too many cells is taken to end in one URL: %s", url[:120])
-            self._has_warned = True
-        label = cells.LABEL.read(self._unescaped(url) if self.table.delimiter else url)
-        if not is_number(row[self._id]):
-            raise ValueError(
-                f"{row[self._id][:80]!r} is no ID. Those of a node file are integers from 0, and "
-                "an edge list of names needs no such file"
-            )
-        return cells.ID.read(row[self._id]), label
-
-    def _unescaped(self, text: str) -> str:
-        """Undoes what an export does for spreadsheets and for Gephi."""
-        text = text[1:] if text.startswith("'") and text[1:2] in FORMULA_STARTS else text
-        return text.replace("\\\\", "\\") if self.has_labels else text
+def is_header(row: Row) -> bool:
+    return "id" in map(plain, row) and all(kind_of(cell) == "text" for cell in row)
 
 
-def _fit(row: Row) -> int:
-    """Score a row: 2 if it has a number and a URL, 1 if only a number, and otherwise 0."""
-    return any(map(is_number, row)) * (1 + any(map(is_url, row)))
+def load(table: Table) -> tuple[str, bool]:
+    """A query for each node's `id` and its `name` as written, and whether names are reversed."""
+    width = len(table.header) or min(map(len, table.rows), default=2)
+    others = table.named(f"{NO_NODES}|pagerank|indegree|outdegree|bowtie|community")
+    usable = [number for number in range(min(width, columns.MAX_COLUMNS)) if number not in others]
+    numbers = [number for number in usable if table.kind(number) == "number"]
+    ids = [*table.named("id|nodeid"), *(n for n in table.named("node|.*id") if n in numbers)]
+    key = [*ids, *numbers, 0][0]
+    urls = [number for number in usable if table.kind(number) == "url"]
+    names = [*table.named("url"), *urls, *table.named("label|name|host|domain"), *usable]
+    name = next((number for number in names if number != key), None)
+    text, problem = "NULL::TEXT" if name is None else f"c{name}", "NULL"
+    if name == width - 1:
+        rest = ", ".join(f"c{number}" for number in range(name, width + _SPARE))
+        text = f"if(c{width} <> '', concat_ws({literal(table.delimiter)}, {rest}), {text})"
+    else:
+        problem = f"if(c{width} <> '', 'it has too many cells. Put quotes around the URL', NULL)"
+    if width > 2 and name is not None:
+        labels = (columns.label(number, table.header) for number in (key, name))
+        log.info("The IDs are in %s, and the URLs or names in %s.", *labels)
+    label = f"as_label({text})" if table.delimiter else f"as_name({text})"
+    if is_gephi := name in table.named("label"):  # Gephi reads two backslashes as one.
+        label = rf"replace({label}, '\\', '\')"
+    rows = table.load(
+        f"as_id(c{key}) AS id, nullif({label}, '') AS name",
+        f"coalesce({problem}, id_problem(c{key}), name_problem({text}))",
+        _SPARE,
+    )
+    # Where a graph has no names, an export for Gephi labels each node with its ID.
+    if is_gephi and not table.db.execute(f"FROM {rows} WHERE name <> id::TEXT LIMIT 1").fetchall():
+        return f"SELECT id, NULL::TEXT AS name FROM {rows}", False
+    is_reversed = name is not None and _are_reversed(table, table.column(name))
+    return f"SELECT id, name FROM {rows}", is_reversed
+
+
+def _are_reversed(table: Table, names: list[str]) -> bool:
+    """Whether the names are like `org.example.www`, as in Common Crawl's vertices."""
+    if not names or any(re.search(r"[/\s]", name) for name in names):
+        return False
+    hosts = [name.lower().split(".") for name in names if re.match(r"[a-zA-Z].*\.", name)]
+    starts, ends = (sum(has_known_suffix(host[end]) for host in hosts) for end in (0, -1))
+    # Many names are top-level domains too, so the file must also look like theirs.
+    is_named_so = "vertices" in table.path.name or table.path.parent.name == "vertices"
+    is_laid_out_so = table.delimiter == "\t" and not table.header and names == sorted(names)
+    is_likely = (is_named_so and starts >= ends) or (is_laid_out_so and starts > ends)
+    return is_likely and starts >= 0.9 * len(hosts)

@@ -1,114 +1,134 @@
-"""What an edge list or a node file is to its reader, whether it is text or Parquet."""
+"""A file of edges or nodes as a table in DuckDB, whose cells are the texts `c0`, `c1` and so on."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from recrawl.errors import RecrawlError
-from recrawl.exchange.reading.cells import Kind
-from recrawl.lists import columns
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
-from recrawl.storage import database
-from recrawl.storage.database import Connection
+from recrawl.storage import database, files
+from recrawl.storage.database import Connection, literal
+from recrawl.web.domains import has_known_suffix
 
 SAMPLE = 200
-_SOURCE = re.compile(r"source.*|(src|from)(id|nodeid|node|url|page|host|domain|site|name)?")
-_TARGET = re.compile(r"(target|dest).*|(dst|to)(id|nodeid|node|url|page|host|domain|site|name)?")
-NO_NODES = re.compile(r"|index|indexlevel0|unnamed0|edge|edgeid|weight|count|(is|un)?directed")
-"""The names of columns that hold no node."""
+_NUMBER = re.compile(r"[(\[]?[+-]?[0-9]+(\.[0-9]*)?(e[+-]?[0-9]+)?[)\]]?")
+_HOST = re.compile(r"(?:[\w-]+\.)+[^\W\d][\w-]*\.?")
 
 
-class Regular(NamedTuple):
-    """Describes the rows that DuckDB takes. In SQL, the cells are `c0`, `c1` and so on."""
-
-    width: int
-    cells: list[tuple[int, Kind]]
-    """The place and the kind of each cell that is wanted."""
-    selected: str
-    condition: str = "true"
-    allows_remark: bool = False
-
-
-class Table:
-    path: Path
-    names: list[str]
-    """The header's cells, each in lower case and with only its letters and digits."""
-    sample: list[Row]
-    """The data rows among the first."""
-    delimiter = ""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.counts: Counter[str] = Counter()
-        """The lines skipped so far, by reason. It is complete once `rows` has ended."""
-        self.comments: list[str] = []
-        """The first of the comments that have been read."""
-        self.has_inner_comments = False
-
-    def take_regular(self, db: Connection, regular: Regular, file: Path) -> str | None:
-        """Returns a query for the regular rows, which `rows` then leaves out. It may use `file`."""
-        raise NotImplementedError
-
-    def rows(self) -> Iterator[Row]:
-        raise NotImplementedError
-
-    def error(self, row: Row, problem: object) -> RecrawlError:
-        """Build the error for a problem in the row that `rows` has just yielded."""
-        raise NotImplementedError
-
-    def warn_of_titles(self) -> None:
-        """If there are rows above the header."""
-
-    def without_remark(self, row: Row) -> Row:
-        return row
-
-
-def split(db: Connection, rows: str, regular: Regular, file: Path) -> tuple[str, str]:
-    """Returns queries for the regular rows, and for the column `row` of the others.
-
-    The query `rows` has `is_plain`, `row`, and as text `t0`, `t1` and so on for the wanted cells.
-    """
-    kinds = [kind for _, kind in regular.cells]
-    cells = (f"if(is_plain, {k.sql.format(f't{n}')}, NULL) AS c{n}" for n, k in enumerate(kinds))
-    db.execute(
-        f"""
-        COPY (
-            SELECT {regular.selected}, if(is_plain AND {regular.condition}, NULL, row) AS row
-            FROM (SELECT is_plain, row, {", ".join(cells)} FROM ({rows}))
-        ) TO {database.literal(file)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 65536)
-        """
-    )
-    source = database.input_table(file)
-    return (
-        f"SELECT * EXCLUDE (row) FROM {source} WHERE row IS NULL",
-        f"SELECT row FROM {source} WHERE row IS NOT NULL",
-    )
+def kind_of(cell: str) -> str:
+    cell = trimmed(cell).lower()
+    if _NUMBER.fullmatch(cell):
+        return "number"
+    if cell.startswith(("http://", "https://")):
+        return "url"
+    return "host" if _HOST.fullmatch(cell) and has_known_suffix(cell) else "text"
 
 
 def plain(name: str) -> str:
-    return "".join(filter(str.isalnum, trimmed(name).lower()))
+    return "".join(filter(str.isalnum, name.lower()))
 
 
-def places(row: Row, suits: Callable[[str], bool]) -> list[int]:
-    return [place for place, cell in enumerate(row[: columns.MAX_COLUMNS]) if suits(cell)]
+class Table:
+    delimiter = ""
+    has_inner_comments = False
+
+    def __init__(self, path: Path, db: Connection, scratch: Path) -> None:
+        """`scratch` is a path that is free, with any suffix."""
+        self.path, self.db, self.scratch = path, db, scratch
+        self.header: Row = []
+        self.rows: list[Row] = []
+        """The first rows of data."""
+        self.comments: list[str] = []
+        self.skipped = Counter[str]()
+        """The lines without data, by the funnel's reasons."""
+
+    @property
+    def width(self) -> int:
+        return len(self.header or (self.rows[0] if self.rows else ()))
+
+    def column(self, number: int) -> list[str]:
+        return [trimmed(row[number]) for row in self.rows if number < len(row)]
+
+    def named(self, *patterns: str) -> list[int]:
+        """The columns with a name that fits, by the first pattern that any fits."""
+        names = [*enumerate(map(plain, self.header))]
+        found = ([n for n, name in names if re.fullmatch(it, name)] for it in patterns)
+        return next(filter(None, found), [])
+
+    def kind(self, *columns: int) -> str:
+        """What at least half of the cells in these columns are."""
+        kinds = Counter(kind_of(cell) for number in columns for cell in self.column(number))
+        usual = (it for it in ("url", "number", "host") if 2 * kinds[it] >= kinds.total() > 0)
+        return next(usual, "text")
+
+    def load(self, selected: str, problem: str, spare: int) -> str:
+        """Returns a table of `selected` for all rows. The first with a `problem` is an error.
+
+        Both may also use `spare` cells past the table's width.
+        """
+        cells = [f"c{n}" for n in range(max([self.width, 2, *map(len, self.rows)]) + spare)]
+        file, by = self.scratch.with_suffix(".parquet"), literal(self.delimiter or ",")
+        shown = f"if(problem IS NULL, NULL, concat_ws({by}, {', '.join(cells)})) AS shown"
+        with self._reading():
+            rows = self._query(cells)
+            rows = f"SELECT *, if(skip IS NULL, {problem}, NULL) AS problem FROM ({rows})"
+            self.db.execute(
+                f"COPY (SELECT {selected}, skip, problem, {shown} FROM ({rows})) "
+                f"TO {literal(file)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 65536)"
+            )
+        found = database.input_table(file, options="file_row_number = true")
+        flawed = f"SELECT file_row_number, shown, problem FROM {found} WHERE problem IS NOT NULL"
+        for number, text, words in self.db.execute(f"{flawed} LIMIT 1").fetchall():
+            raise RecrawlError(f"{self.path}, {self._locate(number)}, {text[:120]!r}: {words}.")
+        skips = self.db.execute(f"SELECT skip, count(*) FROM {found} WHERE skip <> '' GROUP BY ALL")
+        self.skipped.update(dict(skips.fetchall()))
+        return f"(FROM {database.input_table(file)} WHERE skip IS NULL)"
+
+    def refusal(self, words: str) -> RecrawlError:
+        return RecrawlError(f"{self.path} {words}.")
+
+    def _query(self, cells: list[str]) -> str:
+        """All rows with these cells, and with `skip`, the reason why one is no data."""
+        raise NotImplementedError
+
+    def _locate(self, number: int) -> str:
+        return f"row {number + 1}"
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except database.SqlError as error:
+            if database.is_ours(error):
+                raise
+            if not (line := re.search(r"on Line: (\d+)", str(error))):
+                cause = str(error).splitlines()[0]
+                raise RecrawlError(f"{self.path} is cut short or damaged: {cause}") from None
+            raise RecrawlError(
+                f"{self.path}, line {int(line[1]) - 1}: it has too many cells, or its quotes do "
+                "not match. Write one edge on each line, and put quotes around a cell that holds "
+                "the delimiter."
+            ) from None
 
 
-def named(among: list[int], names: list[str], usual: re.Pattern[str]) -> list[int]:
-    return [place for place in among if place < len(names) and usual.fullmatch(names[place])]
+class ParquetTable(Table):
+    def __init__(self, path: Path, db: Connection, scratch: Path) -> None:
+        super().__init__(path, db, scratch)
+        self._file = database.input_table(files.unpacked(path, b"PAR1", scratch))
+        with self._reading():
+            relation = db.sql(f"FROM {self._file}")
+            self.header, self.types = relation.columns, [*map(str, relation.types)]
+            query = self._query([f"c{n}" for n in range(self.width)])
+            self.rows = [row for *row, _ in db.execute(f"{query} LIMIT {SAMPLE}").fetchall()]
 
-
-def named_ends(among: list[int], names: list[str]) -> tuple[list[int], list[int]]:
-    """The column of the source and that of the target, each in a list that may be empty."""
-    source, target = (
-        (named(among, names, re.compile(exact)) or named(among, names, usual))[:1]
-        for exact, usual in (("source|from", _SOURCE), ("target|to", _TARGET))
-    )
-    return source, target
-
-
-def unnamed(among: list[int], names: list[str], usual: re.Pattern[str]) -> list[int]:
-    taken = set(named(among, names, usual))
-    return [place for place in among if place not in taken]
+    def _query(self, cells: list[str]) -> str:
+        texts = (
+            f"coalesce({f'try(decode(#{n}))' if kind == 'BLOB' else f'#{n}::TEXT'}, '')"
+            for n, kind in enumerate(self.types, start=1)
+        )
+        named = (f"{text or 'NULL::TEXT'} AS {cell}" for cell, text in zip_longest(cells, texts))
+        return f"SELECT {', '.join(named)}, NULL::TEXT AS skip FROM {self._file}"

@@ -1,173 +1,182 @@
-"""Finds the delimiter and the header of an edge list or a node file, and yields its data rows."""
+"""Opens a file of edges or nodes. One of text is sniffed as a list is, and then read by DuckDB."""
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
-from operator import indexOf
 from pathlib import Path
 
+import zstandard
+
 from recrawl.errors import RecrawlError
-from recrawl.exchange.reading import regular_lines, table
-from recrawl.exchange.reading.table import SAMPLE, Regular, Table, plain
-from recrawl.lists import delimited
-from recrawl.lists.delimited import Dialect, QuoteError, Quotes, Row
+from recrawl.exchange.reading import other_formats
+from recrawl.exchange.reading.table import SAMPLE, ParquetTable, Table, kind_of
+from recrawl.lists import delimited, layout
+from recrawl.lists.delimited import Dialect, Quotes, Row
 from recrawl.storage import database, files
-from recrawl.storage.database import Connection
+from recrawl.storage.database import Connection, literal
 
 log = logging.getLogger(__name__)
 
-_MAX_COMMENT = 500
-_USUAL_HEADERS = ({"source", "target"}, {"from", "to"}, {"id", "url"}, {"id", "label"})
-_COMMENTS = ("#", "%", "//", '"#')
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
-_LONE_HEADER = re.compile(r"\s*(source|from|id)(\b|_)", re.IGNORECASE)
-_REMARKS = ("#", "{")  # NetworkX writes an edge's attributes in braces.
+# A spreadsheet's error, such as #N/A, is no comment.
+_COMMENT = re.compile(r'\n[ \t]*(?:#(?!N/A|NAME\?|[A-Z/0]+!)|%|//|"#).*')
+_REMARK = re.compile(r" (?:# |\{).*")  # NetworkX writes an edge's attributes in braces.
+_MAX_TITLES = 3
+
+
+def opened(
+    path: Path, encoding: str, db: Connection, scratch: Path, is_header: layout.Test, values: int
+) -> Table:
+    """A row of data is known by having that many `values`: numbers, URLs or hosts."""
+    other_formats.refuse(path)
+    if (start := next(files.texts(path, encoding))).startswith("PAR1"):
+        return ParquetTable(path, db, scratch)
+    other_formats.refuse(path, start)
+    if "\0" in start:
+        raise RecrawlError(
+            f"{path} is not text. Save it as text or CSV, or if it is UTF-16 without a BOM, add "
+            "--list-encoding utf-16le."
+        )
+    (table := TextTable(path, db, scratch)).sniff(encoding, is_header, values)
+    return table
 
 
 class TextTable(Table):
-    """An edge list or a node file, split by the delimiter under which its first lines fit best.
-
-    `fit` scores how well a row's cells suit that kind of file, and gives 0 for a row that is no
-    data. `is_value` tells a cell of data from a heading.
-    """
-
-    def __init__(
-        self, path: Path, encoding: str, fit: Callable[[Row], int], is_value: Callable[[str], bool]
-    ) -> None:
-        super().__init__(path)
-        self._encoding = encoding
-        self._rest: Iterator[str] = files.lines(path, encoding)
-        """The lines that are yet to be read. `take_regular` leaves fewer."""
-        self._has_left_out, self._line = False, ""
-        head, lines = delimited.peek(self._without_comments(), SAMPLE, from_text=True)
-        self._head = head
-        samples = {by: delimited.sample_by_line(head, _dialect(by)) for by in delimited.DELIMITERS}
-        self.delimiter = max(samples, key=lambda by: sum(map(fit, samples[by])))
-        rows = samples[self.delimiter]
-        self._header_line = _header_line(rows, fit, is_value)
-        self._header = rows[self._header_line - 1] if self._header_line else []
-        self.sample = [row for row in rows[self._header_line :] if fit(row)]
-        self.names = [plain(name) for name in self._header]
-        if (
-            self.sample
-            and len(self.sample[0]) == len(self.names) + 1
-            and '"' in "".join(head[: self._header_line])
-        ):
-            self.names.insert(0, "")  # R gives its row names no heading.
-        self._has_titles = sum(map(any, rows[: self._header_line])) > 1
-        self._reader = delimited.Reader(lines, _dialect(self.delimiter))
-
-    def warn_of_titles(self) -> None:
-        if self._has_titles:
+    def sniff(self, encoding: str, is_header: layout.Test, values: int) -> None:
+        self._encoding, self._lines_above = encoding, 0
+        lines = map(self._unless_comment, files.lines(self.path, encoding))
+        head = delimited.peek(lines, SAMPLE, from_text=True)[0]
+        self._top_lines = next((n for n, line in enumerate(head) if line), len(head))
+        self.delimiter, is_data = _delimiter(head, is_header, values)
+        head = _spaced("\n".join(head)).split("\n") if self.delimiter == " " else head
+        self._has_quotes = self.delimiter != "\t" or delimited.quotes_match(head, "\t")
+        self._numbered = [(line, row) for line, row in self._split(iter(head)) if any(row)]
+        self.rows = [row for _, row in self._numbered]
+        named = (n + 1 for n, row in enumerate(self.rows[: _MAX_TITLES + 1]) if is_header(row))
+        above = next(named, 0) or next((n for n, row in enumerate(self.rows) if is_data(row)), 0)
+        if not above:
+            return
+        header = self.rows[above - 1]
+        self.pass_over(above)
+        self.rows = [row for row in self.rows if row != header]
+        missing = len(self.rows[0]) - len(header) if self.rows else 0
+        if missing == 1 and '"' in head[self._lines_above - 1]:
+            self.header = ["", *header]  # R gives its row names no heading.
+        elif not missing or is_header(header):
+            self.header = header
+        if above > 1 or not self.header:
             log.warning(
-                "All up to line %d of %s is skipped as a header.", self._header_line, self.path
+                "All up to line %d of %s is skipped as a header.", self._lines_above, self.path
             )
 
-    def take_regular(self, db: Connection, regular: Regular, file: Path) -> str | None:
-        """A file in which a cell spans several lines is left to Python as a whole."""
-        closed, copy = regular_lines.closed_line(self.delimiter), file.with_suffix(".lines")
-        if not all(map(re.compile(closed).fullmatch, self._head)):
-            return None
-        texts = files.texts(self.path, self._encoding)
-        if not (lines := regular_lines.copy(texts, len(self._head), copy)):
-            return None
-        header = self._head[self._header_line - 1] if self._header_line else None
-        rows = regular_lines.query(copy, self.delimiter, regular, header)
-        taken, others = table.split(db, rows, regular, file)
-        copy.unlink()
-        if db.execute(f"{others} AND NOT regexp_full_match(row, ?) LIMIT 1", [closed]).fetchall():
-            return None
-        [(filled,)] = db.execute(f"SELECT count(*) FROM {database.input_table(file)}").fetchall()
-        self.counts["blank"] += lines - filled
-        self._rest = (line for (line,) in database.fetched(db.execute(others)))
-        self._has_left_out = True
-        return taken
+    def pass_over(self, count: int) -> None:
+        """Takes the first rows for no data."""
+        self._lines_above, self.rows = self._numbered[count - 1][0], self.rows[count:]
+        self.skipped["header"] += count
 
-    def rows(self) -> Iterator[Row]:
-        reader, header, header_line = self._reader, self._header, self._header_line
-        try:
-            for line, row in reader:
-                if not any(row):
-                    self.counts["blank"] += 1
-                elif (line <= header_line and reader.last_line <= header_line) or row == header:
-                    self.counts["header"] += 1
-                else:
-                    yield row
-        except QuoteError as error:
-            if self._has_lost_numbers:
-                raise self.error([self._line], "its quotes do not match") from None
-            raise RecrawlError(f"{self.path}: {error}") from None
+    def _unless_comment(self, line: str) -> str:
+        if not _COMMENT.match(f"\n{line}"):
+            return line
+        self.comments += [line[:500]] * (len(self.comments) < SAMPLE)
+        return ""
 
-    def without_remark(self, row: Row) -> Row:
-        """Drop the cells from the first one that starts a comment or a list of attributes."""
-        return row[: next((n for n, cell in enumerate(row) if cell.startswith(_REMARKS)), None)]
+    def _split(self, lines: Iterator[str]) -> delimited.Reader:
+        quotes = Quotes.LENIENT if self._has_quotes else Quotes.LITERAL
+        return delimited.Reader(lines, Dialect(self.delimiter, quotes))
 
-    def error(self, row: Row, problem: object) -> RecrawlError:
-        number = self._reader.last_line
-        if self._has_lost_numbers:  # Its first occurrence fails first.
-            lines = islice(files.lines(self.path, self._encoding), len(self._head), None)
-            start = self._line[: files.MAX_LINE]
-            number = (
-                len(self._head) + 1 + indexOf((line[: files.MAX_LINE] for line in lines), start)
+    def _query(self, cells: list[str]) -> str:
+        self._copy(file := self.scratch.with_suffix(".zst"))
+        quote = literal('"' * self._has_quotes)
+        is_blank = " AND ".join(f"coalesce({cell}, '') = ''" for cell in cells)
+        same = " AND ".join(f"c{n} = {literal(it)}" for n, it in enumerate(self.header))
+        return f"""
+            SELECT
+                *,
+                CASE
+                    WHEN c0 = chr(2) THEN 'end' WHEN {is_blank} THEN 'blank'
+                    WHEN {same or "false"} THEN 'header'
+                END AS skip
+            FROM read_csv(
+                {database.input_file(file)}, columns = {dict.fromkeys(cells, "TEXT")},
+                delim = {literal(self.delimiter)}, quote = {quote}, escape = {quote},
+                header = false, new_line = '\\n', auto_detect = false, null_padding = true,
+                nullstr = chr(1), parallel = false, hive_partitioning = false, compression = 'zstd'
             )
-        shown = self.delimiter.join(row)[:120]
-        return RecrawlError(f"{self.path}, line {number}, {shown!r}: {problem}.")
+        """
 
-    @property
-    def _has_lost_numbers(self) -> bool:
-        return self._has_left_out and self._reader.last_line > len(self._head)
+    def _copy(self, file: Path) -> None:
+        """Writes the text as UTF-8, with empty lines in place of comments and the header."""
+        above = self._lines_above
+        with zstandard.open(file, "wb", zstandard.ZstdCompressor(-1)) as copy:
+            for text in _whole_lines(files.texts(self.path, self._encoding)):
+                text = _spaced(text) if self.delimiter == " " else text
+                text, comments = _COMMENT.subn("\n", text)
+                empty = len(re.findall(r"\n(?=\n|\Z)", text)) if "\n\n" in f"{text}\n" else 0
+                self.skipped.update(comment=comments, blank=empty - comments)
+                if above:
+                    text, count = re.subn(r"\n.*", "\n", text, count=above)
+                    above -= count
+                copy.write(text.encode())
+            copy.write(b"\n\2\n")  # Without this row, DuckDB has lost the rest to an open quote.
+        self.has_inner_comments = self.skipped["comment"] > self._top_lines
 
-    def _without_comments(self) -> Iterator[str]:
-        """Replace each comment with a blank line, so that the other lines keep their numbers."""
-        has_begun = False
-        while (line := next(self._rest, None)) is not None:
-            self._line = line
-            # Most lines start with a value, and comparing is the quickest way to tell.
-            if (
-                not ("0" <= line < "{" or '"0' <= line < '"{')
-                and line.lstrip().startswith(_COMMENTS)
-                and not _SPREADSHEET_ERROR.match(line)
-            ):
-                if len(self.comments) < SAMPLE:
-                    self.comments.append(line[:_MAX_COMMENT])
-                self.counts["comment"] += 1
-                self.has_inner_comments |= has_begun
-                self.counts["blank"] -= 1  # `rows` will count it as blank.
-                yield ""
-            elif "\0" in line:
-                raise RecrawlError(
-                    f"{self.path} is not text. Save it as text or CSV, or if it is UTF-16 without "
-                    "a BOM, add --list-encoding utf-16le."
-                )
-            else:
-                has_begun = has_begun or bool(line.strip())
-                yield line
+    def load(self, selected: str, problem: str, spare: int) -> str:
+        rows = super().load(selected, problem, spare)
+        if not self.skipped.pop("end", 0):
+            raise RecrawlError(
+                f"{self.path}, {self._locate(2**62)} or the next: its quotes do not match."
+            )
+        return rows
 
-
-def _header_line(
-    rows: list[Row], fit: Callable[[Row], int], is_value: Callable[[str], bool]
-) -> int:
-    """Return the number of the last line without values before the data, or 0 if there is none."""
-    found = 0
-    width = next((sum(map(bool, row)) for row in rows if fit(row)), 0)
-    filled = [(number, row) for number, row in enumerate(rows, start=1) if any(row)]
-    if not width:  # With no data, accept only a lone, known header. The rest is another format.
-        is_known = len(filled) == 1 and _LONE_HEADER.match(filled[0][1][0])
-        return filled[0][0] if is_known else 0
-    for number, row in filled:
-        if row == ["", *map(str, range(len(row) - 1))] and len(row) > 2:  # As pandas writes it.
-            return number
-        if any(usual <= set(map(plain, row)) for usual in _USUAL_HEADERS):
-            return number  # So a bad first row is an error, like any other.
-        if not any(map(is_value, row)):
-            found = number
-        elif fit(row) or sum(map(bool, row)) >= width:
-            break
-    return found
+    def _locate(self, number: int) -> str:
+        """A number past the end stands for the last row that can be read."""
+        last = deque([1], maxlen=1)
+        with zstandard.open(self.scratch.with_suffix(".zst"), "rt", encoding="utf-8") as text:
+            lines = (line for line, row in self._split(it.removesuffix("\n") for it in text) if row)
+            with suppress(delimited.QuoteError):
+                last.extend(islice(lines, number + 1))
+        return f"line {last[0] - 1}"
 
 
-def _dialect(delimiter: str) -> Dialect:
-    """Quotes must match unless tabs split the cells, as such files seldom escape their quotes."""
-    quotes = Quotes.LENIENT if delimiter == "\t" else Quotes.STRICT
-    return Dialect(delimiter, quotes, is_padded=True)
+def _delimiter(head: list[str], is_header: layout.Test, values: int) -> tuple[str, layout.Test]:
+    """Also returns the test for a row of data."""
+
+    def count(row: Row) -> int:
+        return 0 if is_header(row) else sum(kind_of(cell) != "text" for cell in row[:50])
+
+    def has_value(row: Row) -> bool:
+        return count(row) > 0
+
+    def has_names(row: Row) -> bool:
+        return sum(map(bool, row)) >= values and not is_header(row)
+
+    def fit(found: layout.Layout) -> tuple[bool, int]:
+        return is_header(found.names), sum(count(row) >= values for row in found.rows)
+
+    lines = [_REMARK.sub("", line).rstrip(" ") for line in head if line.strip()]
+    if best := max(layout.sniff(lines, has_value, is_header), key=fit, default=None):
+        has_weights = len(best.rows[0]) > 2 and all(map(has_value, best.rows))
+        if has_weights or 2 * fit(best)[1] > len(best.rows):
+            return best.delimiter, has_value
+    for found in layout.sniff(lines, has_names, is_header):  # Any text may be a node's name.
+        return found.delimiter, has_names
+    lone = (by for by in delimited.DELIMITERS if lines and is_header(lines[0].split(by)))
+    return next(lone, "\t"), any
+
+
+def _whole_lines(texts: Iterator[str]) -> Iterator[str]:
+    """The text in pieces, in which a line feed comes before each line and not after it."""
+    rest = "\n"
+    for text in texts:
+        whole, end, last = (rest + text).rpartition("\n")
+        rest = end + last[: 64 * files.MAX_LINE]  # That is more than DuckDB takes.
+        yield whole
+    yield rest.removesuffix("\n")
+
+
+def _spaced(text: str) -> str:
+    """With one space between cells, and no remarks after them."""
+    text = _REMARK.sub("", text.replace("\t", " "))
+    return re.sub("  +", " ", text).replace("\n ", "\n").replace(" \n", "\n").strip(" ")

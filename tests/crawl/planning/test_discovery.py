@@ -10,7 +10,7 @@ from recrawl import RecrawlError
 from recrawl.cli.summary import summary
 from recrawl.crawl.planning.plan import plan_round
 from recrawl.inspection.why import why
-from recrawl.storage import database
+from recrawl.storage import scripts
 from tests.driving import finish, slow, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Reply, page, redirect, text
@@ -272,14 +272,14 @@ def test_a_larger_budget_reads_no_old_links_and_stores_only_its_changes(job, web
     web.pages[f"{A}/"] = page(*(f"/{n}" for n in range(10, 210)))
     job.crawl([f"{A}/"], depth=1, max_pages=2)
     [everything] = job.workdir.parts("reach")
-    followed, run_script = [], database.run_script
+    followed, run_script = [], scripts.run
 
-    def noting(db, package, name, **variables):
-        if name == "follow.sql":
+    def noting(db, package, *names, **variables):
+        if "follow" in names:
             followed.extend(db.execute("SELECT url FROM sources").fetchall())
-        run_script(db, package, name, **variables)
+        run_script(db, package, *names, **variables)
 
-    monkeypatch.setattr(database, "run_script", noting)
+    monkeypatch.setattr(scripts, "run", noting)
     job.crawl(max_pages=4)
     assert sorted(followed) == [(f"{A}/11",), (f"{A}/12",)]
     assert everything.exists()

@@ -86,7 +86,7 @@ def test_a_sample_is_seeded_and_a_plain_run_completes_it(job, web):
     model.serve_on(web)
 
     def sampled(job, urls, **given):
-        job.build(urls, sample=40, **given)
+        job.build(urls, sample=40, **given).with_database()
         return {url for (url,) in job.sql("SELECT url FROM pages WHERE on_list")}
 
     first = sampled(job, model.listed)
@@ -105,7 +105,7 @@ def test_a_sample_is_seeded_and_a_plain_run_completes_it(job, web):
 @pytest.mark.slow
 def test_what_a_sample_could_not_reach_is_asked_again_by_the_full_run(job, web):
     web.pages |= dict.fromkeys(pages(A, 4), Reply(status=503))
-    job.build(pages(A, 4), sample=2)
+    job.build(pages(A, 4), sample=2).with_database()
     web.pages |= dict.fromkeys(pages(A, 4), page())
     assert job.build().network()[0] == pages(A, 4)
 
@@ -116,7 +116,7 @@ def test_a_projection_is_near_the_truth(job, web):
     ]
     web.pages |= {url: Reply("x" * 1000) for url in urls if int(url.rpartition("/")[2]) % 4}
     # With a delay this long, it does not matter how quickly this machine's server answers.
-    text = summary(job.build(urls, sample=400).run.with_crawl_settings(delay=60.0))
+    text = summary(job.build(urls, sample=400).with_database().run.with_crawl_settings(delay=60.0))
 
     ok, share, margin = re.search(r"([\d,]+) ok \((.*)% ± (.*)%\)", text).groups()
     assert abs(float(share) - 100 * len(web.pages) / len(urls)) <= float(margin) < 5
@@ -131,7 +131,7 @@ def test_a_projection_is_near_the_truth(job, web):
 def test_the_projected_spill_grows_with_the_links_between_listed_pages(job, web):
     def spill(job, host, targets):
         web.pages |= dict.fromkeys(pages(host, 1000), page(*targets))
-        text = summary(job.build(pages(host, 1000), sample=20).run)
+        text = summary(job.build(pages(host, 1000), sample=20).with_database().run)
         return float(re.search(r"Spill +(.*) kB", text)[1])
 
     external = spill(job, A, (f"/unlisted/{n}" for n in range(50)))
@@ -142,7 +142,7 @@ def test_the_projected_spill_grows_with_the_links_between_listed_pages(job, web)
 @pytest.mark.slow
 def test_partial_builds_what_is_settled_and_fetches_nothing(job, web):
     web.pages |= dict.fromkeys(pages(A, 9), page(*range(9)))
-    job.crawl(pages(A, 9), sample=3)
+    job.crawl(pages(A, 9), sample=3).with_database()
     requests = len(web.log)
     result = job.luigi("--partial")
     assert "3 nodes, 6 edges" in result.stdout

@@ -34,6 +34,6 @@ def test_every_value_and_every_default_survives_sealing(job, tmp_path, table):
 
     sealing.seal(job.run, journal.path, tmp_path)
 
-    with views.connect(job.run, tmp_path) as db:
+    with views.session(job.run) as db:
         stored = database.records(db.execute(f"FROM stored.{table}"))
     assert msgspec.convert(stored, list[kind]) == rows

@@ -1,7 +1,9 @@
--- Applies the exclusions and the limits to the table `wanted_checks`. Runs after pending.sql.
+-- Applies the exclusions and the limits to the table `wanted_checks`.
 --
 -- The checks may use each limit once more, since the pages have often used it up. As with pages, the
 -- targets of redirects are free.
+-- reads: wanted_checks, excluded_among, is_excluded
+-- makes: allowed_checks, chosen_checks
 
 CREATE OR REPLACE TEMP TABLE distinct_checks AS
 SELECT *, web.host_of(url) AS host

@@ -13,9 +13,10 @@ from pathlib import Path
 from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
 from recrawl.crawl.state import exclusions
-from recrawl.storage import database, tables
+from recrawl.storage import database, scripts, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
+from recrawl.storage.work import Work
 from recrawl.terminal import counted, duration
 from recrawl.web.domains import domain_of
 from recrawl.web.robots import AGENT
@@ -51,20 +52,21 @@ def tidy(run: Run) -> None:
             part.unlink()
 
 
-def advance(db: Connection, run: Run, scratch: Path, *, is_last: bool) -> bool:
+def advance(work: Work, *, is_last: bool) -> bool:
     """Takes a step, and returns whether it chose any check. It runs after pending.sql.
 
     Until `is_last`, discovery may add pages, and only the checks that lead to pages are made.
     """
+    db, run, scratch = work.db, work.run, work.scratch
     if not run.settings.makes_checks or run.record.partial:
         return False
     settings = run.settings.crawl
     number = int(hashlib.sha256(str(settings.seed).encode()).hexdigest()[:12], 16)
     database.define_function(db, "domain_of", domain_of)
-    database.run_script(
+    scripts.run(
         db,
         __package__,
-        "wanted.sql",
+        "wanted",
         made_up_path=f"/{AGENT}-check-{number}",
         shorteners=shortener_pattern(settings.shorteners),
     )
@@ -73,12 +75,14 @@ def advance(db: Connection, run: Run, scratch: Path, *, is_last: bool) -> bool:
     sources[1] += " UNION ALL FROM made_up_urls UNION ALL FROM short_links" if is_last else ""
     for wanted in sources:
         db.execute(f"CREATE OR REPLACE TEMP TABLE wanted_checks AS {wanted}")
-        database.run_script(db, __package__, "choose.sql")
+        scripts.run(db, __package__, "choose")
         if db.execute("FROM chosen_checks LIMIT 1").fetchall():
             for part in run.workdir.parts("due_checks"):
                 part.unlink()
             query = "FROM chosen_checks"
-            tables.write_sealed(db, run.workdir, "due_checks", key(run), query, scratch)
+            tables.write_sealed(
+                db, "due_checks", query, run.workdir.part("due_checks", key(run)), scratch
+            )
             return True
     [(left_out,)] = db.execute("SELECT count(*) FROM allowed_checks").fetchall()
     if left_out and is_last:

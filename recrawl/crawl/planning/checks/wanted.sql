@@ -1,5 +1,6 @@
 -- The checks that the stored pages call for and that have not been made, as a view for each sort.
--- Runs after pending.sql. Variables: made_up_path, shorteners, max_redirects.
+-- reads: skipped, unsettled
+-- makes: finding_checks, made_up_urls, short_links, onward_checks
 
 CREATE OR REPLACE TEMP VIEW requested AS
 SELECT url FROM stored.latest UNION ALL SELECT url FROM stored.checks;

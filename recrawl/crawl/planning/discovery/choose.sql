@@ -3,6 +3,8 @@
 -- `waiting` has the candidates, in order of merit. Each rule against traps and each limit then names
 -- itself in `held_by` of the URLs that it keeps out. The best of the rest become the table `chosen`,
 -- and are added to `unsettled`. `changes` gets these decisions.
+-- reads: changes, most_repeats, priorities, reach, shape, unsettled
+-- makes: chosen, changes, unsettled
 
 -- The patterns are slow, so each URL meets them once.
 UPDATE changes SET shape = (md5_number(shape(url)) >> 65)::BIGINT, repeats = most_repeats(url)

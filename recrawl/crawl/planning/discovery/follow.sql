@@ -1,11 +1,11 @@
 -- Adds to `reach` where the pages of the table `sources` lead. A redirect's target has the depth of its
 -- source. Afterwards `sources` has the pages that this has made worth reading.
+-- reads: changes, excluded_among, is_dated, is_excluded, reach, scope, site, sitemap_links, sources, unread
+-- makes: changes, sources
 
 -- With this, DuckDB skips the links of all pages that were stored before.
 SET VARIABLE since = (SELECT min(fetched_at) FROM sources);
 CREATE OR REPLACE TEMP VIEW new_pages AS FROM stored.settled WHERE fetched_at >= getvariable('since');
-
-SET disabled_optimizers = 'join_order,build_side_probe_side';  -- The links must stream.
 
 CREATE OR REPLACE TEMP TABLE found AS
 SELECT
@@ -38,8 +38,6 @@ FROM (
     SELECT url, depth, NULL, false, false FROM sitemap_links
 )
 GROUP BY url;
-
-RESET disabled_optimizers;
 
 TRUNCATE sitemap_links;
 

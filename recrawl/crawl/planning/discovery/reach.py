@@ -3,7 +3,7 @@
 The table `reach` has at most two parts: all rows as they once were, and those that have changed
 since. A part's name is RULES-STEP-FOLLOWING-SCOPE, with `-c` after it for the changes. RULES is a
 hash of all the rules, FOLLOWING one of those for following links, and SCOPE one of the sites that
-were in scope. Earlier releases wrote RULES-STEP.
+were in scope.
 """
 
 from pathlib import Path
@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
-from recrawl.storage import database, tables
-from recrawl.storage.database import Connection
+from recrawl.storage import scripts, tables
 from recrawl.storage.run import Run
+from recrawl.storage.work import Work
 
 _ROWS_PER_CHANGE = 8  # With more changes than this allows, all rows are written anew.
 
@@ -29,37 +29,28 @@ class _Part(NamedTuple):
 
 def tidy(run: Run) -> None:
     """Deletes the parts that are outdated or damaged, or were made under other rules."""
-    key, following = rules.key(run), rules.following_key(run)
+    following = rules.following_key(run)
     parts = _parts(run)
-    valid = [
-        part
-        for part in parts
-        if (part.following == following if part.following else part.rules == key)
-        and is_intact(part.path)
-    ]
+    valid = [part for part in parts if part.following == following and is_intact(part.path)]
     kept = [part for part in valid if not part.is_changes][-1:]
     kept += [part for part in valid if kept and part.step > kept[0].step][-1:]
     for part in set(parts) - set(kept):
         part.path.unlink()
 
 
-def withdraw_old_choice(db: Connection, run: Run, scratch: Path) -> None:
+def withdraw_old_choice(work: Work) -> None:
     """If the limits have changed, the URLs that were chosen and not yet fetched wait again."""
-    if (parts := _parts(run)) and parts[-1].rules != rules.key(run):
-        load(db)
-        database.run_script(db, __package__, "withdraw.sql")
-        save(db, run, parts[-1].scope or "0", scratch)
-
-
-def load(db: Connection) -> None:
-    database.run_script(db, __package__, "reach.sql")
+    if (parts := _parts(work.run)) and parts[-1].rules != rules.key(work.run):
+        scripts.run(work.db, __package__, "reach", "withdraw")
+        save(work, parts[-1].scope)
 
 
 def stored_scope(run: Run) -> str | None:
     return parts[-1].scope if (parts := _parts(run)) else None
 
 
-def save(db: Connection, run: Run, scope: str, scratch: Path) -> None:
+def save(work: Work, scope: str) -> None:
+    db, run, scratch = work.db, work.run, work.scratch
     [(changes, rows)] = db.execute("FROM reach_sizes").fetchall()
     step = max((part.step for part in _parts(run)), default=0) + 1
     name = f"{rules.key(run)}-{step:06}-{rules.following_key(run)}-{scope}"
@@ -67,8 +58,9 @@ def save(db: Connection, run: Run, scope: str, scratch: Path) -> None:
         name, query = f"{name}-c", "SELECT *, true AS is_change FROM changes"
     else:
         query = "SELECT *, false AS is_change FROM sorted_reach"
-    tables.write_sealed(db, run.workdir, "reach", name, query, scratch)
+    tables.write_sealed(db, "reach", query, run.workdir.part("reach", name), scratch)
     tidy(run)
+    work.renew("reach")
 
 
 def _parts(run: Run) -> list[_Part]:

@@ -1,5 +1,6 @@
 -- The view `reach` has what discovery knows now: the rows of the table `changes`, and the stored rows
 -- of all other URLs. To change a row, a script deletes it from `changes` and inserts it anew.
+-- makes: unchanged, changes, reach, reach_sizes, sorted_reach
 
 CREATE OR REPLACE TEMP VIEW unchanged AS SELECT * EXCLUDE (is_change) FROM stored.reach WHERE NOT is_change;
 

@@ -1,13 +1,12 @@
--- Begins a step. It runs after reach.sql and scope.sql. Variable: has_scope_changed.
+-- Begins a step.
+-- reads: changes, reach, unchanged, wanted_sitemaps
+-- makes: changes, unread, sources, sitemap_links
 
 -- The first step starts from the list.
 INSERT INTO changes BY NAME
 SELECT url, host, domain, 0 AS depth, true AS is_chosen, false AS in_calendar
 FROM stored.urls
 WHERE NOT EXISTS (FROM stored.reach);
-
--- Earlier releases stored no shapes.
-INSERT INTO changes FROM (FROM unchanged WHERE shape IS NULL) ANTI JOIN changes USING (url);
 
 -- Links that were out of scope have left no trace.
 INSERT INTO changes

@@ -1,4 +1,5 @@
 -- Where discovery may go: to the list's sites, and to those where listed URLs have moved.
+-- makes: site, scope, scope_hash, wanted_sitemaps, shape, is_dated, most_repeats, corrected_depths
 
 CREATE OR REPLACE TEMP MACRO site(host, domain) AS
 CASE getvariable('scope') WHEN 'host' THEN host WHEN 'domain' THEN domain ELSE '' END;

@@ -1,5 +1,8 @@
--- The sitemaps that robots.txt names, and those that they name in turn. A sitemap's pages are one
--- link away from the nearest page of its origin.
+-- The sitemaps that robots.txt names, and those that they name in turn. A sitemap's pages are one link
+-- away from the nearest page of its origin.
+-- reads: excluded_among, is_excluded, scope, site, unsettled
+-- makes: wanted_sitemaps, unsettled
+-- only if: SELECT 1 WHERE getvariable('sitemaps')
 
 CREATE OR REPLACE TEMP TABLE wanted_sitemaps AS
 WITH RECURSIVE

@@ -11,12 +11,12 @@ larger budget admits a listed URL that redirects.
 """
 
 import logging
-from pathlib import Path
 
 from recrawl.crawl.planning.discovery import reach, rules
-from recrawl.storage import database
+from recrawl.storage import database, scripts
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
+from recrawl.storage.work import Work
 from recrawl.terminal import counted
 from recrawl.web.domains import domain_of
 
@@ -26,24 +26,22 @@ log = logging.getLogger(__name__)
 def prepare(db: Connection, run: Run) -> None:
     """Defines the scope, and adds the sitemaps to `unsettled`. It runs after pending.sql."""
     database.define_function(db, "domain_of", domain_of)
-    database.run_script(db, __package__, "scope.sql", **rules.variables(run))
-    if run.settings.crawl.sitemaps:
-        database.run_script(db, __package__, "sitemaps.sql")
+    scripts.run(db, __package__, "scope", "sitemaps", **rules.variables(run))
 
 
-def advance(db: Connection, run: Run, scratch: Path) -> bool:
+def advance(work: Work) -> bool:
     """Takes a step, and returns whether it added any URL to `unsettled`. Runs after `prepare`."""
-    reach.load(db)
+    db, run = work.db, work.run
     [(scope,)] = db.execute("FROM scope_hash").fetchall()
-    database.run_script(
-        db, __package__, "resume.sql", has_scope_changed=scope != reach.stored_scope(run)
+    scripts.run(
+        db, __package__, "reach", "resume", has_scope_changed=scope != reach.stored_scope(run)
     )
     while db.execute(
         "SELECT 1 FROM sources UNION ALL SELECT 1 FROM sitemap_links LIMIT 1"
     ).fetchall():
-        database.run_script(db, __package__, "follow.sql")
-    database.run_script(db, __package__, "choose.sql")
-    reach.save(db, run, scope, scratch)
+        scripts.run(db, __package__, "follow")
+    scripts.run(db, __package__, "choose")
+    reach.save(work, scope)
     [(urls, least, most)] = db.execute(
         "SELECT count(*), min(depth), max(depth) FROM chosen"
     ).fetchall()

@@ -1,4 +1,6 @@
--- Takes back the choice of the URLs that have not been fetched. It runs after reach.sql.
+-- Takes back the choice of the URLs that have not been fetched.
+-- reads: changes, reach
+-- makes: changes
 
 CREATE OR REPLACE TEMP TABLE updates AS
 SELECT * REPLACE (false AS is_chosen)

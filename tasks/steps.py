@@ -1,13 +1,16 @@
-"""What the inner tasks share: where they work, and how they report. Each has its own process."""
+"""The inner tasks, each of which carries out one of the library's steps in a process of its own."""
 
-from typing import Any, ClassVar
+from functools import cache
+from typing import Any
 
 import luigi
 
 from recrawl import terminal
+from recrawl.archives import steps as archives
 from recrawl.errors import EXPECTED
+from recrawl.parsing.watchdog import watched
 from recrawl.storage.run import Run
-from recrawl.storage.stages import Step
+from recrawl.storage.steps import Step
 from recrawl.storage.workdir import Workdir
 from recrawl.tasks.runtime import failures, processes
 
@@ -52,23 +55,45 @@ def _on_death(task: InnerTask, message: str) -> None:
     task.on_death()
 
 
-class StageTask(InnerTask):
-    """Runs one of the library's stages. Its class has the name that the stage gives as `task`."""
+class StepTask(InnerTask):
+    """Its class has the name of its step's class."""
 
-    is_for_each_worker: ClassVar[bool] = False
+    name = luigi.Parameter()
+    step: Step
+    is_for_each_worker = False
     """Otherwise the workers of a run all ask for the same task, and luigid gives it to one."""
-    is_light: ClassVar[bool] = False
-    """It takes little memory, so a worker may run one in each of its processes."""
-
-    @property
-    def stage(self) -> Step:
-        raise NotImplementedError
 
     def run(self) -> Any:
-        self.stage.carry_out(self.place)
+        self.step.carry_out(self.place)
 
     def complete(self) -> bool:
         try:
-            return self.stage.is_done(Run.load(self.place))
+            return self.step.is_done(Run.load(self.place))
         except EXPECTED:  # `run` meets it again, where it can be reported.
             return False
+
+
+class ReadArchives(StepTask):
+    """If it dies, Luigi's next attempt goes on with the file that it had."""
+
+    step: archives.ReadArchives
+
+    def run(self) -> None:
+        run = Run.load(self.place)
+        with watched(run.settings.crawl.stall_time) as beat:
+            self.step.perform(run, beat)
+
+    def on_death(self) -> None:
+        failures.log.warning("A reader of archives died or stalled. Its file is read again.")
+
+
+@cache
+def __getattr__(name: str) -> type[StepTask]:
+    """The task for the step of this name. Luigi and pickle both look for it here."""
+    if not name[:1].isupper():
+        raise AttributeError(name)
+    own = (kind for kind in StepTask.__subclasses__() if kind.__name__ == name)
+    return next(own, None) or type(name, (StepTask,), {"__module__": __name__})
+
+
+task_class = __getattr__

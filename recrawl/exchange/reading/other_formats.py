@@ -1,19 +1,9 @@
-"""Tells the format of a graph's file from its first bytes and its name, and opens it as a table."""
+"""Refuses by name the known formats of graphs that are not read."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
-from recrawl.exchange.reading.parquet_table import ParquetTable
-from recrawl.exchange.reading.table import Table
-from recrawl.exchange.reading.text_table import TextTable
-from recrawl.lists.delimited import Row
-from recrawl.storage import files
-from recrawl.storage.database import Connection
-
-Opener = Callable[[Callable[[Row], int], Callable[[str], bool]], Table]
-"""Takes the two tests by which a text's delimiter and header are found."""
 
 _BY_SUFFIX = {
     ".graph": "WebGraph's or METIS's",
@@ -56,21 +46,11 @@ _BY_START = {
 _ARCHIVES = ("WARC", "ARC", "WACZ")
 
 
-def opener(path: Path, encoding: str, db: Connection, scratch: Path) -> Opener:
-    """`scratch` is a path that is free for a copy of the file."""
-    _refuse(path, _BY_SUFFIX.get(Path(_COMPRESSION.sub("", path.name.lower())).suffix))
-    start = next(files.texts(path, encoding))[:4096]
-    if start.startswith("PAR1"):
-        readable = files.unpacked(path, b"PAR1", scratch)
-        return lambda fit, _: ParquetTable(path, readable, db, fit)
-    flags = re.IGNORECASE | re.DOTALL
-    _refuse(
-        path, next((name for name, by in _BY_START.items() if re.match(by, start, flags)), None)
-    )
-    return lambda fit, is_value: TextTable(path, encoding, fit, is_value)
-
-
-def _refuse(path: Path, name: str | None) -> None:
+def refuse(path: Path, start: str = "") -> None:
+    """Goes by the file's name, and by the `start` of its text."""
+    suffix = Path(_COMPRESSION.sub("", path.name.lower())).suffix
+    found = (name for name, by in _BY_START.items() if re.match(by, start[:4096], re.I | re.S))
+    name = _BY_SUFFIX.get(suffix) or next(found, None)
     if name in _ARCHIVES:
         raise RecrawlError(f"{path} is a web archive ({name}). BuildNetwork --archives reads it.")
     if name:

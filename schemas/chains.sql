@@ -1,0 +1,38 @@
+-- Walks along redirects. Each macro takes the name of a table of `steps`, from `url` to `target`.
+
+-- The URLs of the table `starts`, and all that steps lead to from there.
+CREATE MACRO stored.reachable(starts, steps) AS TABLE
+WITH RECURSIVE walk (url) AS (
+    SELECT DISTINCT url FROM query_table(starts)
+    UNION
+    SELECT target FROM query_table(steps) JOIN walk USING (url)
+)
+FROM walk;
+
+-- Where each URL's chain ends. It is walked backwards from there, which visits each step once, and
+-- leaves out the URLs that lead into a loop.
+CREATE MACRO stored.chain_ends(steps) AS TABLE
+WITH RECURSIVE walk (url, end_url) AS (
+    SELECT url, target
+    FROM query_table(steps) ANTI JOIN (SELECT url AS target FROM query_table(steps)) USING (target)
+    UNION ALL
+    SELECT step.url, end_url FROM query_table(steps) AS step JOIN walk ON step.target = walk.url
+)
+FROM walk;
+
+-- The targets within `most` hops of a step that `is_start`, each with its fewest `hops`. The steps
+-- also have the `domain` of their target, and a `depth` to hand on.
+CREATE MACRO stored.targets(steps, most) AS TABLE
+WITH RECURSIVE walk (url, domain, hops, depth) USING KEY (url) AS (
+    SELECT target, min(domain), 1, min(depth)
+    FROM query_table(steps) WHERE is_start AND most > 0
+    GROUP BY target
+    UNION ALL
+    SELECT target, min(onward.domain), min(hops) + 1, min(onward.depth)
+    FROM (FROM query_table(steps) WHERE NOT is_start) AS onward
+    JOIN walk USING (url)
+    ANTI JOIN recurring.walk AS seen ON seen.url = onward.target
+    WHERE hops < most
+    GROUP BY target
+)
+FROM walk;
