@@ -18,9 +18,7 @@ CREATE MACRO stored.is_page(check_kind, outcome, reused) AS check_kind IS NULL O
 -- The row of each URL.
 CREATE VIEW stored.latest AS FROM stored.current WHERE stored.is_page(check_kind, outcome, reused);
 
--- What each URL says. For a row that reuses the previous crawl's, `outcome`, `detail` and `status`
--- are from then, and the `latest_` ones from now.
-CREATE VIEW stored.settled AS
+CREATE VIEW stored.fetched AS
 SELECT
     *,
     true AS is_complete,
@@ -28,7 +26,12 @@ SELECT
     detail AS latest_detail,
     status AS latest_status
 FROM stored.latest
-WHERE reused IS NULL
+WHERE reused IS NULL;
+
+-- What each URL says. For a row that reuses the previous crawl's, `outcome`, `detail` and `status`
+-- are from then, and the `latest_` ones from now.
+CREATE VIEW stored.settled AS
+FROM stored.fetched
 UNION ALL
 SELECT
     previous.* REPLACE (

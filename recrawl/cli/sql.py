@@ -22,7 +22,7 @@ _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.
 def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
     public_database.update(run := Run.load(workdir))
     # In a thread, since DuckDB may not look for Ctrl-C for as long as it computes.
-    with views.session(run) as db, ThreadPoolExecutor(1) as pool:
+    with views.session(run, reads_more=True) as db, ThreadPoolExecutor(1) as pool:
         printing = pool.submit(_print_result, db, sql, form, out)
         try:
             printing.result()

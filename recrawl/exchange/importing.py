@@ -33,6 +33,7 @@ class ImportGraph(store.NetworkStep):
         return run.source.fingerprint
 
     def make(self, work: Work) -> None:
+        work.reads_more = True
         db, source = work.db, work.run.source
         if _as_now(source).fingerprint != source.fingerprint:
             raise RecrawlError(

@@ -1,11 +1,7 @@
 -- A node is a URL. Defines `folds` and `answered` for nodes.sql.
 -- makes: folds, answered
 
-CREATE TEMP TABLE folds AS
-SELECT md5_number(url) AS hash, hash(url) AS quick_hash, md5_number(final_url) AS final_hash
-FROM redirects
-WHERE getvariable('redirects') = 'merge' AND kind = 'http' AND ending = 'ok'
-    AND url NOT IN (SELECT url FROM stored.latest WHERE check_kind IS NOT NULL);
+CREATE TEMP TABLE folds (hash UHUGEINT, quick_hash UBIGINT, final_hash UHUGEINT);
 
 CREATE TEMP VIEW answered AS
 SELECT

@@ -67,7 +67,7 @@ class Files:
 def number_nodes(db: Connection, run: Run, made: Files) -> None:
     log.info("Numbering the nodes")
     settings = run.settings.for_stage("graph")
-    scripts.run(db, __package__, f"by_{settings['identity']}", "nodes", **settings)
+    scripts.run(db, __package__, f"by_{settings['identity']}", "merging", "nodes", **settings)
     tables.write_rows(db, "nodes", "FROM numbered", made.nodes)
     db.execute(f"CREATE TEMP VIEW new_nodes AS FROM {database.input_table(made.nodes)}")
     scripts.run(db, __package__, "names")

@@ -124,6 +124,7 @@ class ReadPrevious(Step):
             log.warning("It had the extractor %s. Without one, pages.extra stays empty.", extractor)
         if lacks := _what_it_lacks(old, run):
             log.info("All pages are fetched whole, for the sake of %s.", lacks)
+        work.reads_more = True
         views.point_to(work.db, views.parts_of(old.workdir))
         scripts.run(
             work.db,

@@ -1,11 +1,12 @@
 """The one module that opens DuckDB.
 
-A connection must be closed before its process forks, so none of a job outlives a `with` block.
+A database with threads must be closed before its process forks, so none outlives a `with` block.
 """
 
 import glob
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -29,6 +30,8 @@ HASH_VERSION = duckdb.__version__.rpartition(".")[0]
 
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
+Setup = Callable[[Connection], None]
+_idle = defaultdict[Setup, list[Connection]](list)
 
 
 def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
@@ -40,28 +43,54 @@ def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
         "async_threads": "0",  # They serve remote files, and would reserve 600 MB of addresses.
         **options,
     }
+    most = min(max(memory_limit // _MEMORY_PER_THREAD, 1), cores())  # DuckDB would count all.
+    config["threads"] = str(min(int(options.get("threads", most)), most))
     db = duckdb.connect(config={**config})
-    # In Jupyter without ipywidgets the bar is off, and any attempt to set it fails.
-    if db.execute("SELECT current_setting('enable_progress_bar')").fetchall() == [(True,)]:
+    with suppress(duckdb.InvalidInputException):  # In Jupyter without ipywidgets it is off anyway.
         db.execute("SET enable_progress_bar = false")
-    most = min(max(memory_limit // _MEMORY_PER_THREAD, 1), cores())  # DuckDB counts all.
-    db.execute(f"SET threads = least(current_setting('threads'), {most})")
     return db
 
 
 @contextmanager
 def connect(spill: Path, memory_limit: int, **options: str) -> Iterator[Connection]:
-    """The same for a block, with DuckDB's errors in our words. It spills below `spill`."""
+    """The same for a block, with DuckDB's errors in our words. `spill` may also exist."""
+    with opened(_free(spill), memory_limit, **options) as db, _guarded(db, spill):
+        yield db
+
+
+@contextmanager
+def borrowed(spill: Path, memory_limit: int, setup: Setup) -> Iterator[Connection]:
+    """The same with one thread, for small work. It keeps all but its temporary objects.
+
+    To open a database and run `setup` takes longer than such work, so the database is kept for the
+    next caller. Having no thread of its own, it also serves a process that is forked meanwhile.
+    """
+    folder = _free(spill)
     try:
-        with opened(spill / "spill", memory_limit, **options) as db:
-            try:
-                yield db
-            except (KeyboardInterrupt, RuntimeError) as error:
-                # DuckDB passes on Ctrl-C as an error of its own.
-                if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
-                    raise
-                db.interrupt()  # Or closing would wait for the query's end.
-                raise KeyboardInterrupt from None
+        shared = _idle[setup].pop()
+    except IndexError:
+        setup(shared := opened(folder, memory_limit, threads="1"))
+    shared.execute(f"SET memory_limit = '{memory_limit}B'; SET temp_directory = {literal(folder)}")
+    with shared.cursor() as db, _guarded(db, spill):
+        yield db
+    if not folder.exists():  # One that has spilled would keep to that folder.
+        _idle[setup].append(shared)
+
+
+def _free(spill: Path) -> Path:
+    return spill / "spill" if spill.is_dir() else spill
+
+
+@contextmanager
+def _guarded(db: Connection, spill: Path) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, RuntimeError) as error:
+        # DuckDB passes on Ctrl-C as an error of its own.
+        if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
+            raise
+        db.interrupt()  # Or closing would wait for the query's end.
+        raise KeyboardInterrupt from None
     except duckdb.OutOfMemoryException as error:
         raise RecrawlError(
             f"DuckDB ran out of room: {str(error).splitlines()[0]} "
@@ -113,8 +142,7 @@ def define_view(db: Connection, name: str, arrays: Mapping[str, Any]) -> None:
 
 
 def define_function(db: Connection, name: str, function: Callable[[str], str]) -> None:
-    with suppress(duckdb.NotImplementedException):  # It has been defined before.
-        db.create_function(name, function, ["VARCHAR"], "VARCHAR")
+    db.create_function(name, function, ["VARCHAR"], "VARCHAR")
 
 
 def regex_error(pattern: str) -> str | None:

@@ -15,12 +15,14 @@ from recrawl.storage.files import digest
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import SEALED_TABLES, Workdir
 
+_NOT_READ = ("classifier", "round", "views")  # The first two are no receipts.
+
 
 def pattern(name: str, part: str) -> str:
     """For the files of a table that a step writes. Any other name is a pattern already."""
     if name not in TABLES:
         return name
-    return f"tables/{name}/{'*' if name in SEALED_TABLES else part or name}.parquet"
+    return f"tables/{name}/{'*' if name in SEALED_TABLES else part}.parquet"
 
 
 def files(workdir: Workdir, patterns: Iterable[str]) -> list[Path]:
@@ -29,6 +31,8 @@ def files(workdir: Workdir, patterns: Iterable[str]) -> list[Path]:
     for name in patterns:
         if name.startswith("tables/") and name.endswith("/*.parquet"):
             found += workdir.parts(name.split("/")[1])
+        elif not glob.has_magic(name):
+            found += filter(Path.exists, [workdir.root / name])
         else:
             found += (workdir.root / it for it in sorted(glob.glob(name, root_dir=workdir.root)))  # noqa: PTH207  Path.glob finds hidden files too.
     return found
@@ -38,8 +42,8 @@ def of_files(workdir: Workdir, names: Iterable[str], own: Collection[Path] = ())
     """A sealed part has its checksum in its name, and any other file in its step's receipt."""
     known: dict[Path, str] = {}
     for folder in (workdir.checkpoints, workdir.derived, workdir.graph_parts):
-        for path in set(folder.glob("*.json")) - {workdir.classifier_file, workdir.round_file}:
-            if receipt := receipts.load(path):
+        for path in folder.glob("*.json"):
+            if path.stem not in _NOT_READ and (receipt := receipts.load(path)):
                 known |= receipt.files(path)
     found, skipped = {}, set(own)
     for name in names:

@@ -8,7 +8,10 @@ import glob
 import hashlib
 import os
 import shutil
+import uuid
+import zipfile
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from recrawl.checkpoints.locks import locked
@@ -39,9 +42,7 @@ class WriteViews(Step):
 
     def inputs(self, run: Run) -> object:
         """Views hold absolute paths, since DuckDB resolves others against the current directory."""
-        stored = [(tables.no_rows(table), tables.with_defaults(table)) for table in TABLES]
-        digest = hashlib.sha256(repr((views.definitions(), stored)).encode()).hexdigest()
-        return {"root": str(run.workdir.root), "views": digest}
+        return {"root": str(run.workdir.root), "views": _definition()}
 
     def is_done(self, run: Run) -> bool:
         """What a user has added to the file is no reason to write it anew."""
@@ -53,24 +54,17 @@ class WriteViews(Step):
 
     def make(self, work: Work) -> None:
         workdir, path = work.run.workdir, work.draft(work.run.workdir.database_file)
-        with database.connect(work.scratch, work.memory_limit, threads="1") as db:
+        with views.connect(work.scratch, work.memory_limit, {}) as db:
             parts = ((table, part) for table in TABLES for part in workdir.parts(table))
             older = {table for table, part in parts if _has_other_columns(db, table, part)}
-            db.execute(f"ATTACH {literal(path)} AS crawl (STORAGE_VERSION 'v1.0.0'); USE crawl")
-            # DuckDB 1 needs each view's types, which are much quicker to find without any file.
-            db.execute("BEGIN; CREATE SCHEMA stored; CREATE MACRO stored.is_in_place() AS true")
-            for table in TABLES:
-                db.execute(f"CREATE VIEW stored.{table} AS {tables.no_rows(table)}")
-                tables.write_rows(db, table, f"FROM stored.{table}", empty := work.part(table))
-                (workdir.tables / table).mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(empty, copy := work.scratch / "empty")
-                copy.replace(workdir.part(table, EMPTY_PART))  # The view below needs it now.
-            db.execute(views.definitions())
-            for table in TABLES:
-                rows = f"FROM ({_all_rows(workdir, table, older)}) WHERE stored.is_in_place()"
-                db.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {rows}")
+            _unpack_template(db, path)
+            db.execute(f"ATTACH {literal(path)} AS crawl; USE crawl; BEGIN")
+            _point_to(db, path.parent)
+            for table in older:
+                _define(db, table, is_mixed=True)
+            _point_to(db, workdir.root)
             _guard_copies(db, workdir)
-            db.commit()
+            db.execute("COMMIT; USE memory; DETACH crawl")
 
     def make_way(self, work: Work) -> None:
         """Sets the file aside if a user has written to it, or has it open and may yet do so."""
@@ -85,23 +79,60 @@ class WriteViews(Step):
         journal.unlink(missing_ok=True)
 
 
-def _all_rows(workdir: Workdir, table: str, older: set[str]) -> str:
-    """A query that DuckDB 1 can run, and that also sees the parts that come later."""
-    folder = glob.escape(str(workdir.tables / table))
+@cache
+def _definition() -> str:
+    """A hash that changes with any view, macro, column or default, and with this file."""
+    stored = [(tables.no_rows(t), tables.with_defaults(t), part_pattern(t)) for t in TABLES]
+    texts = (views.definitions(), stored, Path(__file__).read_bytes(), database.HASH_VERSION)
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
-    def read(*names: str, options: str = "") -> str:
-        # DuckDB applies the filter to the list of files, and so never reads a stray's rows.
-        files = ", ".join(literal(f"{folder}/{name}.parquet") for name in names)
-        return (
-            f"SELECT * EXCLUDE (filename) FROM read_parquet([{files}], filename = true, {options}"
-            f"hive_partitioning = false) WHERE regexp_matches(filename, '/{part_pattern(table)}$')"
+
+def _unpack_template(db: Connection, path: Path) -> None:
+    """Makes the file and the empty parts, which are the same for every workdir.
+
+    That is slow, since DuckDB 1 needs the types of each view. So they are kept beside Python's
+    compiled modules, if that folder may be written to.
+    """
+    template = Path(__file__).with_name("__pycache__") / f"views-{_definition()}.zip"
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(template) as archive:
+        archive.extractall(path.parent)
+        return
+    path.unlink(missing_ok=True)
+    db.execute(f"ATTACH {literal(path)} AS new (STORAGE_VERSION 'v1.0.0'); USE new; BEGIN")
+    db.execute("CREATE SCHEMA stored; CREATE MACRO stored.is_in_place() AS true")
+    _point_to(db, path.parent)
+    for table in TABLES:
+        (folder := path.parent / "tables" / table).mkdir(parents=True, exist_ok=True)
+        tables.write_rows(db, table, tables.no_rows(table), folder / f"{EMPTY_PART}.parquet")
+        _define(db, table)
+    db.execute(f"{views.definitions()}; COMMIT; USE memory; DETACH new")
+    with suppress(OSError):
+        draft = shutil.make_archive(f"{template}.{uuid.uuid4().hex}", "zip", path.parent)
+        Path(draft).replace(template)
+
+
+def _point_to(db: Connection, root: Path) -> None:
+    db.execute(f"CREATE OR REPLACE MACRO stored.root() AS {literal(glob.escape(str(root)))}")
+
+
+def _define(db: Connection, table: str, *, is_mixed: bool = False) -> None:
+    """A view that DuckDB 1 can run, and that also sees the parts that come later.
+
+    Matching columns by name opens every file for every query, so only a mixed table does so.
+    """
+    names = ["[!.]*"] if is_mixed else [EMPTY_PART, "*"]
+    files = ", ".join(f"stored.root() || '/tables/{table}/{name}.parquet'" for name in names)
+    # DuckDB applies the filter to the list of files, and so never reads a stray's rows.
+    db.execute(
+        f"""
+        CREATE OR REPLACE VIEW stored.{table} AS
+        SELECT {tables.with_defaults(table) if is_mixed else "* EXCLUDE (filename)"}
+        FROM read_parquet(
+            [{files}], filename = true, union_by_name = {is_mixed}, hive_partitioning = false
         )
-
-    if table not in older:
-        return read(EMPTY_PART, "*")
-    # Matching by name opens every file for every query, so it is kept for the tables that need it.
-    rows = read("[!.]*", options="union_by_name = true, ")
-    return f"SELECT {tables.with_defaults(table)} FROM ({rows})"
+        WHERE regexp_matches(filename, '/{part_pattern(table)}$') AND stored.is_in_place()
+        """
+    )
 
 
 def _has_other_columns(db: Connection, table: str, part: Path) -> bool:

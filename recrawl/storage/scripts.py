@@ -69,6 +69,8 @@ def make(db: Connection, package: str, *tables: str, **variables: object) -> Non
 def _run(db: Connection, chosen: list[Script], kept: set[str]) -> None:
     needs = {script: [other for other in chosen if script.needs(other)] for script in chosen}
     order = [*TopologicalSorter(needs).static_order()]
+    # A script that ends in a query may have left it on.
+    _join_as_written(db, is_as_written := False)
     tables: set[str] = set()
     uses: dict[str, Collection[str]] = {}  # The words in each view and macro.
     for number, script in enumerate(order):
@@ -80,10 +82,11 @@ def _run(db: Connection, chosen: list[Script], kept: set[str]) -> None:
             if kind in ("VIEW", "MACRO"):
                 uses[name] = _words(statement)
                 db.execute(
-                    re.sub(rf"VIEW {name}", r"\g<0> WITH (defer_binding)", statement, count=1)
+                    statement.replace(f"VIEW {name}", f"VIEW {name} WITH (defer_binding)", 1)
                 )
                 continue
-            _join_as_written(db, bool(_LISTS & _used(_words(statement), uses)))
+            if is_as_written != bool(_LISTS & _used(_words(statement), uses)):
+                _join_as_written(db, is_as_written := not is_as_written)
             db.execute(statement)
             if statement.startswith(("SELECT", "FROM")):
                 return
@@ -92,7 +95,8 @@ def _run(db: Connection, chosen: list[Script], kept: set[str]) -> None:
             for table in tables - needed:
                 db.execute(f"DROP TABLE temp.{table}")
             tables &= needed
-    _join_as_written(db, False)
+    if is_as_written:
+        _join_as_written(db, False)
 
 
 def _join_as_written(db: Connection, is_on: bool) -> None:

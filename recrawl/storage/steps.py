@@ -42,8 +42,7 @@ class Step:
     """The same, with the most visible first. Of a table it writes one part, named `part`."""
     updates: Sequence[str] = ()
     """Those of them that it changes in place, and not by way of drafts."""
-    part = ""
-    """By default a part has the name of its table."""
+    part = "rows"
     folder = "checkpoints"
     """Where its receipt lies. With any other folder, `is_done` also looks for damage."""
     whole: "Step | None" = None

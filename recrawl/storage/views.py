@@ -8,40 +8,61 @@ import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory, gettempdir
+from tempfile import gettempdir
 
 from recrawl.schemas.tables import TABLES, Page
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
+from recrawl.web.domains import domain_of
 
 Parts = Mapping[str, Sequence[Path]]
 
+_SMALL = 2**18
+_SHORTCUTS = {
+    "reopened": ("stored.current", "stored.pages"),
+    "previous": ("stored.settled", "stored.fetched"),
+}
+"""While such a table is empty, the first view equals the second, which is much quicker to plan."""
 _PAGE_WEIGHT = 10
 """A page counts as this many rows. DuckDB sees neither how wide it is, nor that the views' filters
 keep nearly all, and would otherwise hold the pages in memory for a join."""
 
 
 @contextmanager
-def session(run: Run) -> Iterator[Connection]:
-    """A database with all views. Its user needs no lock, nor the right to write to the workdir."""
-    with (
-        TemporaryDirectory(prefix="query-", dir=_spill_folder(run.workdir)) as spill,
-        database.connect(Path(spill), run.settings.database.memory_limit) as db,
-    ):
-        define(db, parts_of(run.workdir))
+def connect(
+    spill: Path, memory_limit: int, parts: Parts, *, reads_more: bool = False
+) -> Iterator[Connection]:
+    """Small tables get a borrowed database, unless the caller `reads_more` than them."""
+    with suppress(FileNotFoundError):
+        size = sum(path.stat().st_size for paths in parts.values() for path in paths[:100])
+        reads_more |= size > _SMALL
+    if reads_more:
+        with database.connect(spill, memory_limit) as db:
+            define(db, parts)
+            yield db
+        return
+    with database.borrowed(spill, memory_limit, _set_up) as db:
+        db.execute("".join(f"DROP VIEW IF EXISTS stored.{it};" for it in TABLES.keys() - parts))
+        point_to(db, parts)
         yield db
+
+
+def session(run: Run, *, reads_more: bool = False) -> AbstractContextManager[Connection]:
+    """A database with all views. Its user needs no lock, nor the right to write to the workdir."""
+    limit = run.settings.database.memory_limit
+    return connect(_spill(run.workdir), limit, parts_of(run.workdir), reads_more=reads_more)
 
 
 def lasting(run: Run) -> Connection:
     """The same for a user's program. It closes once nothing refers to it."""
-    spill = _spill_folder(run.workdir) / f"query-{uuid.uuid4().hex}"
-    define(db := database.opened(spill, run.settings.database.memory_limit), parts_of(run.workdir))
+    db = database.opened(_spill(run.workdir), run.settings.database.memory_limit)
+    define(db, parts_of(run.workdir))
     return db
 
 
@@ -51,15 +72,28 @@ def parts_of(workdir: Workdir, names: Iterable[str] = TABLES) -> Parts:
 
 def define(db: Connection, parts: Parts) -> None:
     """A query that needs any other table fails."""
-    db.execute(re.sub(r"(CREATE VIEW \S+)", r"\1 WITH (defer_binding)", definitions()))
+    _set_up(db)
     point_to(db, parts)
+
+
+def _set_up(db: Connection) -> None:
+    db.execute(_deferred(definitions()))
+    database.define_function(db, "domain_of", domain_of)
 
 
 def point_to(db: Connection, parts: Parts) -> None:
     """Makes the view `stored.TABLE` read these parts."""
     for table, paths in parts.items():
         query = tables.select_from(table, paths, rows=_rows(db, table, paths))
-        db.execute(f"CREATE OR REPLACE VIEW stored.{table} WITH (defer_binding) AS {query}")
+        db.execute(_deferred(f"CREATE VIEW stored.{table} AS {query}"))
+        if shortcut := _SHORTCUTS.get(table):
+            view, source = shortcut
+            [usual] = re.findall(rf"CREATE VIEW {view} AS[^;]+", definitions())
+            db.execute(_deferred(usual if paths else f"CREATE VIEW {view} AS FROM {source}"))
+
+
+def _deferred(sql: str) -> str:
+    return re.sub(r"CREATE VIEW (\S+)", r"CREATE OR REPLACE VIEW \1 WITH (defer_binding)", sql)
 
 
 @cache
@@ -80,5 +114,8 @@ def _rows(db: Connection, table: str, parts: Sequence[Path]) -> int | None:
     return None
 
 
-def _spill_folder(workdir: Workdir) -> Path:
-    return workdir.checkpoints if os.access(workdir.checkpoints, os.W_OK) else Path(gettempdir())
+def _spill(workdir: Workdir) -> Path:
+    is_writable = os.access(workdir.checkpoints, os.W_OK)
+    return (
+        workdir.checkpoints if is_writable else Path(gettempdir())
+    ) / f"query-{uuid.uuid4().hex}"

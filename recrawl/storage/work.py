@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from recrawl.schemas.tables import TABLES
-from recrawl.storage import database, tables, views
+from recrawl.storage import tables, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 
@@ -24,6 +24,8 @@ class Work:
     ) -> None:
         self.run, self.scratch = run, scratch
         self.memory_limit = run.settings.database.memory_limit
+        self.reads_more = False
+        """A step sets this if DuckDB is to read more than its tables, such as a user's file."""
         self.is_unfinished = False
         """A step sets this if it must be called again. It then gets no receipt."""
         self._stack, self._writes, self._replaced = stack, writes, replaced
@@ -33,9 +35,9 @@ class Work:
     @cached_property
     def db(self) -> Connection:
         """It has all views, but only the step's tables, with its drafts in place of its files."""
-        db = self._stack.enter_context(database.connect(self.scratch, self.memory_limit))
-        views.define(db, self._parts(self._tables))
-        return db
+        parts = self._parts(self._tables)
+        opening = views.connect(self.scratch, self.memory_limit, parts, reads_more=self.reads_more)
+        return self._stack.enter_context(opening)
 
     def close(self) -> None:
         """Frees the database's memory. The next use of `db` opens a new one."""
@@ -50,7 +52,8 @@ class Work:
         """Where to write the file, or the folder of files, that is to be published at `path`."""
         name = path.relative_to(self.run.workdir.root)
         starts = ("/".join(pattern.split("/")[: len(name.parts)]) for pattern in self._writes)
-        assert any(fnmatch(str(name), start) for start in starts), f"{name} is not declared"
+        is_declared = str(name) in self._writes or any(fnmatch(str(name), it) for it in starts)
+        assert is_declared, f"{name} is not declared"
         (self._root / name).parent.mkdir(parents=True, exist_ok=True)
         return self._root / name
 
@@ -68,7 +71,9 @@ class Work:
         """By their places in the workdir. The most visible come last."""
 
         def visibility(name: Path) -> int:
-            return -next((n for n, it in enumerate(self._writes) if name.match(it)), 99)
+            return (
+                -self._writes.index(str(name)) if str(name) in self._writes else -len(self._writes)
+            )
 
         names = (path.relative_to(self._root) for path in self._root.rglob("*") if path.is_file())
         root = self.run.workdir.root

@@ -3,11 +3,11 @@
 import hashlib
 import json
 import logging
+import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from os import PathLike
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from recrawl.checkpoints import journal
@@ -39,13 +39,13 @@ SEALED_TABLES = ("pages", "robots", "setbacks", "sitemaps", "reopened", "reach",
 
 # Any other file among the parts is a stray, such as `._x.parquet` or a file manager's copy.
 _SEALED_PART = r"(recent-|suspect-)?[0-9a-f-]+\.[0-9a-f]{8}\.parquet"
-_STAGE_PARTS = "list|plan|archives|identity|graph|previous|pagerank|analysis"
+_STAGE_PART = r"(list|plan|archives|identity|graph|previous|pagerank|analysis|rows)\.parquet"
 _URL = re.compile(r"[a-z][a-z0-9+]+:/", re.IGNORECASE)  # A path has lost the second slash.
 _ROUND = re.compile(r"[0-9]{5,}(\.closed)?")
 
 
 def part_pattern(table: str) -> str:
-    return _SEALED_PART if table in SEALED_TABLES else rf"({_STAGE_PARTS}|{table})\.parquet"
+    return _SEALED_PART if table in SEALED_TABLES else _STAGE_PART
 
 
 def _checked(root: str | Path) -> Path:
@@ -87,7 +87,6 @@ class Workdir:
         self.classifier_file = self.checkpoints / "classifier.json"
         self.extractor_mark = self.checkpoints / "extractor-has-worked"
         self.scorer_mark = self.checkpoints / "scorer-has-failed"
-        self.round_file = self.checkpoints / "round.json"
         self.network_receipt = self.checkpoints / "graph.json"
         self.graph_parts = self.checkpoints / "graph"  # Of a network that is being built.
         self.readings = self.checkpoints / "readings"  # Of web archives.
@@ -96,7 +95,7 @@ class Workdir:
         self.analysis_receipt = self.derived / "analysis.json"
 
     @classmethod
-    def chosen(cls, root: str | PathLike[str] | None, source: object) -> "Workdir":
+    def chosen(cls, root: str | os.PathLike[str] | None, source: object) -> "Workdir":
         """Where BuildNetwork works, given --workdir and any of --urls, --archives or --previous."""
         usual = cls(Path(root or DEFAULT_WORKDIR))
         return usual if root or source or usual.manifest_file.exists() else cls(SAMPLE_WORKDIR)
@@ -132,8 +131,11 @@ class Workdir:
 
     def parts(self, table: str) -> list[Path]:
         """A table is a folder of Parquet files, which are called its parts."""
-        is_part = re.compile(part_pattern(table)).fullmatch
-        return sorted(file for file in (self.tables / table).glob("*") if is_part(file.name))
+        folder = self.tables / table
+        with suppress(FileNotFoundError, NotADirectoryError):
+            names = os.listdir(folder)  # noqa: PTH208  This is called often, and `glob` is slow.
+            return [folder / it for it in sorted(names) if re.fullmatch(part_pattern(table), it)]
+        return []
 
     def results_fingerprint(self) -> str:
         """Changes whenever a URL is settled or reopened."""

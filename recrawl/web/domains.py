@@ -4,6 +4,8 @@ import re
 from functools import cache, lru_cache
 
 import tldextract
+from tldextract.cache import DiskCache
+from tldextract.suffix_list import get_suffix_lists
 
 from recrawl.web.addresses import literal_address
 
@@ -40,13 +42,20 @@ def platform_of(domain: str) -> str | None:
 
 
 @cache
+def _rules() -> list[str]:
+    """`_split.tlds` has them too, but only after building a tree that few hosts need."""
+    public, private = get_suffix_lists(DiskCache(None), (), None, fallback_to_snapshot=True)
+    return public + private
+
+
+@cache
 def ends_of_rules() -> set[str]:
     """Return the last two labels of every rule. A host that ends otherwise needs no look-up."""
-    return {".".join(rule.split(".")[-2:]) for rule in _split.tlds}
+    return {".".join(rule.split(".")[-2:]) for rule in _rules()}
 
 
 def top_level_domains() -> set[str]:
-    return {rule.rpartition(".")[2] for rule in _split.tlds} | {*_SPECIAL_SUFFIXES}
+    return {rule.rpartition(".")[2] for rule in _rules()} | {*_SPECIAL_SUFFIXES}
 
 
 def host_pattern() -> str:

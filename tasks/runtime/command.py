@@ -4,6 +4,7 @@ If one of our tasks is the command's root, the job starts as soon as Luigi has c
 task, and ends the process. So --workers and luigid apply only to the job's inner tasks.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -60,6 +61,7 @@ def run(job: Callable[[], str], *stops: signal.Signals) -> NoReturn:
     failures.hide_known_tracebacks()
     try:
         processes.interrupt_on(*stops)
+        gc.freeze()  # The modules stay to the end, and sweeping them costs a tenth of a small job.
         terminal.conclude(job())
         sys.exit(0)
     except KeyboardInterrupt:

@@ -91,9 +91,11 @@ class Job:
                 self._worker, lambda path, shared: locks.enter_context(held(path, shared=shared))
             )
             try:
-                for stage in stages:
+                for number, stage in enumerate(stages):
                     heartbeat.start()
-                    public_database.update(run := Run.load(self._workdir))
+                    run = Run.load(self._workdir)
+                    if not number:
+                        public_database.update(run)
                     self._complete(stage, run.record.id)
             except scheduling.NoMoreWork:
                 if heartbeat.is_lost or Run.load(self._workdir).record.finished:

@@ -321,7 +321,7 @@ def test_each_page_is_a_sign_of_life_although_many_are_read_at_once(job, monkeyp
     events, read_page = [], Parser.read
     monkeypatch.setattr(steps, "_BEAT_EVERY", 0)
     monkeypatch.setattr(Parser, "read", lambda *given: events.append("p") or read_page(*given))
-    monkeypatch.setattr(ReadArchives.make, "__defaults__", (lambda: events.append("."),))
+    monkeypatch.setattr(ReadArchives.perform, "__defaults__", (lambda: events.append("."),))
     save(job, name, [page(f"{A}/{n}") for n in range(5)])
     build(job)
     assert "p.p.p.p.p." in "".join(events)

@@ -138,7 +138,7 @@ def test_a_warc_that_is_cut_in_a_record_of_no_page_is_made_valid(job, web, capsy
 
 @pytest.mark.parametrize("kind", ["TABLE mine AS SELECT 42", slow("VIEW mine AS SELECT 42")])
 def test_what_a_user_makes_in_crawl_duckdb_is_never_lost(job, web, kind, capsys):
-    job.build(chain(web, 2))
+    job.build(chain(web, 2)).with_database()
     with duckdb.connect(job.workdir.database_file) as db:
         db.execute(f"CREATE {kind}")
 
@@ -146,16 +146,18 @@ def test_what_a_user_makes_in_crawl_duckdb_is_never_lost(job, web, kind, capsys)
         with duckdb.connect(path, read_only=True) as db:
             return db.execute("FROM mine").fetchall()
 
-    assert mine(job.build(network_links="cross-site").workdir.database_file) == [(42,)]
+    assert mine(job.build(network_links="cross-site").with_database().workdir.database_file) == [
+        (42,)
+    ]
     moved = Job(job.folder / "moved", web).write_list(web.pages)
     shutil.move(job.workdir.root, moved.workdir.root)
-    assert moved.build().sql("SELECT count(*) FROM nodes") == [(2,)]
+    assert moved.build().with_database().sql("SELECT count(*) FROM nodes") == [(2,)]
     assert "It is kept as crawl-saved-1.duckdb" in capsys.readouterr().err
     assert mine(moved.workdir.root / "crawl-saved-1.duckdb") == [(42,)]
 
 
 def test_plain_duckdb_does_not_show_the_original_s_data_as_a_copy_s(job, web, monkeypatch):
-    other = copy(job.build(chain(web, 2)), Job(job.folder / "other", web))
+    other = copy(job.build(chain(web, 2)).with_database(), Job(job.folder / "other", web))
 
     def nodes(path):
         with duckdb.connect(path, read_only=True) as db:

@@ -3,7 +3,7 @@
 A plan keeps nothing from the one before, but works everything out from the stored tables:
 
 1. It closes the last round, and seals the journals that its lanes left.
-2. pending.sql finds the URLs that are wanted and have no result.
+2. wanted.sql and pending.sql find the URLs that are wanted and have no result.
 3. If there are none, damaged files, cookie loops, discovery and the checks may each add some.
 4. plan.sql deals them to the lanes by domain. If there are still none, the crawl is over.
 """
@@ -143,6 +143,8 @@ def _find_pending(work: Work, variables: dict[str, Any]) -> bool:
     scripts.run(
         db,
         __package__,
+        "wanted",
+        "limits",
         "pending",
         **variables,
         sample=run.record.sample,

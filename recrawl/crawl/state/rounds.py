@@ -105,7 +105,7 @@ class Round(msgspec.Struct, kw_only=True):
 
     @staticmethod
     def file(workdir: Workdir) -> Path:
-        return workdir.round_file
+        return workdir.checkpoints / "round.json"
 
     @classmethod
     def latest(cls, workdir: Workdir) -> "Round | None":

@@ -9,7 +9,7 @@ from pathlib import Path
 from recrawl.checkpoints import journal
 from recrawl.crawl.state import warc
 from recrawl.schemas.tables import TABLES, sql_type
-from recrawl.storage import database, tables
+from recrawl.storage import database, tables, views
 from recrawl.storage.run import Run
 
 _LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
@@ -31,7 +31,7 @@ def seal(run: Run, path: Path, scratch: Path) -> None:
             f"maximum_object_size = {journal.MAX_LINE}, hive_partitioning = false)"
         )
         memory_limit = max(run.settings.database.memory_limit, _LEAST_MEMORY)
-        with database.connect(scratch, memory_limit, threads="1") as db:
+        with views.connect(scratch, memory_limit, {}) as db:
             tables.write_sealed(db, table, query, run.workdir.part(table, part), scratch)
     path.unlink()
 

@@ -13,12 +13,11 @@ from pathlib import Path
 from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
 from recrawl.crawl.state import exclusions
-from recrawl.storage import database, scripts, tables
+from recrawl.storage import scripts, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.work import Work
 from recrawl.terminal import counted, duration
-from recrawl.web.domains import domain_of
 from recrawl.web.robots import AGENT
 
 log = logging.getLogger(__name__)
@@ -62,7 +61,6 @@ def advance(work: Work, *, is_last: bool) -> bool:
         return False
     settings = run.settings.crawl
     number = int(hashlib.sha256(str(settings.seed).encode()).hexdigest()[:12], 16)
-    database.define_function(db, "domain_of", domain_of)
     scripts.run(
         db,
         __package__,

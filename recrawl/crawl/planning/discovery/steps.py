@@ -13,19 +13,17 @@ larger budget admits a listed URL that redirects.
 import logging
 
 from recrawl.crawl.planning.discovery import reach, rules
-from recrawl.storage import database, scripts
+from recrawl.storage import scripts
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.work import Work
 from recrawl.terminal import counted
-from recrawl.web.domains import domain_of
 
 log = logging.getLogger(__name__)
 
 
 def prepare(db: Connection, run: Run) -> None:
     """Defines the scope, and adds the sitemaps to `unsettled`. It runs after pending.sql."""
-    database.define_function(db, "domain_of", domain_of)
     scripts.run(db, __package__, "scope", "sitemaps", **rules.variables(run))
 
 
