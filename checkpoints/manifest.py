@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -110,6 +111,11 @@ class Manifest(msgspec.Struct):
         """When the work on the network ended, unless the last run has yet to."""
         worked = (it.finished for it in reversed(self.runs) if it.finished and not it.is_idle)
         return self.runs[-1].finished and next(worked, self.runs[-1].finished)
+
+    def unfinished_refetches(self) -> set[str]:
+        """The conditions of --refetch in the runs since the last one that finished."""
+        records = takewhile(lambda record: not record.finished, reversed(self.runs))
+        return {record.refetch for record in records if record.refetch}
 
     def save(self, path: Path) -> None:
         self.version = VERSION

@@ -460,6 +460,7 @@ TABLES: dict[str, type[Struct]] = {
     "archives": Archive,
     "captures": Capture,
     "previous": Previous,
+    "previous_checks": Page,
     "previous_sitemap_names": SitemapNames,
     "previous_sitemaps": Sitemap,
     "previous_nodes": Node,

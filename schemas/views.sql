@@ -47,6 +47,10 @@ SELECT
 FROM stored.previous
 JOIN stored.latest ON latest.url = previous.url AND latest.reused IS NOT NULL;
 
+-- Whether a browser would try https after this failure.
+CREATE MACRO stored.has_twin(url, status, detail) AS
+status IS NULL AND detail <> 'dns_error' AND regexp_matches(url, '^http://[^/:]+/');
+
 -- Adds to each row `how` its URL sends visitors on to a `target` and is no page itself, if it does.
 -- An http URL that got no answer counts too, since a browser would try its https twin.
 CREATE MACRO stored.moves(answers) AS TABLE
@@ -54,11 +58,8 @@ SELECT
     *,
     CASE
         WHEN outcome = 'redirect' THEN 'redirect'
-        WHEN outcome = 'unreachable' OR detail = 'bad_response' THEN if(
-            status IS NULL AND detail <> 'dns_error' AND regexp_matches(url, '^http://[^/:]+/'),
-            'https_twin',
-            NULL
-        )
+        WHEN outcome = 'unreachable' OR detail = 'bad_response'
+            THEN if(stored.has_twin(url, status, detail), 'https_twin', NULL)
         WHEN outcome <> 'ok' OR distinct_links > 3 THEN NULL
         -- For a row of version 1, which has no excerpt, a tiny body must do.
         WHEN NOT coalesce(excerpt.length <= 300, size IS NULL AND bytes < 1000) THEN NULL
@@ -71,6 +72,20 @@ SELECT
         WHEN how IS NOT NULL THEN redirect_url
     END AS target
 FROM query_table(answers);
+
+-- The checks, and for each that got no answer the previous crawl's, with all that it led to then.
+CREATE VIEW stored.known_checks AS
+WITH
+    unanswered AS MATERIALIZED (SELECT url FROM stored.checks WHERE outcome = 'unreachable'),
+    steps AS MATERIALIZED (
+        SELECT url, coalesce(redirect_url, excerpt.script_target) AS target FROM stored.previous_checks
+    ),
+    kept AS MATERIALIZED (
+        FROM stored.previous_checks
+        SEMI JOIN stored.reachable('unanswered', 'steps') USING (url)
+        ANTI JOIN (FROM stored.checks WHERE outcome <> 'unreachable') USING (url)
+    )
+FROM kept UNION ALL FROM stored.checks ANTI JOIN kept USING (url);
 
 CREATE VIEW stored.reached AS
 FROM stored.reach WHERE is_change

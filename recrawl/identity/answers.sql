@@ -20,7 +20,7 @@ SEMI JOIN (SELECT 'http' || url[6:] AS url FROM stored.latest WHERE getvariable(
     USING (url)
 UNION ALL BY NAME
 SELECT *, false AS is_own
-FROM stored.checks
+FROM stored.known_checks
 ANTI JOIN stored.latest USING (url)
 WHERE getvariable('has_checks')
 QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1;

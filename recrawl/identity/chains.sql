@@ -54,7 +54,8 @@ SELECT
 FROM (SELECT url, host FROM answers WHERE check_kind = 'made_up' AND web.is_made_up(url)) AS asked
 LEFT JOIN chains USING (url)
 JOIN answers ON answers.url = coalesce(end_url, asked.url)
-WHERE outcome = 'ok' OR status BETWEEN 400 AND 499;
+-- A refusal says nothing of the URL, since it may be meant for the crawler.
+WHERE outcome = 'ok' OR (status BETWEEN 400 AND 499 AND status NOT IN (401, 403, 407, 408, 429, 451));
 
 -- The URLs that are sent to another path, each with the page that it gets there, if any.
 CREATE TEMP TABLE jumps AS

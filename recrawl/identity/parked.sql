@@ -14,7 +14,7 @@ CREATE TEMP MACRO is_advertising(a, b) AS
 CREATE TEMP TABLE shared_pages AS
 WITH
     named_in_links AS (
-        SELECT url FROM stored.checks
+        SELECT url FROM stored.known_checks
         WHERE check_kind = 'made_up' AND contains(list_aggregate(links, 'string_agg'), '=' || domain)
     ),
     named AS MATERIALIZED (

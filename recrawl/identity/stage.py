@@ -23,8 +23,8 @@ _PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 10_000, 1000
 
 class IdentifyPages(Step):
     name = part = "identity"
-    logic = 2
-    reads = (*SETTLED, "urls", "skipped")
+    logic = 3
+    reads = (*SETTLED, "urls", "skipped", "previous_checks")
     writes = ("suspects", "aliases", "link_aliases", "tallies")
 
     def applies(self, run: Run) -> bool:

@@ -24,7 +24,7 @@ from recrawl.storage.workdir import Workdir
 
 log = logging.getLogger(__name__)
 
-_PAGE_TABLES = ("previous", "previous_sitemap_names", "previous_sitemaps")
+_PAGE_TABLES = ("previous", "previous_checks", "previous_sitemap_names", "previous_sitemaps")
 _GRAPH_TABLES = {"nodes": "previous_nodes", "edges": "previous_edges"}
 
 
@@ -150,7 +150,8 @@ class ReadPrevious(Step):
     def is_whole(self, run: Run) -> bool:
         if not (run.source.fingerprint and run.manifest.previous_fingerprint):
             return False
-        parts = [run.workdir.part(table, self.part) for table in self.writes[:-1]]
+        needed = set(self.writes[:-1]) - {"previous_checks"}  # The releases did not copy those.
+        parts = [run.workdir.part(table, self.part) for table in needed]
         with views.session(run) as db:
             return all(tables.is_readable(db, part) for part in parts)
 

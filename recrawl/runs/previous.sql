@@ -1,5 +1,5 @@
 -- What a refresh takes from the previous workdir's views.
--- makes: new_previous, new_previous_sitemap_names, new_previous_sitemaps, ranked
+-- makes: new_previous, new_previous_checks, new_previous_sitemap_names, new_previous_sitemaps, ranked
 
 -- A page with neither a size nor a fingerprint comes from a WAT file, which has no bodies.
 CREATE TEMP VIEW new_previous AS
@@ -15,6 +15,10 @@ SELECT * REPLACE (
 )
 FROM stored.settled
 WHERE outcome <> 'unreachable';
+
+-- A check that has found a page is among the pages.
+CREATE TEMP VIEW new_previous_checks AS
+FROM stored.known_checks WHERE check_kind IN ('made_up', 'short_link') AND outcome <> 'unreachable';
 
 CREATE TEMP VIEW new_previous_sitemap_names AS FROM stored.sitemap_names;
 

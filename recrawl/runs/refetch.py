@@ -1,23 +1,16 @@
 """--refetch, which makes the rows of the view `pages` that meet a SQL condition pending again."""
 
 import logging
-from itertools import takewhile
 
-from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.planning import reopening
+from recrawl.crawl.planning.discovery import reach
 from recrawl.errors import RecrawlError
-from recrawl.storage import database, scripts, views
+from recrawl.storage import database, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.terminal import counted
 
 log = logging.getLogger(__name__)
-
-
-def _is_resumed(manifest: Manifest, condition: str) -> bool:
-    """Whether a run with this condition has begun, and no run has finished since."""
-    unfinished = takewhile(lambda record: not record.finished, reversed(manifest.runs))
-    return any(record.refetch == condition for record in unfinished)
 
 
 def check(run: Run, condition: str) -> None:
@@ -27,7 +20,7 @@ def check(run: Run, condition: str) -> None:
 
 
 def reopen(run: Run, condition: str) -> None:
-    if _is_resumed(run.manifest, condition):
+    if condition in run.manifest.unfinished_refetches():
         log.info("Going on with the URLs that this --refetch has already made pending")
         return
     void(run, condition)
@@ -36,11 +29,11 @@ def reopen(run: Run, condition: str) -> None:
 def void(run: Run, condition: str) -> None:
     with views.session(run) as db:
         _select(db, condition)
-        scripts.run(db, __package__, "refetch")
+        reach.forget(run)
+        reopening.void_met(db, run)
         [(met, led_to)] = db.execute(
-            "SELECT count_if(is_met), count_if(NOT is_met) FROM refetched"
+            "SELECT count_if(is_met), count_if(NOT is_met AND check_kind IS NULL) FROM refetched"
         ).fetchall()
-        reopening.void(db, run.workdir, "FROM refetched")
     if not met:
         log.warning("No fetched page meets the condition of --refetch.")
         return

@@ -48,6 +48,8 @@ def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
     db = duckdb.connect(config={**config})
     with suppress(duckdb.InvalidInputException):  # In Jupyter without ipywidgets it is off anyway.
         db.execute("SET enable_progress_bar = false")
+    # With one thread, a recursive query would wait for its prefetch forever.
+    db.execute("SET GLOBAL disable_parquet_prefetching = true")
     return db
 
 

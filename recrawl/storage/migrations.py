@@ -61,22 +61,11 @@ def receipt(
         inputs = bool(inputs)
     elif isinstance(inputs, dict):
         is_current &= inputs.get("pages") in (None, workdir.results_fingerprint())
-        if "identity" in inputs and not _has_same_identity(inputs["identity"], run):
+        if "identity" in inputs:  # Page identity has changed since.
             reads = reads | {"aliases": ""}
         inputs = {k: v for k, v in inputs.items() if k not in ("pages", "files", "identity")}
     logic = {name: old.logic.get(name, 0)}
     return replace(old, logic=logic, inputs=inputs, reads=reads if is_current else {})
-
-
-def _has_same_identity(then: dict[str, Any], run: "Run") -> bool:
-    """Logic 2 changed only its counts. From archives, the aliases may have been outdated."""
-    now = receipts.load(run.workdir.checkpoints / "identity.json")
-    return (
-        now is not None
-        and now.logic["identity"] <= 2
-        and (now.settings, now.inputs["signs"]) == (then["settings"], then["inputs"]["signs"])
-        and not run.manifest.archives
-    )
 
 
 def is_orphan(old: Receipt, workdir: "Workdir") -> bool:

@@ -27,6 +27,7 @@ _SMALL = 2**18
 _SHORTCUTS = {
     "reopened": ("stored.current", "stored.pages"),
     "previous": ("stored.settled", "stored.fetched"),
+    "previous_checks": ("stored.known_checks", "stored.checks"),
 }
 """While such a table is empty, the first view equals the second, which is much quicker to plan."""
 _PAGE_WEIGHT = 10

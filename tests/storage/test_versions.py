@@ -19,10 +19,10 @@ LATER = {"version": 99, "unknown": []}
 
 @pytest.mark.parametrize("name", ["list", "round", "crawl", "graph", "views"])
 def test_a_later_checkpoint_stops_the_run_and_stays(job, name):
-    path = job.build([A]).workdir.checkpoints / f"{name}.json"
+    path = job.build([A]).with_database().workdir.checkpoints / f"{name}.json"
     path.write_text(json.dumps(LATER))
     with pytest.raises(CheckpointError, match=f"{name}.json has format version 99.*Upgrade"):
-        job.build()
+        job.build().with_database()
     assert json.loads(path.read_text()) == LATER
 
 

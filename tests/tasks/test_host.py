@@ -337,6 +337,35 @@ def test_a_network_and_its_export_can_be_asked_for_together(host, web, tasks, wo
     assert sorted(web.requested()) == [A, B]
 
 
+def test_an_export_in_a_pipeline_has_the_ranks_of_the_last_analysis(host):
+    code = """
+        import csv
+        for damping in (0.85, 0.2):
+            settings = {"analysis.damping": damping}
+            analysis = pipeline.AnalyzeNetwork(workdir="run", settings=settings)
+            export = pipeline.ExportNetwork(workdir="run", format="csv")
+            assert luigi.build([analysis, export], local_scheduler=True)
+            rows = csv.DictReader(open("run/exports/page-csv/nodes.csv"))
+            pathlib.Path(str(damping)).write_text(next(rows)["pagerank"])
+    """
+    host.build([A, B, C])
+    run_python(HEAD + dedent(code), host.folder)
+    first, second = (float((host.folder / name).read_text()) for name in ("0.85", "0.2"))
+    assert first > second == pytest.approx(host.sql("SELECT max(pagerank) FROM ranks")[0][0])
+
+
+def test_modules_of_the_user_s_may_have_the_names_of_our_folders(host):
+    for name in ("schemas", "tasks", "checkpoints"):
+        (host.folder / f"{name}.py").write_text(f"NAME = {name!r}")
+    code = """
+        import schemas, tasks, checkpoints
+        assert luigi.build([network()], local_scheduler=True)
+        print(schemas.NAME, tasks.NAME, checkpoints.NAME)
+    """
+    assert "schemas tasks checkpoints" in run_python(HEAD + dedent(code), host.folder).stdout
+    assert host.network()[0] == [A, B]
+
+
 def test_a_host_keeps_its_own_names_sections_and_flags(host):
     code = """
         class database(luigi.Config):

@@ -164,11 +164,15 @@ def _find_pending(work: Work, variables: dict[str, Any]) -> bool:
     # These are the last things that can make a URL pending.
     if reopening.reopen_cookie_loops(work) or reopening.reopen_wanted_checks(work):
         return True
+    if reopening.give_up_moved(work):
+        return True
     may_grow = discovers and not db.execute("FROM unsettled LIMIT 1").fetchall()
     if may_grow and checks.advance(work, is_last=False):
         return True
     if may_grow and steps.advance(work):
         return recent.carry_over(work)
+    if may_grow and reopening.drop_unreached(work):
+        return True
     return reopening.set_aside(run) or checks.advance(work, is_last=True)
 
 

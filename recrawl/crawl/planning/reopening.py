@@ -73,6 +73,37 @@ def reopen_wanted_checks(work: Work) -> int:
     return void(work.db, work.run.workdir, query)
 
 
+def void_met(db: database.Connection, run: Run) -> int:
+    """Reopens the URLs of the table `met`, and all that was requested only for their sake."""
+    scripts.run(db, __package__, "refetch")
+    for part in run.workdir.parts("due_checks"):  # They may not be wanted any more.
+        part.unlink()
+    return void(db, run.workdir, "FROM refetched")
+
+
+def drop_unreached(work: Work) -> int:
+    """At the end of --refetch, voids the discovered pages to which no link leads any more."""
+    if not work.run.manifest.unfinished_refetches():
+        return 0
+    work.db.execute(
+        "CREATE OR REPLACE TEMP TABLE met AS "
+        "SELECT url FROM stored.latest ANTI JOIN stored.reached USING (url) WHERE depth > 0"
+    )
+    return len(work.db.execute("FROM met LIMIT 1").fetchall()) and void_met(work.db, work.run)
+
+
+def give_up_moved(work: Work) -> bool:
+    """A stale page whose https twin answers has moved. A later row takes its old links away."""
+    db, run = work.db, work.run
+    if not (run.manifest.previous and run.settings.makes_checks):
+        return False
+    scripts.run(db, __package__, "moved")
+    if has_moved := bool(db.execute("FROM moved LIMIT 1").fetchall()):
+        part = run.workdir.part("pages", f"recent-{time.time_ns()}")
+        tables.write_sealed(db, "pages", "FROM moved", part, work.scratch)
+    return has_moved
+
+
 def damaged_parts(workdir: Workdir) -> list[Path]:
     parts = [part for table in SEALED_TABLES for part in workdir.parts(table)]
     with ThreadPoolExecutor(4) as pool:

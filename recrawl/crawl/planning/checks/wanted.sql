@@ -7,7 +7,11 @@ SELECT url FROM stored.latest UNION ALL SELECT url FROM stored.checks;
 
 -- A URL that the crawl wants for itself, or leaves out, is not for a check to make a page of.
 CREATE OR REPLACE TEMP VIEW moves_to_find AS
-FROM (FROM stored.moves('stored.settled') WHERE how IS NOT NULL) AS moves
+FROM (
+    FROM stored.moves('stored.settled') WHERE how IS NOT NULL
+    UNION ALL BY NAME
+    FROM stored.moves('stored.latest') WHERE reused = 'stale' AND how = 'https_twin'
+) AS moves
 ANTI JOIN (
     SELECT url FROM stored.latest
     UNION ALL SELECT url FROM stored.checks WHERE check_kind IN ('https_twin', 'script_target')

@@ -38,6 +38,12 @@ def tidy(run: Run) -> None:
         part.path.unlink()
 
 
+def forget(run: Run) -> None:
+    """Has discovery begin at the list again, since links that it has followed may be gone."""
+    for part in _parts(run):
+        part.path.unlink()
+
+
 def withdraw_old_choice(work: Work) -> None:
     """If the limits have changed, the URLs that were chosen and not yet fetched wait again."""
     if (parts := _parts(work.run)) and parts[-1].rules != rules.key(work.run):
