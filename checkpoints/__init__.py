@@ -1,5 +1,5 @@
 """Crash safety: journals, atomic publishing, receipts, the manifest and locks."""
 
-from recrawl.checkpoints.errors import CheckpointError
 
-__all__ = ["CheckpointError"]
+class CheckpointError(Exception):
+    """Stored state cannot be used. The message says why and what to do."""

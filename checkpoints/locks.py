@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from recrawl.checkpoints.errors import CheckpointError
+from recrawl.checkpoints import CheckpointError
 
 PATIENCE = 3.0  # Seconds: enough for the processes of a run that was just killed to go.
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from recrawl.checkpoints.errors import CheckpointError
+from recrawl.checkpoints import CheckpointError
 from recrawl.checkpoints.publish import publish_json
 from recrawl.checkpoints.versions import read_json
 
 VERSION = 3
-"""Of the workdir as a whole. It rises whenever the last release could misread what is stored."""
+"""The workdir's version. It rises whenever the last release could misread what is stored."""
 
 
 class SourceRecord(msgspec.Struct):
@@ -49,7 +49,7 @@ class Archives(msgspec.Struct):
 
     pattern: str
     files: list[ArchiveFile] = []
-    """Also those of earlier patterns, and those that have been deleted since they were read."""
+    """It includes the files of earlier patterns, and those deleted since they were read."""
     outcomes: dict[str, int] = {}
 
 

@@ -15,7 +15,7 @@ import msgspec
 
 from recrawl.checkpoints.checksums import checksum
 from recrawl.checkpoints.publish import publish_json
-from recrawl.checkpoints.versions import read_json
+from recrawl.checkpoints.versions import read_json_if_sound
 
 VERSION = 3
 
@@ -26,7 +26,7 @@ class Basis(msgspec.Struct, kw_only=True):
     logic: dict[str, int] = {}
     """The version of the code that made them, by its name."""
     settings: dict[str, Any] = {}
-    """Only those that differ from their defaults, so that a new setting outdates nothing."""
+    """The settings that differ from their defaults, so that a new one outdates nothing."""
     inputs: Any = None
     """A JSON value that stands for what came from outside the workdir."""
     reads: dict[str, str] = {}
@@ -36,7 +36,7 @@ class Basis(msgspec.Struct, kw_only=True):
 class Receipt(Basis, kw_only=True):
     version: int
     checksums: dict[str, str] | list[str]
-    """By path from the receipt. Version 1 has a list, in the order of the files."""
+    """Each file's checksum by its path from the receipt. Version 1 has a list, in their order."""
     parent: str | None = None
     """In version 2, the checksum of the network's receipt."""
 
@@ -60,10 +60,7 @@ class Receipt(Basis, kw_only=True):
 
 
 def load(path: Path) -> Receipt | None:
-    try:
-        return read_json(path, Receipt, VERSION)
-    except (FileNotFoundError, msgspec.DecodeError):
-        return None
+    return read_json_if_sound(path, Receipt, VERSION)
 
 
 def issue(path: Path, basis: Basis, files: Iterable[Path]) -> None:

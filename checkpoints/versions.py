@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import msgspec
 
-from recrawl.checkpoints.errors import CheckpointError
+from recrawl.checkpoints import CheckpointError
 
 T = TypeVar("T")
 
@@ -27,3 +27,11 @@ def read_json(path: Path, kind: type[T], newest: int) -> T:
     content = path.read_bytes().decode(errors="replace")
     check_version(path, msgspec.json.decode(content, type=_Header).version, newest)
     return msgspec.json.decode(content, type=kind)
+
+
+def read_json_if_sound(path: Path, kind: type[T], newest: int) -> T | None:
+    """The same for a file that is made anew if it is missing or damaged."""
+    try:
+        return read_json(path, kind, newest)
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None

@@ -9,27 +9,26 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from recrawl.checkpoints.errors import CheckpointError
+from recrawl.checkpoints import CheckpointError
 from recrawl.errors import RecrawlError
 from recrawl.graph.network import Network
 from recrawl.lists import iterables
 from recrawl.runs import child
 from recrawl.settings import as_texts, parse
-from recrawl.storage import database, public_database, views
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from recrawl.storage import Run, Workdir, database, public_database, views
+from recrawl.storage.workdir import DEFAULT_WORKDIR
 
-Place = str | PathLike[str]
+PathName = str | PathLike[str]
 
 
 def build(
-    urls: Place | Iterable[str] | None = None,
-    workdir: Place | None = None,
+    urls: PathName | Iterable[str] | None = None,
+    workdir: PathName | None = None,
     *,
     workers: int | None = None,
     settings: Mapping[str, Any] | None = None,
-    archives: Place | None = None,
-    previous: Place | None = None,
+    archives: PathName | None = None,
+    previous: PathName | None = None,
     sample: int | None = None,
     partial: bool = False,
     retry_unreachable: bool = False,
@@ -65,7 +64,7 @@ def build(
 
 
 def sql(
-    query: str, workdir: Place = DEFAULT_WORKDIR, *, params: object = None
+    query: str, workdir: PathName = DEFAULT_WORKDIR, *, params: object = None
 ) -> database.Relation:
     """Query a workdir's views. `.df()`, `.pl()` or `.arrow()` on the result gives the rows.
 
@@ -87,8 +86,8 @@ def _count(name: str, value: Any) -> int | None:
 
 
 def _list_file(
-    urls: Place | Iterable[str] | None, workdir: Place | None
-) -> AbstractContextManager[Place | None]:
+    urls: PathName | Iterable[str] | None, workdir: PathName | None
+) -> AbstractContextManager[PathName | None]:
     if isinstance(urls, str) and not urls:
         raise RecrawlError("urls is empty.")
     if isinstance(urls, str) and re.match(r"https?://", urls, re.IGNORECASE):

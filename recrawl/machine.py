@@ -1,10 +1,13 @@
-"""What this machine gives a process."""
+"""What this machine gives a process, and how to use its cores."""
 
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 _SPIN = "OPENBLAS_THREAD_TIMEOUT"
 
@@ -32,3 +35,22 @@ def quick_imports() -> Iterator[None]:
         gc.unfreeze()  # The new objects now count as old, which are seldom swept.
         if collects:
             gc.enable()
+
+
+T = TypeVar("T")
+
+THREADS = min(cores(), 8)
+
+
+def in_threads(calls: Iterable[Callable[[], T]], threads: int = THREADS) -> Iterator[T]:
+    """Yield the calls' results in order. Only a few calls run ahead, which bounds the memory.
+
+    Threads suffice, because NumPy, zstd and the compiled kernels release the interpreter's lock.
+    """
+    with ThreadPoolExecutor(threads) as pool:
+        ahead: deque[Future[T]] = deque()
+        for call in calls:
+            ahead.append(pool.submit(call))
+            if len(ahead) > 4 * threads:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)

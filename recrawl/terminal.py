@@ -20,11 +20,11 @@ RECORD_START = "\x1e"
 _NOTEBOOK_COLUMNS = 100
 _BAR_WIDTHS = (8, 30)
 
-_logger = logging.getLogger("recrawl")
+log = logging.getLogger("recrawl")
 
 
 def printable(text: str) -> str:
-    """With control codes written out, so that text from the web cannot steer a terminal."""
+    """Writes out the control codes, so that text from the web cannot steer a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
@@ -57,6 +57,11 @@ def amount_of_bytes(size: float) -> str:
 
 def labelled(rows: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"{label:<11}{printable(text)}" for label, text in rows)
+
+
+def under(label: str, texts: Iterable[str]) -> list[tuple[str, str]]:
+    """Rows for `labelled`, of which only the first has the label."""
+    return [("" if number else label, text) for number, text in enumerate(texts)]
 
 
 def draw_bar(share: float, text: str) -> bool:
@@ -116,7 +121,7 @@ def conclude(summary: str) -> None:
 
 
 def relay(**fields: object) -> None:
-    """In one write, so that the records of several processes do not mix."""
+    """Sends a record in one write, so that the records of several processes do not mix."""
     with suppress(OSError):
         os.write(2, f"{RECORD_START}{json.dumps(fields)}\n".encode())
 
@@ -137,14 +142,14 @@ class _File(logging.FileHandler):
 
 def show_messages(log_file: Path | None = None) -> None:
     """Send the library's messages to stderr, and with more detail to the end of a file."""
-    for old in _logger.handlers:
+    for old in log.handlers:
         old.close()
-    _logger.handlers = [_Console(logging.INFO)]
-    _logger.setLevel(logging.DEBUG)
-    _logger.propagate = False
+    log.handlers = [_Console(logging.INFO)]
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
     if log_file:
         formatter = logging.Formatter("%(asctime)sZ %(process)d %(levelname)s %(message)s")
         formatter.converter = time.gmtime
         handler = _File(log_file, encoding="utf-8", errors="replace", delay=True)
         handler.setFormatter(formatter)
-        _logger.addHandler(handler)
+        log.addHandler(handler)

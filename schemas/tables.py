@@ -326,7 +326,7 @@ class Alias(Struct):
 
     url: str
     page_url: str | None
-    """None for a redirect that leads to no page."""
+    """It is None for a redirect that leads to no page."""
     evidence: str
     on_list: bool
 
@@ -414,7 +414,7 @@ class Site(Struct):
     y: float
     radius: float
     colour: int
-    """As 0xRRGGBB."""
+    """The colour as 0xRRGGBB."""
     is_on_map: bool
     """If not, it still has a place for the exports, among the sites of its community."""
 

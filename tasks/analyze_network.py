@@ -5,9 +5,7 @@ import luigi
 
 from recrawl.cli.summary import analysis_summary
 from recrawl.extras import from_extra
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Step, Workdir
 from recrawl.tasks.public import RecrawlTask
 
 
@@ -29,7 +27,7 @@ class AnalyzeNetwork(RecrawlTask):
         return tuple(_analysis().STAGES)
 
     def output(self) -> list[luigi.LocalTarget]:
-        workdir = self.place
+        workdir = self.folder
         return [luigi.LocalTarget(workdir.analysis_file), luigi.LocalTarget(workdir.report_file)]
 
     def summary(self, run: Run) -> str:

@@ -5,9 +5,7 @@ import luigi
 from recrawl.cli.summary import index_summary
 from recrawl.extras import from_extra
 from recrawl.search import catalog
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Step, Workdir
 from recrawl.tasks.public import RecrawlTask
 
 
@@ -21,7 +19,7 @@ class BuildIndex(RecrawlTask):
         return tuple(from_extra("search", "recrawl.search.indexing").STAGES)
 
     def output(self) -> luigi.LocalTarget:
-        return luigi.LocalTarget(catalog.file(self.place))
+        return luigi.LocalTarget(catalog.file(self.folder))
 
     def summary(self, run: Run) -> str:
         return index_summary(run.workdir)

@@ -4,7 +4,7 @@ from recrawl.errors import RecrawlError
 from recrawl.runs import from_archives, from_list
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.request import Request
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Workdir
 from recrawl.tasks.makers import maker_of
 from recrawl.tasks.public import RecrawlNetworkTask, RecrawlTask
 from recrawl.tasks.runtime import flags
@@ -40,7 +40,7 @@ class BuildNetwork(RecrawlNetworkTask):
     )
 
     @property
-    def place(self) -> Workdir:
+    def folder(self) -> Workdir:
         return Workdir.chosen(self.workdir, self.urls or self.previous or self.archives)
 
     def upstream(self) -> list[RecrawlTask]:
@@ -52,6 +52,6 @@ class BuildNetwork(RecrawlNetworkTask):
             raise RecrawlError(f"--sample is {self.sample}, but must be at least 1.")
         options = FetchOptions(self.sample, self.partial, self.retry_unreachable, self.refetch)
         common = self.urls, self.given(), options, self.previous
-        if self.archives or from_archives.holds_archives(self.place):
-            return from_archives.request(self.place, self.archives, *common)
+        if self.archives or from_archives.holds_archives(self.folder):
+            return from_archives.request(self.folder, self.archives, *common)
         return from_list.request(self.workdir, *common)

@@ -11,11 +11,11 @@ from recrawl.crawl.state.counters import lane_progress
 from recrawl.crawl.state.rounds import LaneFiles, Round
 from recrawl.parsing.watchdog import watched
 from recrawl.sample import server as sample
-from recrawl.storage.run import Run
-from recrawl.tasks.runtime import failures
+from recrawl.storage import Run
 from recrawl.tasks.runtime.luigid import Luigid, reporting
 from recrawl.tasks.runtime.processes import note_termination
 from recrawl.tasks.steps import InnerTask, StepTask
+from recrawl.terminal import log
 
 
 class CrawlLane(InnerTask):
@@ -30,13 +30,13 @@ class CrawlLane(InnerTask):
 
     @property
     def files(self) -> LaneFiles:
-        return LaneFiles(self.place, self.round, self.lane)
+        return LaneFiles(self.folder, self.round, self.lane)
 
     def complete(self) -> bool:
         return self.files.is_over()
 
     def run(self) -> None:
-        stored = Run.load(self.place)
+        stored = Run.load(self.folder)
         with (
             sample.served(stored) if stored.source.is_sample_web else nullcontext(stored) as run,
             watched(run.settings.crawl.stall_time) as beat,
@@ -52,15 +52,15 @@ class CrawlLane(InnerTask):
         return explanation
 
     def on_death(self) -> None:
-        failures.log.warning("A lane died or stalled. Its work goes on in a new round.")
+        log.warning("A lane died or stalled. Its work goes on in a new round.")
 
     def _reporting(self) -> AbstractContextManager[None]:
         if not self._luigid:
             return nullcontext()
         # One warning is enough for all lanes of a worker.
-        planned = Round.latest(self.place)
+        planned = Round.latest(self.folder)
         is_first = planned is None or self.run_id not in planned.holders[: self.lane]
-        progress = partial(lane_progress, self.place, self.round, self.lane)
+        progress = partial(lane_progress, self.folder, self.round, self.lane)
         return reporting(self, progress, self._luigid if is_first else None)
 
 
@@ -71,7 +71,7 @@ class Crawl(StepTask):
 
     def run(self) -> Iterator[list[CrawlLane]]:
         # Once the lanes are done Luigi starts this anew, which plans the next round.
-        while assignment := next_assignment(Run.load(self.place), self.run_id):
+        while assignment := next_assignment(Run.load(self.folder), self.run_id):
             yield [
                 self.clone(CrawlLane, round=assignment.round, lane=lane)
                 for lane in assignment.lanes

@@ -4,8 +4,8 @@ import luigi
 
 from recrawl.cli.summary import files_summary
 from recrawl.exchange.exports import WriteExport
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import EXPORTS, LEVELS, Workdir
+from recrawl.storage import Run, Workdir
+from recrawl.storage.workdir import EXPORTS, LEVELS
 from recrawl.tasks import makers
 from recrawl.tasks.public import RecrawlTask
 
@@ -29,7 +29,7 @@ class ExportNetwork(RecrawlTask):
 
     def upstream(self) -> list[RecrawlTask]:
         """The export has the ranks, so an analysis in another branch of a pipeline goes first."""
-        self._analysis = makers.maker_of(self.place, "analysis")  # Kept, for a spawned process.
+        self._analysis = makers.maker_of(self.folder, "analysis")  # Kept, for a spawned process.
         return [*super().upstream(), *filter(None, [self._analysis])]
 
     def run(self) -> Iterator[list[RecrawlTask]]:
@@ -38,7 +38,7 @@ class ExportNetwork(RecrawlTask):
             super().run()
 
     def output(self) -> list[luigi.LocalTarget]:
-        return [*map(luigi.LocalTarget, self.stages(self.place)[0].files(self.place))]
+        return [*map(luigi.LocalTarget, self.stages(self.folder)[0].files(self.folder))]
 
     def summary(self, run: Run) -> str:
         return files_summary(self.stages(run.workdir)[0].files(run.workdir))

@@ -35,4 +35,4 @@ class ImportNetwork(RecrawlNetworkTask):
     def request(self) -> Request:
         flags = {"source": self.source, "target": self.target, "undirected": self.undirected}
         layout = {name: value for name, value in flags.items() if value is not None}
-        return Request(self.place, EdgeSource(self.edges, self.nodes, layout), self.given())
+        return Request(self.folder, EdgeSource(self.edges, self.nodes, layout), self.given())

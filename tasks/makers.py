@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from recrawl.errors import EXPECTED
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir
 
 
 class _Note(NamedTuple):
@@ -18,7 +17,7 @@ class _Note(NamedTuple):
     is_scheduled: bool
 
 
-# By workdir and by what they make, with the latest task last.
+# The tasks by their workdir and by what they make, with the latest task last.
 _KNOWN: defaultdict[tuple[Path, str], dict[Any, _Note]] = defaultdict(dict)
 
 
@@ -33,7 +32,7 @@ def forget(task: Any) -> None:
 
 def _beside(task: Any) -> dict[Any, _Note]:
     try:
-        return _KNOWN[task.place.root, task.subject] if task.is_awaited else {}
+        return _KNOWN[task.folder.root, task.subject] if task.is_awaited else {}
     except EXPECTED:  # Its workdir is refused, which its `run` will report.
         return {}
 

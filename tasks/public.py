@@ -13,9 +13,8 @@ from recrawl.runs import child
 from recrawl.runs.kinds import last_request
 from recrawl.runs.request import Request
 from recrawl.settings import as_texts, parse
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from recrawl.storage import Run, Step, Workdir
+from recrawl.storage.workdir import DEFAULT_WORKDIR
 from recrawl.tasks import makers
 from recrawl.tasks.runtime import command, flags, luigid
 from recrawl.tasks.runtime.job import Job
@@ -61,7 +60,7 @@ class RecrawlTask(luigi.Task):
         makers.note(self)  # A spawned process has constructed nothing.
 
     @property
-    def place(self) -> Workdir:
+    def folder(self) -> Workdir:
         return Workdir(self.workdir or DEFAULT_WORKDIR)
 
     def texts(self) -> dict[str, str]:
@@ -76,7 +75,7 @@ class RecrawlTask(luigi.Task):
     def maker(self) -> "RecrawlTask | None":
         """The other task of this program that makes the network."""
         # It is kept, so that a spawned process learns of it.
-        self._maker = makers.maker_of(self.place)
+        self._maker = makers.maker_of(self.folder)
         return cast("RecrawlTask | None", self._maker)
 
     def given(self) -> dict[str, Any]:
@@ -85,7 +84,7 @@ class RecrawlTask(luigi.Task):
 
     def request(self) -> Request:
         """How the network comes about. By default, in the way that the manifest has recorded."""
-        return last_request(self.place, self.given())
+        return last_request(self.folder, self.given())
 
     def stages(self, workdir: Workdir) -> Sequence[Step]:
         """The stages that follow once the network is up to date."""
@@ -105,12 +104,12 @@ class RecrawlTask(luigi.Task):
         return []
 
     def output(self) -> Any:
-        return luigi.LocalTarget(self.place.network_file)
+        return luigi.LocalTarget(self.folder.network_file)
 
     def complete(self) -> bool:
         """Only receipts are read, and no table."""
         try:
-            run = Run.load(self.place)
+            run = Run.load(self.folder)
             return (
                 all(task.complete() for task in self.upstream())
                 and self.request().is_current(self.run_id)

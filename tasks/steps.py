@@ -9,10 +9,9 @@ from recrawl import terminal
 from recrawl.archives import steps as archives
 from recrawl.errors import EXPECTED
 from recrawl.parsing.watchdog import watched
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Step, Workdir
 from recrawl.tasks.runtime import failures, processes
+from recrawl.terminal import log
 
 
 class InnerTask(luigi.Task):
@@ -31,7 +30,7 @@ class InnerTask(luigi.Task):
         self._failures = failures.channel()
 
     @property
-    def place(self) -> Workdir:
+    def folder(self) -> Workdir:
         return Workdir(self.workdir)
 
     def on_failure(self, exception: BaseException) -> Any:
@@ -46,12 +45,12 @@ class InnerTask(luigi.Task):
 def _on_start(task: InnerTask) -> None:
     processes.become_child()
     failures.hide_known_tracebacks()
-    terminal.show_messages(task.place.log_file)
+    terminal.show_messages(task.folder.log_file)
 
 
 @InnerTask.event_handler(luigi.Event.PROCESS_FAILURE)
 def _on_death(task: InnerTask, message: str) -> None:
-    failures.log.debug("%s", message)
+    log.debug("%s", message)
     task.on_death()
 
 
@@ -61,14 +60,14 @@ class StepTask(InnerTask):
     name = luigi.Parameter()
     step: Step
     is_for_each_worker = False
-    """Otherwise the workers of a run all ask for the same task, and luigid gives it to one."""
+    """If this is false, all workers ask for the same task, and luigid gives it to one."""
 
     def run(self) -> Any:
-        self.step.carry_out(self.place)
+        self.step.carry_out(self.folder)
 
     def complete(self) -> bool:
         try:
-            return self.step.is_done(Run.load(self.place))
+            return self.step.is_done(Run.load(self.folder))
         except EXPECTED:  # `run` meets it again, where it can be reported.
             return False
 
@@ -79,12 +78,12 @@ class ReadArchives(StepTask):
     step: archives.ReadArchives
 
     def run(self) -> None:
-        run = Run.load(self.place)
+        run = Run.load(self.folder)
         with watched(run.settings.crawl.stall_time) as beat:
             self.step.perform(run, beat)
 
     def on_death(self) -> None:
-        failures.log.warning("A reader of archives died or stalled. Its file is read again.")
+        log.warning("A reader of archives died or stalled. Its file is read again.")
 
 
 @cache

@@ -1,6 +1,5 @@
 """Nodes that a user has picked out, by ID or URL."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +11,8 @@ from recrawl.errors import RecrawlError
 from recrawl.graph.network import Network
 from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, reason_to_skip, trimmed
-from recrawl.storage import files
-from recrawl.storage.run import Run
-from recrawl.storage.work import Work
-from recrawl.terminal import counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run, Work, files
+from recrawl.terminal import counted, log
 
 Chosen = Iterable[int | str]
 

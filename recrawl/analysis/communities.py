@@ -41,7 +41,7 @@ class Communities(NamedTuple):
     community: Integers
     """Each site's community, numbered from 1 by falling size, and then by lowest ID."""
     modularity: float | None
-    """None if no edge joins two sites."""
+    """It is None if no edge joins two sites."""
     site_of_node: Integers
     """Each node's site, as an index into `sites`, or -1 if it has none."""
     links: Matrix

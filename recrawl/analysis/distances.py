@@ -18,7 +18,7 @@ from scipy.special import stdtrit
 
 from recrawl.analysis.matrices import Integers, Matrix, adjacency, kernel, out_degrees
 from recrawl.graph.network import Network
-from recrawl.graph.threads import THREADS, in_threads
+from recrawl.machine import THREADS, in_threads
 from recrawl.settings.analysis import DEFAULT, check
 
 _WORK = 2 * 10**10  # The default budget: sources times the sum of nodes and edges.
@@ -70,7 +70,7 @@ def distances_of(matrix: Matrix, wanted: int | None, seed: int) -> Distances:
         partial(_search, matrix.indptr, matrix.indices, part) for part in np.split(sources, cuts)
     )
     counts = [sum(parts) for parts in zip_longest(*searches, fillvalue=0)]
-    pairs = np.reshape(counts, (-1, _GROUPS)).T  # By group and distance.
+    pairs = np.reshape(counts, (-1, _GROUPS)).T  # A row is a group, and a column a distance.
     total, sampled_share = pairs.sum(axis=0), count / max(len(linking), 1)
     found = Distances(sources=count, is_sampled=count < len(linking))
     if total.any():

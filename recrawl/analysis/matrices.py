@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from recrawl.graph.network import Network
-from recrawl.graph.threads import in_threads
+from recrawl.machine import in_threads
 
 Matrix = Any
 Integers = NDArray[np.integer[Any]]

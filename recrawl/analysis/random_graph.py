@@ -30,7 +30,7 @@ def random_graph(network: Network, *, seed: int = DEFAULT.seed) -> RandomGraph:
     size = network.num_nodes
     edges = sum(int((sources != targets).sum()) for sources, targets in network.edge_arrays())
     chance = edges / max(size * (size - 1), 1)
-    joined = chance * (2 - chance) if size > 2 else 0.0  # By an edge in either direction.
+    joined = chance * (2 - chance) if size > 2 else 0.0  # An edge in either direction joins.
     has_a_pair = float(bdtrc(1, size - 1, joined)) if joined else 0.0
     matrix = _drawn(size, chance, np.random.default_rng(seed))
     sources = usual_sources(size, edges) // _FEWER_SOURCES

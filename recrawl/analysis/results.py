@@ -6,11 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from recrawl.analysis import BOWTIE_PARTS
-from recrawl.analysis.map import drawing, places
+from recrawl.analysis.map import drawing, layout
 from recrawl.analysis.matrices import Matrix
 from recrawl.schemas.tables import ANALYSIS_TABLES
-from recrawl.storage import database, scripts
-from recrawl.storage.work import Work
+from recrawl.storage import Work, database, scripts
 
 Arrays = dict[str, np.ndarray]
 
@@ -44,14 +43,14 @@ def _sites(of_nodes: Arrays, links: Matrix, community: np.ndarray, seed: int) ->
     return (
         {name: values[sites >= 0] for name, values in known.items()}
         | {"community": community, "pagerank": pagerank}
-        | places.placed(links, community, pagerank, seed)._asdict()
+        | layout.layout_of(links, community, pagerank, seed)._asdict()
     )
 
 
 def leading_communities(db: database.Connection) -> list[dict[str, Any]]:
     """Call after `write_tables`, on the same connection."""
     sql = "FROM community_totals WHERE sites > 1 ORDER BY pagerank DESC, number LIMIT ?"
-    return database.records(db.execute(sql, [len(places.PALETTE)]))
+    return database.records(db.execute(sql, [len(layout.PALETTE)]))
 
 
 def drawn_map(

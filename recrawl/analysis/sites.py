@@ -1,6 +1,5 @@
 """Groups the pages of a network into sites, and counts the edges between those."""
 
-import logging
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -11,10 +10,9 @@ from scipy.sparse import csr_array
 
 from recrawl.analysis.matrices import Integers, Matrix
 from recrawl.graph.network import Network
+from recrawl.terminal import log
 from recrawl.web import domains
 from recrawl.web.urls import canonical, folder_of, host_of
-
-log = logging.getLogger(__name__)
 
 FEW_DOMAINS = 20
 MOST_PAGE_EDGES = 20_000_000

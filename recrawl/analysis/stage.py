@@ -4,7 +4,6 @@ Each measure keeps its result in checkpoints/derived, so a new setting redoes on
 use it. The last stage writes the tables, analysis.json and the report from those files.
 """
 
-import logging
 import time
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -26,16 +25,11 @@ from recrawl.graph import store
 from recrawl.graph.network import Network
 from recrawl.schemas.tables import ANALYSIS_TABLES
 from recrawl.settings import DECLARED
-from recrawl.storage import database
-from recrawl.storage.run import Run
-from recrawl.storage.steps import SETTLED, Step
-from recrawl.storage.work import Work
-from recrawl.storage.workdir import Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.storage import SETTLED, Run, Step, Work, Workdir, database
+from recrawl.terminal import log
 
 VERSION = 1
-"""Of analysis.json. When it rises, so must the logic of WriteReport."""
+"""The version of analysis.json. When it rises, so must the logic of WriteReport."""
 
 _LIBRARIES = ("recrawl", "numpy", "scipy", "numba", "graspologic-native")
 

@@ -1,7 +1,6 @@
 """The stage that makes the table of pages from the readings, with one capture for each URL."""
 
 import hashlib
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,15 +12,10 @@ from recrawl.archives.readings import ReadFile
 from recrawl.errors import RecrawlError
 from recrawl.lists.stage import ReadList
 from recrawl.schemas.tables import Archive, sql_type
-from recrawl.storage import database, tables
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.work import Work
+from recrawl.storage import Connection, Run, Step, Work, database, tables
+from recrawl.terminal import log
 
-log = logging.getLogger(__name__)
-
-PAGES_BYTES = readings.PART_BYTES  # For one part of the pages. Twice as much fails under 256 MB.
+PAGES_BYTES = readings.PART_BYTES  # The size of a part. Twice as much fails under 256 MB.
 
 
 class ChooseCaptures(Step):

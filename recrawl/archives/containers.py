@@ -67,7 +67,7 @@ def members(
 
 
 def refuse_unless_archive(path: Path) -> None:
-    """For a file whose name does not say what it is."""
+    """Checks the start of a file whose name does not say what it is."""
     with path.open("rb") as file:
         if file.read(len(_ZIP_START)) == _ZIP_START or _reader("", file) is ZstdStream:
             return

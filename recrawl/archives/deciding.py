@@ -13,9 +13,7 @@ from pathlib import Path
 
 from recrawl.archives import readings, revisits
 from recrawl.settings import syntax
-from recrawl.storage import database, scripts
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
+from recrawl.storage import Connection, Run, database, scripts
 
 _SMALL_COLUMNS = """
     place, file, number, member, "offset", record_id, concurrent_to, digest, is_from_wat,

@@ -111,12 +111,12 @@ def _unless_replaced(file: ArchiveFile) -> ArchiveFile:
 
 
 def _differ(known: str, new: str) -> bool:
-    """As a broken download may do from a sound one, although their keys are the same."""
+    """Whether two files with one key differ, as a broken download does from a sound one."""
     return Path(known).exists() and not filecmp.cmp(known, new, shallow=False)
 
 
 def _key(path: Path, size: int) -> str:
-    """Of the first `size` bytes. A full digest would take hours, and records have unique IDs."""
+    """Hashes both ends of the first `size` bytes. All would take hours, and records have IDs."""
     with path.open("rb") as file:
         most = min(size, _SAMPLE)
         start, end = (os.pread(file.fileno(), most, at) for at in (0, size - most))

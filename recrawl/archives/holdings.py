@@ -4,7 +4,6 @@ A file counts if it is named now or has been read before. It is read if it has n
 today's settings, or if that reading may be wrong although its receipt holds.
 """
 
-import logging
 from pathlib import Path
 
 from recrawl.archives import steps
@@ -13,10 +12,8 @@ from recrawl.archives.files import Found
 from recrawl.archives.readings import ReadFile
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
-from recrawl.storage.run import Run
-from recrawl.terminal import amount_of_bytes, counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run
+from recrawl.terminal import amount_of_bytes, counted, log
 
 
 def settle(run: Run, last: Run | None, found: Found, is_edited: bool) -> None:

@@ -14,10 +14,10 @@ from recrawl.web.limits import BodyLimits
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 
-MAX_HEAD = 300 * 1024  # As much as curl takes.
+MAX_HEAD = 300 * 1024  # curl takes a head of this size.
 
 _USUAL_HEAD = 2048
-_LEAST_BLOCK = 2**24  # For the entries of a WAT file.
+_LEAST_BLOCK = 2**24  # A WAT file's entry may be this large.
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,16})[ \t]*+(?:;[^\n]{0,999})?\r?\n")
 _CHUNK_END = re.compile(rb"\r?\n")
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*+<")

@@ -1,6 +1,5 @@
 """Reads one of the user's files into a reading, by the same parser as a crawl's pages."""
 
-import logging
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -23,15 +22,12 @@ from recrawl.parsing.answer import Answer
 from recrawl.parsing.extractor import FirstPages
 from recrawl.parsing.parser import Parser
 from recrawl.schemas.tables import Page, Reading
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.terminal import counted
+from recrawl.storage import Connection, Run
+from recrawl.terminal import counted, log
 from recrawl.web.limits import BodyLimits
 from recrawl.web.markup.content import is_plain_or_xml
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response, judge_page
-
-log = logging.getLogger(__name__)
 
 _MAX_DAMAGE = 10  # The places that are named for one file.
 _AHEAD = 2**22  # The bytes of records that are read ahead.
@@ -64,7 +60,7 @@ class Reader:
         """Each attempt has a marker, which tells the next ones on what page it has died."""
         (markers := self._run.workdir.readings / "parsing").mkdir(parents=True, exist_ok=True)
         earlier = list(markers.glob(f"{reading.name}.*"))
-        self._suspects = {path.read_text(errors="replace").partition("\n")[0] for path in earlier}
+        self._crashed = {path.read_text(errors="replace").partition("\n")[0] for path in earlier}
         marker = markers / f"{reading.name}.{uuid.uuid4().hex}"
         with (
             ThreadPoolExecutor(1) as background,
@@ -88,14 +84,14 @@ class Reader:
     def response(self, capture: Capture, head: str | None = None) -> Response:
         return messages.response_of(capture.record, self._limits, head)
 
-    def page(self, capture: Capture, response: Response, is_suspect: bool = False) -> Page:
+    def page(self, capture: Capture, response: Response, has_crashed: bool = False) -> Page:
         answer = Answer(
             capture.url,
             judge_page(capture.url, response),
             response,
             capture.at,
             check_kind=capture.check_kind,
-            is_suspect=is_suspect or capture.url in self._suspects,
+            has_crashed=has_crashed or capture.url in self._crashed,
             has_body=not capture.is_from_wat,
         )
         pages: list[Page] = []
@@ -181,7 +177,7 @@ class Reader:
 
 
 def _keep_freed_memory() -> None:
-    """Or each page's memory would be returned to the system and asked for again, at 5% of the time.
+    """Keeps glibc from giving each page's memory back to the system, which costs 5% of the time.
 
     glibc keeps twice as much as the largest block that it has seen freed. See mallopt(3).
     """

@@ -13,13 +13,9 @@ import msgspec
 
 from recrawl.checkpoints import journal
 from recrawl.schemas.tables import Reading, sql_type
-from recrawl.storage import database, tables
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Connection, Run, Step, Workdir, database, tables
 
-PART_BYTES = 32 * 2**20  # Of JSON. Turning it into Parquet takes several times that in memory.
+PART_BYTES = 32 * 2**20  # Bytes of JSON. Making Parquet of them takes several times as many.
 MEMORY = 2**30
 PARTS_IN_QUERY = 1000
 
@@ -179,7 +175,7 @@ def count_read(run: Run) -> int:
 
 
 def names(workdir: Workdir) -> set[str]:
-    """Of the readings that are in place, whether sound or not."""
+    """The names of the readings that are in place, whether sound or not."""
     with suppress(FileNotFoundError):
         return set(os.listdir(workdir.readings))  # noqa: PTH208  There may be 100,000.
     return set()

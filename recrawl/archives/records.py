@@ -53,8 +53,7 @@ _ARC_NAMES = ("warc-target-uri", "warc-ip-address", "warc-date", "content-type")
 
 class Record(Struct):
     headers: dict[str, str]
-    """By their names in a WARC file, in lower case. A record that is only counted may have no more
-    than its type."""
+    """The headers by their WARC names, in lower case. One that is only counted may have few."""
     block: memoryview
     is_kept_whole: bool
     offset: int
@@ -106,7 +105,7 @@ def _read(stream: Stream, form: _Format, most: int) -> tuple[Record, _Format]:
     if not (header := stream.match(form.header, _MAX_HEADER, form.start)):
         raise Damage(offset, "a record's header is cut" if has_begun else "no record begins there")
     if (inner := form.start.search(header, 1)) and _TARGET.search(header, inner.end()):
-        raise Damage(offset, "a record's header is cut")  # And another file follows.
+        raise Damage(offset, "a record's header is cut")  # A second file begins within it.
     form = _WARC if header.startswith(b"WARC/") else _ARC
     if not (parsed := _warc_header(header) if form is _WARC else _arc_header(header)):
         raise Damage(offset, "a record's header cannot be read")

@@ -5,7 +5,6 @@ lead elsewhere, and other headers may change how it is read. The original is the
 the result is kept as a reading of its own.
 """
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
@@ -23,12 +22,8 @@ from recrawl.archives.readings import ReadFile
 from recrawl.archives.records import Record
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.schemas.tables import Reading
-from recrawl.storage import database, scripts
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.terminal import counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, Run, database, scripts
+from recrawl.terminal import counted, log
 
 _IN_ONE_READING = 50_000
 # A row of older logic serves only if its original cannot be read again.
@@ -44,7 +39,7 @@ class _Revisit(NamedTuple):
     member: str
     offset: int
     record_id: str
-    is_suspect: bool
+    has_crashed: bool
     file: str
     number: int
     url: str
@@ -117,7 +112,7 @@ def _rows(reader: Reader, file: ArchiveFile, revisits: Iterable[_Revisit]) -> It
             for original, revisit in _originals(reader, member, offset, here):
                 moved = replace(original, url=revisit.url, at=revisit.fetched_at)
                 page = reader.page(
-                    moved, reader.response(original, revisit.head), revisit.is_suspect
+                    moved, reader.response(original, revisit.head), revisit.has_crashed
                 )
                 note_place(page, original, file, member)
                 yield Reading(

@@ -66,7 +66,7 @@ SELECT
     coalesce(original.member, '') AS member,
     coalesce(original."offset", 0) AS "offset",
     original.record_id,
-    original.detail = 'parser_failure' AS is_suspect,
+    original.detail = 'parser_failure' AS has_crashed,
     revisit.url = original.url AND (
         (revisit.lacks_body AND revisit.head IS NULL)
         OR (revisit.outcome = 'ok' AND revisit.head_key = original.head_key)

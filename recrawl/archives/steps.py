@@ -1,6 +1,5 @@
 """Deals the files to batches, each of which is one task. Luigi is slow with thousands of those."""
 
-import logging
 import time
 import uuid
 from collections.abc import Callable
@@ -12,11 +11,8 @@ from recrawl.archives.reader import Reader
 from recrawl.archives.readings import ReadFile
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
-from recrawl.storage import database
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run, Step, database
+from recrawl.terminal import log
 
 _BATCHES = (8, 256)
 _BATCH_BYTES = 2**28

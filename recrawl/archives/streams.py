@@ -207,7 +207,7 @@ class GzipStream(Stream):
         return offset + start
 
     def _in_pieces(self, start: int) -> Generator[Piece, None, int]:
-        """For a member that is large or flawed. Returns the offset of its end."""
+        """Reads a member that is large or flawed, and returns the offset of its end."""
         member, offset, data, is_first = zlib.decompressobj(31), start, b"", True
         while not member.eof:
             packed = member.unconsumed_tail

@@ -37,7 +37,7 @@ def split(member: bytes | bytearray) -> tuple[dict[str, str], memoryview] | None
 
 
 def _type_alone(header: bytes, block: memoryview) -> dict[str, str] | None:
-    """For GET requests and crawlers' notes, which are two records in three and are only counted."""
+    """The type of a GET request or a crawler's note. Two records in three are, and only count."""
     if bytes(block[:4]) == b"GET " and b"\nWARC-Type: request\r\n" in header:
         if FOR_A_PART.search(block):
             return None

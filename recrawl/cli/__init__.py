@@ -13,7 +13,8 @@ from recrawl.errors import EXPECTED
 from recrawl.extras import from_extra
 from recrawl.inspection.status import status
 from recrawl.inspection.why import why
-from recrawl.storage.workdir import DEFAULT_WORKDIR, Workdir
+from recrawl.storage import Workdir
+from recrawl.storage.workdir import DEFAULT_WORKDIR
 from recrawl.terminal import printable
 
 _QUERY = """words, "a phrase", "a b"~5, a NEAR b, netz*, AND, OR, NOT, title:"just that title",

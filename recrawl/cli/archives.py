@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from recrawl.graph import funnel
-from recrawl.storage.database import Connection
+from recrawl.storage import Connection
 from recrawl.terminal import counted, printable
 
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 
-from recrawl.storage import scripts, views
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import EMPTY_PART, Workdir
-from recrawl.terminal import amount_of_bytes, counted, duration, labelled
+from recrawl.storage import Run, Workdir, scripts, views
+from recrawl.storage.workdir import EMPTY_PART
+from recrawl.terminal import amount_of_bytes, counted, duration, labelled, under
 from recrawl.web.outcomes import OUTCOMES
 
 _Z = 1.96
-_BYTES_PER_EDGE = 3  # In the table and in the network file together.
+_BYTES_PER_EDGE = 3  # An edge takes this much in the table and the network file together.
 _INDEX_BYTES_PER_URL = 24
 # The temporary files at their largest, as benchmarks.full_size and dense_graph have measured them.
 _SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 140, 8
@@ -47,7 +46,7 @@ def projection(run: Run) -> str:
     )
     speed = f", or {8 * traffic / seconds / 1e6:,.1f} Mbit/s" if seconds else ""
     table = [
-        *_outcome_rows(outcomes, urls),
+        *under("Outcomes", _shares(outcomes, urls)),
         ("Requests", f"{requests:,.0f}, with robots.txt, retries and redirects"),
         ("Traffic", f"{amount_of_bytes(traffic)} of bodies{speed}"),
         ("Disk", amount_of_bytes(disk)),
@@ -58,17 +57,14 @@ def projection(run: Run) -> str:
     return f"{title}\n{labelled(table)}"
 
 
-def _outcome_rows(outcomes: dict[str, int], urls: int) -> Iterator[tuple[str, str]]:
+def _shares(outcomes: dict[str, int], urls: int) -> Iterator[str]:
     size = sum(outcomes.values())
-    for place, name in enumerate(name for name in OUTCOMES if name in outcomes):
+    for name in filter(outcomes.get, OUTCOMES):
         share = outcomes[name] / size
         # Agresti and Coull's 95% interval, narrowed by the part of the list that is known.
         centre = (outcomes[name] + _Z**2 / 2) / (size + _Z**2)
         margin = _Z * math.sqrt(centre * (1 - centre) / (size + _Z**2) * (1 - size / urls))
-        yield (
-            "" if place else "Outcomes",
-            f"{share * urls:,.0f} {name} ({share:.1%} ± {margin:.1%})",
-        )
+        yield f"{share * urls:,.0f} {name} ({share:.1%} ± {margin:.1%})"
 
 
 def _table_bytes(workdir: Workdir, table: str) -> int:

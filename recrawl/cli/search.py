@@ -16,9 +16,7 @@ from recrawl.inspection.advice import Advice
 from recrawl.lists.entries import Assumed, url_of
 from recrawl.search import omissions
 from recrawl.search.engine import Answer, Engine, Result
-from recrawl.storage import database, views
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir, database, views
 from recrawl.terminal import counted, printable
 from recrawl.web import display
 

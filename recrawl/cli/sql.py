@@ -8,10 +8,8 @@ from itertools import chain, islice
 from typing import Any, TextIO
 
 from recrawl.errors import RecrawlError
-from recrawl.storage import database, public_database, views
-from recrawl.storage.database import Connection, Relation
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Connection, Run, Workdir, database, public_database, views
+from recrawl.storage.database import Relation
 from recrawl.terminal import FORMULA_STARTS, printable
 
 _ROWS_MEASURED = 2048
@@ -21,7 +19,7 @@ _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.
 
 def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
     public_database.update(run := Run.load(workdir))
-    # In a thread, since DuckDB may not look for Ctrl-C for as long as it computes.
+    # The query runs in a thread, since DuckDB may not look for Ctrl-C while it computes.
     with views.session(run, reads_more=True) as db, ThreadPoolExecutor(1) as pool:
         printing = pool.submit(_print_result, db, sql, form, out)
         try:

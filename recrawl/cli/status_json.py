@@ -12,8 +12,7 @@ from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import Slowed
 from recrawl.graph.file.container import ContainerReader
 from recrawl.inspection.status import progress_of
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir
 from recrawl.web.outcomes import OUTCOMES
 
 

@@ -13,10 +13,7 @@ from recrawl.identity import findings
 from recrawl.inspection import outdated
 from recrawl.runs import extraction
 from recrawl.search.catalog import Catalog
-from recrawl.storage import views
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Connection, Run, Workdir, views
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
 
 

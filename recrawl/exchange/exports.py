@@ -1,20 +1,14 @@
 """The network in the formats of other tools, with a folder for each export."""
 
-import logging
 from itertools import compress
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.exchange.formats import FINDINGS, WRITERS, Graph
 from recrawl.graph import store
-from recrawl.storage import database, scripts
-from recrawl.storage.run import Run
-from recrawl.storage.steps import SETTLED, Step
-from recrawl.storage.work import Work
-from recrawl.storage.workdir import EXPORTS, LEVELS, Workdir
-from recrawl.terminal import FORMULA_STARTS, counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import SETTLED, Run, Step, Work, Workdir, database, scripts
+from recrawl.storage.workdir import EXPORTS, LEVELS
+from recrawl.terminal import FORMULA_STARTS, counted, log
 
 
 class WriteExport(Step):

@@ -1,6 +1,5 @@
 """From another tool's files, or a network file, to the same tables and file as a crawl gives."""
 
-import logging
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +13,8 @@ from recrawl.exchange.reading.loading import GivenEdges
 from recrawl.exchange.sources import files_of, source_of
 from recrawl.graph import store
 from recrawl.graph.file.writer import write_network
-from recrawl.storage import database, scripts, tables
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.work import Work
-from recrawl.terminal import counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, Run, Work, database, scripts, tables
+from recrawl.terminal import counted, log
 
 MAX_UNUSED_IDS = 20_000_000
 

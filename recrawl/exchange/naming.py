@@ -7,8 +7,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from recrawl.storage import database, scripts
-from recrawl.storage.database import Connection
+from recrawl.storage import Connection, database, scripts
 from recrawl.web import domains
 from recrawl.web.urls import canonical, host_of
 

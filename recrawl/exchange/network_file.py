@@ -1,6 +1,5 @@
 """Reads a network.rcg for an import."""
 
-import logging
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -12,10 +11,8 @@ from recrawl.errors import NetworkFileError, RecrawlError
 from recrawl.exchange.reading.loading import GivenEdges
 from recrawl.graph.file.container import MAGIC
 from recrawl.graph.network import Network
-from recrawl.storage import database, files
-from recrawl.storage.database import Connection
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, database, files
+from recrawl.terminal import log
 
 _MAX_NODES = 2**31 - 1
 _URLS_AT_ONCE = 2**16

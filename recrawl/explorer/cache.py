@@ -11,8 +11,7 @@ from recrawl.explorer import preparing
 from recrawl.explorer.preparing import State, picked
 from recrawl.explorer.stories import Stories
 from recrawl.graph.network import Network
-from recrawl.storage import database
-from recrawl.storage.run import Run
+from recrawl.storage import Run, database
 
 Row = dict[str, Any]
 

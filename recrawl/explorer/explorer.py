@@ -10,8 +10,7 @@ from recrawl.explorer.cache import Cache
 from recrawl.explorer.keeper import Keeper
 from recrawl.extras import from_extra
 from recrawl.search.catalog import Catalog
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir
 
 if TYPE_CHECKING:
     from recrawl.search.engine import Engine

@@ -14,9 +14,7 @@ from recrawl.explorer import preparing
 from recrawl.explorer.cache import Cache
 from recrawl.explorer.own_folder import OwnFolder
 from recrawl.explorer.preparing import State
-from recrawl.storage import database
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir, database
 
 _BRIEFLY = 2.0
 """Seconds to wait for newer rows of a crawl, where older ones can be shown."""

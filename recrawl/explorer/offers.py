@@ -10,8 +10,7 @@ from recrawl.inspection import outdated
 from recrawl.inspection.advice import Advice, task
 from recrawl.search.catalog import Catalog
 from recrawl.settings import DEFAULTS, flag, shown
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir
 
 
 def everything(run: Run) -> Iterator[Advice]:

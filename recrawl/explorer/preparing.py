@@ -15,10 +15,7 @@ import numpy as np
 from recrawl.checkpoints.versions import read_json
 from recrawl.inspection import why_rows
 from recrawl.schemas.tables import TABLES
-from recrawl.storage import database, scripts, views
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Connection, Run, Workdir, database, scripts, views
 
 _ANALYSIS_VERSION = 1
 _LEAST_MEMORY = 500 * 10**6
@@ -29,7 +26,7 @@ class State(NamedTuple):
     """Each of the two changes whenever those files do."""
 
     network: str
-    """With its analysis. No view may show an earlier one."""
+    """The stamp of the network and its analysis. No view may show an earlier one."""
     crawl: str
 
     @classmethod

@@ -17,8 +17,8 @@ from recrawl.explorer import preparing, wording
 from recrawl.explorer.explorer import Explorer
 from recrawl.explorer.keeper import NotReady
 from recrawl.explorer.views import drawings, finding, overview, page, progress, site
+from recrawl.storage import Workdir
 from recrawl.storage.database import SqlError
-from recrawl.storage.workdir import Workdir
 
 _ADDRESS = "127.0.0.1"
 _HEADERS = {
@@ -33,7 +33,7 @@ _HEADERS = {
 
 
 def serve(workdir: Workdir, port: int, thesaurus: str | None, cache_folder: str | None) -> None:
-    for stop in (signal.SIGTERM, signal.SIGHUP):  # So that the cache is removed.
+    for stop in (signal.SIGTERM, signal.SIGHUP):  # These too must remove the cache.
         if signal.getsignal(stop) is signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
     explorer = Explorer(workdir, thesaurus, cache_folder)

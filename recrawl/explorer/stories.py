@@ -5,8 +5,7 @@ import threading
 from recrawl.explorer.preparing import State, picked
 from recrawl.inspection import why_rows
 from recrawl.inspection.why import Story, is_small
-from recrawl.storage import database, views
-from recrawl.storage.run import Run
+from recrawl.storage import Run, database, views
 
 _TARGET_FACTS = """
     CREATE TEMP VIEW target_facts AS

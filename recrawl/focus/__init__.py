@@ -1,5 +1,11 @@
 """Scores pages by how well they fit a topic."""
 
-from recrawl.focus.page_text import PageText
+from typing import NamedTuple
 
-__all__ = ["PageText"]
+
+class PageText(NamedTuple):
+    """What a scorer is given. It returns a number from 0 to 1, and 0.5 or more means on topic."""
+
+    url: str
+    title: str
+    text: str

@@ -1,6 +1,5 @@
 """The workdir's scorer: the trained classifier, or a function of the user's."""
 
-import logging
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,9 +9,8 @@ from recrawl.extras import user_function
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier
 from recrawl.settings import FocusSettings
-from recrawl.storage.run import Run
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run
+from recrawl.terminal import log
 
 Scorer = Callable[[PageText], float]
 

@@ -1,6 +1,5 @@
 """Trains the classifier on two folders of example pages."""
 
-import logging
 import mimetypes
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,14 +12,11 @@ from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.focus import PageText
 from recrawl.focus.classifier import Classifier, words
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.work import Work
+from recrawl.storage import Run, Step, Work
+from recrawl.terminal import log
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
-
-log = logging.getLogger(__name__)
 
 _MAX_TERMS = 50_000
 _FOLDS = 5

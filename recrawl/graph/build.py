@@ -4,7 +4,6 @@ A large network is built by the functions of parts.py as steps of their own, so 
 and spread over machines.
 """
 
-import logging
 import shutil
 from collections.abc import Iterator, Sequence
 
@@ -12,12 +11,8 @@ from recrawl.graph import parts
 from recrawl.graph.file.writer import join_sections
 from recrawl.graph.parts import Files
 from recrawl.graph.store import NetworkStep
-from recrawl.storage import database, scripts, slices
-from recrawl.storage.run import Run
-from recrawl.storage.steps import SETTLED, Step
-from recrawl.storage.work import Work
-
-log = logging.getLogger(__name__)
+from recrawl.storage import SETTLED, Run, Step, Work, database, scripts, slices
+from recrawl.terminal import log
 
 LARGE = 32 * 2**20
 """With fewer bytes of pages the whole graph takes seconds, and is not worth several tasks."""

@@ -6,7 +6,7 @@ The funnel accounts for every line, URL and link: each is either kept, or droppe
 from itertools import groupby
 from typing import NamedTuple
 
-from recrawl.storage.database import Connection
+from recrawl.storage import Connection
 from recrawl.storage.sources import SourceKind
 
 _REASONS = {

@@ -16,7 +16,7 @@ from recrawl.errors import NetworkFileError, RecrawlError
 from recrawl.graph.file.codec import EdgeBlock, Ids, unpacked
 from recrawl.graph.file.container import HAS_URLS, URLS_IN_KEY_ORDER, ContainerReader
 from recrawl.graph.in_links import InLinks
-from recrawl.graph.threads import in_threads
+from recrawl.machine import in_threads
 from recrawl.web.urls import canonical, sort_key
 
 _MAX_URL_BLOCK = 2**26

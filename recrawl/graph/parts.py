@@ -7,7 +7,6 @@
 The blocks of the file are independent, so its bytes are the same however the work was divided.
 """
 
-import logging
 from pathlib import Path
 
 import msgspec
@@ -15,11 +14,8 @@ import msgspec
 from recrawl.checkpoints.publish import publish_json
 from recrawl.graph import store
 from recrawl.graph.file.writer import NODES_PER_BLOCK, write_section
-from recrawl.storage import database, scripts, slices, tables
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, Run, database, scripts, slices, tables
+from recrawl.terminal import log
 
 LINKS_PER_PART = 4_000_000
 _LINKS_PER_NAME = 4  # Each part reads all names, which must not cost more than its links do.

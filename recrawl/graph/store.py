@@ -1,6 +1,5 @@
 """The network as a workdir holds it: three tables, and the file made from them."""
 
-import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,13 +11,20 @@ from recrawl.errors import RecrawlError
 from recrawl.graph.file.codec import Ids
 from recrawl.graph.network import Network
 from recrawl.schemas.tables import ANALYSIS_TABLES
-from recrawl.storage import database, fingerprints, migrations, tables, user_files, views
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.work import Work
-from recrawl.storage.workdir import ANALYSIS_PART, EXPORTS, LEVELS, Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.storage import (
+    Run,
+    Step,
+    Work,
+    Workdir,
+    database,
+    fingerprints,
+    migrations,
+    tables,
+    user_files,
+    views,
+)
+from recrawl.storage.workdir import ANALYSIS_PART, EXPORTS, LEVELS
+from recrawl.terminal import log
 
 
 class NetworkStep(Step):

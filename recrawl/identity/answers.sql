@@ -25,7 +25,7 @@ ANTI JOIN stored.latest USING (url)
 WHERE getvariable('has_checks')
 QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1;
 
--- As a file it takes no memory, and a fraction of a table's spill.
+-- The answers go to a file, which takes no memory, and a fraction of a table's spill.
 COPY (
     SELECT
         url, host, domain, on_list, hops = 0 AS is_start, is_own, check_kind, outcome, status, title,

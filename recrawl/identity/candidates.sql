@@ -1,5 +1,5 @@
 -- Finds the real pages, and which of them may be copies of each other.
--- reads: chains, false_urls, is_home, key_of, moves, place_of, rest_of, served, memberships
+-- reads: chains, false_urls, is_home, key_of, moves, stem_of, rest_of, served, memberships
 -- makes: strays, real_pages, claims, memberships
 -- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
@@ -39,4 +39,4 @@ SELECT url, claim_key, true
 FROM claims
 SEMI JOIN counts ON hash = hash(claim_key)
 WHERE claim_key <> key
-    AND (NOT is_home(claim_key) OR rest_of(place_of(key)) = rest_of(place_of(claim_key)));
+    AND (NOT is_home(claim_key) OR rest_of(stem_of(key)) = rest_of(stem_of(claim_key)));

@@ -27,7 +27,7 @@ SEMI JOIN (
 
 CREATE TEMP MACRO digits(key) AS regexp_replace(key, '^[^/?]*|\D', '', 'g');
 
--- As with ?page=2 or /photo/17, whose words may well be those of the page that they name.
+-- A URL such as ?page=2 or /photo/17 is numbered. Its words may well be those of the page that it names.
 CREATE TEMP MACRO is_numbered(key, claimed) AS digits(key) <> digits(claimed) AND starts_with(
     regexp_replace(key, '^[^/?]*|\d', '', 'g'),
     regexp_replace(claimed, '^[^/?]*|\d|\?.*|\.\w+$', '', 'g')
@@ -36,7 +36,7 @@ CREATE TEMP MACRO is_numbered(key, claimed) AS digits(key) <> digits(claimed) AN
 CREATE TEMP TABLE pairs AS
 WITH
     -- A few for each key, so that a million session IDs do not make a million million pairs.
-    leaders AS (FROM compared QUALIFY row_number() OVER (PARTITION BY key ORDER BY preference) <= 8)
+    leaders AS (FROM compared QUALIFY row_number() OVER (PARTITION BY key ORDER BY preference) <= getvariable('models'))
 SELECT
     copy.url,
     copy.key,
@@ -44,7 +44,8 @@ SELECT
     leader.key AS leader_key,
     leader.preference,
     by_claim OR coalesce(copy.claim = leader.url, false) AS is_claimed,
-    words_apart(copy, leader) IS NULL AND abs(copy.spaces - leader.spaces) <= 2 AS is_as_long,
+    words_apart(copy, leader) IS NULL AND abs(copy.spaces - leader.spaces) <= getvariable('nearly_equal')
+        AS is_as_long,
     -- The page, its title and its URL all say so, though the frame around its text may be gone.
     CASE
         WHEN by_claim AND copy.title <> '' AND copy.domain = leader.domain
@@ -68,8 +69,8 @@ SELECT site_of(key) AS site
 FROM pairs
 WHERE key = leader_key
 GROUP BY site
-HAVING count(DISTINCT hash(key)) FILTER (grade IN ('close', 'one_size')) >= 3
-    AND count(grade) >= 0.75 * count(*);
+HAVING count(DISTINCT hash(key)) FILTER (grade IN ('close', 'one_size')) >= getvariable('crowd')
+    AND count(grade) >= getvariable('restless_share') * count(*);
 
 CREATE TEMP MACRO plain_url(url) AS regexp_replace(url, '^https?|index\.html?$', '', 'g');
 

@@ -1,5 +1,5 @@
 -- Finds the soft 404s that their number gives away: many URLs of a host with one page.
--- reads: answers, crowds, findings, is_home, likeness, made_up, place_of, rest_of, says, shown
+-- reads: answers, crowds, findings, is_home, likeness, made_up, stem_of, rest_of, says, shown
 -- makes: findings
 -- only if: FROM crowds
 
@@ -23,26 +23,26 @@ SELECT
     page.url,
     page.host,
     crowd,
-    place_of(page.key) AS place,
+    stem_of(page.key) AS stem,
     says(page, 'not_found') AS says_so,
-    page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(place)) AS is_exact
+    page.fingerprint = template.fingerprint OR contains(shown(page), rest_of(stem)) AS is_exact
 FROM members AS page
 JOIN models AS template USING (crowd)
 WHERE likeness(page, template, echoes := 2) = 'same'
     AND NOT is_home(page.key)
-    AND coalesce(is_home(page.canonical_key), true);  -- Or else it may be a copy of a real page.
+    AND coalesce(is_home(page.canonical_key), true);  -- One that names another may be a real copy.
 
 INSERT INTO findings
 SELECT url, 'soft_404', 'is one of many URLs with one page, which says that it is missing', 7, false
 FROM in_templates
 WHERE says_so
-QUALIFY count(DISTINCT place) OVER (PARTITION BY crowd) >= 3;
+QUALIFY count(DISTINCT stem) OVER (PARTITION BY crowd) >= getvariable('crowd');
 
 INSERT INTO findings
 SELECT url, 'soft_404', 'is one of many URLs with one page', 8, false
 FROM (
-    SELECT url, crowd, place, hash(list_filter(links, lambda link: link <> url)) AS link_hash
+    SELECT url, crowd, stem, hash(list_filter(links, lambda link: link <> url)) AS link_hash
     FROM (SELECT url, links FROM stored.settled WHERE detail = 'html')
     JOIN (FROM in_templates ANTI JOIN made_up USING (host) WHERE is_exact) USING (url)
 )
-QUALIFY count(DISTINCT place) OVER (PARTITION BY crowd, link_hash) >= 5;
+QUALIFY count(DISTINCT stem) OVER (PARTITION BY crowd, link_hash) >= getvariable('silent_crowd');

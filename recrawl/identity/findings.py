@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
+from recrawl.storage import Connection, Run
 from recrawl.terminal import counted
 
 MANY = 0.03
@@ -106,5 +105,5 @@ def _lacks(run: Run, counts: Counter[str]) -> Iterator[str]:
 
 
 def _rounded(number: int) -> int:
-    """To two significant digits, since it comes from a sample."""
+    """Rounds to two significant digits, since the number comes from a sample."""
     return round(number, min(2 - len(str(number)), 0))

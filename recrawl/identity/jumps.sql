@@ -1,5 +1,5 @@
 -- Finds the dead URLs that are sent to a home page, an error page or a seller.
--- reads: decoded, findings, is_blank, is_home, jumps, names_domain, offers, place_of, without_parameters
+-- reads: decoded, findings, is_blank, is_home, jumps, names_domain, offers, stem_of, without_parameters
 -- makes: findings
 -- only if: FROM jumps
 
@@ -9,14 +9,15 @@ FROM jumps
 WHERE departure IS NOT NULL AND page.url IS NOT NULL AND (
     end_key = made_up_end_key
     -- An error page may be told which URL was missing.
-    OR (place_of(end_key) = place_of(made_up_end_key) AND looks_made_up
+    OR (stem_of(end_key) = stem_of(made_up_end_key) AND looks_made_up
         AND contains(decoded(end_key), '=' || decoded(web.path_of(departure))))
 )
 UNION ALL
 SELECT url, 'soft_404', 'is one of many URLs that are sent to the home page', 7, false
 FROM jumps
 WHERE departure IS NOT NULL AND NOT is_checked AND is_home(end_key) AND page.url IS NOT NULL
-QUALIFY count(DISTINCT web.path_of(departure)) OVER (PARTITION BY web.host_of(departure), end_key) >= 3;
+QUALIFY count(DISTINCT web.path_of(departure)) OVER (PARTITION BY web.host_of(departure), end_key)
+    >= getvariable('crowd');
 
 INSERT INTO findings
 SELECT
@@ -39,10 +40,10 @@ FROM (
             lower(without_parameters(end_url, '&' || getvariable('source_parameters') || '=[^&]*')),
             domain
         ) AS is_its_subject,
-        coalesce(page.excerpt.length <= 1000, page.distinct_links <= 20) AS is_brief,
+        coalesce(page.excerpt.length <= getvariable('brief_text'), page.distinct_links <= 20) AS is_brief,
         is_blank(page) AND NOT contains(decoded(end_url), '//' || domain) AS is_blank,
         names_domain(page, domain) AS is_on_page,
-        place_of(end_key) = place_of(made_up_end_key) AS takes_any_url
+        stem_of(end_key) = stem_of(made_up_end_key) AS takes_any_url
     FROM jumps
     WHERE NOT contains(page.host, domain)
 )

@@ -14,7 +14,7 @@ apart(a.sketch[1], b.sketch[1]) + apart(a.sketch[2], b.sketch[2]);
 -- A token or an echoed URL changes a few words, but in a tiny page those may be all that it says. A
 -- date changes several numbers, and with them the names of its day and month.
 CREATE TEMP MACRO usual_change(size, numbers) AS
-least(size // 250, 4) + CASE WHEN numbers < 3 THEN 0 WHEN size < 1000 THEN 4 ELSE 2 END;
+least(size // 250, 4) + CASE WHEN numbers < 3 THEN 0 WHEN size < getvariable('large_page') THEN 4 ELSE 2 END;
 
 -- The last letter of a URL is in the checksum each time that the text quotes it.
 CREATE TEMP MACRO last_letter(url) AS if(url[-1] >= 'a', ord(url[-1]), 0);
@@ -38,7 +38,7 @@ CREATE TEMP MACRO likeness(a, b, echoes := 0) AS [
             AND d.bytes <= 24 + 8 * d.url_length + 6 * a.distinct_links THEN 'same'
         WHEN d.numbers <= 12 AND d.words <= usual_change(a.size, d.numbers) + echoes THEN 'same'
         WHEN d.numbers <= 12 AND d.words <= least(a.size // 75, 20) + echoes THEN 'close'
-        WHEN a.size >= 1000 AND d.bytes <= 100 + 5 * a.distinct_links THEN 'one_size'
+        WHEN a.size >= getvariable('large_page') AND d.bytes <= 100 + 5 * a.distinct_links THEN 'one_size'
     END
     FOR d IN [{
         words: words_apart(a, b),

@@ -1,6 +1,6 @@
 -- Finds the page that a link means, if its target was never requested as a page. A guess from the
 -- spelling alone must fit exactly one page.
--- reads: answers, false_urls, key_of, memberships, new_aliases, new_link_aliases, place_of, place_of_url,
+-- reads: answers, false_urls, key_of, memberships, new_aliases, new_link_aliases, stem_of, stem_of_url,
 -- reads: real_pages, site_of, untracked
 -- makes: new_link_aliases
 -- only if: SELECT 1 WHERE getvariable('identity') = 'page'
@@ -15,13 +15,13 @@ SELECT url, end_url AS target FROM stored.chain_ends('steps');
 CREATE TEMP TABLE requested AS
 SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
 
--- Most links are to places that no answer has, and need no key.
+-- Most links are to stems that no answer has, and need no key.
 CREATE TEMP TABLE unrequested AS
 SELECT url, if(contains(url, '='), untracked(url), url) AS plain_url, key_of(url) AS key
 FROM (
     SELECT DISTINCT url
     FROM (
-        SELECT url, hash(place_of_url(url)) AS place
+        SELECT url, hash(stem_of_url(url)) AS stem
         FROM (
             SELECT unnest(links) AS url FROM stored.settled WHERE outcome = 'ok'
             UNION ALL
@@ -29,7 +29,7 @@ FROM (
         )
         ANTI JOIN requested ON hash = hash(url)
     )
-    SEMI JOIN (SELECT hash(place_of(key)) AS place FROM answers WHERE is_own) USING (place)
+    SEMI JOIN (SELECT hash(stem_of(key)) AS stem FROM answers WHERE is_own) USING (stem)
 );
 
 -- On these sites, `www.` has been seen to make a difference.

@@ -1,14 +1,14 @@
 -- Finds the hosts that serve a parking page for every URL.
--- reads: answers, findings, is_home, likeness, made_up, names_domain, parking_signs, place_of, says, served,
+-- reads: answers, findings, is_home, likeness, made_up, names_domain, parking_signs, stem_of, says, served,
 -- reads: words_apart
 -- makes: findings
 -- only if: FROM parking_signs UNION ALL SELECT url, NULL FROM made_up WHERE outcome = 'ok'
 
 -- Advertisements change with each request, in their words but not in their number or their frame.
 CREATE TEMP MACRO is_advertising(a, b) AS
-    abs(a.distinct_links - b.distinct_links) <= 2
+    abs(a.distinct_links - b.distinct_links) <= getvariable('nearly_equal')
     AND abs(a.size - b.size) <= 50 + a.size / 10
-    AND words_apart(a, b) <= 26;
+    AND words_apart(a, b) <= getvariable('advertised_words');
 
 -- A parking service shows one page on many domains, and fills in the name of each.
 CREATE TEMP TABLE shared_pages AS
@@ -31,10 +31,11 @@ WITH
             FROM named
             QUALIFY row_number() OVER (
                 PARTITION BY heading, distinct_links, size // 200 ORDER BY md5_number(url)
-            ) <= 8
+            ) <= getvariable('models')
         )
     )
-SELECT url, if(count(DISTINCT domain) FILTER (is_same) >= 2, 0, avg(words)) AS words_from_others
+SELECT url, if(count(DISTINCT domain) FILTER (is_same) >= getvariable('other_domains'), 0, avg(words))
+    AS words_from_others
 FROM (
     SELECT
         page.url,
@@ -46,7 +47,7 @@ FROM (
     WHERE model.domain <> page.domain AND (is_same OR is_advertising(page, model))
 )
 GROUP BY url
-HAVING count(DISTINCT domain) >= 2;
+HAVING count(DISTINCT domain) >= getvariable('other_domains');
 
 -- For each host, the answer that is most likely a parking page.
 CREATE TEMP TABLE parking_pages AS
@@ -79,7 +80,8 @@ FROM (
             own.sign IS NOT NULL OR CASE
                 WHEN parking.sign IS NOT NULL THEN is_same OR (is_for_any_url AND has_its_title)
                 -- A site of one page differs far more from other such sites than from itself.
-                WHEN words_from_others > 2.5 * coalesce(words_apart(page, parking), 0) THEN false
+                WHEN words_from_others > getvariable('own_words') * coalesce(words_apart(page, parking), 0)
+                    THEN false
                 ELSE is_same OR (has_its_title AND is_advertising(page, parking))
             END,
             false
@@ -93,5 +95,6 @@ WINDOW of_host AS (PARTITION BY host)
 QUALIFY bool_and(is_like_it) OVER of_host AND CASE
     WHEN sign IS NULL THEN bool_or(is_home) OVER of_host
     WHEN is_for_any_url OR sign LIKE '%script' THEN true
-    ELSE bool_or(is_home AND is_named) OVER of_host OR count(DISTINCT place_of(key)) OVER of_host >= 3
+    ELSE bool_or(is_home AND is_named) OVER of_host
+        OR count(DISTINCT stem_of(key)) OVER of_host >= getvariable('crowd')
 END;

@@ -33,7 +33,7 @@ SELECT
             OR regexp_matches(excerpt.scripts, getvariable('parking_scripts'))
             OR regexp_matches(excerpt.root_attributes, getvariable('parking_attributes'))
             THEN 'a parking service''s script'
-        WHEN offers(page, domain) AND (names_domain(page, domain) OR excerpt.length <= 1000)
+        WHEN offers(page, domain) AND (names_domain(page, domain) OR excerpt.length <= getvariable('brief_text'))
             THEN 'an offer to sell the domain'
     END AS sign
 FROM answers AS page
@@ -48,4 +48,5 @@ WITH keyed AS MATERIALIZED (
     FROM served
     WHERE fingerprint IS NOT NULL
 )
-FROM keyed SEMI JOIN (SELECT crowd FROM keyed GROUP BY crowd HAVING count(*) >= 3) USING (crowd);
+FROM keyed SEMI JOIN (SELECT crowd FROM keyed GROUP BY crowd HAVING count(*) >= getvariable('crowd'))
+    USING (crowd);

@@ -1,5 +1,5 @@
 -- What URLs that may name one page have in common.
--- makes: without_parameters, untracked, before, place_of_url, key_of, place_of, site_of, rest_of, is_home,
+-- makes: without_parameters, untracked, before, stem_of_url, key_of, stem_of, site_of, rest_of, is_home,
 -- makes: without_view
 
 CREATE TEMP MACRO tracker() AS
@@ -21,9 +21,9 @@ substring(url, strpos(url, '?') + 1).string_split('&')
     .list_filter(lambda part: part <> '' AND NOT regexp_full_match(part, tracker()))
     .list_sort().list_aggregate('string_agg', '&');
 
--- A URL's *place* is its host and path, without `www.`, a closing dot or slash, a session ID and an
+-- A URL's *stem* is its host and path, without `www.`, a closing dot or slash, a session ID and an
 -- index file. Few URLs need the slow way.
-CREATE TEMP MACRO place_of_url(url) AS regexp_replace(
+CREATE TEMP MACRO stem_of_url(url) AS regexp_replace(
     CASE
         WHEN contains(url, ';') OR contains(url, './') OR contains(url, '.:')
             OR contains(url, 'ndex.') OR contains(url, 'efault.')
@@ -41,12 +41,12 @@ CREATE TEMP MACRO place_of_url(url) AS regexp_replace(
 -- The *key* that all spellings of a URL share: https://www.a.example./d/index.php?utm_id=1&n=2 has
 -- the key a.example/d?n=2.
 CREATE TEMP MACRO key_of(url) AS
-place_of_url(url) || coalesce('?' || if(contains(url, '?'), plain_query(url), NULL), '');
+stem_of_url(url) || coalesce('?' || if(contains(url, '?'), plain_query(url), NULL), '');
 
 -- A key's *site* is its host, and its *rest* is all after the host.
-CREATE TEMP MACRO place_of(key) AS before(key, '?');
+CREATE TEMP MACRO stem_of(key) AS before(key, '?');
 
-CREATE TEMP MACRO site_of(key) AS place_of(key).before('/');
+CREATE TEMP MACRO site_of(key) AS stem_of(key).before('/');
 
 CREATE TEMP MACRO rest_of(key) AS substring(key, strlen(site_of(key)) + 1);
 

@@ -8,15 +8,11 @@ No aggregate here keeps text or lists, since DuckDB cannot spill those.
 """
 
 import glob
-import logging
 
 from recrawl.identity import signs
-from recrawl.storage import files, migrations, scripts, slices
-from recrawl.storage.run import Run
-from recrawl.storage.steps import SETTLED, Step
-from recrawl.storage.work import Work
-
-log = logging.getLogger(__name__)
+from recrawl.identity.thresholds import THRESHOLDS
+from recrawl.storage import SETTLED, Run, Step, Work, files, migrations, scripts, slices
+from recrawl.terminal import log
 
 _PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 10_000, 1000
 
@@ -46,6 +42,7 @@ class IdentifyPages(Step):
             *(f"new_{table}" for table in self.writes),
             **signs.patterns(settings.pop("signs")),
             **settings,
+            **THRESHOLDS,
             one_in=pages // count // _PAGES_FOR_ESTIMATE + 1,
             slices=count,
             answers_file=answers,

@@ -1,14 +1,14 @@
 -- Finds the pages that are like their host's answer to a made-up URL. The test is from Bar-Yossef et
 -- al. 2004, "Sic transit gloria telae".
--- reads: findings, is_blank, is_home, jumps, likeness, made_up, place_of, served, shown, unquoted
+-- reads: findings, is_blank, is_home, jumps, likeness, made_up, stem_of, served, shown, unquoted
 -- makes: findings
 -- only if: FROM made_up WHERE outcome = 'ok'
 
--- If that URL was sent away, it may have been to a real page, so only pages at that place count.
+-- If that URL was sent away, it may have been to a real page, so only pages at that stem count.
 CREATE TEMP TABLE templates AS
 SELECT
     *,
-    if(is_sent_away, place_of(key), NULL) AS place,
+    if(is_sent_away, stem_of(key), NULL) AS stem,
     regexp_matches(shown(made_up), '-check-\d{6}') AS echoes,
     regexp_matches(coalesce(title, ''), '-check-\d{6}') AS echoes_in_title
 FROM made_up
@@ -43,7 +43,8 @@ FROM (
             NULL
         ) AS spaces_apart,
         count(*) FILTER (spaces_apart <= 1) OVER of_template
-            >= 3 + 3 * count(*) FILTER (spaces_apart BETWEEN 2 AND 15) OVER of_template AS stands_out,
+            >= getvariable('crowd') * (1 + count(*) FILTER (spaces_apart BETWEEN 2 AND 15) OVER of_template)
+            AS stands_out,
         CASE
             WHEN page.title IS DISTINCT FROM template.title AND NOT echoes_in_title THEN NULL
             WHEN page.title IS DISTINCT FROM template.title
@@ -51,11 +52,11 @@ FROM (
                     IS DISTINCT FROM unquoted(template.title, template.url) THEN NULL
             WHEN is_home(page.key) AND NOT (says_so OR is_shell) THEN NULL
             WHEN CASE likeness(page, template, echoes := 2 * echoes::INTEGER)
-                WHEN 'same' THEN abs(page.distinct_links - template.distinct_links) <= 2
+                WHEN 'same' THEN abs(page.distinct_links - template.distinct_links) <= getvariable('nearly_equal')
                 WHEN 'close' THEN page.distinct_links = template.distinct_links
                     AND abs(page.size - template.size) <= 100 + 2 * strlen(template.url)
             END THEN 'is the page that a made-up URL gets'
-            WHEN stands_out AND spaces_apart <= 1 AND size_apart <= 200 AND page.size >= 1000
+            WHEN stands_out AND spaces_apart <= 1 AND size_apart <= 200 AND page.size >= getvariable('large_page')
                 THEN 'is one of many URLs with the title and length of the page that a made-up URL gets'
             -- What follows is for templates that change, as by suggesting other pages at random.
             WHEN is_shell OR hash(host, page.title) IN (FROM home_titles) THEN NULL
@@ -69,7 +70,7 @@ FROM (
     FROM beside_templates AS page
     JOIN templates AS template USING (host)
     JOIN host_titles USING (host)
-    WHERE template.place IS NULL OR template.place = place_of(page.key)
+    WHERE template.stem IS NULL OR template.stem = stem_of(page.key)
     WINDOW of_template AS (PARTITION BY template.url)
 )
 WHERE evidence IS NOT NULL;
@@ -83,4 +84,4 @@ SELECT url, 'soft_404', 'is sent where a made-up URL is', 6, true
 FROM jumps
 SEMI JOIN (SELECT url AS end_url FROM like_templates WHERE is_sent_away AND NOT is_shell)
     USING (end_url)
-WHERE departure IS NOT NULL AND place_of(end_key) = place_of(made_up_end_key);
+WHERE departure IS NOT NULL AND stem_of(end_key) = stem_of(made_up_end_key);

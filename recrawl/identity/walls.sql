@@ -1,6 +1,6 @@
 -- Finds the URLs that send their visitors to a form, to sign in or to consent to cookies. No one sign
 -- is enough, since many real pages have such a form in a corner.
--- reads: decoded, findings, is_blank, is_home, jumps, place_of, rest_of, says, served
+-- reads: decoded, findings, is_blank, is_home, jumps, stem_of, rest_of, says, served
 -- makes: findings
 -- only if: FROM jumps
 
@@ -24,12 +24,12 @@ WHERE size IS NOT NULL
 GROUP BY host
 HAVING min(hash(title)) < max(hash(title)) OR count(*) > 2;
 
--- The titles of the pages at other places, on the hosts where URLs are sent with a query.
+-- The titles of the pages at other stems, on the hosts where URLs are sent with a query.
 CREATE TEMP TABLE other_titles AS
 SELECT DISTINCT host, hash(title) AS title
 FROM served
 SEMI JOIN (SELECT page.host FROM jumps WHERE contains(end_key, '?')) USING (host)
-ANTI JOIN jumps ON place_of(end_key) = place_of(served.key);
+ANTI JOIN jumps ON stem_of(end_key) = stem_of(served.key);
 
 CREATE TEMP TABLE wall_signs AS
 SELECT
@@ -37,19 +37,21 @@ SELECT
     -- The form is told where the visitor came from.
     contains(end_url, '=') AND (
         contains(decoded(decoded(end_url)) || '&', '=' || decoded(web.path_of(url)) || '&')
-        OR contains(decoded(decoded(regexp_replace(end_url, '^[^?]*', ''))), decoded(place_of(key)))
+        OR contains(decoded(decoded(regexp_replace(end_url, '^[^?]*', ''))), decoded(stem_of(key)))
     ) AS returns,
     regexp_matches(end_url, '[?&]' || getvariable('return_parameters') || '=') AS names_way_back,
     regexp_matches(end_url, '[?&]' || getvariable('source_parameters') || '=') AS names_source,
-    count(*) OVER (PARTITION BY end_place, content)
-        > count(*) OVER (PARTITION BY end_place, content, rest_of(key)) AS is_shared,
+    count(*) OVER (PARTITION BY end_stem, content)
+        > count(*) OVER (PARTITION BY end_stem, content, rest_of(key)) AS is_shared,
     is_made_up_sent OR (
-        count(DISTINCT key) OVER (PARTITION BY end_place) >= 3
-        AND coalesce(page.excerpt.length <= 600, page.size < usual_size, page.domain <> domain, true)
+        count(DISTINCT key) OVER (PARTITION BY end_stem) >= getvariable('crowd')
+        AND coalesce(
+            page.excerpt.length <= getvariable('short_text'), page.size < usual_size, page.domain <> domain, true
+        )
     ) AS is_crowded,
     coalesce(page.password_fields > coalesce(usual_fields, 0), false) AS asks_password,
     coalesce(page.excerpt.has_form AND page.excerpt.length <= 1500, false) AS is_form,
-    is_form AND page.excerpt.length <= 600 AS is_short_form,
+    is_form AND page.excerpt.length <= getvariable('short_text') AS is_short_form,
     is_blank(page) AS is_blank,
     is_form AND page.password_fields = 0 AND page.distinct_links <= 10 AS is_lone_form,
     coalesce(page.excerpt.length <= 300 AND page.distinct_links <= 10, false) AS is_bare,
@@ -62,7 +64,7 @@ SELECT
 FROM (
     SELECT
         *,
-        place_of(end_key) AS end_place,
+        stem_of(end_key) AS end_stem,
         -- A title tells that two pages are one only if the site does not give it to all.
         if(
             page.host IN (SELECT host FROM other_titles)
@@ -71,12 +73,12 @@ FROM (
             hash(page.title),
             hash(page.title, page.spaces, page.word_sum, page.distinct_links)
         ) AS content,
-        coalesce(end_place = place_of(made_up_end_key), false) AS is_made_up_sent
+        coalesce(end_stem = stem_of(made_up_end_key), false) AS is_made_up_sent
     FROM jumps
     LEFT JOIN usual ON usual.host = page.host
 )
 -- A sign-in page may itself have moved.
-WHERE NOT (is_named(key, 'login') OR is_named(key, 'consent')) AND place_of(key) <> end_place;
+WHERE NOT (is_named(key, 'login') OR is_named(key, 'consent')) AND stem_of(key) <> end_stem;
 
 INSERT INTO findings
 SELECT url, finding.kind, finding.evidence, 2, true

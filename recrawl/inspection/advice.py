@@ -3,7 +3,7 @@
 import shlex
 from typing import NamedTuple
 
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Workdir
 
 
 class Advice(NamedTuple):

@@ -7,14 +7,12 @@ from recrawl.checkpoints import receipts
 from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 from recrawl.settings import DECLARED
-from recrawl.storage import fingerprints, migrations
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
+from recrawl.storage import Run, Step, fingerprints, migrations
 
 
 def renewals(run: Run, shows_ranks: bool = True) -> Sequence[Step]:
     """New counts always reach the report. A task that `shows_ranks` also heeds new settings."""
-    with suppress(RecrawlError):  # For want of the extra or of a setting's file, the old ones stay.
+    with suppress(RecrawlError):  # Without the extra or a setting's file, the old results stay.
         if _report(run) or (shows_ranks and analysis(run)):
             return tuple(from_extra("analysis", "recrawl.analysis.stage").STAGES)
     return ()

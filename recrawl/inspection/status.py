@@ -1,7 +1,7 @@
 """`recrawl status`. It reads no table, so it is as quick for a month's crawl as for a minute's."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from recrawl.archives.readings import count_read
@@ -10,9 +10,8 @@ from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
 from recrawl.graph.file.container import ContainerReader
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
-from recrawl.terminal import counted, duration, labelled
+from recrawl.storage import Run, Workdir
+from recrawl.terminal import counted, duration, labelled, under
 
 
 def status(workdir: Workdir) -> str:
@@ -58,7 +57,7 @@ def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:
 def _progress(progress: CrawlProgress, is_running: bool) -> Iterator[tuple[str, str]]:
     done, pending, planned = progress.urls_done, progress.pending, progress.planned
     yield "Done", f"{counted(done, 'URL')} ({done / max(done + pending, 1):.1%})"
-    waits = {"to retry": progress.retrying, "parked for the last call": planned.parked}
+    waits = {"to retry": progress.retrying, "deferred for the last call": planned.deferred}
     yield "Pending", ", ".join([f"{pending:,}", *(f"{n:,} {why}" for why, n in waits.items() if n)])
     yield "Outcomes", progress.outcomes_in_words() or "none yet"
     yield "Checkpoint", _when(progress.synced_at)
@@ -68,18 +67,19 @@ def _progress(progress: CrawlProgress, is_running: bool) -> Iterator[tuple[str, 
     yield "Rate", progress.rate_in_words() + when
     left = progress.seconds_left
     yield "Time left", "unknown" if left is None else f"about {duration(left)}"
-    yield from _loads("Hosts", progress.hosts)
-    yield from _loads("Addresses", progress.addresses)
-    width = max((len(server.name) for server in progress.slowed_now), default=0)
-    for place, server in enumerate(progress.slowed_now):
-        yield "" if place else "Slowed", f"{server.name:{width}}  {server.in_words()}"
+    yield from _aligned("Hosts", map(_load, progress.hosts))
+    yield from _aligned("Addresses", map(_load, progress.addresses))
+    yield from _aligned("Slowed", ((it.name, it.in_words()) for it in progress.slowed_now))
 
 
-def _loads(label: str, loads: list[Load]) -> Iterator[tuple[str, str]]:
-    width = max((len(load.name) for load in loads), default=0)
-    for place, load in enumerate(loads):
-        needs = f"{counted(load.urls, 'URL')} left, at least {duration(load.seconds)}"
-        yield "" if place else label, f"{load.name:{width}}  {needs}"
+def _load(load: Load) -> tuple[str, str]:
+    return load.name, f"{counted(load.urls, 'URL')} left, at least {duration(load.seconds)}"
+
+
+def _aligned(label: str, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    texts = dict(pairs)
+    width = max(map(len, texts), default=0)
+    return under(label, (f"{name:{width}}  {text}" for name, text in texts.items()))
 
 
 def _network(workdir: Workdir, manifest: Manifest) -> str:

@@ -10,11 +10,9 @@ from recrawl.inspection import why_rows
 from recrawl.inspection.why_captures import captures
 from recrawl.inspection.why_page import PageIdentity
 from recrawl.lists.entries import rejected, trimmed, url_of
-from recrawl.storage import database, scripts, views
+from recrawl.storage import Run, Workdir, database, scripts, views
 from recrawl.storage.lookup import KEYS
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
-from recrawl.terminal import counted, labelled
+from recrawl.terminal import counted, labelled, under
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import origin_of
 
@@ -86,16 +84,16 @@ class Story:
         if not (self._is_listed or self._page) and (twins := self._known_twins()):
             yield "Similar", _some(twins)
         yield "Outcome", self._outcome(has_source=bool(sources))
-        yield from _under("Captures", captures(self._db, self._url))
-        yield from _under("Setbacks", self._setbacks())
-        yield from _under("Redirects", self._chain())
+        yield from under("Captures", captures(self._db, self._url))
+        yield from under("Setbacks", self._setbacks())
+        yield from under("Redirects", self._chain())
         yield from self._identity.rows(self._more("aliases", "link_aliases"))
         if not self._run.workdir.network_file.exists():
             yield "Node", "the network is not built yet"
             return
         node = next((row["id"] for row in self._select("FROM nodes WHERE url = $url")), None)
         yield "Node", f"none: {self._why_no_node()}" if node is None else str(node)
-        yield from _under("Links out", self._links_out(node))
+        yield from under("Links out", self._links_out(node))
         yield "Links in", self._links_in(node)
 
     def _known_twins(self) -> list[str]:
@@ -249,10 +247,6 @@ class Story:
 
 def _has_answered(page: dict[str, Any]) -> bool:
     return page["outcome"] in ("ok", "redirect") or page["stale"]
-
-
-def _under(label: str, texts: Iterator[str]) -> Rows:
-    return (("" if place else label, text) for place, text in enumerate(texts))
 
 
 def _some(urls: list[str], count: int | None = None, more: str = _MORE) -> str:

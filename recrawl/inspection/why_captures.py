@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from recrawl.storage import database
-from recrawl.storage.database import Connection
+from recrawl.storage import Connection, database
 
 _SHOWN = 8
 _FATES = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from recrawl.storage import database
+from recrawl.terminal import under
 from recrawl.web.urls import origin_of
 
 _EXAMPLES = 5
@@ -34,8 +35,7 @@ class PageIdentity:
             sql = "FROM checks WHERE starts_with(url, ?) AND web.is_made_up(url)"
             if made_up := self._first(sql, origin_of(self._url) + "/"):
                 yield "", f"the made-up URL {made_up['url']} got {_answer(made_up)}"
-        for place, text in enumerate(self._aliases(more)):
-            yield "" if place else "Aliases", text
+        yield from under("Aliases", self._aliases(more))
 
     def why_no_node(self) -> str | None:
         if self.alias:

@@ -9,15 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from recrawl.schemas.tables import TABLES, columns
-from recrawl.storage import database, lookup, scripts, tables, views
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
+from recrawl.storage import Connection, Run, database, lookup, scripts, tables, views
 from recrawl.web.urls import origin_of
 
 MAX_TARGETS = 500
 """The targets of a page with more links are not gathered."""
 MAX_CHAIN = 25
-_MAX_ROWS = 50  # For one key in one table.
+_MAX_ROWS = 50  # The most rows that are gathered for one key in one table.
 
 _OF_OTHER_PAGES = (
     "url, fetched_at, outcome, detail, status, check_kind, reused, redirect_url, redirect_delay"

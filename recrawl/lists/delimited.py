@@ -20,7 +20,7 @@ DELIMITERS = "\t,;| "
 
 _MAX_CELL = 4 * MAX_LINE
 _MAX_HEAD = 2**20  # Characters. Trying each delimiter on the head costs far more than reading it.
-_LINE_COST = 16  # As many characters, so that blank lines end a head too.
+_LINE_COST = 16  # A line costs so many more characters, so that blank lines end a head too.
 
 Row = list[str]
 

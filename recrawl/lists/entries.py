@@ -58,7 +58,7 @@ def url_of(text: str, scheme: str) -> str | Unusable:
     if " " in text:
         text = _REMARK.sub("", text)
     bare = None if text.startswith(("https://", "http://")) else _BARE.match(text)
-    slash = "/" if bare and bare[1] == text else ""  # With it, a host needs no parser.
+    slash = "/" if bare and bare[1] == text else ""  # With a slash, a host needs no parser.
     url = canonical(f"{scheme}://{text.removeprefix('//')}{slash}" if bare else text)
     if isinstance(url, Unusable):
         return url

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from recrawl.checkpoints.publish import publish
 from recrawl.errors import RecrawlError
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Workdir
 
 _NAME = re.compile(r"urls-[0-9a-f]{16}\.jsonl")
 
@@ -37,7 +37,7 @@ def as_file(urls: Iterable[str], workdir: Workdir) -> Iterator[Path]:
 
 
 def _write(urls: Iterable[str], folder: Path) -> Path:
-    """As JSON Lines, in which no part of a URL is taken for a cell or a remark."""
+    """Writes JSON Lines, in which no part of a URL is taken for a cell or a remark."""
     digest = hashlib.sha256()
     draft = folder / f"{uuid.uuid4().hex}.draft"
     try:

@@ -1,6 +1,5 @@
 """Reads a list's optional column of priorities, and attaches each priority to its URL."""
 
-import logging
 import math
 import re
 from collections.abc import Sequence
@@ -9,10 +8,9 @@ from recrawl.errors import RecrawlError
 from recrawl.lists import columns
 from recrawl.lists.entries import Assumed, trimmed
 from recrawl.schemas.tables import RejectedLine
+from recrawl.terminal import log
 
-log = logging.getLogger(__name__)
-
-_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)")  # Not 1,234, which may be thousands.
+_DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)")  # 1,234 may mean thousands.
 
 
 class Prioritised(str):

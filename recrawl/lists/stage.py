@@ -1,6 +1,5 @@
 """The list stage: a file's lines become the tables `urls` and `rejected`."""
 
-import logging
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -13,15 +12,10 @@ from recrawl.lists.entries import IGNORED, Assumed
 from recrawl.lists.priorities import Prioritised
 from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
-from recrawl.storage import database, files, tables, views
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.work import Work
-from recrawl.terminal import counted
+from recrawl.storage import Run, Step, Work, database, files, tables, views
+from recrawl.terminal import counted, log
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import host_of
-
-log = logging.getLogger(__name__)
 
 _PROGRESS_LINES = 2_000_000
 

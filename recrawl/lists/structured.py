@@ -1,7 +1,6 @@
 """Reads the lists that have a structure of their own: JSON, Parquet and sitemaps."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -17,10 +16,9 @@ from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage import database
 from recrawl.storage.files import MAX_LINE
+from recrawl.terminal import log
 from recrawl.web import sitemaps
 from recrawl.web.markup import xml
-
-log = logging.getLogger(__name__)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_OBJECT = 2**25
@@ -138,8 +136,8 @@ def sitemap(texts: Iterator[str], settings: ListSettings) -> Entries:
                 reader.parser.feed(text if has_begun else text.lstrip())
                 has_begun = has_begun or bool(text.strip())
             _refuse_other_root(reader)
-            for line, place, priority in reader.found:
-                found = entry(line, place, settings.scheme)
+            for line, loc, priority in reader.found:
+                found = entry(line, loc, settings.scheme)
                 if priority:
                     priorities = priorities or PriorityColumn(["priority"], 1, None)
                     found = priorities.attach(found, priority)

@@ -1,6 +1,5 @@
 """Reads text lists: lines with URLs in them, or a table whose cells are split by a delimiter."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -11,8 +10,7 @@ from recrawl.lists.priorities import PriorityColumn
 from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage.files import MAX_LINE
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 
 def entries(

@@ -26,10 +26,10 @@ class Answer(msgspec.Struct, frozen=True):
     hops: int = 0
     depth: int = 0
     check_kind: str | None = None
-    is_suspect: bool = False
+    has_crashed: bool = False
     """A process died while parsing this page."""
     has_body: bool = True
-    """Otherwise the body is only an outline with the page's links, as from a WAT file."""
+    """It is false if the body is only an outline with the page's links, as from a WAT file."""
     keeps_content: bool = False
     agent: str = AGENT
 

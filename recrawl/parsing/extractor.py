@@ -3,7 +3,6 @@
 Run as a module, this is the process for a page that its lane does not read itself.
 """
 
-import logging
 import os
 import pickle
 import sys
@@ -16,10 +15,8 @@ from recrawl.errors import RecrawlError
 from recrawl.extras import user_function
 from recrawl.parsing.answer import Answer
 from recrawl.schemas.tables import Page, Row
-from recrawl.terminal import counted
+from recrawl.terminal import counted, log
 from recrawl.web.markup.html_page import HtmlPage
-
-log = logging.getLogger(__name__)
 
 FIRST_PAGES = 20
 MAX_BYTES = 2**20

@@ -4,7 +4,6 @@ A page that is very large, is slow or fails to parse, or was being parsed when o
 goes to a process of its own with limits on memory and time. Run as a module, this is that process.
 """
 
-import logging
 import mmap
 import os
 import pickle
@@ -26,12 +25,11 @@ from recrawl.parsing.answer import Answer, OnPage
 from recrawl.parsing.extractor import Extractor, is_for_extractor
 from recrawl.schemas.tables import Page
 from recrawl.settings import CrawlSettings
+from recrawl.terminal import log
 from recrawl.web.markup.content import is_plain_or_xml
 from recrawl.web.pages import Guard
 from recrawl.web.responses import Response
 from recrawl.web.urls import MAX_LENGTH
-
-log = logging.getLogger(__name__)
 
 MAX_TAGS_IN_LANE = 50_000  # A tag can cost the parser 2 kB, if it has to repair the tree.
 MAX_BYTES_IN_LANE = 4 * 2**20
@@ -100,9 +98,9 @@ class Parser:
         if answer.detail.outcome != "ok" or not _is_parsed(answer.response):
             return answer.page()
         body = answer.response.body
-        if body.endswith(_PADDING):  # As from a compression bomb. It says nothing, at great cost.
+        if body.endswith(_PADDING):  # A compression bomb has zeros, which are slow to parse.
             body = answer.response.body = body.rstrip(b"\0") + _PADDING
-        if _is_large(body) or answer.is_suspect:
+        if _is_large(body) or answer.has_crashed:
             return None
         line = answer.url.encode() + b"\n"
         self._marker[: len(line)] = line
@@ -132,11 +130,11 @@ class Parser:
             if self._marker.closed:
                 break
         log.debug("Cannot parse %s: %s", failure.url, error[-500:].decode(errors="replace"))
-        path.unlink()  # Which raises if the failure was only that the file had gone.
+        path.unlink()  # This raises if the failure was only that the file had gone.
         return failure
 
     def _extract_apart(self, page: Page, path: Path, function: str) -> Page:
-        """In a second process, so that the page keeps its links whatever the extractor does."""
+        """Uses a second process, so that the page keeps its links whatever the extractor does."""
         process = self._start(extractor.__name__, path, function, *sys.path)
         try:
             found, _ = process.communicate(timeout=self._patience)

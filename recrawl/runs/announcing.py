@@ -1,17 +1,14 @@
 """What a run says as it begins."""
 
-import logging
 from typing import Any
 
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.runs import history
 from recrawl.runs.history import FetchOptions, Worker
+from recrawl.storage import Workdir
 from recrawl.storage.sources import URL_LIST
-from recrawl.storage.workdir import Workdir
-from recrawl.terminal import counted
+from recrawl.terminal import counted, log
 from recrawl.web import native
-
-log = logging.getLogger(__name__)
 
 
 def announce(

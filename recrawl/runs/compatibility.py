@@ -14,9 +14,8 @@ from recrawl.errors import RecrawlError
 from recrawl.lists import stage as list_stage
 from recrawl.runs import history
 from recrawl.settings import DECLARED, ListSettings, Settings, shown
+from recrawl.storage import Run, Workdir
 from recrawl.storage.files import digest
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
 from recrawl.terminal import counted
 
 

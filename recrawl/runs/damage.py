@@ -4,17 +4,13 @@ Nothing is mended here. A file that cannot be trusted is removed, and the stage 
 finds work to do.
 """
 
-import logging
 from collections.abc import Iterable
 from itertools import filterfalse
 from pathlib import Path
 
 from recrawl.crawl.planning import archive, reopening
-from recrawl.storage import copies, user_files, views
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run, Step, copies, user_files, views
+from recrawl.terminal import log
 
 
 def is_sound(run: Run, stages: Iterable[Step]) -> bool:

@@ -4,7 +4,6 @@ One that has worked on no page stops the run, and the next run asks for those pa
 keeps no bodies, so edited code can be given its pages only by --refetch.
 """
 
-import logging
 from typing import NamedTuple
 
 from recrawl.checkpoints.manifest import Manifest
@@ -13,11 +12,8 @@ from recrawl.errors import RecrawlError
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.parsing.extractor import never_worked
 from recrawl.runs import previous, refetch
-from recrawl.storage import views
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run, Step, views
+from recrawl.terminal import log
 
 _COLUMNS = {"crawl.extractor": "extra", "focus.scorer": "score"}
 
@@ -58,7 +54,7 @@ def _trust_previous(run: Run) -> None:
 
 
 def _require_success(run: Run) -> None:
-    """For a crawl with so few pages that no lane has stopped it."""
+    """Stops a crawl whose extractor has never worked, if it is too small for a lane to do so."""
     if not run.record.partial and (found := _only_failures(run)):
         assert run.settings.crawl.extractor
         raise never_worked(run.settings.crawl.extractor, found.failures, found.url, found.error)

@@ -4,7 +4,6 @@ Nothing that a workdir has read binds it, since no page is fetched. So its list,
 settings may all change. A file that has been read goes on counting, even once it is deleted.
 """
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,12 +25,10 @@ from recrawl.runs.history import FetchOptions
 from recrawl.runs.previous import READ_PREVIOUS
 from recrawl.runs.request import Request, Source
 from recrawl.settings import DECLARED, DEFAULTS, Settings, redoing, syntax
+from recrawl.storage import Run, Workdir
 from recrawl.storage.files import digest
-from recrawl.storage.run import Run
 from recrawl.storage.sources import ARCHIVES
-from recrawl.storage.workdir import Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 _OF_FETCHING = ("crawl.", "focus.")
 _ALSO_FOR_ARCHIVES = {*redoing("reading"), *redoing("captures"), "crawl.stall_time"}
@@ -52,7 +49,7 @@ class ArchiveSource(Source):
     """None stands for the files that the workdir knows, without a look for new ones."""
     urls: Path | None = None
     drops_list: bool = False
-    """Otherwise no `urls` stands for the workdir's list, if it has one."""
+    """Whether the workdir's list is given up. If not, it stays when `urls` is None."""
 
     def taken(self, given: dict[str, Any]) -> dict[str, Any]:
         keys = (

@@ -1,6 +1,5 @@
 """An edge list as the source of a network. A later import may replace it."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,10 +14,9 @@ from recrawl.exchange.sources import source_named, source_of
 from recrawl.runs import history
 from recrawl.runs.request import Request, Source
 from recrawl.settings import NetworkSettings, Settings
-from recrawl.storage.run import Run
+from recrawl.storage import Run
 from recrawl.storage.sources import EDGE_LIST
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 
 @dataclass(frozen=True)

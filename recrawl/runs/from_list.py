@@ -1,6 +1,5 @@
 """A list of URLs to crawl, as the source of a network."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,13 +25,12 @@ from recrawl.runs.previous import READ_PREVIOUS
 from recrawl.runs.request import Request, Source
 from recrawl.sample import server as sample
 from recrawl.settings import ArchiveSettings, Settings
+from recrawl.storage import Run, Workdir
 from recrawl.storage.files import digest
-from recrawl.storage.run import Run
 from recrawl.storage.sources import URL_LIST
-from recrawl.storage.workdir import SAMPLE_WORKDIR, Workdir
+from recrawl.storage.workdir import SAMPLE_WORKDIR
+from recrawl.terminal import log
 from recrawl.web.outcomes import Detail
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -106,15 +104,15 @@ def request(
         raise RecrawlError(
             "--partial fetches nothing, so it takes no --sample, --retry-unreachable or --refetch."
         )
-    place, old = Workdir.chosen(workdir, urls or previous), Workdir(previous) if previous else None
-    if not (workdir or urls or old) and place.root == Workdir(SAMPLE_WORKDIR).root:
+    folder, old = Workdir.chosen(workdir, urls or previous), Workdir(previous) if previous else None
+    if not (workdir or urls or old) and folder.root == Workdir(SAMPLE_WORKDIR).root:
         urls, given = sample.LIST, sample.SETTINGS | given
-    if old and not (urls or place.manifest_file.exists()):
+    if old and not (urls or folder.manifest_file.exists()):
         # The refresh then reads the same list in the same way.
-        urls, reading = previous_crawl.list_of(previous_crawl.checked(old, place))
+        urls, reading = previous_crawl.list_of(previous_crawl.checked(old, folder))
         given = reading | given
     path = Path(urls).expanduser().absolute() if urls else None
-    return Request(place, ListSource(path), given, options, old)
+    return Request(folder, ListSource(path), given, options, old)
 
 
 def _lifted(request: Request, manifest: Manifest) -> set[Detail]:

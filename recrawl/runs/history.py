@@ -1,6 +1,5 @@
 """What the manifest remembers of the runs: their settings, their files and their software."""
 
-import logging
 import os
 import platform
 import uuid
@@ -14,12 +13,11 @@ from recrawl.checkpoints.manifest import Manifest, RunRecord, SourceRecord
 from recrawl.crawl.transport import authorities
 from recrawl.crawl.transport.curl import curl_version
 from recrawl.errors import RecrawlError
-from recrawl.runs import checking, user_code
+from recrawl.runs import user_code
 from recrawl.settings import DECLARED, DEFAULTS, shown
 from recrawl.storage.files import digest, stamp
+from recrawl.terminal import log
 from recrawl.web.domains import suffix_list_version
-
-log = logging.getLogger(__name__)
 
 _LIBRARIES = ("recrawl", "ada-url", "duckdb", "luigi", "tldextract", "turbohtml", "zstandard")
 
@@ -126,7 +124,7 @@ def announce_changes(manifest: Manifest, given: dict[str, Any]) -> None:
 
 def new_run(worker: Worker, settings: dict[str, Any], **options: Any) -> RunRecord:
     with suppress(RecrawlError):  # Forked workers then keep this code, even if its file is edited.
-        checking.functions(settings)
+        user_code.require(settings)
     return RunRecord(
         id=worker.id,
         started=datetime.now(UTC),

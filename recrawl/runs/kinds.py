@@ -1,6 +1,5 @@
 """The source of each kind, for a later task that names only a workdir."""
 
-import logging
 from typing import Any
 
 from recrawl.runs import history
@@ -9,10 +8,8 @@ from recrawl.runs.from_edges import EdgeSource
 from recrawl.runs.from_list import ListSource
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.request import Request, options_of
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run, Workdir
+from recrawl.terminal import log
 
 SOURCES = (ListSource(), ArchiveSource(), EdgeSource())
 

@@ -3,7 +3,6 @@
 That workdir is only ever read, and may be deleted once the copy is made.
 """
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,8 @@ from recrawl.extras import from_extra
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.network import Network
 from recrawl.settings import DECLARED, DEFAULTS, shown
-from recrawl.storage import database, fingerprints, scripts, tables, views
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
-from recrawl.storage.work import Work
-from recrawl.storage.workdir import Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run, Step, Work, Workdir, database, fingerprints, scripts, tables, views
+from recrawl.terminal import log
 
 _PAGE_TABLES = ("previous", "previous_checks", "previous_sitemap_names", "previous_sitemaps")
 _GRAPH_TABLES = {"nodes": "previous_nodes", "edges": "previous_edges"}

@@ -1,16 +1,10 @@
 """--refetch, which makes the rows of the view `pages` that meet a SQL condition pending again."""
 
-import logging
-
 from recrawl.crawl.planning import reopening
 from recrawl.crawl.planning.discovery import reach
 from recrawl.errors import RecrawlError
-from recrawl.storage import database, views
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.terminal import counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, Run, database, views
+from recrawl.terminal import counted, log
 
 
 def check(run: Run, condition: str) -> None:

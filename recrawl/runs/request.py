@@ -4,7 +4,6 @@ Starting and resuming are the same thing. The request is checked against the wor
 in the manifest as a new run. The stages then follow, and each is skipped if its receipt holds.
 """
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,17 +17,15 @@ from recrawl.checkpoints.locks import is_locked
 from recrawl.checkpoints.manifest import Manifest, RunRecord
 from recrawl.crawl.state import heartbeats
 from recrawl.errors import RecrawlError
-from recrawl.runs import checking, damage, extraction, history
+from recrawl.identity import signs
+from recrawl.runs import damage, extraction, history, user_code
 from recrawl.runs import previous as previous_crawl
 from recrawl.runs.announcing import announce
 from recrawl.runs.history import FetchOptions, Worker
 from recrawl.settings import Settings, shown
-from recrawl.storage.run import Run
+from recrawl.storage import Run, Step, Workdir, database
 from recrawl.storage.sources import SourceKind
-from recrawl.storage.steps import Step
-from recrawl.storage.workdir import Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 Claim = Callable[[Path, bool], None]
 """Locks a file, as shared or not, for as long as the worker lives."""
@@ -70,7 +67,7 @@ class Request:
     workdir: Workdir
     source: Source
     named: dict[str, Any]
-    """Only the settings that the user gave. The others keep the workdir's values."""
+    """The settings that the user gave. The others keep the workdir's values."""
     options: FetchOptions = FetchOptions()  # noqa: RUF009  It is a tuple.
     previous: Workdir | None = None
     is_repetition: bool = False
@@ -126,8 +123,8 @@ class Request:
         workdir, known = self.workdir, last.manifest if (last := self.last()) else None
         chosen = Settings.of(history.settings_for(known, self.given))
         self.source.check(self, known, chosen)
-        checking.patterns(chosen)
-        checking.functions(self.given)
+        _check_patterns(chosen)
+        user_code.require(self.given)
         if self.previous:
             previous_crawl.check(self.previous, workdir, known)
         if not workdir.manifest_file.exists():
@@ -210,6 +207,13 @@ class Request:
         if last and last.source.fingerprint == run.source.fingerprint:
             record.is_idle = all(stage.holds(run) for stage in self._stages(run))
         return run
+
+
+def _check_patterns(chosen: Settings) -> None:
+    for key in ("crawl.include_urls", "crawl.exclude_urls", "network.include", "network.exclude"):
+        if (pattern := chosen[key]) and (error := database.regex_error(pattern)):
+            raise RecrawlError(f"{key} is {pattern!r}, and no regular expression: {error}.")
+    signs.patterns(chosen.network.signs)
 
 
 def options_of(record: RunRecord) -> FetchOptions:

@@ -14,6 +14,8 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
+from recrawl.extras import user_function
+
 KEYS = ("focus.scorer", "crawl.extractor")
 
 _OURS = ("recrawl", "pipeline")
@@ -21,9 +23,15 @@ _EMPTY_FIELDS = re.compile(r", \w+=\[\]|\w+=\[\](, )?")  # Versions of Python di
 
 
 def fingerprints(settings: dict[str, Any]) -> dict[str, str]:
-    """By setting. One is left out if its source cannot be found from here."""
+    """Each function's fingerprint, by its setting. One is left out if its source is not found."""
     found = {key: _fingerprint(settings[key]) for key in KEYS if settings[key]}
     return {key: value for key, value in found.items() if value}
+
+
+def require(settings: dict[str, Any]) -> None:
+    """Imports each function that the settings name, and raises if that fails."""
+    for key in filter(settings.get, KEYS):
+        user_function(key, settings[key])
 
 
 def _fingerprint(function: str) -> str | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from recrawl.storage.run import Run
+from recrawl.storage import Run
 
 LIST = Path(__file__).with_name("urls.txt")
 SETTINGS = {"crawl.store_text": True, "crawl.delay": 0.2, "crawl.retry_delay": 0.2}
@@ -19,7 +19,7 @@ SETTINGS = {"crawl.store_text": True, "crawl.delay": 0.2, "crawl.retry_delay": 0
 @contextmanager
 def served(run: Run) -> Iterator[Run]:
     """Serve the sample web, and yield the run with settings that send every request to it."""
-    # Not HTTPServer, which would look up this machine's name.
+    # HTTPServer would look up this machine's name.
     with ThreadingTCPServer(("127.0.0.1", 0), _Handler) as server:
         server.daemon_threads = True
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()

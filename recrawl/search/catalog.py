@@ -5,8 +5,7 @@ from pathlib import Path
 import msgspec
 
 from recrawl.errors import RecrawlError
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir
 
 VERSION = 1
 
@@ -30,7 +29,7 @@ class Catalog(msgspec.Struct, kw_only=True):
 
     @classmethod
     def of(cls, workdir: Workdir) -> "Catalog | None":
-        """None if there is no index, or one of another version, which is then built anew."""
+        """Returns None if there is no index of this version, which is then built anew."""
         try:
             catalog = msgspec.json.decode(file(workdir).read_bytes(), type=cls)
         except (FileNotFoundError, msgspec.DecodeError):

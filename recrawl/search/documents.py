@@ -1,6 +1,5 @@
 """Turns a crawl's pages and media into tantivy's documents."""
 
-import logging
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -17,10 +16,9 @@ from recrawl.search import fields
 from recrawl.search.catalog import Catalog, Shown
 from recrawl.search.languages import Detector
 from recrawl.storage import database, scripts
+from recrawl.terminal import log
 from recrawl.web.markup.content import EXTENSIONS
 from recrawl.web.urls import path_of
-
-log = logging.getLogger(__name__)
 
 _LINK_WEIGHT = 0.1
 _PROGRESS = 100_000

@@ -9,16 +9,14 @@ from urllib.parse import unquote
 import msgspec
 from tantivy import Document, FieldType, Query
 
-from recrawl.errors import RecrawlError
+from recrawl.errors import QueryError, RecrawlError
 from recrawl.search import catalog, fields, syntax
 from recrawl.search.catalog import Catalog, Shown
-from recrawl.search.errors import QueryError
 from recrawl.search.shards import Hit, Shards
 from recrawl.search.snippets import Snippets
 from recrawl.search.thesaurus import Thesaurus
 from recrawl.search.translation import translate
-from recrawl.storage.run import Run
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Run, Workdir
 
 MAX_RESULTS = 10_000
 

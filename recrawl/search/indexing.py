@@ -1,6 +1,5 @@
 """The stages of BuildIndex. The index is built aside, and replaces the old one when it is whole."""
 
-import logging
 import math
 import shutil
 import uuid
@@ -15,12 +14,9 @@ from recrawl.errors import raise_if_no_room
 from recrawl.search import catalog, fields
 from recrawl.search.catalog import Catalog
 from recrawl.search.documents import Documents
-from recrawl.storage.run import Run
-from recrawl.storage.steps import SETTLED, Step
-from recrawl.storage.work import Work
+from recrawl.storage import SETTLED, Run, Step, Work
 from recrawl.storage.workdir import INDEX_FOLDER
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 _WRITER_MEMORY = 256 * 10**6
 _PAGES_PER_SHARD = 250_000

@@ -9,8 +9,7 @@ from scipy.sparse import csr_array
 from recrawl.analysis.hits import base_set, hits_of
 from recrawl.analysis.matrices import Integers, Matrix, among
 from recrawl.settings.analysis import AnalysisSettings
-from recrawl.storage import database
-from recrawl.storage.database import Connection
+from recrawl.storage import Connection, database
 
 
 class Ranked(Struct):

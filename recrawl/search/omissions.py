@@ -33,7 +33,7 @@ def of_query(engine: Engine, text: str, answer: Answer) -> Iterator[Advice]:
 
 
 def of_page(engine: Engine, url: str, page: Mapping[str, Any] | None) -> Advice | None:
-    """None if the page is indexed. `page` has its columns of the views `pages` and `nodes`."""
+    """Says why a page is not indexed, if so. `page` has its row of `pages` and `nodes`."""
     if not (page and page["outcome"]):
         return None if engine.standing_for(url) else Advice("The crawl has not fetched that URL.")
     if page["id"] is not None and engine.has_node(page["id"]):

@@ -27,8 +27,8 @@ class Hit(NamedTuple):
 class Shards:
     def __init__(self, folders: Iterable[Path], language: str = fields.EXACT) -> None:
         with ExitStack() as stack:
-            places = [stack.enter_context(_writable(folder)) for folder in folders]
-            indexes = [fields.register(Index.open(str(place)), language) for place in places]
+            paths = [stack.enter_context(_writable(folder)) for folder in folders]
+            indexes = [fields.register(Index.open(str(path)), language) for path in paths]
             for index in indexes:
                 index.config_reader("manual")  # An index never changes.
             self.schema = indexes[0].schema

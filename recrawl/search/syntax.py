@@ -17,7 +17,7 @@ from datetime import date
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from recrawl.search.errors import QueryError
+from recrawl.errors import QueryError
 from recrawl.search.fields import composed, words
 from recrawl.web.urls import host_of, site_url
 

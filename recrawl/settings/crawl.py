@@ -7,7 +7,7 @@ from recrawl.settings import syntax
 from recrawl.settings.declaring import Effects, setting
 
 _RULE = Effects(redoes=("discovery",), shapes=True)
-"""Of a setting that decides which URLs belong to the crawl."""
+"""The effects of a setting that decides which URLs belong to the crawl."""
 _UNTRUSTED = ("tls_incomplete_chain", "tls_self_signed", "tls_expired", "tls_certificate")
 
 

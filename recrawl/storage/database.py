@@ -46,7 +46,7 @@ def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
     most = min(max(memory_limit // _MEMORY_PER_THREAD, 1), cores())  # DuckDB would count all.
     config["threads"] = str(min(int(options.get("threads", most)), most))
     db = duckdb.connect(config={**config})
-    with suppress(duckdb.InvalidInputException):  # In Jupyter without ipywidgets it is off anyway.
+    with suppress(duckdb.InvalidInputException):  # Jupyter without ipywidgets has no bar anyway.
         db.execute("SET enable_progress_bar = false")
     # With one thread, a recursive query would wait for its prefetch forever.
     db.execute("SET GLOBAL disable_parquet_prefetching = true")
@@ -91,7 +91,7 @@ def _guarded(db: Connection, spill: Path) -> Iterator[None]:
         # DuckDB passes on Ctrl-C as an error of its own.
         if isinstance(error, RuntimeError) and str(error) != "Query interrupted":
             raise
-        db.interrupt()  # Or closing would wait for the query's end.
+        db.interrupt()  # Closing would otherwise wait for the query's end.
         raise KeyboardInterrupt from None
     except duckdb.OutOfMemoryException as error:
         raise RecrawlError(
@@ -117,7 +117,7 @@ def inspecting(path: Path) -> Iterator[Connection]:
 
 
 def threads(db: Connection) -> int:
-    """As many as the cores and the memory limit allow."""
+    """The number of threads that the cores and the memory limit allow."""
     [(count,)] = db.execute("SELECT current_setting('threads')").fetchall()
     return int(count)
 

@@ -76,7 +76,7 @@ def unpacked(path: Path, magic: bytes, copy: Path) -> Path:
 
 
 def _is_zip(path: Path) -> bool:
-    """By its start too, so that a cut one is not taken for text."""
+    """It looks at the file's start too, so that a cut zip file is not taken for text."""
     with path.open("rb") as file:
         return file.read(4) == b"PK\3\4" or zipfile.is_zipfile(path)
 

@@ -19,7 +19,7 @@ _NOT_READ = ("classifier", "round", "views")  # The first two are no receipts.
 
 
 def pattern(name: str, part: str) -> str:
-    """For the files of a table that a step writes. Any other name is a pattern already."""
+    """The pattern for a step's files of a table. Any other name is a pattern already."""
     if name not in TABLES:
         return name
     return f"tables/{name}/{'*' if name in SEALED_TABLES else part}.parquet"

@@ -16,10 +16,10 @@ from zipfile import ZipFile
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-Place = tuple[int, int]
+Position = tuple[int, int]
 """A row and a column, which count from 0."""
 Shown = Callable[[int, int], str]
-"""Gives the text of the cell at a place."""
+"""Gives the text of the cell at a position."""
 _OdsCell = tuple[tuple[range, range], list[str], str]
 
 _CELL = r"\$?([A-Z]{1,3})(\$?)(\d+)"
@@ -43,22 +43,22 @@ def of_sheet(book: ZipFile, sheet: "CalamineSheet", shown: Shown) -> dict[int, d
     return links
 
 
-def _of_xlsx(book: ZipFile, sheet: "CalamineSheet", shown: Shown) -> Iterator[tuple[Place, str]]:
+def _of_xlsx(book: ZipFile, sheet: "CalamineSheet", shown: Shown) -> Iterator[tuple[Position, str]]:
     for link in sheet.hyperlinks:
         (top, left), (bottom, right) = link.range
         area = product(range(top, bottom + 1), range(left, right + 1))
-        yield from ((place, link.target or "") for place in area if shown(*place))
-    for place, formula, rows_down in _formulas_of_xlsx(book, sheet.name):
-        yield place, _target(formula, shown, rows_down)
+        yield from ((position, link.target or "") for position in area if shown(*position))
+    for position, formula, rows_down in _formulas_of_xlsx(book, sheet.name):
+        yield position, _target(formula, shown, rows_down)
 
 
-def _of_ods(book: ZipFile, sheet: "CalamineSheet", shown: Shown) -> Iterator[tuple[Place, str]]:
+def _of_ods(book: ZipFile, sheet: "CalamineSheet", shown: Shown) -> Iterator[tuple[Position, str]]:
     for area, targets, formula in _linked_cells_of_ods(book).get(sheet.name, ()):
         yield from product(product(*area), [*targets, _target(formula, shown)])
 
 
 @cache
-def _formulas_of_xlsx(book: ZipFile, sheet: str) -> list[tuple[Place, str, int]]:
+def _formulas_of_xlsx(book: ZipFile, sheet: str) -> list[tuple[Position, str, int]]:
     """A formula that was filled down is stored once, so each comes with its distance from there."""
     tags = fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
     keys = {tag.get("name"): _plain(tag).get("id") for tag in tags}
@@ -69,12 +69,12 @@ def _formulas_of_xlsx(book: ZipFile, sheet: str) -> list[tuple[Place, str, int]]
     for name, tag in _elements(book, parts.get(keys.get(sheet), "")[1:], "row"):
         for cell in tag if name == "row" else ():
             is_formula = len(cell) and cell[0].tag.endswith("}f")
-            if is_formula and (place := re.fullmatch(_CELL, cell.get("r", ""))):
-                row, key = int(place[3]) - 1, cell[0].get("si")
+            if is_formula and (position := re.fullmatch(_CELL, cell.get("r", ""))):
+                row, key = int(position[3]) - 1, cell[0].get("si")
                 if cell[0].text:
                     firsts[key] = cell[0].text, row
                 formula, first = firsts.get(key, ("", row))
-                found.append(((row, _column(place[1])), formula, row - first))
+                found.append(((row, _column(position[1])), formula, row - first))
     return found
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class SourceKind:
     name: str
-    """As the manifest has it. The report's template for the kind is sources/NAME.html."""
+    """Its name in the manifest. The report's template for the kind is sources/NAME.html."""
     has_pages: bool
     """Whether it fills the table of pages, which `why`, search, titles and a refresh need."""
     contents: str

@@ -4,7 +4,6 @@ calamine holds a whole sheet in memory, and ends its process if that fails. A ti
 any amount, so it gets a process of its own, with limits.
 """
 
-import logging
 import re
 import resource
 import subprocess
@@ -20,11 +19,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from recrawl.errors import RecrawlError
 from recrawl.storage import sheet_links
+from recrawl.terminal import log
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-log = logging.getLogger(__name__)
 
 MAX_MEMORY = 900 * 10**6
 CPU_SECONDS = 60

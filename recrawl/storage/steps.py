@@ -172,7 +172,7 @@ class Step:
             with self.working(run) as work:
                 self.make(work)
         except EXPECTED:
-            if not (self.whole and self.whole.is_done(run)):  # Or its inputs have been deleted.
+            if not (self.whole and self.whole.is_done(run)):  # If so, its inputs are gone.
                 raise
 
     @contextmanager

@@ -21,7 +21,7 @@ from recrawl.storage.workdir import Workdir
 ROWS_PER_GROUP = 122_880
 URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.
 _PAGE_GROUPS = "ROW_GROUP_SIZE 8192"  # A page holds its links, and a group is in memory as a whole.
-_GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"  # As much as a lane seals at a time.
+_GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"  # A lane seals this much at a time.
 _BATCH = 2 * ROWS_PER_GROUP
 
 
@@ -85,7 +85,7 @@ def _schema(table: str) -> str:
 
 
 def _default(table: str, column: str) -> str:
-    """As a literal that SQL can cast."""
+    """The column's default, as a literal that SQL can cast."""
     field = _fields(table)[column]
     if field.default_factory is list:
         return "'[]'"

@@ -4,14 +4,12 @@ A file is ours to replace or delete only if the receipt of its stage has its che
 is renamed, so that `nodes.csv` becomes `nodes-saved-1.csv`. Damage looks the same as an edit.
 """
 
-import logging
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
 from recrawl.checkpoints import receipts
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 
 def make_way(receipt: Path, *files: Path) -> None:

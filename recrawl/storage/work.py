@@ -68,7 +68,7 @@ class Work:
         self.renew(table)
 
     def drafts(self) -> dict[Path, Path]:
-        """By their places in the workdir. The most visible come last."""
+        """Each draft by its path in the workdir. The most visible come last."""
 
         def visibility(name: Path) -> int:
             return (

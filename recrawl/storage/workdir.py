@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import re
 import shutil
@@ -15,9 +14,7 @@ from recrawl.checkpoints.locks import locked
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.errors import RecrawlError
 from recrawl.storage import migrations
-from recrawl.terminal import is_unicode
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import is_unicode, log
 
 DEFAULT_WORKDIR, SAMPLE_WORKDIR = "work", "sample-work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
@@ -88,10 +85,10 @@ class Workdir:
         self.extractor_mark = self.checkpoints / "extractor-has-worked"
         self.scorer_mark = self.checkpoints / "scorer-has-failed"
         self.network_receipt = self.checkpoints / "graph.json"
-        self.graph_parts = self.checkpoints / "graph"  # Of a network that is being built.
-        self.readings = self.checkpoints / "readings"  # Of web archives.
+        self.graph_parts = self.checkpoints / "graph"  # The parts of an unfinished network.
+        self.readings = self.checkpoints / "readings"  # What has been read of web archives.
         self.lookup = self.checkpoints / "lookup"
-        self.derived = self.checkpoints / "derived"  # For the stages that read the network.
+        self.derived = self.checkpoints / "derived"  # It serves the stages that read the network.
         self.analysis_receipt = self.derived / "analysis.json"
 
     @classmethod

@@ -92,7 +92,7 @@ def gunzip_member(packed: bytes | memoryview, limit: int) -> bytearray | None:
 
 def _gzip(packed: bytes, limit: int) -> Decoded:
     unpacked = gunzip_member(packed, limit)
-    if unpacked and packed.rfind(packed[-8:], 0, -1) < 0:  # Or the same member comes twice.
+    if unpacked and packed.rfind(packed[-8:], 0, -1) < 0:  # A member may come twice.
         return bytes(unpacked), End.WHOLE
     return _inflate(packed, limit, _GZIP_OR_ZLIB)
 

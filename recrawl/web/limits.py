@@ -5,7 +5,7 @@ from typing import NamedTuple
 from recrawl.web.markup.content import is_plain_or_xml
 from recrawl.web.responses import Response
 
-MAX_CHAIN_BYTES = 64 * 1024  # Of the certificates that a server has left out.
+MAX_CHAIN_BYTES = 64 * 1024  # The most bytes of certificates that a server has left out.
 _SMALL = 64 * 1024  # Any body up to this size is read, which keeps the connection.
 
 

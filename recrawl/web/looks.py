@@ -88,7 +88,7 @@ def likeness(page: Page, is_uncacheable: bool) -> Hashable:
 
 
 def of_response(url: str, response: Response) -> Look | None:
-    """None for silence, and for the answers that no portal gives, such as a redirect to https."""
+    """Silence has no look, and neither has an answer that no portal gives, such as to https."""
     if response.status == 304:
         return Look(Kind.UNCHANGED)
     match detail := judge_page(url, response):

@@ -24,7 +24,7 @@ class _Form(NamedTuple):
     parents: tuple[str, ...]
     """The tags between the root and an entry."""
     entry: str
-    place: str
+    loc: str
     """The entry's child that has the URL."""
 
 
@@ -106,7 +106,7 @@ class Reader:
         elif self._open[-1:] == [form.entry] and len(self._open) == len(form.parents) + 2:
             if name == "priority":
                 self._priority = self._text
-            elif name == form.place and (self._text or self.root != "feed"):
+            elif name == form.loc and (self._text or self.root != "feed"):
                 if self._place and self.root != "feed":
                     self.found.append((*self._place, ""))
                 self._place = self.parser.line, xml.restored(self._text)
@@ -129,7 +129,7 @@ def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
     if (root := _ROOT.search(text, 0, _MAX_PROLOG)) and not _PROLOG.fullmatch(
         text, 0, root.start()
     ):
-        text, flaws = text[root.start() :], flaws + 1  # As after a warning from PHP.
+        text, flaws = text[root.start() :], flaws + 1  # PHP may print a warning first.
     if text.startswith("<"):
         try:
             flaws += _read_past_breaks(reader, text)
@@ -137,19 +137,19 @@ def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
             refusal = str(error)
         if not reader.form:
             refusal = refusal or "markup that is neither a sitemap nor a feed"
-        places = [place.strip() for _, place, _ in reader.found]
+        locs = [loc.strip() for _, loc, _ in reader.found]
     else:
         is_cut = is_cut or not is_whole  # The last line may then be half a URL.
         end = max(map(text.rfind, "\r\n")) + 1 if is_cut else len(text)
         lines = [line[0].rstrip() for line in islice(_LINE.finditer(text, 0, end), MAX_LINKS + 1)]
-        places = list(filter(_URL.fullmatch, lines))
-        flaws += len(lines) - len(places)
+        locs = list(filter(_URL.fullmatch, lines))
+        flaws += len(lines) - len(locs)
         refusal = "more lines than a page may have links" if len(lines) > MAX_LINKS else None
-    usable = dict.fromkeys(place for place in places[:MAX_LINKS] if place and "\ufffd" not in place)
+    usable = dict.fromkeys(loc for loc in locs[:MAX_LINKS] if loc and "\ufffd" not in loc)
     links = LinkSet()
-    links.add((canonical(place, url) for place in usable), ["a"] * len(usable))
-    flaws += len(set(places[:MAX_LINKS])) - len(usable) + links.invalid + links.non_http
-    if len(places) > MAX_LINKS or links.excess:
+    links.add((canonical(loc, url) for loc in usable), ["a"] * len(usable))
+    flaws += len(set(locs[:MAX_LINKS])) - len(usable) + links.invalid + links.non_http
+    if len(locs) > MAX_LINKS or links.excess:
         refusal = refusal or "more or longer URLs than a page may link to"
     urls = [*links.marks]
     return Contents(*(([], urls) if reader.root == "sitemapindex" else (urls, [])), flaws, refusal)

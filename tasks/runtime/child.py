@@ -1,6 +1,5 @@
 """The child process of `recrawl.runs.child`. It stands in for the `luigi` command."""
 
-import logging
 import os
 import signal
 import threading
@@ -12,8 +11,7 @@ from luigi.configuration import get_config
 import pipeline
 from recrawl.tasks.public import RecrawlNetworkTask, RecrawlTask, StoredNetwork
 from recrawl.tasks.runtime import command, flags
-
-log = logging.getLogger("recrawl.tasks")
+from recrawl.terminal import log
 
 
 def main(order: dict[str, Any]) -> None:
@@ -37,8 +35,8 @@ def _carry_out(order: dict[str, Any]) -> str:
     ):
         get_config().set("core", key, str(value))
     # A host may start several later tasks at once, and two that record a run would collide.
-    is_later = not isinstance(task, RecrawlNetworkTask) and task.place.manifest_file.exists()
-    with task.place.lock(".later-task") if is_later else nullcontext():
+    is_later = not isinstance(task, RecrawlNetworkTask) and task.folder.manifest_file.exists()
+    with task.folder.lock(".later-task") if is_later else nullcontext():
         return task.carry_out()
 
 

@@ -5,7 +5,6 @@ task, and ends the process. So --workers and luigid apply only to the job's inne
 """
 
 import gc
-import logging
 import multiprocessing
 import os
 import shlex
@@ -25,8 +24,7 @@ from luigi.rpc import RPCError
 from recrawl import terminal
 from recrawl.errors import EXPECTED, RecrawlError, TryAgain
 from recrawl.tasks.runtime import failures, flags, processes
-
-log = logging.getLogger("recrawl.tasks")
+from recrawl.terminal import log
 
 _SCHEDULER_KEYS = ("scheduler_url", "scheduler_host", "scheduler_port")
 

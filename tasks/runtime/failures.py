@@ -11,8 +11,7 @@ from luigi.rpc import RPCError
 
 from recrawl.crawl.state.heartbeats import LeftBehind
 from recrawl.errors import EXPECTED, NO_ROOM, RecrawlError, TryAgain
-
-log = logging.getLogger("recrawl.tasks")
+from recrawl.terminal import log
 
 RESUME = "The same command resumes."
 
@@ -59,8 +58,8 @@ def in_words(error: BaseException) -> RecrawlError:
         return TryAgain(
             f"The workdir's disk is full ({error.strerror}). Nothing is lost: make room. {RESUME}"
         )
-    place = f"{error.filename}: " if error.filename else ""
-    return RecrawlError(f"{place}{error.strerror or error}. {RESUME}")
+    path = f"{error.filename}: " if error.filename else ""
+    return RecrawlError(f"{path}{error.strerror or error}. {RESUME}")
 
 
 def hide_known_tracebacks() -> None:

@@ -1,6 +1,5 @@
 """A job is what a public task does. It needs a process of its own, which command.py sets up."""
 
-import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -19,15 +18,12 @@ from recrawl.inspection import outdated
 from recrawl.runs.history import Worker, run_id
 from recrawl.runs.kinds import warn_of_ignored
 from recrawl.runs.request import Request
-from recrawl.storage import lookup, public_database
-from recrawl.storage.run import Run
-from recrawl.storage.steps import Step
+from recrawl.storage import Run, Step, lookup, public_database
 from recrawl.tasks.crawl import Crawl
 from recrawl.tasks.runtime import scheduling
 from recrawl.tasks.runtime.luigid import Luigid
 from recrawl.tasks.steps import StepTask, task_class
-
-log = logging.getLogger("recrawl.tasks")
+from recrawl.terminal import log
 
 
 @dataclass
@@ -60,7 +56,7 @@ class Job:
         for stage in self._later_stages():
             self._complete(stage, self._worker.id)
         run = Run.load(workdir)
-        public_database.update(run)  # Even with nothing to do, as after a move.
+        public_database.update(run)  # A workdir that was moved needs this, though it is done.
         lookup.discard_damaged(workdir)
         lookup.update(run)
         if workdir.graph_parts.exists() and BUILD_GRAPH.is_done(run):  # A build was given up.

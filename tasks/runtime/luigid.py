@@ -1,6 +1,5 @@
 """What we ask and tell luigid, Luigi's central scheduler, beyond what Luigi's worker does."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +10,7 @@ from typing import Any
 from luigi.interface import core
 from luigi.rpc import RemoteScheduler, RPCError
 
-log = logging.getLogger("recrawl.tasks")
+from recrawl.terminal import log
 
 _REPORT_EVERY = 1.0
 _PATIENCE = 3.0

@@ -14,7 +14,7 @@ def interrupt_on(*numbers: signal.Signals) -> None:
     """From now on the first of these signals raises KeyboardInterrupt, and forks take no notice."""
 
     def interrupt(*_: object) -> None:
-        # Once only, as a second would cut short the wait for the lanes.
+        # Further signals are ignored, as they would cut short the wait for the lanes.
         for number in _STOPS:
             signal.signal(number, signal.SIG_IGN)
         raise KeyboardInterrupt

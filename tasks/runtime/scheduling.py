@@ -45,7 +45,7 @@ def prepare(worker_id: str) -> None:
     for section, values in _NEEDED.items():
         for key, value in values.items():
             get_config().set(section, key, value)
-    # Or luigid would list a new worker for each stage.
+    # Without a fixed ID, luigid would list a new worker for each stage.
     get_config().set("worker", "id", f"recrawl on {socket.gethostname()}, {worker_id[-8:]}")
 
 

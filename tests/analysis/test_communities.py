@@ -16,7 +16,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from recrawl import Network, analysis
 from recrawl.analysis import sites
-from recrawl.analysis.map import places
+from recrawl.analysis.map import layout
 from tests.analysis.test_stage import HOSTILE, analysed
 from tests.graphs import as_lines, clique, imported, network_of, rows
 
@@ -132,7 +132,7 @@ def circles(workdir):
 
 
 def test_the_view_and_the_map(tmp_path, monkeypatch):
-    monkeypatch.setattr(places, "MOST_SITES", 100)
+    monkeypatch.setattr(layout, "MOST_SITES", 100)
     urls, edges, truth = planted([50, 40, 30], 0)
     workdir = imported(
         tmp_path, as_lines(edges), as_lines(enumerate([*urls, "alone.example", "x"]))

@@ -21,7 +21,7 @@ A = "http://a.example"
 @pytest.fixture(autouse=True)
 def _all_is_large(monkeypatch):
     monkeypatch.setattr(sys.modules[why.__module__], "SMALL", 0)
-    monkeypatch.setattr(lookup.upkeep, "FEW_PARTS", 1)
+    monkeypatch.setattr(lookup, "FEW_PARTS", 1)
 
 
 def assert_same_stories(job, urls):
@@ -81,7 +81,7 @@ def test_it_reads_only_the_parts_that_hold_its_rows(job, web):
 
 
 def test_the_index_stays_small(job, web, monkeypatch):
-    monkeypatch.setattr(lookup.upkeep, "MANY_SEGMENTS", 2)
+    monkeypatch.setattr(lookup, "MANY_SEGMENTS", 2)
     web.pages |= {f"{A}/{n}": page(f"/{n + 1}") for n in range(6)}
     job.build([f"{A}/0"], depth=5)
     assert 1 <= len([*job.workdir.lookup.glob("pages-*.u64")]) <= 3

@@ -189,7 +189,7 @@ def assert_tells_what_why_tells(get, job, urls):
 def test_the_story_and_the_aliases(job, web, explore, monkeypatch, is_large):
     if is_large:
         monkeypatch.setattr(sys.modules[why.__module__], "SMALL", 0)
-        monkeypatch.setattr(lookup.upkeep, "FEW_PARTS", 1)
+        monkeypatch.setattr(lookup, "FEW_PARTS", 1)
     build(job, web, PAGES, LISTED)
     get = explore(job.workdir)
     known = "SELECT url FROM pages UNION SELECT url FROM link_aliases ORDER BY url"

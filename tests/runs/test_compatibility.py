@@ -6,7 +6,7 @@ import re
 import pytest
 
 from recrawl import RecrawlError
-from recrawl.checkpoints.errors import CheckpointError
+from recrawl.checkpoints import CheckpointError
 from tests.driving import Job, finish, run_luigi
 from tests.simulated.server import Reply, in_turn, page, stall, text
 

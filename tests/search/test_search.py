@@ -10,10 +10,10 @@ from recrawl import Network, RecrawlError
 from recrawl.analysis.hits import hits
 from recrawl.cli import main
 from recrawl.cli.summary import index_summary
+from recrawl.errors import QueryError
 from recrawl.search import documents, indexing, neighbours, translation
 from recrawl.search.catalog import Catalog
 from recrawl.search.engine import Engine
-from recrawl.search.errors import QueryError
 from recrawl.storage.run import Run
 from recrawl.storage.views import session
 from tests.driving import run_luigi, run_recrawl

@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from recrawl import RecrawlError
+from recrawl.errors import QueryError
 from recrawl.search import indexing
 from recrawl.search.engine import Engine
-from recrawl.search.errors import QueryError
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
 from tests.driving import Job

@@ -20,7 +20,7 @@ from dataclasses import replace
 import msgspec
 
 from recrawl.checkpoints.journal import Journal
-from recrawl.crawl.jobs import NO_PRIORITY, Job
+from recrawl.crawl.fetches import NO_PRIORITY, Fetch
 from recrawl.crawl.lane.loop import Loop
 from recrawl.crawl.planning.plan import plan_round
 from recrawl.crawl.policy.crawler import Crawler
@@ -70,7 +70,7 @@ class Simulation:
         return details
 
     def one_round(self, urls, last_call=False, witnesses=(), **given):
-        """Runs a first round with one lane. What it parks is missing from the results."""
+        """Runs a first round with one lane. What it defers is missing from the results."""
         planned = Round(
             number=1,
             run="",
@@ -234,7 +234,7 @@ class _Transfers:
         return len(self._active)
 
     def start(self, request, visit):
-        is_probe = bool(visit.job.probe or visit.job.is_repeat)
+        is_probe = bool(visit.fetch.probe or visit.fetch.is_repeat)
         logged = self._web.request(request.url, request.address, self._settings.timeout, is_probe)
         self._active.append((self._web.epoch + logged.ended, visit, logged))
 
@@ -287,8 +287,8 @@ class _Queue:
     def host_plan(self, name):
         return self._plans.get(name, HostPlan())
 
-    def job_at(self, offset):
-        return Job(0.0, self._urls[offset]), offset + 1
+    def fetch_at(self, offset):
+        return Fetch(0.0, self._urls[offset]), offset + 1
 
     def may_know(self, key):
         return key in self._known

@@ -7,13 +7,13 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from recrawl.analysis.map import labels, places
+from recrawl.analysis.map import labels, layout
 from recrawl.analysis.matrices import Matrix
 from recrawl.storage import database
 from recrawl.terminal import counted
 
 _LEGEND_COLUMNS = 3
-_LEGEND_WIDTH = 24  # Of a name, in font sizes.
+_LEGEND_WIDTH = 24  # A name's width, in font sizes.
 _CAPTION_COLUMNS = 160
 
 
@@ -25,7 +25,7 @@ def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tupl
     for site in sites:
         site["label"] = labels.short_name(site["site"], shared)
     by_id = {site["id"]: site for site in sites}
-    pairs, linked_pairs = places.strongest_links(links, np.array(sorted(by_id)))
+    pairs, linked_pairs = layout.strongest_links(links, np.array(sorted(by_id)))
     caption = _caption(sites, totals, len(pairs), linked_pairs, shared)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -36,7 +36,7 @@ def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tupl
     )
     environment.filters |= {"colour": "#{:06x}".format, "xml": _for_xml}
     svg = environment.get_template("map.svg").render(
-        size=places.SIZE.astype(int).tolist(),
+        size=layout.SIZE.astype(int).tolist(),
         level=totals["sites"]["level"],
         sites=sites,
         lines=[(by_id[one], by_id[other]) for one, other in pairs],
@@ -55,7 +55,7 @@ def _shared_start(names: list[str]) -> str:
 
 
 def _legend_text(community: dict[str, Any], shared: str) -> str:
-    """As many of its leading sites as fit."""
+    """Names as many of the community's leading sites as fit."""
     names = [labels.short_name(site, shared) for site in community["leaders"]]
     while len(names) > 1 and labels.width(", ".join(names)) > _LEGEND_WIDTH:
         names.pop()

@@ -30,14 +30,14 @@ def laid_out(weights: Floats, groups: Integers, radii: Floats, size: Floats, see
     centres = random.normal(0, 0.5, (len(between), 2))
     _settle(centres, masses @ members, _springs(between), np.arange(len(between)), aspect, 0.4)
 
-    places = centres[groups] + random.normal(0, 0.03, (len(groups), 2))
+    points = centres[groups] + random.normal(0, 0.03, (len(groups), 2))
     springs = _springs(weights) * np.where(groups[:, None] == groups, 1, _ACROSS)
-    _settle(places, masses, springs, groups, aspect, 0.06)
+    _settle(points, masses, springs, groups, aspect, 0.06)
 
     margin = radii[:, None] + _GAP
-    low, high = places.min(axis=0), places.max(axis=0)
+    low, high = points.min(axis=0), points.max(axis=0)
     scale = ((size - 2 * margin.max()) / np.maximum(high - low, 1e-9)).min()
-    fitted: Floats = (places - (low + high) / 2) * scale + size / 2
+    fitted: Floats = (points - (low + high) / 2) * scale + size / 2
     _separate(fitted, radii + _GAP / 2, size)
     return fitted
 
@@ -51,43 +51,43 @@ def _springs(weights: Floats) -> Floats:
 
 @kernel
 def _settle(
-    places: Floats, masses: Floats, springs: Floats, groups: Integers, aspect: float, reach: float
+    points: Floats, masses: Floats, springs: Floats, groups: Integers, aspect: float, reach: float
 ) -> None:
     """Moves each circle along its force. The longest step shrinks from `reach` to nothing."""
-    count = len(places)
+    count = len(points)
     for step in range(_STEPS):
         sums = np.zeros((count, 3))
         for i in range(count):
-            sums[groups[i], 0] += masses[i] * places[i, 0]
-            sums[groups[i], 1] += masses[i] * places[i, 1]
+            sums[groups[i], 0] += masses[i] * points[i, 0]
+            sums[groups[i], 1] += masses[i] * points[i, 1]
             sums[groups[i], 2] += masses[i]
         for i in range(count):
-            x, y, group = places[i, 0], places[i, 1], sums[groups[i]]
+            x, y, group = points[i, 0], points[i, 1], sums[groups[i]]
             fx = _COHESION * (group[0] / group[2] - x) - x / aspect**0.5
             fy = _COHESION * (group[1] / group[2] - y) - y * aspect**0.5
             for j in range(count):
-                dx, dy = x - places[j, 0], y - places[j, 1]
+                dx, dy = x - points[j, 0], y - points[j, 1]
                 push = masses[j] / (dx * dx + dy * dy + 1e-6) - springs[i, j]
                 fx, fy = fx + push * dx, fy + push * dy
             share = min(0.2, reach * (1 - step / _STEPS) / (np.hypot(fx, fy) + 1e-12))
-            places[i, 0], places[i, 1] = x + share * fx, y + share * fy
+            points[i, 0], points[i, 1] = x + share * fx, y + share * fy
 
 
 @kernel
-def _separate(places: Floats, radii: Floats, size: Floats) -> None:
+def _separate(points: Floats, radii: Floats, size: Floats) -> None:
     for _ in range(_STEPS):
         is_clear = True
-        for i in range(len(places)):
+        for i in range(len(points)):
             for axis in range(2):
-                places[i, axis] = min(max(places[i, axis], radii[i]), size[axis] - radii[i])
+                points[i, axis] = min(max(points[i, axis], radii[i]), size[axis] - radii[i])
             for j in range(i):
-                dx, dy = places[i, 0] - places[j, 0], places[i, 1] - places[j, 1]
+                dx, dy = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1]
                 needed = radii[i] + radii[j]
                 if dx * dx + dy * dy < needed * needed:
                     is_clear, angle = False, np.arctan2(dy, dx)
                     overlap = needed - np.hypot(dx, dy) + 0.1
                     for moved, share in ((i, radii[j] / needed), (j, -radii[i] / needed)):
-                        places[moved, 0] += share * overlap * np.cos(angle)
-                        places[moved, 1] += share * overlap * np.sin(angle)
+                        points[moved, 0] += share * overlap * np.cos(angle)
+                        points[moved, 1] += share * overlap * np.sin(angle)
         if is_clear:
             return

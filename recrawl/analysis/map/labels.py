@@ -8,14 +8,14 @@ import numpy as np
 from matplotlib.font_manager import findfont
 from matplotlib.ft2font import FT2Font, LoadFlags
 
-from recrawl.analysis.map.places import SIZE
+from recrawl.analysis.map.layout import SIZE
 from recrawl.analysis.matrices import Floats
 from recrawl.web import display
 
 _CANDIDATES = 250  # At a crowded map's edge, there would be room for the least of sites.
 _LENGTH = 34
 _FONT_SIZES = (11.0, 19.0)
-_HEIGHT = 1.25  # Of a line, in font sizes. So are the next two.
+_HEIGHT = 1.25  # A line's height. This and the next two are in font sizes.
 _BELOW_MIDDLE = 0.35
 _UNKNOWN_WIDTH = 1.2
 _PADDING = 2.0
@@ -64,7 +64,7 @@ def _boxes(site: dict[str, Any], size: float) -> Iterator[Floats]:
 
 
 def width(text: str) -> float:
-    """In font sizes, as DejaVu Sans has it. The other usual fonts are narrower."""
+    """A text's width in DejaVu Sans, in font sizes. The other usual fonts are narrower."""
     return sum(map(_character_width, text))
 
 

@@ -11,7 +11,7 @@ FROM stored.latest
 WHERE reused IS DISTINCT FROM 'recent'
 HAVING urls > 0;
 
--- In steps of equal length, and no more than a crawl of that size can fill.
+-- The crawl's rate in steps of equal length, and in no more steps than a crawl of that size can fill.
 CREATE TEMP VIEW throughput AS
 WITH span AS (
     SELECT

@@ -14,8 +14,7 @@ from recrawl.graph import funnel
 from recrawl.graph.network import Network
 from recrawl.identity import findings
 from recrawl.settings import DEFAULTS, shown
-from recrawl.storage import database, scripts
-from recrawl.storage.run import Run
+from recrawl.storage import Run, database, scripts
 from recrawl.terminal import amount_of_bytes, counted, duration
 from recrawl.web import display
 from recrawl.web.outcomes import Detail

@@ -4,7 +4,6 @@ The crawler's rows go to the recorder. Four times a second the lane also reports
 checks whether something outside it has ended the round.
 """
 
-import logging
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -32,10 +31,9 @@ from recrawl.focus.scoring import scorer_of
 from recrawl.parsing.extractor import FirstPages
 from recrawl.parsing.parser import Parser
 from recrawl.schemas.tables import Page, Row
-from recrawl.storage.run import Run
+from recrawl.storage import Run
+from recrawl.terminal import log
 from recrawl.web.responses import Response
-
-log = logging.getLogger(__name__)
 
 _CHECK_EVERY = 0.25
 
@@ -94,7 +92,7 @@ class _Lane:
         self.is_called_off = exclusions.read(settings.exclude) != planned.excluded
 
         files.scratch.mkdir()
-        # For sealing and for large pages. One at a time, as each takes much memory.
+        # This thread seals journals and parses large pages, in turn, as each takes much memory.
         background = stack.enter_context(ThreadPoolExecutor(max_workers=1))
         recorder = Recorder(run, rounds.lane_name(planned.number, lane), files, background, now)
         self._recorder = stack.enter_context(closing(recorder))
@@ -136,7 +134,7 @@ class _Lane:
 
     def note_answer(self, visit: Visit, response: Response, now: float) -> None:
         if self._settings.warc and response.status:
-            self._recorder.archive.add(visit.job.spelt_url, response, now, visit.job.purpose)
+            self._recorder.archive.add(visit.fetch.spelt_url, response, now, visit.fetch.purpose)
 
     def keep_up(self, now: float) -> None:
         self._recorder.tick(now)

@@ -16,9 +16,8 @@ from recrawl.crawl.policy.crawler import Crawler
 from recrawl.crawl.state import timeline
 from recrawl.crawl.state.counters import Counters, CrawlProgress, busiest, heaviest
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
-from recrawl.storage.workdir import Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Workdir
+from recrawl.terminal import log
 
 _RATE_SAMPLES = 240
 _SURVEY_SECONDS_PER_HOST = 2e-4  # Between two looks at all open hosts, which keeps them cheap.
@@ -84,8 +83,8 @@ class ProgressReporter:
         self._retrying = 0
         loads, by_address = [], Counter[str]()
         for host in hosts:
-            jobs = (*host.robots_jobs, *host.page_jobs)
-            self._retrying += sum(job.attempts + job.free_retries > 0 for job in jobs)
+            fetches = (*host.robots_fetches, *host.page_fetches)
+            self._retrying += sum(fetch.attempts + fetch.free_retries > 0 for fetch in fetches)
             if left := host.pages_left:
                 loads.append(Load(host.name, left, left * host.delay))
                 if host.addresses:

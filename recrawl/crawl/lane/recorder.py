@@ -11,8 +11,7 @@ from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.crawl.state.warc import WarcWriter
 from recrawl.schemas.tables import TABLES, Page, Row
-from recrawl.storage import lookup
-from recrawl.storage.run import Run
+from recrawl.storage import Run, lookup
 
 SYNC_EVERY = 0.5
 SEAL_BYTES = 32 * 2**20  # Sealing takes several times that in memory.

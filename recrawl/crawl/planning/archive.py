@@ -1,17 +1,13 @@
 """Holds the WARC files to the rows of the pages, each of which says where its record is."""
 
-import logging
 import os
 from pathlib import Path
 from typing import NamedTuple
 
 from recrawl.crawl.planning import reopening
 from recrawl.crawl.state import warc
-from recrawl.storage import views
-from recrawl.storage.run import Run
-from recrawl.terminal import counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run, views
+from recrawl.terminal import counted, log
 
 _MAX_TAIL = 2**24  # Rows of version 1 name no record, so all of such a file is its tail.
 

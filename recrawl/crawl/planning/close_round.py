@@ -11,7 +11,7 @@ from recrawl.crawl.state import rounds, sealing
 from recrawl.crawl.state.counters import Counters, CrawlProgress
 from recrawl.crawl.state.rounds import Round, Slowed
 from recrawl.schemas.tables import Setback
-from recrawl.storage.run import Run
+from recrawl.storage import Run
 from recrawl.web.domains import domain_of
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import canonical, host_of
@@ -38,7 +38,7 @@ def close(run: Run, last: Round | None) -> RoundEnd:
         time.sleep(_UNTIL_NOTICED)
     for marker in folder.glob("parsing-*"):
         if canonical(url := rounds.interrupted_url(marker)) == url:
-            _note_suspect(folder, url, last.number)
+            _note_crash(folder, url, last.number)
         marker.unlink()
     sealing.recover(run)
     slowed = CrawlProgress.read(run.workdir, last).slowed
@@ -53,7 +53,7 @@ def close(run: Run, last: Round | None) -> RoundEnd:
     )
 
 
-def _note_suspect(folder: Path, url: str, number: int) -> None:
+def _note_crash(folder: Path, url: str, number: int) -> None:
     path = sealing.journal_path(folder, "setbacks", f"suspect-{time.time_ns()}")
     with closing(Journal(path)) as journal:
         journal.append(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from recrawl.crawl.planning import plan
 from recrawl.crawl.state import heartbeats
 from recrawl.crawl.state.rounds import LaneFiles, Round
-from recrawl.storage.run import Run
+from recrawl.storage import Run
 
 _LOOK_EVERY = 0.25
 

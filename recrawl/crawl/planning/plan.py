@@ -8,14 +8,13 @@ A plan keeps nothing from the one before, but works everything out from the stor
 4. plan.sql deals them to the lanes by domain. If there are still none, the crawl is over.
 """
 
-import logging
 import shutil
 import time
 from collections.abc import Callable
 from typing import Any
 
 from recrawl.checkpoints.publish import sync
-from recrawl.crawl.jobs import Served
+from recrawl.crawl.fetches import Served
 from recrawl.crawl.planning import close_round, priorities, recent, reopening
 from recrawl.crawl.planning.checks import steps as checks
 from recrawl.crawl.planning.discovery import reach, rules, steps
@@ -23,17 +22,11 @@ from recrawl.crawl.state import heartbeats, rounds
 from recrawl.crawl.state.counters import CHECKS, LOADS_SHOWN
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.errors import TryAgain
-from recrawl.storage import database, lookup, scripts, tables
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.steps import SETTLED, Step
-from recrawl.storage.work import Work
-from recrawl.terminal import counted, duration
+from recrawl.storage import SETTLED, Connection, Run, Step, Work, database, lookup, scripts, tables
+from recrawl.terminal import counted, duration, log
 from recrawl.web import robots
 
-log = logging.getLogger(__name__)
-
-# A parked host with so many URLs is tried again after so many seconds, ahead of the last call.
+# A deferred host with so many URLs is tried again after so many seconds, ahead of the last call.
 LONG_QUEUE = 1000
 LONG_QUEUE_REST = 3600.0
 MAX_FRUITLESS = 5
@@ -224,7 +217,7 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
     planned.seconds = (
         min(settings.round_time, PROBE_ROUND_TIME) if is_probe_round else settings.round_time
     )
-    planned.dealt, planned.parked = dealt, planned.dealt - dealt
+    planned.dealt, planned.deferred = dealt, planned.dealt - dealt
     largest = db.execute(f"FROM largest LIMIT {LOADS_SHOWN}").fetchall()
     planned.largest = [Load(*row) for row in largest]
     witnesses = db.execute("SELECT origin, lane FROM witnesses").fetchall()

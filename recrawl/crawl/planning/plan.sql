@@ -1,10 +1,10 @@
 -- Deals the pending URLs to lanes.
 --
--- `jobs` joins each pending URL to what earlier rounds learnt of it: the attempts used, and whether it,
--- its origin or its host is parked. Parked URLs are left out, unless no others remain, which makes the
+-- `fetches` joins each pending URL to what earlier rounds learnt of it: the attempts used, and whether it,
+-- its origin or its host is deferred. Deferred URLs are left out, unless no others remain, which makes the
 -- round the last call. `queues` then gives each domain to a lane.
 -- reads: pending, priorities, short_hash
--- makes: jobs, dealt, queues, largest, setbacks, readings, robots_retries, troubled_hosts
+-- makes: fetches, dealt, queues, largest, setbacks, readings, robots_retries, troubled_hosts
 
 -- A stored time that lies ahead was taken before the clock was set back. It counts as just now if it
 -- is from the last round, and otherwise as long ago.
@@ -35,16 +35,16 @@ SELECT
     web.host_of(robots_for) AS host,
     robots_for AS origin,
     arg_max(attempts, setbacks.moment) AS attempts,
-    max(failed_at) FILTER (parks IS NOT NULL) AS parked_at,
+    max(failed_at) FILTER (parks IS NOT NULL) AS deferred_at,
     max(failed_at) AS failed_at
 FROM setbacks
 ANTI JOIN readings ON readings.origin = robots_for AND readings.moment >= setbacks.moment
 WHERE robots_for IS NOT NULL
 GROUP BY robots_for;
 
--- A host is parked until any page of it is settled.
+-- A host is deferred until any page of it is settled.
 CREATE TEMP TABLE troubled_hosts AS
-WITH parkings AS MATERIALIZED (
+WITH deferrals AS MATERIALIZED (
     SELECT host, max(moment) AS moment, max(failed_at) AS at
     FROM setbacks
     WHERE parks = 'host'
@@ -52,19 +52,19 @@ WITH parkings AS MATERIALIZED (
 )
 SELECT
     host,
-    if(coalesce(last_page, 0) < parkings.moment, parkings.at, NULL) AS parked_at,
+    if(coalesce(last_page, 0) < deferrals.moment, deferrals.at, NULL) AS deferred_at,
     coalesce(has_answered, false) AS has_answered
-FROM parkings
+FROM deferrals
 LEFT JOIN (
     SELECT
         host,
         max(stored.moment(round_number, fetched_at)) AS last_page,
         bool_or(status < 500) AS has_answered
-    FROM stored.pages SEMI JOIN parkings USING (host)
+    FROM stored.pages SEMI JOIN deferrals USING (host)
     GROUP BY host
 ) USING (host);
 
-CREATE TEMP TABLE jobs AS
+CREATE TEMP TABLE fetches AS
 SELECT
     pending.host,
     pending.domain,
@@ -79,23 +79,23 @@ SELECT
         pending.depth,
         coalesce(tried.attempts, 0),
         coalesce(tried.failed_at, 0),
-        '-' || if(is_suspect, 's', '') || if(is_loop, 'c', '') || if(is_sitemap, 'm', '')
+        '-' || if(has_crashed, 's', '') || if(is_loop, 'c', '') || if(is_sitemap, 'm', '')
             || if(was_node AND NOT needs_answer, 'n', ''),
         'p' || urgency,
         'k' || pending.check_kind,
         'w' || not_before,
         if(is_loop OR is_refetched OR is_sitemap OR needs_answer, NULL, conditions)
     ) AS line,
-    if(is_parked, 'infinity'::DOUBLE, greatest(origins.parked_at, troubled_hosts.parked_at))
-        AS parked_at
+    if(is_deferred, 'infinity'::DOUBLE, greatest(origins.deferred_at, troubled_hosts.deferred_at))
+        AS deferred_at
 FROM pending
 LEFT JOIN (
     SELECT
         url,
         max(attempts) AS attempts,
         max(failed_at) AS failed_at,
-        bool_or(parks = 'page') AS is_parked,
-        bool_or(detail = 'parser_failure') AS is_suspect
+        bool_or(parks = 'page') AS is_deferred,
+        bool_or(detail = 'parser_failure') AS has_crashed
     FROM setbacks
     ANTI JOIN stored.reopened ON reopened.url = setbacks.url
         AND setbacks.round_number <= reopened.round_number
@@ -139,15 +139,15 @@ LEFT JOIN robots_retries AS origins ON origins.origin = web.origin_of(url)
 LEFT JOIN troubled_hosts ON troubled_hosts.host = pending.host;
 
 -- A long queue would prolong the crawl if it began only at the end, so it is tried now and then.
-UPDATE jobs SET parked_at = NULL
-WHERE parked_at < getvariable('now') - getvariable('long_queue_rest')
+UPDATE fetches SET deferred_at = NULL
+WHERE deferred_at < getvariable('now') - getvariable('long_queue_rest')
     AND host IN (
-        SELECT host FROM jobs WHERE parked_at IS NOT NULL
+        SELECT host FROM fetches WHERE deferred_at IS NOT NULL
         GROUP BY host HAVING count(*) >= getvariable('long_queue')
     );
 
-SET VARIABLE is_last_call = (SELECT bool_and(parked_at IS NOT NULL) FROM jobs);
-CREATE TEMP VIEW dealt AS FROM jobs WHERE parked_at IS NULL OR getvariable('is_last_call');
+SET VARIABLE is_last_call = (SELECT bool_and(deferred_at IS NOT NULL) FROM fetches);
+CREATE TEMP VIEW dealt AS FROM fetches WHERE deferred_at IS NULL OR getvariable('is_last_call');
 
 CREATE TEMP TABLE queues AS
 WITH

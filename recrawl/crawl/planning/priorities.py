@@ -1,10 +1,7 @@
 """Chooses where the priorities come from that put important pages first."""
 
-import logging
-
-from recrawl.storage.run import Run
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Run
+from recrawl.terminal import log
 
 SOURCES = ("list", "pagerank")
 """Each is a part of the table `priorities`, which exists only if it has rows."""

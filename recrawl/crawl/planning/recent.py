@@ -1,14 +1,10 @@
 """Settles the URLs that the previous crawl fetched within crawl.max_age, without a request."""
 
-import logging
 import time
 
 from recrawl.crawl.planning import reopening
-from recrawl.storage import scripts, tables
-from recrawl.storage.work import Work
-from recrawl.terminal import counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Work, scripts, tables
+from recrawl.terminal import counted, log
 
 
 def carry_over(work: Work) -> bool:

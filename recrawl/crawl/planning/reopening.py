@@ -5,7 +5,6 @@ that no longer count. A sealed file that is damaged is set aside as a whole, aft
 have no rows and are pending as well.
 """
 
-import logging
 import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -18,13 +17,10 @@ from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.policy import cookie_loops
 from recrawl.crawl.state import rounds
 from recrawl.settings import DECLARED
-from recrawl.storage import database, scripts, tables, views
-from recrawl.storage.run import Run
-from recrawl.storage.work import Work
-from recrawl.storage.workdir import SEALED_TABLES, Workdir
+from recrawl.storage import Run, Work, Workdir, database, scripts, tables, views
+from recrawl.storage.workdir import SEALED_TABLES
+from recrawl.terminal import log
 from recrawl.web.outcomes import Detail
-
-log = logging.getLogger(__name__)
 
 UNREACHABLE = {detail for detail in Detail if detail.outcome == "unreachable"}
 _LIFTED_BY = {

@@ -1,9 +1,9 @@
 -- The views that become the round's files, which state/rounds.py describes.
--- reads: dealt, jobs, queues, readings, robots_retries, served, serving, setbacks, short_hash, skipped,
+-- reads: dealt, fetches, queues, readings, robots_retries, served, serving, setbacks, short_hash, skipped,
 -- reads: troubled_hosts, unsettled
 -- makes: queue_file, known_file, hosts_file
 
--- By priority, and else at random, so that a broken part of a site does not look like a broken
+-- URLs go by priority, and else at random, so that a broken part of a site does not pass for a broken
 -- host. Retries come last and in reverse, so that a page that downs its server follows its victims.
 CREATE TEMP VIEW queue_file AS
 SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, urgency DESC NULLS LAST, hash;
@@ -11,7 +11,7 @@ SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, urgency DESC N
 CREATE TEMP VIEW known_file AS
 SELECT lower(to_base(hash, 16, 12))
 FROM (
-    SELECT hash FROM jobs
+    SELECT hash FROM fetches
     UNION ALL SELECT short_hash(url) FROM unsettled WHERE getvariable('sample') IS NOT NULL
     UNION ALL SELECT short_hash(url) FROM skipped
     UNION ALL SELECT short_hash(url) FROM stored.pages

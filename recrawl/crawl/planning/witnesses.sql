@@ -18,7 +18,7 @@ FROM (
     FROM stored.settled
     WHERE detail = 'html' AND latest_outcome = 'ok' AND check_kind IS NULL AND redirect_url IS NULL
     UNION ALL
-    -- Or a --refetch of all pages would leave none, and a ban would then take their place.
+    -- Reopened pages count too, since after a --refetch of all pages no witness would be left.
     SELECT url, host, domain, title, fingerprint, etag, fetched_at, false, true
     FROM stored.pages
     SEMI JOIN (FROM stored.reopened WHERE reason IN ('refetch', 'warc')) USING (url, fetched_at)

@@ -10,7 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from recrawl.crawl.jobs import Job, Probe, Served
+from recrawl.crawl.fetches import Fetch, Probe, Served
 from recrawl.crawl.policy.first_answers import FirstAnswers
 from recrawl.crawl.policy.prober import FIRST_WAIT, Doubt, Event, Prober, Resolve, State, Verdict
 from recrawl.crawl.policy.witnesses import Witnesses
@@ -81,7 +81,7 @@ class Bans(Prober):
                     self._resolve(Verdict.THEIRS, doubt, now)
 
     def _needs_proof(self, doubt: Doubt) -> bool:
-        (host, job, _), look = doubt.visit, doubt.look
+        (host, fetch, _), look = doubt.visit, doubt.look
         if look.kind is Kind.UNCHANGED or (look in self._usual and look.kind not in REFUSING):
             return False
         if not self.witnesses:
@@ -93,7 +93,7 @@ class Bans(Prober):
         # The one site may have banned us, which is no outage. See site_bans.py.
         is_own = self._is_only_lane and site == domain_of(host.name)
         is_refusal = look.kind in (Kind.REFUSAL, Kind.BUSY)
-        return not ((is_refusal and is_own) or (job.robots_for and look is GONE))
+        return not ((is_refusal and is_own) or (fetch.robots_for and look is GONE))
 
     def _judge(self, now: float, next_request: float, is_parsing: bool) -> bool:
         """Acts on the oldest answer, which has no proof. Returns whether it has a verdict."""
@@ -133,11 +133,11 @@ class Bans(Prober):
         return is_new and doubt.is_suspicious and self._may_recheck(doubt)
 
     def _may_recheck(self, doubt: Doubt) -> bool:
-        (host, job, _), look = doubt.visit, doubt.look
+        (host, fetch, _), look = doubt.visit, doubt.look
         is_news = look not in self._usual or host.served is not None
         is_quick = max(host.delay, host.free_at - doubt.ended) < _LONGEST_RECHECK
         is_proved = doubt.ended <= self._proof
-        return is_news and is_quick and is_proved and look.kind in FINAL and not job.is_repeat
+        return is_news and is_quick and is_proved and look.kind in FINAL and not fetch.is_repeat
 
     def _rank(self, doubt: Doubt) -> tuple[int, bool, int]:
         """A host that has served is the likeliest to answer differently.
@@ -154,21 +154,21 @@ class Bans(Prober):
             del self._counts[doubt.look]
         return doubt
 
-    def _witnesses(self, due: float) -> list[Job]:
-        return [Job.probing(Probe.BAN, page, due) for page in self.witnesses]
+    def _witnesses(self, due: float) -> list[Fetch]:
+        return [Fetch.probing(Probe.BAN, page, due) for page in self.witnesses]
 
-    def _further_probes(self, probes: list[Job], now: float) -> list[Job]:
+    def _further_probes(self, probes: list[Fetch], now: float) -> list[Fetch]:
         if self.state is State.RECHECKING:
             runs = self._runs(is_last=True)
             doubted = (d for d in self.held if d.is_suspicious or d.look in runs)
             if doubt := max(filter(self._may_recheck, doubted), key=self._rank, default=None):
-                self._rechecked, job = doubt.look, doubt.visit.job
-                return [Job(now, job.spelt_url, probe=Probe.BAN, conditions=job.conditions)]
+                self._rechecked, fetch = doubt.look, doubt.visit.fetch
+                return [Fetch(now, fetch.spelt_url, probe=Probe.BAN, conditions=fetch.conditions)]
         elif self.state is State.DOWN and (url := self._untried(probes[0].url)):
-            return [Job(probes[0].due, url, probe=Probe.BAN)]
+            return [Fetch(probes[0].due, url, probe=Probe.BAN)]
         return []
 
-    def _passes(self, probe: Job, look: Look | None) -> bool:
+    def _passes(self, probe: Fetch, look: Look | None) -> bool:
         if self.state is State.RECHECKING:
             if look == self._rechecked:
                 self._usual.add(look)
@@ -193,12 +193,12 @@ class Bans(Prober):
         own = ((probe, look) for probe, look in changed if self.changes[look] == 1)
         return bool(changed) and not any(self._takes_as_healthy(*reply) for reply in own)
 
-    def _is_doubted(self, probe: Job, look: Look) -> bool:
+    def _is_doubted(self, probe: Fetch, look: Look) -> bool:
         if self.state is State.DOWN:
             return look in self.changes
-        return any(d.look == look and d.visit.job.url != probe.url for d in self.held)
+        return any(d.look == look and d.visit.fetch.url != probe.url for d in self.held)
 
-    def _takes_as_healthy(self, probe: Job, look: Look) -> bool:
+    def _takes_as_healthy(self, probe: Fetch, look: Look) -> bool:
         """A healthy page becomes a witness, or the same doubt would arise again."""
         if look.kind in (*REFUSING, Kind.SILENCE) or self._is_doubted(probe, look):
             return False

@@ -1,7 +1,7 @@
 """Decides whose an answer is: its server's own, or that of an outage, a ban or a portal.
 
 Each answer goes to the prober that could explain it, and is held there. If the verdict is that it
-is the server's, it counts. Otherwise its job is queued again.
+is the server's, it counts. Otherwise its fetch is queued again.
 """
 
 import math
@@ -9,7 +9,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Job, Probe, Served
+from recrawl.crawl.fetches import Fetch, Probe, Served
 from recrawl.crawl.policy.bans import Bans
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host, Visit
@@ -77,8 +77,8 @@ class Blame:
         if response.status and response.error is not Detail.CONNECT_FAILED:
             self.outages.note_answer(visit)
             visit.host.is_silent = False
-        if visit.job.probe:
-            self.note_probe(visit, _look_of(visit.job, detail, response), now)
+        if visit.fetch.probe:
+            self.note_probe(visit, _look_of(visit.fetch, detail, response), now)
 
     def note_probe(self, visit: Visit, look: Look | None, now: float) -> None:
         if self.down_since:
@@ -87,25 +87,25 @@ class Blame:
         self._tend(visit.host, now)
 
     def put_back(self, visit: Visit) -> None:
-        if visit.job.probe in (Probe.CONNECTION, Probe.BAN):
-            self._prober_of(visit).probes.append(visit.job)
+        if visit.fetch.probe in (Probe.CONNECTION, Probe.BAN):
+            self._prober_of(visit).probes.append(visit.fetch)
         else:
-            visit.host.add(visit.job)
+            visit.host.add(visit.fetch)
 
     def judge(
         self, visit: Visit, detail: Detail | None, response: Response, is_free: bool, now: float
     ) -> None:
         """Makes the response count as an attempt once it is theirs, unless it `is_free`."""
-        host, job, _ = visit
-        accept = partial(self._results.conclude, host, job, detail, response, now)
+        host, fetch, _ = visit
+        accept = partial(self._results.conclude, host, fetch, detail, response, now)
         host.held += not is_free
         is_uncacheable = looks.is_uncacheable(response)
-        if detail in _WHOLE and not (job.is_sitemap or job.replay):
+        if detail in _WHOLE and not (fetch.is_sitemap or fetch.replay):
             # It is parsed first, since a row takes far less room than a body.
-            answer = replace(job, attempts=job.attempts + 1).answered(detail, response, now)
+            answer = replace(fetch, attempts=fetch.attempts + 1).answered(detail, response, now)
             self._results.parser.read(answer, partial(self._doubt_page, visit, is_uncacheable))
             return
-        look = _look_of(job, detail, response)
+        look = _look_of(fetch, detail, response)
         doubt = Doubt(visit, look or looks.GONE, now, None if is_free else accept)
         if look is None or (look.kind is Kind.SILENCE and len(response.body) > _MAX_HELD_BODY):
             self._resolve(Verdict.THEIRS, doubt, now)
@@ -119,7 +119,7 @@ class Blame:
             self._hold(doubt._replace(accept=None), now)
         else:
             is_odd = look.kind in looks.REFUSING or (is_uncacheable and look is not looks.GONE)
-            self._hold(doubt._replace(is_suspicious=is_odd or bool(job.robots_for)), now)
+            self._hold(doubt._replace(is_suspicious=is_odd or bool(fetch.robots_for)), now)
 
     def tick(self, now: float, next_request: float) -> None:
         """`next_request` is when the lane will next have a request under way."""
@@ -138,9 +138,9 @@ class Blame:
                 self._tend(host, now)
 
     def _prober_of(self, probe: Visit) -> Prober:
-        if probe.job.probe is Probe.SITE:
+        if probe.fetch.probe is Probe.SITE:
             return self._site_bans[probe.host]
-        return self.bans if probe.job.probe is Probe.BAN else self.outages
+        return self.bans if probe.fetch.probe is Probe.BAN else self.outages
 
     def _doubt_page(self, visit: Visit, is_uncacheable: bool, page: Page, now: float) -> None:
         accept, look = partial(self._accept_page, visit, page, now), looks.of_row(page)
@@ -149,11 +149,11 @@ class Blame:
         self._hold(Doubt(visit, look, now, accept, is_suspicious, likeness), now)
 
     def _accept_page(self, visit: Visit, page: Page, now: float) -> None:
-        host, job, _ = visit
-        if page.detail in _SERVED and not (job.check_kind or page.redirect_url):
-            host.served = Served.of(job, page, host.delay)
+        host, fetch, _ = visit
+        if page.detail in _SERVED and not (fetch.check_kind or page.redirect_url):
+            host.served = Served.of(fetch, page, host.delay)
             self.bans.witnesses.add(host.served)
-        self._results.store(job, page, now)
+        self._results.store(fetch, page, now)
 
     def _hold(self, doubt: Doubt, now: float) -> None:
         if self._settings.accept_failures:
@@ -167,8 +167,8 @@ class Blame:
 
     def _pass_on(self, verdict: Verdict, doubt: Doubt, now: float) -> None:
         """Takes a verdict on all hosts' answers. A refusal may still be its own server's ban."""
-        (host, job, started), kind = doubt.visit, doubt.look.kind
-        if job.robots_for:
+        (host, fetch, started), kind = doubt.visit, doubt.look.kind
+        if fetch.robots_for:
             # What answers for all URLs has not sent this 404, and the probes need its rules.
             is_own = doubt.look is looks.GONE and looks.GONE not in self.bans.changes
             verdict = Verdict.THEIRS if is_own and self.bans.down_since else verdict
@@ -193,32 +193,32 @@ class Blame:
                 self._frontier.reschedule(self._frontier.host(host.name), now)
 
     def _resolve(self, verdict: Verdict, doubt: Doubt, now: float) -> None:
-        (host, job, _), is_silence = doubt.visit, doubt.look.kind is Kind.SILENCE
+        (host, fetch, _), is_silence = doubt.visit, doubt.look.kind is Kind.SILENCE
         if verdict is not Verdict.THEIRS:
             host.streak = 0
         if not doubt.accept:
             return
         if verdict is Verdict.OURS and is_silence and doubt.is_suspicious:
-            job = replace(job, due=now, breaks=job.breaks + 1)
-            verdict = Verdict.THEIRS if job.breaks > _MAX_BREAKS else verdict
+            fetch = replace(fetch, due=now, breaks=fetch.breaks + 1)
+            verdict = Verdict.THEIRS if fetch.breaks > _MAX_BREAKS else verdict
         retries = self._settings.retries if is_silence and self._is_only_lane else 0
         if verdict is Verdict.THEIRS:
             doubt.accept()
         elif verdict is not Verdict.UNKNOWN:
-            job = replace(job, is_repeat=job.is_repeat or verdict is Verdict.AGAIN)
-            self._frontier.add(host.name, job, now)
-        elif job.unjudged < retries:
-            self._frontier.add(host.name, replace(job, unjudged=job.unjudged + 1), now)
+            fetch = replace(fetch, is_repeat=fetch.is_repeat or verdict is Verdict.AGAIN)
+            self._frontier.add(host.name, fetch, now)
+        elif fetch.unjudged < retries:
+            self._frontier.add(host.name, replace(fetch, unjudged=fetch.unjudged + 1), now)
         else:
-            owner = self._frontier.host(host_of(f"{job.robots_for or job.url}/"))
+            owner = self._frontier.host(host_of(f"{fetch.robots_for or fetch.url}/"))
             owner.drop_pages()
             owner.awaits_robots = False
             self._frontier.reschedule(owner, now)
         self._frontier.let_go(host, now)
 
 
-def _look_of(job: Job, detail: Detail | None, response: Response) -> Look | None:
+def _look_of(fetch: Fetch, detail: Detail | None, response: Response) -> Look | None:
     if detail and detail.temporary and response.error and response.error.temporary:
         return looks.NO_NAME if response.error in _OF_LOOK_UPS else looks.SILENCE
-    has_rules = job.robots_for and looks.has_rules(response)
-    return None if has_rules else looks.of_response(job.url, response)
+    has_rules = fetch.robots_for and looks.has_rules(response)
+    return None if has_rules else looks.of_response(fetch.url, response)

@@ -1,8 +1,8 @@
 """Fetches the certificates that a server has left out of its chain, as a browser does.
 
-Each is a job of the host that serves it, so that host's delay, the exclusions and the guard against
-private addresses all hold. The request that failed waits meanwhile. It is made again if its chain
-now leads to a trusted authority, and otherwise its failure stands.
+Each is a fetch of the host that serves it, so that host's delay, the exclusions and the guard
+against private addresses all hold. The request that failed waits meanwhile. It is made again if its
+chain now leads to a trusted authority, and otherwise its failure stands.
 """
 
 from collections import OrderedDict
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Fallback, Job
+from recrawl.crawl.fetches import Fallback, Fetch
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Visit
 from recrawl.crawl.state.exclusions import is_excluded
@@ -23,7 +23,7 @@ from recrawl.web.urls import host_of, origin_of
 if TYPE_CHECKING:
     from cryptography.x509 import Certificate
 
-_MAX_FILES = 4  # For one chain.
+_MAX_FILES = 4  # The most certificates that are fetched for one chain.
 _MAX_REDIRECTS = 3
 _MAX_KEPT = 1000
 
@@ -50,18 +50,20 @@ class Chains:
 
     def mend(self, visit: Visit, response: Response, now: float) -> None:
         """Takes the certificates that a server has shown, or a missing one."""
-        if visit.job.issuer_for:
-            self._receive(visit.job, response, now)
+        if visit.fetch.issuer_for:
+            self._receive(visit.fetch, response, now)
             return
-        fallbacks = tuple(way for way in visit.job.fallbacks if way is not Fallback.CERTIFICATES)
+        fallbacks = tuple(way for way in visit.fetch.fallbacks if way is not Fallback.CERTIFICATES)
         visit.host.held += 1
-        self._complete(visit._replace(job=replace(visit.job, fallbacks=fallbacks)), response, now)
+        self._complete(
+            visit._replace(fetch=replace(visit.fetch, fallbacks=fallbacks)), response, now
+        )
 
     def _complete(self, visit: Visit, response: Response, now: float) -> None:
         from recrawl.web import certificates  # Its library would slow every command's start.
 
         roots = self._roots = self._roots or certificates.parse(self._read_roots())
-        (host, job, _), chain = visit, certificates.parse(response.certificates)
+        (host, fetch, _), chain = visit, certificates.parse(response.certificates)
         issuers, used = None, set[str]()
         while chain and not (
             issuers := certificates.verified_issuers(chain, roots, host.name, now)
@@ -71,36 +73,36 @@ class Chains:
                 break
             if url not in self._files:
                 if url not in self._waiting:
-                    self._frontier.add(host_of(url), Job(now, url, issuer_for=url), now)
+                    self._frontier.add(host_of(url), Fetch(now, url, issuer_for=url), now)
                 self._waiting.setdefault(url, []).append((visit, response))
                 return
             used.add(url)
             chain += certificates.parse([self._files[url]])
         # Several machines may serve one origin, each with a chain of its own.
-        known = (host.issuers or {}).get(origin_of(job.url), b"")
+        known = (host.issuers or {}).get(origin_of(fetch.url), b"")
         if issuers and issuers not in known and len(known) < MAX_CHAIN_BYTES:
-            host.issuers = (host.issuers or {}) | {origin_of(job.url): known + issuers}
+            host.issuers = (host.issuers or {}) | {origin_of(fetch.url): known + issuers}
         is_mended = issuers and (issuers not in known or visit.started < host.mended_at)
         host.mended_at = now if issuers and issuers not in known else host.mended_at
         self._end(visit, None if is_mended else response, now)
 
-    def _receive(self, job: Job, response: Response, now: float) -> None:
-        target = response.location(job.url) if response.is_redirect else None
-        if target and job.hops < _MAX_REDIRECTS and self._may_ask(target):
-            onward = Job(now, target, job.hops + 1, issuer_for=job.issuer_for)
+    def _receive(self, fetch: Fetch, response: Response, now: float) -> None:
+        target = response.location(fetch.url) if response.is_redirect else None
+        if target and fetch.hops < _MAX_REDIRECTS and self._may_ask(target):
+            onward = Fetch(now, target, fetch.hops + 1, issuer_for=fetch.issuer_for)
             self._frontier.add(host_of(target), onward, now)
             return
         error = response.error
-        failure = error if error and error.temporary else judge_page(job.url, response)
+        failure = error if error and error.temporary else judge_page(fetch.url, response)
         if not failure.temporary:
-            self._files[job.issuer_for] = response.body if response.succeeded else b""
+            self._files[fetch.issuer_for] = response.body if response.succeeded else b""
             if len(self._files) > _MAX_KEPT:
                 self._files.popitem(last=False)
-        for visit, refusal in self._waiting.pop(job.issuer_for):
+        for visit, refusal in self._waiting.pop(fetch.issuer_for):
             if not failure.temporary:
                 self._complete(visit, refusal, now)
             else:  # The page is tried again, as if its own server had failed.
-                is_last = visit.job.attempts >= self._retries
+                is_last = visit.fetch.attempts >= self._retries
                 self._end(visit, refusal if is_last else Response(error=failure), now)
 
     def _end(self, visit: Visit, response: Response | None, now: float) -> None:

@@ -7,7 +7,7 @@ that point is its result. No jar is shared, so the order of fetching does not ma
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Job, Replay
+from recrawl.crawl.fetches import Fetch, Replay
 from recrawl.web.domains import domain_of
 from recrawl.web.responses import Response, judge_page
 from recrawl.web.urls import host_of
@@ -15,27 +15,29 @@ from recrawl.web.urls import host_of
 MAX_STEPS = 10
 
 
-def next_step(job: Job, response: Response) -> Job | None:
+def next_step(fetch: Fetch, response: Response) -> Fetch | None:
     """The next request of a replay, or None if the replay is over."""
-    replay = job.replay
+    replay = fetch.replay
     assert replay
-    target = response.location(job.url) if response.is_redirect else None
-    is_back = job.url == replay.url and replay.first is not None
+    target = response.location(fetch.url) if response.is_redirect else None
+    is_back = fetch.url == replay.url and replay.first is not None
     if not target or is_back or replay.steps == MAX_STEPS:
         return None
-    if domain_of(host_of(target)) != domain_of(host_of(job.url)):  # It may be another lane's.
+    if domain_of(host_of(target)) != domain_of(host_of(fetch.url)):  # It may be another lane's.
         return None
     onward = Replay(replay.url, replay.first or response, (*response.cookies,), replay.steps + 1)
-    return replace(job, due=0.0, url=target, replay=onward, spellings=())
+    return replace(fetch, due=0.0, url=target, replay=onward, spellings=())
 
 
-def result(job: Job, response: Response | None) -> tuple[Job, Response]:
+def result(fetch: Fetch, response: Response | None) -> tuple[Fetch, Response]:
     """The replayed URL and its answer. `response` is the last step's, or None if it was banned."""
-    replay = job.replay
+    replay = fetch.replay
     assert replay
-    if response is None or not (job.url == replay.url or judge_page(job.url, response).temporary):
+    if response is None or not (
+        fetch.url == replay.url or judge_page(fetch.url, response).temporary
+    ):
         assert replay.first
         response = replay.first
-    elif job.url != replay.url and response.succeeded:  # A cut body of another page.
+    elif fetch.url != replay.url and response.succeeded:  # A cut body of another page.
         response = replay.first or response
-    return replace(job, url=replay.url, replay=Replay(replay.url), spellings=()), response
+    return replace(fetch, url=replay.url, replay=Replay(replay.url), spellings=()), response

@@ -37,9 +37,9 @@ class FirstAnswers:
         return next((key[0] for key in shared if self._pages <= {key}), None)
 
     def needs_proof(self, doubt: Doubt) -> bool:
-        (host, job, _), look = doubt.visit, doubt.look
+        (host, fetch, _), look = doubt.visit, doubt.look
         # Unless a robots.txt counts, no page of its host can be seen.
-        is_result = not job.robots_for or look.kind is Kind.OBSTACLE
+        is_result = not fetch.robots_for or look.kind is Kind.OBSTACLE
         if self._is_wide and is_result and look.kind in FINAL and look.text and look is not PRIVATE:
             if len(domains := self._domains[look, doubt.likeness]) < MANY:
                 domains.add(domain_of(host.name))

@@ -17,7 +17,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Protocol
 
-from recrawl.crawl.jobs import Job, retry_time
+from recrawl.crawl.fetches import Fetch, retry_time
 from recrawl.crawl.policy.host import Host, OriginRules
 from recrawl.crawl.state.queue import HostPlan, Rank
 from recrawl.settings import CrawlSettings
@@ -27,14 +27,14 @@ RESTING = 20_000  # Finished hosts whose rules are kept, as a redirect may yet l
 RULES_BUDGET = 128 * 2**20  # Characters of robots.txt rules, beyond which no host opens.
 
 
-class JobSource(Protocol):
+class FetchSource(Protocol):
     """The work that a round has dealt to a lane. `LaneQueue` reads it from the round's files."""
 
     def ranked_hosts(self) -> Iterator[Rank]: ...
 
     def host_plan(self, name: str) -> HostPlan: ...
 
-    def job_at(self, offset: int) -> tuple[Job, int]: ...
+    def fetch_at(self, offset: int) -> tuple[Fetch, int]: ...
 
     def may_know(self, key: bytes) -> bool: ...
 
@@ -42,7 +42,7 @@ class JobSource(Protocol):
 class Frontier:
     def __init__(
         self,
-        source: JobSource,
+        source: FetchSource,
         lane: int,
         quiet_since: float,
         settings: CrawlSettings,
@@ -115,13 +115,13 @@ class Frontier:
         """When a request may next be under way: 0 if one is, and infinite if none will be."""
         return 0.0 if self._lent else self.next_time(may_open=True)
 
-    def add(self, name: str, job: Job, now: float) -> None:
+    def add(self, name: str, fetch: Fetch, now: float) -> None:
         host = self.host(name)
-        host.add(job)
+        host.add(fetch)
         self.reschedule(host, now)
 
     def let_go(self, host: Host, now: float) -> None:
-        """One of the jobs that `host.held` counts has stopped waiting."""
+        """One of the fetches that `host.held` counts has stopped waiting."""
         host.held -= 1
         if host not in self._tickets:
             self.reschedule(host, now)
@@ -160,8 +160,8 @@ class Frontier:
             host.crawl_delay = max(host.crawl_delay, rules.delay)
             host.delay = max(host.delay, rules.delay)
 
-    def job_at(self, offset: int) -> tuple[Job, int]:
-        return self._source.job_at(offset)
+    def fetch_at(self, offset: int) -> tuple[Fetch, int]:
+        return self._source.fetch_at(offset)
 
     @property
     def _can_open(self) -> bool:

@@ -1,11 +1,11 @@
-"""What a lane knows of one host name: when it may be asked, its jobs, and its origins' rules."""
+"""What a lane knows of one host name: when it may be asked, its fetches, and its origins' rules."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from recrawl.crawl.jobs import NO_PRIORITY, Fallback, Job, Served
+from recrawl.crawl.fetches import NO_PRIORITY, Fallback, Fetch, Served
 from recrawl.crawl.state.queue import StoredRules
 from recrawl.web.outcomes import Detail
 from recrawl.web.robots import LIFETIME, Matcher
@@ -54,11 +54,11 @@ class Host:
     robots_attempts: dict[str, tuple[int, float]] = field(default_factory=dict)
     """By origin, the attempts that earlier rounds used, and when the next is due."""
     awaits_robots: bool = False
-    parked_origins: tuple[str, ...] = ()
+    deferred_origins: tuple[str, ...] = ()
 
-    robots_jobs: list[Job] = field(default_factory=list)
+    robots_fetches: list[Fetch] = field(default_factory=list)
     """The requests for robots.txt and for certificates, which no rules govern."""
-    page_jobs: list[Job] = field(default_factory=list)
+    page_fetches: list[Fetch] = field(default_factory=list)
     """Retries and redirect targets. The planned pages stay on disk until they are taken."""
     unread: int = 0
     """The number of planned pages left. The next is at `offset` in the round's queue."""
@@ -66,7 +66,7 @@ class Host:
     unread_priority: float = NO_PRIORITY
     """The priority of the next planned page."""
     held: int = 0
-    """Its jobs that wait for something else, such as a verdict on their answers."""
+    """Its fetches that wait for something else, such as a verdict on their answers."""
 
     streak: int = 0
     """Pages in a row whose first attempt failed."""
@@ -81,7 +81,7 @@ class Host:
     served_at: float = 0.0
     is_barred: bool = False
     """It may have banned us, and is asked for nothing but `probe`."""
-    probe: Job | None = None
+    probe: Fetch | None = None
     needless_probes: int = 0
 
     addresses: list[str] = field(default_factory=list)
@@ -92,12 +92,12 @@ class Host:
 
     @property
     def pages_left(self) -> int:
-        return self.unread + len(self.page_jobs)
+        return self.unread + len(self.page_fetches)
 
     @property
     def priority(self) -> float:
-        if self.page_jobs:
-            return max(self.unread_priority, self.page_jobs[0].priority)
+        if self.page_fetches:
+            return max(self.unread_priority, self.page_fetches[0].priority)
         return self.unread_priority
 
     @property
@@ -116,59 +116,62 @@ class Host:
     @property
     def is_stuck(self) -> bool:
         """It is failing, and no retry is left that could change that."""
-        return self.is_failing and not (self.page_jobs or self.held)
+        return self.is_failing and not (self.page_fetches or self.held)
 
-    def add(self, job: Job) -> None:
-        if job.probe:
-            self.probe = job
+    def add(self, fetch: Fetch) -> None:
+        if fetch.probe:
+            self.probe = fetch
         else:
-            heappush(self.robots_jobs if job.robots_for or job.issuer_for else self.page_jobs, job)
+            heappush(
+                self.robots_fetches if fetch.robots_for or fetch.issuer_for else self.page_fetches,
+                fetch,
+            )
 
     def needs_look_up(self, now: float) -> bool:
         return not self.addresses or self.looked_up_at + ADDRESS_LIFETIME <= now
 
     def due(self) -> float | None:
         """When it can next do something, or None if it has nothing to do for now."""
-        due = self.robots_jobs[0].due if self.robots_jobs else None
+        due = self.robots_fetches[0].due if self.robots_fetches else None
         if self.is_barred:
             if self.probe:
                 return self.ready_at
         elif not self.awaits_robots:
             if self._may_read:
                 return self.ready_at
-            if self.page_jobs and (due is None or self.page_jobs[0].due < due):
-                due = self.page_jobs[0].due
+            if self.page_fetches and (due is None or self.page_fetches[0].due < due):
+                due = self.page_fetches[0].due
         return None if due is None else max(due, self.ready_at)
 
-    def take(self, now: float, job_at: Callable[[int], tuple[Job, int]]) -> Job | None:
-        """The next job that is due, if there is one at hand."""
-        if self.robots_jobs and self.robots_jobs[0].due <= now:
-            return heappop(self.robots_jobs)
+    def take(self, now: float, fetch_at: Callable[[int], tuple[Fetch, int]]) -> Fetch | None:
+        """The next fetch that is due, if there is one at hand."""
+        if self.robots_fetches and self.robots_fetches[0].due <= now:
+            return heappop(self.robots_fetches)
         if self.is_barred:
             probe, self.probe = self.probe, None
             return probe
         if self.awaits_robots:
             return None
-        if self.page_jobs and self.page_jobs[0].due <= now:
-            return heappop(self.page_jobs)
+        if self.page_fetches and self.page_fetches[0].due <= now:
+            return heappop(self.page_fetches)
         if self._may_read:
-            if (job := self.read(job_at)).due <= now:
-                return job
-            self.add(job)
+            if (fetch := self.read(fetch_at)).due <= now:
+                return fetch
+            self.add(fetch)
         return None
 
-    def read(self, job_at: Callable[[int], tuple[Job, int]]) -> Job:
+    def read(self, fetch_at: Callable[[int], tuple[Fetch, int]]) -> Fetch:
         """Takes the next planned page."""
-        job, self.offset = job_at(self.offset)
+        fetch, self.offset = fetch_at(self.offset)
         self.unread -= 1
         if self.unread_priority != NO_PRIORITY:
-            self.unread_priority = job_at(self.offset)[0].priority if self.unread else NO_PRIORITY
-        return job
+            self.unread_priority = fetch_at(self.offset)[0].priority if self.unread else NO_PRIORITY
+        return fetch
 
     def drop_pages(self) -> None:
         """Leaves the host's pages to a later round, whose plan finds them pending."""
         self.unread = 0
-        self.page_jobs.clear()
+        self.page_fetches.clear()
 
     @property
     def _may_read(self) -> bool:
@@ -176,8 +179,8 @@ class Host:
 
 
 class Visit(NamedTuple):
-    """A job that is under way. Its host is lent to it until it ends."""
+    """A fetch that is under way. Its host is lent to it until it ends."""
 
     host: Host
-    job: Job
+    fetch: Fetch
     started: float

@@ -5,7 +5,7 @@ that have answered. DNS can fail by itself, while hosts whose addresses we know 
 failed look-up needs a later look-up as its proof, and a witness that has a name.
 """
 
-from recrawl.crawl.jobs import Job, Probe
+from recrawl.crawl.fetches import Fetch, Probe
 from recrawl.crawl.policy.host import Visit
 from recrawl.crawl.policy.prober import FIRST_WAIT, Event, Prober, Resolve, State, Verdict
 from recrawl.crawl.policy.witnesses import FirstAndLatest
@@ -32,14 +32,16 @@ class Outages(Prober):
         return any(not self._usable(needs_name) for needs_name in self._unjudged)
 
     def note_answer(self, visit: Visit) -> None:
-        host, job, started = visit
+        host, fetch, started = visit
         self._proof = max(self._proof, started)
         if host.looked_up_at > self._look_up_proof and not literal_address(host.name):
             self._look_up_proof = host.looked_up_at
-        if not job.probe:
+        if not fetch.probe:
             self._wait = FIRST_WAIT
-            if not ((job.robots_for and job.hops) or job.issuer_for):  # It may be another lane's.
-                self._origins.put(host.name, (job.url, host.delay))
+            if not (
+                (fetch.robots_for and fetch.hops) or fetch.issuer_for
+            ):  # It may be another lane's.
+                self._origins.put(host.name, (fetch.url, host.delay))
 
     def tick(self, now: float, is_idle: bool) -> None:
         while self.held:
@@ -64,13 +66,13 @@ class Outages(Prober):
         origins = self._origins.items()
         return [it for name, it in origins if not (needs_name and literal_address(name))]
 
-    def _witnesses(self, due: float) -> list[Job]:
+    def _witnesses(self, due: float) -> list[Fetch]:
         return [
-            Job(due, f"{origin_of(url)}/robots.txt", probe=Probe.CONNECTION, delay=delay)
+            Fetch(due, f"{origin_of(url)}/robots.txt", probe=Probe.CONNECTION, delay=delay)
             for url, delay in self._usable(self._needs_name)
         ]
 
-    def _passes(self, probe: Job, look: Look | None) -> bool:
+    def _passes(self, probe: Fetch, look: Look | None) -> bool:
         return not (look and look.kind in (Kind.SILENCE, Kind.OBSTACLE))
 
     def _trouble(self) -> str:

@@ -28,15 +28,15 @@ SLOW = 2.0
 MAX_FREE_RETRIES = 10
 
 _SLOWDOWN = 1.25
-_SPEEDUP = 0.0004  # For each answer in a row so far, so that the limit is neared slowly.
+_SPEEDUP = 0.0004  # The gain for each answer in a row so far, so that the limit is neared slowly.
 _MAX_SPEEDUP = 0.03
-_SHORTEST_GAP = 0.02  # Of a server that is slowed, though it has no fixed limit.
+_SHORTEST_GAP = 0.02  # The least gap for a server that is slowed, though it has no fixed limit.
 _LONGEST_GAP = 60.0
-_LONGEST_UNPROVED = 1.0  # For failures that may all be those of dead sites.
+_LONGEST_UNPROVED = 1.0  # The longest gap after failures that may all be those of dead sites.
 _RECENT = 10.0  # Seconds for which a request may still count against a server's limit.
 _FEW = 2
 _MAX_LEAP = 8
-_MAX_LEAD = 1.5  # Of one lane's window over another's.
+_MAX_LEAD = 1.5  # One lane's window may be this many times another's.
 _CHANCE = 15  # A failure after so many answers in a row slows no server that is at full pace.
 _ENOUGH_ANSWERS = 30
 _WIDEST_WINDOW = 256
@@ -125,7 +125,7 @@ class Pace:
         return max(self._turn_at, self.used_at + self._patience * 2 ** min(math.ceil(excess), 9))
 
     def start(self, visit: Visit, has_waited: bool) -> None:
-        host, job, now = visit
+        host, fetch, now = visit
         if self._is_broken(host):  # It takes a turn, but nothing can be learnt from it.
             self._turn_at = max(self._turn_at, now) + self.gap
             return
@@ -137,14 +137,14 @@ class Pace:
             max(self.gap, self._own_gap, _SHORTEST_GAP),
             len(self._flying),
             idle < max(_RECENT, 2 * gap) or self.is_in_use,
-            not job.robots_for,
+            not fetch.robots_for,
         )
         # A turn that is taken a little late does not push back the next.
         self._turn_at = max(self._turn_at, now - has_waited * gap / 2) + gap
         self.used_at = now
 
     def end(self, host: Host) -> _Start | None:
-        """None if the request had hung for so long that it no longer counted as in flight."""
+        """Returns the request's start, unless it had hung for too long to count as in flight."""
         return self._flying.pop(host, None)
 
     def note_answer(self, visit: Visit, response: Response, now: float) -> None:
@@ -156,7 +156,7 @@ class Pace:
         self._answers_in_a_row += 1
         if self.is_slowed:
             self._speed_up()
-        failed = self._failed.pop(visit.job.url, None)
+        failed = self._failed.pop(visit.fetch.url, None)
         if failed and failed.at >= self._slowed_at:  # One burst of failures counts once.
             if self._is_strained or len(self._failed) > _FEW:
                 self._slow_down(failed, _LONGEST_GAP, now)
@@ -164,7 +164,7 @@ class Pace:
         elif not (self._failed or self.is_slowed):
             self._strained_since = 0.0
         # A robots.txt is mostly a plain file, which is quick however long the pages queue.
-        if is_page := response.seconds > SLOW or not visit.job.robots_for:
+        if is_page := response.seconds > SLOW or not visit.fetch.robots_for:
             self._note_latency(response.seconds)
         for host, start in [*self._flying.items()] if self.window < math.inf else ():
             if start.at < now - self._patience and (is_page or not start.is_page):
@@ -175,9 +175,9 @@ class Pace:
 
         A server that has only failed for `patience` seconds is away, and not strained.
         """
-        host, job, _ = visit
+        host, fetch, _ = visit
         start = self.end(host)
-        self._forget_failures(job.url, now)
+        self._forget_failures(fetch.url, now)
         self._is_absent = not (response.has_connected or self._has_served)
         if self._is_absent or not start:
             return False
@@ -191,10 +191,10 @@ class Pace:
         # Other lanes may have had all of a rate limit's answers.
         has_served = self._has_served or (is_told and self.sharers > 1)
         is_alive = has_served and now < self._failing_since + patience
-        is_free = self._is_ours(start, response) and job.free_retries < self._free_retries(
+        is_free = self._is_ours(start, response) and fetch.free_retries < self._free_retries(
             is_alive, is_told
         )
-        is_first = not (job.attempts or job.free_retries)
+        is_first = not (fetch.attempts or fetch.free_retries)
         if is_first and self.is_slowed:
             self._answers_in_a_row = 0
         if start.at >= self._backed_off_at and (is_first or (is_alive and self._is_strained)):
@@ -202,7 +202,7 @@ class Pace:
                 self._slow_down(start, _LONGEST_UNPROVED, now)  # Its retry would tell too late.
             self._back_off(start, _LONGEST_GAP if is_alive and is_told else _LONGEST_UNPROVED, now)
         if is_free:
-            self._failed[job.url] = start
+            self._failed[fetch.url] = start
         return is_free
 
     def _is_broken(self, host: Host) -> bool:
@@ -250,7 +250,7 @@ class Pace:
         self.window = min(window, self.widest_window)
 
     def _slow_down(self, failed: _Start, longest: float, now: float) -> None:
-        """To below the pace at which that request failed."""
+        """Lowers the pace below that at which that request failed."""
         mean = (now - self._strained_since) / max(self._answers_in_strain, 1)
         gap = _SLOWDOWN * failed.gap
         # The more requests have failed meanwhile, the further the pace is from the limit.

@@ -53,16 +53,16 @@ class Pacer:
 
     def take(self, visit: Visit) -> bool:
         """Whether the request may start now. If not, its host waits until it is called."""
-        host, job, now = visit
+        host, fetch, now = visit
         paces = self._paces_of(host, now)
         last = max(paces, key=_ready_at, default=None)
         if last and last.ready_at > now:
             # The latest free retry goes first, since the pace learns most from its answer.
-            pages = host.pages_left + (not job.robots_for)
-            urgency = -job.due if job.free_retries else 0.0, -job.priority, -pages
+            pages = host.pages_left + (not fetch.robots_for)
+            urgency = -fetch.due if fetch.free_retries else 0.0, -fetch.priority, -pages
             # One that has waited through its other queue keeps its place.
             number = self._called_number if host is self._called else next(self._numbers)
-            entry = *urgency, bool(job.robots_for), number, host
+            entry = *urgency, bool(fetch.robots_for), number, host
             heappush(self._queues.setdefault(last, []), entry)
             host.awaits_turn = True
             self._set_alarm(last)

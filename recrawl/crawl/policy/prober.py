@@ -9,7 +9,6 @@ A subclass says what proof is, who the witnesses are, and which of their answers
 for silence in outages.py, one for all hosts' answers in bans.py, and one in site_bans.py.
 """
 
-import logging
 import math
 from abc import ABC, abstractmethod
 from collections import deque
@@ -18,12 +17,11 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from recrawl import terminal
-from recrawl.crawl.jobs import Job
+from recrawl.crawl.fetches import Fetch
 from recrawl.crawl.policy.host import Visit
 from recrawl.crawl.policy.witnesses import EACH
+from recrawl.terminal import log
 from recrawl.web.looks import Look
-
-log = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 0.25, 15.0
 WAY_OUT = "If the hosts really are like that, resume with --crawl-accept-failures true."
@@ -65,7 +63,7 @@ class Verdict(Enum):
     THEIRS = auto()
     OURS = auto()
     AGAIN = auto()
-    """It may have been ours, so its job is made once more."""
+    """It may have been ours, so its fetch is made once more."""
     UNKNOWN = auto()
     """There is no witness yet that could tell."""
 
@@ -89,14 +87,14 @@ class Prober(ABC):
     def __init__(self, resolve: Resolve) -> None:
         self.state = State.TRUSTING
         self.held: deque[Doubt] = deque()
-        self.probes: list[Job] = []
+        self.probes: list[Fetch] = []
         """The probes that have yet to be sent."""
         self.down_since: float | None = None
         self._resolve = resolve
         self._proof = 0.0
         """The latest time at which all is known to have been well."""
         self._awaited: set[str] = set()
-        self._failed: list[tuple[Job, Look | None]] = []
+        self._failed: list[tuple[Fetch, Look | None]] = []
         """The probes that have not passed since the doubt arose, each with its answer's look."""
         self._entered_at = 0.0
         self._wait = FIRST_WAIT
@@ -109,14 +107,14 @@ class Prober(ABC):
 
     def note_probe(self, visit: Visit, look: Look | None, now: float) -> None:
         """A look of None stands for an answer that no ban and no portal gives."""
-        if visit.job.due < self._entered_at or visit.job.url not in self._awaited:
+        if visit.fetch.due < self._entered_at or visit.fetch.url not in self._awaited:
             return  # The probe belongs to an earlier state.
-        self._awaited.remove(visit.job.url)
-        if self._passes(visit.job, look):
+        self._awaited.remove(visit.fetch.url)
+        if self._passes(visit.fetch, look):
             self._proof = max(self._proof, visit.started)
             self._on(Event.PASSED, now)
         else:
-            self._failed.append((visit.job, look))
+            self._failed.append((visit.fetch, look))
             if not self._awaited:
                 self._fail(now)
 
@@ -126,11 +124,11 @@ class Prober(ABC):
             self._resolve(verdict, self._pop(), now)
 
     @abstractmethod
-    def _witnesses(self, due: float) -> list[Job]:
+    def _witnesses(self, due: float) -> list[Fetch]:
         """A probe for each, with the latest hosts' last."""
 
     @abstractmethod
-    def _passes(self, probe: Job, look: Look | None) -> bool: ...
+    def _passes(self, probe: Fetch, look: Look | None) -> bool: ...
 
     def _trouble(self) -> str | None:
         """What to tell the user, if going down pauses the crawl."""
@@ -140,7 +138,7 @@ class Prober(ABC):
         """Whether the witnesses, of which none has passed, have failed by our fault."""
         return True
 
-    def _further_probes(self, probes: list[Job], now: float) -> list[Job]:
+    def _further_probes(self, probes: list[Fetch], now: float) -> list[Fetch]:
         return []
 
     def _pop(self) -> Doubt:
@@ -172,14 +170,14 @@ class Prober(ABC):
 
         probes = self._witnesses(now + self._wait * is_down) if is_down or self.is_asking else []
         if self.state is State.ASKING_ALL:
-            probes = [job for job in probes if job.url != self._failed[0][0].url]
+            probes = [fetch for fetch in probes if fetch.url != self._failed[0][0].url]
         else:
             # Most doubts are needless, and each turn of the first hosts lengthens the crawl.
             probes = probes if is_down else probes[-EACH:]
             self._failed, self._turn = [], self._turn + bool(probes)
             probes = probes and [probes[self._turn % len(probes)]]
         self.probes = probes + self._further_probes(probes, now)
-        self._awaited, self._entered_at = {job.url for job in self.probes}, now
+        self._awaited, self._entered_at = {fetch.url for fetch in self.probes}, now
         if not self.probes and self.state is State.ASKING_ALL:
             self._fail(now)
         elif not self.probes and self.state is State.RECHECKING:

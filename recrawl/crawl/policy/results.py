@@ -1,4 +1,4 @@
-"""What an answer leads to once it counts: a retry, parking, or a row and its redirect."""
+"""What an answer leads to once it counts: a retry, deferring, or a row and its redirect."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,9 +6,9 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Job
+from recrawl.crawl.fetches import Fetch
 from recrawl.crawl.policy import cookie_loops
-from recrawl.crawl.policy.frontier import Frontier, JobSource
+from recrawl.crawl.policy.frontier import FetchSource, Frontier
 from recrawl.crawl.policy.host import Host
 from recrawl.crawl.policy.retries import Retries
 from recrawl.crawl.policy.robots_gate import RobotsGate
@@ -44,7 +44,7 @@ class PageReader(Protocol):
 class Results:
     def __init__(
         self,
-        source: JobSource,
+        source: FetchSource,
         planned: Round,
         lane: int,
         settings: CrawlSettings,
@@ -66,38 +66,38 @@ class Results:
         self.followed: set[bytes] = set()
 
     def conclude(
-        self, host: Host, job: Job, detail: Detail | None, response: Response, now: float
+        self, host: Host, fetch: Fetch, detail: Detail | None, response: Response, now: float
     ) -> None:
-        """Counts the response as an attempt, and then retries, parks or settles the job."""
-        if job.replay:
-            step = cookie_loops.next_step(job, response)
+        """Counts the response as an attempt, and then retries, parks or settles the fetch."""
+        if fetch.replay:
+            step = cookie_loops.next_step(fetch, response)
             if step and not is_excluded(name := host_of(step.url), self._excluded):
                 due = self.retries.time_to_follow(response.retry_after(now), now)
                 self._frontier.add(name, replace(step, due=due), now)
                 return
-            (job, response), detail = cookie_loops.result(job, response), None
-        job = replace(job, attempts=job.attempts + 1)
-        if job.robots_for:
-            self.gate.finish(host, job, response, now)
+            (fetch, response), detail = cookie_loops.result(fetch, response), None
+        fetch = replace(fetch, attempts=fetch.attempts + 1)
+        if fetch.robots_for:
+            self.gate.finish(host, fetch, response, now)
             return
-        detail = detail or detail_of(job, response)
-        if not self.retries.postpone(host, job, detail, response.status, now):
-            self.settle(job, detail, response, now)
+        detail = detail or detail_of(fetch, response)
+        if not self.retries.postpone(host, fetch, detail, response.status, now):
+            self.settle(fetch, detail, response, now)
 
-    def settle(self, job: Job, detail: Detail, response: Response, now: float) -> None:
-        if job.is_sitemap:
-            self._record(sitemaps.row(job.url, detail, response, now))
+    def settle(self, fetch: Fetch, detail: Detail, response: Response, now: float) -> None:
+        if fetch.is_sitemap:
+            self._record(sitemaps.row(fetch.url, detail, response, now))
         else:
-            self.parser.read(job.answered(detail, response, now), partial(self.store, job))
+            self.parser.read(fetch.answered(detail, response, now), partial(self.store, fetch))
 
-    def store(self, job: Job, page: Page, now: float) -> None:
-        if job.was_node and page.outcome == "unreachable":
+    def store(self, fetch: Fetch, page: Page, now: float) -> None:
+        if fetch.was_node and page.outcome == "unreachable":
             page.reused = "stale"
         self._record(page)
-        if page.redirect_url and not job.check_kind and job.hops < self._settings.max_redirects:
+        if page.redirect_url and not fetch.check_kind and fetch.hops < self._settings.max_redirects:
             due = self.retries.time_to_follow(page.retry_after, now)
-            onward = Job(
-                due, page.redirect_url, job.hops + 1, depth=job.depth, priority=job.priority
+            onward = Fetch(
+                due, page.redirect_url, fetch.hops + 1, depth=fetch.depth, priority=fetch.priority
             )
             self._follow(page, onward, now)
 
@@ -105,12 +105,12 @@ class Results:
         row.round_number = self._round
         self._write(row)
 
-    def _follow(self, page: Page, job: Job, now: float) -> None:
+    def _follow(self, page: Page, fetch: Fetch, now: float) -> None:
         """Fetches a redirect's target in this round, if it is new and no other lane can own it.
 
         This only saves time. The next plan finds whatever is left, by the shortest way to it.
         """
-        key, name = short_hash(job.url), host_of(job.url)
+        key, name = short_hash(fetch.url), host_of(fetch.url)
         if key in self.followed or len(self.followed) >= MAX_FOLLOWED:
             return
         if self._settings.exclude_urls:  # Only DuckDB, in the plan, can apply the pattern.
@@ -121,10 +121,10 @@ class Results:
                 return
         if not (is_excluded(name, self._excluded) or self._source.may_know(key)):
             self.followed.add(key)
-            self._frontier.add(name, job, now)
+            self._frontier.add(name, fetch, now)
 
 
-def detail_of(job: Job, response: Response) -> Detail:
-    if response.status == 304 and job.conditions:
+def detail_of(fetch: Fetch, response: Response) -> Detail:
+    if response.status == 304 and fetch.conditions:
         return Detail.NOT_MODIFIED
-    return (sitemaps.judge if job.is_sitemap else judge_page)(job.url, response)
+    return (sitemaps.judge if fetch.is_sitemap else judge_page)(fetch.url, response)

@@ -1,16 +1,16 @@
 """What follows a temporary failure: another attempt, a wait for the last call, or giving up.
 
 A server may be away for longer than all retries last. So the last attempt at one that is away or
-busy is *parked* until the *last call*, the round that comes when nothing else is left to fetch. So
+busy is *deferred* until the *last call*, the round that comes when all else has been fetched. So
 are the pages of a host on which page after page fails. Each failed attempt is recorded as a
-setback, from which a later round learns the attempts used, the waits and what is parked.
+setback, from which a later round learns the attempts used, the waits and what is deferred.
 """
 
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Job, retry_time
+from recrawl.crawl.fetches import Fetch, retry_time
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host
 from recrawl.schemas.tables import Setback
@@ -36,87 +36,87 @@ class Retries:
         self._is_last_call = is_last_call
         self._record = record
 
-    def note_page(self, host: Host, job: Job, detail: Detail, status: int | None) -> None:
+    def note_page(self, host: Host, fetch: Fetch, detail: Detail, status: int | None) -> None:
         """Counts the host's failures in a row. At the last call only silence counts as one."""
         has_failed = detail.temporary and detail.outcome != "ok"
         if not has_failed or (status and self._is_last_call):
             host.streak, host.has_answered = 0, True
-        elif not (job.attempts or job.free_retries):
+        elif not (fetch.attempts or fetch.free_retries):
             host.streak += 1
 
-    def repeat(self, host: Host, job: Job, now: float) -> None:
-        """Queues a job whose failure costs no attempt, at once if that was its first."""
-        wait = (2 ** min(job.free_retries, 4) - 1) * min(_FREE_WAIT, self._settings.retry_delay)
-        host.add(replace(job, due=now + wait, free_retries=job.free_retries + 1))
+    def repeat(self, host: Host, fetch: Fetch, now: float) -> None:
+        """Queues a fetch whose failure costs no attempt, at once if that was its first."""
+        wait = (2 ** min(fetch.free_retries, 4) - 1) * min(_FREE_WAIT, self._settings.retry_delay)
+        host.add(replace(fetch, due=now + wait, free_retries=fetch.free_retries + 1))
 
-    def note_wait(self, host: Host, job: Job, response: Response, now: float) -> None:
+    def note_wait(self, host: Host, fetch: Fetch, response: Response, now: float) -> None:
         """Records the Retry-After of an answer that is no attempt, for later rounds to keep."""
-        detail = judge_page(job.url, response)
-        self._record(_setback(host, Job(now, job.url), detail, response.status, now, None))
+        detail = judge_page(fetch.url, response)
+        self._record(_setback(host, Fetch(now, fetch.url), detail, response.status, now, None))
 
-    def note_ban(self, host: Host, job: Job, now: float) -> None:
+    def note_ban(self, host: Host, fetch: Fetch, now: float) -> None:
         """Records the wait and the longer delay of a host that has banned us."""
-        setback = _setback(host, job, Detail.HTTP_ERROR, None, now, None)
+        setback = _setback(host, fetch, Detail.HTTP_ERROR, None, now, None)
         self._record(replace(setback, delay=host.delay))
 
     def postpone(
-        self, host: Host, job: Job, detail: Detail, status: int | None, now: float
+        self, host: Host, fetch: Fetch, detail: Detail, status: int | None, now: float
     ) -> bool:
-        """Queues or parks a job that has failed. Returns False if its result is final instead.
+        """Queues or defers a fetch that has failed. Returns False if its result is final instead.
 
-        `job.attempts` includes the attempt that has just failed.
+        `fetch.attempts` includes the attempt that has just failed.
         """
         if not detail.temporary:
             return False
-        parks = self._what_parks(host, job, status)
-        self._record(_setback(host, job, detail, status, now, parks))
-        if parks == "origin":
-            owner = self._frontier.host(host_of(f"{job.robots_for}/"))
-            owner.parked_origins += (job.robots_for,)
+        defers = self._what_defers(host, fetch, status)
+        self._record(_setback(host, fetch, detail, status, now, defers))
+        if defers == "origin":
+            owner = self._frontier.host(host_of(f"{fetch.robots_for}/"))
+            owner.deferred_origins += (fetch.robots_for,)
             owner.awaits_robots = False
             self._frontier.reschedule(owner, now)
-        elif not parks:
-            if job.attempts > self._settings.retries:
+        elif not defers:
+            if fetch.attempts > self._settings.retries:
                 return False
-            job = replace(job, due=retry_time(now, job.attempts, self._settings))
-            if job.robots_for:
-                job = replace(job, url=f"{job.robots_for}/robots.txt", hops=0, spellings=())
-            self._frontier.add(host_of(job.url), job, now)
+            fetch = replace(fetch, due=retry_time(now, fetch.attempts, self._settings))
+            if fetch.robots_for:
+                fetch = replace(fetch, url=f"{fetch.robots_for}/robots.txt", hops=0, spellings=())
+            self._frontier.add(host_of(fetch.url), fetch, now)
         return True
 
     def time_to_follow(self, retry_after: float | None, now: float) -> float:
         """When a redirect's target is due (RFC 9110, 10.2.3)."""
         return now + min(retry_after, self._settings.max_retry_after) if retry_after else 0.0
 
-    def park_host(self, host: Host, job: Job, now: float) -> bool:
-        """Parks the pages of a stuck host. Returns False at the last call, when it is too late."""
+    def defer_host(self, host: Host, fetch: Fetch, now: float) -> bool:
+        """Defers the pages of a stuck host. Returns False at the last call, when it is too late."""
         if not self._is_last_call:
-            self._record(_setback(host, job, Detail.HOST_DOWN, None, now, "host"))
+            self._record(_setback(host, fetch, Detail.HOST_DOWN, None, now, "host"))
             host.drop_pages()
         return not self._is_last_call
 
-    def _what_parks(self, host: Host, job: Job, status: int | None) -> str | None:
+    def _what_defers(self, host: Host, fetch: Fetch, status: int | None) -> str | None:
         retries = self._settings.retries
         if self._is_last_call or not retries:
             return None
-        if job.robots_for:
-            return "origin" if job.attempts >= retries else None
+        if fetch.robots_for:
+            return "origin" if fetch.attempts >= retries else None
         is_away = status is None or status in BUSY or host.is_failing
-        return "page" if job.attempts == retries and is_away else None
+        return "page" if fetch.attempts == retries and is_away else None
 
 
 def _setback(
-    host: Host, job: Job, detail: Detail, status: int | None, now: float, parks: str | None
+    host: Host, fetch: Fetch, detail: Detail, status: int | None, now: float, defers: str | None
 ) -> Setback:
     return Setback(
-        url=job.url,
+        url=fetch.url,
         host=host.name,
         domain=domain_of(host.name),
-        robots_for=job.robots_for or None,
+        robots_for=fetch.robots_for or None,
         detail=detail.label,
         status=status,
-        attempts=job.attempts,
+        attempts=fetch.attempts,
         failed_at=now,
         host_free_at=host.free_at,
-        parks=parks,
+        parks=defers,
     )

@@ -1,8 +1,8 @@
 """Gets each origin's robots.txt before its pages, and applies it.
 
 When a page needs rules that are missing or a day old, the page goes back to its host, which waits
-while robots.txt is requested like any other job. A redirect of robots.txt becomes a job of the host
-that it leads to, so that host's delay holds too. The rules are recorded for later rounds.
+while robots.txt is requested like any other fetch. A redirect of robots.txt becomes a fetch of the
+host that it leads to, so that host's delay holds too. The rules are recorded for later rounds.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from random import Random
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Job
+from recrawl.crawl.fetches import Fetch
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host, OriginRules
 from recrawl.crawl.policy.retries import Retries
@@ -29,8 +29,8 @@ MAX_STORED_RULES = 16_384  # Characters. Longer rules are requested again in eac
 class Decision(Enum):
     GRANTED = auto()
     AWAITED = auto()
-    """The job is back with its host, which now waits for the rules."""
-    PARKED = auto()
+    """The fetch is back with its host, which now waits for the rules."""
+    DEFERRED = auto()
 
 
 class RobotsGate:
@@ -49,23 +49,23 @@ class RobotsGate:
         self._record = record
         self._random = Random(0)
 
-    def ask(self, host: Host, job: Job, now: float) -> Decision | Detail:
+    def ask(self, host: Host, fetch: Fetch, now: float) -> Decision | Detail:
         """Decides whether a page may be requested. A `Detail` is the page's final result."""
-        origin = origin_of(job.url)
+        origin = origin_of(fetch.url)
         rules = host.rules.get(origin)
         if rules is None or not rules.holds(now):
-            if origin in host.parked_origins:
-                return Decision.PARKED
+            if origin in host.deferred_origins:
+                return Decision.DEFERRED
             attempts, due = host.robots_attempts.pop(origin, (0, 0.0))
-            host.add(Job(due, f"{origin}/robots.txt", attempts=attempts, robots_for=origin))
-            host.add(job)
+            host.add(Fetch(due, f"{origin}/robots.txt", attempts=attempts, robots_for=origin))
+            host.add(fetch)
             host.awaits_robots = True
             return Decision.AWAITED
         if rules.delay > self._frontier.longest_delay:
             return Detail.ROBOTS_DELAY
         if rules.failure:
             return rules.failure
-        return Decision.GRANTED if rules.matcher.permits(path_of(job.url)) else Detail.ROBOTS_BAN
+        return Decision.GRANTED if rules.matcher.permits(path_of(fetch.url)) else Detail.ROBOTS_BAN
 
     def forbids(self, host: Host, url: str) -> bool:
         """Whether the rules at hand, however old, forbid a page. A probe asks for no new ones."""
@@ -76,54 +76,57 @@ class RobotsGate:
         """A pending page of the same origin that may be requested. It varies from call to call."""
         host, origin = self._frontier.host(host_of(url)), origin_of(url)
         if host.unread:
-            host.add(job := host.read(self._frontier.job_at))
-        elif host.page_jobs:
-            job = self._random.choice(host.page_jobs)
+            host.add(fetch := host.read(self._frontier.fetch_at))
+        elif host.page_fetches:
+            fetch = self._random.choice(host.page_fetches)
         else:
             return None
         rules = host.rules.get(origin)
-        is_allowed = rules and not rules.failure and rules.matcher.permits(path_of(job.url))
-        return job.url if is_allowed and origin_of(job.url) == origin else None
+        is_allowed = rules and not rules.failure and rules.matcher.permits(path_of(fetch.url))
+        return fetch.url if is_allowed and origin_of(fetch.url) == origin else None
 
-    def reuse_rules(self, host: Host, job: Job, now: float) -> bool:
+    def reuse_rules(self, host: Host, fetch: Fetch, now: float) -> bool:
         """Uses the known rules of a redirect's target, if any, and returns whether it did.
 
         The robots.txt of many old domains may redirect to that of one new domain.
         """
-        origin = origin_of(job.url)
-        rules = host.rules.get(origin) if job.url == f"{origin}/robots.txt" else None
-        if not (job.hops and rules and rules.holds(now) and not rules.failure):
+        origin = origin_of(fetch.url)
+        rules = host.rules.get(origin) if fetch.url == f"{origin}/robots.txt" else None
+        if not (fetch.hops and rules and rules.holds(now) and not rules.failure):
             return False
-        self._grant(job.robots_for, rules, None, now)
+        self._grant(fetch.robots_for, rules, None, now)
         return True
 
-    def finish(self, host: Host, job: Job, response: Response, now: float) -> None:
+    def finish(self, host: Host, fetch: Fetch, response: Response, now: float) -> None:
         """Follows a redirect, retries a failure or sets the rules. The attempt is counted."""
         failure = judge_robots(response)
-        target = response.location(job.url) if response.is_redirect and not failure else None
+        target = response.location(fetch.url) if response.is_redirect and not failure else None
         if target and is_excluded(host_of(target), self._excluded):
             failure = Detail.ROBOTS_UNREACHABLE
-        elif target and job.hops < robots.MAX_REDIRECTS:
+        elif target and fetch.hops < robots.MAX_REDIRECTS:
             due = self._retries.time_to_follow(response.retry_after(now), now)
-            onward = Job(due, target, job.hops + 1, job.attempts - 1, job.robots_for)
+            onward = Fetch(due, target, fetch.hops + 1, fetch.attempts - 1, fetch.robots_for)
             onward = replace(
-                onward, unjudged=job.unjudged, free_retries=job.free_retries, breaks=job.breaks
+                onward,
+                unjudged=fetch.unjudged,
+                free_retries=fetch.free_retries,
+                breaks=fetch.breaks,
             )
             self._frontier.add(host_of(target), onward, now)
             return
-        if failure and job.hops and failure.outcome == "gone":
+        if failure and fetch.hops and failure.outcome == "gone":
             failure = Detail.ROBOTS_UNREACHABLE  # The host that is gone is not the origin's.
-        if failure and self._retries.postpone(host, job, failure, response.status, now):
+        if failure and self._retries.postpone(host, fetch, failure, response.status, now):
             return
 
         content = response.body if response.succeeded and not failure else b""
         content = _whole_lines(content) if response.error else content
-        parsed, sitemaps = robots.parse(content, self._agent), robots.sitemaps(content, job.url)
+        parsed, sitemaps = robots.parse(content, self._agent), robots.sitemaps(content, fetch.url)
         rules = OriginRules(now, failure, robots.Matcher.of(parsed), parsed.crawl_delay, sitemaps)
-        self._grant(job.robots_for, rules, response.status, now)
+        self._grant(fetch.robots_for, rules, response.status, now)
         # The file of another origin serves that one too, unless its own request is under way.
-        origin = origin_of(job.url)
-        is_other = origin != job.robots_for and job.url == f"{origin}/robots.txt"
+        origin = origin_of(fetch.url)
+        is_other = origin != fetch.robots_for and fetch.url == f"{origin}/robots.txt"
         if is_other and not (failure or target or host.awaits_robots):
             self._grant(origin, rules, response.status, now)
 

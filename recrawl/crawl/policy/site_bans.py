@@ -2,20 +2,17 @@
 
 The proof is any other answer from that host, and the witness is the last page that it has served.
 While it is asked, the host gets no other request. A host that refuses it has banned us, and gets a
-longer delay. It is probed with the waits of any retry, and is parked if the ban outlasts those.
+longer delay. It is probed with the waits of any retry, and is deferred if the ban outlasts those.
 """
 
-import logging
-
-from recrawl.crawl.jobs import Job, Probe, retry_time
+from recrawl.crawl.fetches import Fetch, Probe, retry_time
 from recrawl.crawl.policy.bans import RUN
 from recrawl.crawl.policy.host import Host
 from recrawl.crawl.policy.prober import Event, Prober, Resolve, State, Verdict
 from recrawl.crawl.policy.retries import Retries
 from recrawl.settings import CrawlSettings
+from recrawl.terminal import log
 from recrawl.web.looks import REFUSING, Kind, Look
-
-log = logging.getLogger(__name__)
 
 _MAX_DOUBLINGS = 4  # On a site with many forbidden pages, each needless probe doubles the run.
 _LEAST_DELAY = 0.1
@@ -53,7 +50,7 @@ class SiteBan(Prober):
             host.add(self.probes.pop())
 
     def _give_up(self, now: float) -> None:
-        if self._retries.park_host(self._host, self.probes[0], now):
+        if self._retries.defer_host(self._host, self.probes[0], now):
             self.release(Verdict.UNKNOWN, now)
             return
         if self._is_ban:
@@ -66,11 +63,11 @@ class SiteBan(Prober):
         self._host.served = None
         self.release(Verdict.THEIRS, now)
 
-    def _witnesses(self, due: float) -> list[Job]:
+    def _witnesses(self, due: float) -> list[Fetch]:
         assert self._host.served
-        return [Job.probing(Probe.SITE, self._host.served, due)]
+        return [Fetch.probing(Probe.SITE, self._host.served, due)]
 
-    def _passes(self, probe: Job, look: Look | None) -> bool:
+    def _passes(self, probe: Fetch, look: Look | None) -> bool:
         if not (look and look.kind in (*REFUSING, Kind.SILENCE)):
             return True
         self._failures += 1

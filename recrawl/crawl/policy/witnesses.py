@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TypeVar
 
-from recrawl.crawl.jobs import Served
+from recrawl.crawl.fetches import Served
 from recrawl.web.domains import domain_of
 from recrawl.web.looks import GONE, Look
 from recrawl.web.urls import host_of

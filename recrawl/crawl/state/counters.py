@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round, Slowed, directory
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Workdir
 from recrawl.terminal import counted
 from recrawl.web.outcomes import OUTCOMES
 
@@ -82,7 +82,7 @@ class CrawlProgress:
     def pending_in_run(self) -> int:
         """What this run has left to do, which is less than `pending` while it crawls a sample."""
         planned = self.planned
-        return self.pending - (planned.pending - planned.dealt - planned.parked)
+        return self.pending - (planned.pending - planned.dealt - planned.deferred)
 
     @property
     def rate(self) -> float:

@@ -5,7 +5,6 @@ worker that finds a heartbeat older than crawl.takeover_time renames it to ID.lo
 so a worker that wakes up later has to join under a new ID.
 """
 
-import logging
 import os
 import shutil
 import threading
@@ -15,9 +14,8 @@ from pathlib import Path
 
 from recrawl.errors import TryAgain
 from recrawl.settings import CrawlSettings
-from recrawl.storage.workdir import Workdir
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Workdir
+from recrawl.terminal import log
 
 _TOUCH_EVERY = 0.5
 

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import NO_PRIORITY, Job, Replay, Served, retry_time
+from recrawl.crawl.fetches import NO_PRIORITY, Fetch, Replay, Served, retry_time
 from recrawl.crawl.state.rounds import LaneFiles
 from recrawl.settings import CrawlSettings
 from recrawl.web.responses import if_none_match
@@ -88,12 +88,12 @@ class LaneQueue:
         found = self._hosts.find(name.encode() + b" ")
         return self._decode(found) if found else HostPlan()
 
-    def job_at(self, offset: int) -> tuple[Job, int]:
+    def fetch_at(self, offset: int) -> tuple[Fetch, int]:
         """A line of the queue, and the offset of the next."""
         self._queue.seek(offset)
         line = self._queue.readline()
         url, hops, depth, attempts, failed_at, marks, *more = line.decode().split()
-        job = Job(
+        fetch = Fetch(
             retry_time(float(failed_at), int(attempts), self._settings),
             url,
             int(hops),
@@ -104,10 +104,10 @@ class LaneQueue:
             values = {word[0]: unquote(word[1:]) for word in more}
             if "e" in values:
                 values["e"] = if_none_match(values["e"])
-            job = replace(
-                job,
-                due=max(job.due, float(values.get("w", 0))),
-                is_suspect="s" in marks,
+            fetch = replace(
+                fetch,
+                due=max(fetch.due, float(values.get("w", 0))),
+                has_crashed="s" in marks,
                 replay=Replay(url) if "c" in marks else None,
                 is_sitemap="m" in marks,
                 check_kind=values.get("k"),
@@ -117,7 +117,7 @@ class LaneQueue:
                     f"{h}: {values[k]}" for k, h in _CONDITIONS.items() if k in values
                 ),
             )
-        return job, offset + len(line)
+        return fetch, offset + len(line)
 
     def may_know(self, key: bytes) -> bool:
         """Whether a URL with this hash is pending or settled. A collision only delays it."""

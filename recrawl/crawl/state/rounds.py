@@ -28,9 +28,9 @@ from pathlib import Path
 import msgspec
 
 from recrawl.checkpoints.publish import publish_json
-from recrawl.checkpoints.versions import read_json
-from recrawl.crawl.jobs import Served
-from recrawl.storage.workdir import Workdir
+from recrawl.checkpoints.versions import read_json_if_sound
+from recrawl.crawl.fetches import Served
+from recrawl.storage import Workdir
 
 VERSION = 1
 LEASE = 1.0
@@ -84,7 +84,7 @@ class Round(msgspec.Struct, kw_only=True):
     pending: int
     """All that a full crawl still has to settle."""
     dealt: int = 0
-    parked: int = 0
+    deferred: int = msgspec.field(default=0, name="parked")
     is_last_call: bool = False
     largest: list[Load] = []
     domains: int = 0
@@ -109,11 +109,8 @@ class Round(msgspec.Struct, kw_only=True):
 
     @classmethod
     def latest(cls, workdir: Workdir) -> "Round | None":
-        """None also if its file is damaged, since the next plan needs nothing of it."""
-        try:
-            return read_json(cls.file(workdir), cls, VERSION)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return None
+        """The latest plan. A damaged one counts as none, since the next needs nothing of it."""
+        return read_json_if_sound(cls.file(workdir), cls, VERSION)
 
 
 def last_stored(workdir: Workdir) -> int:
@@ -161,7 +158,7 @@ class LaneFiles:
 
     def confirm(self) -> None:
         """Raises FileNotFoundError if the round was closed more than LEASE seconds ago."""
-        # By the time of day, which unlike the monotonic clock runs on while a machine sleeps.
+        # This uses the time of day, since the monotonic clock stops while a machine sleeps.
         if not 0 <= (now := time.time()) - self._held_at < LEASE:
             self.taken.stat()
             self._held_at = now

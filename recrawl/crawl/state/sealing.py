@@ -9,8 +9,7 @@ from pathlib import Path
 from recrawl.checkpoints import journal
 from recrawl.crawl.state import warc
 from recrawl.schemas.tables import TABLES, sql_type
-from recrawl.storage import database, tables, views
-from recrawl.storage.run import Run
+from recrawl.storage import Run, database, tables, views
 
 _LEAST_MEMORY = 2**30  # A journal cannot spill. This is enough for the largest.
 
@@ -27,7 +26,7 @@ def seal(run: Run, path: Path, scratch: Path) -> None:
         query = (
             f"SELECT {columns} FROM read_ndjson({database.input_file(path)}, "
             f"columns = {{row: '{sql_type(TABLES[table])}'}}, "
-            "records = true, "  # Or DuckDB finds that out, which costs thrice all the rest.
+            "records = true, "  # To find that out would take DuckDB thrice as long as the rest.
             f"maximum_object_size = {journal.MAX_LINE}, hive_partitioning = false)"
         )
         memory_limit = max(run.settings.database.memory_limit, _LEAST_MEMORY)

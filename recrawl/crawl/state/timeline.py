@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Workdir
 
 
 class Moment(msgspec.Struct, array_like=True):
@@ -25,7 +25,7 @@ def file(workdir: Workdir) -> Path:
 
 def note(workdir: Workdir, moment: Moment) -> None:
     with file(workdir).open("ab") as lines:
-        lines.write(b"\n" + msgspec.json.encode(moment))  # So that a torn line spoils no other.
+        lines.write(b"\n" + msgspec.json.encode(moment))  # A torn line then spoils no other.
 
 
 def read(workdir: Workdir) -> list[Moment]:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from recrawl.checkpoints.publish import publish
-from recrawl.storage.workdir import Workdir
+from recrawl.storage import Workdir
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 

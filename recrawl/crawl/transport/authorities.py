@@ -34,7 +34,7 @@ def read(ca_file: str | None) -> list[bytes]:
 
 
 def file_for_curl(ca_file: str | None, scratch: Path) -> str | None:
-    """None leaves curl its default. Only if they are in one file does it read them just once."""
+    """One file with the trusted certificates, which curl reads once, or None for its default."""
     if ca_file or not _has_variables():
         return ca_file
     (bundle := scratch / "authorities.pem").write_bytes(b"\n".join(read(None)))
@@ -42,7 +42,7 @@ def file_for_curl(ca_file: str | None, scratch: Path) -> str | None:
 
 
 def digest_of_variables() -> str:
-    """Of the certificates that they name. It is empty if there are none."""
+    """A digest of the certificates that the variables name. It is empty if there are none."""
     with suppress(RecrawlError):  # A lane reports that, and a run without one needs none.
         if _has_variables():
             return sha256(b"".join(read(None))).hexdigest()

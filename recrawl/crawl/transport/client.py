@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from recrawl.crawl.jobs import Fallback
+from recrawl.crawl.fetches import Fallback
 from recrawl.crawl.policy.host import Host, Visit
 from recrawl.crawl.transport.curl import Fetcher, Request, Result
 from recrawl.crawl.transport.dns import Resolver
@@ -107,13 +107,13 @@ class Client:
         self._fetcher.close()
 
     def _may_have_moved(self, visit: Visit, response: Response) -> bool:
-        host, job, started = visit
+        host, fetch, started = visit
         is_old = bool(host.addresses) and host.looked_up_at < started - _FRESH
         is_refused = 400 <= (response.status or 0) < 500 and response.status not in BUSY
-        return is_old and is_refused and not (job.has_moved or job.probe)
+        return is_old and is_refused and not (fetch.has_moved or fetch.probe)
 
     def _looked_up(self, visit: Visit, found: list[str] | Detail) -> Ending:
-        host, job, started = visit
+        host, fetch, started = visit
         response = self._unconfirmed.pop(host, None)
         if isinstance(found, Detail):
             return visit, response or Response(error=found)
@@ -122,19 +122,32 @@ class Client:
         host.looked_up_at, host.address_error = started, None
         if in_use in found:
             return visit, response
-        return Visit(host, replace(job, has_moved=True), started) if response else visit, None
+        return Visit(host, replace(fetch, has_moved=True), started) if response else visit, None
 
     def _fetch(self, visit: Visit, address: str | None) -> None:
-        host, job, _ = visit
-        cookies = job.replay.cookies if job.replay else None
-        whole = robots.MAX_BYTES if job.robots_for else sitemaps.MAX_BYTES if job.is_sitemap else 0
-        whole = MAX_CHAIN_BYTES if job.issuer_for else whole
-        fallbacks = host.fallbacks + job.fallbacks
-        issuers = host.issuers and host.issuers.get(origin_of(job.url))
-        headers = (*job.conditions, _PAST_CACHES) if job.probe or job.is_repeat else job.conditions
-        is_verbatim = bool(job.spellings or (job.served and "%" in job.url))
+        host, fetch, _ = visit
+        cookies = fetch.replay.cookies if fetch.replay else None
+        whole = (
+            robots.MAX_BYTES if fetch.robots_for else sitemaps.MAX_BYTES if fetch.is_sitemap else 0
+        )
+        whole = MAX_CHAIN_BYTES if fetch.issuer_for else whole
+        fallbacks = host.fallbacks + fetch.fallbacks
+        issuers = host.issuers and host.issuers.get(origin_of(fetch.url))
+        headers = (
+            (*fetch.conditions, _PAST_CACHES)
+            if fetch.probe or fetch.is_repeat
+            else fetch.conditions
+        )
+        is_verbatim = bool(fetch.spellings or (fetch.served and "%" in fetch.url))
         request = Request(
-            job.spelt_url, address, whole, fallbacks, cookies, headers, is_verbatim, issuers or None
+            fetch.spelt_url,
+            address,
+            whole,
+            fallbacks,
+            cookies,
+            headers,
+            is_verbatim,
+            issuers or None,
         )
         self._fetcher.start(request, visit)
 
@@ -146,19 +159,21 @@ class Client:
         self._attended_at = now
 
     def _transferred(self, visit: Visit, result: Result) -> Ending:
-        host, job, started = visit
+        host, fetch, started = visit
         response, fallback = result.response, result.fallback
         host.last_request_end = self._now()
         if fallback:
             if fallback is Fallback.HTTP1:
                 host.fallbacks = (fallback,)
-            return Visit(host, replace(job, fallbacks=(*job.fallbacks, fallback)), started), None
+            return Visit(
+                host, replace(fetch, fallbacks=(*fetch.fallbacks, fallback)), started
+            ), None
         if response is None or (response.error is Detail.TIMEOUT and started < self._absent_until):
             return visit, None
         if self._settings.proxy:
             if result.is_refused_by_proxy:
                 response = Response(error=Detail.CONNECT_FAILED, has_connected=False)
-            elif response.status in (502, 503, 504) and job.url.startswith("http:"):
+            elif response.status in (502, 503, 504) and fetch.url.startswith("http:"):
                 # Without a tunnel, the proxy's own errors look like the server's.
                 response.error = Detail.CONNECT_FAILED
             if result.is_refused_by_proxy or response.status:

@@ -19,7 +19,7 @@ from typing import Any, Generic, TypeVar
 import pycurl
 from msgspec import Struct
 
-from recrawl.crawl.jobs import Fallback
+from recrawl.crawl.fetches import Fallback
 from recrawl.crawl.transport import authorities, curl_errors
 from recrawl.crawl.transport.body import Body
 from recrawl.crawl.transport.open_files import allowance
@@ -34,7 +34,7 @@ from recrawl.web.urls import path_of
 
 T = TypeVar("T")
 
-BODY_BUDGET = 128 * 2**20  # For all transfers. A body beyond its share goes to a temporary file.
+BODY_BUDGET = 128 * 2**20  # All transfers share it. A body beyond its share goes to a file.
 _LINGER = 5  # Seconds beyond the delay. Each idle connection slows curl's search for a free one.
 _TIME_SLICE = 0.02
 _VERSION = version("recrawl")
@@ -72,7 +72,7 @@ class Request(Struct, frozen=True):
 
 class Result(Struct, frozen=True):
     response: Response | None
-    """None if a kept connection turned out to be broken, which is nobody's failure."""
+    """It is None if a kept connection turned out to be broken, which is nobody's failure."""
     fallback: Fallback | None = None
     """Another way to make the request, which has not been tried and may do better."""
     is_refused_by_proxy: bool = False
@@ -202,7 +202,7 @@ def _common_options(settings: CrawlSettings, trusted: str | None) -> dict[int, o
     if not settings.proxy:
         options[pycurl.DNS_CACHE_TIMEOUT] = 0  # It only ever sees addresses.
     elif credentials := os.environ.get("RECRAWL_PROXY_AUTH"):
-        # As one value, curl would take their percent signs for escapes.
+        # The two go apart, since in one value curl would take their percent signs for escapes.
         user, _, password = os.fsencode(credentials).partition(b":")
         options |= {pycurl.PROXYUSERNAME: user, pycurl.PROXYPASSWORD: password}
     if trusted:

@@ -1,6 +1,6 @@
 """What curl's errors mean. The numbers are those of libcurl-errors(3)."""
 
-from recrawl.crawl.jobs import Fallback
+from recrawl.crawl.fetches import Fallback
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 
@@ -16,7 +16,7 @@ _DETAILS = {
     _WEIRD_REPLY: Detail.BAD_RESPONSE,
     28: Detail.TIMEOUT,
     _TLS: Detail.TLS_HANDSHAKE,
-    _ENCODING: Detail.BAD_ENCODING,  # Of the transfer. curl leaves that of the content alone.
+    _ENCODING: Detail.BAD_ENCODING,  # curl undoes only the transfer's encoding.
     97: Detail.CONNECT_FAILED,  # The proxy's handshake.
     100: Detail.BAD_RESPONSE,  # A header is too large.
 }
@@ -26,7 +26,7 @@ OURS = {
     77: "The trusted certificates cannot be read. Check crawl.ca_file, or else the system's",
 }
 """The errors for which no server can be blamed, in words."""
-# By OpenSSL's X509_V_ERR numbers. curl checks the name before it stores one, and so leaves 1.
+# The keys are OpenSSL's X509_V_ERR numbers. curl checks the name first, and then leaves a 1.
 _CERTIFICATE_DETAILS = {
     1: Detail.TLS_WRONG_HOST,
     2: Detail.TLS_INCOMPLETE_CHAIN,

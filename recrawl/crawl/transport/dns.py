@@ -35,7 +35,7 @@ def system_look_up(host: str) -> list[str]:
     # A closing dot keeps resolv.conf's search list off a public name, but /etc/hosts has none.
     is_public_name = "." in host and has_known_suffix(host) and host not in _local_names()
     name = host.removesuffix(".") + "." if is_public_name else host
-    # As bytes, or Python would apply IDNA rules of its own to a name that is ASCII already.
+    # The name goes as bytes, since Python would apply IDNA rules of its own to text.
     found = socket.getaddrinfo(name.encode(), None, type=socket.SOCK_STREAM)
     return [str(address[0]) for *_, address in found]
 

@@ -1,13 +1,11 @@
 """Checks and loads the rows of one edge list, which may be in the format of Matrix Market."""
 
-import logging
 import re
 
 from recrawl.exchange.reading.layout import Layout
 from recrawl.exchange.reading.table import ParquetTable, Table
 from recrawl.exchange.reading.text_table import TextTable
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 _BANNER = re.compile(r"\s*%+\s*MatrixMarket\b", re.IGNORECASE)
 

@@ -3,7 +3,6 @@
 Where a file does not say, it is refused with the flag that settles it.
 """
 
-import logging
 import re
 from typing import NamedTuple
 
@@ -11,8 +10,7 @@ from recrawl.errors import RecrawlError
 from recrawl.exchange.reading.table import SAMPLE, Table, kind_of, plain
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
-
-log = logging.getLogger(__name__)
+from recrawl.terminal import log
 
 _END, _NODE = (
     "(id|nodeid|node|url|page|host|domain|site|name)?",

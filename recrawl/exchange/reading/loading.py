@@ -1,6 +1,5 @@
 """Brings the rows of a graph's files into DuckDB. A folder has the parts of one table."""
 
-import logging
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,11 +10,8 @@ from recrawl.exchange.reading import nodes
 from recrawl.exchange.reading.edges import EdgeList
 from recrawl.exchange.reading.layout import Layout
 from recrawl.exchange.reading.text_table import opened
-from recrawl.storage import scripts
-from recrawl.storage.database import Connection
-from recrawl.terminal import FORMULA_STARTS, counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, scripts
+from recrawl.terminal import FORMULA_STARTS, counted, log
 
 
 @dataclass
@@ -25,7 +21,7 @@ class GivenEdges:
     """An undirected one counts twice."""
     least_nodes: int = 0
     lines: Counter[str] = field(default_factory=Counter)
-    """By the funnel's reasons."""
+    """The number of lines for each of the funnel's reasons."""
 
 
 def prepare(db: Connection) -> None:
@@ -84,7 +80,7 @@ def _each(paths: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
 
 
 def _define(db: Connection, view: str, queries: list[str]) -> None:
-    while len(queries) > 1:  # In pairs, since DuckDB limits how deep a query may be.
+    while len(queries) > 1:  # They are joined in pairs, since DuckDB limits the depth of a query.
         pairs = (queries[n : n + 2] for n in range(0, len(queries), 2))
         queries = [" UNION ALL ".join(f"({query})" for query in pair) for pair in pairs]
     db.execute(f"CREATE TEMP VIEW {view} AS {queries[0]}")

@@ -1,6 +1,5 @@
 """A node file, which gives each ID its URL or its name."""
 
-import logging
 import re
 
 from recrawl.exchange.reading.layout import NO_NODES
@@ -8,11 +7,10 @@ from recrawl.exchange.reading.table import Table, kind_of, plain
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
 from recrawl.storage.database import literal
+from recrawl.terminal import log
 from recrawl.web.domains import has_known_suffix
 
-log = logging.getLogger(__name__)
-
-_SPARE = 30  # For a URL in the last column, which may hold the delimiter without quotes.
+_SPARE = 30  # Further cells, as a URL in the last column may hold the delimiter unquoted.
 
 
 def is_header(row: Row) -> bool:

@@ -10,8 +10,8 @@ from pathlib import Path
 from recrawl.errors import RecrawlError
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
-from recrawl.storage import database, files
-from recrawl.storage.database import Connection, literal
+from recrawl.storage import Connection, database, files
+from recrawl.storage.database import literal
 from recrawl.web.domains import has_known_suffix
 
 SAMPLE = 200

@@ -1,6 +1,5 @@
 """Opens a file of edges or nodes. One of text is sniffed as a list is, and then read by DuckDB."""
 
-import logging
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -15,10 +14,9 @@ from recrawl.exchange.reading import other_formats
 from recrawl.exchange.reading.table import SAMPLE, ParquetTable, Table, kind_of
 from recrawl.lists import delimited, layout
 from recrawl.lists.delimited import Dialect, Quotes, Row
-from recrawl.storage import database, files
-from recrawl.storage.database import Connection, literal
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, database, files
+from recrawl.storage.database import literal
+from recrawl.terminal import log
 
 # A spreadsheet's error, such as #N/A, is no comment.
 _COMMENT = re.compile(r'\n[ \t]*(?:#(?!N/A|NAME\?|[A-Z/0]+!)|%|//|"#).*')
@@ -177,6 +175,6 @@ def _whole_lines(texts: Iterator[str]) -> Iterator[str]:
 
 
 def _spaced(text: str) -> str:
-    """With one space between cells, and no remarks after them."""
+    """The line with one space between its cells, and no remarks after them."""
     text = _REMARK.sub("", text.replace("\t", " "))
     return re.sub("  +", " ", text).replace("\n ", "\n").replace(" \n", "\n").strip(" ")

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import flask
 from flask.typing import ResponseReturnValue
 
-from recrawl.errors import EXPECTED
+from recrawl.errors import EXPECTED, QueryError
 from recrawl.explorer import offers
 from recrawl.explorer.cache import Cache, Row
 from recrawl.explorer.explorer import Explorer
@@ -15,7 +15,6 @@ from recrawl.explorer.paging import Paged, paged, wanted_page
 from recrawl.explorer.views.page import nameless, spellings
 from recrawl.explorer.views.site import plain_name
 from recrawl.inspection.why_rows import twins
-from recrawl.search.errors import QueryError
 
 if TYPE_CHECKING:
     from recrawl.search.engine import Answer, Engine

@@ -16,7 +16,7 @@ from recrawl.explorer.paging import Paged, limit, paged
 from recrawl.explorer.preparing import picked
 from recrawl.explorer.wording import page_address
 from recrawl.lists.entries import trimmed, url_of
-from recrawl.storage.run import Run
+from recrawl.storage import Run
 
 
 def by_id(explorer: Explorer, node: int) -> ResponseReturnValue:

@@ -22,7 +22,7 @@ _PAUSES_SHOWN = 20
 class Pause(NamedTuple):
     start: float
     end: float | None
-    """None while it lasts."""
+    """It is None while the pause lasts."""
     is_stop: bool
     """Whether no run was going on. Otherwise the crawl was waiting out an outage or a ban."""
 

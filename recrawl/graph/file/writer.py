@@ -19,7 +19,7 @@ from recrawl.graph.file.container import (
     ContainerWriter,
     Shape,
 )
-from recrawl.graph.threads import THREADS, in_threads
+from recrawl.machine import THREADS, in_threads
 
 NODES_PER_BLOCK = 16_384
 URLS_PER_BLOCK = 1024

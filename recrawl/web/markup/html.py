@@ -21,7 +21,7 @@ from recrawl.web.robots import AGENT
 from recrawl.web.urls import Unusable, canonical
 
 MAX_TITLE = 1000
-_NOT_ASCII = ("UTF-16", "UTF-32", "ISO-2022", "replacement")  # In these a "<" byte may be no "<".
+_NOT_ASCII = ("UTF-16", "UTF-32", "ISO-2022", "replacement")  # Their "<" byte may be no "<".
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LINK_ATTRIBUTE = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _TAGS = (*_LINK_ATTRIBUTE, "title", "base", "meta", "link", "input")

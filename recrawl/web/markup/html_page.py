@@ -15,7 +15,7 @@ class HtmlPage:
     headers: dict[str, str] = field(repr=False)
     """The names are in lower case."""
     body: bytes = field(repr=False)
-    """After decompression, and in the page's own encoding."""
+    """The body after decompression, in the page's own encoding."""
     charset: str | None = None
     """The encoding that the header Content-Type names."""
 

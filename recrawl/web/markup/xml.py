@@ -42,7 +42,7 @@ class Handler(Protocol):
 
 
 def decode(body: bytes) -> str:
-    """By the byte order mark, or else by the XML declaration."""
+    """Decodes the body as its byte order mark says, or else as its XML declaration does."""
     label = declared[1].decode() if (declared := _ENCODING.match(body)) else ""
     text: str = webencodings.decode(body, webencodings.lookup(label) or "utf-8")[0]
     return text

@@ -142,12 +142,12 @@ class Scenario:
         return {*self.urls, *(page.redirect_url for page in self.sim.pages if page.redirect_url)}
 
     def wrongly_lost(self):
-        """A 500 blames the page and not the server, so the last attempt after it is not parked."""
+        """A 500 blames the page and not the server, so the attempt after it is not deferred."""
         blamed = {request.url for request in self.web.log if request.reply.status == 500}
         results = self.sim.results().items()
         return {url for url, detail in results if detail != self.expected[url]} - blamed - self.dead
 
-    def is_parked(self, url):
+    def is_deferred(self, url):
         places = {"page": url, "origin": origin_of(url), "host": host_of(url)}
         return any(
             row.parks and places[row.parks] in (row.url, row.robots_for, row.host)
@@ -162,7 +162,7 @@ def test_a_round_settles_or_parks_each_url(seed):
     results = scenario.sim.one_round(scenario.urls, connections=connections, outage_patience=9999)
     scenario.check()
     assert results.keys() <= scenario.wanted()
-    assert all(map(scenario.is_parked, scenario.wanted() - results.keys()))
+    assert all(map(scenario.is_deferred, scenario.wanted() - results.keys()))
     assert not scenario.wrongly_lost()
 
 

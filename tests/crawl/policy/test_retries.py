@@ -1,4 +1,4 @@
-"""Retries, parking and the last call. These tests run on the simulated clock."""
+"""Retries, deferring and the last call. These tests run on the simulated clock."""
 
 from collections import Counter
 from itertools import cycle
@@ -32,13 +32,13 @@ def test_a_lasting_error_is_not_retried(sim):
 
 
 @pytest.mark.parametrize("reply", [*map(Reply, (429, 502, 503, 504)), SILENCE, HANG_UP])
-def test_the_last_attempt_at_a_server_that_is_busy_or_away_is_parked(sim, reply):
+def test_the_last_attempt_at_a_server_that_is_busy_or_away_is_deferred(sim, reply):
     assert sim.one_round(sim.web.site(A, 1, reply), witnesses=[B]) == {}
     assert [(row.attempts, row.parks) for row in sim.setbacks] == [(1, None), (2, "page")]
 
 
 @pytest.mark.parametrize(("answered", "streak"), [(0, 5), (1, 25)])
-def test_a_host_is_parked_when_page_after_page_fails(sim, answered, streak):
+def test_a_host_is_deferred_when_page_after_page_fails(sim, answered, streak):
     urls = sim.web.site(A, 100, in_turn(*[OK] * answered, Reply(500)))
     assert len(sim.one_round(urls)) == answered
     assert Counter(sim.web.requested()[answered:]) == dict.fromkeys(urls[answered:][:streak], 2)
@@ -96,9 +96,9 @@ def test_a_rate_limit_that_lets_other_pages_through_loses_none(sim, period):
     replies = cycle([Reply(429), *[OK] * (period - 1)])
     urls = sim.web.site(A, 300, lambda: next(replies))
     results = sim.one_round(urls)
-    parked = {row.url for row in sim.setbacks if row.parks == "page"}
-    assert results == dict.fromkeys(set(urls) - parked, "html")
-    assert len(parked) <= 3
+    deferred = {row.url for row in sim.setbacks if row.parks == "page"}
+    assert results == dict.fromkeys(set(urls) - deferred, "html")
+    assert len(deferred) <= 3
 
 
 def test_a_page_that_alone_meets_a_rate_limit_gets_four_free_retries_and_slows_nothing(sim):

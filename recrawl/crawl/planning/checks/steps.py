@@ -6,21 +6,15 @@ answers may call for a further step: a check may redirect, and a page that it fi
 """
 
 import hashlib
-import logging
 import re
 from pathlib import Path
 
 from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
 from recrawl.crawl.state import exclusions
-from recrawl.storage import scripts, tables
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.work import Work
-from recrawl.terminal import counted, duration
+from recrawl.storage import Connection, Run, Work, scripts, tables
+from recrawl.terminal import counted, duration, log
 from recrawl.web.robots import AGENT
-
-log = logging.getLogger(__name__)
 
 _BUNDLED_SHORTENERS = Path(__file__).with_name("shorteners.txt")
 _KINDS = {

@@ -3,7 +3,7 @@
 -- reads: changes, excluded_among, is_dated, is_excluded, reach, scope, site, sitemap_links, sources, unread
 -- makes: changes, sources
 
--- With this, DuckDB skips the links of all pages that were stored before.
+-- The variable lets DuckDB skip the links of all pages that were stored before.
 SET VARIABLE since = (SELECT min(fetched_at) FROM sources);
 CREATE OR REPLACE TEMP VIEW new_pages AS FROM stored.settled WHERE fetched_at >= getvariable('since');
 

@@ -11,9 +11,7 @@ from typing import NamedTuple
 
 from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
-from recrawl.storage import scripts, tables
-from recrawl.storage.run import Run
-from recrawl.storage.work import Work
+from recrawl.storage import Run, Work, scripts, tables
 
 _ROWS_PER_CHANGE = 8  # With more changes than this allows, all rows are written anew.
 

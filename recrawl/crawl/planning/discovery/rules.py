@@ -8,8 +8,8 @@ import msgspec
 from recrawl.crawl.planning import priorities
 from recrawl.crawl.state import exclusions
 from recrawl.settings import DEFAULTS, CrawlSettings
+from recrawl.storage import Run
 from recrawl.storage.migrations import DISCOVERY_RULES
-from recrawl.storage.run import Run
 
 _UNLIMITED = 2**30
 _OF_CHOOSING = (

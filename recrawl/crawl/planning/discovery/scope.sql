@@ -12,7 +12,7 @@ SELECT site(host, domain) FROM stored.latest WHERE depth = 0;
 CREATE OR REPLACE TEMP VIEW scope_hash AS
 SELECT lower(to_hex(coalesce(bit_xor(md5_number(site)) >> 64, 0)::UBIGINT)) FROM scope;
 
-CREATE OR REPLACE TEMP TABLE wanted_sitemaps (url VARCHAR, depth BIGINT);  -- Unless sitemaps.sql runs.
+CREATE OR REPLACE TEMP TABLE wanted_sitemaps (url VARCHAR, depth BIGINT);  -- sitemaps.sql fills it.
 
 -- A pattern for the names of the months, in English and German, in full or shortened.
 CREATE OR REPLACE TEMP MACRO month_name() AS

@@ -10,16 +10,9 @@ choice is made again. All links are also read again if the sites in scope have c
 larger budget admits a listed URL that redirects.
 """
 
-import logging
-
 from recrawl.crawl.planning.discovery import reach, rules
-from recrawl.storage import scripts
-from recrawl.storage.database import Connection
-from recrawl.storage.run import Run
-from recrawl.storage.work import Work
-from recrawl.terminal import counted
-
-log = logging.getLogger(__name__)
+from recrawl.storage import Connection, Run, Work, scripts
+from recrawl.terminal import counted, log
 
 
 def prepare(db: Connection, run: Run) -> None:

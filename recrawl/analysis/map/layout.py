@@ -1,4 +1,4 @@
-"""Gives every site a place, a size and a colour. The leading sites are the ones on the map."""
+"""Gives every site a position, a size and a colour. The leading sites are the ones on the map."""
 
 import colorsys
 from typing import NamedTuple
@@ -15,7 +15,7 @@ PALETTE = (
     *(0x3B78C4, 0xE8822E, 0x3A9E5F, 0xD64550, 0x8E63C5, 0x1FAEBF),
     *(0xD9B521, 0xDE6FB4, 0x8C5A3C, 0x93B83A, 0x27407A, 0x1D6B62),
 )
-"""For the communities with the most PageRank. Further ones get pale colours."""
+"""The colours of the communities with the most PageRank. Further ones get pale colours."""
 ALONE = 0xB9C1CC
 
 _COVERED = 0.1  # The share of the map that circles cover, unless the largest is then too large.
@@ -24,7 +24,7 @@ _LINKS_PER_SITE = 3
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-class Places(NamedTuple):
+class Layout(NamedTuple):
     """An array for each column of the table `communities`, with a value for each site."""
 
     x: Floats
@@ -34,17 +34,17 @@ class Places(NamedTuple):
     is_on_map: Mask
 
 
-def placed(links: Matrix, community: Integers, pagerank: Floats, seed: int) -> Places:
+def layout_of(links: Matrix, community: Integers, pagerank: Floats, seed: int) -> Layout:
     is_on_map = np.zeros(len(community), bool)
     is_on_map[np.argsort(-pagerank.round(14), stable=True)[:MOST_SITES]] = True
-    radius, places = _radii(pagerank, is_on_map), np.zeros((len(community), 2))
+    radius, points = _radii(pagerank, is_on_map), np.zeros((len(community), 2))
     if len(shown := np.flatnonzero(is_on_map)):
         groups = np.unique(community[shown], return_inverse=True)[1]
         weights = weighted(among(links, shown)).toarray()
-        places[shown] = laid_out(weights, groups, radius[shown], SIZE, seed)
-        places[~is_on_map] = _among_their_own(places, community, is_on_map, seed)
-    x, y = places.round(1).T.copy()
-    return Places(x, y, radius.round(1), _colours(community, pagerank), is_on_map)
+        points[shown] = laid_out(weights, groups, radius[shown], SIZE, seed)
+        points[~is_on_map] = _among_their_own(points, community, is_on_map, seed)
+    x, y = points.round(1).T.copy()
+    return Layout(x, y, radius.round(1), _colours(community, pagerank), is_on_map)
 
 
 def strongest_links(links: Matrix, shown: Integers) -> tuple[list[tuple[int, int]], int]:
@@ -73,10 +73,10 @@ def _radii(pagerank: Floats, is_on_map: Mask) -> Floats:
     return radii
 
 
-def _among_their_own(places: Floats, community: Integers, is_on_map: Mask, seed: int) -> Floats:
+def _among_their_own(points: Floats, community: Integers, is_on_map: Mask, seed: int) -> Floats:
     """Scatters the other sites over their communities. Those not on the map lie around it."""
     random, size = np.random.default_rng(seed), community.max() + 1
-    numbers, known = community[is_on_map], places[is_on_map]
+    numbers, known = community[is_on_map], points[is_on_map]
     counts = np.bincount(numbers, minlength=size)[:, None]
 
     def means(values: Floats) -> Floats:

@@ -52,9 +52,11 @@ class Served(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     delay: float = 0.0
 
     @classmethod
-    def of(cls, job: "Job", page: Page, delay: float) -> "Served":
-        conditions = job.conditions if page.reused else ()
-        return cls(job.spelt_url, page.title, page.fingerprint, page.etag, False, conditions, delay)
+    def of(cls, fetch: "Fetch", page: Page, delay: float) -> "Served":
+        conditions = fetch.conditions if page.reused else ()
+        return cls(
+            fetch.spelt_url, page.title, page.fingerprint, page.etag, False, conditions, delay
+        )
 
     @property
     def look(self) -> looks.Look:
@@ -70,8 +72,8 @@ class Replay(NamedTuple):
     steps: int = 0
 
 
-class Job(msgspec.Struct, frozen=True, gc=False):
-    """A request that is yet to be made. Jobs sort by the time at which they are due."""
+class Fetch(msgspec.Struct, frozen=True, gc=False):
+    """A request that is yet to be made. Fetches sort by the time at which they are due."""
 
     due: float
     url: str
@@ -93,7 +95,7 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     """The spellings of the URL to which its server has redirected it. The last is requested."""
     has_moved: bool = False
     """Its first answer came from an address that its host had left."""
-    is_suspect: bool = False
+    has_crashed: bool = False
     """A lane died while parsing this page."""
     unjudged: int = 0
     """Failures that were not counted, because no witness could tell whether we were online."""
@@ -112,11 +114,11 @@ class Job(msgspec.Struct, frozen=True, gc=False):
     conditions: tuple[str, ...] = ()
     """The headers that ask whether the page has changed since the previous crawl."""
 
-    def __lt__(self, other: "Job") -> bool:
+    def __lt__(self, other: "Fetch") -> bool:
         return self.due < other.due
 
     @classmethod
-    def probing(cls, purpose: Probe, page: Served, now: float) -> "Job":
+    def probing(cls, purpose: Probe, page: Served, now: float) -> "Fetch":
         by_etag = (f"If-None-Match: {if_none_match(page.etag)}",) if page.etag else ()
         conditions = page.conditions or by_etag
         return cls(
@@ -146,7 +148,7 @@ class Job(msgspec.Struct, frozen=True, gc=False):
             self.hops,
             self.depth,
             self.check_kind,
-            self.is_suspect,
+            self.has_crashed,
         )
 
 

@@ -1,0 +1,15 @@
+"""How much evidence the rules need. Each is a variable of the SQL scripts."""
+
+THRESHOLDS = {
+    "crowd": 3,  # So many URLs with one answer are no coincidence.
+    "silent_crowd": 5,  # It takes so many if the answer does not say that the page is missing.
+    "other_domains": 2,  # A page that so many other domains show is a parking page.
+    "models": 8,  # So many pages of a group stand for all of it in a comparison.
+    "restless_share": 0.75,  # A site is restless if this share of its copies differ a little.
+    "own_words": 2.5,  # A real site differs so many times more from others than from itself.
+    "advertised_words": 26,  # Advertisements change at most so many words.
+    "nearly_equal": 2,  # Counts of links or words that differ by so little count as equal.
+    "brief_text": 1000,  # A page with at most so many characters is no article.
+    "short_text": 600,  # One with so few has room for a form and little else.
+    "large_page": 1000,  # From so many bytes on, an equal size is evidence.
+}
