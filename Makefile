@@ -1,7 +1,8 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
 COMPILED := recrawl/web/native/_compiled.abi3.so
-PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+# To plan a query, DuckDB makes thousands of small allocations. A larger cache for those saves a tenth.
+PYTEST := GLIBC_TUNABLES=glibc.malloc.tcache_count=2000 $(BIN)/pytest -n 3 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
 .PHONY: run lint quick test test-all oldest lock

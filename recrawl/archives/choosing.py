@@ -50,7 +50,7 @@ class ChooseCaptures(Step):
             )
         log.info("Choosing a capture for each URL")
         parts = [part for reading in stored for part in reading.tables(run)]
-        work.reads_more = True
+        work.other_files = parts
         _write_pages(work, deciding.decide(run, work.db, work.scratch, parts))
         _write_tables(work, summaries)
         _note_in_manifest(run, work.db)

@@ -61,7 +61,7 @@ def _gather(db: Connection, parts: list[Path], scratch: Path) -> None:
 
 def _find_urls(db: Connection, parts: list[Path]) -> None:
     scripts.run(db, __package__, "unlisted")
-    for group in readings.groups(parts) if db.execute("FROM others LIMIT 1").fetchall() else ():
+    for group in readings.groups(parts) if database.has_rows(db, "FROM others") else ():
         rows = readings.select_from(parts[group.start : group.stop], group.start)
         db.execute(f"CREATE OR REPLACE TEMP VIEW some_readings AS {rows}")
         scripts.run(db, __package__, "linked", first=group.start << 32, stop=group.stop << 32)

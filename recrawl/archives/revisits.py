@@ -51,7 +51,7 @@ class _Revisit(NamedTuple):
 def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
     """Fills the table `sources`. Returns further parts, whose places count from `first`."""
     parts = _show_rereadings(run, db, first)
-    if not db.execute("FROM found WHERE is_revisit LIMIT 1").fetchall():
+    if not database.has_rows(db, "FROM found WHERE is_revisit"):
         return parts
     gone = [file.key for file in steps.files(run) if not Path(file.path).exists()]
     scripts.run(db, __package__, "revisits", gone=" ".join(gone))

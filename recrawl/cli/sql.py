@@ -20,7 +20,7 @@ _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.
 def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
     public_database.update(run := Run.load(workdir))
     # The query runs in a thread, since DuckDB may not look for Ctrl-C while it computes.
-    with views.session(run, reads_more=True) as db, ThreadPoolExecutor(1) as pool:
+    with views.session(run, others=None) as db, ThreadPoolExecutor(1) as pool:
         printing = pool.submit(_print_result, db, sql, form, out)
         try:
             printing.result()

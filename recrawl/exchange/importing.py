@@ -27,13 +27,15 @@ class ImportGraph(store.NetworkStep):
         return run.source.fingerprint
 
     def make(self, work: Work) -> None:
-        work.reads_more = True
-        db, source = work.db, work.run.source
+        source = work.run.source
         if _as_now(source).fingerprint != source.fingerprint:
             raise RecrawlError(
                 f"The network must be imported again, but {source.path} or its node file has "
                 "changed. Name them to ImportNetwork with --edges and --nodes."
             )
+        given_paths = map(Path, filter(None, (source.path, source.node_file)))
+        work.other_files = [file for path in given_paths for file in files_of(path)]
+        db = work.db
         whole = network_file.if_named(source, work.scratch)
         given = network_file.load(db, whole) if whole else _load(work)
         log.info("Numbering the nodes")

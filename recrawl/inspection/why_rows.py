@@ -113,7 +113,7 @@ class Gatherer:
 
     def _copy(self, table: str, places: set[tuple[Path, int]], selected: str) -> None:
         parts = {part: number for number, part in enumerate({part for part, _ in places})}
-        rows = tables.select_from(table, list(parts), is_numbered=True)
+        rows = tables.select_from(self._db, table, list(parts), is_numbered=True)
         # The first condition lets DuckDB skip most of a large part.
         self._db.execute(
             f"""

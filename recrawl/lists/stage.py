@@ -41,11 +41,11 @@ class ReadList(Step):
         if files.digest(path := Path(source.path)) not in source.sha256:
             raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
         log.info("Reading %s", path)
-        work.reads_more = path.stat().st_size > 2**16
+        work.other_files = [path]
         counts = _load(db := work.db, path, work.run.settings.list, work.scratch)
         work.write("urls", f"FROM {_distinct_urls(db, work.scratch)}")
         work.write("rejected", "FROM unusable")
-        if db.execute("FROM prioritised LIMIT 1").fetchall():
+        if database.has_rows(db, "FROM prioritised"):
             best = "SELECT url, max(priority::DOUBLE) AS priority FROM prioritised GROUP BY url"
             work.write("priorities", f"SELECT *, 'list' AS source FROM ({best})")
         counts["kept"], source.fingerprint = _fingerprint(db, "urls")
@@ -68,7 +68,7 @@ READ_LIST = ReadList()
 
 def compare(run: Run, path: Path, settings: ListSettings) -> tuple[Difference, Difference]:
     """The URLs that a file has beyond the workdir's list, and those that it lacks."""
-    with run.workdir.scratch("list") as scratch, views.session(run, reads_more=True) as db:
+    with run.workdir.scratch("list") as scratch, views.session(run, [path]) as db:
         log.info("Comparing %s with the workdir's list", path)
         _load(db, path, settings, scratch)
         if _fingerprint(db, "(SELECT DISTINCT url FROM lines)")[1] == run.source.fingerprint:

@@ -12,7 +12,7 @@ from recrawl.errors import RecrawlError
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.parsing.extractor import never_worked
 from recrawl.runs import previous, refetch
-from recrawl.storage import Run, Step, views
+from recrawl.storage import Run, Step, database, views
 from recrawl.terminal import log
 
 _COLUMNS = {"crawl.extractor": "extra", "focus.scorer": "score"}
@@ -47,9 +47,7 @@ def _trust_previous(run: Run) -> None:
     mark = run.workdir.extractor_mark
     if run.settings.crawl.extractor and run.manifest.previous and not mark.exists():
         with views.session(run) as db:
-            if db.execute(
-                "SELECT 1 FROM stored.previous WHERE extra IS NOT NULL LIMIT 1"
-            ).fetchall():
+            if database.has_rows(db, "SELECT 1 FROM stored.previous WHERE extra IS NOT NULL"):
                 mark.touch()
 
 

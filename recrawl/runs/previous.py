@@ -18,8 +18,9 @@ from recrawl.settings import DECLARED, DEFAULTS, shown
 from recrawl.storage import Run, Step, Work, Workdir, database, fingerprints, scripts, tables, views
 from recrawl.terminal import log
 
-_PAGE_TABLES = ("previous", "previous_checks", "previous_sitemap_names", "previous_sitemaps")
+_PAGE_TABLES = ("previous", "previous_sitemap_names", "previous_sitemaps")
 _GRAPH_TABLES = {"nodes": "previous_nodes", "edges": "previous_edges"}
+_NEEDED = (*_PAGE_TABLES, *_GRAPH_TABLES.values())
 
 
 def checked(old: Workdir, new: Workdir) -> Run:
@@ -87,7 +88,8 @@ def _is_built(run: Run) -> bool:
 
 class ReadPrevious(Step):
     name = part = "previous"
-    writes = (*_PAGE_TABLES, *_GRAPH_TABLES.values(), "tables/priorities/pagerank.parquet")
+    # A release copied neither checks nor always ranks, and its receipts go by this order.
+    writes = (*_NEEDED, "tables/priorities/pagerank.parquet", "previous_checks")
 
     def applies(self, run: Run) -> bool:
         return bool(run.manifest.previous)
@@ -118,7 +120,7 @@ class ReadPrevious(Step):
             log.warning("It had the extractor %s. Without one, pages.extra stays empty.", extractor)
         if lacks := _what_it_lacks(old, run):
             log.info("All pages are fetched whole, for the sake of %s.", lacks)
-        work.reads_more = True
+        work.other_files = [*old.workdir.parts("previous"), *old.workdir.parts("pages")]
         views.point_to(work.db, views.parts_of(old.workdir))
         scripts.run(
             work.db,
@@ -130,7 +132,7 @@ class ReadPrevious(Step):
             is_scored=settings.focus.is_on,
             has_same_extractor=_is_same_code("crawl.extractor", old, run),
         )
-        for table in _PAGE_TABLES:
+        for table in (*_PAGE_TABLES, "previous_checks"):
             tables.write_wide(work.db, table, f"FROM new_{table}", work.part(table))
         for table, copy in _GRAPH_TABLES.items():
             work.write(copy, f"FROM stored.{table}")
@@ -144,16 +146,16 @@ class ReadPrevious(Step):
     def is_whole(self, run: Run) -> bool:
         if not (run.source.fingerprint and run.manifest.previous_fingerprint):
             return False
-        needed = set(self.writes[:-1]) - {"previous_checks"}  # The releases did not copy those.
-        parts = [run.workdir.part(table, self.part) for table in needed]
+        parts = [run.workdir.part(table, self.part) for table in _NEEDED]
         with views.session(run) as db:
             return all(tables.is_readable(db, part) for part in parts)
 
     def stop_reusing(self, run: Run) -> None:
         """Has all pages fetched whole from now on, since a 304 would bring back old results."""
         if self.applies(run) and self.holds(run):
-            rows = tables.select_from("previous", run.workdir.parts("previous"))
             with self.working(run, amends=True) as work:
+                work.other_files = run.workdir.parts("previous")
+                rows = tables.select_from(work.db, "previous", work.other_files)
                 query = f"SELECT * REPLACE (false AS is_complete) FROM ({rows})"
                 tables.write_wide(work.db, "previous", query, work.part("previous"))
 

@@ -32,6 +32,8 @@ _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
 Setup = Callable[[Connection], None]
 _idle = defaultdict[Setup, list[Connection]](list)
+_MAX_PARSED = 256
+_parsed: dict[str, duckdb.Statement] = {}
 
 
 def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
@@ -116,6 +118,13 @@ def inspecting(path: Path) -> Iterator[Connection]:
         yield db
 
 
+def repeat(db: Connection, sql: str) -> None:
+    """Runs a statement that is likely to come again, and is slower to parse than to run."""
+    if len(_parsed) > _MAX_PARSED:
+        _parsed.clear()
+    db.execute(_parsed.get(sql) or _parsed.setdefault(sql, db.extract_statements(sql)[0]))
+
+
 def threads(db: Connection) -> int:
     """The number of threads that the cores and the memory limit allow."""
     [(count,)] = db.execute("SELECT current_setting('threads')").fetchall()
@@ -125,6 +134,10 @@ def threads(db: Connection) -> int:
 def set_variables(db: Connection, **variables: object) -> None:
     for variable, value in variables.items():
         db.execute(f'SET VARIABLE "{variable}" = ?', [value])
+
+
+def has_rows(db: Connection, query: str) -> bool:
+    return bool(db.execute(f"{query} LIMIT 1").fetchall())
 
 
 def fetched(result: Connection, batch: int = 2048) -> Iterator[tuple[Any, ...]]:

@@ -67,7 +67,7 @@ def plan_segment(db: Connection, table: str, parts: dict[str, Path]) -> tuple[He
     )
     header = Header(list(parts), [counts[str(part)] for part in parts.values()])
     database.set_variables(db, firsts=[0, *accumulate(header.rows)])
-    rows = tables.select_from(table, list(parts.values()), is_numbered=True)
+    rows = tables.select_from(db, table, list(parts.values()), is_numbered=True)
     return (
         header,
         f"""

@@ -16,7 +16,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from recrawl.storage.database import Connection, set_variables
+from recrawl.storage.database import Connection, has_rows, set_variables
 
 _CREATED = re.compile(r"CREATE (?:OR REPLACE )?TEMP (TABLE|VIEW|MACRO) (\w+)")
 _LISTS = {"links", "content", "anchors", "media"}
@@ -74,7 +74,7 @@ def _run(db: Connection, chosen: list[Script], kept: set[str]) -> None:
     tables: set[str] = set()
     uses: dict[str, Collection[str]] = {}  # The words in each view and macro.
     for number, script in enumerate(order):
-        if script.condition and not db.execute(f"{script.condition} LIMIT 1").fetchall():
+        if script.condition and not has_rows(db, script.condition):
             continue
         later = kept.union(*(other.reads for other in order[number + 1 :]))
         for done, statement in enumerate(script.statements, 1):

@@ -21,7 +21,7 @@ def define(db: Connection, workdir: Workdir, number: int, count: int) -> None:
     Across all slices, each row of `stored.settled` occurs once. In a refresh there are also the
     previous crawl's other pages, since only `stored.latest` can tell those from the reused ones.
     """
-    own = tables.select_from("pages", workdir.parts("pages")[number::count])
+    own = tables.select_from(db, "pages", workdir.parts("pages")[number::count])
     query = f"""
         SELECT url, outcome, links, distinct_links, false AS is_previous
         FROM ({own}) ANTI JOIN stored.reopened USING (url, fetched_at)

@@ -14,14 +14,17 @@ from msgspec import structs
 
 from recrawl.checkpoints.checksums import publish_sealed
 from recrawl.checkpoints.publish import publishing
-from recrawl.schemas.tables import TABLES, columns
-from recrawl.storage.database import Connection, SqlError, input_table, literal
+from recrawl.schemas.tables import TABLES, Page, columns
+from recrawl.storage.database import Connection, SqlError, input_file, input_table, literal
 from recrawl.storage.workdir import Workdir
 
 ROWS_PER_GROUP = 122_880
 URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.
 _PAGE_GROUPS = "ROW_GROUP_SIZE 8192"  # A page holds its links, and a group is in memory as a whole.
 _GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"  # A lane seals this much at a time.
+_PAGE_WEIGHT = 10
+"""A page counts as this many rows. DuckDB sees neither how wide it is, nor that the views' filters
+keep nearly all, and would otherwise hold the pages in memory for a join."""
 _BATCH = 2 * ROWS_PER_GROUP
 
 
@@ -61,18 +64,34 @@ def _copy(db: Connection, table: str, query: str, path: Path, groups: str) -> No
 
 
 def select_from(
-    table: str, parts: Sequence[Path], *, rows: int | None = None, is_numbered: bool = False
+    db: Connection, table: str, parts: Sequence[Path], *, is_numbered: bool = False
 ) -> str:
     """A query for the rows of some of a table's parts, with today's columns.
 
-    `rows` is their number, if known. `is_numbered` adds `part_number` and `row_number`, from 0.
+    `is_numbered` adds `part_number` and `row_number`, which count from 0.
     """
     if not parts:
         return no_rows(table)
-    numbers = ", file_index::BIGINT AS part_number, file_row_number AS row_number" * is_numbered
-    options = f"schema = {_schema(table)}, allow_empty = true"  # A plan may just be replacing one.
-    options += f", explicit_cardinality = {rows}" if rows else ""
-    return f"SELECT *{numbers} FROM {input_table(*parts, options=options)}"
+    names = ", ".join(f'"{name}"' for name in columns(TABLES[table]))
+    names += ", file_index::BIGINT AS part_number, file_row_number AS row_number" * is_numbered
+    options = ["allow_empty = true"]  # A plan may just be replacing a part.
+    is_page, is_current = issubclass(TABLES[table], Page), False
+    if is_page or len(parts) > 1:  # DuckDB would take all parts to be as large as the first.
+        with suppress(SqlError, TypeError):  # A damaged part is for the checksums to find.
+            [(rows, fewest)] = db.execute(
+                "SELECT sum(num_rows), min(len(column_orders)) "
+                f"FROM parquet_file_metadata([{', '.join(map(input_file, parts))}])"
+            ).fetchall()
+            options.append(f"explicit_cardinality = {rows * (_PAGE_WEIGHT if is_page else 1)}")
+            is_current = fewest == _leaves(table)
+    if not is_current:  # A schema doubles the time that it takes to plan a query of the pages.
+        options.append(f"schema = {_schema(table)}")
+    return f"SELECT {names} FROM {input_table(*parts, options=', '.join(options))}"
+
+
+def _leaves(table: str) -> int:
+    """The number of Parquet's columns in a part of today, in which a struct has several."""
+    return sum(kind.count(",") + 1 for kind in columns(TABLES[table]).values())
 
 
 @cache

@@ -14,7 +14,7 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import gettempdir
 
-from recrawl.schemas.tables import TABLES, Page
+from recrawl.schemas.tables import TABLES
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
@@ -30,34 +30,33 @@ _SHORTCUTS = {
     "previous_checks": ("stored.known_checks", "stored.checks"),
 }
 """While such a table is empty, the first view equals the second, which is much quicker to plan."""
-_PAGE_WEIGHT = 10
-"""A page counts as this many rows. DuckDB sees neither how wide it is, nor that the views' filters
-keep nearly all, and would otherwise hold the pages in memory for a join."""
 
 
 @contextmanager
 def connect(
-    spill: Path, memory_limit: int, parts: Parts, *, reads_more: bool = False
+    spill: Path, memory_limit: int, parts: Parts, others: Sequence[Path] | None = ()
 ) -> Iterator[Connection]:
-    """Small tables get a borrowed database, unless the caller `reads_more` than them."""
+    """Small work gets a borrowed database. `others` has the further files to read, if known."""
+    is_small = False
     with suppress(FileNotFoundError):
-        size = sum(path.stat().st_size for paths in parts.values() for path in paths[:100])
-        reads_more |= size > _SMALL
-    if reads_more:
+        paths = (path for paths in (*parts.values(), others or ()) for path in paths[:100])
+        is_small = others is not None and sum(path.stat().st_size for path in paths) <= _SMALL
+    if not is_small:
         with database.connect(spill, memory_limit) as db:
             define(db, parts)
             yield db
         return
     with database.borrowed(spill, memory_limit, _set_up) as db:
-        db.execute("".join(f"DROP VIEW IF EXISTS stored.{it};" for it in TABLES.keys() - parts))
+        for table in TABLES.keys() - parts:
+            database.repeat(db, f"DROP VIEW IF EXISTS stored.{table}")
         point_to(db, parts)
         yield db
 
 
-def session(run: Run, *, reads_more: bool = False) -> AbstractContextManager[Connection]:
+def session(run: Run, others: Sequence[Path] | None = ()) -> AbstractContextManager[Connection]:
     """A database with all views. Its user needs no lock, nor the right to write to the workdir."""
     limit = run.settings.database.memory_limit
-    return connect(_spill(run.workdir), limit, parts_of(run.workdir), reads_more=reads_more)
+    return connect(_spill(run.workdir), limit, parts_of(run.workdir), others)
 
 
 def lasting(run: Run) -> Connection:
@@ -85,12 +84,14 @@ def _set_up(db: Connection) -> None:
 def point_to(db: Connection, parts: Parts) -> None:
     """Makes the view `stored.TABLE` read these parts."""
     for table, paths in parts.items():
-        query = tables.select_from(table, paths, rows=_rows(db, table, paths))
-        db.execute(_deferred(f"CREATE VIEW stored.{table} AS {query}"))
+        sql = f"CREATE VIEW stored.{table} AS {tables.select_from(db, table, paths)}"
+        database.repeat(db, _deferred(sql))
         if shortcut := _SHORTCUTS.get(table):
             view, source = shortcut
             [usual] = re.findall(rf"CREATE VIEW {view} AS[^;]+", definitions())
-            db.execute(_deferred(usual if paths else f"CREATE VIEW {view} AS FROM {source}"))
+            database.repeat(
+                db, _deferred(usual if paths else f"CREATE VIEW {view} AS FROM {source}")
+            )
 
 
 def _deferred(sql: str) -> str:
@@ -102,17 +103,6 @@ def definitions() -> str:
     """The SQL for all macros and views but those of the tables themselves."""
     scripts = (files("recrawl.schemas") / f"{name}.sql" for name in ("urls", "chains", "views"))
     return "CREATE SCHEMA IF NOT EXISTS stored;" + "".join(it.read_text("utf-8") for it in scripts)
-
-
-def _rows(db: Connection, table: str, parts: Sequence[Path]) -> int | None:
-    """DuckDB counts one file by itself, but takes several to be as large as the first."""
-    weight = _PAGE_WEIGHT if issubclass(TABLES[table], Page) else 1
-    if len(parts) * weight > 1:
-        with suppress(database.SqlError):  # A damaged part is for the checksums to find.
-            listed = ", ".join(map(database.input_file, parts))
-            query = f"SELECT sum(num_rows) FROM parquet_file_metadata([{listed}])"
-            return weight * int(db.execute(query).fetchall()[0][0])
-    return None
 
 
 def _spill(workdir: Workdir) -> Path:

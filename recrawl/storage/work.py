@@ -24,8 +24,8 @@ class Work:
     ) -> None:
         self.run, self.scratch = run, scratch
         self.memory_limit = run.settings.database.memory_limit
-        self.reads_more = False
-        """A step sets this if DuckDB is to read more than its tables, such as a user's file."""
+        self.other_files: Sequence[Path] = ()
+        """A step names here what DuckDB is to read besides its tables, such as a user's file."""
         self.is_unfinished = False
         """A step sets this if it must be called again. It then gets no receipt."""
         self._stack, self._writes, self._replaced = stack, writes, replaced
@@ -36,7 +36,7 @@ class Work:
     def db(self) -> Connection:
         """It has all views, but only the step's tables, with its drafts in place of its files."""
         parts = self._parts(self._tables)
-        opening = views.connect(self.scratch, self.memory_limit, parts, reads_more=self.reads_more)
+        opening = views.connect(self.scratch, self.memory_limit, parts, self.other_files)
         return self._stack.enter_context(opening)
 
     def close(self) -> None:

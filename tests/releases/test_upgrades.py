@@ -44,14 +44,15 @@ def test_a_new_report_and_a_new_index_leave_the_user_s_files(release):
 @later_releases
 def test_any_task_counts_the_dead_anew_and_keeps_the_network_and_the_index(release, web):
     workdir = release.job("finished").workdir
-    kept = [workdir.network_receipt, *workdir.derived.glob("*.npz"), workdir.index / "index.json"]
-    times = [path.stat().st_mtime_ns for path in kept]
+    kept = [*workdir.derived.glob("*.npz"), workdir.index / "index.json"]
+    times, network = [path.stat().st_mtime_ns for path in kept], workdir.network_file.read_bytes()
     result = run_luigi("--workdir", "finished", "--crawl-connect-to", web.connect_to, cwd=".")
     assert result.returncode == 0, result.stderr
     assert "1  dead: 404, 410 or no such host" in result.stdout
     assert "2  unknown: 1 unreachable, 1 blocked or not fetched" in result.stdout
     assert "1 unreachable, 1 blocked or not fetched" in workdir.report_file.read_text()
     assert [path.stat().st_mtime_ns for path in kept] == times
+    assert workdir.network_file.read_bytes() == network
     assert (web.log, saved(workdir)) == ([], {})
 
 

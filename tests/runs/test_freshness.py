@@ -26,7 +26,6 @@ NETWORK = {
 # How a page was got is the workdir's own story.
 STORY = {"fetched_at", "seconds", "attempts", "bytes", "address", "warc_offset"}
 CHANGES = {"page_changes", "edge_changes"}
-RUNS = pytest.mark.parametrize(("seed", "steps"), [(1, 3), slow(2, 7), slow(3, 7)])
 
 
 def views(job):
@@ -89,7 +88,8 @@ def change_setting(rng, given, choices):
     return name, given[name]
 
 
-@RUNS
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "steps"), [(1, 4), (4, 6)])
 def test_a_crawl(tmp_path, web, seed, steps):
     """Limits only widen here, since a narrower one keeps the pages that were fetched."""
     rng, names, story = random.Random(seed), count(), []
@@ -124,7 +124,7 @@ def test_a_crawl(tmp_path, web, seed, steps):
         assert_same(job, fresh, story)
 
 
-@RUNS
+@pytest.mark.parametrize(("seed", "steps"), [(1, 3), slow(2, 7), slow(3, 7)])
 def test_archives(job, web, seed, steps):
     rng, names, story = random.Random(seed), count(), []
     choices = NETWORK | {

@@ -337,6 +337,7 @@ def test_a_network_and_its_export_can_be_asked_for_together(host, web, tasks, wo
     assert sorted(web.requested()) == [A, B]
 
 
+@pytest.mark.slow
 def test_an_export_in_a_pipeline_has_the_ranks_of_the_last_analysis(host):
     code = """
         import csv

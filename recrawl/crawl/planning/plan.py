@@ -145,7 +145,7 @@ def _find_pending(work: Work, variables: dict[str, Any]) -> bool:
     )
     if discovers := rules.discovers(settings):
         steps.prepare(db, run)
-    is_pending = db.execute("FROM pending LIMIT 1").fetchall()
+    is_pending = database.has_rows(db, "FROM pending")
     may_end = not is_pending or run.record.partial
     # Looking for damage reads every file, so discovery does that only after its last step.
     if (run.record.partial or (may_end and not discovers)) and reopening.set_aside(run):
@@ -159,7 +159,7 @@ def _find_pending(work: Work, variables: dict[str, Any]) -> bool:
         return True
     if reopening.give_up_moved(work):
         return True
-    may_grow = discovers and not db.execute("FROM unsettled LIMIT 1").fetchall()
+    may_grow = discovers and not database.has_rows(db, "FROM unsettled")
     if may_grow and checks.advance(work, is_last=False):
         return True
     if may_grow and steps.advance(work):

@@ -56,6 +56,8 @@ def reopen_details(run: Run, details: Collection[Detail]) -> None:
 
 
 def reopen_cookie_loops(work: Work) -> int:
+    if not database.has_rows(work.db, "SELECT 1 FROM stored.pages WHERE sets_cookie"):
+        return 0
     scripts.run(work.db, __package__, "cookie_loops", max_steps=cookie_loops.MAX_STEPS)
     return void(work.db, work.run.workdir, "FROM unplayed_loops")
 
@@ -66,7 +68,7 @@ def reopen_wanted_checks(work: Work) -> int:
         SELECT url, fetched_at, 'wanted' AS reason FROM stored.latest SEMI JOIN targets USING (url)
         WHERE check_kind IS NOT NULL
     """
-    return void(work.db, work.run.workdir, query)
+    return database.has_rows(work.db, "FROM targets") and void(work.db, work.run.workdir, query)
 
 
 def void_met(db: database.Connection, run: Run) -> int:
@@ -85,7 +87,7 @@ def drop_unreached(work: Work) -> int:
         "CREATE OR REPLACE TEMP TABLE met AS "
         "SELECT url FROM stored.latest ANTI JOIN stored.reached USING (url) WHERE depth > 0"
     )
-    return len(work.db.execute("FROM met LIMIT 1").fetchall()) and void_met(work.db, work.run)
+    return database.has_rows(work.db, "FROM met") and void_met(work.db, work.run)
 
 
 def give_up_moved(work: Work) -> bool:
@@ -94,7 +96,7 @@ def give_up_moved(work: Work) -> bool:
     if not (run.manifest.previous and run.settings.makes_checks):
         return False
     scripts.run(db, __package__, "moved")
-    if has_moved := bool(db.execute("FROM moved LIMIT 1").fetchall()):
+    if has_moved := database.has_rows(db, "FROM moved"):
         part = run.workdir.part("pages", f"recent-{time.time_ns()}")
         tables.write_sealed(db, "pages", "FROM moved", part, work.scratch)
     return has_moved
@@ -122,7 +124,8 @@ def void_superseded(work: Work) -> int:
         WHERE hash(url) IN (SELECT hash(url) FROM stored.latest GROUP BY ALL HAVING count(*) > 1)
         QUALIFY row_number() OVER (PARTITION BY url ORDER BY round_number DESC, fetched_at DESC) > 1
     """
-    return void(work.db, work.run.workdir, query)
+    repeats = "SELECT 1 FROM stored.pages GROUP BY hash(url) HAVING count(*) > 1"
+    return database.has_rows(work.db, repeats) and void(work.db, work.run.workdir, query)
 
 
 def void(db: database.Connection, workdir: Workdir, query: str) -> int:

@@ -6,6 +6,7 @@ from recrawl.exchange.reading.layout import NO_NODES
 from recrawl.exchange.reading.table import Table, kind_of, plain
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
+from recrawl.storage import database
 from recrawl.storage.database import literal
 from recrawl.terminal import log
 from recrawl.web.domains import has_known_suffix
@@ -46,7 +47,7 @@ def load(table: Table) -> tuple[str, bool]:
         _SPARE,
     )
     # Where a graph has no names, an export for Gephi labels each node with its ID.
-    if is_gephi and not table.db.execute(f"FROM {rows} WHERE name <> id::TEXT LIMIT 1").fetchall():
+    if is_gephi and not database.has_rows(table.db, f"FROM {rows} WHERE name <> id::TEXT"):
         return f"SELECT id, NULL::TEXT AS name FROM {rows}", False
     is_reversed = name is not None and _are_reversed(table, table.column(name))
     return f"SELECT id, name FROM {rows}", is_reversed

@@ -107,9 +107,19 @@ def assert_that_the_outage_changes_nothing(job, web, is_over, **settings):
     assert web.shortest_gap() >= 0.02
 
 
-def test_a_lane_pauses_for_an_outage_and_then_goes_on(job, web, monkeypatch, capsys):
+def said_by_prober(monkeypatch):
     messages = []
-    monkeypatch.setattr(prober.log, "filters", [lambda record: messages.append(record) or True])
+
+    def note(record):
+        messages.extend([record] * (record.module == "prober"))
+        return True
+
+    monkeypatch.setattr(prober.log, "filters", [note])
+    return messages
+
+
+def test_a_lane_pauses_for_an_outage_and_then_goes_on(job, web, monkeypatch, capsys):
+    messages = said_by_prober(monkeypatch)
     assert_that_the_outage_changes_nothing(job, web, is_over=lambda: messages, retries=0)
     shown = capsys.readouterr().err
     assert "Pausing" in shown
@@ -181,8 +191,7 @@ def test_a_probe_round_goes_to_a_worker_that_was_online(job, web, offline):
     ids=["ban", "portal"],
 )
 def test_a_lane_pauses_for_a_ban_or_a_portal_and_then_goes_on(job, web, reply, monkeypatch):
-    messages = []
-    monkeypatch.setattr(prober.log, "filters", [lambda record: messages.append(record) or True])
+    messages = said_by_prober(monkeypatch)
     urls = [f"http://{host}.example/{n}" for host in "abcd" for n in range(12)]
     web.pages |= {url: page(head=f"<title>{url.upper()}</title>") for url in urls}
     web.stand_in = lambda _: len(web.log) > 20 and not messages and reply
@@ -194,8 +203,7 @@ def test_a_lane_pauses_for_a_ban_or_a_portal_and_then_goes_on(job, web, reply, m
 
 def test_a_portal_is_not_stored_as_the_page_that_a_lane_was_killed_in(job, web, monkeypatch):
     """That page is parsed in a process of its own."""
-    messages = []
-    monkeypatch.setattr(prober.log, "filters", [lambda record: messages.append(record) or True])
+    messages = said_by_prober(monkeypatch)
     urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(4)]
     web.pages |= {url: page(head=f"<title>{url.upper()}</title>") for url in urls}
     job.crawl(urls, max_pages_per_host=2).begin(max_pages_per_host=4)

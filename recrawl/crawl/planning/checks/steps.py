@@ -12,7 +12,7 @@ from pathlib import Path
 from recrawl.checkpoints.checksums import is_intact
 from recrawl.crawl.planning.discovery import rules
 from recrawl.crawl.state import exclusions
-from recrawl.storage import Connection, Run, Work, scripts, tables
+from recrawl.storage import Connection, Run, Work, database, scripts, tables
 from recrawl.terminal import counted, duration, log
 from recrawl.web.robots import AGENT
 
@@ -68,7 +68,7 @@ def advance(work: Work, *, is_last: bool) -> bool:
     for wanted in sources:
         db.execute(f"CREATE OR REPLACE TEMP TABLE wanted_checks AS {wanted}")
         scripts.run(db, __package__, "choose")
-        if db.execute("FROM chosen_checks LIMIT 1").fetchall():
+        if database.has_rows(db, "FROM chosen_checks"):
             for part in run.workdir.parts("due_checks"):
                 part.unlink()
             query = "FROM chosen_checks"

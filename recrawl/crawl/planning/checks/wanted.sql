@@ -6,11 +6,13 @@ CREATE OR REPLACE TEMP VIEW requested AS
 SELECT url FROM stored.latest UNION ALL SELECT url FROM stored.checks;
 
 -- A URL that the crawl wants for itself, or leaves out, is not for a check to make a page of.
-CREATE OR REPLACE TEMP VIEW moves_to_find AS
+CREATE OR REPLACE TEMP TABLE moves_to_find AS
 FROM (
-    FROM stored.moves('stored.settled') WHERE how IS NOT NULL
-    UNION ALL BY NAME
-    FROM stored.moves('stored.latest') WHERE reused = 'stale' AND how = 'https_twin'
+    SELECT how, target, check_kind, hops, depth FROM stored.moves('stored.settled') WHERE how IS NOT NULL
+    UNION ALL
+    SELECT 'https_twin', 'https' || url[5:], check_kind, hops, depth
+    FROM stored.latest
+    WHERE reused = 'stale' AND stored.has_twin(url, status, detail)
 ) AS moves
 ANTI JOIN (
     SELECT url FROM stored.latest

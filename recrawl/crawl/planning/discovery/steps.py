@@ -11,7 +11,7 @@ larger budget admits a listed URL that redirects.
 """
 
 from recrawl.crawl.planning.discovery import reach, rules
-from recrawl.storage import Connection, Run, Work, scripts
+from recrawl.storage import Connection, Run, Work, database, scripts
 from recrawl.terminal import counted, log
 
 
@@ -27,9 +27,7 @@ def advance(work: Work) -> bool:
     scripts.run(
         db, __package__, "reach", "resume", has_scope_changed=scope != reach.stored_scope(run)
     )
-    while db.execute(
-        "SELECT 1 FROM sources UNION ALL SELECT 1 FROM sitemap_links LIMIT 1"
-    ).fetchall():
+    while database.has_rows(db, "SELECT 1 FROM sources UNION ALL SELECT 1 FROM sitemap_links"):
         scripts.run(db, __package__, "follow")
     scripts.run(db, __package__, "choose")
     reach.save(work, scope)
