@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import socket
 from contextlib import closing
@@ -24,6 +25,11 @@ settings.load_profile("quick")
 def pytest_collection_modifyitems(items):
     """The longest tests, which have time limits of their own, start first and hold up no end."""
     items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The libraries stay to the end, and sweeping them again and again takes time.
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture(autouse=True)

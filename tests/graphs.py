@@ -56,7 +56,8 @@ def imported(folder, edges, nodes=None, flags=None, **given):
         if content is not None:
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     values = settings.parse({key.replace("_", ".", 1): str(text) for key, text in given.items()})
-    return import_from(folder / "edges", folder / "run", nodes and folder / "nodes", values, flags)
+    node_file = None if nodes is None else folder / "nodes"
+    return import_from(folder / "edges", folder / "run", node_file, values, flags)
 
 
 def import_from(edges, into, nodes=None, values=None, flags=None):

@@ -11,6 +11,7 @@ from recrawl.analysis import stage
 from recrawl.analysis.measures import MEASURES
 from recrawl.cli.summary import analysis_summary
 from recrawl.inspection.outdated import renewals
+from recrawl.schemas.tables import ANALYSIS_TABLES
 from recrawl.storage.run import Run
 from tests.driving import ROOT, carry_out, run_luigi
 from tests.graphs import as_lines, biclique, clique, imported, rows, weblike
@@ -64,7 +65,7 @@ def test_the_views_and_totals_hold_what_the_functions_give(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("edges", "nodes", "size"),
-    [("", None, 0), ("", "0,http://a.example/", 1), ("0 0", None, 1), ("", "0\n1\n2", 3)],
+    [("", "", 0), ("", "0,http://a.example/", 1), ("0 0", None, 1), ("", "0\n1\n2", 3)],
     ids=["empty", "one node", "a loop", "no edges"],
 )
 def test_the_smallest_graphs(tmp_path, edges, nodes, size):
@@ -166,7 +167,8 @@ def test_the_command_resumes_a_crawl_and_nothing_outlives_its_network(job, web):
     (own := workdir.exports / "page-csv/layout.gephi").touch()
     run("ExportNetwork", "--format", "mtx", "--network-redirects", "merge")
     assert job.sql("FROM ranks") == []
-    assert not any(path.exists() for path in workdir.analysis_outputs())
+    assert not any(path.exists() for path in (workdir.report_file, workdir.analysis_file))
+    assert not any(map(workdir.parts, ANALYSIS_TABLES))
     kept = {path.name for path in workdir.exports.rglob("*.*")}
     assert kept == {own.name, "network.mtx", "nodes.tsv"}
     assert stale(workdir) == list(MEASURES)

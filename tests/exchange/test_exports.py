@@ -118,7 +118,7 @@ def test_a_site_counts_its_pages_and_the_edges_within_it(workdir):
 @pytest.mark.slow
 @pytest.mark.parametrize(("text", "size"), [("", 0), ("3 1", 4)])
 def test_graphs_without_urls(tmp_path, text, size):
-    workdir = imported(tmp_path, text)
+    workdir = imported(tmp_path, text, None if text else "")
     for format in EXPORTS.keys() - {"commoncrawl"}:
         nodes, edges = read(written(workdir, format))
         assert (len(nodes), list(edges)) == (size, [(3, 1)] if size else [])

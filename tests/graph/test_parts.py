@@ -174,7 +174,7 @@ def test_under_luigid_a_worker_takes_the_parts_that_another_does_not(job, expect
     stuck = workers.pop(holder(job))
     wait_until(lambda: len([*job.workdir.graph_parts.glob("slice-?.json")]) == 3)
     running = cluster.ask("task_list", status="RUNNING").values()
-    assert ("recrawl.JoinLinks", "1") in [(t["name"], t["params"].get("part")) for t in running]
+    assert ("recrawl.JoinLinks", "slice-1") in [(t["name"], t["params"]["name"]) for t in running]
     os.killpg(stuck.pid, signal.SIGKILL)
     other = finish(*workers.values())
     assert other.returncode == 0, other.stderr

@@ -1,6 +1,5 @@
 """A table can get a column, and a workdir a table, without a migration."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -14,10 +13,14 @@ from tests.driving import ROOT
 from tests.releases.conftest import FIRST, first_release
 
 _CHECK = """
-import sys, pytest, schemas.tables
+import sys, pytest, recrawl.schemas
+
+recrawl.schemas.__spec__.loader.path = sys.argv[1] + "/__init__.py"
+recrawl.schemas.__path__[:] = [sys.argv.pop(1)]
+from recrawl.schemas import tables
 from recrawl.cli import main
 
-assert "trial" in schemas.tables.Page.__struct_fields__
+assert "trial" in tables.Page.__struct_fields__
 query = "SELECT DISTINCT trial, trial_list FROM pages"
 assert main(["sql", "--workdir", "refresh", "--format", "csv", query]) == 0
 sys.exit(pytest.main(sys.argv[1:]))
@@ -55,8 +58,7 @@ def test_the_workdirs_pass_their_tests_with_new_columns_and_a_new_table(release)
     about_receipts = "a_new_setting or first_new_receipt"
     tests += ["-k", f"{FIRST} and not ({about_receipts})"]
     result = subprocess.run(
-        [sys.executable, "-c", _CHECK, "-q", "-p", "no:cacheprovider", *tests],
-        env=os.environ | {"PYTHONPATH": str(schemas.parent)},
+        [sys.executable, "-c", _CHECK, schemas, "-q", "-p", "no:cacheprovider", *tests],
         capture_output=True,
         text=True,
     )

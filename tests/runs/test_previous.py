@@ -227,5 +227,7 @@ def test_a_damaged_copy_is_made_again_only_from_the_same_crawl(job, web):
     shutil.rmtree(job.workdir.root)
     job.build([f"{B}/"])
     new.workdir.part("previous", "previous").write_bytes(b"cut")
-    with pytest.raises(RecrawlError, match="has changed since"):
+    with pytest.raises(RecrawlError, match="has other pages"):
         new.build(previous=job.workdir.root)
+    with pytest.raises(RecrawlError, match="has changed since"):
+        new.build()

@@ -200,7 +200,7 @@ def test_each_exit_code_of_the_manual_comes_about(job, web):
         "terminated": stopped_by(signal.SIGTERM),
         "killed": stopped_by(signal.SIGKILL),
     }
-    (job.folder / "luigi.cfg").write_text("[BuildNetwork]\nsample = many\n")
+    (job.folder / "luigi.cfg").write_text("[BuildNetwork]\npartial = maybe\n")
     codes["unreadable"] = job.luigi().returncode
     assert list(codes.values()) == [0, 1, 1, 2, 75, 130, 137, 4]
     table = (ROOT / "docs/operating.md").read_text()

@@ -117,7 +117,7 @@ def test_damage_to_every_other_file_is_mended_without_fetching(job, web):
     web.pages[url] = Reply(status=500)
     job.build([url])
     web.pages[url] = page()
-    before = job.build(retry_unreachable=True).workdir.network_file.read_bytes()
+    before = job.build(retry_unreachable=True).with_database().workdir.network_file.read_bytes()
     requests, pages = len(web.log), job.workdir.parts("pages")
     for path in [
         *job.workdir.tables.glob("*/*"),

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
+from recrawl.lists.columns import MAX_COLUMNS
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import trimmed
 from recrawl.storage import Connection, database, files
@@ -71,6 +72,10 @@ class Table:
         Both may also use `spare` cells past the table's width.
         """
         cells = [f"c{n}" for n in range(max([self.width, 2, *map(len, self.rows)]) + spare)]
+        if len(cells) - spare > MAX_COLUMNS:
+            raise self.refusal(
+                f"has more than {MAX_COLUMNS:,} columns. Write one edge on each line"
+            )
         file, by = self.scratch.with_suffix(".parquet"), literal(self.delimiter or ",")
         shown = f"if(problem IS NULL, NULL, concat_ws({by}, {', '.join(cells)})) AS shown"
         with self._reading():

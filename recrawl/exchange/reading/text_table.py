@@ -22,6 +22,7 @@ from recrawl.terminal import log
 _COMMENT = re.compile(r'\n[ \t]*(?:#(?!N/A|NAME\?|[A-Z/0]+!)|%|//|"#).*')
 _REMARK = re.compile(r" (?:# |\{).*")  # NetworkX writes an edge's attributes in braces.
 _MAX_TITLES = 3
+_MAX_LINE = 2_000_000  # DuckDB takes no longer one.
 
 
 def opened(
@@ -108,7 +109,7 @@ class TextTable(Table):
         """Writes the text as UTF-8, with empty lines in place of comments and the header."""
         above = self._lines_above
         with zstandard.open(file, "wb", zstandard.ZstdCompressor(-1)) as copy:
-            for text in _whole_lines(files.texts(self.path, self._encoding)):
+            for text in _whole_lines(self.path, self._encoding):
                 text = _spaced(text) if self.delimiter == " " else text
                 text, comments = _COMMENT.subn("\n", text)
                 empty = len(re.findall(r"\n(?=\n|\Z)", text)) if "\n\n" in f"{text}\n" else 0
@@ -164,12 +165,13 @@ def _delimiter(head: list[str], is_header: layout.Test, values: int) -> tuple[st
     return next(lone, "\t"), any
 
 
-def _whole_lines(texts: Iterator[str]) -> Iterator[str]:
+def _whole_lines(path: Path, encoding: str) -> Iterator[str]:
     """The text in pieces, in which a line feed comes before each line and not after it."""
     rest = "\n"
-    for text in texts:
+    for text in files.texts(path, encoding):
         whole, end, last = (rest + text).rpartition("\n")
-        rest = end + last[: 64 * files.MAX_LINE]  # That is more than DuckDB takes.
+        if len(rest := end + last) > _MAX_LINE:
+            raise RecrawlError(f"{path} has a line of more than {_MAX_LINE:,} characters.")
         yield whole
     yield rest.removesuffix("\n")
 
