@@ -16,14 +16,12 @@ from recrawl.archives import containers, files, holdings
 from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.checkpoints.manifest import ArchiveFile, Archives, Manifest, SourceRecord
 from recrawl.errors import RecrawlError
-from recrawl.graph.build import BUILD_GRAPH
-from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.lists.stage import READ_LIST
 from recrawl.runs import extraction, history
 from recrawl.runs.compatibility import require_same_previous
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.previous import READ_PREVIOUS
-from recrawl.runs.request import Request, Source
+from recrawl.runs.request import AFTER_PAGES, Request, Source
 from recrawl.settings import DECLARED, DEFAULTS, Settings, redoing, syntax
 from recrawl.storage import Run, Workdir
 from recrawl.storage.files import digest
@@ -43,7 +41,7 @@ def holds_archives(workdir: Workdir) -> bool:
 @dataclass(frozen=True)
 class ArchiveSource(Source):
     kind, advice = ARCHIVES, "Read archives into a new --workdir."
-    stages = (READ_PREVIOUS, READ_LIST, CHOOSE_CAPTURES, IDENTIFY_PAGES, BUILD_GRAPH)
+    stages = (READ_PREVIOUS, READ_LIST, CHOOSE_CAPTURES, *AFTER_PAGES)
 
     pattern: str | None = None
     """None stands for the files that the workdir knows, without a look for new ones."""

@@ -15,14 +15,12 @@ from recrawl.crawl.state import exclusions, sealing
 from recrawl.errors import RecrawlError
 from recrawl.focus import scoring
 from recrawl.focus.training import TRAIN_CLASSIFIER
-from recrawl.graph.build import BUILD_GRAPH
-from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.lists.stage import READ_LIST
 from recrawl.runs import compatibility, damage, extraction, history, refetch
 from recrawl.runs import previous as previous_crawl
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.previous import READ_PREVIOUS
-from recrawl.runs.request import Request, Source
+from recrawl.runs.request import AFTER_PAGES, Request, Source
 from recrawl.sample import server as sample
 from recrawl.settings import ArchiveSettings, Settings
 from recrawl.storage import Run, Workdir
@@ -37,7 +35,7 @@ from recrawl.web.outcomes import Detail
 class ListSource(Source):
     kind, advice = URL_LIST, "Crawl into a new --workdir."
     # The first two come before the list is read, which then binds the workdir to their settings.
-    stages = (TRAIN_CLASSIFIER, READ_PREVIOUS, READ_LIST, CRAWL, IDENTIFY_PAGES, BUILD_GRAPH)
+    stages = (TRAIN_CLASSIFIER, READ_PREVIOUS, READ_LIST, CRAWL, *AFTER_PAGES)
 
     urls: Path | None = None
 

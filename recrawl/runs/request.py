@@ -4,6 +4,7 @@ Starting and resuming are the same thing. The request is checked against the wor
 in the manifest as a new run. The stages then follow, and each is skipped if its receipt holds.
 """
 
+import pkgutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,6 +27,13 @@ from recrawl.settings import Settings, shown
 from recrawl.storage import Run, Step, Workdir, database
 from recrawl.storage.sources import SourceKind
 from recrawl.terminal import log
+
+_AFTER_PAGES = (
+    "recrawl.identity.stage:IDENTIFY_PAGES",
+    "recrawl.graph.build:BUILD_GRAPH",
+)
+AFTER_PAGES: tuple[Step, ...] = tuple(map(pkgutil.resolve_name, _AFTER_PAGES))
+"""The stages that follow once a source has filled the table of pages, in their order."""
 
 Claim = Callable[[Path, bool], None]
 """Locks a file, as shared or not, for as long as the worker lives."""

@@ -1,5 +1,6 @@
 """When a stage counts as done."""
 
+import re
 import shutil
 from copy import copy
 from dataclasses import replace
@@ -20,12 +21,13 @@ from recrawl.inspection.status import status
 from recrawl.inspection.why import why
 from recrawl.lists.stage import READ_LIST
 from recrawl.runs import from_list
+from recrawl.runs.from_list import ListSource
 from recrawl.runs.kinds import SOURCES
 from recrawl.runs.previous import READ_PREVIOUS
 from recrawl.search import indexing
 from recrawl.storage.run import Run
 from recrawl.storage.steps import Step
-from tests.driving import Job, carry_out
+from tests.driving import ROOT, Job, carry_out
 from tests.graphs import imported
 from tests.simulated.server import page
 
@@ -148,3 +150,37 @@ def test_a_command_reads_the_manifest_once_and_a_stage_once(job, web, monkeypatc
     assert count(lambda: BUILD_GRAPH.carry_out(job.workdir)) == 1
     assert count(lambda: summary(job.run)) == 1
     assert count(lambda: status(job.workdir)) == count(lambda: why(job.workdir, A)) == 1
+
+
+def recipe(monkeypatch, old="", new=""):
+    """Adds the stage of CONTRIBUTING.md to those of a list."""
+    text = (ROOT / "CONTRIBUTING.md").read_text()
+    code = re.search(r"## Adding a stage.*?```python(.*?)```", text, re.S)[1]
+    exec(code.replace(old, new), names := {})
+    monkeypatch.setattr(ListSource, "stages", (*ListSource.stages, names["LIST_LOOPS"]))
+
+
+def test_a_new_stage_is_redone_just_when_what_it_reads_has_changed(job, web, monkeypatch):
+    recipe(monkeypatch)
+    a, b = "http://a.example/", "http://b.example/"
+    web.pages |= {a: page(b), b: page(a)}
+    result = job.build([a, b]).workdir.root / "loops.tsv"
+    assert result.read_text() == "0\t1\n1\t0\n"
+    made = result.stat().st_ino
+    job.build(network_links="cross-site")  # The network is built again, with the same edges.
+    assert result.stat().st_ino == made
+    job.build(network_exclude="b.example")
+    assert result.read_text() == ""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ('("edges",)', '("nodes",)', "edges does not exist"),
+        ('("loops.tsv",)', "()", "not declared"),
+    ],
+)
+def test_a_stage_keeps_to_what_it_has_declared(job, monkeypatch, old, new, error):
+    recipe(monkeypatch, old, new)
+    with pytest.raises(Exception, match=error):
+        job.build(["http://a.example/"])
