@@ -20,7 +20,9 @@ def created(script):
 def used(script):
     """The names of tables and macros, without those of the script's own subqueries."""
     code = "\n".join([*script.statements, script.condition])
-    found = re.findall(r"(?:FROM|JOIN|INTO|UPDATE) (\w+)\b(?!\.)|(?<!web\.)\b(\w+)\(", code)
+    found = re.findall(
+        r"(?:FROM|JOIN|INTO|UPDATE) (\w+)\b(?!\.)|(?<!web\.)(?<!stored\.)\b(\w+)\(", code
+    )
     return {table or macro for table, macro in found} - set(
         re.findall(r"(\w+) AS (?:MAT\w+ )?\(", code)
     )
