@@ -27,7 +27,7 @@ from tests.driving import free_port
 def prepare(folder: Path, pages: int) -> synthetic.Truth:
     """Leaves a workdir with all its pages fetched in `ready`."""
     with ProcessPoolExecutor(1) as pool:  # Or its memory would count as that of later commands.
-        truth = pool.submit(synthetic.generate, folder, pages, "dense.sql").result()
+        truth = pool.submit(synthetic.generate, folder, pages, "dense").result()
     for name in ("run", "ready"):
         shutil.rmtree(folder / name, ignore_errors=True)
     full_size.until_first_request(folder)

@@ -81,7 +81,7 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.folder.resolve() / f"{'dense-' * options.dense}{options.pages}"
     if not Workdir(folder / "run").report_file.exists():
-        page_graph.prepare(folder, options.pages, *["dense.sql"] * options.dense)
+        page_graph.prepare(folder, options.pages, *["dense"] * options.dense)
         full_size.run(folder)
         measure(luigi("AnalyzeNetwork"), folder)
     [size] = rows(folder, "SELECT (SELECT count(*) FROM nodes), (SELECT count(*) FROM edges)")

@@ -15,7 +15,7 @@ from recrawl.storage import database
 from recrawl.storage.tables import write_sealed
 from recrawl.storage.workdir import Workdir
 
-_WEBS = {"old": (1_000_000, "old_list.sql"), "dense": (200_000, "dense.sql")}
+_WEBS = {"old": (1_000_000, "old_list"), "dense": (200_000, "dense")}
 _NOT_MODIFIED = """
     304 AS status, 'not_modified' AS detail, 'not_modified' AS reused, NULL AS title, [] AS links,
     '' AS link_marks, 0 AS distinct_links, NULL AS fingerprint, NULL AS size, [] AS sketch

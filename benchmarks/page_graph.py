@@ -47,7 +47,7 @@ def main() -> None:
     options = parser.parse_args()
     root, pages = options.folder.resolve(), options.pages
 
-    old = prepare(root / f"old-{pages}", pages, "old_list.sql")
+    old = prepare(root / f"old-{pages}", pages, "old_list")
     print(f"{rows(old, 'SELECT count(*) FROM stored.pages')[0][0]:,} stored answers")
     for identity in ("url", "page"):
         time_stages(old, identity, options.memory)

@@ -49,7 +49,7 @@ def _write_parts(folder: Path, pages: int, variants: Sequence[str], lane: int) -
     fetched = Workdir(folder / "fetched")
     with database.connect(folder, 2**31, threads="1") as db:
         _define(db, pages, variants)
-        sizes = _PAGES_PER_PART | (_DENSE_PER_PART if "dense.sql" in variants else {})
+        sizes = _PAGES_PER_PART | (_DENSE_PER_PART if "dense" in variants else {})
         for table, size in sizes.items():
             (fetched.tables / table).mkdir(parents=True, exist_ok=True)
             nulls = ", ".join(f'NULL AS "{name}"' for name in columns(TABLES[table]))
@@ -60,7 +60,7 @@ def _write_parts(folder: Path, pages: int, variants: Sequence[str], lane: int) -
 
 
 def _define(db: database.Connection, pages: int, variants: Sequence[str]) -> None:
-    for script in ("synthetic.sql", *variants):
+    for script in ("synthetic", *variants):
         scripts.run(db, __package__, script, pages=pages, words=_words())
 
 
