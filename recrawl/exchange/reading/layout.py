@@ -135,7 +135,8 @@ def _refuse_other_tables(table: Table) -> None:
         )
     is_numbered = any(first == [*map(str, range(n, n + len(first)))] for n in (0, 1))
     with_names = [number for number in range(table.width) if table.kind(number) != "number"]
-    if len(first) > 2 and is_numbered and with_names == [1] and not _directions(table):
+    has_names = with_names == [1] and any(table.column(1)) and not _directions(table)
+    if len(first) > 2 and is_numbered and has_names:
         raise table.refusal(
             "numbers its lines and has one name on each, as a node file does. Give it to --nodes, "
             "and the file with the edges to --edges"

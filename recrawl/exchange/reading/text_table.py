@@ -63,7 +63,7 @@ class TextTable(Table):
         missing = len(self.rows[0]) - len(header) if self.rows else 0
         if missing == 1 and '"' in head[self._lines_above - 1]:
             self.header = ["", *header]  # R gives its row names no heading.
-        elif not missing or is_header(header):
+        elif is_header(header) or (not missing and sum(map(bool, header)) >= values):
             self.header = header
         if above > 1 or not self.header:
             log.warning(
@@ -88,7 +88,7 @@ class TextTable(Table):
     def _query(self, cells: list[str]) -> str:
         self._copy(file := self.scratch.with_suffix(".zst"))
         quote = literal('"' * self._has_quotes)
-        is_blank = " AND ".join(f"coalesce({cell}, '') = ''" for cell in cells)
+        is_blank = " AND ".join(f"coalesce(trim({cell}, ' \t'), '') = ''" for cell in cells)
         same = " AND ".join(f"c{n} = {literal(it)}" for n, it in enumerate(self.header))
         return f"""
             SELECT
