@@ -25,13 +25,16 @@ test: lint quick
 test-all: test
 	$(PYTEST) -n 4 -m slow
 
-# Tries the lowest versions that pyproject.toml allows, on tests that between them use every library.
+# Tries the lowest versions that pyproject.toml allows, on tests that between them use every library,
+# and the oldest DuckDB in which users may open crawl.duckdb.
 oldest: | .venv/synced
 	$(UV) venv --quiet --clear --python python3 .oldest
 	$(UV) pip install --quiet --python .oldest --resolution lowest-direct --only-binary :all: \
 		--editable '.[analysis,focus,search]'
 	$(UV) pip install --quiet --python .oldest --group dev
-	.oldest/bin/pytest -n 2 --dist worksteal -m "not slow" -W ignore tests/tasks/test_each_task.py \
+	$(UV) pip install --quiet --python .oldest --target .oldest/duckdb-1.1 'duckdb==1.1.*'
+	OLD_DUCKDB=$(CURDIR)/.oldest/duckdb-1.1 .oldest/bin/pytest -n 2 --dist worksteal -m "not slow" -W ignore \
+		tests/tasks/test_each_task.py tests/storage/test_old_duckdb.py \
 		tests/lists tests/web tests/crawl/lane/test_content.py tests/crawl/planning/test_priority.py
 
 luigi.cfg: $(wildcard recrawl/settings/*.py) tasks/runtime/config_file.py | .venv/synced

@@ -1,4 +1,5 @@
 -- Walks along redirects. Each macro takes the name of a table of `steps`, from `url` to `target`.
+-- DuckDB 1 cannot run these, so crawl.duckdb does not have them.
 
 -- The URLs of the table `starts`, and all that steps lead to from there.
 CREATE MACRO stored.reachable(starts, steps) AS TABLE
@@ -36,3 +37,17 @@ WITH RECURSIVE walk (url, domain, hops, depth) USING KEY (url) AS (
     GROUP BY target
 )
 FROM walk;
+
+-- The checks, and for each that got no answer the previous crawl's, with all that it led to then.
+CREATE VIEW stored.known_checks AS
+WITH
+    unanswered AS MATERIALIZED (SELECT url FROM stored.checks WHERE outcome = 'unreachable'),
+    steps AS MATERIALIZED (
+        SELECT url, coalesce(redirect_url, excerpt.script_target) AS target FROM stored.previous_checks
+    ),
+    kept AS MATERIALIZED (
+        FROM stored.previous_checks
+        SEMI JOIN stored.reachable('unanswered', 'steps') USING (url)
+        ANTI JOIN (FROM stored.checks WHERE outcome <> 'unreachable') USING (url)
+    )
+FROM kept UNION ALL FROM stored.checks ANTI JOIN kept USING (url);

@@ -73,20 +73,6 @@ SELECT
     END AS target
 FROM query_table(answers);
 
--- The checks, and for each that got no answer the previous crawl's, with all that it led to then.
-CREATE VIEW stored.known_checks AS
-WITH
-    unanswered AS MATERIALIZED (SELECT url FROM stored.checks WHERE outcome = 'unreachable'),
-    steps AS MATERIALIZED (
-        SELECT url, coalesce(redirect_url, excerpt.script_target) AS target FROM stored.previous_checks
-    ),
-    kept AS MATERIALIZED (
-        FROM stored.previous_checks
-        SEMI JOIN stored.reachable('unanswered', 'steps') USING (url)
-        ANTI JOIN (FROM stored.checks WHERE outcome <> 'unreachable') USING (url)
-    )
-FROM kept UNION ALL FROM stored.checks ANTI JOIN kept USING (url);
-
 CREATE VIEW stored.reached AS
 FROM stored.reach WHERE is_change
 UNION ALL
@@ -173,9 +159,10 @@ FROM (
     WHERE distinct_links > 0
 );
 
--- After its first step, a chain follows HTTP redirects only.
+-- Chains are walked backwards from their ends, which visits each redirect once, and never
+-- enters a loop. After its first step, a chain follows HTTP redirects only.
 CREATE VIEW redirects AS
-WITH
+WITH RECURSIVE
     steps AS MATERIALIZED (
         SELECT
             url,
@@ -185,21 +172,28 @@ WITH
         FROM stored.settled
         WHERE redirect_url IS NOT NULL
     ),
-    http AS MATERIALIZED (SELECT url, target_url AS target FROM steps WHERE kind = 'http'),
-    chains AS (
-        SELECT steps.*, if(http.url IS NULL, target_url, end_url) AS last_url
+    chains (url, kind, last_url) AS (
+        SELECT url, kind, target_url
         FROM steps
-        LEFT JOIN http ON http.url = target_url
-        LEFT JOIN stored.chain_ends('http') AS onward ON onward.url = target_url
+        ANTI JOIN (SELECT url AS target_url FROM steps WHERE kind = 'http') USING (target_url)
+        UNION ALL
+        SELECT steps.url, steps.kind, chains.last_url
+        FROM steps
+        JOIN chains ON steps.target_url = chains.url
+        WHERE chains.kind = 'http'
     )
 SELECT
-    chains.* EXCLUDE (last_url),
+    steps.*,
     final_page.url AS final_url,
-    if(last_url IS NULL, 'loop', coalesce(final_page.outcome, 'not_fetched')) AS ending
-FROM chains
+    CASE
+        WHEN chains.url IS NULL THEN 'loop'
+        ELSE coalesce(final_page.outcome, 'not_fetched')
+    END AS ending
+FROM steps
+LEFT JOIN chains ON chains.url = steps.url
 LEFT JOIN (
     SELECT url, outcome FROM stored.settled UNION ALL SELECT url, 'blocked' FROM stored.skipped
-) AS final_page ON final_page.url = last_url;
+) AS final_page ON final_page.url = chains.last_url;
 
 -- A robots.txt ban or one of our own limits breaks no link, and neither does a page not fetched.
 CREATE VIEW stored.broken_ends AS

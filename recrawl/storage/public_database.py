@@ -105,7 +105,7 @@ def _unpack_template(db: Connection, path: Path) -> None:
         (folder := path.parent / "tables" / table).mkdir(parents=True, exist_ok=True)
         tables.write_rows(db, table, tables.no_rows(table), folder / f"{EMPTY_PART}.parquet")
         _define(db, table)
-    db.execute(f"{views.definitions()}; COMMIT; USE memory; DETACH new")
+    db.execute(f"{views.definitions(is_public=True)}; COMMIT; USE memory; DETACH new")
     with suppress(OSError):
         draft = shutil.make_archive(f"{template}.{uuid.uuid4().hex}", "zip", path.parent)
         Path(draft).replace(template)

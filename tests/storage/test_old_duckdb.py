@@ -1,0 +1,32 @@
+"""Users may open crawl.duckdb in a DuckDB that is far older than recrawl's own."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.driving import run_luigi
+
+_ALL_VIEWS = """
+import duckdb, json, sys
+db = duckdb.connect(sys.argv[1], read_only=True)
+names = db.sql("SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal")
+views = {name: sorted(map(str, db.table(name).fetchall())) for (name,) in names.fetchall()}
+print(json.dumps([duckdb.__version__, views]))
+"""
+
+
+@pytest.mark.skipif("OLD_DUCKDB" not in os.environ, reason="`make oldest` installs DuckDB 1.1")
+def test_every_view_has_the_same_rows_in_duckdb_1(tmp_path):
+    def read(**variables):
+        command = [sys.executable, "-c", _ALL_VIEWS, tmp_path / "sample-work/crawl.duckdb"]
+        return json.loads(subprocess.check_output(command, env=os.environ | variables))
+
+    run_luigi("--network-identity", "page", cwd=tmp_path)
+    run_luigi("--workdir", "sample-work", cwd=tmp_path, task="AnalyzeNetwork")
+    (version, old), (_, new) = read(PYTHONPATH=os.environ["OLD_DUCKDB"]), read()
+    assert version.startswith("1.")
+    assert all(new[view] for view in ("redirects", "broken_links", "aliases", "checks", "ranks"))
+    assert old == new
