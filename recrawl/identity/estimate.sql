@@ -1,7 +1,7 @@
 -- About how many nodes and links network.identity = page would change. To be quick, it takes pages with
 -- one key and one title for copies, and reads the links of only some pages: one in `one_in` of the view
 -- `slice`, which is one of `slices`. A further variable is `redirects`.
--- reads: answers, false_urls, key_of, new_tallies, slice
+-- reads: answers, false_urls, key_of, new_tallies, slice, tallies
 -- makes: new_tallies
 -- only if: SELECT 1 WHERE getvariable('identity') = 'url'
 

@@ -1,6 +1,6 @@
 -- The tables that the rules fill. Those whose names begin with `new_` are stored.
 -- makes: findings, verdicts, false_urls, copies, memberships, new_suspects, new_aliases, new_link_aliases,
--- makes: new_tallies
+-- makes: new_tallies, tallies
 
 -- Of several findings for one URL, the lowest rank counts. `blames_end` says that the page where
 -- the URL is sent is false too, unless something else speaks for it.

@@ -1,5 +1,5 @@
 -- The counts that findings.py puts into words: each listed URL's fate, and what evidence is lacking.
--- reads: answers, chains, made_up, new_tallies, verdicts
+-- reads: answers, chains, made_up, new_tallies, tallies, verdicts
 -- makes: new_tallies
 
 INSERT INTO tallies

@@ -1,5 +1,9 @@
 -- The values of cells, and what is wrong with those that have none. Variable: formula_starts.
--- makes: as_id, id_problem, as_name, name_problem, as_label
+-- makes: is_blank, as_id, id_problem, as_name, name_problem, as_label
+
+-- `trim` is slow, and the first character nearly always tells.
+CREATE TEMP MACRO is_blank(cell) AS
+CASE WHEN ord(cell) BETWEEN 33 AND 126 THEN false ELSE coalesce(trim(replace(cell, chr(9), '')), '') = '' END;
 
 -- Spaces, invisible padding, and one pair of enclosing quotes or angle brackets are no part of it.
 CREATE TEMP MACRO as_name(cell) AS CASE

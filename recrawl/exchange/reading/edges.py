@@ -37,7 +37,7 @@ class EdgeList:
         is_ragged = f"c{width} <> '' AND c{width}[1] NOT IN ('#', '{{')"
         is_ragged += f" OR c{width - 1} IS NULL" * (table.delimiter == " ")
         tests = {
-            either("coalesce(trim({}), '') = ''"): "an edge needs a source and a target",
+            either("is_blank({})"): "an edge needs a source and a target",
             is_ragged: f"the first line has {width} cells. Write one edge on each line, and put "
             "quotes around a cell that holds the delimiter",
         }

@@ -81,9 +81,11 @@ class Table:
         with self._reading():
             rows = self._query(cells)
             rows = f"SELECT *, if(skip IS NULL, {problem}, NULL) AS problem FROM ({rows})"
+            # One thread reads text, so it stays in order. Asked to, DuckDB would hold all of it.
             self.db.execute(
                 f"COPY (SELECT {selected}, skip, problem, {shown} FROM ({rows})) "
-                f"TO {literal(file)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 65536)"
+                f"TO {literal(file)} (FORMAT parquet, COMPRESSION lz4, ROW_GROUP_SIZE 65536, "
+                f"PRESERVE_ORDER {not self.delimiter})"
             )
         found = database.input_table(file, options="file_row_number = true")
         flawed = f"SELECT file_row_number, shown, problem FROM {found} WHERE problem IS NOT NULL"

@@ -88,7 +88,7 @@ class TextTable(Table):
     def _query(self, cells: list[str]) -> str:
         self._copy(file := self.scratch.with_suffix(".zst"))
         quote = literal('"' * self._has_quotes)
-        is_blank = " AND ".join(f"coalesce(trim({cell}, ' \t'), '') = ''" for cell in cells)
+        is_blank = " AND ".join(f"is_blank({cell})" for cell in cells)
         same = " AND ".join(f"c{n} = {literal(it)}" for n, it in enumerate(self.header))
         return f"""
             SELECT
