@@ -3,6 +3,7 @@ import luigi
 from recrawl.runs.from_edges import EdgeSource
 from recrawl.runs.request import Request
 from recrawl.tasks.public import RecrawlNetworkTask
+from recrawl.tasks.runtime import flags
 
 
 class ImportNetwork(RecrawlNetworkTask):
@@ -25,7 +26,7 @@ class ImportNetwork(RecrawlNetworkTask):
         positional=False,
         description="Column of the edges' targets, by name or number",
     )
-    undirected = luigi.OptionalBoolParameter(  # type: ignore[call-arg]
+    undirected = flags.OptionalBoolParameter(  # type: ignore[call-arg]
         default=None,
         positional=False,
         parsing=luigi.BoolParameter.EXPLICIT_PARSING,
@@ -33,6 +34,6 @@ class ImportNetwork(RecrawlNetworkTask):
     )
 
     def request(self) -> Request:
-        flags = {"source": self.source, "target": self.target, "undirected": self.undirected}
-        layout = {name: value for name, value in flags.items() if value is not None}
+        given = {"source": self.source, "target": self.target, "undirected": self.undirected}
+        layout = {name: value for name, value in given.items() if value is not None}
         return Request(self.folder, EdgeSource(self.edges, self.nodes, layout), self.given())

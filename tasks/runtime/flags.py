@@ -27,6 +27,13 @@ class OptionalIntParameter(luigi.OptionalIntParameter):
         return super().parse(input)
 
 
+class OptionalBoolParameter(luigi.OptionalBoolParameter):
+    def parse(self, input: Any) -> Any:
+        with suppress(ValueError):
+            return super().parse(input)
+        raise SystemExit(f"error: --undirected is {input!r}, but must be true or false.")
+
+
 class SettingsParameter(luigi.DictParameter):
     """The order of its keys, and whether a path is text, make no other task."""
 

@@ -167,6 +167,11 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
         (f"{A},{C}\n{A},{B}\n", None, "line 2.*put quotes"),
         (f"{A} {C}\n0 1\n", None, "line 2.*no http or https URL"),
         ("0\t\n1\t\n2\t\n", None, "needs a source and a target"),
+        ("ann knows bob\nbob knows eve\n", None, "--source and --target"),
+        ("2020-01-01,ann,bob\n2020-01-02,bob,eve\n", None, "--source and --target"),
+        ("0.5 ann bob\n0.7 bob eve\n", None, "--source and --target"),
+        ("1,10,20\n2,20,30\n3,30,10\n", None, "--source and --target"),
+        ("citing,cited\nann,bob\nbob,eve\n", None, "add --source 1 --target 2"),
         ("ann bob\nbob\n", None, "line 2.*needs a source and a target"),
         ("ann bob\nbob and eve\n", None, "line 2.*ne edge on each line"),
         ("0\texample.a\n1\texample.b\n2\texample.c\n", None, "as a node file does"),
@@ -256,3 +261,18 @@ def test_a_crawl_is_never_replaced(job):
     job.write_list([A]).begin()
     with pytest.raises(RecrawlError, match="holds a crawl"):
         imported(job.folder, "0 1")
+
+
+def test_a_flag_that_is_neither_true_nor_false_is_named(tmp_path):
+    words = "--edges", "edges.txt", "--undirected", "no"
+    result = run_luigi(*words, cwd=tmp_path, task="ImportNetwork")
+    assert result.stderr == "error: --undirected is 'no', but must be true or false.\n"
+
+
+def test_numbers_for_the_columns_make_a_doubtful_first_row_an_edge(tmp_path):
+    (tmp_path / "edges.csv").write_text("citing,cited\nann,bob\nbob,eve\n")
+    for source, target, edges in (("1", "2", 3), ("citing", "cited", 2)):
+        words = "--edges", "edges.csv", "--workdir", "run", "--source", source, "--target", target
+        run_luigi(*words, cwd=tmp_path, task="ImportNetwork")
+        with Network.open(tmp_path / "run/network.rcg") as network:
+            assert network.num_edges == edges

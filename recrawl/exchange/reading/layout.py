@@ -4,6 +4,7 @@ Where a file does not say, it is refused with the flag that settles it.
 """
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from recrawl.errors import RecrawlError
@@ -61,6 +62,8 @@ class Layout(NamedTuple):
         source, target = (end or 0 for end in ends)
         if source == target:
             raise RecrawlError("--source and --target name the same column.")
+        if not (table.header or self.source) and table.kind(source, target) == "text":
+            _refuse_doubtful_header(table, source, target)
         if table.width > 2 or table.header:
             labels = (columns.label(number, table.header) for number in (source, target))
             log.info("Edges lead from %s to %s.", *labels)
@@ -109,8 +112,31 @@ def _candidates(table: Table) -> list[int]:
     numbers = [number for number in usable if kinds[number] == "number"]
     if table.header and len(numbers) == 2 == len(usable) - 1:
         return numbers
-    is_customary = not table.header and (len(numbers) < 2 or numbers[:2] == usable[:2])
-    return usable[:2] if is_customary else usable
+    further = [number for number in usable[2:] if any(table.column(number))]
+    if numbers[:2] == usable[:2]:  # The first may also number the rows.
+        are_ids = all(cell.isdecimal() for number in further[:1] for cell in table.column(number))
+        is_customary = not (further and are_ids and _is_numbered(table))
+    else:
+        is_customary = len(numbers) < 2 and {*further} <= {*numbers}
+    return usable[:2] if is_customary and not table.header else usable
+
+
+def _is_numbered(table: Table) -> bool:
+    first = table.column(0)
+    return len(first) > 2 and any(first == [*map(str, range(n, n + len(first)))] for n in (0, 1))
+
+
+def _refuse_doubtful_header(table: Table, source: int, target: int) -> None:
+    """Any word may be a name, but a heading stands only once, where most names recur."""
+    pairs = [*zip(table.column(source), table.column(target), strict=False)]
+    counts = Counter(name for pair in pairs for name in pair)
+    recurs = [counts[one] + counts[other] > 2 for one, other in pairs]
+    if 2 * sum(recurs) > len(recurs) and not recurs[0]:
+        raise table.refusal(
+            f"begins with {pairs[0][0]!r} and {pairs[0][1]!r}. If those are headings, give them to "
+            f"--source and --target. If they are nodes, add --source {source + 1} --target "
+            f"{target + 1}"
+        )
 
 
 def _directions(table: Table) -> list[int]:
@@ -133,10 +159,9 @@ def _refuse_other_tables(table: Table) -> None:
             "is an adjacency matrix. Save it as an edge list, with one edge on each line. If it is "
             "one already, name its columns with --source and --target"
         )
-    is_numbered = any(first == [*map(str, range(n, n + len(first)))] for n in (0, 1))
     with_names = [number for number in range(table.width) if table.kind(number) != "number"]
     has_names = with_names == [1] and any(table.column(1)) and not _directions(table)
-    if len(first) > 2 and is_numbered and has_names:
+    if _is_numbered(table) and has_names:
         raise table.refusal(
             "numbers its lines and has one name on each, as a node file does. Give it to --nodes, "
             "and the file with the edges to --edges"
