@@ -3,6 +3,7 @@
 The funnel accounts for every line, URL and link: each is either kept, or dropped for a reason.
 """
 
+import re
 from itertools import groupby
 from typing import NamedTuple
 
@@ -62,13 +63,7 @@ _ANY_UNIT = {
     "not_unicode": "not UTF-8",
     "over_limit": "past a size limit",
 }
-_SINGULAR = {
-    "nodes": "node",
-    "edges": "edge",
-    "distinct URLs": "distinct URL",
-    "requests": "request",
-    "captures that count": "capture that counts",
-}
+_PLURAL = re.compile(r"^((?:distinct )?(?:node|edge|URL|ID|line|link|record|request|capture))s\b")
 _KEPT = ("kept", "node", "edge")
 
 
@@ -102,10 +97,14 @@ def steps(funnel: dict[tuple[str, str], int], kind: SourceKind) -> list[Step]:
         shares = []
         for (_, reason), count in group:
             text = kind.kept_lines if (unit, reason) == ("line", "kept") else in_words(unit, reason)
-            text = _SINGULAR.get(text, text) if count == 1 else text
-            shares.append(Share(text, count, reason in _KEPT))
-        found.append(Step(kind.units[unit], sum(share.things for share in shares), shares))
+            shares.append(Share(_agreeing(text, count), count, reason in _KEPT))
+        total = sum(share.things for share in shares)
+        found.append(Step(_agreeing(kind.units[unit], total), total, shares))
     return found
+
+
+def _agreeing(words: str, count: int) -> str:
+    return _PLURAL.sub(r"\1", words).replace("that count", "that counts") if count == 1 else words
 
 
 class Changes(NamedTuple):

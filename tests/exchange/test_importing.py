@@ -1,11 +1,14 @@
 import gzip
+import re
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from recrawl import Network, RecrawlError, terminal
+from recrawl.cli.summary import summary
 from recrawl.exchange.exports import WriteExport
+from recrawl.storage import Run
 from tests.driving import run_luigi, run_recrawl
 from tests.graphs import imported, read_edges, rows
 from tests.lists.test_lists import workbook
@@ -104,6 +107,16 @@ def test_every_line_is_counted(tmp_path):
     assert counts == {"comment": 2, "header": 3, "blank": 2, "kept": 2}
 
 
+def test_one_of_a_kind_is_in_the_singular(tmp_path):
+    said = summary(Run.load(imported(tmp_path, "0 0")))
+    assert re.findall(r" 1  (\w+)", said) == ["line", "line", "ID", "node", "edge", "edge"]
+
+
+def test_a_column_that_is_not_there_is_refused_with_those_that_are(tmp_path):
+    with pytest.raises(RecrawlError, match="no column '3' for --target, only column 'from', col"):
+        imported(tmp_path, "from,to\n0,1", flags={"target": "3"})
+
+
 def test_a_workdir_in_which_an_import_has_failed_can_crawl(job):
     with pytest.raises(RecrawlError, match="is no ID"):
         imported(job.folder, "0 x\n0 1")
@@ -171,6 +184,7 @@ def test_a_node_file_gives_the_ids(tmp_path, edges, nodes):
         ("2020-01-01,ann,bob\n2020-01-02,bob,eve\n", None, "--source and --target"),
         ("0.5 ann bob\n0.7 bob eve\n", None, "--source and --target"),
         ("1,10,20\n2,20,30\n3,30,10\n", None, "--source and --target"),
+        ("source,one,other\n1,2,3\n", None, r"has its target\. Add --target\.$"),
         ("citing,cited\nann,bob\nbob,eve\n", None, "add --source 1 --target 2"),
         ("ann bob\nbob\n", None, "line 2.*needs a source and a target"),
         ("ann bob\nbob and eve\n", None, "line 2.*ne edge on each line"),

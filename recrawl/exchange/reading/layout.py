@@ -53,10 +53,13 @@ class Layout(NamedTuple):
             _refuse_other_tables(table)
             spare = [number for number in _candidates(table) if number not in ends]
             if len(spare) != ends.count(None):
-                shown = (columns.label(n, table.header) for n in range(min(table.width, 12)))
+                lacking = [name for name, end in zip(_NAMES, ends, strict=True) if end is None]
+                may_be_cut = table.delimiter == "," and "url" in map(table.kind, (0, 1))
                 raise table.refusal(
-                    f"has {', '.join(shown)}, and does not say which are the ends of an edge. Name "
-                    "them with --source and --target, or put quotes around a URL that holds commas"
+                    f"has {_listed(table)}, and does not say where an edge has its "
+                    f"{' and its '.join(lacking)}. Add --{' and --'.join(lacking)}"
+                    + ", or put quotes around a URL that holds commas"
+                    * may_be_cut
                 )
             ends = [spare.pop(0) if end is None else end for end in ends]
         source, target = (end or 0 for end in ends)
@@ -95,8 +98,12 @@ def _column(table: Table, flag: str, wanted: str | None) -> int | None:
     if wanted is None:
         return found[0] if len(found := table.named(*_NAMES[flag])) == 1 else None
     if (number := columns.find(table.header, table.width, wanted)) is None:
-        raise table.refusal(f"has no column {wanted!r} for --{flag}")
+        raise table.refusal(f"has no column {wanted!r} for --{flag}, only {_listed(table)}")
     return number
+
+
+def _listed(table: Table) -> str:
+    return ", ".join(columns.label(n, table.header) for n in range(min(table.width, 12)))
 
 
 def _candidates(table: Table) -> list[int]:
