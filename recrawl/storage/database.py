@@ -32,7 +32,7 @@ _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
 Setup = Callable[[Connection], None]
 _idle = defaultdict[Setup, list[Connection]](list)
-_MAX_PARSED = 256
+_MAX_PARSED = 2048
 _parsed: dict[str, duckdb.Statement] = {}
 
 
@@ -119,7 +119,7 @@ def inspecting(path: Path) -> Iterator[Connection]:
 
 
 def repeat(db: Connection, sql: str) -> None:
-    """Runs a statement that is likely to come again, and is slower to parse than to run."""
+    """Runs a statement that is likely to come again, and so is parsed only once."""
     if len(_parsed) > _MAX_PARSED:
         _parsed.clear()
     db.execute(_parsed.get(sql) or _parsed.setdefault(sql, db.extract_statements(sql)[0]))

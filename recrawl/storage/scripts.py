@@ -16,7 +16,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from recrawl.storage.database import Connection, has_rows, set_variables
+from recrawl.storage.database import Connection, has_rows, repeat, set_variables
 
 _CREATED = re.compile(r"CREATE (?:OR REPLACE )?TEMP (TABLE|VIEW|MACRO) (\w+)")
 _LISTS = {"links", "content", "anchors", "media"}
@@ -81,13 +81,12 @@ def _run(db: Connection, chosen: list[Script], kept: set[str]) -> None:
             kind, name = found.groups() if (found := _CREATED.match(statement)) else ("", "")
             if kind in ("VIEW", "MACRO"):
                 uses[name] = _words(statement)
-                db.execute(
-                    statement.replace(f"VIEW {name}", f"VIEW {name} WITH (defer_binding)", 1)
-                )
+                deferred = f"VIEW {name} WITH (defer_binding)"
+                repeat(db, statement.replace(f"VIEW {name}", deferred, 1))
                 continue
             if is_as_written != bool(_LISTS & _used(_words(statement), uses)):
                 _join_as_written(db, is_as_written := not is_as_written)
-            db.execute(statement)
+            repeat(db, statement)
             if statement.startswith(("SELECT", "FROM")):
                 return
             tables |= {name} - {""}

@@ -1,4 +1,5 @@
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -40,10 +41,18 @@ class Release:
         return job
 
 
+@pytest.fixture(scope="session")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("releases")
+    for name in RELEASES:
+        with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
+            archive.extractall(folder / name, filter="data")
+    return folder
+
+
 @pytest.fixture(params=RELEASES)
-def release(request, tmp_path, web, monkeypatch):
-    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+def release(request, unpacked, tmp_path, web, monkeypatch):
+    shutil.copytree(unpacked / request.param, tmp_path, dirs_exist_ok=True)
     serve_on(web)
     monkeypatch.chdir(tmp_path)
     return Release(request.param, tmp_path, web)

@@ -31,20 +31,20 @@ from tests.releases.make import QUERY, WHY, WORKDIRS
 from tests.releases.web import LISTED, PAGES, A, serve_on
 
 
-def rows_as_released(job, view, columns):
+def rows_as_released(db, view, columns):
     """Only the columns that the release had."""
     out, names = io.StringIO(), ", ".join(f'"{name}"' for name, _ in columns)
-    with views.session(job.run) as db:
-        FORMATS["jsonl"](db, db.sql(f"SELECT {names} FROM {view} ORDER BY ALL"), out)
+    FORMATS["jsonl"](db, db.sql(f"SELECT {names} FROM {view} ORDER BY ALL"), out)
     return list(map(json.loads, out.getvalue().splitlines()))
 
 
 def assert_views_are_as_released(job, said, *names):
-    for view in names or said["views"]:
-        columns, rows = (said["views"][view][key] for key in ("columns", "rows"))
-        described = [list(column[:2]) for column in job.sql(f"DESCRIBE {view}")]
-        assert described[: len(columns)] == columns, view
-        assert rows_as_released(job, view, columns) == rows, view
+    with views.session(job.run) as db:
+        for view in names or said["views"]:
+            columns, rows = (said["views"][view][key] for key in ("columns", "rows"))
+            described = [list(it[:2]) for it in db.execute(f"DESCRIBE {view}").fetchall()]
+            assert described[: len(columns)] == columns, view
+            assert rows_as_released(db, view, columns) == rows, view
 
 
 def each_workdir(*names):
