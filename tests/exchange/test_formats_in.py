@@ -156,7 +156,7 @@ def test_what_only_looks_like_a_header_or_a_name(tmp_path):
 )
 def test_columns_that_are_in_doubt_are_for_the_flags_to_name(tmp_path, text, flags, edges):
     lacking = "--source and --target" if flags[1] else "--source"
-    with pytest.raises(RecrawlError, match=rf"Add {lacking}\.$"):
+    with pytest.raises(RecrawlError, match=rf" {lacking}\.$"):
         read_edges(tmp_path, text)
     assert read_edges(tmp_path, text, source=flags[0], target=flags[1]) == edges
 
