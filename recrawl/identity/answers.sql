@@ -15,7 +15,7 @@ UNION ALL BY NAME
 SELECT
     *, 'unreachable' AS outcome, if(on_list, 0, 1) AS hops, 0 AS bytes, 0 AS distinct_links,
     0 AS password_fields, []::BIGINT[] AS sketch, true AS is_own
-FROM (FROM stored.skipped WHERE detail = 'not_archived' AND regexp_matches(url, '^http://[^/:]+/'))
+FROM (FROM stored.skipped WHERE detail = 'not_archived' AND stored.has_twin(url, NULL, detail))
 SEMI JOIN (SELECT 'http' || url[6:] AS url FROM stored.latest WHERE getvariable('has_unarchived'))
     USING (url)
 UNION ALL BY NAME

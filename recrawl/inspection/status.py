@@ -1,7 +1,7 @@
 """`recrawl status`. It reads no table, so it is as quick for a month's crawl as for a minute's."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from recrawl.archives.readings import count_read
@@ -67,19 +67,18 @@ def _progress(progress: CrawlProgress, is_running: bool) -> Iterator[tuple[str, 
     yield "Rate", progress.rate_in_words() + when
     left = progress.seconds_left
     yield "Time left", "unknown" if left is None else f"about {duration(left)}"
-    yield from _aligned("Hosts", map(_load, progress.hosts))
-    yield from _aligned("Addresses", map(_load, progress.addresses))
-    yield from _aligned("Slowed", ((it.name, it.in_words()) for it in progress.slowed_now))
+    yield from _aligned("Hosts", [*map(_load, progress.hosts)])
+    yield from _aligned("Addresses", [*map(_load, progress.addresses)])
+    yield from _aligned("Slowed", [(it.name, it.in_words()) for it in progress.slowed_now])
 
 
 def _load(load: Load) -> tuple[str, str]:
     return load.name, f"{counted(load.urls, 'URL')} left, at least {duration(load.seconds)}"
 
 
-def _aligned(label: str, pairs: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    texts = dict(pairs)
-    width = max(map(len, texts), default=0)
-    return under(label, (f"{name:{width}}  {text}" for name, text in texts.items()))
+def _aligned(label: str, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    width = max((len(name) for name, _ in pairs), default=0)
+    return under(label, (f"{name:{width}}  {text}" for name, text in pairs))
 
 
 def _network(workdir: Workdir, manifest: Manifest) -> str:

@@ -52,17 +52,17 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
     if wanted is not None:
         if (place := find(names, width, wanted)) is not None:
             return place
-        raise RecrawlError(f"it has no column {wanted!r}, only {_listed(range(width), names)}.")
+        raise RecrawlError(f"it has no column {wanted!r}, only {listed(range(width), names)}.")
     found = url_columns(rows)[:_MAX_COMPARED]
     filled = [n for n in found if not any(_is_site_of(n, other, rows) for other in found)]
     groups = [[n for n, name in enumerate(plain) if name in usual] for usual in _USUAL_NAMES]
     for candidates in (*([n for n in group if n in filled] for group in groups), filled, *groups):
         # Equal columns, such as a URL and a link to it, leave nothing to choose.
         if any(row[n : n + 1] != row[candidates[0] :][:1] for n in candidates[1:] for row in rows):
-            raise RecrawlError(f"its URLs could be in {_listed(candidates, names)}. {_REMEDY}")
+            raise RecrawlError(f"its URLs could be in {listed(candidates, names)}. {_REMEDY}")
         if candidates:
             return candidates[0]
-    raise RecrawlError(f"no URLs are in {_listed(range(width), names)}. {_REMEDY}")
+    raise RecrawlError(f"no URLs are in {listed(range(width), names)}. {_REMEDY}")
 
 
 def _is_site_of(column: int, other: int, rows: Sequence[Sequence[str]]) -> bool:
@@ -85,8 +85,8 @@ def label(column: int, names: Sequence[str]) -> str:
     return f"column {trimmed(names[column])[:40]!r}" if has_name else f"column {column + 1}"
 
 
-def _listed(columns: Sequence[int], names: Sequence[str]) -> str:
-    return " or ".join(label(column, names) for column in columns[:12])
+def listed(columns: Sequence[int], names: Sequence[str], between: str = " or ") -> str:
+    return between.join(label(column, names) for column in columns[:12])
 
 
 def _plain(name: str) -> str:

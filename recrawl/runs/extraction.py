@@ -98,8 +98,8 @@ def _has_results(run: Run, key: str) -> bool:
     column = _COLUMNS[key]
     with views.session(run) as db:
         tables = ("stored.settled", "(FROM stored.previous WHERE is_complete)")
-        query = "SELECT 1 FROM {} WHERE {} IS NOT NULL LIMIT 1".format
-        return any(db.execute(query(table, column)).fetchall() for table in tables)
+        query = "SELECT 1 FROM {} WHERE {} IS NOT NULL".format
+        return any(database.has_rows(db, query(table, column)) for table in tables)
 
 
 def _only_failures(run: Run) -> Tally | None:

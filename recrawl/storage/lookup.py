@@ -44,6 +44,11 @@ KEYS = {
 
 ROW_BITS = 34
 SUFFIX = f".v1-{database.HASH_VERSION}"
+FEW_PARTS, FEW_BYTES = 32, 2**20
+"""Fewer parts than this, or parts with fewer bytes, are quickly read and get no segment."""
+MANY_SEGMENTS = 20
+_MEMORY_IN_LANE = 2**28
+_PLAIN = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
 
 
 class Header(msgspec.Struct):
@@ -146,13 +151,6 @@ class Index:
 def hashes(db: Connection, keys: Iterable[str]) -> NDArray[np.uint64]:
     found = db.execute("SELECT hash(unnest(?::VARCHAR[]))", [list(keys)]).fetchall()
     return np.array([value for (value,) in found], np.uint64)
-
-
-FEW_PARTS, FEW_BYTES = 32, 2**20
-"""Fewer parts than this, or parts with fewer bytes, are quickly read and get no segment."""
-MANY_SEGMENTS = 20
-_MEMORY_IN_LANE = 2**28
-_PLAIN = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0"
 
 
 def update(run: Run, *, in_lane: bool = False) -> None:

@@ -37,11 +37,7 @@ def connect(
     spill: Path, memory_limit: int, parts: Parts, others: Sequence[Path] | None = ()
 ) -> Iterator[Connection]:
     """Small work gets a borrowed database. `others` has the further files to read, if known."""
-    is_small = False
-    with suppress(FileNotFoundError):
-        paths = (path for paths in (*parts.values(), others or ()) for path in paths[:100])
-        is_small = others is not None and sum(path.stat().st_size for path in paths) <= _SMALL
-    if not is_small:
+    if others is None or not _are_small(*parts.values(), others):
         with database.connect(spill, memory_limit) as db:
             define(db, parts)
             yield db
@@ -86,12 +82,15 @@ def point_to(db: Connection, parts: Parts) -> None:
     for table, paths in parts.items():
         sql = f"CREATE VIEW stored.{table} AS {tables.select_from(db, table, paths)}"
         database.repeat(db, _deferred(sql))
-        if shortcut := _SHORTCUTS.get(table):
-            view, source = shortcut
-            [usual] = re.findall(rf"CREATE VIEW {view} AS[^;]+", definitions())
-            database.repeat(
-                db, _deferred(usual if paths else f"CREATE VIEW {view} AS FROM {source}")
-            )
+        if table in _SHORTCUTS:
+            database.repeat(db, _dependent_view(table, is_empty=not paths))
+
+
+@cache
+def _dependent_view(table: str, *, is_empty: bool) -> str:
+    view, source = _SHORTCUTS[table]
+    [usual] = re.findall(rf"CREATE VIEW {view} AS[^;]+", definitions())
+    return _deferred(f"CREATE VIEW {view} AS FROM {source}" if is_empty else usual)
 
 
 def _deferred(sql: str) -> str:
@@ -106,8 +105,13 @@ def definitions(*, is_public: bool = False) -> str:
     return "CREATE SCHEMA IF NOT EXISTS stored;" + "".join(it.read_text("utf-8") for it in scripts)
 
 
+def _are_small(*groups: Sequence[Path]) -> bool:
+    """It looks at a hundred files of each group, since more are large anyway."""
+    with suppress(FileNotFoundError):
+        return sum(path.stat().st_size for paths in groups for path in paths[:100]) <= _SMALL
+    return False
+
+
 def _spill(workdir: Workdir) -> Path:
-    is_writable = os.access(workdir.checkpoints, os.W_OK)
-    return (
-        workdir.checkpoints if is_writable else Path(gettempdir())
-    ) / f"query-{uuid.uuid4().hex}"
+    folder = workdir.checkpoints if os.access(workdir.checkpoints, os.W_OK) else Path(gettempdir())
+    return folder / f"query-{uuid.uuid4().hex}"

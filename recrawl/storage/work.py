@@ -69,15 +69,11 @@ class Work:
 
     def drafts(self) -> dict[Path, Path]:
         """Each draft by its path in the workdir. The most visible come last."""
-
-        def visibility(name: Path) -> int:
-            return (
-                -self._writes.index(str(name)) if str(name) in self._writes else -len(self._writes)
-            )
-
+        ranks = {Path(name): -number for number, name in enumerate(self._writes)}
         names = (path.relative_to(self._root) for path in self._root.rglob("*") if path.is_file())
         root = self.run.workdir.root
-        return {root / name: self._root / name for name in sorted(names, key=visibility)}
+        ordered = sorted(names, key=lambda name: ranks.get(name, -len(self._writes)))
+        return {root / name: self._root / name for name in ordered}
 
     def _parts(self, names: Sequence[str]) -> dict[str, list[Path]]:
         return {

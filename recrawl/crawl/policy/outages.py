@@ -38,9 +38,8 @@ class Outages(Prober):
             self._look_up_proof = host.looked_up_at
         if not fetch.probe:
             self._wait = FIRST_WAIT
-            if not (
-                (fetch.robots_for and fetch.hops) or fetch.issuer_for
-            ):  # It may be another lane's.
+            may_be_another_lanes = (fetch.robots_for and fetch.hops) or fetch.issuer_for
+            if not may_be_another_lanes:
                 self._origins.put(host.name, (fetch.url, host.delay))
 
     def tick(self, now: float, is_idle: bool) -> None:

@@ -68,7 +68,7 @@ class Results:
     def conclude(
         self, host: Host, fetch: Fetch, detail: Detail | None, response: Response, now: float
     ) -> None:
-        """Counts the response as an attempt, and then retries, parks or settles the fetch."""
+        """Counts the response as an attempt, and then retries, defers or settles the fetch."""
         if fetch.replay:
             step = cookie_loops.next_step(fetch, response)
             if step and not is_excluded(name := host_of(step.url), self._excluded):

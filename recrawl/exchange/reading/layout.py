@@ -53,14 +53,7 @@ class Layout(NamedTuple):
             _refuse_other_tables(table)
             spare = [number for number in _candidates(table) if number not in ends]
             if len(spare) != ends.count(None):
-                lacking = [name for name, end in zip(_NAMES, ends, strict=True) if end is None]
-                may_be_cut = table.delimiter == "," and "url" in map(table.kind, (0, 1))
-                raise table.refusal(
-                    f"has {_listed(table)}, and does not say where an edge has its "
-                    f"{' and its '.join(lacking)}. Add --{' and --'.join(lacking)}"
-                    + ", or put quotes around a URL that holds commas"
-                    * may_be_cut
-                )
+                raise _lacking(table, ends)
             ends = [spare.pop(0) if end is None else end for end in ends]
         source, target = (end or 0 for end in ends)
         if source == target:
@@ -102,8 +95,18 @@ def _column(table: Table, flag: str, wanted: str | None) -> int | None:
     return number
 
 
+def _lacking(table: Table, ends: list[int | None]) -> RecrawlError:
+    names = [name for name, end in zip(_NAMES, ends, strict=True) if end is None]
+    may_be_cut = table.delimiter == "," and "url" in map(table.kind, (0, 1))
+    remedy = ", or put quotes around a URL that holds commas" if may_be_cut else ""
+    return table.refusal(
+        f"has {_listed(table)}, and does not say where an edge has its {' and its '.join(names)}. "
+        f"Add --{' and --'.join(names)}{remedy}"
+    )
+
+
 def _listed(table: Table) -> str:
-    return ", ".join(columns.label(n, table.header) for n in range(min(table.width, 12)))
+    return columns.listed(range(table.width), table.header, ", ")
 
 
 def _candidates(table: Table) -> list[int]:

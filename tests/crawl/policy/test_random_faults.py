@@ -156,7 +156,7 @@ class Scenario:
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_a_round_settles_or_parks_each_url(seed):
+def test_a_round_settles_or_defers_each_url(seed):
     scenario = Scenario(Simulation(), seed)
     connections = scenario.random.choice([2, 256])
     results = scenario.sim.one_round(scenario.urls, connections=connections, outage_patience=9999)
