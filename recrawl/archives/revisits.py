@@ -22,7 +22,7 @@ from recrawl.archives.readings import ReadFile
 from recrawl.archives.records import Record
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.schemas.tables import Reading
-from recrawl.storage import Connection, Run, database, scripts
+from recrawl.storage import Connection, Run, database, scripts, views
 from recrawl.terminal import counted, log
 
 _IN_ONE_READING = 50_000
@@ -88,7 +88,7 @@ def _show_rereadings(run: Run, db: Connection, first: int) -> list[Path]:
 
 def _reread(run: Run, scratch: Path, revisits: Iterator[_Revisit]) -> None:
     files = {file.key: file for file in steps.files(run)}
-    with database.connect(scratch / "rereading", readings.MEMORY, threads="1") as db:
+    with views.borrowed(scratch / "rereading", readings.MEMORY) as db:
         reader = Reader(run, db, scratch, lambda _: None)
         while batch := [*islice(revisits, _IN_ONE_READING)]:
             with reader.writing(ReadFile.new_of_revisits()) as writer:

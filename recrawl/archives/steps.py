@@ -11,7 +11,7 @@ from recrawl.archives.reader import Reader
 from recrawl.archives.readings import ReadFile
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
-from recrawl.storage import Run, Step, database
+from recrawl.storage import Run, Step, views
 from recrawl.terminal import log
 
 _BATCHES = (8, 256)
@@ -57,7 +57,7 @@ class ReadArchives(Step):
             return
         with (
             run.workdir.scratch(f"reading-{uuid.uuid4().hex}") as scratch,
-            database.connect(scratch, readings.MEMORY, threads="1") as db,
+            views.borrowed(scratch, readings.MEMORY) as db,
         ):
             progress = _Progress(run, beat)
             reader = Reader(run, db, scratch, progress.note)

@@ -1,6 +1,7 @@
 """Tells a page's language."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
@@ -11,9 +12,14 @@ _SURE = 0.8
 _NO_LANGUAGE = "zxx"
 
 
+@cache
+def _model() -> LanguageIdentifier:
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
 class Detector:
     def __init__(self, indexed: Sequence[str]) -> None:
-        self._model = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+        self._model = _model()
         self._indexed = indexed
         if unknown := set(indexed) - set(self._model.labels):
             raise RecrawlError(

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import duckdb
 import zstandard
@@ -31,7 +32,9 @@ HASH_VERSION = duckdb.__version__.rpartition(".")[0]
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
 Setup = Callable[[Connection], None]
-_idle = defaultdict[Setup, list[Connection]](list)
+_idle = defaultdict[Setup, list[tuple[Connection, dict[str, Any]]]](list)
+notes = WeakKeyDictionary[Connection, dict[str, Any]]()
+"""For each borrowed database, what its borrowers have noted about the state that it keeps."""
 _MAX_PARSED = 2048
 _parsed: dict[str, duckdb.Statement] = {}
 
@@ -71,14 +74,19 @@ def borrowed(spill: Path, memory_limit: int, setup: Setup) -> Iterator[Connectio
     """
     folder = _free(spill)
     try:
-        shared = _idle[setup].pop()
+        shared, noted = _idle[setup].pop()
     except IndexError:
-        setup(shared := opened(folder, memory_limit, threads="1"))
-    shared.execute(f"SET memory_limit = '{memory_limit}B'; SET temp_directory = {literal(folder)}")
+        shared, noted = opened(folder, memory_limit, threads="1"), {}
+        setup(shared)
+    if noted.get("memory limit") != memory_limit:  # Setting it takes a millisecond.
+        shared.execute(f"SET memory_limit = '{memory_limit}B'")
+        noted["memory limit"] = memory_limit
+    shared.execute(f"SET temp_directory = {literal(folder)}")
     with shared.cursor() as db, _guarded(db, spill):
+        notes[db] = noted
         yield db
     if not folder.exists():  # One that has spilled would keep to that folder.
-        _idle[setup].append(shared)
+        _idle[setup].append((shared, noted))
 
 
 def _free(spill: Path) -> Path:
@@ -118,11 +126,12 @@ def inspecting(path: Path) -> Iterator[Connection]:
         yield db
 
 
-def repeat(db: Connection, sql: str) -> None:
+def repeat(db: Connection, sql: str, *parameters: object) -> None:
     """Runs a statement that is likely to come again, and so is parsed only once."""
     if len(_parsed) > _MAX_PARSED:
         _parsed.clear()
-    db.execute(_parsed.get(sql) or _parsed.setdefault(sql, db.extract_statements(sql)[0]))
+    statement = _parsed.get(sql) or _parsed.setdefault(sql, db.extract_statements(sql)[0])
+    db.execute(statement, parameters)
 
 
 def threads(db: Connection) -> int:
@@ -133,7 +142,7 @@ def threads(db: Connection) -> int:
 
 def set_variables(db: Connection, **variables: object) -> None:
     for variable, value in variables.items():
-        db.execute(f'SET VARIABLE "{variable}" = ?', [value])
+        repeat(db, f'SET VARIABLE "{variable}" = ?', value)
 
 
 def has_rows(db: Connection, query: str) -> bool:

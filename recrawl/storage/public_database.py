@@ -54,7 +54,7 @@ class WriteViews(Step):
 
     def make(self, work: Work) -> None:
         workdir, path = work.run.workdir, work.draft(work.run.workdir.database_file)
-        with views.connect(work.scratch, work.memory_limit, {}) as db:
+        with views.borrowed(work.scratch, work.memory_limit) as db:
             parts = ((table, part) for table in TABLES for part in workdir.parts(table))
             older = {table for table, part in parts if _has_other_columns(db, table, part)}
             _unpack_template(db, path)

@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import gettempdir
 
 from recrawl.schemas.tables import TABLES
-from recrawl.storage import database, tables
+from recrawl.storage import database, loading, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
@@ -25,11 +25,13 @@ Parts = Mapping[str, Sequence[Path]]
 
 _SMALL = 2**18
 _SHORTCUTS = {
-    "reopened": ("stored.current", "stored.pages"),
-    "previous": ("stored.settled", "stored.fetched"),
-    "previous_checks": ("stored.known_checks", "stored.checks"),
+    "reopened": ("current", "pages"),
+    "previous": ("settled", "fetched"),
+    "previous_checks": ("known_checks", "checks"),
 }
 """While such a table is empty, the first view equals the second, which is much quicker to plan."""
+_LOADED = ("latest", "fetched")
+"""The views that small work gets as tables. They read only the pages and what is reopened."""
 
 
 @contextmanager
@@ -42,11 +44,16 @@ def connect(
             define(db, parts)
             yield db
         return
-    with database.borrowed(spill, memory_limit, _set_up) as db:
+    with borrowed(spill, memory_limit) as db:
         for table in TABLES.keys() - parts:
-            database.repeat(db, f"DROP VIEW IF EXISTS stored.{table}")
+            loading.drop(db, table)
         point_to(db, parts)
         yield db
+
+
+def borrowed(spill: Path, memory_limit: int) -> AbstractContextManager[Connection]:
+    """A database with one thread, for work that reads no table."""
+    return database.borrowed(spill, memory_limit, _set_up_for_loading)
 
 
 def session(run: Run, others: Sequence[Path] | None = ()) -> AbstractContextManager[Connection]:
@@ -77,20 +84,33 @@ def _set_up(db: Connection) -> None:
     database.define_function(db, "domain_of", domain_of)
 
 
+def _set_up_for_loading(db: Connection) -> None:
+    _set_up(db)
+    db.execute("".join(f"DROP VIEW stored.{view};" for view in _LOADED))
+
+
 def point_to(db: Connection, parts: Parts) -> None:
-    """Makes the view `stored.TABLE` read these parts."""
+    """Makes `stored.TABLE` read these parts."""
+    is_small = db in database.notes
     for table, paths in parts.items():
-        sql = f"CREATE VIEW stored.{table} AS {tables.select_from(db, table, paths)}"
-        database.repeat(db, _deferred(sql))
+        if is_small:
+            loading.load_table(db, table, paths)
+        else:
+            _replace(db, table, tables.select_from(db, table, paths))
         if table in _SHORTCUTS:
-            database.repeat(db, _dependent_view(table, is_empty=not paths))
+            view, equal = _SHORTCUTS[table]
+            _replace(db, view, _query_of(view) if paths else f"FROM stored.{equal}")
+    for view in _LOADED if is_small else ():
+        loading.load_view(db, view, _query_of(view), reads=("pages", "reopened"))
+
+
+def _replace(db: Connection, view: str, query: str) -> None:
+    database.repeat(db, _deferred(f"CREATE VIEW stored.{view} AS {query}"))
 
 
 @cache
-def _dependent_view(table: str, *, is_empty: bool) -> str:
-    view, source = _SHORTCUTS[table]
-    [usual] = re.findall(rf"CREATE VIEW {view} AS[^;]+", definitions())
-    return _deferred(f"CREATE VIEW {view} AS FROM {source}" if is_empty else usual)
+def _query_of(view: str) -> str:
+    return str(re.findall(rf"CREATE VIEW stored.{view} AS([^;]+)", definitions())[0])
 
 
 def _deferred(sql: str) -> str:

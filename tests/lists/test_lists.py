@@ -14,6 +14,7 @@ from recrawl import RecrawlError, terminal
 from recrawl.lists import formats
 from recrawl.lists.entries import IGNORED, rejected
 from recrawl.settings import ListSettings
+from recrawl.storage import views
 
 URLS = ["http://a.example/1,2", "http://a.example/it's;x", "https://b.example/?q=%C3%A9&r"]
 CLEAN = "".join(f"{url}\n" for url in URLS)
@@ -26,7 +27,7 @@ def read(tmp_path):
 
     def read(content, name="list.txt", **settings):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        with duckdb.connect() as db:
+        with views.borrowed(tmp_path, 2**28) as db:
             found = formats.entries(tmp_path / name, ListSettings(**settings), db, tmp_path)
             return [
                 entry if isinstance(entry, str) else (entry.line, entry.reason)

@@ -83,7 +83,7 @@ def test_a_step_is_outdated_by_just_what_it_declares(built):
 def test_a_step_can_neither_read_nor_write_what_it_has_not_declared(built):
     reader, writer = CountLinks(), CountLinks()
     reader.query, writer.writes = "SELECT count(*) FROM links", ()
-    with pytest.raises(duckdb.CatalogException, match="pages"):
+    with pytest.raises(duckdb.CatalogException, match="fetched does not exist"):
         reader.carry_out(built.workdir)
     with pytest.raises(AssertionError, match="not declared"):
         writer.carry_out(built.workdir)

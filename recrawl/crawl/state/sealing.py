@@ -30,7 +30,7 @@ def seal(run: Run, path: Path, scratch: Path) -> None:
             f"maximum_object_size = {journal.MAX_LINE}, hive_partitioning = false)"
         )
         memory_limit = max(run.settings.database.memory_limit, _LEAST_MEMORY)
-        with views.connect(scratch, memory_limit, {}) as db:
+        with views.borrowed(scratch, memory_limit) as db:
             tables.write_sealed(db, table, query, run.workdir.part(table, part), scratch)
     path.unlink()
 
