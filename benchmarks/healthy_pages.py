@@ -1,13 +1,14 @@
 """Whether page identity leaves real pages alone, and finds one graph however a site is listed."""
 
 import argparse
-import gzip
 from contextlib import closing
 from itertools import product
 from pathlib import Path
 
 from benchmarks import nginx
 from benchmarks.measure import build_network, html_paths, job_folder, measure, rows, write_list
+from recrawl.storage.files import chunks
+from recrawl.web.urls import canonical
 from tests.driving import Job
 from tests.simulated.server import Reply, Web
 
@@ -25,13 +26,12 @@ _REDIRECTING = """
 
 
 def real_pages(folder: Path) -> None:
-    """`folder` has gzipped pages, and urls.tsv with each file's name and URL."""
+    """`folder` has pages, which may be gzipped, and urls.tsv with each file's name and URL."""
     lines = (folder / "urls.tsv").read_text().splitlines()
-    files = {url.partition("#")[0]: name for name, url in map(str.split, lines)}
+    files = {str(canonical(url)): name for name, url in map(str.split, lines)}
     kind = {"Content-Type": "text/html; charset=utf-8"}
     pages = {
-        url: Reply(gzip.decompress((folder / name).read_bytes()), headers=kind)
-        for url, name in files.items()
+        url: Reply(b"".join(chunks(folder / name)), headers=kind) for url, name in files.items()
     }
     for words, otherwise in (("404", Reply(status=404)), ("a soft 404", Reply(_MISSING))):
         with closing(Web()) as web, job_folder() as place:
@@ -40,6 +40,7 @@ def real_pages(folder: Path) -> None:
             job.luigi(network_identity="page").check_returncode()
             [(kept,)] = job.sql("SELECT count(*) FROM nodes SEMI JOIN urls USING (url)")
             doubted = job.sql(f"FROM ({_DOUBTED}) SEMI JOIN urls USING (url)")
+            doubted += job.sql("SELECT url, detail FROM pages WHERE on_list AND outcome <> 'ok'")
             print(f"{len(pages)} real pages, and {words} for other URLs: {kept} nodes, {doubted=}")
 
 
@@ -90,10 +91,12 @@ def listings(site: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sites", type=Path, nargs="+", help="the first is also served by redirects")
-    parser.add_argument("--pages", type=Path, help="a folder of *.html.gz with their urls.tsv")
+    parser.add_argument(
+        "--pages", type=Path, nargs="+", help="folders of pages, each with urls.tsv"
+    )
     options = parser.parse_args()
-    if options.pages:
-        real_pages(options.pages)
+    for folder in options.pages or ():
+        real_pages(folder)
     for site in options.sites:
         manual(site)
     listings(options.sites[0])

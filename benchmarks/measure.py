@@ -120,7 +120,8 @@ def luigi(task: str, *flags: object) -> list[object]:
 
 
 def build_network(*flags: object) -> list[object]:
-    return luigi("BuildNetwork", "--urls", "urls.txt", *flags)
+    """The benchmarks know their webs' URLs exactly. A flag may still ask for pages."""
+    return luigi("BuildNetwork", "--urls", "urls.txt", "--network-identity", "url", *flags)
 
 
 @contextmanager

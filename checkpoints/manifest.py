@@ -88,6 +88,8 @@ class Manifest(msgspec.Struct):
     """The last run of that workdir, with whose settings this one's are compared."""
     pending: int = 0
     """The URLs left unsettled when a crawl last ended, as after a sample."""
+    unmade_checks: str = ""
+    """The checks for which the limits then left no room, in words."""
     partial: bool = False
     """Whether the network was built while URLs were pending."""
     archives: Archives | None = None

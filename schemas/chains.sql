@@ -38,6 +38,14 @@ WITH RECURSIVE walk (url, domain, hops, depth) USING KEY (url) AS (
 )
 FROM walk;
 
+-- The origins that have given a true 404 for a page, and so need not be asked for a made-up URL.
+-- Their images and other files do not count, since a server often answers for those by itself.
+CREATE VIEW stored.honest AS
+SELECT DISTINCT web.origin_of(url) AS origin
+FROM stored.settled
+WHERE detail = 'not_found'
+    AND web.extension_of(url) IN ('', 'htm', 'html', 'php', 'asp', 'aspx', 'jsp', 'cfm');
+
 -- The checks, and for each that got no answer the previous crawl's, with all that it led to then.
 CREATE VIEW stored.known_checks AS
 WITH

@@ -56,7 +56,7 @@ class Excerpt(Struct):
     """The names of the attributes of <html>, by one of which parking services are known."""
     has_form: bool
     script_target: str | None
-    """Where a script sends every visitor."""
+    """Where a script sends every visitor, or the other site that fills the page's only frame."""
 
 
 class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
@@ -126,6 +126,8 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     payload_digest: str | None = None
     """The hash of its body by the writer of its archive, which a WAT file has too."""
     round_number: int = 0
+    notice: str | None = None
+    """Its headings, if it may say that it is missing: see recrawl/web/markup/notices.py."""
 
 
 class Previous(Page, kw_only=True):
@@ -318,7 +320,7 @@ class DueCheck(Struct):
     depth: int
     check_kind: str
     links: int | None
-    """For a short link, the number of pages that link to it."""
+    """The number of URLs that its answer may decide on: those of its origin, or that link to it."""
 
 
 class Alias(Struct):

@@ -60,9 +60,9 @@ SELECT
         WHEN outcome = 'redirect' THEN 'redirect'
         WHEN outcome = 'unreachable' OR detail = 'bad_response'
             THEN if(stored.has_twin(url, status, detail), 'https_twin', NULL)
-        WHEN outcome <> 'ok' OR distinct_links > 3 THEN NULL
+        WHEN outcome <> 'ok' OR distinct_links > 1 THEN NULL
         -- For a row of version 1, which has no excerpt, a tiny body must do.
-        WHEN NOT coalesce(excerpt.length <= 300, size IS NULL AND bytes < 1000) THEN NULL
+        WHEN NOT coalesce(excerpt.length <= 200, size IS NULL AND bytes < 1000) THEN NULL
         WHEN redirect_delay <= 5 THEN 'refresh'
         WHEN excerpt.script_target <> url THEN 'script'
     END AS how,

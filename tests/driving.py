@@ -33,7 +33,12 @@ _MAX_ROUNDS = 50
 
 
 class Job:
-    """A list and a workdir. Settings are keywords, such as `delay` or `network_links`."""
+    """A list and a workdir. Settings are keywords, such as `delay` or `network_links`.
+
+    Most tests know their web's URLs exactly, so a new workdir gets `url` unless it `is_usual`.
+    """
+
+    is_usual = False
 
     def __init__(self, folder, web):
         folder.mkdir(exist_ok=True)
@@ -57,9 +62,13 @@ class Job:
         keys = {key.replace(".", "_").removeprefix("crawl_"): key for key in settings.DECLARED}
         return {keys[name]: str(value) for name, value in (self.defaults | given).items()}
 
+    def _by_url(self, given):
+        is_new = not (self.is_usual or self.workdir.manifest_file.exists())
+        return {"network_identity": "url"} | given if is_new else given
+
     def configure(self, more="", **given):
         """Writes the settings into luigi.cfg, for a program that is given no flags."""
-        lines = [f"{key[6:]} = {text}" for key, text in self.texts(**given).items()]
+        lines = [f"{key[6:]} = {text}" for key, text in self.texts(checks="off", **given).items()]
         (self.folder / "luigi.cfg").write_text("\n".join(["[crawl]", *lines, more]))
         return self
 
@@ -71,7 +80,7 @@ class Job:
         """Records a run, and carries out the stages that come before the crawl."""
         options = {name: given.pop(name) for name in FetchOptions._fields if name in given}
         old = given.pop("previous", None)
-        values = settings.parse(self.texts(**given))
+        values = settings.parse(self.texts(**self._by_url(given)))
         self.request = from_list.request(
             self.workdir.root, self.list, values, FetchOptions(**options), old
         )
@@ -99,9 +108,8 @@ class Job:
         return self
 
     def command(self, *arguments, **given):
-        flags = [
-            word for key, text in self.texts(**given).items() for word in (settings.flag(key), text)
-        ]
+        texts = self.texts(**self._by_url(given))
+        flags = [word for key, text in texts.items() for word in (settings.flag(key), text)]
         return ["--urls", self.list, "--workdir", self.workdir.root, *flags, *arguments]
 
     def luigi(self, *arguments, **given):

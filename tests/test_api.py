@@ -37,6 +37,7 @@ def test_build_gives_the_true_network_and_then_has_nothing_to_do(here, web, capf
         (here.folder / f"{name}.py").write_text("raise SystemExit")
     handlers = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     settings = here.texts() | {"crawl.retries": 0, "crawl.max_pages": 1e6, "crawl.warc": False}
+    settings["network.identity"] = "url"
 
     with recrawl.build(iter(model.listed), "run", workers=2, settings=settings) as net:
         assert (list(net.urls()), list(net.edges())) == model.truth()[:2]

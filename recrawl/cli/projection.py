@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from recrawl.crawl.planning.checks import steps as checks
 from recrawl.storage import Run, Workdir, scripts, views
 from recrawl.storage.workdir import EMPTY_PART
 from recrawl.terminal import amount_of_bytes, counted, duration, labelled, under
@@ -26,6 +27,7 @@ def projection(run: Run) -> str:
             delay=settings.delay,
             longest_delay=settings.max_crawl_delay,
             ip_delay=settings.ip_delay if settings.is_direct else 0.0,
+            shorteners=checks.shortener_pattern(settings.shorteners),
             connections=lanes * settings.connections,
         )
         outcomes = dict(db.execute("FROM sample_outcomes").fetchall())
@@ -33,6 +35,7 @@ def projection(run: Run) -> str:
             return "No URL of the list may be fetched, so there is nothing to project."
         [(urls, requests, traffic, rows, links)] = db.execute("FROM totals").fetchall()
         [(seconds, cause)] = db.execute("FROM bounds ORDER BY seconds DESC LIMIT 1").fetchall()
+        [(wanted,)] = db.execute("FROM wanted_checks").fetchall()
         [(stored_rows,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
         [(listed_bytes,)] = db.execute("SELECT sum(strlen(url)) FROM urls").fetchall()
 
@@ -48,6 +51,7 @@ def projection(run: Run) -> str:
     table = [
         *under("Outcomes", _shares(outcomes, urls)),
         ("Requests", f"{requests:,.0f}, with robots.txt, retries and redirects"),
+        *([("Checks", _checks(run, wanted, seconds))] if run.settings.makes_checks else []),
         ("Traffic", f"{amount_of_bytes(traffic)} of bodies{speed}"),
         ("Disk", amount_of_bytes(disk)),
         ("Spill", f"{amount_of_bytes(spill)} more for a while, in temporary files"),
@@ -55,6 +59,13 @@ def projection(run: Run) -> str:
     ]
     title = f"Projected from {counted(sum(outcomes.values()), 'URL')} to all {urls:,}:"
     return f"{title}\n{labelled(table)}"
+
+
+def _checks(run: Run, wanted: float, seconds: float) -> str:
+    if run.settings.crawl.checks == "on":
+        return f"up to {wanted:,.0f} more requests, with no limit on their time"
+    allowance = duration(max(seconds * checks.SHARE, checks.LEAST_SECONDS))
+    return f"up to {wanted:,.0f} more requests, or as many as fit into a further {allowance}"
 
 
 def _shares(outcomes: dict[str, int], urls: int) -> Iterator[str]:

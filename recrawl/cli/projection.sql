@@ -1,5 +1,5 @@
 -- Scales a sample's results up to the list.
--- makes: sample_outcomes, totals, bounds
+-- makes: sample_outcomes, totals, bounds, wanted_checks
 
 CREATE TEMP VIEW admitted AS FROM urls ANTI JOIN stored.skipped USING (url);
 
@@ -24,6 +24,18 @@ SELECT
     (SELECT count(*) FROM (SELECT unnest(links) AS url FROM seen) SEMI JOIN urls USING (url))
         * getvariable('scale')
 FROM seen;
+
+-- An origin gets at most one made-up URL, and each link to a shortener is looked up.
+CREATE TEMP VIEW wanted_checks AS
+SELECT
+    least(getvariable('origins'), count(*) FILTER (web.is_made_up(url)) * getvariable('scale'))
+    + getvariable('scale') * (
+        count(*) FILTER (check_kind IN ('https_twin', 'script_target')) + (
+            SELECT count(DISTINCT url) FROM (SELECT unnest(links) AS url FROM seen)
+            WHERE regexp_matches(url, getvariable('shorteners'))
+        )
+    )
+FROM stored.checks;
 
 CREATE TEMP VIEW bounds AS
 WITH

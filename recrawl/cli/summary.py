@@ -13,6 +13,7 @@ from recrawl.identity import findings
 from recrawl.inspection import outdated
 from recrawl.runs import extraction
 from recrawl.search.catalog import Catalog
+from recrawl.settings import full_key
 from recrawl.storage import Connection, Run, Workdir, views
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
 
@@ -25,6 +26,7 @@ def summary(run: Run) -> str:
         growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
+        folds = [f"{label:<9}{text}" for label, text in findings.folds(db)]
         remarks = [*archives.remarks(db, counts)] if manifest.archives else []
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
@@ -33,6 +35,7 @@ def summary(run: Run) -> str:
         "",
         *_funnel_lines(funnel.steps(counts, run.kind)),
         *_fate_lines(findings.fates(run, tallies)),
+        *([*folds, ""] if folds else []),
         *growth,
         f"Network  {_path(workdir.network_file)}  ({counted(nodes, 'node')}, "
         f"{counted(edges, 'edge')}, {counted(workdir.network_file.stat().st_size, 'byte')})",
@@ -78,7 +81,7 @@ def _left_out(db: Connection) -> list[str]:
         "GROUP BY ALL ORDER BY ALL"
     ).fetchall()
     lines = [
-        f"  {counted(n, 'URL')} by crawl.{key}, such as {url[:120]}" for key, n, url in left_out
+        f"  {counted(n, 'URL')} by {full_key(key)}, such as {url[:120]}" for key, n, url in left_out
     ]
     return ["Discovery left out", *lines, ""] if left_out else []
 

@@ -44,6 +44,7 @@ _REASONS = {
     ("url", "alias"): "further URLs of a page",
     ("url", "soft_404"): "soft 404s: dead, though they answer",
     ("url", "parked"): "on parked domains",
+    ("url", "placeholder"): "placeholders, such as a server's default page",
     ("url", "login_wall"): "behind a sign-in form, or such a form",
     ("url", "consent_wall"): "behind a consent form, or such a form",
     ("url", "needs_script"): "empty without scripts",

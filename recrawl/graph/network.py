@@ -1,11 +1,13 @@
 """Reads a network file. Blocks are decoded on demand, so the graph need not fit in memory."""
 
 import operator
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from importlib import import_module
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -86,27 +88,21 @@ class Network:
         return self._url_block(block)[place]
 
     def id(self, url: str) -> int:
-        """Return the node of a URL, which need not be canonical. Raise KeyError if it has none."""
+        """Return the node of a URL, which need not be canonical. Raise KeyError if it has none.
+
+        Failing that, it is the only node that differs in the scheme, `www.` or `index.html`.
+        """
         return self.ids([url])[url]
 
     def ids(self, urls: Iterable[str]) -> dict[str, int]:
         """Map each URL that is a node to its ID. For many URLs this is much faster than `id`."""
-        forms = {url: _canonical_or_same(url) for url in urls}
-        if not forms:
-            return {}
-        self._require_urls()
-        wanted = set(forms.values())
-        found: dict[str, int] = {}
-        if self._shape.flags & URLS_IN_KEY_ORDER:
-            for url in sorted(filter(_is_canonical, wanted), key=sort_key):
-                if (node := self._search(url)) is not None:
-                    found[url] = node
-        else:  # An imported graph's URLs may be in any order and spelling, so all are read.
-            for node, stored in enumerate(self.urls()):
-                if stored and (url := _canonical_or_same(stored)) in wanted:
-                    found.setdefault(url, node)
-                    found.setdefault(stored, node)
-        return {url: found.get(url, found[form]) for url, form in forms.items() if form in found}
+        found = self._exact_ids(urls := list(urls))
+        others = {url: _spellings(url) for url in urls if url not in found}
+        known = self._exact_ids(other for spellings in others.values() for other in spellings)
+        for url, spellings in others.items():
+            if len(nodes := {known[other] for other in spellings if other in known}) == 1:
+                found[url] = nodes.pop()
+        return {url: found[url] for url in urls if url in found}
 
     def urls(self) -> Iterator[str]:
         """Yield every node's URL, in the order of the IDs."""
@@ -161,6 +157,24 @@ class Network:
             graph.add_nodes_from((node, {"url": url}) for node, url in enumerate(self.urls()))
         graph.add_edges_from(self.edges())
         return graph
+
+    def _exact_ids(self, urls: Iterable[str]) -> dict[str, int]:
+        forms = {url: _canonical_or_same(url) for url in urls}
+        if not forms:
+            return {}
+        self._require_urls()
+        wanted = set(forms.values())
+        found: dict[str, int] = {}
+        if self._shape.flags & URLS_IN_KEY_ORDER:
+            for url in sorted(filter(_is_canonical, wanted), key=sort_key):
+                if (node := self._search(url)) is not None:
+                    found[url] = node
+        else:  # An imported graph's URLs may be in any order and spelling, so all are read.
+            for node, stored in enumerate(self.urls()):
+                if stored and (url := _canonical_or_same(stored)) in wanted:
+                    found.setdefault(url, node)
+                    found.setdefault(stored, node)
+        return {url: found.get(url, found[form]) for url, form in forms.items() if form in found}
 
     def _search(self, url: str) -> int | None:
         """Find a canonical URL by binary search, first among the blocks and then within one."""
@@ -228,6 +242,16 @@ class Network:
 
 def _canonical_or_same(text: str) -> str:
     return url if isinstance(url := canonical(text), str) else text
+
+
+def _spellings(text: str) -> list[str]:
+    if not isinstance(url := canonical(text), str):
+        return []
+    start, mark, query = url.partition("://")[2].removeprefix("www.").partition("?")
+    start = re.sub(r"(?<=/)index\.html?$", "", start)
+    files = ("", "index.html", "index.htm") if start.endswith("/") else ("",)
+    parts = product(("http://", "https://"), ("", "www."), [start], files, [mark + query])
+    return [*map("".join, parts)]
 
 
 def _is_canonical(text: str) -> bool:

@@ -28,8 +28,7 @@ SELECT
         WHEN page_url IS NULL THEN 'chain_without_page'
         WHEN how = 'redirect' THEN 'HTTP redirect'
         WHEN how = 'refresh' THEN 'timed refresh'
-        WHEN how = 'script' THEN 'script'
-        ELSE 'https twin'
+        ELSE replace(how, '_', ' ')
     END,
     on_list
 FROM ended

@@ -1,7 +1,7 @@
 -- Makes the view `answers`: all that the rules read of each answer, apart from its links. The answers
 -- to the checks are among them, and `is_own` tells the rows of the view `pages`. Variables:
 -- answers_file, and answers_pattern, which matches only that file.
--- reads: key_of
+-- reads: key_of, says_missing
 -- makes: answers
 
 -- These guards skip a join that has nothing to its left, for which DuckDB would still read all pages.
@@ -38,6 +38,11 @@ COPY (
             AS target_key,
         key_of(nullif(canonical_url, url)) AS canonical_key,
         detail = 'html' AND size IS NULL AS lacks_sketch,
+        CASE
+            WHEN NOT coalesce(notice IS NOT NULL OR excerpt.length <= getvariable('brief_text'), false) THEN false
+            WHEN canonical_url = url AND NOT noindex THEN false  -- Its site vouches for it.
+            ELSE says_missing(title, notice, if(excerpt.length BETWEEN 1 AND getvariable('line'), excerpt.text, NULL))
+        END AS says_missing,
         -- A large file is not read, so the server's word must do.
         if(moved.fingerprint IS NULL AND detail = 'not_html', content_type || ' ' || etag, NULL)
             AS version

@@ -1,5 +1,5 @@
 -- Finds the real pages, and which of them may be copies of each other.
--- reads: chains, false_urls, is_home, key_of, moves, stem_of, rest_of, served, memberships
+-- reads: chains, false_urls, is_home, key_of, loose_key, moves, stem_of, rest_of, served, memberships, without_view
 -- makes: strays, real_pages, claims, memberships
 -- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
@@ -25,18 +25,40 @@ SELECT
 FROM (FROM real_pages WHERE canonical_key IS NOT NULL) AS page
 LEFT JOIN chains ON chains.url = page.canonical_url;
 
--- Each page is compared with those of its own key, and with those of its claim's. But many sites
--- name their home page as canonical everywhere.
-INSERT INTO memberships
-WITH counts AS MATERIALIZED (
-    SELECT hash(key) AS hash, count(*) AS pages FROM real_pages GROUP BY hash
-)
-SELECT url, key, false AS by_claim
+-- Most pages have a loose key of their own, and so can be no copy but by a claim.
+CREATE TEMP TABLE loose_counts AS
+SELECT hash(loose_key(key)) AS hash, count(*) AS pages FROM real_pages GROUP BY hash;
+
+CREATE TEMP TABLE kin AS
+SELECT
+    url,
+    key,
+    -- Under another query only equal bytes will do, and a bare page or a shell shows nothing by those.
+    if(title <> '' AND coalesce(excerpt.length > 40, true), hash(loose_key(key), title), NULL) AS likely,
+    [hash(coalesce(fingerprint, hash(url))), hash(regexp_extract(key, '\?.*'))] AS ties
 FROM real_pages
-SEMI JOIN (FROM counts WHERE pages > 1) ON hash = hash(key)
-UNION ALL
+SEMI JOIN (FROM loose_counts WHERE pages > 1) ON hash = hash(loose_key(key));
+
+-- Each page is compared with those of its own key, with those of the shortest key among its kin, and
+-- with those of its claim's. But many sites name their home page as canonical everywhere.
+INSERT INTO memberships
+SELECT url, key, false AS by_claim FROM kin QUALIFY count(*) OVER (PARTITION BY hash(key)) > 1;
+
+INSERT INTO memberships
+SELECT DISTINCT url, first_key, false
+FROM (
+    SELECT
+        url,
+        key,
+        first(key) OVER (PARTITION BY likely, tie ORDER BY starts_with(url, 'http:'), strlen(url), url)
+            AS first_key
+    FROM (SELECT url, key, likely, unnest(ties) AS tie FROM kin WHERE likely IS NOT NULL)
+)
+WHERE first_key <> key;
+
+INSERT INTO memberships
 SELECT url, claim_key, true
 FROM claims
-SEMI JOIN counts ON hash = hash(claim_key)
+SEMI JOIN loose_counts ON hash = hash(loose_key(claim_key))
 WHERE claim_key <> key
-    AND (NOT is_home(claim_key) OR rest_of(stem_of(key)) = rest_of(stem_of(claim_key)));
+    AND (NOT is_home(claim_key) OR rest_of(stem_of(key)) = rest_of(stem_of(claim_key)) OR is_home(without_view(key)));

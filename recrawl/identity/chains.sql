@@ -6,7 +6,7 @@
 CREATE TEMP TABLE moves AS
 SELECT
     url,
-    how,
+    if(how = 'script' AND excerpt.scripts IS NULL, 'frame', how) AS how,
     target,
     on_list,
     is_start,
@@ -41,7 +41,7 @@ WITH RECURSIVE walk (url, end_url, changes_path, departure) AS (
 FROM walk;
 
 -- The crawl's own URLs that answered with something other than a redirect.
-CREATE TEMP TABLE stubs AS SELECT url FROM moves WHERE how IN ('refresh', 'script');
+CREATE TEMP TABLE stubs AS SELECT url FROM moves WHERE how IN ('refresh', 'script', 'frame');
 CREATE TEMP VIEW served AS FROM answers ANTI JOIN stubs USING (url) WHERE outcome = 'ok' AND is_own;
 
 -- How each origin answers a URL that cannot exist: with an error, with a page, or by sending it away.
@@ -65,13 +65,15 @@ SELECT
     end_url,
     key_of(end_url) AS end_key,
     page,
-    made_up.origin IS NOT NULL AS is_checked,
+    made_up.origin IS NOT NULL OR web.origin_of(coalesce(departure, source.url)) IN (FROM stored.honest)
+        AS is_checked,
     if(made_up.is_sent_away, made_up.key, NULL) AS made_up_end_key,
     page.title = made_up.title AND page.distinct_links = made_up.distinct_links AS looks_made_up
 FROM (FROM chains WHERE changes_path) AS chain
 JOIN (SELECT url, key, domain FROM answers WHERE is_own) AS source USING (url)
 LEFT JOIN (
-    SELECT url, host, domain, title, size, spaces, word_sum, distinct_links, password_fields, excerpt
+    SELECT
+        url, host, domain, title, size, spaces, word_sum, distinct_links, password_fields, excerpt, says_missing
     FROM answers
     SEMI JOIN (FROM chains WHERE changes_path) ON end_url = answers.url
     WHERE outcome = 'ok'

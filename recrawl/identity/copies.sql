@@ -1,7 +1,7 @@
 -- Compares the pages that may be copies. A copy folds into the first page like it, by the order of
 -- preference for a node's URL, so the folds never form a loop.
 -- reads: claims, copies, is_home, key_of, likeness, memberships, real_pages, rest_of, site_of, without_view,
--- reads: words_apart
+-- reads: decoded, stem_of, words_apart
 -- makes: copies
 -- only if: FROM memberships
 
@@ -22,7 +22,7 @@ LEFT JOIN (SELECT url, claim, claim_key FROM claims) USING (url)
 SEMI JOIN (
     SELECT hash(key) AS hash FROM memberships
     UNION ALL
-    SELECT hash(key) FROM claims SEMI JOIN memberships USING (url)
+    SELECT hash(key_of(url)) FROM memberships
 ) ON hash = hash(real_pages.key);
 
 CREATE TEMP MACRO digits(key) AS regexp_replace(key, '^[^/?]*|\D', '', 'g');
@@ -32,6 +32,10 @@ CREATE TEMP MACRO is_numbered(key, claimed) AS digits(key) <> digits(claimed) AN
     regexp_replace(key, '^[^/?]*|\d', '', 'g'),
     regexp_replace(claimed, '^[^/?]*|\d|\?.*|\.\w+$', '', 'g')
 );
+
+CREATE TEMP MACRO letters(text) AS lower(text).regexp_replace('[ -/:-@_]', '', 'g');
+
+CREATE TEMP MACRO name_of(key) AS letters(decoded(regexp_extract(stem_of(key), '/([^/]*?)(\.\w+)?$', 1)));
 
 CREATE TEMP TABLE pairs AS
 WITH
@@ -52,8 +56,17 @@ SELECT
         THEN leader.key = without_view(copy.key)
         ELSE false
     END AS is_view,
+    -- The title or the URL is this page's alone, and it differs as by a breadcrumb or a note.
     CASE
-        WHEN is_view OR copy.version = leader.version OR copy.fingerprint = leader.fingerprint
+        WHEN by_claim AND copy.title <> '' AND site_of(copy.key) = site_of(leader.key)
+            AND NOT is_numbered(copy.key, leader.key) AND strlen(name_of(leader.key)) > 3
+        THEN (name_of(copy.key) = name_of(leader.key) OR contains(letters(copy.title), name_of(leader.key)))
+            AND abs(copy.size - leader.size) <= 600 + leader.size / 100
+            AND coalesce(words_apart(copy, leader), abs(copy.spaces - leader.spaces) // 3, 0) <= getvariable('note')
+        ELSE false
+    END AS is_reframed,
+    CASE
+        WHEN is_view OR is_reframed OR copy.version = leader.version OR copy.fingerprint = leader.fingerprint
             THEN 'same'
         WHEN by_claim AND is_numbered(copy.key, leader.key) THEN NULL
         ELSE likeness(copy, leader)
@@ -86,7 +99,7 @@ FROM pairs
 WHERE CASE
     WHEN grade = 'same' THEN true
     WHEN grade IS NULL THEN false
-    WHEN key <> leader_key THEN is_syndicated(key, leader_key) AND (grade = 'close' OR is_as_long)
+    WHEN key <> leader_key THEN is_claimed AND is_syndicated(key, leader_key) AND (grade = 'close' OR is_as_long)
     WHEN is_claimed AND NOT is_home(key) THEN true
     WHEN plain_url(url) = plain_url(leader_url) THEN true
     WHEN web.path_of(url) || '/' = web.path_of(leader_url) THEN false
@@ -103,14 +116,14 @@ FROM stored.settled
 SEMI JOIN (SELECT unnest([url, leader_url]) AS url FROM alike) USING (url);
 
 CREATE TEMP TABLE doubtful AS
-SELECT pair, key, leader_key, is_view, unnest([alike.url, leader_url]) AS side, unnest([1, 2]) AS bit
+SELECT pair, key, leader_key, is_view, is_reframed, unnest([alike.url, leader_url]) AS side, unnest([1, 2]) AS bit
 FROM alike
 JOIN link_hashes AS one USING (url)
 JOIN link_hashes AS other ON other.url = leader_url
 WHERE one.hash <> other.hash;
 
 -- Links to themselves do not count, nor values that may be tokens or hold the page's own URL. A view
--- may lack any of the page's links, but has hardly any of its own.
+-- may lack any of the page's links, but has few of its own.
 CREATE TEMP TABLE unlike AS
 SELECT pair
 FROM (
@@ -119,11 +132,12 @@ FROM (
         if(site_of(link) IN (site_of(key), site_of(leader_key)), rest_of(link), link)
             .regexp_replace('=([^&]{9,}|[^&]*[/%][^&]*)', '=', 'g') AS plain_link,
         is_view,
+        is_reframed,
         bit_or(bit) AS sides
     FROM (
-        SELECT * REPLACE (key_of(link) AS link)
+        SELECT * REPLACE ([if(is_view, without_view(own), own) FOR own IN [key_of(link)]][1] AS link)
         FROM (
-            SELECT pair, key, leader_key, is_view, bit, unnest(links) AS link
+            SELECT pair, key, leader_key, is_view, is_reframed, bit, unnest(links) AS link
             FROM (SELECT url AS side, links FROM stored.settled)
             JOIN doubtful USING (side)
         )
@@ -133,10 +147,10 @@ FROM (
 )
 GROUP BY pair
 HAVING count_if(sides = 1 OR (sides = 2 AND NOT is_view))
-    > least(count(*) // 20, 4) + bool_or(is_view)::INTEGER;
+    > if(bool_or(is_view OR is_reframed), 1 + least(count(*) // 4, 12), least(count(*) // 20, 4));
 
 INSERT INTO copies
 SELECT url, leader_url, if(is_claimed, 'canonical link', 'same content')
 FROM alike
 ANTI JOIN unlike USING (pair)
-QUALIFY preference = min(preference) OVER (PARTITION BY url);
+QUALIFY row_number() OVER (PARTITION BY url ORDER BY preference, NOT is_claimed) = 1;

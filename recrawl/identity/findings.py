@@ -13,6 +13,7 @@ MANY = 0.03
 _FALSE_KINDS = {
     "soft_404": "soft 404",
     "parked": "parked",
+    "placeholder": "placeholder",
     "login_wall": "behind a sign-in",
     "consent_wall": "behind a consent form",
 }
@@ -54,6 +55,19 @@ def fates(run: Run, counts: Counter[str]) -> list[Fate]:
     return [fate for fate in found if fate.urls]
 
 
+def folds(db: Connection) -> Iterator[tuple[str, str]]:
+    """What has been folded and dropped, each as a label and a line."""
+    for label, things, query in (
+        ("Folded", "URL", "SELECT evidence FROM aliases"),
+        ("Matched", "link target", "SELECT evidence FROM link_aliases"),
+        ("Dropped", "URL", "SELECT kind FROM suspects WHERE dropped"),
+    ):
+        sql = f"SELECT *, count(*) AS urls FROM ({query}) GROUP BY ALL ORDER BY urls DESC, 1"
+        if rows := db.execute(sql).fetchall():
+            shares = ", ".join(f"{urls:,} {_FALSE_KINDS.get(why, why)}" for why, urls in rows)
+            yield label, f"{counted(sum(urls for _, urls in rows), things)}: {shares}"
+
+
 def remarks(run: Run, counts: Counter[str], nodes: int, edges: int) -> Iterator[str]:
     if shells := counts["shells"]:
         yield (
@@ -66,6 +80,9 @@ def remarks(run: Run, counts: Counter[str], nodes: int, edges: int) -> Iterator[
             "So these have no text, fingerprint or extracted fields, and among them copies and "
             "false pages are hardly found."
         )
+    if run.manifest.unmade_checks:
+        more = " --crawl-checks on lifts the limit on time." * (run.settings.crawl.checks == "auto")
+        yield f"The limits have left out some checks: {run.manifest.unmade_checks}.{more}"
     if run.settings.network.identity == "page":
         yield from _lacks(run, counts)
     elif counts["changing_nodes"] > MANY * nodes or counts["changing_links"] > MANY * edges:

@@ -1,5 +1,6 @@
 -- Finds the dead URLs that are sent to a home page, an error page or a seller.
--- reads: decoded, findings, is_blank, is_home, jumps, names_domain, offers, stem_of, without_parameters
+-- reads: decoded, findings, is_about_missing, is_blank, is_home, jumps, names_domain, offers, rest_of,
+-- reads: says_only, stem_of, without_parameters
 -- makes: findings
 -- only if: FROM jumps
 
@@ -11,6 +12,15 @@ WHERE departure IS NOT NULL AND page.url IS NOT NULL AND (
     -- An error page may be told which URL was missing.
     OR (stem_of(end_key) = stem_of(made_up_end_key) AND looks_made_up
         AND contains(decoded(end_key), '=' || decoded(web.path_of(departure))))
+)
+UNION ALL
+SELECT url, 'soft_404', 'is sent to a page for missing ones', 1, true
+FROM jumps
+WHERE page.url IS NOT NULL AND NOT is_about_missing(url) AND (
+    page.says_missing OR says_only(
+        rest_of(stem_of(end_key)).regexp_replace('(?i)^/([a-z]{2}/|\w*error\w*/)*|\.\w+$', '', 'g'),
+        '404|' || getvariable('not_found')
+    )
 )
 UNION ALL
 SELECT url, 'soft_404', 'is one of many URLs that are sent to the home page', 7, false

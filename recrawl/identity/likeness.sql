@@ -1,6 +1,7 @@
 -- Whether two answers are the same page, by what is stored of them. `a`, `b` and `page` are rows.
 -- reads: before
--- makes: words_apart, likeness, decoded, without_paths, unquoted, shown, says, is_blank
+-- makes: words_apart, likeness, decoded, without_paths, unquoted, shown, says, is_blank,
+-- makes: says_only, says_missing, is_about_missing
 
 -- In how many words two pages differ at least, by their sketches: see recrawl/web/markup/sketches.py. It is
 -- the fewest powers of two that make up the difference, the weight of its non-adjacent form.
@@ -61,6 +62,26 @@ CREATE TEMP MACRO unquoted(title, url) AS title
 CREATE TEMP MACRO shown(page) AS concat_ws(' ', page.title, page.excerpt.text);
 
 CREATE TEMP MACRO says(page, words) AS regexp_matches(shown(page), getvariable(words));
+
+-- Whether a line of the text says one of these `words`, and nothing that would make it a topic.
+CREATE TEMP MACRO filler() AS '(?:' || getvariable('filler') || '|[ -/:-@_’…。、！–—])*';
+
+CREATE TEMP MACRO says_only(text, words) AS
+coalesce(regexp_matches(text, '(?m)^' || filler() || '(?:' || words || ')' || filler() || '$'), false);
+
+-- A site's name may follow in the title, but no question or clause. An article repeats its title
+-- in a heading, which then has more than the words.
+CREATE TEMP MACRO title_parts(title) AS
+regexp_replace(if(contains(title, '?'), '', title), ' (?:[-–—|·»]|::) +([^a-z]|\S+$)', chr(10) || '\1', 'g')
+    .regexp_replace('(?m)^[^:\n]*: ', '', 'g');
+
+CREATE TEMP MACRO says_missing(title, headings, text) AS CASE
+    WHEN says_only(concat_ws(chr(10), headings, regexp_replace(text, '[.!] ', chr(10), 'g')), getvariable('not_found')) THEN true
+    WHEN contains(headings, left(title, 24)) AND title_parts(title) <> title THEN false
+    ELSE says_only(title_parts(title), '404|' || getvariable('not_found'))
+END;
+
+CREATE TEMP MACRO is_about_missing(url) AS regexp_matches(url, '404|' || getvariable('not_found'));
 
 CREATE TEMP MACRO is_blank(page) AS
 coalesce(page.excerpt.scripts IS NOT NULL AND page.excerpt.length <= 40, false);

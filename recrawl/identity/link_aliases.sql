@@ -1,35 +1,51 @@
 -- Finds the page that a link means, if its target was never requested as a page. A guess from the
 -- spelling alone must fit exactly one page.
 -- reads: answers, false_urls, key_of, memberships, new_aliases, new_link_aliases, stem_of, stem_of_url,
--- reads: real_pages, site_of, untracked
+-- reads: before, decoded, real_pages, site_of, untracked
 -- makes: new_link_aliases
 -- only if: SELECT 1 WHERE getvariable('identity') = 'page'
+
+CREATE TEMP TABLE requested AS
+SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
+
+CREATE TEMP MACRO unwrapped(url) AS CASE
+    WHEN NOT contains(url, '=http') THEN url
+    WHEN NOT regexp_matches(url, '^[^?]*' || getvariable('wrappers') || '\?') THEN url
+    ELSE regexp_extract(url, '[?&](?:q|u|url|to|z)=(http[^&]*)', 1).decoded().before('#')
+END;
 
 -- Where each short link leads, once it has left the shorteners.
 CREATE TEMP TABLE short_links AS
 WITH steps AS MATERIALIZED (
     SELECT url, target FROM answers WHERE NOT is_own AND check_kind = 'short_link' AND how <> 'https_twin'
 )
-SELECT url, end_url AS target FROM stored.chain_ends('steps');
-
-CREATE TEMP TABLE requested AS
-SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
+SELECT url, end_url AS target, 'short link' AS evidence FROM stored.chain_ends('steps');
 
 -- Most links are to stems that no answer has, and need no key.
+CREATE TEMP TABLE near_links AS
+SELECT DISTINCT url
+FROM (
+    SELECT url, hash(stem_of_url(unwrapped(url))) AS stem
+    FROM (
+        SELECT unnest(links) AS url FROM stored.settled WHERE outcome = 'ok'
+        UNION ALL
+        SELECT target FROM short_links
+    )
+    ANTI JOIN requested ON hash = hash(url)
+)
+SEMI JOIN (SELECT hash(stem_of(key)) AS stem FROM answers WHERE is_own) USING (stem);
+
+INSERT INTO short_links
+SELECT url, unwrapped(url) AS target, 'wrapped link' FROM near_links WHERE target <> url;
+
 CREATE TEMP TABLE unrequested AS
 SELECT url, if(contains(url, '='), untracked(url), url) AS plain_url, key_of(url) AS key
 FROM (
-    SELECT DISTINCT url
-    FROM (
-        SELECT url, hash(stem_of_url(url)) AS stem
-        FROM (
-            SELECT unnest(links) AS url FROM stored.settled WHERE outcome = 'ok'
-            UNION ALL
-            SELECT target FROM short_links
-        )
-        ANTI JOIN requested ON hash = hash(url)
-    )
-    SEMI JOIN (SELECT hash(stem_of(key)) AS stem FROM answers WHERE is_own) USING (stem)
+    FROM near_links ANTI JOIN short_links USING (url)
+    UNION ALL
+    SELECT DISTINCT target FROM (FROM short_links WHERE evidence = 'wrapped link')
+    ANTI JOIN requested ON hash = hash(target)
+    ANTI JOIN near_links ON near_links.url = target
 );
 
 -- On these sites, `www.` has been seen to make a difference.
@@ -77,7 +93,7 @@ WHERE only_host IS NULL OR only_host = rtrim(web.host_of(link.url), '.');
 INSERT INTO new_link_aliases
 FROM guesses ANTI JOIN short_links USING (url)
 UNION ALL
-SELECT short_links.url, page_url, 'short link'
+SELECT short_links.url, page_url, evidence
 FROM short_links
 JOIN (SELECT url, page_url FROM fitting UNION ALL SELECT url, page_url FROM guesses) AS known
     ON known.url = target;

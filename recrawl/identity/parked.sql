@@ -1,8 +1,8 @@
--- Finds the hosts that serve a parking page for every URL.
--- reads: answers, findings, is_home, likeness, made_up, names_domain, parking_signs, stem_of, says, served,
--- reads: words_apart
+-- Finds the hosts that serve nothing but a parking page or a placeholder.
+-- reads: answers, findings, is_blank, is_home, jumps, likeness, made_up, names_domain, stock_signs, stem_of, says,
+-- reads: served, words_apart
 -- makes: findings
--- only if: FROM parking_signs UNION ALL SELECT url, NULL FROM made_up WHERE outcome = 'ok'
+-- only if: SELECT url FROM stock_signs UNION ALL SELECT url FROM made_up WHERE outcome = 'ok'
 
 -- Advertisements change with each request, in their words but not in their number or their frame.
 CREATE TEMP MACRO is_advertising(a, b) AS
@@ -20,7 +20,8 @@ WITH
     named AS MATERIALIZED (
         SELECT *, lower(coalesce(title, '')).replace(host, '').replace(domain, '') AS heading
         FROM made_up
-        WHERE outcome = 'ok'
+        WHERE outcome = 'ok' AND excerpt.length <= getvariable('template_text')
+            AND NOT (is_blank(made_up) AND distinct_links = 1)  -- It may frame a real site.
             AND (names_domain(made_up, domain) OR url IN (FROM named_in_links))
             AND NOT says(made_up, 'not_found')
     ),
@@ -51,17 +52,17 @@ HAVING count(DISTINCT domain) >= getvariable('other_domains');
 
 -- For each host, the answer that is most likely a parking page.
 CREATE TEMP TABLE parking_pages AS
-SELECT answers.*, sign, words_from_others, url IN (SELECT url FROM made_up) AS is_for_any_url
+SELECT answers.*, sign, kind, words_from_others, url IN (SELECT url FROM made_up) AS is_for_any_url
 FROM answers
-JOIN (FROM parking_signs UNION ALL BY NAME FROM shared_pages) USING (url)
-QUALIFY row_number() OVER (PARTITION BY host ORDER BY NOT is_for_any_url, sign, strlen(url), url) = 1;
+JOIN (FROM stock_signs UNION ALL BY NAME FROM shared_pages) USING (url)
+QUALIFY row_number() OVER (PARTITION BY host ORDER BY NOT is_for_any_url, kind, sign, strlen(url), url) = 1;
 
 -- Every page of the host must be that one, though its advertisements may change. Unless a made-up URL
 -- gets it too, words need more to go on.
 INSERT INTO findings
 SELECT
     url,
-    'parked',
+    coalesce(kind, 'parked'),
     'is on a host that shows nothing but ' || coalesce(sign, 'a page that other domains show too'),
     1,
     false
@@ -71,6 +72,7 @@ FROM (
         page.key,
         host,
         parking.sign,
+        parking.kind,
         is_for_any_url,
         is_home(page.key) AS is_home,
         names_domain(page, page.domain) AS is_named,
@@ -88,13 +90,14 @@ FROM (
         ) AS is_like_it
     FROM served AS page
     JOIN parking_pages AS parking USING (host)
-    LEFT JOIN parking_signs AS own ON own.url = page.url
+    LEFT JOIN stock_signs AS own ON own.url = page.url
     WHERE page.size IS NOT NULL OR page.lacks_sketch
 )
 WINDOW of_host AS (PARTITION BY host)
 QUALIFY bool_and(is_like_it) OVER of_host AND CASE
     WHEN sign IS NULL THEN bool_or(is_home) OVER of_host
     WHEN is_for_any_url OR sign LIKE '%script' THEN true
+    WHEN kind = 'placeholder' THEN bool_or(is_home OR url IN (SELECT end_url FROM jumps WHERE is_home(jumps.key))) OVER of_host
     ELSE bool_or(is_home AND is_named) OVER of_host
         OR count(DISTINCT stem_of(key)) OVER of_host >= getvariable('crowd')
 END;

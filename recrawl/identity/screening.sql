@@ -1,6 +1,7 @@
 -- The rules that one look at a URL settles, and the few pages that the others need to see.
--- reads: answers, chains, findings, is_blank, served, shown, without_paths
--- makes: findings, names_domain, offers, parking_signs, crowds
+-- reads: answers, before, chains, findings, is_about_missing, is_blank, is_home, says, served, shown, stem_of,
+-- reads: without_paths
+-- makes: findings, names_domain, offers, stock_signs
 
 CREATE TEMP MACRO has_provider(urls) AS coalesce(
     regexp_matches(
@@ -24,8 +25,22 @@ FROM chains
 WHERE has_provider(end_url) AND NOT has_provider(url)
     AND (changes_path OR web.path_of(url) = '/');
 
--- The answers that look like parking pages.
-CREATE TEMP TABLE parking_signs AS
+-- A page at a URL such as /status/404 is about missing pages. Several with one text are not.
+INSERT INTO findings
+SELECT url, 'soft_404', 'says that it is missing', 5, false
+FROM (
+    FROM served AS page
+    WHERE CASE WHEN says_missing THEN true WHEN excerpt IS NOT NULL THEN says(page, 'not_found') END
+) AS page
+QUALIFY (says_missing AND NOT is_about_missing(url)) OR (
+    NOT (is_home(key) OR is_blank(page))
+    AND count(DISTINCT hash(stem_of(key))) OVER (PARTITION BY host, hash(shown(page).without_paths().translate('0123456789', '')))
+        >= getvariable('crowd')
+    AND excerpt.length <= getvariable('line')
+);
+
+-- The answers that look like a parking page or a placeholder.
+CREATE TEMP TABLE stock_signs AS
 SELECT
     url,
     CASE
@@ -35,18 +50,36 @@ SELECT
             THEN 'a parking service''s script'
         WHEN offers(page, domain) AND (names_domain(page, domain) OR excerpt.length <= getvariable('brief_text'))
             THEN 'an offer to sell the domain'
-    END AS sign
+        WHEN excerpt IS NULL THEN NULL
+        WHEN says(page, 'default_pages') THEN 'a default page'
+        WHEN excerpt.length <= getvariable('line') AND regexp_matches(
+            if(distinct_links <= 1 AND NOT is_blank(page), shown(page), title), getvariable('placeholders')
+        ) THEN 'a notice in place of the site'
+    END AS sign,
+    if(regexp_matches(sign, 'park|sell'), 'parked', 'placeholder') AS kind
 FROM answers AS page
 WHERE outcome = 'ok' AND sign IS NOT NULL;
 
--- The pages that have the title and the number of links of at least two others on their host.
-CREATE TEMP TABLE crowds AS
-WITH keyed AS MATERIALIZED (
-    SELECT
-        url,
-        hash(host, distinct_links, if(contains(title, '/'), without_paths(title), title)) AS crowd
-    FROM served
-    WHERE fingerprint IS NOT NULL
+-- Whatever its words are, one home page with one set of links on unrelated domains is their host's.
+-- A firm's domains are related, as its page names the firm. An app or a form may be anyone's.
+CREATE TEMP TABLE fronts AS
+SELECT url, domain, hash(text) AS text_hash, contains(text, before(domain, '.')) AS names_owner
+FROM (
+    SELECT url, domain, lower(shown(page)).replace(host, '').replace(domain, '') AS text
+    FROM served AS page
+    WHERE excerpt.length BETWEEN 100 AND getvariable('template_text') AND title <> ''
+        AND NOT excerpt.has_form AND is_home(key)
 )
-FROM keyed SEMI JOIN (SELECT crowd FROM keyed GROUP BY crowd HAVING count(*) >= getvariable('crowd'))
-    USING (crowd);
+WHERE NOT contains(text, 'javascript')
+QUALIFY count(*) OVER (PARTITION BY text_hash) > getvariable('other_domains');
+
+INSERT INTO stock_signs
+SELECT url, 'a page that unrelated domains show too', 'placeholder'
+FROM (
+    SELECT fronts.*, hash(text_hash, replace(array_to_string(links, ' '), fronts.domain, '')) AS template
+    FROM (SELECT url, links FROM stored.settled WHERE excerpt.length <= getvariable('template_text'))
+    JOIN (FROM fronts ANTI JOIN stock_signs USING (url)) AS fronts USING (url)
+)
+WINDOW alike AS (PARTITION BY template)
+QUALIFY count(DISTINCT hash(before(domain, '.'))) OVER alike > getvariable('other_domains')
+    AND NOT bool_or(names_owner) OVER alike;

@@ -11,7 +11,18 @@ import glob
 
 from recrawl.identity import signs
 from recrawl.identity.thresholds import THRESHOLDS
-from recrawl.storage import SETTLED, Run, Step, Work, files, migrations, scripts, slices
+from recrawl.storage import (
+    SETTLED,
+    Connection,
+    Run,
+    Step,
+    Work,
+    database,
+    files,
+    migrations,
+    scripts,
+    slices,
+)
 from recrawl.terminal import log
 
 _PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 10_000, 1000
@@ -19,7 +30,7 @@ _PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 10_000, 1000
 
 class IdentifyPages(Step):
     name = part = "identity"
-    logic = 3
+    logic = 4
     reads = (*SETTLED, "urls", "skipped", "previous_checks")
     writes = ("suspects", "aliases", "link_aliases", "tallies")
 
@@ -31,25 +42,40 @@ class IdentifyPages(Step):
 
     def make(self, work: Work) -> None:
         log.info("Looking for copies and false pages")
-        workdir, db, settings = work.run.workdir, work.db, work.run.settings.for_stage(self.name)
+        workdir, db = work.run.workdir, work.db
         [(pages,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
         count = int(min(pages // _PAGES_IN_SLICE + 1, slices.most(workdir)))
         slices.define(db, workdir, 0, count)
-        answers = str(work.scratch / "answers.parquet")
-        scripts.make(
-            db,
-            __package__,
-            *(f"new_{table}" for table in self.writes),
-            **signs.patterns(settings.pop("signs")),
-            **settings,
-            **THRESHOLDS,
-            one_in=pages // count // _PAGES_FOR_ESTIMATE + 1,
-            slices=count,
-            answers_file=answers,
-            answers_pattern=glob.escape(answers),
-        )
+        database.set_variables(db, one_in=pages // count // _PAGES_FOR_ESTIMATE + 1, slices=count)
+        _make(work, db, *(f"new_{table}" for table in self.writes))
         for table in self.writes:
             work.write(table, f"FROM new_{table} ORDER BY 1")
+
+
+def define_false_pages(work: Work) -> None:
+    """For a crawl that goes on, makes the view `false_pages` and the macros of spellings.sql."""
+    file = work.scratch / "false-pages.parquet"
+    with work.db.cursor() as db:  # The tables of the rules then meet none of the caller's.
+        _make(work, db, "verdicts")
+        db.execute(f"COPY (FROM verdicts WHERE is_false) TO {database.literal(file)}")
+    work.db.execute(f"CREATE OR REPLACE TEMP VIEW false_pages AS FROM {database.input_table(file)}")
+    scripts.run(
+        work.db, __package__, "spellings", **signs.patterns(work.run.settings.network.signs)
+    )
+
+
+def _make(work: Work, db: Connection, *tables: str) -> None:
+    settings = work.run.settings.for_stage(IdentifyPages.name)
+    answers = str(work.scratch / "answers.parquet")
+    values = signs.patterns(settings.pop("signs")) | settings | THRESHOLDS
+    scripts.make(
+        db,
+        __package__,
+        *tables,
+        **values,
+        answers_file=answers,
+        answers_pattern=glob.escape(answers),
+    )
 
 
 IDENTIFY_PAGES = IdentifyPages()

@@ -37,4 +37,5 @@ SELECT 'shells', count(*) FROM verdicts WHERE kind = 'needs_script'
 UNION ALL
 SELECT 'unchecked_hosts', count(*)
 FROM (SELECT DISTINCT host FROM answers WHERE is_own AND outcome = 'ok')
-ANTI JOIN (SELECT asked_host AS host FROM made_up) USING (host);
+ANTI JOIN (SELECT asked_host AS host FROM made_up UNION ALL SELECT web.host_of(origin) FROM stored.honest)
+    USING (host);

@@ -1,6 +1,6 @@
 -- Finds the pages that are like their host's answer to a made-up URL. The test is from Bar-Yossef et
 -- al. 2004, "Sic transit gloria telae".
--- reads: findings, is_blank, is_home, jumps, likeness, made_up, stem_of, served, shown, unquoted
+-- reads: findings, is_blank, is_home, jumps, likeness, made_up, stem_of, says, served, shown, unquoted
 -- makes: findings
 -- only if: FROM made_up WHERE outcome = 'ok'
 
@@ -22,8 +22,9 @@ CREATE TEMP TABLE host_titles AS
 SELECT
     host,
     count(*) AS titles,
-    if(2 * max(pages) > sum(pages), arg_max(title_hash, pages), NULL) AS usual_title
-FROM (SELECT host, hash(title) AS title_hash, count(*) AS pages FROM beside_templates GROUP BY ALL)
+    sum(titled) AS pages,
+    if(2 * max(titled) > sum(titled), arg_max(title_hash, titled), NULL) AS usual_title
+FROM (SELECT host, hash(title) AS title_hash, count(*) AS titled FROM beside_templates GROUP BY ALL)
 GROUP BY host;
 
 CREATE TEMP TABLE home_titles AS SELECT hash(host, title) FROM beside_templates WHERE is_home(key);
@@ -33,7 +34,10 @@ FROM (
     SELECT
         page.url,
         is_sent_away,
-        is_blank(template) AS is_shell,
+        is_blank(template) OR (
+            coalesce(template.excerpt.scripts <> '' AND template.excerpt.length <= getvariable('line'), false)
+            AND template.distinct_links <= 3 AND NOT (echoes OR says(template, 'not_found'))
+        ) AS is_shell,
         regexp_matches(coalesce(page.title, ''), getvariable('not_found')) AS says_so,
         abs(coalesce(page.size - template.size, page.bytes - template.bytes)) AS size_apart,
         -- However its words change, a template's many URLs stand out by their number of them.
@@ -50,7 +54,9 @@ FROM (
             WHEN page.title IS DISTINCT FROM template.title
                 AND unquoted(page.title, page.url)
                     IS DISTINCT FROM unquoted(template.title, template.url) THEN NULL
-            WHEN is_home(page.key) AND NOT (says_so OR is_shell) THEN NULL
+            -- A site's only known page may be the one that it gives for every URL.
+            WHEN (is_home(page.key) OR (pages = 1 AND NOT (echoes OR is_sent_away OR says(template, 'not_found'))))
+                AND NOT (says_so OR is_shell) THEN NULL
             WHEN CASE likeness(page, template, echoes := 2 * echoes::INTEGER)
                 WHEN 'same' THEN abs(page.distinct_links - template.distinct_links) <= getvariable('nearly_equal')
                 WHEN 'close' THEN page.distinct_links = template.distinct_links

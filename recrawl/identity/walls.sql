@@ -1,13 +1,13 @@
 -- Finds the URLs that send their visitors to a form, to sign in or to consent to cookies. No one sign
 -- is enough, since many real pages have such a form in a corner.
--- reads: decoded, findings, is_blank, is_home, jumps, stem_of, rest_of, says, served
+-- reads: decoded, findings, is_blank, is_home, jumps, stem_of, rest_of, says, served, site_of
 -- makes: findings
 -- only if: FROM jumps
 
 CREATE TEMP MACRO is_named(key, words) AS
 regexp_matches(
     key,
-    '(^([^?]*/)?|[?&](action|do|mode|title|view)=(\w+(:|%3A))?)' || getvariable(words) || '([./;?&]|$)'
+    '(^([^?]*/)?|[?&](action|content|do|mode|page|title|view)=(\w+(:|%3A))?)' || getvariable(words) || '([./;?&]|$)'
 );
 
 CREATE TEMP MACRO is_titled(page, words) AS coalesce(
@@ -58,6 +58,8 @@ SELECT
     says(page, 'cookies') AS tells_of_cookies,
     is_named(end_key, 'login') OR is_titled(page, 'login') AS is_called_login,
     is_named(end_key, 'consent') OR is_titled(page, 'consent') AS is_called_consent,
+    is_named(end_key, 'login') AND is_titled(page, 'login') AS is_twice_called,
+    site_of(end_key) <> site_of(key) AND is_named(site_of(end_key), 'consent') AS has_own_host,
     is_home(end_key) AND NOT (is_called_login OR is_called_consent) AS is_home,
     page.domain <> domain AS is_abroad,
     page.password_fields > 0 OR says(page, 'login') AS tells_of_login
@@ -89,9 +91,9 @@ FROM (
             WHEN is_home THEN NULL
             WHEN asks_password AND (returns OR is_crowded OR is_called_login OR is_bare)
                 THEN {kind: 'login_wall', evidence: 'is sent to a form that asks for a password'}
-            WHEN is_called_consent AND (returns OR is_crowded OR is_short_form)
+            WHEN is_called_consent AND (returns OR is_crowded OR is_short_form OR has_own_host)
                 THEN {kind: 'consent_wall', evidence: 'is sent to a page that is named for consent'}
-            WHEN is_called_login AND (returns OR is_crowded OR is_short_form)
+            WHEN is_called_login AND (returns OR is_crowded OR is_short_form OR is_twice_called)
                 THEN {kind: 'login_wall', evidence: 'is sent to a page that is named for signing in'}
             WHEN is_lone_form AND tells_of_cookies AND (returns OR (is_crowded AND is_bare))
                 THEN {kind: 'consent_wall', evidence: 'is sent to a form about cookies'}

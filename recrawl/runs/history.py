@@ -52,7 +52,9 @@ def is_named(record: RunRecord, name: str) -> bool:
 def settings_for(manifest: Manifest | None, given: dict[str, Any]) -> dict[str, Any]:
     """A value that is given beats that of the last run, which beats the default."""
     stored = manifest.runs[-1].settings if manifest and manifest.runs else {}
-    return DEFAULTS | stored | given
+    # Only a network of URLs has redirects to keep or to merge.
+    names_redirects = given.get(key := "network.redirects", stored.get(key)) != stored.get(key)
+    return DEFAULTS | stored | ({"network.identity": "url"} if names_redirects else {}) | given
 
 
 def for_later_task(given: dict[str, Any]) -> dict[str, Any]:
@@ -64,7 +66,8 @@ def for_later_task(given: dict[str, Any]) -> dict[str, Any]:
 def changes(manifest: Manifest, given: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
     """The old and the new value of each setting that differs."""
     old = settings_for(manifest, {})
-    return {key: (old[key], new) for key, new in given.items() if new != old[key]}
+    new = settings_for(manifest, given)
+    return {key: (old[key], new[key]) for key in new if new[key] != old[key]}
 
 
 def edited_files(manifest: Manifest, given: dict[str, Any]) -> list[str]:

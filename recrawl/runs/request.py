@@ -205,6 +205,9 @@ class Request:
         manifest = self.source.admit(self, last)
         announce(self.workdir, manifest, self.given, self.options, worker)
         values = history.settings_for(manifest, self.given)
+        names_identity = self.given.keys() & {"network.identity", "network.redirects"}
+        if self.previous and not (last or names_identity):
+            values["network.identity"] = Run.load(self.previous).settings.network.identity
         record = history.new_run(worker, values, **self.options._asdict())
         if last and self.is_repetition and not edited:
             record.files |= last.record.files

@@ -132,8 +132,8 @@ class CrawlSettings:
     checks: str = setting(
         "auto",
         syntax.choice("auto", "on", "off"),
-        "Whether to make the few further requests that tell false pages and find moved ones: on, "
-        "off, or only if network.identity is page (auto)",
+        "The further requests that tell false pages and find moved ones: all (on), none (off), "
+        "or under network.identity page as many as fit into a tenth of the crawl's time (auto)",
         shapes=True,
     )
     shorteners: str | None = setting(

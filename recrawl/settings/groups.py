@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from recrawl.settings import syntax
 from recrawl.settings.declaring import setting
 
-SUSPECT_KINDS = ("soft_404", "parked", "login_wall", "consent_wall", "needs_script")
+SUSPECT_KINDS = ("soft_404", "parked", "placeholder", "login_wall", "consent_wall", "needs_script")
 
 
 @dataclass(frozen=True)
@@ -94,14 +94,15 @@ class FocusSettings:
 @dataclass(frozen=True)
 class NetworkSettings:
     identity: str = setting(
-        "url",
-        syntax.choice("url", "page"),
-        "What a node is: a URL (url), or a page with all its URLs, if it is a real one (page)",
+        "page",
+        syntax.choice("page", "url"),
+        "What a node is: a real page with all its URLs (page), or any URL that answers (url). A "
+        "refresh takes its previous crawl's",
         redoes=("identity", "graph"),
         shapes=True,
     )
     drop: str | None = setting(
-        ",".join(SUSPECT_KINDS[:4]),
+        ",".join(SUSPECT_KINDS[:-1]),
         syntax.optional(syntax.some_of(*SUSPECT_KINDS)),
         "The kinds of suspect that are no nodes when the identity is page, or none",
         has_items=True,
@@ -144,7 +145,7 @@ class NetworkSettings:
         "keep",
         syntax.choice("keep", "merge"),
         "Keep each HTTP redirect as a node (keep), or fold it into the page where its chain "
-        "ends (merge). It has no say when the identity is page",
+        "ends (merge). Given without network.identity, it implies url",
         redoes=("identity", "graph"),
         shapes=True,
     )

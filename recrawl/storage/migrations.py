@@ -24,17 +24,24 @@ DISCOVERY_RULES = (
     *("priorities", "is_focused"),
 )
 """The order in which version 1 hashed these rules, for its receipts."""
+_DROPPED = "soft_404,parked,login_wall,consent_wall"
+"""The default of network.drop in version 2, which meant all the false pages that it knew."""
 
 
 def manifest(content: dict[str, Any]) -> dict[str, Any]:
     if content["version"] == 1 and isinstance(source := content.get("list"), dict):
         source["kind"] = "edges" if source.get("is_edge_list") else "list"
+    for run in (*content.get("runs", ()), content.get("previous_run")):
+        if isinstance(run, dict) and isinstance(settings := run.get("settings"), dict):
+            settings.setdefault("network.identity", "url")
+            if content["version"] <= 2 and settings.get("network.drop") == _DROPPED:
+                settings["network.drop"] = DEFAULTS["network.drop"]
     return content
 
 
 def knows_identity(run: "Run") -> bool:
     """A finished crawl of version 1, which had no such stage, stays finished without it."""
-    return "network.identity" in run.record.settings
+    return "network.drop" in run.record.settings
 
 
 def receipt(
@@ -64,6 +71,9 @@ def receipt(
         if "identity" in inputs:  # Page identity has changed since.
             reads = reads | {"aliases": ""}
         inputs = {k: v for k, v in inputs.items() if k not in ("pages", "files", "identity")}
+    if name in ("identity", "graph"):  # Its settings leave out the default, which was `url`.
+        settings = {"network.identity": "url"} | old.settings
+        old = replace(old, settings={k: v for k, v in settings.items() if v != DEFAULTS[k]})
     logic = {name: old.logic.get(name, 0)}
     return replace(old, logic=logic, inputs=inputs, reads=reads if is_current else {})
 

@@ -37,6 +37,8 @@ _SIGNS = {
 _ALL_SIGNS = [sign for signs in _SIGNS.values() for sign in signs]
 # A quiz may have such a form too, but it is not served as an error.
 _ONLY_IN_ERRORS = (b'"challenge-form"',)
+# Real pages may load this script or quote these words, but have more than this to show.
+_TINY, _IN_TINY = 400, re.compile(rb"/_Incapsula_Resource\?|The requested URL was rejected\.")
 _MAY_ACT = re.compile(rb"<(?:script|iframe|form|meta http-equiv=.refresh)")
 
 
@@ -46,7 +48,9 @@ def is_in_headers(headers: Mapping[str, str]) -> bool:
 
 def is_in_body(body: bytes, is_error: bool) -> bool:
     """A sign counts in a tag or a script, and not in a link or the text of a page about it."""
-    if not _MAY_ACT.search(body):
+    if len(body) <= _TINY and _IN_TINY.search(body):
+        return True
+    if not (is_error or _MAY_ACT.search(body)):
         return False
     for sign in _ALL_SIGNS:
         place = stringzilla.find(body, sign)

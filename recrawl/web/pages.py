@@ -2,11 +2,11 @@
 
 from xxhash import xxh3_128_hexdigest
 
-from recrawl.schemas.tables import LINK_MARKS, Page
+from recrawl.schemas.tables import LINK_MARKS, Excerpt, Page
 from recrawl.web import challenges, directives
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
-from recrawl.web.markup import census, content, excerpts, html, sketches
+from recrawl.web.markup import census, content, excerpts, html, notices, sketches
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 from recrawl.web.robots import AGENT
@@ -125,11 +125,14 @@ def _read_content(
         links.add(map(resolver.resolve, document.references), document.marks)
         wishes |= document.directives
         max_text = _note_identity(page, response, document, resolver, len(links.marks))
-        if max_text or keeps_content:
+        may_be_notice = notices.is_likely(page.title, body)
+        if max_text or may_be_notice or keeps_content:
             guard.check_size()
             tree = document.tree or html.parse(body, response.charset)
-            if max_text:
-                page.excerpt = excerpts.of(tree, resolver.resolve, max_text)
+            page.notice = notices.of(tree) if may_be_notice else None
+            if max_text or may_be_notice:
+                page.excerpt = excerpts.of(tree, resolver.resolve, max_text or excerpts.MAX_TEXT)
+                page.excerpt.script_target = _onward(page, page.excerpt, links)
             if keeps_content:
                 page.content = content.of_html(tree, resolver.resolve, list(links.marks))
     elif keeps_content and response.media_type == "text/plain":
@@ -138,6 +141,17 @@ def _read_content(
         page.content = content.of_xml(response.body)
     if wishes:
         page.noindex, page.nofollow = "noindex" in wishes, "nofollow" in wishes
+
+
+def _onward(page: Page, excerpt: Excerpt, links: LinkSet) -> str | None:
+    """Where a script or a lone frame takes the visitor, unless the page has other links."""
+    if len(links.marks) == 1 and excerpt.scripts is None:
+        [(url, mark)] = links.marks.items()
+        # A page may embed a video or a form, and then has a title of its own.
+        is_untitled = page.domain in (page.title or page.domain).lower()
+        is_whole = mark == LINK_MARKS["frame"] or (mark == LINK_MARKS["iframe"] and is_untitled)
+        return url if is_whole and domain_of(host_of(url)) != page.domain else None
+    return excerpt.script_target if links.marks.keys() <= {excerpt.script_target} else None
 
 
 def _is_challenge(page: Page, response: Response, links: LinkSet) -> bool:

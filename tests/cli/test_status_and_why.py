@@ -53,8 +53,8 @@ def test_status_as_json_has_the_manual_s_fields_in_every_state(job, web, capsys)
         assert fields["done"] == sum(fields["outcomes"].values())
         return fields
 
-    web.pages[f"{A}/0"] = page()
-    job.write_list(f"{A}/{n}" for n in range(200))
+    web.pages[f"{A}/0.png"] = page()
+    job.write_list(f"{A}/{n}.png" for n in range(200))
     process = job.start(delay=0.1, checks="on")
     try:
         wait_until(lambda: len(web.log) > 8)

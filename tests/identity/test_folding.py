@@ -2,6 +2,7 @@
 
 import random
 import string
+from urllib.parse import quote
 
 import pytest
 
@@ -227,3 +228,67 @@ def test_any_number_of_session_ids_fold(job, web):
     pages = {f"{A}/p?PHPSESSID={n}": article("p", f"/q?PHPSESSID={n}") for n in range(100)}
     build(job, web, pages, list(pages), checks="off")
     assert nodes(job) == {f"{A}/p?PHPSESSID=0"}
+
+
+def test_equal_pages_of_one_host_fold_if_their_links_lead_to_the_same_places(job, web):
+    def listing(*files, order="A"):
+        links = "".join(f'<a href="{href}">x</a> ' for href in [f"?C=N;O={order}", *files])
+        return Reply(f"<title>Index of /d</title>{links}")
+
+    def fixed(name, *hrefs):
+        return page(*hrefs, head=f"<title>{name}</title>{prose(name)}")
+
+    copies = {
+        f"{A}/d/": {f"{A}/d/": listing("a", "b"), f"{A}/d/?C=M;O=A": listing("b", "a", order="D")},
+        f"{A}/post": dict.fromkeys([f"{A}/post", f"{A}/post?replytocom=8"], article("post", "/")),
+        f"{A}/Shop/": dict.fromkeys([f"{A}/Shop/", f"{A}/shop/"], article("shop", "/")),
+        f"{A}/guide": dict.fromkeys([f"{A}/guide", f"{A}/guide.html"], article("guide", "/")),
+        f"{A}/list": dict.fromkeys([f"{A}/list", f"{A}/list?from=menu"], fixed("list", "/")),
+    }
+    apart = dict.fromkeys([f"{A}/Docs/", f"{A}/docs/"], fixed("docs", "next"))
+    apart |= {f"{A}/photo?of={n}": fixed("photo", "/") for n in "ab"}
+    apart[f"{A}/photo?of=b"].body += "<img src=b>"
+    apart |= {
+        f"{A}/app?id={n}": Reply("<title>App</title><script src=/a.js></script>") for n in "12"
+    }
+    pages = {url: reply for group in copies.values() for url, reply in group.items()}
+    build(job, web, pages | apart, [*pages, *apart])
+    assert nodes(job) == {*copies, *apart}
+
+
+@pytest.mark.parametrize("head", ["", BULK], ids=["small", "large"])
+def test_a_canonical_link_folds_a_page_in_another_frame(job, web, head):
+    def moon(note="", *links, host="", name="The Moon", title="The Moon - Wiki"):
+        menu = [f"{host}/wiki/{n}" for n in range(8)]
+        named = f"https://en.a.example/wiki/{name.replace(' ', '_')}"
+        text = f"{note} {prose(name, 120)}"
+        return article("", *menu, *links, title=title, head=head, canonical=named, text=text)
+
+    best = "https://en.a.example/wiki/The_Moon"
+    copies = {
+        best: moon(),
+        "https://en.a.example/wiki/Luna": moon("(Redirected from Luna)", "/w?title=Luna"),
+        "https://en.a.example/sky/night/The_Moon": moon("Home > Sky > Night", "/sky", "/sky/night"),
+        "https://en.m.a.example/wiki/The_Moon": moon("Menu", "/settings"),
+        "https://en.a.example/m/wiki/The_Moon": moon("Menu", host="/m"),
+        f"{best}?m=1": moon("Web version"),
+    }
+    apart = {
+        "https://en.a.example/wiki/Start": moon(name="Start", title="Wiki"),
+        "https://en.a.example/wiki/Mars": moon("Mars seems rather red because iron rusts there", name="Start", title="Wiki"),
+    }
+    build(job, web, copies | apart, [*copies, *apart], checks="off")
+    assert nodes(job) == {best, *apart}
+
+
+def test_a_link_with_a_new_tracker_or_in_a_wrapper_is_an_edge(job, web):
+    target = f"{A}/p?id=1"
+    wrapped = quote(f"{target}#top", "")
+    hrefs = [f"{target}&{name}=x" for name in ("srsltid", "gad_source", "ttclid")]
+    hrefs += [f"https://eur01.safelinks.protection.outlook.com/?url={wrapped}&data=05"]
+    hrefs += [f"https://www.search.example/url?sa=t&q={quote('http://a.example/p?id=1', '')}"]
+    linking = {f"{B}/{n}": article(str(n), href) for n, href in enumerate(hrefs)}
+    sharing = {f"{B}/share": article("share", f"https://social.example/sharer?u={wrapped}")}
+    pages = linking | sharing | {target: article("p")}
+    build(job, web, pages, list(pages), checks="off")
+    assert edges(job) == {(url, target) for url in linking}

@@ -106,12 +106,13 @@ def test_without_checks_their_number_gives_soft_404s_away(job, web, identity):
     real = {f"{origin}/": article(origin) for origin in (A, B, C)}
     real |= {f"{A}/photo/{n}": article("photo", text=f"Photo {n}") for n in range(6)}
     rest = {
-        f"{A}/*": missing(),
         f"{B}/*": redirect("/"),
-        f"{C}/*": missing("Not found"),
+        f"{C}/*": missing("Shop item not found"),
         "http://few.example/*": redirect(f"{A}/"),
     }
-    dead = [f"{A}/dead{n}" for n in range(5)] + [f"{o}/dead{n}" for o in (B, C) for n in range(3)]
+    # One page in several folders, in words that say nothing to us, may well be a real one.
+    real |= {f"{A}/{folder}/guide": Reply(f"<title>Opas</title>{prose(1)}") for folder in "abcdef"}
+    dead = [f"{origin}/dead{n}" for origin in (B, C) for n in range(3)]
     listed = [*real, *dead, "http://few.example/1"]
     build(job, web, real | rest, listed, checks="off", network_identity=identity)
 

@@ -37,14 +37,14 @@ PAGES = {
     f"{A}/old": redirect("/new"),
     f"{A}/new": article("new", "/"),
     f"{A}/app": Reply("<script src=app.js></script>"),
-    f"{A}/gone": Reply(status=404),
+    f"{A}/gone.png": Reply(status=404),
     f"{A}/robots.txt": text("User-agent: *\nDisallow: /banned"),
     f"{A}/*": redirect("/"),
     f"{OLD_B}/robots.txt": hang_up,
     f"{B}/": cached(f"<title>Twin</title>{prose(2)} <a href={OLD_A}/dead>yak</a>"),
 }
 LISTED = [f"{OLD_A}/", f"{OLD_A}/dead", f"{OLD_B}/"]
-LISTED += [f"{A}/{name}" for name in ("old", "app", "gone", "banned")]
+LISTED += [f"{A}/{name}" for name in ("old", "app", "gone.png", "banned")]
 
 
 def test_the_summary_and_why_tell_of_aliases_and_suspects(job, web):

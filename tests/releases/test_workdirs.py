@@ -13,6 +13,7 @@ from recrawl.checkpoints import manifest
 from recrawl.cli import main
 from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
+from recrawl.crawl.planning.plan import CRAWL, plan_round
 from recrawl.exchange.exports import WriteExport
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.identity.stage import IDENTIFY_PAGES
@@ -70,9 +71,10 @@ def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_anew(release, n
     if name == "archives":  # A later release may also choose among the captures anew.
         run = writing.build(release.job(name), None).run
     elif name != "import" and not release.is_first:
+        assert CRAWL.is_done(run) or not plan_round(run)
         carry_out([IDENTIFY_PAGES, BUILD_GRAPH], run.workdir)
     assert last_request(run.workdir, {}).is_fulfilled()
-    fates = re.compile(r" +\d+  (dead|unknown): .*\n")
+    fates = re.compile(r" +\d+  (dead|unknown): .*\n|((Folded|Matched|Dropped)  .*\n)+\n")
     assert fates.sub("", summary(run) + "\n") == fates.sub("", release.said(name)["summary"])
 
 

@@ -79,10 +79,12 @@ class _Lane:
     ) -> None:
         self._workdir = workdir = run.workdir
         self._files = files
-        self._settings = settings = run.settings.crawl
         self._hooks = hooks
         if not (planned := Round.latest(workdir)):
             raise TryAgain(f"{Round.file(workdir)} is damaged. The same command resumes.")
+        if planned.retry_delay is not None:
+            run = run.with_crawl_settings(retry_delay=planned.retry_delay)
+        self._settings = settings = run.settings.crawl
         # The time of day for the records, but proof against a step of the clock since the plan.
         self._epoch = max(time.time(), planned.planned_at) - time.monotonic()
         self._check_at = now = self._now()

@@ -53,7 +53,7 @@ class Crawl(Step):
     writes = updates
     reads = (
         *(*SETTLED, "urls", "priorities", "robots", "setbacks", "reach", "due_checks"),
-        *("sitemaps", "previous_sitemap_names", "previous_sitemaps"),
+        *("sitemaps", "previous_sitemap_names", "previous_sitemaps", "previous_checks", "skipped"),
     )
     is_light = True
 
@@ -93,6 +93,8 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
         [(hosts, planned.domains)] = work.db.execute(
             "SELECT count(*), count(DISTINCT domain) FROM queues"
         ).fetchall()
+        if not database.has_rows(work.db, "FROM pending WHERE check_kind IS NULL"):
+            planned.retry_delay = min(run.settings.crawl.retry_delay, checks.RETRY_DELAY)
         is_checking = not planned.is_last_call and checks.announce(work.db, run)
     lookup.update(run)
     rounds.publish(workdir, planned)

@@ -20,6 +20,7 @@ _MAX_SCRIPT = 2000
 _MAX_WAIT = 5000  # Milliseconds. `stored.moves` allows a timed refresh as long.
 
 _JAVASCRIPT = re.compile(r"|module|.*(java|ecma)script.*", re.IGNORECASE)
+_WRITTEN = re.compile(r"""\bsrc=\\?["']((?:https?:)?//[^\s"'\\]+)""")  # As by document.write.
 _COMMENT = re.compile(r"/\*.*?\*/|(?<![^\s;{}])//[^\n]*", re.DOTALL)
 _MOVE = re.compile(
     r"""(?<![\w.$-])(?<!var\ )(?<!let\ )(?<!const\ )(?:(?:window|document|self|top|parent)\.)*
@@ -56,7 +57,8 @@ def of(tree: turbohtml.Document, resolve: Resolve, max_text: int) -> Excerpt:
             attributes = " ".join(element.attrs)[:_MAX_SOURCES]
         elif element.tag == "script":
             if _JAVASCRIPT.fullmatch(element.attr("type") or ""):
-                sources.append(element.attr("src") or "")
+                written = _WRITTEN.search(element.text[:_MAX_SCRIPT])
+                sources.append(element.attr("src") or (written[1] if written else ""))
                 code.append(element.text)
         elif element.tag == "body":
             on_load = element.attr("onload") or ""

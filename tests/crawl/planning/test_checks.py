@@ -2,6 +2,9 @@ from collections import Counter
 
 import pytest
 
+from recrawl.cli.summary import summary
+from recrawl.crawl.planning.checks import steps
+from recrawl.crawl.planning.plan import plan_round
 from tests.identity.sites import Sites, article, build, edges, nodes, suspects
 from tests.simulated.server import Reply, hang_up, redirect, text
 
@@ -113,3 +116,57 @@ def test_a_sample_and_a_partial_network_count_no_check_as_pending(job, web):
     assert job.run.manifest.pending == 2
     assert job.build(partial=True).run.manifest.pending == 2
     assert nodes(job.build()) == {f"{A}/", f"{A}/new", f"{TWIN}/"}
+
+
+def test_a_host_that_has_given_a_true_404_for_a_page_gets_no_made_up_url(job, web):
+    pages = {f"{A}/": article("a"), f"{B}/": article("b")}
+    build(job, web, pages, [*pages, f"{A}/gone.html", f"{B}/gone.png"])
+    assert job.sql("SELECT web.host_of(url) FROM checks") == [("b.example",)]
+
+
+@pytest.mark.parametrize(("least", "made"), [(0.001, 8), (0.131, 10)])
+def test_checks_get_a_tenth_of_the_crawl_s_time_and_the_most_useful_go_first(
+    job, web, monkeypatch, least, made
+):
+    monkeypatch.setattr(steps, "LEAST_SECONDS", least)
+    short = [f"https://bit.ly/{n}" for n in range(30)]
+    pages = {f"{A}/{n}": article(str(n), *short[n:]) for n in range(30)}
+    build(job, web, pages, [*pages, *(f"{A}/gone{n}" for n in range(75))])
+    assert {url for (url,) in job.sql("SELECT url FROM checks")} == set(short[-made:])
+    assert f"left out some checks: {30 - made} short links. --crawl-checks on" in summary(job.run)
+    assert kinds(job.build(checks="on")) == {"short_link": 30}
+    assert "left out" not in summary(job.run)
+
+
+def test_a_short_crawl_asks_a_shortener_for_under_a_minute(job, web):
+    web.pages[f"{A}/"] = article("a", *(f"https://bit.ly/{n}" for n in range(5000)))
+    job.crawl([f"{A}/", f"{A}/gone"]).begin(network_identity="page", delay=1, retry_delay=60)
+    planned = plan_round(job.run)
+    assert 40 <= planned.dealt <= 50
+    assert planned.retry_delay * (1 + 2) < 20
+
+
+def test_a_sample_projects_the_checks(job, web):
+    pages = {f"http://s{n}.example/": article(str(n), f"https://bit.ly/{n}") for n in range(20)}
+    build(job, web, pages, list(pages), sample=5).with_database()
+    assert "Checks     up to 40 more requests, or as many as fit into a further 1m" in summary(
+        job.run
+    )
+
+
+def test_discovery_asks_for_no_known_copy_and_follows_no_false_page(job, web):
+    spellings = ["/p?utm_source=x", "/p", "/p?PHPSESSID=1", "/index.html", "https://a.example/"]
+    parked = article("", "/ad1", "/ad2", title="This domain is for sale", text="Buy this domain")
+    pages = {
+        f"{A}/": article("a", *spellings, "/dead", "/q", "/q?fbclid=1"),
+        f"{A}/p": article("p", "/p?gclid=2"),
+        f"{A}/q": Reply(status=410),
+        f"{A}/q?fbclid=1": article("q", f"{B}/deep"),
+        f"{A}/dead": article("", "dead/more", title="Page not found", text="Sorry"),
+        f"{B}/*": parked,
+    }
+    build(job, web, pages, [f"{A}/", f"{B}/"], depth=3)
+    assert job.results().keys() == {*pages.keys() - {f"{B}/*"}, f"{B}/"}
+    assert edges(job) == {(f"{A}/", f"{A}/p"), (f"{A}/", f"{A}/q?fbclid=1")}
+    assert "URLs by network.identity" in summary(job.run)
+    assert f"{A}/index.html" in job.build(network_identity="url").results()

@@ -1,4 +1,5 @@
--- Applies the exclusions and the limits to the table `wanted_checks`.
+-- Applies the exclusions and the limits to the table `wanted_checks`. Those that find a page come first,
+-- and then those that may decide on the most URLs.
 --
 -- The checks may use each limit once more, since the pages have often used it up. As with pages, the
 -- targets of redirects are free.
@@ -16,7 +17,7 @@ CREATE OR REPLACE TEMP TABLE allowed_checks AS
 SELECT
     *,
     row_number() OVER (
-        ORDER BY check_kind = 'short_link', links DESC, check_kind <> 'made_up', strlen(url), url
+        ORDER BY links DESC NULLS FIRST, check_kind, strlen(url), url
     ) AS place
 FROM distinct_checks
 WHERE NOT is_excluded(url) AND host NOT IN (FROM excluded_among('distinct_checks'));

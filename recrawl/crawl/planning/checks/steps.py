@@ -16,6 +16,11 @@ from recrawl.storage import Connection, Run, Work, database, scripts, tables
 from recrawl.terminal import counted, duration, log
 from recrawl.web.robots import AGENT
 
+SHARE, LEAST_SECONDS = 0.1, 60.0
+"""By default the checks may add this share to the crawl's time, or else so many seconds."""
+RETRY_DELAY = 5.0
+"""The most seconds before the first retry in a round of checks, which should soon be over."""
+_REQUESTS_PER_SECOND = 100  # What any machine and any server is taken to manage.
 _BUNDLED_SHORTENERS = Path(__file__).with_name("shorteners.txt")
 _KINDS = {
     "made_up": "made-up URL",
@@ -34,7 +39,9 @@ def shortener_pattern(path: str | None) -> str:
 def key(run: Run) -> str:
     """A hash of all that decides which checks are made."""
     settings = run.settings.crawl
-    basis = rules.key(run), shortener_pattern(settings.shorteners), settings.max_redirects
+    basis: tuple[object, ...] = (rules.key(run), shortener_pattern(settings.shorteners))
+    basis += (settings.max_redirects,)
+    basis += ("all",) if settings.checks == "on" else ()
     return hashlib.sha256(repr(basis).encode()).hexdigest()[:16]
 
 
@@ -48,10 +55,11 @@ def tidy(run: Run) -> None:
 def advance(work: Work, *, is_last: bool) -> bool:
     """Takes a step, and returns whether it chose any check. It runs after pending.sql.
 
-    Until `is_last`, discovery may add pages, and only the checks that lead to pages are made.
+    Until `is_last`, discovery may add pages, and so links to shorteners.
     """
     db, run, scratch = work.db, work.run, work.scratch
     if not run.settings.makes_checks or run.record.partial:
+        run.manifest.unmade_checks = ""
         return False
     settings = run.settings.crawl
     number = int(hashlib.sha256(str(settings.seed).encode()).hexdigest()[:12], 16)
@@ -61,13 +69,21 @@ def advance(work: Work, *, is_last: bool) -> bool:
         "wanted",
         made_up_path=f"/{AGENT}-check-{number}",
         shorteners=shortener_pattern(settings.shorteners),
+        has_budget=settings.checks == "auto",
+        share=SHARE,
+        least_allowance=LEAST_SECONDS,
+        least_seconds=1 / _REQUESTS_PER_SECOND,
+        delay=settings.delay,
+        ip_delay=settings.ip_delay,
+        is_direct=settings.is_direct,
+        longest_delay=settings.max_crawl_delay,
     )
     # Redirects are followed first, as that needs no pass over the links.
-    sources = ["FROM onward_checks", "FROM finding_checks"]
-    sources[1] += " UNION ALL FROM made_up_urls UNION ALL FROM short_links" if is_last else ""
+    sources = ["FROM onward_checks", "FROM finding_checks UNION ALL FROM made_up_urls"]
+    sources[1] += " UNION ALL FROM short_links" if is_last else ""
     for wanted in sources:
         db.execute(f"CREATE OR REPLACE TEMP TABLE wanted_checks AS {wanted}")
-        scripts.run(db, __package__, "choose")
+        scripts.run(db, __package__, "choose", "budget")
         if database.has_rows(db, "FROM chosen_checks"):
             for part in run.workdir.parts("due_checks"):
                 part.unlink()
@@ -76,12 +92,14 @@ def advance(work: Work, *, is_last: bool) -> bool:
                 db, "due_checks", query, run.workdir.part("due_checks", key(run)), scratch
             )
             return True
-    [(left_out,)] = db.execute("SELECT count(*) FROM allowed_checks").fetchall()
-    if left_out and is_last:
-        log.info(
-            "crawl.max_pages or crawl.max_pages_per_host leaves out %s", counted(left_out, "check")
-        )
+    left_out = "SELECT check_kind, count(*) FROM allowed_checks GROUP BY ALL"
+    if is_last:
+        run.manifest.unmade_checks = _in_words(dict(db.execute(left_out).fetchall()))
     return False
+
+
+def _in_words(counts: dict[str, int]) -> str:
+    return ", ".join(counted(counts[kind], name) for kind, name in _KINDS.items() if kind in counts)
 
 
 def announce(db: Connection, run: Run) -> bool:
@@ -98,7 +116,7 @@ def announce(db: Connection, run: Run) -> bool:
     seconds = max(polite, 2 * sum(counts.values()) * (answer or 0) / connections)
     log.info(
         "Checks to make: %s. That takes %s%s, without any retries.",
-        ", ".join(counted(counts[kind], name) for kind, name in _KINDS.items() if kind in counts),
+        _in_words(counts),
         f"about {duration(seconds)}" if seconds >= 1 else "under a second",
         f", for those of {host}" if seconds == polite > 60 else "",
     )

@@ -30,14 +30,16 @@ FROM moves_to_find
 WHERE (how = 'https_twin' AND check_kind IS NULL)
     OR (how = 'script' AND hops < getvariable('max_redirects'));
 
--- One for each origin that answers with pages, or that redirects to other paths.
+-- One for each origin that answers with pages, or that redirects to other paths, and gives no true 404.
 CREATE OR REPLACE TEMP VIEW made_up_urls AS
-SELECT unnest(check_of(origin || getvariable('made_up_path'), 'made_up', 1, 0))
+SELECT unnest(check_of(origin || getvariable('made_up_path'), 'made_up', 1, 0, links := urls))
 FROM (
-    SELECT DISTINCT web.origin_of(url) AS origin
+    SELECT web.origin_of(url) AS origin, count(*) AS urls
     FROM stored.settled
     WHERE outcome = 'ok' OR (outcome = 'redirect' AND web.path_of(redirect_url) <> web.path_of(url))
+    GROUP BY origin
 )
+ANTI JOIN stored.honest USING (origin)
 ANTI JOIN (SELECT web.origin_of(url) AS origin FROM requested WHERE web.is_made_up(url))
     USING (origin);
 

@@ -1,6 +1,6 @@
 -- Adds to `reach` where the pages of the table `sources` lead. A redirect's target has the depth of its
 -- source. Afterwards `sources` has the pages that this has made worth reading.
--- reads: changes, excluded_among, is_dated, is_excluded, reach, scope, site, sitemap_links, sources, unread
+-- reads: changes, excluded_among, false_pages, is_dated, is_excluded, reach, scope, site, sitemap_links, sources, unread
 -- makes: changes, sources
 
 -- The variable lets DuckDB skip the links of all pages that were stored before.
@@ -21,6 +21,7 @@ FROM (
     FROM new_pages
     JOIN (SELECT url, depth, is_dated(url) AS is_from_dated FROM sources) AS sources USING (url)
     WHERE outcome = 'ok' AND NOT nofollow AND sources.depth < getvariable('depth')
+        AND url NOT IN (SELECT url FROM false_pages)
     UNION ALL
     SELECT target, sources.depth, NULL, true, is_dated(sources.url)
     FROM (

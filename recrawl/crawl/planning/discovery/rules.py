@@ -8,7 +8,7 @@ import msgspec
 from recrawl.crawl.planning import priorities
 from recrawl.crawl.state import exclusions
 from recrawl.settings import DEFAULTS, CrawlSettings
-from recrawl.storage import Run
+from recrawl.storage import Run, fingerprints
 from recrawl.storage.migrations import DISCOVERY_RULES
 
 _UNLIMITED = 2**30
@@ -31,12 +31,14 @@ def variables(run: Run) -> dict[str, Any]:
     values = run.settings.for_stage("discovery")
     del values["priority"]
     excluded = exclusions.read(values.pop("exclude"))
+    by_page = run.settings.network.identity == "page" and discovers(run.settings.crawl)
     return values | {
         "depth": _UNLIMITED if values["depth"] == "unlimited" else values["depth"],
         "excluded": excluded,
         "priorities": priorities.source(run),
         "is_focused": run.settings.focus.is_on,
         "makes_checks": run.settings.makes_checks or None,
+        "false_pages": repr(fingerprints.of_settings(run, ["identity"])) if by_page else None,
     }
 
 

@@ -11,6 +11,7 @@ larger budget admits a listed URL that redirects.
 """
 
 from recrawl.crawl.planning.discovery import reach, rules
+from recrawl.identity import stage as identity
 from recrawl.storage import Connection, Run, Work, database, scripts
 from recrawl.terminal import counted, log
 
@@ -23,13 +24,18 @@ def prepare(db: Connection, run: Run) -> None:
 def advance(work: Work) -> bool:
     """Takes a step, and returns whether it added any URL to `unsettled`. Runs after `prepare`."""
     db, run = work.db, work.run
+    if by_page := run.settings.network.identity == "page":
+        identity.define_false_pages(work)
+    else:
+        db.execute("CREATE OR REPLACE TEMP VIEW false_pages AS SELECT '' AS url LIMIT 0")
     [(scope,)] = db.execute("FROM scope_hash").fetchall()
     scripts.run(
         db, __package__, "reach", "resume", has_scope_changed=scope != reach.stored_scope(run)
     )
     while database.has_rows(db, "SELECT 1 FROM sources UNION ALL SELECT 1 FROM sitemap_links"):
         scripts.run(db, __package__, "follow")
-    scripts.run(db, __package__, "choose")
+    for script in ("waiting", "known", "choose") if by_page else ("waiting", "choose"):
+        scripts.run(db, __package__, script)
     reach.save(work, scope)
     [(urls, least, most)] = db.execute(
         "SELECT count(*), min(depth), max(depth) FROM chosen"
