@@ -24,9 +24,13 @@ def prepare(folder: Path, pages: int, *variants: str) -> Path:
 
 
 def time_stages(folder: Path, identity: str, memory: str) -> None:
-    """The whole command sets the workdir up, and each stage is then run again by itself."""
+    """Times the whole command from the end of its last round, and then each stage by itself."""
     flags = ["--network-identity", identity, "--database-memory-limit", memory]
-    full_size.run(folder, *flags, "--crawl-checks", "off")
+    for name in ("crawl", *_STAGES):
+        (Workdir(folder / "run").checkpoints / f"{name}.json").unlink(missing_ok=True)
+    shutil.rmtree(Workdir(folder / "run").lookup, ignore_errors=True)
+    usage = full_size.run(folder, *flags, "--crawl-checks", "off")
+    full_size.show(f"{identity}: the whole command", usage)
     for name, source in _STAGES.items():
         (Workdir(folder / "run").checkpoints / f"{name}.json").unlink()
         code = (

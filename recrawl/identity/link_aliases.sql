@@ -39,7 +39,7 @@ INSERT INTO short_links
 SELECT url, unwrapped(url) AS target, 'wrapped link' FROM near_links WHERE target <> url;
 
 CREATE TEMP TABLE unrequested AS
-SELECT url, if(contains(url, '='), untracked(url), url) AS plain_url, key_of(url) AS key
+SELECT url, hash(if(contains(url, '='), untracked(url), url)) AS plain_hash, hash(key_of(url)) AS key_hash
 FROM (
     FROM near_links ANTI JOIN short_links USING (url)
     UNION ALL
@@ -57,43 +57,45 @@ GROUP BY key
 HAVING min(hash(host)) < max(hash(host)) AND min(hash(title)) < max(hash(title));
 
 -- The requested URLs that a link may mean, each with its page.
-CREATE TEMP TABLE candidates AS
-SELECT url, key, host, outcome
-FROM answers
-SEMI JOIN (
-    SELECT hash(key) AS hash FROM unrequested UNION ALL SELECT hash(key_of(target)) FROM short_links
-) ON hash = hash(answers.key)
-ANTI JOIN false_urls USING (url)
-WHERE is_own;
-
 CREATE TEMP TABLE fitting AS
-SELECT
-    url,
-    key,
-    if(site_of(key) IN (FROM split_sites), host, NULL) AS only_host,
-    coalesce(page_url, url) AS page_url
-FROM candidates
-LEFT JOIN new_aliases AS alias USING (url)
-WHERE if(alias.url IS NULL, outcome = 'ok', alias.page_url IS NOT NULL);
+SELECT hash, key_hash, only_host, coalesce(page_url, url) AS page_url
+FROM (
+    SELECT
+        url,
+        hash(url) AS hash,
+        hash(key) AS key_hash,
+        outcome,
+        if(site_of(key) IN (FROM split_sites), host, NULL) AS only_host
+    FROM answers
+    SEMI JOIN (SELECT key_hash FROM unrequested UNION ALL SELECT hash(key_of(target)) FROM short_links)
+        ON key_hash = hash(answers.key)
+    WHERE is_own
+)
+ANTI JOIN (SELECT hash(url) AS hash FROM false_urls) USING (hash)
+LEFT JOIN (SELECT hash(url) AS hash, page_url, true AS is_alias FROM new_aliases) USING (hash)
+WHERE if(is_alias, page_url IS NOT NULL, outcome = 'ok');
 
 -- A URL that was requested without its trackers settles the matter, whatever its answer was.
 CREATE TEMP TABLE guesses AS
-SELECT link.url, page_url, 'tracking or session parameter' AS evidence
-FROM unrequested AS link
-JOIN fitting ON fitting.url = plain_url
+SELECT url, plain_hash AS hash, 'tracking or session parameter' AS evidence
+FROM unrequested SEMI JOIN requested ON hash = plain_hash
 UNION ALL
-SELECT link.url, page_url, 'spelling'
-FROM (FROM unrequested ANTI JOIN requested ON hash = hash(plain_url)) AS link
+SELECT url, hash, 'spelling'
+FROM (FROM unrequested ANTI JOIN requested ON hash = plain_hash)
 JOIN (
-    FROM (SELECT DISTINCT key, only_host, page_url FROM fitting)
-    QUALIFY count(*) OVER (PARTITION BY key, only_host) = 1
-) USING (key)
-WHERE only_host IS NULL OR only_host = rtrim(web.host_of(link.url), '.');
+    SELECT key_hash, hash(only_host) AS host_hash, min(hash) AS hash
+    FROM fitting
+    GROUP BY ALL
+    HAVING min(hash(page_url)) = max(hash(page_url))
+) USING (key_hash)
+WHERE host_hash = hash(NULL::TEXT) OR host_hash = hash(rtrim(web.host_of(url), '.'));
 
 INSERT INTO new_link_aliases
-FROM guesses ANTI JOIN short_links USING (url)
-UNION ALL
-SELECT short_links.url, page_url, evidence
-FROM short_links
-JOIN (SELECT url, page_url FROM fitting UNION ALL SELECT url, page_url FROM guesses) AS known
-    ON known.url = target;
+SELECT url, page_url, evidence
+FROM (
+    FROM guesses ANTI JOIN short_links USING (url)
+    UNION ALL
+    SELECT short_links.url, coalesce(hash, hash(target)), short_links.evidence
+    FROM short_links LEFT JOIN guesses ON guesses.url = target
+)
+JOIN fitting USING (hash);

@@ -23,12 +23,11 @@ substring(url, strpos(url, '?') + 1).string_split('&')
     .list_sort().list_aggregate('string_agg', '&');
 
 -- A URL's *stem* is its host and path, without `www.`, a closing dot or slash, a session ID and an
--- index file. Few URLs need the slow way.
+-- index file. Few URLs need the slow way, and a rare letter tells that soonest.
 CREATE OR REPLACE TEMP MACRO stem_of_url(url) AS regexp_replace(
     CASE
         WHEN contains(url, ';') OR contains(url, './') OR contains(url, '.:')
-            OR contains(url, 'ndex.') OR contains(url, 'efault.')
-            OR contains(url, 'NDEX.') OR contains(url, 'EFAULT.')
+            OR contains(url, 'x.') OR contains(url, 'fault.') OR contains(url, 'X.') OR contains(url, 'FAULT.')
         THEN before(url, '?')
             .regexp_replace(';' || tracker(), '')
             .regexp_replace('^([^/]*//[^/:]*)\.([/:])', '\1\2')

@@ -1,6 +1,6 @@
 -- Finds the pages that are like their host's answer to a made-up URL. The test is from Bar-Yossef et
 -- al. 2004, "Sic transit gloria telae".
--- reads: findings, is_blank, is_home, jumps, likeness, made_up, stem_of, says, served, shown, unquoted
+-- reads: answers, findings, is_blank, is_home, jumps, likeness, made_up, stem_of, says, served, shown, unquoted
 -- makes: findings
 -- only if: FROM made_up WHERE outcome = 'ok'
 
@@ -22,12 +22,15 @@ CREATE TEMP TABLE host_titles AS
 SELECT
     host,
     count(*) AS titles,
-    sum(titled) AS pages,
     if(2 * max(titled) > sum(titled), arg_max(title_hash, titled), NULL) AS usual_title
 FROM (SELECT host, hash(title) AS title_hash, count(*) AS titled FROM beside_templates GROUP BY ALL)
 GROUP BY host;
 
 CREATE TEMP TABLE home_titles AS SELECT hash(host, title) FROM beside_templates WHERE is_home(key);
+
+CREATE TEMP TABLE lone_hosts AS
+SELECT host FROM answers SEMI JOIN templates USING (host) WHERE is_own
+GROUP BY host HAVING min(hash(key)) = max(hash(key));
 
 CREATE TEMP TABLE like_templates AS
 FROM (
@@ -54,8 +57,8 @@ FROM (
             WHEN page.title IS DISTINCT FROM template.title
                 AND unquoted(page.title, page.url)
                     IS DISTINCT FROM unquoted(template.title, template.url) THEN NULL
-            -- A site's only known page may be the one that it gives for every URL.
-            WHEN (is_home(page.key) OR (pages = 1 AND NOT (echoes OR is_sent_away OR says(template, 'not_found'))))
+            -- A site's only known URL may have the page that it gives for every URL.
+            WHEN (is_home(page.key) OR (host IN (FROM lone_hosts) AND NOT (echoes OR is_sent_away OR says(template, 'not_found'))))
                 AND NOT (says_so OR is_shell) THEN NULL
             WHEN CASE likeness(page, template, echoes := 2 * echoes::INTEGER)
                 WHEN 'same' THEN abs(page.distinct_links - template.distinct_links) <= getvariable('nearly_equal')
