@@ -1,4 +1,7 @@
-"""Crawls a folder of HTML from Apache with mod_deflate, edits a page, and refreshes the crawl."""
+"""Crawls a folder of HTML from Apache with mod_deflate, edits a page, and refreshes the crawl.
+
+It then lists each folder in all of Apache's sort orders, which must fold into one node.
+"""
 
 import argparse
 import shutil
@@ -12,7 +15,7 @@ from benchmarks.measure import build_network, html_paths, job_folder, measure, r
 from benchmarks.nginx import await_listening
 from tests.driving import free_port
 
-_MODULES = ("mpm_event", "authz_core", "mime", "filter", "deflate")
+_MODULES = ("mpm_event", "authz_core", "mime", "filter", "deflate", "autoindex")
 _CONFIG = """
 ServerName a.example
 Listen 127.0.0.1:{port}
@@ -21,6 +24,8 @@ DocumentRoot site
 TypesConfig /dev/null
 AddType text/html .html
 AddOutputFilterByType DEFLATE text/html
+Options +Indexes
+IndexOptions FancyIndexing HTMLTable
 User #65534
 Group #65534
 ErrorLog error.log
@@ -59,6 +64,22 @@ def crawl(folder: Path, *flags: object) -> list[str]:
     return [path for status, _, path, _ in log if status == "200"]
 
 
+def listings(folder: Path) -> None:
+    site = folder / "site"
+    folders = [f"http://a.example/{it.relative_to(folder)}/" for it in (site, *site.rglob("*/"))]
+    folders = [url.replace("/site/", "/", 1) for url in folders]
+    orders = ["", *(f"?C={column};O={order}" for column in "NMSD" for order in "AD")]
+    write_list(folder, (url + order for url in folders for order in orders))
+    shutil.rmtree(folder / "run")
+    crawl(folder, "--network-identity", "page")
+    nodes = {url for (url,) in rows(folder, "SELECT url FROM nodes")}
+    print(
+        f"{len(folders) * len(orders):,} listings of {len(folders)} folders give {len(nodes)} nodes"
+    )
+    if nodes != set(folders):
+        raise SystemExit("Each folder should be one node")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("site", type=Path)
@@ -72,6 +93,7 @@ def main() -> None:
         with (folder / f"site{paths[0]}").open("a") as edited:
             edited.write("<p>An addition")
         downloads = crawl(folder, "--previous", "old")
+        listings(folder)
     print(f"One page was edited, and the refresh downloaded {len(downloads):,}")
     if downloads != paths[:1]:
         raise SystemExit("It should have downloaded just that page")

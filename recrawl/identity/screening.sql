@@ -68,7 +68,7 @@ FROM (
     SELECT url, domain, lower(shown(page)).replace(host, '').replace(domain, '') AS text
     FROM served AS page
     WHERE excerpt.length BETWEEN 100 AND getvariable('template_text') AND title <> ''
-        AND NOT excerpt.has_form AND is_home(key)
+        AND NOT excerpt.has_form AND how IS NULL AND is_home(key)
 )
 WHERE NOT contains(text, 'javascript')
 QUALIFY count(*) OVER (PARTITION BY text_hash) > getvariable('other_domains');

@@ -22,8 +22,17 @@ CREATE TEMP TABLE host_titles AS
 SELECT
     host,
     count(*) AS titles,
+    bool_and(are_lines) AS has_only_lines,  -- An app shows no more at any URL.
     if(2 * max(titled) > sum(titled), arg_max(title_hash, titled), NULL) AS usual_title
-FROM (SELECT host, hash(title) AS title_hash, count(*) AS titled FROM beside_templates GROUP BY ALL)
+FROM (
+    SELECT
+        host,
+        hash(title) AS title_hash,
+        count(*) AS titled,
+        bool_and(coalesce(excerpt.length <= getvariable('line') AND distinct_links <= 3, false)) AS are_lines
+    FROM beside_templates
+    GROUP BY ALL
+)
 GROUP BY host;
 
 CREATE TEMP TABLE home_titles AS SELECT hash(host, title) FROM beside_templates WHERE is_home(key);
@@ -38,8 +47,8 @@ FROM (
         page.url,
         is_sent_away,
         is_blank(template) OR (
-            coalesce(template.excerpt.scripts <> '' AND template.excerpt.length <= getvariable('line'), false)
-            AND template.distinct_links <= 3 AND NOT (echoes OR says(template, 'not_found'))
+            has_only_lines AND coalesce(template.excerpt.scripts <> '', false)
+            AND NOT (echoes OR says(template, 'not_found'))
         ) AS is_shell,
         regexp_matches(coalesce(page.title, ''), getvariable('not_found')) AS says_so,
         abs(coalesce(page.size - template.size, page.bytes - template.bytes)) AS size_apart,

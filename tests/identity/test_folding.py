@@ -275,7 +275,9 @@ def test_a_canonical_link_folds_a_page_in_another_frame(job, web, head):
     }
     apart = {
         "https://en.a.example/wiki/Start": moon(name="Start", title="Wiki"),
-        "https://en.a.example/wiki/Mars": moon("Mars seems rather red because iron rusts there", name="Start", title="Wiki"),
+        "https://en.a.example/wiki/Mars": moon(
+            "Mars seems rather red because iron rusts there", name="Start", title="Wiki"
+        ),
     }
     build(job, web, copies | apart, [*copies, *apart], checks="off")
     assert nodes(job) == {best, *apart}
