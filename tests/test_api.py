@@ -69,7 +69,7 @@ def test_another_iterable_is_refused_as_another_list_would_be(here, web):
     assert "crawl.max_age" in str(refusal.value)
 
     web.log.clear()
-    extended = here.texts(max_age="365d")
+    extended = here.texts(max_age="365d", checks="off")
     with recrawl.build([A, odd, B], "wider", previous="run", settings=extended) as net:
         assert (net.num_edges, web.requested()) == (2, [B])
 

@@ -348,7 +348,8 @@ def test_kills_of_the_crawl_and_of_the_reading_change_no_byte(job, web):
     (job.folder / "sitecustomize.py").write_text(_KILL_BEFORE)
     for step in KILLS:
         variables = {"PYTHONPATH": str(job.folder), "KILL_BEFORE": step}
-        killed = finish(start(job, "--urls", job.list, "--workers", 2, variables=variables))
+        flags = ["--urls", job.list, "--workers", 2, "--network-identity", "url"]
+        killed = finish(start(job, *flags, variables=variables))
         assert killed.returncode == -signal.SIGKILL, killed.stderr
     last = run_luigi("--workdir", "run", cwd=job.folder)
     assert (last.returncode, "Reading" in last.stderr) == (0, False), last.stderr

@@ -1,6 +1,5 @@
 """No stage holds all links at once, in memory or in its spill, where they exceed the memory limit.
 
-DuckDB takes the stored tables for empty, and so would build a join's hash table from the pages.
 The pages are written by SQL, since to fetch so many would take minutes.
 """
 
@@ -21,7 +20,7 @@ PATH = "/news/2024/an-article-whose-title-is-as-long-as-those-of-the-press-often
 URLS = [f"{'http' if n < 0 else 'https'}://a.example{PATH}{abs(n)}" for n in range(-TWINS, PAGES)]
 LEAST = {"database_memory_limit": "256MB", "network_identity": "page", "checks": "off"}
 
-# The last pages are a crowd of soft 404s. A negative number is the copy of a page under http, with
+# The last pages are soft 404s. A negative number is the copy of a page under http, with
 # one other link. So each rule that compares links has work to do.
 ROWS = f"""
     SELECT
@@ -37,6 +36,7 @@ ROWS = f"""
             ELSE 'https://b.example{PATH}' || model % 100 * {LINKS} + i
         END) AS links,
         {{text: title, anchors: list_transform(links, lambda _: 'More'), media: []}} AS content,
+        if(model = {PAGES - CROWD}, 'Page not found', NULL) AS notice,
         NULL::VARCHAR AS reused
     FROM range({-TWINS}, {PAGES}) AS numbers (n)
 """

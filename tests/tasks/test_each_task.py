@@ -11,7 +11,7 @@ def test_each_public_task_runs_and_then_has_nothing_to_do(tmp_path):
         return first.stdout
 
     sample = ("--workdir", "sample-work")
-    assert "12 nodes, 23 edges" in run("BuildNetwork")
+    assert "10 nodes, 21 edges" in run("BuildNetwork")
     assert "sample-work/report.html" in run("AnalyzeNetwork", *sample)
     assert "recrawl search" in run("BuildIndex", *sample)
     assert "/telescopes/" in run_recrawl("search", *sample, "telescope", cwd=tmp_path).stdout

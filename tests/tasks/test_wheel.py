@@ -31,6 +31,6 @@ def test_the_wheel_s_files_alone_run_the_sample(tmp_path, monkeypatch, has_compi
     monkeypatch.setenv("PYTHONPATH", str(installed))
     result = run_luigi("--workers", 2, cwd=tmp_path)
     assert str(installed) in result.stderr
-    assert "12 nodes, 23 edges" in result.stdout
+    assert "10 nodes, 21 edges" in result.stdout
     assert result.stderr.count("C code was not compiled") == (not has_compiler)
     assert [file for file in files if not (installed / file).exists() and file.suffix != ".c"] == []
