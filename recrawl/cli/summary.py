@@ -26,7 +26,7 @@ def summary(run: Run) -> str:
         growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
-        folds = [f"{label:<9}{text}" for label, text in findings.folds(db)]
+        folds = [f"{label:<9}{text}" for label, text in _folds(db)]
         remarks = [*archives.remarks(db, counts)] if manifest.archives else []
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
@@ -48,6 +48,19 @@ def summary(run: Run) -> str:
     for remark in remarks:
         lines += ["", remark]
     return "\n".join(lines)
+
+
+def _folds(db: Connection) -> Iterator[tuple[str, str]]:
+    """What has been folded and dropped, each as a label and a line."""
+    for label, things, query in (
+        ("Folded", "URL", "SELECT evidence FROM aliases"),
+        ("Matched", "link target", "SELECT evidence FROM link_aliases"),
+        ("Dropped", "URL", "SELECT kind FROM suspects WHERE dropped"),
+    ):
+        sql = f"SELECT *, count(*) AS urls FROM ({query}) GROUP BY ALL ORDER BY urls DESC, 1"
+        if rows := db.execute(sql).fetchall():
+            shares = ", ".join(f"{urls:,} {findings.KINDS.get(why, why)}" for why, urls in rows)
+            yield label, f"{counted(sum(urls for _, urls in rows), things)}: {shares}"
 
 
 def _changes(db: Connection) -> Iterator[str]:
@@ -80,8 +93,10 @@ def _left_out(db: Connection) -> list[str]:
         "SELECT held_by, count(*), min(url) FROM stored.reached WHERE held_by IS NOT NULL "
         "GROUP BY ALL ORDER BY ALL"
     ).fetchall()
+    why = {"identity": "as copies, or on parked hosts"}
     lines = [
-        f"  {counted(n, 'URL')} by {full_key(key)}, such as {url[:120]}" for key, n, url in left_out
+        f"  {counted(n, 'URL')} {why.get(key) or f'by {full_key(key)}'}, such as {url[:120]}"
+        for key, n, url in left_out
     ]
     return ["Discovery left out", *lines, ""] if left_out else []
 
@@ -105,7 +120,7 @@ def _remarks(run: Run, counts: dict[tuple[str, str], int], tallies: Counter[str]
         advice = "The query above shows what became of each URL."
         yield f"The network is empty. {'The patterns left no node.' if is_filtered else advice}"
     if nodes:
-        yield from findings.remarks(run, tallies, nodes, counts.get(("link", "edge"), 0))
+        yield from findings.remarks(run, tallies, nodes)
 
 
 def _extraction(run: Run) -> str:

@@ -29,7 +29,7 @@ QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1;
 COPY (
     SELECT
         url, host, domain, on_list, hops = 0 AS is_start, is_own, check_kind, outcome, status, title,
-        size, bytes, spaces, word_sum, sketch, distinct_links, password_fields, excerpt,
+        size, bytes, spaces, word_sum, sketch, distinct_links, password_fields, excerpt, notice,
         how, target, canonical_url,
         key_of(url) AS key,
         if(fingerprint IS NULL, NULL, hash(fingerprint)) AS fingerprint,

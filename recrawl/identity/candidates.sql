@@ -1,5 +1,5 @@
 -- Finds the real pages, and which of them may be copies of each other.
--- reads: chains, false_urls, is_home, key_of, loose_key, moves, stem_of, rest_of, served, memberships, without_view
+-- reads: chains, false_urls, is_home, key_of, loose_key, moves, stem_of, rest_of, served, memberships
 -- makes: strays, real_pages, claims, memberships
 -- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
@@ -34,7 +34,8 @@ SELECT
     url,
     key,
     -- Under another query only equal bytes will do, and a bare page or a shell shows nothing by those.
-    if(title <> '' AND coalesce(excerpt.length > 40, true), hash(loose_key(key), title), NULL) AS likely,
+    if(title <> '' AND coalesce(excerpt.length > if(excerpt.scripts IS NULL, 40, getvariable('line')), true),
+        hash(loose_key(key), title), NULL) AS likely,
     [hash(coalesce(fingerprint, hash(url))), hash(regexp_extract(key, '\?.*'))] AS ties
 FROM real_pages
 SEMI JOIN (FROM loose_counts WHERE pages > 1) ON hash = hash(loose_key(key));
@@ -61,4 +62,4 @@ SELECT url, claim_key, true
 FROM claims
 SEMI JOIN loose_counts ON hash = hash(loose_key(claim_key))
 WHERE claim_key <> key
-    AND (NOT is_home(claim_key) OR rest_of(stem_of(key)) = rest_of(stem_of(claim_key)) OR is_home(without_view(key)));
+    AND (NOT is_home(claim_key) OR rest_of(stem_of(key)) = rest_of(stem_of(claim_key)));

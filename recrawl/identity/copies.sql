@@ -53,13 +53,13 @@ SELECT
     -- The page, its title and its URL all say so, though the frame around its text may be gone.
     CASE
         WHEN by_claim AND copy.title <> '' AND copy.domain = leader.domain
-        THEN leader.key = without_view(copy.key)
+        THEN leader.key = without_view(copy.key) AND coalesce(copy.spaces <= 20 + 1.25 * leader.spaces, true)
         ELSE false
     END AS is_view,
     -- The title or the URL is this page's alone, and it differs as by a breadcrumb or a note.
     CASE
         WHEN by_claim AND copy.title <> '' AND site_of(copy.key) = site_of(leader.key)
-            AND NOT is_numbered(copy.key, leader.key) AND strlen(name_of(leader.key)) > 3
+            AND NOT is_numbered(copy.key, leader.key) AND strlen(name_of(leader.key)) > 2
         THEN (name_of(copy.key) = name_of(leader.key) OR contains(letters(copy.title), name_of(leader.key)))
             AND abs(copy.size - leader.size) <= 600 + leader.size / 100
             AND coalesce(words_apart(copy, leader), abs(copy.spaces - leader.spaces) // 3, 0) <= getvariable('note')
@@ -69,6 +69,7 @@ SELECT
         WHEN is_view OR is_reframed OR copy.version = leader.version OR copy.fingerprint = leader.fingerprint
             THEN 'same'
         WHEN by_claim AND is_numbered(copy.key, leader.key) THEN NULL
+        WHEN NOT by_claim AND copy.key <> leader.key AND words_apart(copy, leader) > 0 THEN NULL
         ELSE likeness(copy, leader)
     END AS grade
 FROM memberships

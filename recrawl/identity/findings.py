@@ -8,9 +8,9 @@ from recrawl.storage import Connection, Run
 from recrawl.terminal import counted
 
 MANY = 0.03
-"""The share of the nodes or edges from which a run says what `page` would change."""
+"""The share of moved and false URLs from which a network of URLs points to `page`."""
 
-_FALSE_KINDS = {
+KINDS = {
     "soft_404": "soft 404",
     "parked": "parked",
     "placeholder": "placeholder",
@@ -49,26 +49,13 @@ def fates(run: Run, counts: Counter[str]) -> list[Fate]:
             f"{respelled:,} only to another spelling, such as https" if respelled else "",
         ),
         Fate("dead", counts["dead"], "404, 410 or no such host"),
-        summed("seemingly dead", _FALSE_KINDS),
+        summed("seemingly dead", KINDS),
         summed("unknown", unknown),
     ]
     return [fate for fate in found if fate.urls]
 
 
-def folds(db: Connection) -> Iterator[tuple[str, str]]:
-    """What has been folded and dropped, each as a label and a line."""
-    for label, things, query in (
-        ("Folded", "URL", "SELECT evidence FROM aliases"),
-        ("Matched", "link target", "SELECT evidence FROM link_aliases"),
-        ("Dropped", "URL", "SELECT kind FROM suspects WHERE dropped"),
-    ):
-        sql = f"SELECT *, count(*) AS urls FROM ({query}) GROUP BY ALL ORDER BY urls DESC, 1"
-        if rows := db.execute(sql).fetchall():
-            shares = ", ".join(f"{urls:,} {_FALSE_KINDS.get(why, why)}" for why, urls in rows)
-            yield label, f"{counted(sum(urls for _, urls in rows), things)}: {shares}"
-
-
-def remarks(run: Run, counts: Counter[str], nodes: int, edges: int) -> Iterator[str]:
+def remarks(run: Run, counts: Counter[str], nodes: int) -> Iterator[str]:
     if shells := counts["shells"]:
         yield (
             f"{counted(shells, 'page')} would need scripts to show any text or links. "
@@ -82,14 +69,13 @@ def remarks(run: Run, counts: Counter[str], nodes: int, edges: int) -> Iterator[
         )
     if run.manifest.unmade_checks:
         more = " --crawl-checks on lifts the limit on time." * (run.settings.crawl.checks == "auto")
-        yield f"The limits have left out some checks: {run.manifest.unmade_checks}.{more}"
+        yield f"The limits on time and pages left out checks: {run.manifest.unmade_checks}.{more}"
     if run.settings.network.identity == "page":
         yield from _lacks(run, counts)
-    elif counts["changing_nodes"] > MANY * nodes or counts["changing_links"] > MANY * edges:
+    elif sum(counts[fate] for fate in ("moved", "respelled", *KINDS)) > MANY * nodes:
         yield (
-            "These nodes are URLs, not pages. --network-identity page would fold or drop about "
-            f"{counted(counts['changing_nodes'], 'node')}, and affect about "
-            f"{counted(_rounded(counts['changing_links']), 'link')}. It fetches no page again."
+            "These nodes are URLs, not pages, and many are redirects or false pages. "
+            "--network-identity page folds or drops those, and fetches no page again."
         )
 
 
@@ -119,8 +105,3 @@ def _lacks(run: Run, counts: Counter[str]) -> Iterator[str]:
             "sketches, so only exact copies of those are folded, and fewer false ones are found. "
             "A refresh with this identity fetches them whole."
         )
-
-
-def _rounded(number: int) -> int:
-    """Rounds to two significant digits, since the number comes from a sample."""
-    return round(number, min(2 - len(str(number)), 0))

@@ -17,8 +17,8 @@ UNION ALL
 SELECT url, 'soft_404', 'is sent to a page for missing ones', 1, true
 FROM jumps
 WHERE page.url IS NOT NULL AND NOT is_about_missing(url) AND (
-    page.says_missing OR says_only(
-        rest_of(stem_of(end_key)).regexp_replace('(?i)^/([a-z]{2}/|\w*error\w*/)*|\.\w+$', '', 'g'),
+    page.says_missing OR contains(end_url, '?aspxerrorpath=') OR says_only(
+        rest_of(stem_of(end_key)).regexp_extract('(?i)^/(?:[a-z]{2}/|\w*error\w*/)*([^/.]+)(?:\.\w+)?$', 1),
         '404|' || getvariable('not_found')
     )
 )

@@ -1,7 +1,7 @@
 -- Whether two answers are the same page, by what is stored of them. `a`, `b` and `page` are rows.
 -- reads: before
--- makes: words_apart, likeness, decoded, without_paths, unquoted, shown, says, is_blank,
--- makes: says_only, says_missing, is_about_missing
+-- makes: words_apart, likeness, decoded, unquoted, shown, says, is_blank,
+-- makes: says_only, title_parts, says_missing, is_about_missing
 
 -- In how many words two pages differ at least, by their sketches: see recrawl/web/markup/sketches.py. It is
 -- the fewest powers of two that make up the difference, the weight of its non-adjacent form.
@@ -51,12 +51,10 @@ CREATE TEMP MACRO likeness(a, b, echoes := 0) AS [
 
 CREATE TEMP MACRO decoded(text) AS coalesce(try(url_decode(text)), text);
 
-CREATE TEMP MACRO without_paths(title) AS regexp_replace(title, '\S*/\S*', '', 'g');
-
 -- A title without the URL or the path that it may quote, or the path's last segment.
 CREATE TEMP MACRO unquoted(title, url) AS title
     .replace(decoded(url).regexp_replace('^[^/]*//[^/]*', ''), '/')
-    .without_paths()
+    .regexp_replace('\S*/\S*', '', 'g')
     .replace(decoded(url).before('?').rtrim('/').string_split('/')[-1], '');
 
 CREATE TEMP MACRO shown(page) AS concat_ws(' ', page.title, page.excerpt.text);
@@ -64,7 +62,7 @@ CREATE TEMP MACRO shown(page) AS concat_ws(' ', page.title, page.excerpt.text);
 CREATE TEMP MACRO says(page, words) AS regexp_matches(shown(page), getvariable(words));
 
 -- Whether a line of the text says one of these `words`, and nothing that would make it a topic.
-CREATE TEMP MACRO filler() AS '(?:' || getvariable('filler') || '|[ -/:-@_’…。、！–—])*';
+CREATE TEMP MACRO filler() AS '(?:' || getvariable('filler') || '|' || getvariable('pages') || '|[ -/:-@_’…。、！–—])*';
 
 CREATE TEMP MACRO says_only(text, words) AS
 coalesce(regexp_matches(text, '(?m)^' || filler() || '(?:' || words || ')' || filler() || '$'), false);
@@ -75,13 +73,21 @@ CREATE TEMP MACRO title_parts(title) AS
 regexp_replace(if(contains(title, '?'), '', title), ' (?:[-–—|·»]|::) +([^a-z]|\S+$)', chr(10) || '\1', 'g')
     .regexp_replace('(?m)^[^:\n]*: ', '', 'g');
 
+-- Only the title and the first heading speak for the whole page. Any later line must name the page.
 CREATE TEMP MACRO says_missing(title, headings, text) AS CASE
-    WHEN says_only(concat_ws(chr(10), headings, regexp_replace(text, '[.!] ', chr(10), 'g')), getvariable('not_found')) THEN true
+    WHEN says_only(
+        string_split(concat(headings, chr(10), regexp_replace(text, '[.!] ', chr(10), 'g')), chr(10))
+            .list_filter(lambda line, n: n = 1 OR line = text OR regexp_matches(line, getvariable('pages')))
+            .array_to_string(chr(10)),
+        getvariable('not_found')
+    ) THEN true
+    WHEN says_only(title, '404|' || getvariable('not_found')) THEN true
+    WHEN says_only(title_parts(title), '404') AND says_only(headings, '404') THEN true
     WHEN contains(headings, left(title, 24)) AND title_parts(title) <> title THEN false
-    ELSE says_only(title_parts(title), '404|' || getvariable('not_found'))
+    ELSE says_only(title_parts(title), getvariable('not_found'))
 END;
 
-CREATE TEMP MACRO is_about_missing(url) AS regexp_matches(url, '404|' || getvariable('not_found'));
+CREATE TEMP MACRO is_about_missing(url) AS regexp_matches(url, '\D404(\D|$)|' || getvariable('not_found'));
 
 CREATE TEMP MACRO is_blank(page) AS
 coalesce(page.excerpt.scripts IS NOT NULL AND page.excerpt.length <= 40, false);

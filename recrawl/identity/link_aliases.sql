@@ -10,8 +10,9 @@ SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR 
 
 CREATE TEMP MACRO unwrapped(url) AS CASE
     WHEN NOT contains(url, '=http') THEN url
-    WHEN NOT regexp_matches(url, '^[^?]*' || getvariable('wrappers') || '\?') THEN url
-    ELSE regexp_extract(url, '[?&](?:q|u|url|to|z)=(http[^&]*)', 1).decoded().before('#')
+    WHEN NOT regexp_matches(url, '^[^/]*//[^/]*' || getvariable('wrappers') || '\?') THEN url
+    ELSE regexp_extract(url, '[?&](?:q|u|url|to|z)=(http[^&]*)', 1)
+        .regexp_replace('%(20|[89A-F])', '%25\1', 'g').decoded().before('#')
 END;
 
 -- Where each short link leads, once it has left the shorteners.

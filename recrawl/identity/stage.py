@@ -2,7 +2,7 @@
 
 Its scripts gather what is known of each URL, and follow the redirects. The rules for false pages
 each add `findings`, from which each URL gets one verdict. Under `page`, the real pages are then
-compared, to find each page's further URLs. Under `url`, their number is only estimated.
+compared, to find each page's further URLs.
 
 No aggregate here keeps text or lists, since DuckDB cannot spill those.
 """
@@ -21,11 +21,8 @@ from recrawl.storage import (
     files,
     migrations,
     scripts,
-    slices,
 )
 from recrawl.terminal import log
-
-_PAGES_IN_SLICE, _PAGES_FOR_ESTIMATE = 10_000, 1000
 
 
 class IdentifyPages(Step):
@@ -42,12 +39,7 @@ class IdentifyPages(Step):
 
     def make(self, work: Work) -> None:
         log.info("Looking for copies and false pages")
-        workdir, db = work.run.workdir, work.db
-        [(pages,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
-        count = int(min(pages // _PAGES_IN_SLICE + 1, slices.most(workdir)))
-        slices.define(db, workdir, 0, count)
-        database.set_variables(db, one_in=pages // count // _PAGES_FOR_ESTIMATE + 1, slices=count)
-        _make(work, db, *(f"new_{table}" for table in self.writes))
+        _make(work, work.db, *(f"new_{table}" for table in self.writes))
         for table in self.writes:
             work.write(table, f"FROM new_{table} ORDER BY 1")
 

@@ -29,7 +29,7 @@ FROM (
         host,
         hash(title) AS title_hash,
         count(*) AS titled,
-        bool_and(coalesce(excerpt.length <= getvariable('line') AND distinct_links <= 3, false)) AS are_lines
+        bool_and(coalesce(excerpt.length <= getvariable('line'), false)) AS are_lines
     FROM beside_templates
     GROUP BY ALL
 )
@@ -88,7 +88,9 @@ FROM (
     FROM beside_templates AS page
     JOIN templates AS template USING (host)
     JOIN host_titles USING (host)
-    WHERE template.stem IS NULL OR template.stem = stem_of(page.key)
+    WHERE (template.stem IS NULL OR template.stem = stem_of(page.key))
+        -- A bare site, as a test makes it, has no titles and nothing better to show at any URL.
+        AND (template.title <> '' OR titles > 1 OR NOT has_only_lines OR is_shell OR says(template, 'not_found'))
     WINDOW of_template AS (PARTITION BY template.url)
 )
 WHERE evidence IS NOT NULL;

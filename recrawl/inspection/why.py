@@ -137,7 +137,7 @@ class Story:
             if workdir.parts("reach"):
                 return (
                     "never requested, as no followed link leads to it within crawl.depth, "
-                    "crawl.scope and the patterns"
+                    "crawl.scope and the patterns. The links of false pages are not followed"
                 )
             return "never requested, as it is not listed and no redirect leads to it"
         if not self._is_listed and manifest.runs[-1].finished and not manifest.pending:

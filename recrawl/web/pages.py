@@ -147,8 +147,9 @@ def _onward(page: Page, excerpt: Excerpt, links: LinkSet) -> str | None:
     """Where a script or a lone frame takes the visitor, unless the page has other links."""
     if len(links.marks) == 1 and excerpt.scripts is None:
         [(url, mark)] = links.marks.items()
-        # A page may embed a video or a form, and then has a title of its own.
-        is_untitled = page.domain in (page.title or page.domain).lower()
+        # A page may embed a video or a form, and then has a title or words of its own.
+        name = (page.title or page.domain).lower().removeprefix("www.")
+        is_untitled = name == page.domain and not excerpt.length
         is_whole = mark == LINK_MARKS["frame"] or (mark == LINK_MARKS["iframe"] and is_untitled)
         return url if is_whole and domain_of(host_of(url)) != page.domain else None
     return excerpt.script_target if links.marks.keys() <= {excerpt.script_target} else None

@@ -24,13 +24,18 @@ def test_a_page_that_says_that_it_is_missing(job, web):
         "dead",
         [
             framed("Page not found - Town of Elm", "<p>Try the search."),
-            framed("Elm | 404", "<p>Try the search."),
+            framed("Elm | 404", "<h2>404</h2>"),
             framed("Town of Elm", "<h1>Elm</h1><h2>Oops! That page can’t be found.</h2>"),  # noqa: RUF001
             framed("Town of Elm", "<div><span>404. The requested URL wasn't found.</span></div>"),
             framed("Stadt Ulm", "<h1>Seite nicht gefunden</h1>"),
-            Reply("<title>Shop</title><p>Welcome. Sorry, this product was not found."),
+            Reply("<title>Shop</title><p>Welcome. Sorry, this page was not found."),
+            framed("Elm", "<h1>Sorry, we couldn't find that page</h1>"),
+            Reply(
+                "<title>404 - File or directory not found.</title><h1>Server Error</h1>"
+                "<h2>404 - File or directory not found.</h2>"
+            ),
         ],
-    ) | {"http://php.example/index.php?id=7": framed("Error 404", "")}
+    ) | {"http://php.example/index.php?id=14045": framed("Error 404", "")}
     sent = {
         "http://sent.example/a": redirect("/404.html", 302),
         "http://sent.example/404.html": article("Hups"),
@@ -45,11 +50,18 @@ def test_a_page_that_says_that_it_is_missing(job, web):
             framed("404 Not Found - Why It Happens", "<h1>404 Not Found - Why It Happens</h1>"),
             framed("Command not found - Forum", "<h1>Command not found</h1>"),
             framed("Peugeot 404", "<h2>404</h2><p>404 Main Street</p>"),
+            framed("Get a user", "<h1>Get a user</h1><div>200 OK</div><div>404 Not Found</div>"),
+            framed("Kettle", "<h1>Kettle</h1><h2>Reviews</h2><h2>Nothing found</h2>"),
+            framed("Prices", "<h1>Prices</h1><div hidden><h2>Page not found</h2></div>"),
+            framed("404 | The band", "<h1>Tour dates</h1>"),
+            Reply("<h1>ENOENT</h1><p>Error 2. File not found. A part of the path is missing."),
             framed("Shop", "<script>show('<h1>Page not found</h1>')</script>"),
             framed("Error 404 - Forum", "<p>Help!", "<link rel=canonical href=/news/7>"),
         ],
     ) | {"http://docs.example/status/404": framed("404 Not Found - HTTP", "")}
+    real["http://news.example/article/404"] = article("Mayor")
     moved = {"http://docs.example/http/404": redirect("/status/404")}
+    moved["http://news.example/mayor"] = redirect("/article/404")
     listed = [*dead, *real, *moved, "http://sent.example/a", "http://asp.example/a"]
     build(job, web, dead | sent | real | moved, listed)
     assert suspects(job) == dict.fromkeys(dead | sent, "soft_404")
@@ -80,7 +92,19 @@ def test_placeholders(job, web):
     end = {"http://dead3.example/cgi-sys/suspended.cgi": Reply("<title>Account Suspended</title>")}
     firm = Reply(f"<title>Elm</title><p>Elm {prose('elm', 30)}")
     real = {f"http://{name}.example/": firm for name in ("elm", "elm-group", "theelm")}
+    for names, body in {
+        ("millerandsons", "plumbing", "leeds"): f"<title>Miller</title>{prose(2, 30)}",
+        ("one", "two", "three"): f"<title>Home</title>{prose(3, 30)}<a href=/about>About</a>",
+    }.items():
+        real |= {f"http://{name}.example/": Reply(body) for name in names}
     real |= {
+        "http://jane.example/": Reply(f"<title>Jane</title>{prose(1, 20)} A new book coming soon."),
+        "http://wood.example/": Reply(
+            "<title>Expert en construction bois</title>Depuis 1980 <a href=/a>"
+        ),
+        "http://bob.example/": article("IIS Windows Server tips"),
+        "http://cook.example/": Reply(f"<title>Anna</title>{post}<p>{prose(1, 150)}"),
+        "http://names.example/": Reply("<h1>Check whether your domain is available</h1>"),
         "http://cinema.example/": article("Coming soon", "/1", "/2"),
         "https://band.example/tour": Reply("<title>Tour</title><p>Coming soon."),
         "http://shop.example/": Reply("<title>Coming soon</title>"),
@@ -104,6 +128,7 @@ def test_a_living_page_stays_on_a_host_that_gives_it_for_every_path(job, web):
     shell = Reply(f"<title>App</title>{SCRIPT}<p>Please wait while we load your account for you.")
     real = {f"http://firm{n}.example/": marketing(f"firm{n}.example") for n in range(4)}
     real |= {"http://lone.example/about/us": article("lone")}
+    real |= {f"http://bare.example/{it}": Reply("Hello <a href=/a>a</a>") for it in ("", "a", "b")}
     shells = dict.fromkeys(["http://app.example/", "http://app.example/inbox"], shell)
     pages = {"/".join(url.split("/")[:3]) + "/*": reply for url, reply in (real | shells).items()}
     build(job, web, pages, [*real, *shells])
@@ -120,11 +145,12 @@ def test_a_domain_that_only_frames_a_site_leads_to_it(job, web):
     }
     fronts = [url[:-1] for url in pages]
     video = {
-        "http://a.example/": Reply("<title>Film</title><iframe src=//site0.example/></iframe>")
+        "http://a.example/": Reply("<title>Film</title><iframe src=//site0.example/></iframe>"),
+        "http://b.example/": Reply("Page 1<iframe src=//site0.example/></iframe>"),
     }
     build(job, web, pages | sites | video, [*fronts, *video])
     assert aliases(job) == {url: (site, "frame") for url, site in zip(fronts, sites, strict=True)}
-    assert edges(job) == {("http://a.example/", "http://site0.example/")}
+    assert edges(job) == {(url, "http://site0.example/") for url in video}
 
 
 def test_a_page_that_forwards_but_has_text_or_links_of_its_own_stays_a_node(job, web):
@@ -146,3 +172,24 @@ def test_a_tiny_page_with_a_bot_filter_s_script_is_a_challenge(job, web):
     pages = {"http://a.example/": Reply(script), "http://b.example/": article("b", head=script)}
     build(job, web, pages, list(pages))
     assert [detail for _, (_, detail) in sorted(job.results().items())] == ["bot_challenge", "html"]
+
+
+def test_pages_that_only_look_like_copies_stay_apart(job, web):
+    def page(text, canonical=None):
+        head = f"<link rel=canonical href={canonical}>" if canonical else ""
+        return Reply(f"<title>Site</title>{head}<p>{text}<footer>{prose(0, 150)}</footer>")
+
+    shell = Reply(f"<title>Viewer</title>{SCRIPT}<header>{prose(0, 12)}</header><a href=/>Home</a>")
+    pages = {
+        "/": page(prose(1, 300)),
+        "/print": page(prose(2, 300), "/"),
+        "/terms/": page(prose(3, 300)),
+        "/terms/m": page(prose(4, 900), "/terms/"),
+        "/Polish": page("from Poland"),
+        "/polish": page("make shiny"),
+        "/view?doc=1": shell,
+        "/view?doc=2": shell,
+    }
+    pages = {f"http://a.example{path}": reply for path, reply in pages.items()}
+    build(job, web, pages, list(pages))
+    assert nodes(job) == set(pages)

@@ -20,7 +20,7 @@ def test_the_flag_gives_the_true_network(job, web, seed):
     job.build(old.listed, retries=0)
     by_url = old.score(*job.network())
     assert by_url.found_edges < 0.7 * by_url.edges
-    assert "--network-identity page would fold or drop about" in summary(job.run)
+    assert "--network-identity page folds or drops those" in summary(job.run)
 
     score = old.score(*job.build(**SETTINGS).network())
     assert score.lost == []

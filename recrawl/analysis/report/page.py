@@ -45,7 +45,7 @@ def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) 
             name=run.workdir.root.name,
             funnel=funnel.steps(funnel.counts(db), run.kind),
             fates=findings.fates(run, tallies),
-            remarks=[*findings.remarks(run, tallies, network.num_nodes, network.num_edges)],
+            remarks=[*findings.remarks(run, tallies, network.num_nodes)],
             changes=funnel.changes(db) if manifest.previous else None,
             shown=_SHOWN,
             broder=_BRODER,

@@ -4,8 +4,8 @@ Such a notice often stands in a site's usual frame, where only the page's tree c
 script, or from an article about it. A hint in the bytes picks the few pages that are worth a tree.
 """
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import stringzilla
 import turbohtml
@@ -15,15 +15,16 @@ from recrawl.web.markup.content import visible_text
 MAX_PROSE = 1600
 """A page with more characters outside its links has something of its own to say."""
 HINTS = """
-    404|t found|be found|g found|t exist|r exist|longer available|gefunden|existiert
+    404|t found|t find|be found|g found|t exist|r exist|longer available|gefunden|existiert
     introuvable|trouvée|existe|encontrada|encuentra|trovata|gevonden|znaleziono|bulunam|найдена
     見つかり|不存在|找不到|찾을 수|hello world|hello-world|hallo welt|hola mundo|hola, mundo
-    bonjour tout|ciao mondo|olá, mundo|привет, мир|您好|typecho|a commitment to innovation
+    bonjour tout|ciao mondo|olá, mundo|привет, мир|您好|typecho
     default page|test page|mindblown|coming soon|under construction|maintenance mode
     undergoing maintenance|suspended
 """.strip().replace("\n    ", "|").split("|")  # fmt: skip
 _HEADINGS = 3
 _LONGEST = 300
+_HIDDEN = "[hidden], [style*='display:none'], [style*='display: none']"
 
 
 def is_likely(title: str | None, body: bytes) -> bool:
@@ -33,15 +34,19 @@ def is_likely(title: str | None, body: bytes) -> bool:
 
 
 def of(tree: turbohtml.Document) -> str | None:
-    """A line for each of the first headings, and for any text that begins with the status 404."""
+    """A line for each of the first headings, `h1` first, and for a text that begins with 404."""
     apart = sum(len(visible_text(it)) for it in tree.iter_elements(("a", "select", "noscript")))
     if len(visible_text(tree)) - apart > MAX_PROSE:
         return None
-    headings = filter(None, map(visible_text, tree.iter_elements(("h1", "h2"))))
+    headings = _texts(chain(tree.iter_elements("h1"), tree.iter_elements("h2")))
     leaves = (it for it in tree.iter_elements(("div", "p", "span", "h3")) if not it.select_one("*"))
-    statuses = (text for text in map(visible_text, leaves) if text.startswith("404"))
+    statuses = (text for text in _texts(leaves) if text.startswith("404"))
     lines = [*islice(headings, _HEADINGS), *islice(statuses, 1)]
     return "\n".join(line[:_LONGEST] for line in lines)
+
+
+def _texts(elements: Iterable[turbohtml.Element]) -> Iterator[str]:
+    return filter(None, (visible_text(it) for it in elements if not it.closest(_HIDDEN)))
 
 
 def _first(body: bytes, tag: bytes) -> Iterator[bytes]:

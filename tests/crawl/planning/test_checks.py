@@ -133,17 +133,25 @@ def test_checks_get_a_tenth_of_the_crawl_s_time_and_the_most_useful_go_first(
     pages = {f"{A}/{n}": article(str(n), *short[n:]) for n in range(30)}
     build(job, web, pages, [*pages, *(f"{A}/gone{n}" for n in range(75))])
     assert {url for (url,) in job.sql("SELECT url FROM checks")} == set(short[-made:])
-    assert f"left out some checks: {30 - made} short links. --crawl-checks on" in summary(job.run)
+    assert f"left out checks: {30 - made} short links. --crawl-checks on" in summary(job.run)
     assert kinds(job.build(checks="on")) == {"short_link": 30}
     assert "left out" not in summary(job.run)
 
 
-def test_a_short_crawl_asks_a_shortener_for_under_a_minute(job, web):
-    web.pages[f"{A}/"] = article("a", *(f"https://bit.ly/{n}" for n in range(5000)))
-    job.crawl([f"{A}/", f"{A}/gone"]).begin(network_identity="page", delay=1, retry_delay=60)
-    planned = plan_round(job.run)
-    assert 40 <= planned.dealt <= 50
-    assert planned.retry_delay * (1 + 2) < 20
+@pytest.mark.parametrize(("delay", "hops", "requests"), [(0, 1, 24), (0, 3, 24), (0.04, 1, 6)])
+def test_a_shortener_s_own_delay_and_redirects_count(job, web, monkeypatch, delay, hops, requests):
+    monkeypatch.setattr(steps, "LEAST_SECONDS", 0.301)
+    short = [f"https://bit.ly/{n}" for n in range(50)]
+    pages = {url + "x" * n: redirect(url + "x" * (n + 1)) for url in short for n in range(hops - 1)}
+    pages["https://bit.ly/robots.txt"] = text(f"User-agent: *\nCrawl-delay: {delay}")
+    build(job, web, pages | {f"{A}/": article("a", *short)}, [f"{A}/", f"{A}/gone"])
+    assert kinds(job) == {"short_link": requests}
+
+
+def test_a_round_of_checks_does_not_wait_long_for_retries(job, web):
+    web.pages[f"{A}/"] = article("a")
+    job.crawl([f"{A}/"]).begin(network_identity="page", retry_delay=60)
+    assert plan_round(job.run).retry_delay * (1 + 2) < 20
 
 
 def test_a_sample_projects_the_checks(job, web):
@@ -168,5 +176,5 @@ def test_discovery_asks_for_no_known_copy_and_follows_no_false_page(job, web):
     build(job, web, pages, [f"{A}/", f"{B}/"], depth=3)
     assert job.results().keys() == {*pages.keys() - {f"{B}/*"}, f"{B}/"}
     assert edges(job) == {(f"{A}/", f"{A}/p"), (f"{A}/", f"{A}/q?fbclid=1")}
-    assert "URLs by network.identity" in summary(job.run)
+    assert "URLs as copies" in summary(job.run)
     assert f"{A}/index.html" in job.build(network_identity="url").results()

@@ -48,17 +48,28 @@ SET VARIABLE allowance = (
     )
 );
 
+-- A shortener is first tried with three links, which show its Crawl-delay and how often it redirects to itself.
+DELETE FROM chosen_checks WHERE url IN (
+    SELECT url
+    FROM (FROM allowed_checks WHERE is_new AND check_kind = 'short_link')
+    ANTI JOIN stored.checks USING (host)
+    QUALIFY row_number() OVER (PARTITION BY host ORDER BY place) > 3
+);
+
 -- Those that have been made come first. A quarter is added for the answers and for robots.txt.
 CREATE OR REPLACE TEMP MACRO too_late(kind) AS TABLE
 SELECT url
 FROM (
-    SELECT url, host, check_kind, 0 AS place FROM stored.checks
+    SELECT url, host, check_kind, 0 AS place, 1 AS steps FROM stored.checks
     UNION ALL
-    SELECT url, host, check_kind, place FROM allowed_checks SEMI JOIN chosen_checks USING (url) WHERE is_new
+    SELECT url, host, check_kind, place, coalesce(steps, 1)
+    FROM allowed_checks SEMI JOIN chosen_checks USING (url)
+    LEFT JOIN (SELECT host, count(*) / greatest(count_if(hops = 1), 1) AS steps FROM stored.checks GROUP BY host) USING (host)
+    WHERE is_new
 )
 JOIN paces USING (host)
 WHERE check_kind IN ('made_up', 'short_link') AND queues[kind] IS NOT NULL
-QUALIFY 1.25 * sum(seconds[kind]) OVER (PARTITION BY queues[kind] ORDER BY place) > getvariable('allowance')
+QUALIFY 1.25 * sum(steps * seconds[kind]) OVER (PARTITION BY queues[kind] ORDER BY place) > getvariable('allowance')
     AND place > 0;
 
 DELETE FROM chosen_checks WHERE url IN (FROM too_late(1));
