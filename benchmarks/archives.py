@@ -19,7 +19,7 @@ from recrawl.terminal import amount_of_bytes
 
 PEER = Path(peers.__file__).with_name("fastwarc_links.py")
 TOOLS: dict[str, list[object]] = {
-    "recrawl": luigi("BuildNetwork", "--archives", "warc"),
+    "recrawl": luigi("BuildNetwork", "--archives", "warc", "--network-identity", "url"),
     "plain": [sys.executable, PEER, "plain"],
     "tuned": [sys.executable, PEER, "tuned"],
 }

@@ -56,7 +56,7 @@ def main() -> None:
         for step in ("all but one file", "nothing new", "one more file"):
             if step == "one more file":
                 (folder / "later").rename(folder / "warc/0.warc.gz")
-            usage = measure(luigi("BuildNetwork", *flags), folder)
+            usage = measure(luigi("BuildNetwork", "--network-identity", "url", *flags), folder)
             [(captures, nodes)] = rows(
                 folder, "SELECT (SELECT count(*) FROM captures), count(*) FROM nodes"
             )

@@ -57,7 +57,10 @@ def main() -> None:
         time_stages(old, identity, options.memory)
 
     tidy = prepare(root / f"tidy-{pages}", pages)
-    full_size.run(tidy, "--network-redirects", "merge")
+    print("The same web, tidy:")
+    for identity in ("url", "page"):
+        time_stages(tidy, identity, options.memory)
+    full_size.run(tidy, "--network-identity", "url", "--network-redirects", "merge")
     if (old / "run/network.rcg").read_bytes() != (tidy / "run/network.rcg").read_bytes():
         raise SystemExit("The network of pages is not that of the tidy web")
     print("The network of pages has the bytes of the tidy web's, with its redirects merged")

@@ -45,7 +45,7 @@ def main() -> None:
             )
             shutil.rmtree(folder / "run")
             files = "[pr]*.warc.gz" if way == "revisits" else f"{way}.warc*"
-            measure(luigi("BuildNetwork", "--archives", files), folder)
+            measure(luigi("BuildNetwork", "--archives", files, "--network-identity", "url"), folder)
             found = set(rows(folder, _EDGES))
             [(revisits,)] = rows(folder, "SELECT count_if(revisit AND fate = 'kept') FROM captures")
             print(

@@ -26,13 +26,16 @@ SELECT url, end_url AS target, 'short link' AS evidence FROM stored.chain_ends('
 CREATE TEMP TABLE near_links AS
 SELECT DISTINCT url
 FROM (
-    SELECT url, hash(stem_of_url(unwrapped(url))) AS stem
+    SELECT url, hash(stem_of_url(target)) AS stem
     FROM (
-        SELECT unnest(links) AS url FROM stored.settled WHERE outcome = 'ok'
-        UNION ALL
-        SELECT target FROM short_links
+        SELECT url, unwrapped(url) AS target
+        FROM (
+            SELECT unnest(links) AS url FROM stored.settled WHERE outcome = 'ok'
+            UNION ALL
+            SELECT target FROM short_links
+        )
+        ANTI JOIN requested ON hash = hash(url)
     )
-    ANTI JOIN requested ON hash = hash(url)
 )
 SEMI JOIN (SELECT hash(stem_of(key)) AS stem FROM answers WHERE is_own) USING (stem);
 

@@ -145,7 +145,7 @@ class NetworkSettings:
         "keep",
         syntax.choice("keep", "merge"),
         "Keep each HTTP redirect as a node (keep), or fold it into the page where its chain "
-        "ends (merge). Given without network.identity, it implies url",
+        "ends (merge). Set or changed without network.identity, it implies url",
         redoes=("identity", "graph"),
         shapes=True,
     )
