@@ -56,7 +56,7 @@ PARTS = [
 
 def test_the_urls_without_a_list_and_with_one(job, monkeypatch):
     save(job, "a.warc.gz", SITE + PARTS)
-    build(job)
+    build(job, network_identity="url")
     assert fates(job) == {"kept": len(SITE), "no_page": len(PARTS)}
     assert set(job.network()[0]) == {
         *(

@@ -287,6 +287,7 @@ def test_it_serves_as_the_previous_crawl_of_the_web_and_of_other_dates(job, web)
 
 def assert_same_from_own_files(job, **given):
     crawled, expected = job.workdir, edges(job)
+    given = {"network_identity": job.run.settings.network.identity} | given
     build(job, crawled.root, job.list, into="copy", **given)
     assert edges(job) == expected
     assert job.workdir.network_file.read_bytes() == crawled.network_file.read_bytes()

@@ -74,7 +74,9 @@ def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_anew(release, n
         assert CRAWL.is_done(run) or not plan_round(run)
         carry_out([IDENTIFY_PAGES, BUILD_GRAPH], run.workdir)
     assert last_request(run.workdir, {}).is_fulfilled()
-    fates = re.compile(r" +\d+  (dead|unknown): .*\n|((Folded|Matched|Dropped)  .*\n)+\n")
+    fates = re.compile(
+        r" +\d+  (dead|unknown): .*\n|((Folded|Matched|Dropped)  .*\n)+\n|, not pages.*"
+    )
     assert fates.sub("", summary(run) + "\n") == fates.sub("", release.said(name)["summary"])
 
 
