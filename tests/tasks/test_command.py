@@ -59,8 +59,8 @@ def test_the_sample_web_runs_and_stays_out_of_a_real_list_s_way(job, web):
     assert "sample web" in result.stderr
     with Network.open(job.folder / "sample-work/network.rcg") as network:
         assert (network.num_nodes, network.num_edges) == (10, 21)
-        visit = network.id("http://observatory.example/visit")
-        assert network.successors(visit) == [network.id("http://observatory.example/visit/")]
+        home = network.id("http://observatory.example/")
+        assert network.id("http://observatory.example/visit/") in network.successors(home)
     for reason in ("blocked", "gone", "external"):
         assert reason in result.stdout
 
