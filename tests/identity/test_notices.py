@@ -193,3 +193,12 @@ def test_pages_that_only_look_like_copies_stay_apart(job, web):
     pages = {f"http://a.example{path}": reply for path, reply in pages.items()}
     build(job, web, pages, list(pages))
     assert nodes(job) == set(pages)
+
+
+def test_a_wrapped_link_keeps_the_escapes_of_its_target(job, web):
+    targets = [f"http://t.example/{path}" for path in ("na%C3%AFve", "a%20b", "scanned")]
+    links = [f"http://search.example/url?q={url}" for url in targets[:2]]
+    links.append(f"http://scanner.example/check/url?url={targets[2]}")
+    pages = {url: article(url) for url in targets} | {"http://a.example/": article("a", *links)}
+    build(job, web, pages, list(pages))
+    assert edges(job) == {("http://a.example/", url) for url in targets[:2]}
