@@ -13,7 +13,6 @@ from recrawl.identity import findings
 from recrawl.inspection import outdated
 from recrawl.runs import extraction
 from recrawl.search.catalog import Catalog
-from recrawl.settings import full_key
 from recrawl.storage import Connection, Run, Workdir, views
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
 
@@ -26,7 +25,7 @@ def summary(run: Run) -> str:
         growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
-        folds = [f"{label:<9}{text}" for label, text in _folds(db)]
+        folds = [*_folds(db)]
         remarks = [*archives.remarks(db, counts)] if manifest.archives else []
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
@@ -50,8 +49,7 @@ def summary(run: Run) -> str:
     return "\n".join(lines)
 
 
-def _folds(db: Connection) -> Iterator[tuple[str, str]]:
-    """What has been folded and dropped, each as a label and a line."""
+def _folds(db: Connection) -> Iterator[str]:
     for label, things, query in (
         ("Folded", "URL", "SELECT evidence FROM aliases"),
         ("Matched", "link target", "SELECT evidence FROM link_aliases"),
@@ -60,7 +58,7 @@ def _folds(db: Connection) -> Iterator[tuple[str, str]]:
         sql = f"SELECT *, count(*) AS urls FROM ({query}) GROUP BY ALL ORDER BY urls DESC, 1"
         if rows := db.execute(sql).fetchall():
             shares = ", ".join(f"{urls:,} {findings.KINDS.get(why, why)}" for why, urls in rows)
-            yield label, f"{counted(sum(urls for _, urls in rows), things)}: {shares}"
+            yield f"{label:<9}{counted(sum(urls for _, urls in rows), things)}: {shares}"
 
 
 def _changes(db: Connection) -> Iterator[str]:
@@ -95,7 +93,7 @@ def _left_out(db: Connection) -> list[str]:
     ).fetchall()
     why = {"identity": "as copies, or on parked hosts"}
     lines = [
-        f"  {counted(n, 'URL')} {why.get(key) or f'by {full_key(key)}'}, such as {url[:120]}"
+        f"  {counted(n, 'URL')} {why.get(key, f'by crawl.{key}')}, such as {url[:120]}"
         for key, n, url in left_out
     ]
     return ["Discovery left out", *lines, ""] if left_out else []

@@ -1,6 +1,5 @@
 -- The tables that the rules fill. Those whose names begin with `new_` are stored.
--- makes: findings, verdicts, false_urls, copies, memberships, new_suspects, new_aliases, new_link_aliases,
--- makes: new_tallies, tallies
+-- makes: findings, verdicts, false_urls, copies, memberships, new_suspects, new_aliases, new_link_aliases
 
 -- Of several findings for one URL, the lowest rank counts. `blames_end` says that the page where
 -- the URL is sent is false too, unless something else speaks for it.
@@ -24,7 +23,3 @@ CREATE TEMP TABLE copies (url VARCHAR, leader_url VARCHAR, evidence VARCHAR);
 CREATE TEMP TABLE new_aliases (url VARCHAR, page_url VARCHAR, evidence VARCHAR, on_list BOOLEAN);
 
 CREATE TEMP TABLE new_link_aliases (url VARCHAR, page_url VARCHAR, evidence VARCHAR);
-
-CREATE TEMP TABLE tallies (name VARCHAR, count BIGINT);
-
-CREATE TEMP VIEW new_tallies AS SELECT name, sum(count) AS count FROM tallies GROUP BY name;

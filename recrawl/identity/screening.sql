@@ -58,7 +58,10 @@ WHERE outcome = 'ok' AND sign IS NOT NULL;
 -- Whatever its words are, one home page with one set of links on unrelated domains is their host's.
 -- A firm's domains are related, as its page names the firm or leads on. An app or a form may be anyone's.
 CREATE TEMP TABLE fronts AS
-SELECT url, domain, hash(text) AS text_hash, 
+SELECT
+    url,
+    domain,
+    hash(text) AS text_hash,
     list_bool_or([contains(before(domain, '.'), word) FOR word IN regexp_extract_all(text[:40], '[a-z]{5,}')])
         OR contains(text, before(domain, '.')) AS names_owner
 FROM (

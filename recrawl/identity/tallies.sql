@@ -1,8 +1,8 @@
 -- The counts that findings.py puts into words: each listed URL's fate, and what evidence is lacking.
--- reads: answers, chains, made_up, new_tallies, tallies, verdicts
+-- reads: answers, chains, made_up, verdicts
 -- makes: new_tallies
 
-INSERT INTO tallies
+CREATE TEMP TABLE tallies (name, count) AS
 SELECT
     CASE
         WHEN kind <> 'needs_script' THEN kind
@@ -39,3 +39,5 @@ SELECT 'unchecked_hosts', count(*)
 FROM (SELECT DISTINCT host FROM answers WHERE is_own AND outcome = 'ok')
 ANTI JOIN (SELECT asked_host AS host FROM made_up UNION ALL SELECT web.host_of(origin) FROM stored.honest)
     USING (host);
+
+CREATE TEMP VIEW new_tallies AS SELECT name, sum(count) AS count FROM tallies GROUP BY name;

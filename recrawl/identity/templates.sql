@@ -10,7 +10,8 @@ SELECT
     *,
     if(is_sent_away, stem_of(key), NULL) AS stem,
     regexp_matches(shown(made_up), '-check-\d{6}') AS echoes,
-    regexp_matches(coalesce(title, ''), '-check-\d{6}') AS echoes_in_title
+    regexp_matches(coalesce(title, ''), '-check-\d{6}') AS echoes_in_title,
+    says(made_up, 'not_found') AS is_notice
 FROM made_up
 WHERE outcome = 'ok' AND (NOT is_sent_away OR contains(key, '?'))
 QUALIFY row_number() OVER (PARTITION BY url ORDER BY is_sent_away, origin) = 1;
@@ -48,7 +49,7 @@ FROM (
         is_sent_away,
         is_blank(template) OR (
             has_only_lines AND coalesce(template.excerpt.scripts <> '', false)
-            AND NOT (echoes OR says(template, 'not_found'))
+            AND NOT (echoes OR is_notice)
         ) AS is_shell,
         regexp_matches(coalesce(page.title, ''), getvariable('not_found')) AS says_so,
         abs(coalesce(page.size - template.size, page.bytes - template.bytes)) AS size_apart,
@@ -67,7 +68,7 @@ FROM (
                 AND unquoted(page.title, page.url)
                     IS DISTINCT FROM unquoted(template.title, template.url) THEN NULL
             -- A site's only known URL may have the page that it gives for every URL.
-            WHEN (is_home(page.key) OR (host IN (FROM lone_hosts) AND NOT (echoes OR is_sent_away OR says(template, 'not_found'))))
+            WHEN (is_home(page.key) OR (host IN (FROM lone_hosts) AND NOT (echoes OR is_sent_away OR is_notice)))
                 AND NOT (says_so OR is_shell) THEN NULL
             WHEN CASE likeness(page, template, echoes := 2 * echoes::INTEGER)
                 WHEN 'same' THEN abs(page.distinct_links - template.distinct_links) <= getvariable('nearly_equal')
@@ -90,7 +91,7 @@ FROM (
     JOIN host_titles USING (host)
     WHERE (template.stem IS NULL OR template.stem = stem_of(page.key))
         -- A bare site, as a test makes it, has no titles and nothing better to show at any URL.
-        AND (template.title <> '' OR titles > 1 OR NOT has_only_lines OR is_shell OR says(template, 'not_found'))
+        AND (template.title <> '' OR titles > 1 OR NOT has_only_lines OR is_shell OR is_notice)
     WINDOW of_template AS (PARTITION BY template.url)
 )
 WHERE evidence IS NOT NULL;

@@ -10,7 +10,6 @@ from recrawl.inspection import why_rows
 from recrawl.inspection.why_captures import captures
 from recrawl.inspection.why_page import PageIdentity
 from recrawl.lists.entries import rejected, trimmed, url_of
-from recrawl.settings import full_key
 from recrawl.storage import Run, Workdir, database, scripts, views
 from recrawl.storage.lookup import KEYS
 from recrawl.terminal import counted, labelled, under
@@ -132,7 +131,8 @@ class Story:
             )
         if reached := self._select("FROM stored.reached WHERE url = $url AND depth > 0"):
             held_by = reached[0]["held_by"]
-            return f"discovered, but left out by {full_key(held_by)}" if held_by else "pending"
+            group = "network" if held_by == "identity" else "crawl"
+            return f"discovered, but left out by {group}.{held_by}" if held_by else "pending"
         if not (self._is_listed or has_source):
             if workdir.parts("reach"):
                 return (

@@ -123,11 +123,6 @@ def _as_text(value: object) -> str:
     return shown(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def full_key(name: str) -> str:
-    """The first setting of this name, with its group."""
-    return next(key for key in DECLARED if key.endswith(f".{name}"))
-
-
 def flag(key: str) -> str:
     return "--" + key.replace(".", "-").replace("_", "-")
 

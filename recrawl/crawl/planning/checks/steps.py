@@ -39,9 +39,8 @@ def shortener_pattern(path: str | None) -> str:
 def key(run: Run) -> str:
     """A hash of all that decides which checks are made."""
     settings = run.settings.crawl
-    basis: tuple[object, ...] = (rules.key(run), shortener_pattern(settings.shorteners))
-    basis += (settings.max_redirects,)
-    basis += ("all",) if settings.checks == "on" else ()
+    lifted = ["all"] if settings.checks == "on" else []
+    basis = rules.key(run), shortener_pattern(settings.shorteners), settings.max_redirects, *lifted
     return hashlib.sha256(repr(basis).encode()).hexdigest()[:16]
 
 
