@@ -74,6 +74,7 @@ SELECT
     ) AS links,
     repeat(if(status = 301, 'r', 'a'), len(links)) AS link_marks,
     len(links) AS distinct_links,
+    if(status = 200, links[2:-1:10], NULL) AS content_links,
     if(status = 301, links[1], NULL) AS redirect_url,
     if(status = 301, domain, NULL) AS redirect_domain,
     0 AS repeated_links,

@@ -128,6 +128,8 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     round_number: int = 0
     notice: str | None = None
     """Its headings, if it may say that it is missing: see recrawl/web/markup/notices.py."""
+    content_links: list[str] | None = None
+    """Those of its links that the scan has found in the main content. None if that is unknown."""
 
 
 class Previous(Page, kw_only=True):

@@ -36,6 +36,14 @@ _TEXTS = [
     *("<meta http-equiv=refresh content=0;/r>", "<meta http-equiv=Refresh content='1;/é'>"),
     *("<meta charset=utf-8>", "<meta charset=gbk>", "<meta charset=iso-2022-kr>", " " * 1024),
     "<meta http-equiv=content-type content='text/html;charset=koi8-r'>",
+    *(
+        "<h1>",
+        "<main>",
+        "<nav>",
+        "<div class=relatedPosts id=x>",
+        "<a href=/2>two</a>",
+        "word " * 20,
+    ),
     *("<script><!--", "<!--<script>", "<script></script>", "<div>" * 520, "<title>two</title>"),
     *("<table><td>", "<tr>", "<table><td><base href=/in-cell/><tr>", "<svg><title>", "<math><mi>"),
     *("<select><button><selectedcontent>", "</selectedcontent></button><option>"),
@@ -65,14 +73,16 @@ def compare(body, charset=None, *, scripting=False):
     """Returns whether the scan took the page."""
     # Unlike bytes, this has no spare byte at its end, so a sanitizer sees any read beyond it.
     exact = (ctypes.c_char * len(body)).from_buffer_copy(body)
-    native.compiled.scan(exact, "recrawl", scripting)
+    native.compiled.scan(exact, "recrawl", scripting, native.model)
     counted = native.compiled.census(exact)
     with _without_native_code():
         assert counted == census.of(body), body
-    if not (scanned := html.scan(body, charset, "recrawl", scripting)):
+    scanned, is_exact = html.scan(body, charset, "recrawl", scripting)
+    if not is_exact:
         return False
+    assert scanned.in_content <= {*scanned.references}
     parsed = html.read_tree(body, charset, "recrawl", scripting)
-    assert scanned == replace(parsed, tree=None), (body, charset, scripting)
+    assert scanned == replace(parsed, tree=None, in_content=scanned.in_content), (body, charset)
     found = _links(parsed)
     with _without_native_code():
         assert found == _links(parsed), body

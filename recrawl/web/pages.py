@@ -123,6 +123,9 @@ def _read_content(
             _timed_refresh(page, document.timed_refresh, resolver, links)
         page.title = document.title
         links.add(map(resolver.resolve, document.references), document.marks)
+        if document.in_content is not None:
+            cited = {*map(resolver.resolve, document.in_content)}
+            page.content_links = [*filter(cited.__contains__, links.marks)]
         wishes |= document.directives
         max_text = _note_identity(page, response, document, resolver, len(links.marks))
         may_be_notice = notices.is_likely(page.title, body)

@@ -3,6 +3,7 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from recrawl.web import native
 from recrawl.web.markup import html
@@ -38,7 +39,7 @@ def test_rows_are_the_same_without_the_native_code(monkeypatch):
     pages = [(soup(rng), rng.choice(CHARSETS)) for _ in range(3000)]
     # A shadow root at the parser's greatest depth crashes it, which only a lane survives.
     pages = [page for page in pages if b"shadowroot" not in page[0] or b"<div>" * 90 not in page[0]]
-    rows = [row(*page) for page in pages]
+    rows = [replace(row(*page), content_links=None) for page in pages]
     monkeypatch.setattr(native, "compiled", None)
     assert [row(*page) for page in pages] == rows
 
@@ -84,7 +85,7 @@ def test_the_scan_takes_what_real_pages_do(body):
     ],
 )
 def test_the_scan_declines_where_only_the_tree_can_tell(body):
-    assert html.scan(body.encode(), None, "recrawl", False) is None
+    assert not html.scan(body.encode(), None, "recrawl", False)[1]
     assert not any(link.endswith("/no") for link in row(body.encode()).links)
 
 
@@ -112,8 +113,11 @@ def test_a_usual_page_is_never_parsed_whole(monkeypatch):
         ("", "<a href='" + "&a" * 4000 + "='>"),
         ("", "<a href='&" + "a" * 8000 + "='>"),
         ("<svg>" * 63, "<g></g>"),
+        ("", "<b>x</i>"),
+        ("", "<div><a href=x>y"),
+        ("<a href=x>", "<b>x"),
     ],
 )
 def test_the_scan_ends_on_endless_repeats(start, repeated):
     body = f"{start}{repeated * (8 * 2**20 // len(repeated))}'>".encode()
-    assert native.compiled.scan(body, "recrawl", False) is not None
+    assert native.compiled.scan(body, "recrawl", False, native.model)[1]

@@ -56,6 +56,8 @@ class Document(Struct):
     """The `href` or `src` of each link, in the order of the source."""
     marks: list[str] = []
     """For each of those, the letter of `LINK_MARKS` for its kind, in upper case for nofollow."""
+    in_content: set[str] | None = None
+    """Those references that stand in the main content. Only the scan can tell."""
     directives: set[str] = set()
     canonical: str | None = None
     """The reference of the first <link rel=canonical>."""
@@ -104,10 +106,17 @@ def read(
     """`before_tree` is called if the page needs its tree, and may raise to prevent that."""
 
     def read_with(scripting: bool) -> Document:
-        if document := scan(body, charset, agent, scripting):
-            return document
+        scanned, is_exact = scan(body, charset, agent, scripting)
+        if scanned and is_exact:
+            return scanned
         before_tree()
-        return read_tree(body, charset, agent, scripting)
+        document = read_tree(body, charset, agent, scripting)
+        if (
+            native.compiled and document.tree and not scanned
+        ):  # It can read the page once that is in UTF-8.
+            scanned, _ = scan(document.tree.html.encode(), "utf-8", agent, scripting)
+        document.in_content = scanned.in_content if scanned else None
+        return document
 
     document = read_with(scripting=False)
     if document.timed_refresh:
@@ -124,20 +133,25 @@ def read_tree(body: bytes, charset: str | None, agent: str, scripting: bool) -> 
     return document
 
 
-def scan(body: bytes, charset: str | None, agent: str, scripting: bool) -> Document | None:
-    """Does what `read_tree` does, many times as fast. None means that it declines the page."""
-    if not (native.compiled and (found := native.compiled.scan(body, agent, scripting))):
-        return None
-    references, marks, pieces = found
+def scan(
+    body: bytes, charset: str | None, agent: str, scripting: bool
+) -> tuple[Document | None, bool]:
+    """Does what `read_tree` does, many times as fast, and says whether the result is exact."""
+    if not native.compiled:
+        return None, False
+    found = native.compiled.scan(body, agent, scripting, native.model)
+    (references, marks, pieces, in_content), is_exact = found
     if not (outline := _parse_outline(b"".join(pieces), body, charset)):
-        return None
+        return None, False
     document = _read_elements(outline, agent)
     if document.references:
         gaps = [place for place, text in enumerate(references) if text is None]
-        for place, text, mark in zip(gaps, document.references, document.marks, strict=True):
+        pairs = zip(gaps, document.references, document.marks, strict=is_exact)
+        for place, text, mark in pairs:
             references[place], marks[place] = text, mark
     document.references, document.marks = references, marks
-    return document
+    document.in_content = {references[place] for place in in_content} - {None}
+    return document, is_exact
 
 
 def _parse_outline(outline: bytes, body: bytes, charset: str | None) -> turbohtml.Document | None:

@@ -1,15 +1,14 @@
 /* The module `_compiled`, on Python's stable ABI. It only converts arguments. */
 
-#define PY_SSIZE_T_CLEAN
 #include "native.h"
 
 static PyObject *call_scan(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    const char *page, *agent;
-    Py_ssize_t size;
+    const char *page, *agent, *model;
+    Py_ssize_t size, bytes;
     int scripting;
-    if (!PyArg_ParseTuple(arguments, "y#sp", &page, &size, &agent, &scripting))
+    if (!PyArg_ParseTuple(arguments, "y#spy#", &page, &size, &agent, &scripting, &model, &bytes))
         return NULL;
-    return scan((Text){page, page + size}, literal(agent), scripting);
+    return scan((Text){page, page + size}, literal(agent), scripting, (Text){model, model + bytes});
 }
 
 static PyObject *call_census(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -58,7 +57,7 @@ static PyObject *call_add_links(PyObject *Py_UNUSED(module), PyObject *arguments
 
 static PyMethodDef FUNCTIONS[] = {
     {"scan", call_scan, METH_VARARGS,
-     "scan(body, agent, scripting) -> (references, marks, pieces of the outline) | None"},
+     "scan(body, agent, scripting, model) -> ((references, marks, outline, content), is_exact)"},
     {"resolve", (PyCFunction)(void (*)(void))call_resolve, METH_FASTCALL,
      "resolve(scheme, origin, directory, base, otherwise, text) -> URL | otherwise(text)"},
     {"add_links", call_add_links, METH_VARARGS,
@@ -69,4 +68,7 @@ static PyMethodDef FUNCTIONS[] = {
 
 static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_compiled", .m_methods = FUNCTIONS};
 
-PyMODINIT_FUNC PyInit__compiled(void) { return PyModuleDef_Init(&MODULE); }
+PyMODINIT_FUNC PyInit__compiled(void) {
+    learn_signs();
+    return PyModuleDef_Init(&MODULE);
+}

@@ -2,12 +2,24 @@
 
 #pragma once
 
+#define PY_SSIZE_T_CLEAN
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>
 
-#include "text.h"
+#include "layout.h"
 
-PyObject *scan(Text page, Text agent, bool scripting);
+/* Takes over the item. Returns false if Python has raised. */
+static inline bool append(PyObject *list, PyObject *item) {
+    bool is_done = item && PyList_Append(list, item) == 0;
+    Py_XDECREF(item);
+    return is_done;
+}
+
+PyObject *scan(Text page, Text agent, bool scripting, Text weights);
+
+/* Adds the numbers of the links in the main content to the list. For training, give no weights: it
+ * then adds each number with the link's features. Returns false if Python has raised. */
+bool find_content(Layout *layout, Text weights, PyObject *list);
 
 /* The parts of a page's base URL: "https:", "https://a.example", that with "/x/", and all of it. */
 typedef struct {

@@ -7,6 +7,8 @@
  * Of the tree it follows just what changes the tokens or hides an element: raw text, <template>,
  * and SVG and MathML, which are called foreign. Wherever the tree could give another answer, it
  * *declines* the page. The rules are those of the HTML Standard, 13.2.6 "Tree construction".
+ *
+ * The same pass fills the page's layout, from which positions.c finds the main content.
  */
 
 #include "native.h"
@@ -31,15 +33,10 @@ typedef struct {
     size_t foreign_depth, templates, other_tags;
     bool has_table;
     Single seen, seen_after_table;
+    Layout layout;
 } Scan;
 
 /* A function that takes a `Scan` returns false to decline, or if Python has raised. */
-
-static bool append(PyObject *list, PyObject *item) {
-    bool is_done = item && PyList_Append(list, item) == 0;
-    Py_XDECREF(item);
-    return is_done;
-}
 
 static bool copy(Scan *s, Text text) {
     return PyList_Size(s->outline) < MAX_OUTLINE &&
@@ -198,8 +195,11 @@ static const char BREAKOUTS[] =
 
 static bool on_foreign_tag(Scan *s, const Tag *tag) {
     if (has_word(literal(INTEGRATION_POINTS), s->foreign[s->foreign_depth - 1]) ||
-        has_word(literal(BREAKOUTS), tag->name) || is(tag->name, "frame"))
+        has_word(literal(BREAKOUTS), tag->name) || is(tag->name, "frame")) {
+        s->foreign_depth = 0;
+        on_html_tag(s, tag);
         return false;
+    }
     return on_any_element(s, tag) && open_foreign(s, tag);
 }
 
@@ -214,36 +214,43 @@ static bool on_end_tag(Scan *s, const Tag *tag) {
     return false; /* It may or may not close an HTML element around them. */
 }
 
+/* It reads on after declining, for the sake of the positions. */
 static bool read_page(Scan *s) {
-    Tag tag;
-    for (bool goes_on = true; goes_on;) {
-        switch (next_token(&s->rest, &tag)) {
-        case START_TAG:
-            goes_on = s->foreign_depth ? on_foreign_tag(s, &tag) : on_html_tag(s, &tag);
+    bool is_exact = true;
+    for (Tag tag; is_exact || !PyErr_Occurred();) {
+        const char *text = s->rest.start;
+        Token token = next_token(&s->rest, &tag);
+        add_text(&s->layout, (Text){text, tag.source.start}, s->rest.end);
+        if (token == END_OF_PAGE)
             break;
-        case END_TAG:
-            goes_on = on_end_tag(s, &tag);
-            break;
-        case CDATA:
-            goes_on = !s->foreign_depth;
-            break;
-        case END_OF_PAGE:
-            return true;
+        if (token == START_TAG) {
+            if (!s->foreign_depth)
+                add_start_tag(&s->layout, &tag, PyList_Size(s->references));
+            is_exact &= s->foreign_depth ? on_foreign_tag(s, &tag) : on_html_tag(s, &tag);
+        } else if (token == END_TAG) {
+            add_end_tag(&s->layout, &tag);
+            is_exact &= on_end_tag(s, &tag);
         }
+        is_exact &= token != CDATA || !s->foreign_depth;
     }
-    return false;
+    return is_exact;
 }
 
-PyObject *scan(Text page, Text agent, bool scripting) {
-    Scan s = {.rest = page, .agent = agent, .scripting = scripting};
-    PyObject *found = Py_BuildValue("[][][]");
-    if (!found)
+PyObject *scan(Text page, Text agent, bool scripting, Text weights) {
+    /* No list is made later, since that could start the garbage collector, and so another scan. */
+    PyObject *lists = Py_BuildValue("[][][][]"), *found = NULL;
+    if (!lists)
         return NULL;
-    s.references = PyTuple_GetItem(found, 0);
-    s.marks = PyTuple_GetItem(found, 1);
-    s.outline = PyTuple_GetItem(found, 2);
-    if (read_page(&s))
-        return found;
-    Py_DECREF(found);
-    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+    Scan s = {page,
+              agent,
+              scripting,
+              PyTuple_GetItem(lists, 0),
+              PyTuple_GetItem(lists, 1),
+              PyTuple_GetItem(lists, 2),
+              .layout = empty_layout()};
+    bool is_exact = read_page(&s);
+    if (!PyErr_Occurred() && find_content(&s.layout, weights, PyTuple_GetItem(lists, 3)))
+        found = Py_BuildValue("ON", lists, PyBool_FromLong(is_exact));
+    Py_DECREF(lists);
+    return found;
 }

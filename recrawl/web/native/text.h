@@ -17,7 +17,9 @@ static inline bool is_space(char c) {
 
 static inline char lower(char c) { return c >= 'A' && c <= 'Z' ? c + 32 : c; }
 
-static inline bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
+static inline bool is_small(char c) { return c >= 'a' && c <= 'z'; }
+
+static inline bool is_letter(char c) { return is_small(c | 32); }
 
 static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

@@ -91,13 +91,15 @@ Token next_token(Text *rest, Tag *tag) {
             return !take_tag(rest, tag) ? END_OF_PAGE : is_end ? END_TAG : START_TAG;
         if (!is_end && take(rest, "!--")) {
             skip_comment(rest);
-        } else if (is_end || starts_with(*rest, "!") || starts_with(*rest, "?")) {
+            return COMMENT;
+        }
+        if (is_end || starts_with(*rest, "!") || starts_with(*rest, "?")) {
             bool is_cdata = !is_end && starts_with(*rest, "![CDATA[");
             skip_past(rest, '>');
-            if (is_cdata)
-                return CDATA;
+            return is_cdata ? CDATA : COMMENT;
         }
     }
+    tag->source.start = rest->end;
     return END_OF_PAGE;
 }
 

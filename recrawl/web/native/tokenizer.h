@@ -8,7 +8,7 @@
 
 #include "text.h"
 
-typedef enum { START_TAG, END_TAG, CDATA, END_OF_PAGE } Token;
+typedef enum { START_TAG, END_TAG, COMMENT, CDATA, END_OF_PAGE } Token;
 
 enum { MAX_NOTED = 8 };
 
@@ -26,7 +26,7 @@ typedef struct {
     const char *others;
 } Tag;
 
-/* Skips text, comments and doctypes. CDATA is skipped as HTML does it, up to the first ">". */
+/* Skips the text up to `tag->source.start`. A doctype is a comment, and CDATA ends as in HTML. */
 Token next_token(Text *rest, Tag *tag);
 
 /* The value of the tag's first attribute of that name. Its start is NULL if there is none. */
