@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -22,6 +23,12 @@ from benchmarks.measure import (
 from benchmarks.takeover import running
 from recrawl import Network
 from tests.driving import free_port
+
+_STAGES = {
+    "templates": "sites.templates import FIND_TEMPLATES",
+    "graph": "graph.build import BUILD_GRAPH",
+    "sites": "sites.stage import BUILD_SITES",
+}
 
 
 def prepare(folder: Path, pages: int) -> synthetic.Truth:
@@ -72,6 +79,18 @@ def alone(folder: Path, command: list[object], truth: synthetic.Truth) -> bytes:
     return (folder / "run/network.rcg").read_bytes()
 
 
+def each_stage(folder: Path) -> None:
+    """Times the stages by themselves, in a finished workdir."""
+    seconds = {}
+    for name, source in _STAGES.items():
+        (folder / f"run/checkpoints/{name}.json").unlink()
+        code = f"from recrawl.{source} as stage; from recrawl.storage import Workdir; "
+        code += "stage.carry_out(Workdir('run'))"
+        seconds[name] = (usage := on_one_core([sys.executable, "-c", code], folder)).seconds
+        print(f"The stage {name}: {cost(usage)}")
+    print(f"The sites add {seconds['sites'] / seconds['graph']:.2f} to the graph's time")
+
+
 def under_luigid(folder: Path, command: list[object], workers: int) -> float:
     restore(folder)
     port = free_port()
@@ -110,6 +129,7 @@ def main() -> None:
     for pages in (options.pages // 10, options.pages):
         folder = options.folder.resolve() / f"dense-{pages}"
         network = alone(folder, command, prepare(folder, pages))
+    each_stage(folder)
     for workers in (1, 2):
         print(f"Under luigid with {workers}: {under_luigid(folder, command, workers):.1f} s")
         if (folder / "run/network.rcg").read_bytes() != network:

@@ -39,6 +39,7 @@ def labelled_pages(folder: Path) -> Iterator[LabelledPage]:
         return
     index = {row[0]: row for row in map(str.split, (folder / "index.tsv").read_text().splitlines())}
     with tarfile.open(folder / "pages.tar.xz") as archive:
-        for member in filter(tarfile.TarInfo.isfile, archive):
-            name, kind, url = index[Path(member.name).stem]
-            yield LabelledPage(kind, url, archive.extractfile(member).read(), labels[name])
+        for member in archive:
+            if file := archive.extractfile(member):
+                name, kind, url = index[Path(member.name).stem]
+                yield LabelledPage(kind, url, file.read(), labels[name])

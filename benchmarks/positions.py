@@ -15,7 +15,7 @@ from recrawl.web.urls import canonical, host_of
 
 
 def by_recrawl(body: bytes) -> set[str]:
-    return html.read(body, "utf-8").in_content
+    return html.read(body, "utf-8").in_content or set()
 
 
 def by_trafilatura(body: bytes) -> set[str]:

@@ -77,7 +77,8 @@ def plain_page(rng: random.Random) -> LabelledPage:
         return text
 
     is_html5, line = rng.random() < 0.6, rng.choice(["p", "p", "span"])
-    story = rng.choice([post, post, lambda: part("article", post()) + part("article", post())])()
+    has_two = rng.choice([False, False, True])
+    story = part("article", post()) + part("article", post()) if has_two else post()
     story += maybe(f"<p>{links('{} ', 3, False, rng.choice(['/share?u=', '/intent/?u=']))}</p>")
     story = rng.choice([part("article", story), part("main", story), f"<div>{story}</div>", story])
     menu = links(rng.choice(["{} ", "{}<br>"]), 5, False)
@@ -95,6 +96,7 @@ def variants(page: LabelledPage) -> Iterator[tuple[bytes, float]]:
 
 
 def examples(pages: list[LabelledPage]) -> Iterator[Example]:
+    assert native.compiled
     numbers = itertools.count()
     for page in pages:
         # A few long lists would otherwise outweigh all articles.
@@ -108,12 +110,13 @@ def examples(pages: list[LabelledPage]) -> Iterator[Example]:
 
 
 def trained(found: list[Example]) -> np.ndarray:
-    rows, links, labels, weights = zip(*found, strict=True)
+    rows = [example.features for example in found]
+    links, labels, weights = (np.array([example[n] for example in found]) for n in (1, 2, 3))
     raw = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
     sizes, flags = np.hsplit(raw, [4 * SIZES])
     values = np.hstack([sizes.copy().view("f"), np.unpackbits(flags, axis=1, bitorder="little")])
     mean, spread = values.mean(axis=0), np.maximum(values.std(axis=0), 0.2)
-    values, links, labels = (values - mean) / spread, np.array(links), np.array(labels)
+    values = (values - mean) / spread
 
     # A label is for an href. If the page has that in several places, only the likeliest are meant.
     chances = LogisticRegression(max_iter=60).fit(values, labels).predict_proba(values)[:, 1]
@@ -128,7 +131,7 @@ def trained(found: list[Example]) -> np.ndarray:
             learning_rate_init=0.002,
             max_iter=20,
             random_state=seed,
-        ).fit(values[kept], labels[kept], sample_weight=np.array(weights, "f")[kept])
+        ).fit(values[kept], labels[kept], sample_weight=weights.astype("f")[kept])
         for seed in range(NETWORKS)
     ]
     first = np.hstack([network.coefs_[0] for network in networks]) / spread[:, None]
@@ -146,7 +149,7 @@ def main() -> None:
     pages += [plain_page(random.Random(seed)) for seed in range(_PLAIN_PAGES)]
     warnings.simplefilter("ignore")  # It stops early on purpose.
     found = list(examples(pages))
-    trained(found).astype("<f4").tofile(native.MODEL_FILE)
+    trained(found).astype("<f4").tofile(str(native.MODEL_FILE))
     print(f"Wrote {native.MODEL_FILE}, from {len(found):,} links on {len(pages):,} pages")
 
 

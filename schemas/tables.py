@@ -372,6 +372,76 @@ class Edge(Struct):
     target: int
 
 
+class Weight(Edge):
+    """An imported edge's weight."""
+
+    weight: float
+
+
+class NodeColumns(Struct):
+    """What else an imported node file says of a node. An export of sites has these three."""
+
+    id: int
+    site: str | None
+    pages: int | None
+    internal_edges: int | None
+
+
+class Prefix(Struct):
+    """A row of sites.file. Its `prefix` is a key, as recrawl/sites/prefixes.sql makes them."""
+
+    prefix: str
+    entry: str
+    site: str
+
+
+class TemplateLink(Struct):
+    """A link that is in the main content of most pages in a folder, and so is navigation."""
+
+    host: str
+    folder: str
+    url: str
+
+
+class Unit(Struct):
+    """The pages of one host that one prefix matches, or none. Sites, hosts and domains are all made
+    of these. One without pages is only linked to, and may occur under several IDs."""
+
+    id: int
+    host: str | None
+    domain: str | None
+    prefix: str | None
+    site: str
+    pages: int
+
+
+class NodeUnit(Struct):
+    id: int
+    unit: int
+
+
+class SiteLink(Edge):
+    """Between two sites or two units. Units may have several rows, whose counts add up."""
+
+    links: float
+    """Only the weights of an import may have fractions."""
+    pages: int | None
+    """A page that links to several units of one site counts for only one of those."""
+
+
+class Site(Struct):
+    id: int
+    site: str
+    pages: int
+    cited_by: int
+
+
+class SiteRank(Struct):
+    level: str
+    site: str
+    pagerank: float
+
+
 class PageChange(Struct):
     url: str
     change: str
@@ -406,7 +476,7 @@ class Rank(Struct):
     community: int | None = None
 
 
-class Site(Struct):
+class MappedSite(Struct):
     id: int
     site: str
     community: int
@@ -438,8 +508,18 @@ ANALYSIS_TABLES: dict[str, type[Struct]] = {
     "ranks": Rank,
     "dense_groups": GroupMember,
     "bipartite_cores": CoreMember,
-    "communities": Site,
+    "communities": MappedSite,
+    "site_ranks": SiteRank,
 }
+SITE_TABLES: dict[str, type[Struct]] = {
+    "sites": Site,
+    "site_links": SiteLink,
+    "units": Unit,
+    "unit_links": SiteLink,
+    "node_units": NodeUnit,
+}
+OPEN_TABLES = ("prefixes", "sites", "node_columns")
+"""The user's own columns follow theirs. Each has one part."""
 TABLES: dict[str, type[Struct]] = {
     "urls": ListedUrl,
     "rejected": RejectedLine,
@@ -471,6 +551,11 @@ TABLES: dict[str, type[Struct]] = {
     "previous_edges": Edge,
     "page_changes": PageChange,
     "edge_changes": EdgeChange,
+    "weights": Weight,
+    "node_columns": NodeColumns,
+    "prefixes": Prefix,
+    "template_links": TemplateLink,
+    **SITE_TABLES,
     **ANALYSIS_TABLES,
 }
 

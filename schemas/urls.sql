@@ -17,6 +17,10 @@ CREATE MACRO web.folder_of(url, depth) AS coalesce(
     nullif(regexp_extract(url, '^[^/]*//[^/?#]*(/(?:[^/?#]*/){0,' || depth || '})', 1), ''), '/'
 );
 
+-- The path in lower case, with a slash after each of its segments and parameters.
+CREATE MACRO web.segments_of(url) AS
+rtrim(replace(replace(lower(web.path_of(url)), '?', '/'), '&', '/'), '/') || '/';
+
 -- The extension of the file's name, in lower case, if it has three or four letters.
 CREATE MACRO web.extension_of(url) AS
 lower(regexp_extract(url, '//[^/]+/[^?]*\.(\w{3,4})(\?|$)', 1));

@@ -147,16 +147,39 @@ FROM (
 ) AS results
 LEFT JOIN stored.depths USING (url);
 
+CREATE VIEW stored.templates AS
+SELECT host, list({folder: folder, url: url}) AS templates FROM stored.template_links GROUP BY host;
+
+-- A page's links in its main content, given the `templates` of its host, if there are any.
+CREATE MACRO stored.in_content(page, found, templates) AS if(
+    templates IS NULL,
+    found,
+    [
+        link FOR link IN found
+        IF len([1 FOR it IN templates IF it.url = link AND starts_with(web.segments_of(page), it.folder)]) = 0
+    ]
+);
+
 CREATE VIEW links AS
 SELECT
     source_url,
     target_url,
     ['a', 'area', 'frame', 'iframe', 'redirect', 'refresh'][strpos('amfirt', lower(mark))] AS kind,
-    mark <> lower(mark) AS nofollow
+    mark <> lower(mark) AS nofollow,
+    CASE
+        WHEN list_contains(in_content, target_url) THEN 'content'
+        WHEN in_content IS NULL OR lower(mark) IN ('r', 't') THEN NULL
+        WHEN lower(mark) IN ('f', 'i') THEN 'embed'
+        ELSE 'navigation'
+    END AS position
 FROM (
-    SELECT url AS source_url, unnest(links) AS target_url, unnest(split(link_marks, '')) AS mark
-    FROM stored.settled
-    WHERE distinct_links > 0
+    SELECT url AS source_url, unnest(links) AS target_url, unnest(split(link_marks, '')) AS mark, in_content
+    FROM (
+        SELECT url, links, link_marks, stored.in_content(url, content_links, templates) AS in_content
+        FROM stored.settled
+        LEFT JOIN stored.templates USING (host)
+        WHERE distinct_links > 0
+    )
 );
 
 -- Chains are walked backwards from their ends, which visits each redirect once, and never
@@ -272,6 +295,18 @@ SELECT url AS source_url, unnest(content.media, recursive := true) FROM stored.s
 CREATE VIEW nodes AS SELECT id, url, host, domain, on_list FROM stored.nodes;
 
 CREATE VIEW edges AS SELECT source, target FROM stored.edges;
+
+CREATE VIEW weights AS SELECT source, target, weight FROM stored.weights;
+
+CREATE VIEW node_columns AS FROM stored.node_columns;
+
+CREATE VIEW sites AS SELECT * EXCLUDE (id), pages > 0 AS fetched FROM stored.sites;
+
+CREATE VIEW site_links AS
+SELECT a.site AS source, b.site AS target, links::BIGINT AS links, pair.pages
+FROM stored.site_links AS pair
+JOIN stored.sites AS a ON a.id = pair.source
+JOIN stored.sites AS b ON b.id = pair.target;
 
 CREATE VIEW page_changes AS SELECT url, change FROM stored.page_changes;
 

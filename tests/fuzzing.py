@@ -82,7 +82,7 @@ def edge_file(data, folder):
         with suppress(RecrawlError), _database().cursor() as db, TemporaryDirectory() as scratch:
             loading.prepare(db)
             load(db, [path], "utf-8", Path(scratch))
-            for first, second in db.execute(f"FROM {view}").fetchall():
+            for first, second, *_ in db.execute(f"FROM {view}").fetchall():
                 for cell in (first, second) if second or view == "given_edges" else [first]:
                     is_id = isinstance(cell, int) and 0 <= cell < 2**31 - 1
                     assert is_id or (cell and not {"\t", "\n"} & set(cell))

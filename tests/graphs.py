@@ -71,7 +71,7 @@ def read_edges(folder, text, name="edges", **flags):
     with _database().cursor() as db, TemporaryDirectory() as scratch:
         loading.prepare(db)
         loading.load_edges(db, [path], "utf-8", Path(scratch), Layout(**flags))
-        return db.execute("SELECT DISTINCT * FROM given_edges ORDER BY ALL").fetchall()
+        return db.execute("SELECT DISTINCT source, target FROM given_edges ORDER BY ALL").fetchall()
 
 
 @cache

@@ -80,7 +80,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", ["CONTRIBUTING.md", "docs/architecture.md"])
 def test_each_source_file_that_is_named_exists(name):
     named = set(re.findall(r"`([\w/]+\.(?:py|sql))`", (ROOT / name).read_text()))
-    folders = ("recrawl", "tasks", "schemas", "checkpoints", "tests")
+    folders = ("recrawl", "tasks", "schemas", "checkpoints", "tests", "benchmarks")
     files = [ROOT / "pipeline.py", *chain(*((ROOT / folder).rglob("*.*") for folder in folders))]
     assert len(named) > 10
     assert {path for path in named if not any(file.match(path) for file in files)} == set()

@@ -1,6 +1,6 @@
 """Communities of sites, by the Leiden algorithm of Traag, Waltman and van Eck 2019.
 
-The n edges from one site to another weigh 1 + ln n, so that a link in every page's footer does not
+The n links from one site to another weigh 1 + ln n, so that a link in every page's footer does not
 outweigh all others. The weights of the two directions are added.
 
 The library needs about 250 bytes for each linked pair. So beyond MOST_PAIRS it divides only the
@@ -22,7 +22,7 @@ from recrawl.analysis.matrices import (
     out_degrees,
     reverse,
 )
-from recrawl.analysis.sites import links_between, sites_of
+from recrawl.analysis.sites import Sites, links_between, sites_of
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
@@ -56,9 +56,14 @@ def communities(
     resolution: float = DEFAULT.resolution,
     seed: int = DEFAULT.seed,
 ) -> Communities:
+    """A network file has only the edges between pages, so a `site` is a domain here."""
     check(sites=sites, resolution=resolution, seed=seed)
-    level, names, of_node, depth = found = sites_of(network, sites)
-    links = links_between(network, found)
+    found = sites_of(network, sites)
+    return divided(found, links_between(network, found), resolution, seed)
+
+
+def divided(sites: Sites, links: Matrix, resolution: float, seed: int) -> Communities:
+    level, names, of_node, depth = sites
     weights = weighted(links)
     labels = _labels(weights, resolution, seed)
     _, lowest, places, sizes = np.unique(labels, True, True, True)
@@ -69,7 +74,7 @@ def communities(
 def weighted(links: Matrix) -> Matrix:
     """Return the symmetric matrix of the weights."""
     weights = links.astype(float)
-    weights.data = 1 + np.log(weights.data)
+    weights.data = np.minimum(weights.data, 1 + np.log(np.maximum(weights.data, 1)))
     return weights + reverse(weights)
 
 

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recrawl import analysis
+from recrawl.analysis.communities import divided
 from recrawl.analysis.degrees import distribution
-from recrawl.analysis.matrices import Integers
+from recrawl.analysis.matrices import Integers, Matrix
+from recrawl.analysis.sites import Sites
 from recrawl.graph.network import Network
 
 Result = tuple[dict[str, Any], dict[str, np.ndarray]]
@@ -113,14 +115,14 @@ def _bipartite_cores(network: Network, **settings: Any) -> Result:
     }
 
 
-def _communities(network: Network, **settings: Any) -> Result:
-    found = analysis.communities(network, **settings)
+def _communities(network: Network, sites: tuple[Sites, Matrix], **settings: Any) -> Result:
+    found = divided(*sites, **settings)
     sizes, links = np.bincount(found.community), found.links
     totals = {
         "sites": {
             "level": found.level,
             "folder_depth": found.folder_depth,
-            "count": len(found.sites),
+            "count": len(found.community),
             "links": links.nnz,
             "nodes_without": int(np.count_nonzero(found.site_of_node < 0)),
         },
@@ -149,5 +151,5 @@ MEASURES = {
     "random_graph": Measure("a random graph", _random_graph),
     "dense_groups": Measure("k-cores and dense groups", _dense_groups),
     "bipartite_cores": Measure("bipartite cores", _bipartite_cores),
-    "communities": Measure("communities", _communities),
+    "communities": Measure("communities", _communities, logic=2),
 }

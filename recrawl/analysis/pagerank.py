@@ -12,7 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from recrawl.analysis.chosen import Chosen, nodes_of
-from recrawl.analysis.matrices import Floats, adjacency, multiplier, out_degrees, reverse
+from recrawl.analysis.matrices import (
+    Floats,
+    Integers,
+    Matrix,
+    adjacency,
+    multiplier,
+    out_degrees,
+    reverse,
+)
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
@@ -32,18 +40,28 @@ def pagerank(
     preferred: Chosen | None = None,
 ) -> PageRank:
     check(damping=damping, tolerance=tolerance, dangling=dangling)
-    size = network.num_nodes
-    if not size:
+    jump_to = None if preferred is None else nodes_of(network, preferred)
+    return of_matrix(adjacency(network), damping, tolerance, dangling, jump_to)
+
+
+def of_matrix(
+    matrix: Matrix, damping: float, tolerance: float, dangling: str, preferred: Integers | None
+) -> PageRank:
+    """If the matrix has weights, the surfer takes a link in proportion to its weight."""
+    if not (size := matrix.shape[0]):
         return PageRank(np.zeros(0), 0)
-    jump_to: slice | np.ndarray = slice(None) if preferred is None else nodes_of(network, preferred)
+    jump_to = slice(None) if preferred is None else preferred
     scores = np.zeros(size)
     choices = len(scores[jump_to])
     scores[jump_to] = 1 / choices
 
-    matrix = adjacency(network)
-    degrees = out_degrees(matrix)
-    share_per_link, dead_ends = damping / np.maximum(degrees, 1), np.flatnonzero(degrees == 0)
-    sum_over_in_links = multiplier(reverse(matrix))
+    has_weights = matrix.dtype != bool
+    degrees = matrix.sum(axis=1) if has_weights else out_degrees(matrix)
+    share_per_link, dead_ends = (
+        damping / np.where(degrees, degrees, 1),
+        np.flatnonzero(degrees == 0),
+    )
+    sum_over_in_links = matrix.T.dot if has_weights else multiplier(reverse(matrix))
     del matrix
 
     error, iterations = 2.0, 0

@@ -8,49 +8,67 @@ from scipy.sparse import csr_array
 from recrawl.analysis import BOWTIE_PARTS
 from recrawl.analysis.map import drawing, layout
 from recrawl.analysis.matrices import Matrix
+from recrawl.errors import RecrawlError
 from recrawl.schemas.tables import ANALYSIS_TABLES
-from recrawl.storage import Work, database, scripts
+from recrawl.sites import levels
+from recrawl.storage import Work, database, own_columns, scripts
 
 Arrays = dict[str, np.ndarray]
 
 _MEMBERS = ("group_members", "fans", "centres")
 
 
-def write_tables(work: Work, found: Arrays, sites: dict[str, Any]) -> None:
-    """`found` has the arrays of all measures, and `sites` is that key of the totals."""
-    links, community = _site_links(found), found["community"]
+def write_tables(work: Work, found: Arrays, sites: dict[str, Any]) -> dict[str, Any]:
+    """`found` has the arrays of all measures, and `sites` is that key of the totals.
+
+    Returns further totals. If the sites are stored ones, their level must be defined.
+    """
+    db, links, community = work.db, _site_links(found), found["community"]
     found["community"] = np.append(community, 0)[found["site"]]
     given = {name: dict(zip(("number", "id"), found.pop(name), strict=True)) for name in _MEMBERS}
     given["measured"] = found | {"id": np.arange(len(found["pagerank"]))}
-    given["sites"] = _sites(found, links, community, work.run.settings.analysis.seed)
+    given["divided"] = {"id": np.arange(len(community)), "community": community}
+    pairs = links.tocoo()
+    given["linked"] = {"source": pairs.row, "target": pairs.col, "weight": pairs.data}
     for name, arrays in given.items():
-        database.define_view(work.db, name, arrays)
-    scripts.run(work.db, __package__, "tables", parts=BOWTIE_PARTS, **sites)
+        database.define_view(db, name, arrays)
+    _define_values(work, sites["level"])
+    scripts.run(db, __package__, "groups", most=len(layout.PALETTE), **sites)
+    pagerank, groups = db.execute("FROM to_lay_out").fetchnumpy().values()
+    seed = work.run.settings.analysis.seed
+    places = layout.layout_of(links, community, np.asarray(pagerank), np.asarray(groups), seed)
+    database.define_view(db, "places", places._asdict() | {"id": np.arange(len(community))})
+    scripts.run(db, __package__, "tables", parts=BOWTIE_PARTS)
     for table in ANALYSIS_TABLES:
         work.write(table, f"FROM new_{table}")
+    views = ("leading_communities", "groups", "matrix")
+    return {view: database.records(db.execute(f"FROM {view}")) for view in views}
+
+
+def _define_values(work: Work, level: str) -> None:
+    """Makes the view `site_values`, with each site's value of the column analysis.colour."""
+    db, wanted = work.db, work.run.settings.analysis.colour
+    names = own_columns.names(db, "sites") if level in levels.LEVELS else []
+    known = {name.lower(): name for name in names}
+    column = known.get(own_columns.free_name(wanted).lower())
+    query = "SELECT id, NULL::TEXT AS value FROM divided"
+    if wanted != "community" and column:
+        query = (
+            f"SELECT id, {database.identifier(column)}::TEXT AS value FROM ({levels.described(db)})"
+        )
+    elif wanted != "community":
+        choices = ", ".join(["community", *names])
+        raise RecrawlError(
+            f"analysis.colour is {wanted!r}, but for {level}s it must be one of: {choices}."
+        )
+    database.set_variables(db, by_community=wanted == "community")
+    db.execute(f"CREATE TEMP VIEW site_values AS {query}")
 
 
 def _site_links(arrays: Arrays) -> Matrix:
     """Takes the matrix out of the arrays of the measure `communities`."""
     edges, targets, ends = (arrays.pop(name) for name in ("edges", "targets", "ends"))
     return csr_array((edges, targets, ends), shape=(len(ends) - 1,) * 2)
-
-
-def _sites(of_nodes: Arrays, links: Matrix, community: np.ndarray, seed: int) -> Arrays:
-    sites, first_nodes, pages = np.unique(of_nodes["site"], return_index=True, return_counts=True)
-    pagerank = np.bincount(of_nodes["site"] + 1, of_nodes["pagerank"])[1:].astype(float)
-    known = {"id": sites, "first_node": first_nodes, "pages": pages}
-    return (
-        {name: values[sites >= 0] for name, values in known.items()}
-        | {"community": community, "pagerank": pagerank}
-        | layout.layout_of(links, community, pagerank, seed)._asdict()
-    )
-
-
-def leading_communities(db: database.Connection) -> list[dict[str, Any]]:
-    """Call after `write_tables`, on the same connection."""
-    sql = "FROM community_totals WHERE sites > 1 ORDER BY pagerank DESC, number LIMIT ?"
-    return database.records(db.execute(sql, [len(layout.PALETTE)]))
 
 
 def drawn_map(

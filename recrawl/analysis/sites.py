@@ -1,4 +1,4 @@
-"""Groups the pages of a network into sites, and counts the edges between those."""
+"""Groups the pages of a network file into sites, and counts the edges between those."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -25,9 +25,9 @@ _DEEPEST = 6
 
 class Sites(NamedTuple):
     level: str
-    """What a site is: a `domain`, `host`, `folder` or `page`. With `none` there are no sites."""
+    """What a site is, as a value of analysis.sites other than `auto`."""
     names: list[str]
-    """The sites are in the order of their lowest nodes."""
+    """The sites are in the order of their lowest nodes. Stored sites have their names in SQL."""
     of_node: Integers
     """Each node's site, as an index into `names`, or -1 if it has none."""
     folder_depth: int = 0

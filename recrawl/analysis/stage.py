@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from recrawl.analysis import results
+from recrawl.analysis import results, site_network
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import report
@@ -23,7 +23,7 @@ from recrawl.checkpoints.versions import read_json
 from recrawl.errors import TryAgain
 from recrawl.graph import store
 from recrawl.graph.network import Network
-from recrawl.schemas.tables import ANALYSIS_TABLES
+from recrawl.schemas.tables import ANALYSIS_TABLES, SITE_TABLES
 from recrawl.settings import DECLARED
 from recrawl.storage import SETTLED, Run, Step, Work, Workdir, database
 from recrawl.terminal import log
@@ -43,7 +43,12 @@ class Measure(Step):
 
     def reading(self, run: Run) -> Sequence[str]:
         """A file of nodes may name a page by any of its URLs."""
-        return ("network.rcg", *("aliases", "link_aliases") * bool(self._node_files(run)))
+        of_sites = ("nodes", *SITE_TABLES) * (self.name == "communities")
+        return (
+            "network.rcg",
+            *("aliases", "link_aliases") * bool(self._node_files(run)),
+            *of_sites,
+        )
 
     def make(self, work: Work) -> None:
         log.info("Measuring %s", MEASURES[self.name].title)
@@ -52,6 +57,9 @@ class Measure(Step):
             files = self._node_files(run).items()
             chosen = {key: read_nodes(work, network, path) for key, path in files}
             settings = run.settings.for_stage(self.name) | chosen
+            if "sites" in settings:
+                settings["sites"] = site_network.chosen(work, network)
+                work.close()
             totals, arrays = MEASURES[self.name].run(network, **settings)
         totals_file, columns_file = map(work.draft, _files(run.workdir, self.name))
         publish_json(totals_file, totals)
@@ -68,16 +76,23 @@ _MEASURING = [*map(Measure, MEASURES)]
 
 class WriteReport(Step):
     name = part = "analysis"
-    logic, folder = 3, Measure.folder
+    logic, folder = 4, Measure.folder
     reads = (
         *("network.rcg", "nodes", "edges", *SETTLED, "skipped", "depths", "funnel", "tallies"),
-        *("page_changes", "edge_changes", *ANALYSIS_TABLES),
+        *(
+            "page_changes",
+            "edge_changes",
+            "aliases",
+            "link_aliases",
+            *SITE_TABLES,
+            *ANALYSIS_TABLES,
+        ),
         *(name for step in _MEASURING for name in step.writes),
     )
     writes = ("report.html", "analysis.json", "report-map.svg", *ANALYSIS_TABLES)
 
     def setting_names(self) -> Iterable[str]:
-        return MEASURES
+        return (self.name, *MEASURES)
 
     def make(self, work: Work) -> None:
         run, workdir = work.run, work.run.workdir
@@ -85,8 +100,8 @@ class WriteReport(Step):
             raise TryAgain("The network or a setting changed meanwhile. The same command resumes.")
         log.info("Writing the ranks and the report")
         found = _totals(work.db, run)
-        results.write_tables(work, _all_columns(workdir), found["sites"])
-        found["leading_communities"] = results.leading_communities(work.db)
+        site_network.rank(work, found["sites"]["level"], _preferred(work))
+        found |= results.write_tables(work, _all_columns(workdir), found["sites"])
         work.close()  # That frees the arrays.
         svg, found["map"] = results.drawn_map(work.db, columns(workdir, "communities"), found)
         publish_json(work.draft(workdir.analysis_file), found)
@@ -109,6 +124,13 @@ def read_totals(workdir: Workdir) -> dict[str, Any]:
 def columns(workdir: Workdir, name: str) -> dict[str, np.ndarray]:
     with np.load(_files(workdir, name)[1]) as arrays:
         return dict(arrays)
+
+
+def _preferred(work: Work) -> np.ndarray | None:
+    if not (file := work.run.settings.analysis.preferred):
+        return None
+    with Network.open(work.run.workdir.network_file) as network:
+        return read_nodes(work, network, Path(file))
 
 
 def _all_columns(workdir: Workdir) -> dict[str, np.ndarray]:

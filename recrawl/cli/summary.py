@@ -26,6 +26,10 @@ def summary(run: Run) -> str:
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
         folds = [*_folds(db)]
+        [sites] = db.execute(
+            "SELECT count(*), count_if(pages = 0), (SELECT count(*) FROM stored.site_links) "
+            "FROM stored.sites"
+        ).fetchall()
         remarks = [*archives.remarks(db, counts)] if manifest.archives else []
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
@@ -38,6 +42,7 @@ def summary(run: Run) -> str:
         *growth,
         f"Network  {_path(workdir.network_file)}  ({counted(nodes, 'node')}, "
         f"{counted(edges, 'edge')}, {counted(workdir.network_file.stat().st_size, 'byte')})",
+        *_site_lines(*sites),
         f"Views    {_path(workdir.database_file)}",
         *([f"Archive  {_path(workdir.warcs)}"] if workdir.warcs.exists() else []),
         f"Log      {_path(workdir.log_file)}",
@@ -47,6 +52,12 @@ def summary(run: Run) -> str:
     for remark in remarks:
         lines += ["", remark]
     return "\n".join(lines)
+
+
+def _site_lines(sites: int, unfetched: int, pairs: int) -> Iterator[str]:
+    if sites:
+        only_cited = f", {unfetched:,} of them only cited" if unfetched else ""
+        yield f"Sites    {sites:,}{only_cited}, with {counted(pairs, 'row')} in the view site_links"
 
 
 def _folds(db: Connection) -> Iterator[str]:
@@ -117,6 +128,12 @@ def _remarks(run: Run, counts: dict[tuple[str, str], int], tallies: Counter[str]
         is_filtered = ("url", "filtered") in counts
         advice = "The query above shows what became of each URL."
         yield f"The network is empty. {'The patterns left no node.' if is_filtered else advice}"
+    if links := counts.get(("link", "no_position")):
+        yield (
+            f"network.position = content has left out {counted(links, 'link')} whose position is "
+            "unknown, as it is in WAT files, in pages that an earlier release stored, and without "
+            "recrawl's compiled part. A refresh with --previous fetches such pages whole."
+        )
     if nodes:
         yield from findings.remarks(run, tallies, nodes)
 

@@ -6,14 +6,19 @@ from pathlib import Path
 from recrawl.errors import RecrawlError
 from recrawl.exchange.formats import FINDINGS, WRITERS, Graph
 from recrawl.graph import store
-from recrawl.storage import SETTLED, Run, Step, Work, Workdir, database, scripts
+from recrawl.schemas.tables import SITE_TABLES
+from recrawl.sites import levels
+from recrawl.storage import SETTLED, Run, Step, Work, Workdir, database, own_columns, scripts
 from recrawl.storage.workdir import EXPORTS, LEVELS
 from recrawl.terminal import FORMULA_STARTS, counted, log
 
 
 class WriteExport(Step):
-    logic, folder = 2, "checkpoints/derived"
-    reads = ("network.rcg", "nodes", "edges", *SETTLED, "ranks", "communities")
+    logic, folder = 3, "checkpoints/derived"
+    reads = (
+        *("network.rcg", "nodes", "edges", *SETTLED, "weights", "node_columns", *SITE_TABLES),
+        *("ranks", "communities", "site_ranks"),
+    )
 
     def __init__(self, format: str | None, level: str | None = None) -> None:
         self.format = _chosen("--format", format, tuple(EXPORTS))
@@ -40,27 +45,50 @@ class WriteExport(Step):
         store.discard_export(work.run.workdir, self.level, self.format)
 
     def _graph(self, db: database.Connection, run: Run) -> Graph:
-        [(nodes, urls, hosts)] = db.execute(
-            "SELECT count(*), count(url), count(host) FROM nodes"
+        is_folded = self.level != "page"
+        needed = "site" if self.level == "site" else "host"
+        [(nodes, urls, placed)] = db.execute(
+            f"SELECT count(*), count(url), (SELECT count({needed}) FROM stored.node_units "
+            "JOIN stored.units ON units.id = unit) FROM nodes"
         ).fetchall()
-        if nodes > hosts and (self.level != "page" or self.format == "commoncrawl"):
-            if not hosts:
+        if nodes > placed and (is_folded or self.format == "commoncrawl"):
+            if not placed:
                 raise RecrawlError(
                     "The network has no URLs, and so no hosts or domains. Import it with --nodes, "
                     "or export its pages in another --format."
                 )
-            if self.level != "page":
-                log.warning("Left out for want of a URL: %s", counted(nodes - hosts, "node"))
+            if is_folded:
+                log.warning("Left out for want of a URL: %s", counted(nodes - placed, "node"))
         scripts.run(db, __package__, "exports", formula_starts=FORMULA_STARTS)
-        if self.level != "page":
-            scripts.run(db, __package__, "sites", level=self.level)
-            texts = [self.level]
+        if is_folded:
+            levels.define(db, run, self.level)
+            scripts.run(db, __package__, "folded")
+            texts, own = [self.level], levels.described(db)
+            counts = ["pages", "internal_edges"]
+            counts += ["fetched"] * database.has_rows(db, "FROM level_nodes WHERE pages = 0")
         else:
             titles = ["title"] if run.kind.has_pages else []
             texts = ["url", "host", "domain", *titles] if urls or not nodes else []
-        [(nodes, edges)] = db.execute("FROM export_size").fetchall()
-        findings = _findings(db) if self.inputs(run) else []
-        return Graph(db, texts, self.level != "page", nodes, edges, findings)
+            counts, own = [], _own_of_pages(db, run)
+            if run.workdir.parts("weights"):
+                db.execute("CREATE OR REPLACE TEMP VIEW export_edges AS FROM weights")
+        db.execute(f"CREATE TEMP VIEW own_values AS {own}")
+        return Graph.of(db, texts, counts, _findings(db) if self.inputs(run) else [])
+
+
+def _own_of_pages(db: database.Connection, run: Run) -> str:
+    """A query for `id`, the columns of an imported node file, and those of sites.file."""
+    [counts] = db.execute("SELECT count(COLUMNS(*)) FROM stored.node_columns").fetchall()
+    names = [*compress(db.sql("FROM stored.node_columns").columns, counts)][1:]
+    selected = [f"given.{database.identifier(name)}" for name in names]
+    rows = "nodes LEFT JOIN stored.node_columns AS given USING (id)"
+    if run.settings.sites.file:
+        of_sites = [it for it in own_columns.names(db, "sites") if it not in names]
+        selected = [it for it in selected if it != 'given."site"']
+        selected += [f"sites.{database.identifier(name)}" for name in ("site", *of_sites)]
+        rows += """ LEFT JOIN stored.node_units USING (id) LEFT JOIN stored.units ON units.id = unit
+            LEFT JOIN stored.sites ON sites.site = units.site"""
+    return f"SELECT {', '.join(['nodes.id', *selected])} FROM {rows}"
 
 
 def _findings(db: database.Connection) -> list[str]:

@@ -1,4 +1,4 @@
--- The graph to export, in order. sites.sql replaces these views for hosts and domains.
+-- The graph to export, in order. folded.sql replaces these views for sites, hosts and domains.
 -- makes: export_nodes, titled_nodes, export_edges, export_size, findings, cell, gephi_cell, xml
 
 -- Text that a spreadsheet will not run.

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
 
 from recrawl.storage import database, scripts
-from recrawl.storage.database import literal
+from recrawl.storage.database import identifier, literal
 
 _XML = '<?xml version="1.0" encoding="UTF-8"?>'
-_VIZ = """format(
+_WITH_LOOKS = """(SELECT node.*, format(
     '<viz:color r="{}" g="{}" b="{}"/><viz:position x="{}" y="{}" z="0"/><viz:size value="{}"/>',
-    colour >> 16, (colour >> 8) & 255, colour & 255, x, y, size
-)"""
+    looks.colour >> 16, (looks.colour >> 8) & 255, looks.colour & 255, looks.x, looks.y, looks.size
+) AS viz FROM full_nodes AS node LEFT JOIN looks USING (id) ORDER BY id)"""
 
 FINDINGS = {
     "pagerank": "double",
@@ -20,6 +21,7 @@ FINDINGS = {
     "bowtie": "string",
     "community": "long",
 }
+_TYPES = {"BIGINT": "long", "DOUBLE": "double", "BOOLEAN": "boolean", "VARCHAR": "string"}
 
 
 @dataclass(frozen=True)
@@ -28,35 +30,56 @@ class Graph:
 
     db: database.Connection
     texts: list[str]
-    """The names of the nodes' text columns. The first column holds a node's name."""
-    is_folded: bool
-    """Whether pages are folded into hosts or domains, so that edges have weights."""
+    """The names of the columns that say what a node is. The first holds its name."""
+    values: dict[str, str]
+    """The nodes' other columns, each with its type by the name that GraphML and GEXF both use."""
+    weight: str | None
+    """The type of the edges' weights, if they have any."""
     nodes: int
     edges: int
-    findings: list[str]
-    """Those of FINDINGS that an analysis has made."""
 
-    @property
-    def measures(self) -> list[str]:
-        """The names of the columns that hold no text from the web."""
-        return ["pages", "internal_edges"] * self.is_folded + self.findings
+    @classmethod
+    def of(
+        cls, db: database.Connection, texts: list[str], counts: list[str], findings: list[str]
+    ) -> "Graph":
+        """It defines the views `plain_nodes`, `full_nodes` with any titles, and `full_edges`."""
+        own = db.sql("FROM own_values")
+        joins = " LEFT JOIN own_values USING (id)" * (len(own.columns) > 1)
+        joins += f" JOIN (SELECT id, {', '.join(findings)} FROM findings) USING (id)" * bool(
+            findings
+        )
+        full = "titled_nodes" if "title" in texts else "export_nodes"
+        for view, rows in (("plain_nodes", "export_nodes"), ("full_nodes", full)):
+            db.execute(f"CREATE TEMP VIEW {view} AS FROM {rows}{joins and joins + ' ORDER BY id'}")
+        values = {name: "boolean" if name == "fetched" else "long" for name in counts}
+        values |= {name: _TYPES[str(it)] for name, it in zip(own.columns, own.types, strict=True)}
+        values |= {name: FINDINGS[name] for name in findings}
+        del values["id"]
+
+        weight, edges = None, "FROM export_edges"
+        if "weight" in db.sql(edges).columns:
+            has_fractions = database.has_rows(
+                db, f"{edges} WHERE weight <> floor(weight) OR weight > 1e18"
+            )
+            weight = "double" if has_fractions else "long"
+            edges = f"SELECT * REPLACE (weight::{weight} AS weight) {edges}"
+        db.execute(f"CREATE TEMP VIEW full_edges AS {edges}")
+        return cls(db, texts, values, weight, *db.execute("FROM export_size").fetchall()[0])
 
     @property
     def attributes(self) -> dict[str, str]:
-        """Map each node attribute to its type, by the name that GraphML and GEXF both use."""
-        measures = {name: FINDINGS.get(name, "long") for name in self.measures}
-        return dict.fromkeys(self.texts, "string") | measures
+        return dict.fromkeys(self.texts, "string") | self.values
 
-    @property
-    def node_view(self) -> str:
-        return self.with_findings("titled_nodes" if "title" in self.texts else "export_nodes")
-
-    def with_findings(self, view: str) -> str:
-        return f"(FROM {view} JOIN findings USING (id) ORDER BY id)" if self.findings else view
+    def cells(self, names: list[str], macro: str) -> list[str]:
+        """SQL for these columns, with the macro applied to those of text."""
+        forms = (
+            f"{macro}({{0}}) AS {{0}}" if self.attributes[it] == "string" else "{0}" for it in names
+        )
+        return [form.format(identifier(name)) for form, name in zip(forms, names, strict=True)]
 
     def weighted(self, text: str) -> str:
         """Return `text` if edges have weights, and otherwise the empty text."""
-        return text if self.is_folded else ""
+        return text if self.weight else ""
 
     def write_lines(self, path: Path, *queries: str) -> None:
         database.write_lines(self.db, " UNION ALL ".join(queries), path)
@@ -71,44 +94,45 @@ def _fixed(*lines: str) -> str:
 
 
 def _edgelist(graph: Graph, edges: Path, nodes: Path) -> None:
-    graph.write_lines(edges, "FROM export_edges")
+    graph.write_lines(edges, "FROM full_edges")
     _node_table(graph, nodes)
 
 
 def _mtx(graph: Graph, matrix: Path, nodes: Path) -> None:
+    field = {None: "pattern", "long": "integer", "double": "real"}[graph.weight]
     graph.write_lines(
         matrix,
         _fixed(
-            f"%%MatrixMarket matrix coordinate {graph.weighted('integer') or 'pattern'} general",
+            f"%%MatrixMarket matrix coordinate {field} general",
             f"% A row is a source. Row and column k are the ID k - 1 of {nodes.name}.",
             f"{graph.nodes} {graph.nodes} {graph.edges}",
         ),
         f"SELECT concat_ws(' ', source + 1, target + 1{graph.weighted(', weight')}) "
-        "FROM export_edges",
+        "FROM full_edges",
     )
     _node_table(graph, nodes)
 
 
 def _node_table(graph: Graph, path: Path) -> None:
-    columns = ["id", *(f"cell({name}) AS {name}" for name in graph.texts[:1]), *graph.measures]
-    query = f"SELECT {', '.join(columns)} FROM {graph.with_findings('export_nodes')}"
+    columns = ["id", *graph.cells([*graph.texts[:1], *graph.values], "cell")]
+    query = f"SELECT {', '.join(columns)} FROM plain_nodes"
     graph.copy(query, path, "FORMAT csv, DELIMITER '\t'")
 
 
 def _csv(graph: Graph, edges: Path, nodes: Path) -> None:
     label, *others = graph.texts or ["id::VARCHAR"]
-    texts = (f"gephi_cell({name}) AS {name}" for name in others)
-    columns = ["id AS Id", f"gephi_cell({label}) AS Label", *texts, *graph.measures]
-    graph.copy(f"SELECT {', '.join(columns)} FROM {graph.node_view}", nodes, "FORMAT csv")
+    cells = graph.cells([*others, *graph.values], "gephi_cell")
+    columns = ["id AS Id", f"gephi_cell({label}) AS Label", *cells]
+    graph.copy(f"SELECT {', '.join(columns)} FROM full_nodes", nodes, "FORMAT csv")
     ends = f"source AS Source, target AS Target{graph.weighted(', weight AS Weight')}"
-    graph.copy(f"SELECT {ends} FROM export_edges", edges, "FORMAT csv")
+    graph.copy(f"SELECT {ends} FROM full_edges", edges, "FORMAT csv")
 
 
 def _parquet(graph: Graph, edges: Path, nodes: Path) -> None:
     options = "FORMAT parquet, COMPRESSION zstd"
-    columns = ", ".join(["id", *graph.attributes])
-    graph.copy(f"SELECT {columns} FROM {graph.node_view}", nodes, options)
-    graph.copy("FROM export_edges", edges, options)
+    columns = ", ".join(["id", *map(identifier, graph.attributes)])
+    graph.copy(f"SELECT {columns} FROM full_nodes", nodes, options)
+    graph.copy("FROM full_edges", edges, options)
 
 
 def _graphml(graph: Graph, path: Path) -> None:
@@ -120,13 +144,13 @@ def _graphml(graph: Graph, path: Path) -> None:
         _fixed(
             _XML,
             '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
-            *(key(name, "node", kind) for name, kind in graph.attributes.items()),
-            graph.weighted(key("weight", "edge", "long")),
+            *(key(escape(name), "node", kind) for name, kind in graph.attributes.items()),
+            graph.weighted(key("weight", "edge", graph.weight)),
             '<graph edgedefault="directed">',
         ),
-        f"""SELECT concat('<node id="', id, '">', {data}, '</node>') FROM {graph.node_view}""",
+        f"""SELECT concat('<node id="', id, '">', {data}, '</node>') FROM full_nodes""",
         f"""SELECT concat('<edge source="', source, '" target="', target, '">', {weight}'</edge>')
-        FROM export_edges""",
+        FROM full_edges""",
         _fixed("</graph>", "</graphml>"),
     )
 
@@ -136,10 +160,10 @@ def _gexf(graph: Graph, path: Path) -> None:
     label = f"coalesce(xml({graph.texts[0]}), id::VARCHAR)" if graph.texts else "id"
     values = _values(graph, '<attvalue for="{}" value="', '"/>')
     weight = graph.weighted("""'" weight="', weight, """)
-    nodes, viz, namespace = graph.node_view, "''", ""
-    if "community" in graph.findings:
+    nodes, viz, namespace = "full_nodes", "''", ""
+    if "community" in graph.values:
         scripts.run(graph.db, __package__, "looks")
-        nodes, viz = f"(FROM {nodes} LEFT JOIN looks USING (id) ORDER BY id)", _VIZ
+        nodes, viz = _WITH_LOOKS, "viz"
         namespace = ' xmlns:viz="http://www.gexf.net/1.2draft/viz"'
     graph.write_lines(
         path,
@@ -148,7 +172,7 @@ def _gexf(graph: Graph, path: Path) -> None:
             f'<gexf xmlns="http://www.gexf.net/1.2draft"{namespace} version="1.2">',
             '<graph defaultedgetype="directed">',
             '<attributes class="node">',
-            *(attribute(name, kind) for name, kind in graph.attributes.items()),
+            *(attribute(escape(name), kind) for name, kind in graph.attributes.items()),
             "</attributes>",
             "<nodes>",
         ),
@@ -160,7 +184,7 @@ def _gexf(graph: Graph, path: Path) -> None:
         f"""SELECT concat(
             '<edge id="', source, '-', target, '" source="', source, '" target="', target,
             {weight}'"/>'
-        ) FROM export_edges""",
+        ) FROM full_edges""",
         _fixed("</edges>", "</graph>", "</gexf>"),
     )
 
@@ -171,7 +195,7 @@ def _values(graph: Graph, opening: str, closing: str) -> str:
     The element of a NULL value is itself NULL, so `concat` leaves it out.
     """
     elements = (
-        f"'{opening.format(name)}' || xml({name}::VARCHAR) || '{closing}'"
+        f"'{opening.format(escape(name))}' || xml({identifier(name)}::VARCHAR) || '{closing}'"
         for name in graph.attributes
     )
     return ", ".join(elements) or "''"
@@ -179,9 +203,9 @@ def _values(graph: Graph, opening: str, closing: str) -> str:
 
 def _commoncrawl(graph: Graph, edges: Path, vertices: Path, rest: Path) -> None:
     graph.write_lines(vertices, "SELECT id, reversed FROM export_nodes")
-    graph.write_lines(edges, "SELECT source, target FROM export_edges")
-    if graph.is_folded:
-        graph.write_lines(rest, "SELECT weight FROM export_edges")
+    graph.write_lines(edges, "SELECT source, target FROM full_edges")
+    if graph.texts[0] != "url":
+        graph.write_lines(rest, "SELECT weight FROM full_edges")
     else:
         graph.write_lines(rest, "SELECT id, cell(url) FROM export_nodes")
 

@@ -13,15 +13,16 @@ from recrawl.exchange.reading.loading import GivenEdges
 from recrawl.exchange.sources import files_of, source_of
 from recrawl.graph import store
 from recrawl.graph.file.writer import write_network
-from recrawl.storage import Connection, Run, Work, database, scripts, tables
+from recrawl.storage import Connection, Run, Work, database, own_columns, scripts, tables
 from recrawl.terminal import counted, log
 
 MAX_UNUSED_IDS = 20_000_000
 
 
 class ImportGraph(store.NetworkStep):
-    name, logic = "import", 4
+    name, logic = "import", 5
     reads = ("edges",)
+    writes = (*store.NetworkStep.writes, "weights", "node_columns")
 
     def inputs(self, run: Run) -> object:
         return run.source.fingerprint
@@ -40,7 +41,7 @@ class ImportGraph(store.NetworkStep):
         given = network_file.load(db, whole) if whole else _load(work)
         log.info("Numbering the nodes")
         ends = "SELECT NULL, unnest([source, target]) FROM given_edges"
-        names = "FROM given_nodes" + f" UNION ALL {ends}" * (not given.has_ids)
+        names = "SELECT id, name FROM given_nodes" + f" UNION ALL {ends}" * (not given.has_ids)
         naming.describe(db, names, work.scratch)
         has_nodes = bool(whole or source.node_file)
         scripts.run(db, __package__, "importing", has_ids=given.has_ids, has_node_file=has_nodes)
@@ -50,6 +51,7 @@ class ImportGraph(store.NetworkStep):
         num_nodes, has_urls, in_key_order = _shape(db, source, given.least_nodes)
         work.write("nodes", f"FROM all_nodes({num_nodes})")
         work.write("edges", "FROM pairs" if whole else "FROM distinct_edges")
+        _keep_columns(work, given)
         work.write("funnel", _funnel(db, given, num_nodes))
         file = work.draft(work.run.workdir.network_file)
         if whole:
@@ -84,12 +86,29 @@ def _load(work: Work) -> GivenEdges:
     paths, flags = files_of(Path(source.path)), Layout(**source.layout)
     given = loading.load_edges(db, paths, encoding, work.scratch, flags)
     if source.node_file:
-        loading.load_nodes(db, files_of(Path(source.node_file)), encoding, work.scratch)
+        paths = files_of(Path(source.node_file))
+        given.node_columns = loading.load_nodes(db, paths, encoding, work.scratch)
     elif not (given.edges or given.least_nodes):
         raise RecrawlError(f"{source.path} has no edge. For nodes without edges, add --nodes.")
     else:
         db.execute("CREATE TEMP TABLE given_nodes (id INTEGER, name TEXT)")
     return given
+
+
+def _keep_columns(work: Work, given: GivenEdges) -> None:
+    """Repeated edges add their weights up."""
+    db = work.db
+    if given.has_weights and database.has_rows(db, "FROM pairs WHERE weight IS NULL"):
+        log.warning("Not every weight is a number above 0, so the edges are kept without them.")
+    elif given.has_weights:
+        summed = "SELECT source, target, sum(weight) AS weight FROM pairs GROUP BY ALL ORDER BY ALL"
+        work.write("weights", summed)
+    if given.node_columns:
+        cells = {name: f"cells[{number}]" for number, name in enumerate(given.node_columns, 1)}
+        site, *counts = (cells.pop(it, "NULL") for it in ("site", "pages", "internal_edges"))
+        ours = "id, {} AS site, {} AS pages, {} AS internal_edges".format(site, *counts)
+        selected = ", ".join([ours, *own_columns.typed(db, "given_nodes", cells)])
+        work.write("node_columns", f"SELECT {selected} FROM given_nodes ORDER BY id")
 
 
 def _funnel(db: Connection, given: GivenEdges, num_nodes: int) -> str:

@@ -26,9 +26,11 @@ LEFT JOIN (
 
 -- Were this a view, DuckDB would run out of memory for the distinct edges under a low limit.
 CREATE TEMP TABLE pairs AS
-SELECT source::INTEGER AS source, target::INTEGER AS target FROM given_edges WHERE getvariable('has_ids')
+SELECT * REPLACE (source::INTEGER AS source, target::INTEGER AS target)
+FROM given_edges
+WHERE getvariable('has_ids')
 UNION ALL
-SELECT a.id, b.id
+SELECT edge.* REPLACE (a.id AS source, b.id AS target)
 FROM (FROM given_edges WHERE NOT getvariable('has_ids')) AS edge
 JOIN ids AS a ON a.written = md5_number(edge.source::TEXT)
 JOIN ids AS b ON b.written = md5_number(edge.target::TEXT);

@@ -8,10 +8,10 @@ WITH spiral AS (
     SELECT
         node.id,
         site.* EXCLUDE (id),
-        coalesce(node.pagerank / nullif(site.pagerank, 0), 1) AS share,
+        coalesce(node.pagerank / nullif(total, 0), 1) AS share,
         radius * sqrt(least(greatest(sum(share) OVER ranked - share, 0), 1)) AS distance,
         pi() * (3 - sqrt(5)) * row_number() OVER ranked AS angle
-    FROM findings AS node
+    FROM (SELECT *, sum(pagerank) OVER (PARTITION BY site) AS total FROM findings) AS node
     JOIN stored.communities AS site ON site.id = node.site
     WINDOW ranked AS (PARTITION BY site.id ORDER BY node.pagerank DESC, node.id ROWS UNBOUNDED PRECEDING)
 )

@@ -1,10 +1,11 @@
 -- Fills the database `cache` with the workdir's rows, ordered so that a view reads only a few.
--- Variables: has_network, has_ranks, and level and folder_depth, of the analysis's sites. Needs the
+-- Variables: has_network, has_ranks, has_sites, has_own_sites, and level and folder_depth, of the analysis's sites. Needs the
 -- views `folds` and `scores`.
 --
--- A URL is known by its hash, its `key`. A *unit* is a host, or one of its folders if those are the
--- sites of the analysis. Units are numbered so that each domain and each host is a range of them.
--- reads: folds, scores
+-- A URL is known by its hash, its `key`. A *unit* is a host, or the part of it that belongs to one of
+-- the user's sites, or one of its folders if those are the sites of the analysis. Units are numbered so
+-- that each domain and each host is a range of them.
+-- reads: folds, scores, site_of_url
 
 CREATE TEMP VIEW own_nodes AS FROM nodes WHERE getvariable('has_network');
 CREATE TEMP VIEW own_edges AS
@@ -50,9 +51,19 @@ WHERE hash(url) NOT IN (FROM settled_keys UNION ALL SELECT hash(url) FROM others
 CREATE TEMP TABLE shared_names AS
 SELECT hash(url) AS key, min(id) AS owner FROM others WHERE url IS NOT NULL GROUP BY ALL HAVING count(id) > 1;
 
+CREATE TEMP VIEW stored_units AS
+SELECT id, coalesce(host, '') AS host, coalesce(domain, '') AS domain, if(getvariable('has_own_sites'), site, '') AS site
+FROM stored.units
+SEMI JOIN stored.sites USING (site)
+WHERE getvariable('has_sites');
+
+CREATE TEMP TABLE node_sites AS
+SELECT node.id, site FROM stored.node_units AS node JOIN stored_units ON stored_units.id = unit WHERE site <> '';
+
 CREATE TEMP VIEW known AS
 SELECT
-    * REPLACE (rtrim(host, '.') AS host),
+    * EXCLUDE (site) REPLACE (coalesce(rtrim(host, '.'), if(site IS NULL, NULL, '')) AS host),
+    coalesce(site, if(getvariable('has_own_sites'), site_of_url(if(site IS NULL, url, NULL), domain), '')) AS site,
     if(getvariable('level') = 'folder', web.folder_of(url, getvariable('folder_depth')), '') AS folder
 FROM (
     SELECT id, url, host, domain, title, outcome, detail, status, noindex, content_type, on_list AS is_listed
@@ -60,13 +71,18 @@ FROM (
     LEFT JOIN node_keys ON key = hash(url)
     UNION ALL BY NAME
     FROM others
-);
+)
+LEFT JOIN node_sites USING (id);
 
 CREATE TEMP TABLE units AS
-SELECT *, (row_number() OVER (ORDER BY domain, host, folder) - 1)::UINTEGER AS unit
-FROM (SELECT DISTINCT domain, host, folder FROM known WHERE host IS NOT NULL);
+SELECT *, (row_number() OVER (ORDER BY domain, host, folder, site) - 1)::UINTEGER AS unit
+FROM (
+    SELECT coalesce(domain, '') AS domain, host, folder, site FROM known WHERE host IS NOT NULL
+    UNION
+    SELECT domain, host, '', site FROM stored_units
+);
 
-CREATE TEMP TABLE unit_keys AS SELECT hash(host || folder) AS unit_key, unit FROM units;
+CREATE TEMP TABLE unit_keys AS SELECT hash(host || folder, site) AS unit_key, unit FROM units;
 
 CREATE TABLE cache.urls AS
 SELECT
@@ -90,7 +106,7 @@ SELECT
     if(dropped, kind, NULL) AS dropped_as,
     coalesce(kind, if(is_folded, 'alias', NULL), detail, if(is_listed, 'pending', NULL)) AS fate
 FROM known
-LEFT JOIN unit_keys ON unit_key = hash(host || folder)
+LEFT JOIN unit_keys ON unit_key = hash(host || folder, site)
 LEFT JOIN cache.scores ON scores.id = known.id
 LEFT JOIN fold_keys ON fold_keys.key = hash(url)
 LEFT JOIN suspect_keys ON suspect_keys.key = hash(url)
@@ -99,8 +115,12 @@ ORDER BY unit, known.id;
 
 -- A site is known by its level and its first unit.
 CREATE TABLE cache.units AS
-SELECT unit, unit AS folder, min(unit) OVER (PARTITION BY units.domain, units.host) AS host,
-    min(unit) OVER (PARTITION BY units.domain) AS domain
+SELECT
+    unit,
+    min(unit) OVER (PARTITION BY units.domain, units.host, units.folder) AS folder,
+    min(unit) OVER (PARTITION BY units.domain, units.host) AS host,
+    min(unit) OVER (PARTITION BY units.domain) AS domain,
+    min(unit) OVER (PARTITION BY units.site) AS site
 FROM temp.units
 ORDER BY unit;
 
@@ -109,39 +129,56 @@ SELECT unit, count(*) AS urls, count(id) AS nodes, sum(score) AS score, arg_min(
 FROM cache.urls
 GROUP BY unit;
 
-CREATE TEMP MACRO sites_by(level, naming) AS TABLE
+SET VARIABLE ranks_sites = getvariable('has_ranks') AND EXISTS (FROM stored.site_ranks);
+
+CREATE TEMP MACRO sites_by(kind, naming) AS TABLE
 SELECT
-    level AS level,
+    kind AS level,
     naming AS name,
     hash(name) AS key,
     min(unit) AS first,
     max(unit) AS last,
-    sum(urls)::BIGINT AS urls,
-    sum(nodes)::BIGINT AS nodes,
-    coalesce(sum(score), 0) AS score,
+    coalesce(sum(urls), 0)::BIGINT AS urls,
+    coalesce(sum(nodes), 0)::BIGINT AS nodes,
+    coalesce(any_value(pagerank), if(getvariable('ranks_sites') AND kind <> 'folder', 0, sum(score)), 0) AS score,
     arg_min(leader, (-score, leader)) AS leader
 FROM temp.units
-JOIN unit_sizes USING (unit)
-WHERE level <> 'folder' OR folder <> ''
+LEFT JOIN unit_sizes USING (unit)
+LEFT JOIN (SELECT site AS ranked, pagerank FROM stored.site_ranks WHERE level = kind AND getvariable('has_ranks'))
+    ON ranked = naming
+WHERE naming <> '' AND (kind <> 'folder' OR folder <> '')
 GROUP BY name
 ORDER BY first;
 
 CREATE TABLE cache.sites AS FROM sites_by('domain', domain);
 INSERT INTO cache.sites FROM sites_by('host', host);
 INSERT INTO cache.sites FROM sites_by('folder', host || folder);
-CREATE TEMP TABLE node_units AS
-SELECT id::UINTEGER AS id, unit FROM cache.urls WHERE id IS NOT NULL AND unit IS NOT NULL;
+INSERT INTO cache.sites FROM sites_by('site', site);
+
+CREATE TABLE cache.site_values AS FROM stored.sites WHERE getvariable('has_sites');
+
+-- The stored network of sites knows no folders, and a release's workdir has none. There the edges must do.
+SET VARIABLE has_links = getvariable('has_sites') AND getvariable('level') <> 'folder';
+
+CREATE TEMP TABLE ends AS
+SELECT id, unit FROM stored_units JOIN unit_keys ON unit_key = hash(host, site) WHERE getvariable('has_links')
+UNION ALL
+SELECT id, unit FROM cache.urls WHERE id IS NOT NULL AND unit IS NOT NULL AND NOT getvariable('has_links');
 
 CREATE TABLE cache.links_from AS
-SELECT a.unit AS unit, b.unit AS other, count(*)::UINTEGER AS edges
-FROM own_edges
-JOIN node_units AS a ON a.id = source
-JOIN node_units AS b ON b.id = target
+SELECT a.unit AS unit, b.unit AS other, sum(weight) AS weight
+FROM (
+    SELECT source, target, links AS weight FROM stored.unit_links WHERE getvariable('has_links')
+    UNION ALL
+    SELECT *, 1 FROM own_edges WHERE NOT getvariable('has_links')
+)
+JOIN ends AS a ON a.id = source
+JOIN ends AS b ON b.id = target
 WHERE a.unit <> b.unit
 GROUP BY ALL
 ORDER BY a.unit;
 
-CREATE TABLE cache.links_to AS SELECT other AS unit, unit AS other, edges FROM cache.links_from ORDER BY 1;
+CREATE TABLE cache.links_to AS SELECT other AS unit, unit AS other, weight FROM cache.links_from ORDER BY 1;
 -- The view broken_links, by keys.
 CREATE TABLE cache.broken_ends AS
 SELECT hash(target_url) AS target, target_url, outcome, detail, status FROM stored.broken_ends ORDER BY 1;

@@ -15,6 +15,7 @@ import numpy as np
 from recrawl.checkpoints.versions import read_json
 from recrawl.inspection import why_rows
 from recrawl.schemas.tables import TABLES
+from recrawl.sites import levels
 from recrawl.storage import Connection, Run, Workdir, database, scripts, views
 
 _ANALYSIS_VERSION = 1
@@ -32,7 +33,12 @@ class State(NamedTuple):
     @classmethod
     def of(cls, run: Run) -> "State":
         workdir = run.workdir
-        network = (workdir.network_file, workdir.analysis_file, _pageranks(workdir))
+        network = (
+            workdir.network_file,
+            workdir.analysis_file,
+            _pageranks(workdir),
+            workdir.sites_receipt,
+        )
         folders = (workdir.tables / table for table in TABLES)
         return cls(_stamp(network if has_network(run) else ()), _stamp(folders))
 
@@ -71,7 +77,12 @@ def prepare(db: Connection, run: Run, file: Path) -> None:
     why_rows.define_folds(db, run)
     has_pageranks = _define_scores(db, workdir, is_built, bool(analysis))
     sites = (analysis or {}).get("sites", {"level": "none", "folder_depth": 0})
-    scripts.run(db, __package__, "cache", has_network=is_built, has_ranks=bool(analysis), **sites)
+    has_sites = is_built and workdir.sites_receipt.exists()
+    has = {"has_network": is_built, "has_ranks": bool(analysis), "has_sites": has_sites}
+    scripts.run(db, "recrawl.sites", "prefixes")
+    scripts.run(
+        db, __package__, "cache", **has, has_own_sites=has_sites and levels.are_own(db), **sites
+    )
     db.execute("CREATE TABLE cache.facts AS SELECT ? AS has_pageranks", [has_pageranks])
     db.execute("DETACH cache")
 

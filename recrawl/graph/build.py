@@ -14,8 +14,6 @@ from recrawl.graph.store import NetworkStep
 from recrawl.storage import SETTLED, Run, Step, Work, database, scripts, slices
 from recrawl.terminal import log
 
-LARGE = 32 * 2**20
-"""With fewer bytes of pages the whole graph takes seconds, and is not worth several tasks."""
 _CHANGES = ("page_changes", "edge_changes")
 _PARTS = "checkpoints/graph"
 
@@ -27,7 +25,8 @@ class BuildGraph(NetworkStep):
 
     def reading(self, run: Run) -> Sequence[str]:
         is_of_pages = run.settings.network.identity == "page"
-        return (*self.reads, *("aliases", "link_aliases", "suspects") * is_of_pages)
+        of_identity = ("aliases", "link_aliases", "suspects") * is_of_pages
+        return (*self.reads, *of_identity, *slices.further_tables(run))
 
     def inputs(self, run: Run) -> object:
         return {"pending": run.manifest.pending}
@@ -108,7 +107,7 @@ class EncodeEdges(_Part):
 
 
 def _is_large(run: Run) -> bool:
-    return slices.stored_bytes(run.workdir) >= LARGE
+    return slices.stored_bytes(run.workdir) >= slices.LARGE
 
 
 def _make_parts(work: Work) -> Files:

@@ -4,10 +4,13 @@
 -- makes: distinct_edges, link_funnel
 
 CREATE OR REPLACE TEMP TABLE sources AS
-SELECT hash, is_previous, id, site, distinct_links
+SELECT hash, is_previous, id, site, distinct_links, counted, has_positions
 FROM names
-JOIN (SELECT md5_number(url)::UUID AS hash, is_previous, distinct_links FROM slice)
-    USING (hash, is_previous);
+JOIN (
+    SELECT
+        md5_number(url)::UUID AS hash, is_previous, distinct_links, counted, has_positions
+    FROM slice
+) USING (hash, is_previous);
 
 -- Most links are external. The quick hash sheds them, and the slow one confirms the rest:
 -- with `xor`, since an equality would become part of the join.
@@ -38,11 +41,13 @@ CREATE OR REPLACE TEMP VIEW link_funnel AS
 SELECT
     'graph' AS stage,
     'link' AS unit,
-    unnest(['external', 'self_link', 'same_site', 'repeat', 'edge']) AS reason,
-    unnest([links - internal, self_links, same_site, kept - edges, edges]) AS count
+    unnest(['no_position', 'navigation', 'external', 'self_link', 'same_site', 'repeat', 'edge']) AS reason,
+    unnest([no_position, navigation, links - internal, self_links, same_site, kept - edges, edges]) AS count
 FROM (
     SELECT
-        (SELECT sum(distinct_links) FROM sources) AS links,
+        (SELECT sum(distinct_links - counted) FROM sources WHERE NOT has_positions) AS no_position,
+        (SELECT sum(distinct_links - counted) FROM sources WHERE has_positions) AS navigation,
+        (SELECT sum(counted) FROM sources) AS links,
         count(*) AS internal,
         count(*) FILTER (source = target) AS self_links,
         count(*) FILTER (source <> target AND same_site) AS same_site,

@@ -53,6 +53,8 @@ _REASONS = {
     ("url", "node"): "nodes",
     ("link", "repeat"): "repeated",
     ("link", "source_not_a_node"): "from a URL that is no node",
+    ("link", "no_position"): "on pages whose main content is unknown",
+    ("link", "navigation"): "outside the main content",
     ("link", "external"): "external: the target is no node",
     ("link", "self_link"): "from a page to itself",
     ("link", "same_site"): "within one domain",

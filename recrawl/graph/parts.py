@@ -19,7 +19,6 @@ from recrawl.terminal import log
 
 LINKS_PER_PART = 4_000_000
 _LINKS_PER_NAME = 4  # Each part reads all names, which must not cost more than its links do.
-_MAX_PARTS = 64
 _DRAFT = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 0"
 
 
@@ -71,16 +70,16 @@ def number_nodes(db: Connection, run: Run, made: Files) -> None:
     tables.write_rows(db, "funnel", "FROM url_funnel", made.url_funnel)
     [(nodes, names, links)] = db.execute("FROM sizes").fetchall()
     db.execute("DROP TABLE own_names; DROP TABLE folded_names; DROP TABLE folds")
-    parts = min(max(links // max(LINKS_PER_PART, _LINKS_PER_NAME * names), 1), _MAX_PARTS)
+    parts = min(max(links // max(LINKS_PER_PART, _LINKS_PER_NAME * names), 1), slices.MOST)
     blocks = max(-(-nodes // NODES_PER_BLOCK), 1)
-    division = Division(nodes, int(min(parts, slices.most(run.workdir))), min(parts, blocks))
+    division = Division(nodes, min(parts, slices.most(run.workdir)), min(parts, blocks))
     publish_json(made.division, division)
 
 
 def join_links(db: Connection, run: Run, given: Files, made: Files, number: int) -> None:
     count = given.read_division().slices
-    log.info("Turning links into edges%s", _place(number, count))
-    slices.define(db, run.workdir, number, count)
+    log.info("Turning links into edges%s", slices.place(number, count))
+    slices.define(db, run, number, count)
     db.execute(f"CREATE OR REPLACE TEMP VIEW names AS FROM {database.input_table(given.names)}")
     scripts.run(db, __package__, "edges")
     _write_edges(db, "FROM distinct_edges", made.slice_edges(number))
@@ -90,7 +89,7 @@ def join_links(db: Connection, run: Run, given: Files, made: Files, number: int)
 
 def encode_edges(db: Connection, run: Run, given: Files, made: Files, number: int) -> None:
     division = given.read_division()
-    log.info("Writing %s%s", run.workdir.network_file.name, _place(number, division.ranges))
+    log.info("Writing %s%s", run.workdir.network_file.name, slices.place(number, division.ranges))
     ids, path = division.ids(number), made.range_edges(number)
     joined = database.input_table(*map(given.slice_edges, range(division.slices)))
     query = f"FROM {joined} WHERE source >= {ids.start} AND source < {ids.stop} ORDER BY ALL"
@@ -101,7 +100,3 @@ def encode_edges(db: Connection, run: Run, given: Files, made: Files, number: in
 
 def _write_edges(db: Connection, query: str, path: Path) -> None:
     db.execute(f"COPY ({query}) TO {database.literal(path)} ({_DRAFT}, PARQUET_VERSION v2)")
-
-
-def _place(number: int, count: int) -> str:
-    return f", part {number + 1} of {count}" if count > 1 else ""

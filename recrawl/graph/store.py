@@ -3,14 +3,14 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 from recrawl.checkpoints import receipts
 from recrawl.errors import RecrawlError
 from recrawl.graph.file.codec import Ids
 from recrawl.graph.network import Network
-from recrawl.schemas.tables import ANALYSIS_TABLES
+from recrawl.schemas.tables import ANALYSIS_TABLES, SITE_TABLES
 from recrawl.storage import (
     Run,
     Step,
@@ -45,6 +45,9 @@ class NetworkStep(Step):
             and (old.settings, old.inputs) == (new.settings, new.inputs)
             and old.reads.get("pages") == new.reads.get("pages")
         ):
+            run.workdir.sites_receipt.unlink(missing_ok=True)
+            for part in chain.from_iterable(map(run.workdir.parts, SITE_TABLES)):
+                part.unlink()
             sources = [Path(path) for path in (run.source.path, run.source.node_file) if path]
             discard_derived(run.workdir, sources)
 

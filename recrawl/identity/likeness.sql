@@ -1,6 +1,6 @@
 -- Whether two answers are the same page, by what is stored of them. `a`, `b` and `page` are rows.
--- reads: before
--- makes: words_apart, likeness, decoded, unquoted, shown, says, is_blank,
+-- reads: before, decoded
+-- makes: words_apart, likeness, unquoted, shown, says, is_blank,
 -- makes: says_only, title_parts, says_missing, is_about_missing
 
 -- In how many words two pages differ at least, by their sketches: see recrawl/web/markup/sketches.py. It is
@@ -48,8 +48,6 @@ CREATE TEMP MACRO likeness(a, b, echoes := 0) AS [
         url_length: abs(strlen(a.url) - strlen(b.url))
     }]
 ][1];
-
-CREATE TEMP MACRO decoded(text) AS coalesce(try(url_decode(text)), text);
 
 -- A title without the URL or the path that it may quote, or the path's last segment.
 CREATE TEMP MACRO unquoted(title, url) AS title

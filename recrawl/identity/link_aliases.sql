@@ -1,19 +1,12 @@
 -- Finds the page that a link means, if its target was never requested as a page. A guess from the
 -- spelling alone must fit exactly one page.
 -- reads: answers, false_urls, key_of, memberships, new_aliases, new_link_aliases, stem_of, stem_of_url,
--- reads: before, decoded, real_pages, site_of, untracked
+-- reads: real_pages, site_of, untracked, unwrapped
 -- makes: new_link_aliases
 -- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
 CREATE TEMP TABLE requested AS
 SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
-
-CREATE TEMP MACRO unwrapped(url) AS CASE
-    WHEN NOT contains(url, '=http') THEN url
-    WHEN NOT regexp_matches(url, '^[^/]*//[^/]*' || getvariable('wrappers') || '\?') THEN url
-    ELSE regexp_extract(url, '[?&](?:q|u|url|to|z)=(http[^&]*)', 1)
-        .regexp_replace('%(20|[89A-F])', '%25\1', 'g').decoded().before('#')
-END;
 
 -- Where each short link leads, once it has left the shorteners.
 CREATE TEMP TABLE short_links AS

@@ -1,6 +1,6 @@
 -- What URLs that may name one page have in common.
 -- makes: without_parameters, untracked, before, stem_of_url, key_of, stem_of, site_of, rest_of, is_home,
--- makes: without_view, loose_key
+-- makes: without_view, loose_key, decoded, unwrapped
 
 CREATE OR REPLACE TEMP MACRO tracker() AS
 '(?:' || getvariable('tracking_parameters') || '=[^&?]*|'
@@ -16,6 +16,16 @@ CREATE OR REPLACE TEMP MACRO untracked(url) AS without_parameters(url, '[&;]' ||
 
 -- split_part is a macro that repeats its argument, which a chain of them would do many times over.
 CREATE OR REPLACE TEMP MACRO before(text, separator) AS string_split(text, separator)[1];
+
+CREATE OR REPLACE TEMP MACRO decoded(text) AS coalesce(try(url_decode(text)), text);
+
+-- The target of a link that goes through a redirector such as Safe Links.
+CREATE OR REPLACE TEMP MACRO unwrapped(url) AS CASE
+    WHEN NOT contains(url, '=http') THEN url
+    WHEN NOT regexp_matches(url, '^[^/]*//[^/]*' || getvariable('wrappers') || '\?') THEN url
+    ELSE regexp_extract(url, '[?&](?:q|u|url|to|z)=(http[^&]*)', 1)
+        .regexp_replace('%(20|[89A-F])', '%25\1', 'g').decoded().before('#')
+END;
 
 CREATE OR REPLACE TEMP MACRO plain_query(url) AS
 substring(url, strpos(url, '?') + 1).string_split('&')

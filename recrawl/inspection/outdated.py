@@ -6,6 +6,7 @@ from contextlib import suppress
 from recrawl.checkpoints import receipts
 from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
+from recrawl.schemas.tables import SITE_TABLES
 from recrawl.settings import DECLARED
 from recrawl.storage import Run, Step, fingerprints, migrations
 
@@ -24,10 +25,14 @@ def analysis(run: Run) -> list[str]:
 
 
 def _report(run: Run) -> bool:
-    """Whether the report has other counts than the summary."""
+    """Whether the report has other counts or sites than the summary."""
     if not (found := receipts.load(run.workdir.analysis_receipt)):
         return False
-    names = ("tallies", "funnel") if found.reads else ("tallies",)  # A release's has no `reads`.
+    names = (
+        "tallies",
+        *SITE_TABLES,
+        *["funnel"] * bool(found.reads),
+    )  # A release's has no `reads`.
     now = fingerprints.of_files(run.workdir, names)
     return any(found.reads.get(name, "") != now[name] for name in names)
 

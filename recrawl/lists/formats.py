@@ -25,17 +25,21 @@ def entries(
     """Yield for each line, row or <loc> its canonical URLs, or the reason why it has none."""
     if path.suffix.lower() == ".wacz":
         raise RecrawlError(f"{path} is a web archive, and no list. Give it to --archives.")
-    readable = path
-    if spreadsheets.is_spreadsheet(path):
-        with (readable := scratch / "sheets.txt").open("wb") as file:
-            file.writelines(spreadsheets.chunks(path, is_list=True))
-    start = "".join(islice(files.texts(readable, settings.encoding), 2)).lstrip()
+    readable, start = opened(path, settings.encoding, scratch)
     try:
         yield from _by_format(readable, start, settings, db, scratch)
     except RecrawlError as error:
         if str(path) in str(error):
             raise
         raise RecrawlError(f"The list {path} cannot be read: {error}") from None
+
+
+def opened(path: Path, encoding: str, scratch: Path) -> tuple[Path, str]:
+    """The file, or a spreadsheet's cells as one of text, and how that begins."""
+    if spreadsheets.is_spreadsheet(sheets := path):
+        with (path := scratch / "sheets.txt").open("wb") as file:
+            file.writelines(spreadsheets.chunks(sheets, is_list=True))
+    return path, "".join(islice(files.texts(path, encoding), 2)).lstrip()
 
 
 def _by_format(

@@ -29,7 +29,11 @@ Entries = Iterator[str | RejectedLine]
 def json_document(
     db: database.Connection, texts: Iterator[str], copy: Path, settings: ListSettings
 ) -> Entries:
-    """Read the items of an array like JSON Lines. An object may be around the array."""
+    return json_lines(json_items(db, texts, copy), settings)
+
+
+def json_items(db: database.Connection, texts: Iterator[str], copy: Path) -> Iterator[str]:
+    """Yield the items of an array, like the lines of JSON Lines. An object may be around it."""
     with copy.open("w", encoding="utf-8") as file:
         file.writelines(texts)
     try:
@@ -39,7 +43,7 @@ def json_document(
         )
         items = (item or "null" for (item,) in database.fetched(db))
         head = list(islice(items, 2))
-        yield from json_lines(_unwrapped(*head) if len(head) == 1 else chain(head, items), settings)
+        yield from _unwrapped(*head) if len(head) == 1 else chain(head, items)
     except database.SqlError as error:
         cause = str(error).splitlines()[0].replace(str(copy), copy.name)
         raise RecrawlError(f"its JSON is broken, or has too large an object: {cause}") from None

@@ -30,8 +30,9 @@ def announce(
         log.warning("Site owners cannot reach you. Set --crawl-contact to a URL or a mail address.")
     if will_fetch and not native.compiled:
         log.warning(
-            "recrawl's C code was not compiled, so it reads pages more slowly, with the same "
-            "results. Install a C compiler and Python's headers, and then reinstall recrawl."
+            "recrawl's C code was not compiled, so it reads pages more slowly, and cannot "
+            "tell the positions of their links. Install a C compiler and Python's headers, and "
+            "then reinstall recrawl."
         )
     if manifest.runs:
         log.info("Resuming %s", workdir.root)

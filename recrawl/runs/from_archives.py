@@ -23,6 +23,7 @@ from recrawl.runs.history import FetchOptions
 from recrawl.runs.previous import READ_PREVIOUS
 from recrawl.runs.request import AFTER_PAGES, Request, Source
 from recrawl.settings import DECLARED, DEFAULTS, Settings, redoing, syntax
+from recrawl.sites.reading import READ_SITES
 from recrawl.storage import Run, Workdir
 from recrawl.storage.files import digest
 from recrawl.storage.sources import ARCHIVES
@@ -41,7 +42,7 @@ def holds_archives(workdir: Workdir) -> bool:
 @dataclass(frozen=True)
 class ArchiveSource(Source):
     kind, advice = ARCHIVES, "Read archives into a new --workdir."
-    stages = (READ_PREVIOUS, READ_LIST, CHOOSE_CAPTURES, *AFTER_PAGES)
+    stages = (READ_SITES, READ_PREVIOUS, READ_LIST, CHOOSE_CAPTURES, *AFTER_PAGES)
 
     pattern: str | None = None
     """None stands for the files that the workdir knows, without a look for new ones."""

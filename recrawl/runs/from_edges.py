@@ -14,6 +14,8 @@ from recrawl.exchange.sources import source_named, source_of
 from recrawl.runs import history
 from recrawl.runs.request import Request, Source
 from recrawl.settings import NetworkSettings, Settings
+from recrawl.sites.reading import READ_SITES
+from recrawl.sites.stage import BUILD_SITES
 from recrawl.storage import Run
 from recrawl.storage.sources import EDGE_LIST
 from recrawl.terminal import log
@@ -21,7 +23,8 @@ from recrawl.terminal import log
 
 @dataclass(frozen=True)
 class EdgeSource(Source):
-    kind, advice, stages = EDGE_LIST, "Import into a new --workdir.", (IMPORT_GRAPH,)
+    kind, advice = EDGE_LIST, "Import into a new --workdir."
+    stages = (IMPORT_GRAPH, READ_SITES, BUILD_SITES)
 
     edges: str | Path | None = None
     nodes: str | Path | None = None
@@ -47,7 +50,7 @@ class EdgeSource(Source):
         return structs.replace(last.manifest, source=self._record(last.manifest))
 
     def prepare(self, request: Request, run: Run, last: Run | None, edited: list[str]) -> None:
-        """Runs its one stage now, since the manifest may name new files only once they are in."""
+        """Runs its first stage now, since the manifest may name new files only once they are in."""
         if not run.is_bound:
             run.save_manifest()
         if not IMPORT_GRAPH.is_done(run):

@@ -23,19 +23,21 @@ from recrawl.runs.previous import READ_PREVIOUS
 from recrawl.runs.request import AFTER_PAGES, Request, Source
 from recrawl.sample import server as sample
 from recrawl.settings import ArchiveSettings, Settings
+from recrawl.sites.reading import READ_SITES
 from recrawl.storage import Run, Workdir
 from recrawl.storage.files import digest
 from recrawl.storage.sources import URL_LIST
 from recrawl.storage.workdir import SAMPLE_WORKDIR
 from recrawl.terminal import log
+from recrawl.web import native
 from recrawl.web.outcomes import Detail
 
 
 @dataclass(frozen=True)
 class ListSource(Source):
     kind, advice = URL_LIST, "Crawl into a new --workdir."
-    # The first two come before the list is read, which then binds the workdir to their settings.
-    stages = (TRAIN_CLASSIFIER, READ_PREVIOUS, READ_LIST, CRAWL, *AFTER_PAGES)
+    # The first three come before the list is read, which then binds the workdir to their settings.
+    stages = (READ_SITES, TRAIN_CLASSIFIER, READ_PREVIOUS, READ_LIST, CRAWL, *AFTER_PAGES)
 
     urls: Path | None = None
 
@@ -46,6 +48,11 @@ class ListSource(Source):
             request.workdir.refuse_if_taken()
             raise RecrawlError(
                 f"{request.workdir.root} has no list yet. Name one with --urls FILE."
+            )
+        if chosen.network.position == "content" and not (known or native.compiled):
+            raise RecrawlError(
+                "network.position = content needs recrawl's compiled part. Install a C compiler "
+                "and Python's headers, and then recrawl again."
             )
         _check_together(chosen, bool(request.previous or (known and known.previous)))
         if self.urls and not known:

@@ -128,6 +128,7 @@ class ReadPrevious(Step):
             "previous",
             is_enough=not lacks,
             needs_sketches=settings.network.identity == "page",
+            needs_positions=settings.network.position == "content",
             keeps_text=settings.crawl.store_text,
             is_scored=settings.focus.is_on,
             has_same_extractor=_is_same_code("crawl.extractor", old, run),

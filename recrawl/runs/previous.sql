@@ -7,6 +7,7 @@ SELECT * REPLACE (
     is_complete AND getvariable('is_enough') AND detail <> 'truncated'
         AND NOT (getvariable('has_same_extractor') AND extra_error IS NOT NULL)
         AND NOT (getvariable('needs_sketches') AND detail = 'html' AND size IS NULL)
+        AND NOT (getvariable('needs_positions') AND detail = 'html' AND content_links IS NULL)
         AND NOT (detail = 'html' AND size IS NULL AND fingerprint IS NULL) AS is_complete,
     if(getvariable('keeps_text'), content, NULL) AS content,
     if(getvariable('is_scored'), score, NULL) AS score,

@@ -30,7 +30,9 @@ from recrawl.terminal import log
 
 _AFTER_PAGES = (
     "recrawl.identity.stage:IDENTIFY_PAGES",
+    "recrawl.sites.templates:FIND_TEMPLATES",
     "recrawl.graph.build:BUILD_GRAPH",
+    "recrawl.sites.stage:BUILD_SITES",
 )
 AFTER_PAGES: tuple[Step, ...] = tuple(map(pkgutil.resolve_name, _AFTER_PAGES))
 """The stages that follow once a source has filled the table of pages, in their order."""

@@ -18,6 +18,7 @@ from recrawl.settings.groups import (
     ListSettings,
     NetworkSettings,
     SearchSettings,
+    SiteSettings,
 )
 from recrawl.terminal import is_unicode
 
@@ -31,6 +32,7 @@ class Settings:
     archive: ArchiveSettings
     focus: FocusSettings
     network: NetworkSettings
+    sites: SiteSettings
     analysis: AnalysisSettings
     search: SearchSettings
     database: DatabaseSettings

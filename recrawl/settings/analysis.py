@@ -91,10 +91,17 @@ class AnalysisSettings:
     )
     sites: str = setting(
         "auto",
-        syntax.choice("auto", "domain", "host", "folder", "page", "none"),
-        "What a site is in the communities and on the map: a domain, host, folder or page. auto "
-        "takes the first of these that divides the network well, and none leaves both out",
+        syntax.choice("auto", "site", "domain", "host", "folder", "page", "none"),
+        "What a site is in the communities and on the map: one of the view sites, a domain, host, "
+        "folder or page. auto takes the first that suits the network, and none leaves both out",
         redoes=("communities",),
+    )
+    colour: str = setting(
+        "community",
+        str,
+        "What the map's colours and the report's matrix show: the community, or a column of "
+        "sites.file or of an imported node file",
+        redoes=("analysis",),
     )
     resolution: float = setting(
         "1",

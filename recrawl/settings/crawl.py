@@ -211,9 +211,9 @@ class CrawlSettings:
     )
     scope: str = setting(
         "domain",
-        syntax.choice("host", "domain", "any"),
-        "Where links may lead: to the list's hosts (host), to its domains (domain), or "
-        "anywhere (any)",
+        syntax.choice("host", "domain", "site", "any"),
+        "Where links may lead: to the list's hosts (host), to its domains (domain), to its sites "
+        "as sites.file defines them (site), or anywhere (any)",
         **_RULE,
     )
     include_urls: str | None = setting(

@@ -35,7 +35,7 @@ class ListSettings:
         syntax.encoding,
         "Text encoding of the list, used if the file has no byte order mark",
         reads_list=True,
-        redoes=("import",),
+        redoes=("import", "prefixes"),
     )
 
 
@@ -154,8 +154,34 @@ class NetworkSettings:
         syntax.choice("all", "cross-site"),
         "Which links are edges: all of them (all), or only those between two registered "
         "domains (cross-site)",
-        redoes=("graph",),
+        redoes=("graph", "sites"),
         shapes=True,
+    )
+    position: str = setting(
+        "all",
+        syntax.choice("all", "content"),
+        "Which links count, between pages and between sites: all of them (all), or only those in "
+        "a page's main content (content)",
+        redoes=("graph", "sites"),
+        shapes=True,
+    )
+
+
+@dataclass(frozen=True)
+class SiteSettings:
+    file: str | None = setting(
+        "none",
+        syntax.optional(syntax.file),
+        "Table of your own sites, with the columns prefix and site, and any others. A URL that no "
+        "prefix matches belongs to its domain",
+        redoes=("prefixes",),
+        by_content=True,
+    )
+    cited_by: int | None = setting(
+        "none",
+        syntax.optional(syntax.count(1)),
+        "A site with no fetched page joins the network of sites if this many sites link to it",
+        redoes=("sites",),
     )
 
 

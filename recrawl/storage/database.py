@@ -205,6 +205,10 @@ def literal(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def input_file(path: Path) -> str:
     """A literal that names just this file to DuckDB's readers, which take patterns."""
     return literal(glob.escape(str(path)))

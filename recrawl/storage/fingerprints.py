@@ -41,7 +41,7 @@ def files(workdir: Workdir, patterns: Iterable[str]) -> list[Path]:
 def of_files(workdir: Workdir, names: Iterable[str], own: Collection[Path] = ()) -> dict[str, str]:
     """A sealed part has its checksum in its name, and any other file in its step's receipt."""
     known: dict[Path, str] = {}
-    for folder in (workdir.checkpoints, workdir.derived, workdir.graph_parts):
+    for folder in (workdir.checkpoints, workdir.derived, workdir.graph_parts, workdir.site_parts):
         for path in folder.glob("*.json"):
             if path.stem not in _NOT_READ and (receipt := receipts.load(path)):
                 known |= receipt.files(path)

@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 
 from recrawl.checkpoints.locks import locked
-from recrawl.schemas.tables import TABLES
+from recrawl.schemas.tables import OPEN_TABLES, TABLES
 from recrawl.storage import database, tables, user_files, views
 from recrawl.storage.database import Connection, literal
 from recrawl.storage.run import Run
@@ -42,7 +42,7 @@ class WriteViews(Step):
 
     def inputs(self, run: Run) -> object:
         """Views hold absolute paths, since DuckDB resolves others against the current directory."""
-        return {"root": str(run.workdir.root), "views": _definition()}
+        return {"root": str(run.workdir.root), "views": _definition()} | _own_columns(run)
 
     def is_done(self, run: Run) -> bool:
         """What a user has added to the file is no reason to write it anew."""
@@ -62,6 +62,8 @@ class WriteViews(Step):
             _point_to(db, path.parent)
             for table in older:
                 _define(db, table, is_mixed=True)
+            if older.intersection(OPEN_TABLES):
+                db.execute(views.of_open_tables())
             _point_to(db, workdir.root)
             _guard_copies(db, workdir)
             db.execute("COMMIT; USE memory; DETACH crawl")
@@ -85,6 +87,17 @@ def _definition() -> str:
     stored = [(tables.no_rows(t), tables.with_defaults(t), part_pattern(t)) for t in TABLES]
     texts = (views.definitions(), stored, Path(__file__).read_bytes(), database.HASH_VERSION)
     return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
+
+
+def _own_columns(run: Run) -> dict[str, str]:
+    """The columns of the open tables, once a user's file has filled any."""
+    parts, found = views.parts_of(run.workdir, OPEN_TABLES), {}
+    if parts["prefixes"] or parts["node_columns"]:
+        limit = run.settings.database.memory_limit
+        with views.borrowed(run.workdir.checkpoints, limit) as db, suppress(database.SqlError):
+            for table, paths in parts.items():
+                found[table] = str(db.sql(tables.select_from(db, table, paths)).description)
+    return found
 
 
 def _unpack_template(db: Connection, path: Path) -> None:
@@ -122,11 +135,12 @@ def _define(db: Connection, table: str, *, is_mixed: bool = False) -> None:
     """
     names = ["[!.]*"] if is_mixed else [EMPTY_PART, "*"]
     files = ", ".join(f"stored.root() || '/tables/{table}/{name}.parquet'" for name in names)
+    is_known = is_mixed and table not in OPEN_TABLES
     # DuckDB applies the filter to the list of files, and so never reads a stray's rows.
     db.execute(
         f"""
         CREATE OR REPLACE VIEW stored.{table} AS
-        SELECT {tables.with_defaults(table) if is_mixed else "* EXCLUDE (filename)"}
+        SELECT {tables.with_defaults(table) if is_known else "* EXCLUDE (filename)"}
         FROM read_parquet(
             [{files}], filename = true, union_by_name = {is_mixed}, hive_partitioning = false
         )

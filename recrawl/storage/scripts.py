@@ -19,7 +19,7 @@ from typing import NamedTuple
 from recrawl.storage.database import Connection, has_rows, repeat, set_variables
 
 _CREATED = re.compile(r"CREATE (?:OR REPLACE )?TEMP (TABLE|VIEW|MACRO) (\w+)")
-_LISTS = {"links", "content", "anchors", "media"}
+_LISTS = {"links", "content_links", "content", "anchors", "media"}
 
 
 class Script(NamedTuple):

@@ -34,7 +34,7 @@ URL_LIST = SourceKind(
     when_stopped="BuildNetwork resumes it",
     units={"line": "lines in the list", "url": "URLs, listed or led to", "link": "links found"},
     kept_lines="distinct URLs",
-    setting_groups=("list", "crawl", "focus", "network"),
+    setting_groups=("list", "crawl", "focus", "network", "sites"),
 )
 EDGE_LIST = SourceKind(
     name="edges",
@@ -44,7 +44,7 @@ EDGE_LIST = SourceKind(
     when_stopped="ImportNetwork starts again",
     units={"line": "lines in the edge list", "url": "IDs", "link": "edges given"},
     kept_lines="lines with an edge",
-    setting_groups=(),
+    setting_groups=("sites",),
 )
 ARCHIVES = SourceKind(
     name="archives",
@@ -59,6 +59,6 @@ ARCHIVES = SourceKind(
         "link": "links found",
     },
     kept_lines="distinct URLs",
-    setting_groups=("list", "archive", "network"),
+    setting_groups=("list", "archive", "network", "sites"),
 )
 KINDS = {kind.name: kind for kind in (URL_LIST, EDGE_LIST, ARCHIVES)}

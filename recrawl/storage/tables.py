@@ -14,7 +14,7 @@ from msgspec import structs
 
 from recrawl.checkpoints.checksums import publish_sealed
 from recrawl.checkpoints.publish import publishing
-from recrawl.schemas.tables import TABLES, Page, columns
+from recrawl.schemas.tables import OPEN_TABLES, TABLES, Page, columns
 from recrawl.storage.database import Connection, SqlError, input_file, input_table, literal
 from recrawl.storage.workdir import Workdir
 
@@ -57,6 +57,7 @@ def _copy(db: Connection, table: str, query: str, path: Path, groups: str) -> No
     typed = ", ".join(
         f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
     )
+    typed = f"* REPLACE ({typed})" if table in OPEN_TABLES else typed
     db.execute(
         f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} "
         f"(FORMAT parquet, COMPRESSION zstd, {groups})"
@@ -72,6 +73,8 @@ def select_from(
     """
     if not parts:
         return no_rows(table)
+    if table in OPEN_TABLES:
+        return f"FROM {input_table(*parts)}"
     names = ", ".join(f'"{name}"' for name in columns(TABLES[table]))
     names += ", file_index::BIGINT AS part_number, file_row_number AS row_number" * is_numbered
     options = ["allow_empty = true"]  # A plan may just be replacing a part.

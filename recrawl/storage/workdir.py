@@ -20,7 +20,7 @@ DEFAULT_WORKDIR, SAMPLE_WORKDIR = "work", "sample-work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
 ANALYSIS_PART = "analysis"
 INDEX_FOLDER = "[0-9a-f]" * 12  # Each index has a random name. Any other folder is a user's.
-LEVELS = ("page", "host", "domain")
+LEVELS = ("page", "host", "domain", "site")
 EXPORTS = {
     "edgelist": ("edges.tsv", "nodes.tsv"),
     "csv": ("edges.csv", "nodes.csv"),
@@ -86,6 +86,8 @@ class Workdir:
         self.scorer_mark = self.checkpoints / "scorer-has-failed"
         self.network_receipt = self.checkpoints / "graph.json"
         self.graph_parts = self.checkpoints / "graph"  # The parts of an unfinished network.
+        self.sites_receipt = self.checkpoints / "sites.json"
+        self.site_parts = self.checkpoints / "sites"
         self.readings = self.checkpoints / "readings"  # What has been read of web archives.
         self.lookup = self.checkpoints / "lookup"
         self.derived = self.checkpoints / "derived"  # It serves the stages that read the network.

@@ -144,8 +144,9 @@ def test_the_view_and_the_map(tmp_path, monkeypatch):
     )
     assert (totals["communities"], totals["lone_sites"]) == (3, 1)
     summed = """
-        SELECT domain, any_value(community), count(*), round(sum(pagerank), 12) AS pagerank
-        FROM ranks JOIN nodes USING (id) WHERE domain NOT NULL GROUP BY ALL ORDER BY pagerank DESC
+        SELECT domain, any_value(community), count(*), round(own.pagerank, 12) AS rank
+        FROM ranks JOIN nodes USING (id) JOIN stored.site_ranks AS own ON site = domain
+        WHERE level = 'domain' GROUP BY ALL ORDER BY rank DESC
     """
     ranked = rows(workdir, summed)
     stored = "SELECT site, community, pages, round(pagerank, 12) FROM communities"

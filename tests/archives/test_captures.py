@@ -231,10 +231,10 @@ def test_a_wat_file_gives_the_links_and_says_what_it_lacks(job):
     save(job, "a.warc.gz", [page_record(f"{A}/both", head="<title>WARC</title>")])
     build(job, store_text=True, network_identity="page")
     assert job.sql(f"FROM links WHERE source_url = '{A}/'") == [
-        (f"{A}/", f"{A}/dir/x?a=1&b=2", "a", False),
-        (f"{A}/", f"{A}/dir/y?a=1&copy=2%22%3E%3Ca%20href=%22z", "a", True),
-        (f"{A}/", f"{A}/%C3%BC", "iframe", False),
-        (f"{A}/", f"{A}/moved", "area", False),
+        (f"{A}/", f"{A}/dir/x?a=1&b=2", "a", False, None),
+        (f"{A}/", f"{A}/dir/y?a=1&copy=2%22%3E%3Ca%20href=%22z", "a", True, None),
+        (f"{A}/", f"{A}/%C3%BC", "iframe", False, None),
+        (f"{A}/", f"{A}/moved", "area", False, None),
     ]
     columns = "url, title, year(fetched_at), noindex, canonical_url, fingerprint IS NULL"
     assert job.sql(f"SELECT {columns} FROM pages ORDER BY url") == [

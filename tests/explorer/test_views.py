@@ -77,7 +77,7 @@ def test_a_site(crawl, explore):
         *("4 pages", "Linked from 1 domain", "Links to 1 domain")
     ]
     assert domain.all("#in td") == ["b.example", "26"]
-    assert host.all("#in td") == ["b.example", "26", "a.example", "1"]
+    assert host.all("#in td") == ["b.example", "26", "a.example", "2"]  # One is to a dead page.
     assert domain.all("#parts td a") == ["www.a.example", "a.example"]
     assert get("/site", name="a.example", level="host").all("#pages td a") == ["http://a.example/"]
     assert host.all("#fates a, #fates td.number") == [

@@ -8,16 +8,17 @@ from itertools import chain
 
 import pytest
 
-from recrawl.graph import build, parts
+from recrawl.graph import parts
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.graph.file import writer
+from recrawl.storage import slices
 from tests.driving import Job, finish, wait_until
 from tests.simulated.generated import GeneratedWeb
 from tests.simulated.server import Web, page
 
 SMALL_BLOCKS = {(writer, "NODES_PER_BLOCK"): 64, (writer, "URLS_PER_BLOCK"): 16}
 SMALL_BLOCKS[parts, "NODES_PER_BLOCK"] = 64
-SMALL_PARTS = {(build, "LARGE"): 0, (parts, "LINKS_PER_PART"): 100, (parts, "_LINKS_PER_NAME"): 0}
+SMALL_PARTS = {(slices, "LARGE"): 0, (parts, "LINKS_PER_PART"): 100, (parts, "_LINKS_PER_NAME"): 0}
 MODEL = GeneratedWeb(seed=5)
 
 

@@ -44,7 +44,8 @@ def test_a_new_report_and_a_new_index_leave_the_user_s_files(release):
 @later_releases
 def test_any_task_counts_the_dead_anew_and_keeps_the_network_and_the_index(release, web):
     workdir = release.job("finished").workdir
-    kept = [*workdir.derived.glob("*.npz"), workdir.index / "index.json"]
+    kept = [path for path in workdir.derived.glob("*.npz") if path.stem != "communities"]
+    kept.append(workdir.index / "index.json")
     times, network = [path.stat().st_mtime_ns for path in kept], workdir.network_file.read_bytes()
     result = run_luigi("--workdir", "finished", "--crawl-connect-to", web.connect_to, cwd=".")
     assert result.returncode == 0, result.stderr

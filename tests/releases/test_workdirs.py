@@ -15,6 +15,7 @@ from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
 from recrawl.crawl.planning.plan import CRAWL, plan_round
 from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.importing import IMPORT_GRAPH
 from recrawl.graph.build import BUILD_GRAPH
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection import outdated
@@ -22,6 +23,8 @@ from recrawl.runs import from_list
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.kinds import last_request
 from recrawl.search import indexing
+from recrawl.sites.stage import BUILD_SITES
+from recrawl.sites.templates import FIND_TEMPLATES
 from recrawl.storage import public_database, views
 from recrawl.web.urls import host_of
 from tests.archives import writing
@@ -29,7 +32,7 @@ from tests.crawl.lane.test_content import archived
 from tests.driving import carry_out, new_worker, run_luigi, slow
 from tests.releases.conftest import FIRST, RELEASES, first_release, later_releases
 from tests.releases.make import QUERY, WHY, WORKDIRS
-from tests.releases.web import LISTED, PAGES, A, serve_on
+from tests.releases.web import PAGES, A, serve_on
 
 
 def rows_as_released(db, view, columns):
@@ -66,16 +69,17 @@ def test_every_view_has_its_columns_and_rows(release, name):
 
 
 @each_workdir("finished", "refresh", "archives", "import")
-def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_anew(release, name):
+def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_and_the_sites(release, name):
     run = release.job(name).run
     if name == "archives":  # A later release may also choose among the captures anew.
         run = writing.build(release.job(name), None).run
     elif name != "import" and not release.is_first:
         assert CRAWL.is_done(run) or not plan_round(run)
         carry_out([IDENTIFY_PAGES, BUILD_GRAPH], run.workdir)
+    carry_out([IMPORT_GRAPH if name == "import" else FIND_TEMPLATES, BUILD_SITES], run.workdir)
     assert last_request(run.workdir, {}).is_fulfilled()
     fates = re.compile(
-        r" +\d+  (dead|unknown): .*\n|((Folded|Matched|Dropped)  .*\n)+\n|, not pages.*"
+        r" +\d+  (dead|unknown): .*\n|((Folded|Matched|Dropped)  .*\n)+\n|, not pages.*|Sites  .*\n"
     )
     assert fates.sub("", summary(run) + "\n") == fates.sub("", release.said(name)["summary"])
 
@@ -89,26 +93,24 @@ def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_anew(release, n
         slow("refresh", "BuildNetwork"),
     ],
 )
-def test_a_task_with_nothing_to_do_renews_the_views_and_records_no_run(release, name, task):
+def test_any_task_renews_the_views_and_adds_the_sites_without_a_request(release, web, name, task):
     workdir = release.job(name).workdir
-    stored = workdir.manifest_file.read_bytes()
-    result = run_luigi("--workdir", name, cwd=release.folder, task=task)
-    assert result.stderr.startswith("Nothing to do"), result.stderr
-    assert workdir.manifest_file.read_bytes() == stored
+    stored = workdir.network_file.read_bytes()
+    run_luigi("--workdir", name, cwd=release.folder, task=task).check_returncode()
+    assert (workdir.network_file.read_bytes(), web.log) == (stored, [])
     with duckdb.connect(workdir.database_file, read_only=True) as db:
         assert len(db.sql("FROM nodes").fetchall()) == len(
             release.said(name)["views"]["nodes"]["rows"]
         )
+        pages = "SELECT coalesce(sum(pages), 0) = (SELECT count(host) FROM nodes) FROM sites"
+        assert db.sql(pages).fetchall() == [(True,)]
 
 
 def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys, explore):
     run, said = release.job("finished").run, release.said("finished")
     stages = [*analysis.STAGES, *indexing.STAGES, WriteExport("csv", None)]
     due = [stage.name for stage in stages if not stage.is_done(run)]
-    # The later report has its counts of the dead to correct.
-    assert due == (
-        ["communities", "analysis", "export-page-csv"] if release.is_first else ["analysis"]
-    )
+    assert due == ["communities", "analysis", "export-page-csv"]
     assert outdated.analysis(run) == outdated.index(run) == []
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 
@@ -127,8 +129,9 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
     assert "Part of the bow-tie" in get("/page/0").text
     assert ("A new analysis adds the communities" in get("/").text) == release.is_first
     assert get("/report.html").all("#way-back a")
+    assert get("/site", name="a.example").all("#in td a")
     export = WriteExport("gexf", "host")
-    carry_out([export], run.workdir)
+    carry_out([FIND_TEMPLATES, BUILD_SITES, export], run.workdir)
     assert "pagerank" in (text := export.files(run.workdir)[0].read_text())
     assert ("viz" in text) != release.is_first
     carry_out(stages, run.workdir)
@@ -154,7 +157,7 @@ def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
     run = release.job("finished").run
     stages = [*from_list.ListSource.stages, *analysis.STAGES, indexing.WRITE_INDEX]
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]
-    lacking = ("identity", "communities", "analysis")  # The release had no such stage, or no map.
+    lacking = ("identity", "templates", "sites", "communities", "analysis")  # It had none of these.
     assert [name for name in due if name not in lacking] == redone
     assert outdated.analysis(run) == [key for key in setting if key.startswith("analysis.")]
 
@@ -200,7 +203,8 @@ def test_a_refresh_of_it_equals_the_release_s_own(release, web):
     assert {path: path.stat().st_mtime_ns for path in old.rglob("*")} == files
     changed = ("nodes", "edges", "links", "texts", "page_changes", "edge_changes")
     assert_views_are_as_released(job, release.said("refresh"), *changed)
-    assert job.sql("SELECT count(*) FROM pages WHERE status = 304")[0][0] > len(LISTED) / 2
+    # The release knew no positions, so its pages are fetched whole.
+    assert job.sql("FROM links WHERE position IS NULL AND kind = 'a'") == []
 
     again = release.job("again").build(previous=release.folder / "refresh", **given)
     assert again.sql("SELECT DISTINCT change FROM page_changes") == [("unchanged",)]

@@ -25,6 +25,7 @@ def read(html, **options):
 def words_apart():
     with duckdb.connect() as db:
         db.execute("CREATE MACRO before(text, separator) AS text")
+        db.execute("CREATE MACRO decoded(text) AS text")
         database.set_variables(db, words="")
         scripts.run(db, "recrawl.identity", "likeness")
 

@@ -11,6 +11,7 @@ from recrawl.analysis.map import labels, layout
 from recrawl.analysis.matrices import Matrix
 from recrawl.storage import database
 from recrawl.terminal import counted
+from recrawl.web.display import label
 
 _LEGEND_COLUMNS = 3
 _LEGEND_WIDTH = 24  # A name's width, in font sizes.
@@ -41,7 +42,7 @@ def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tupl
         sites=sites,
         lines=[(by_id[one], by_id[other]) for one, other in pairs],
         labels=[*labels.labels(sites)],
-        legend=[(c["colour"], _legend_text(c, shared)) for c in totals["leading_communities"]],
+        legend=_legend(totals, shared),
         columns=_LEGEND_COLUMNS,
         caption=textwrap.wrap(caption, _CAPTION_COLUMNS),
     )
@@ -52,6 +53,12 @@ def _shared_start(names: list[str]) -> str:
     """The folder in which all the sites lie, if there is one. Labels leave it out."""
     start = os.path.commonprefix(names)  # noqa: RUF071  These are no paths of files.
     return start[: start.rfind("/") + 1] if len(names) > 1 else ""
+
+
+def _legend(totals: dict[str, Any], shared: str) -> list[tuple[str, str]]:
+    if totals["settings"]["colour"] == "community":
+        return [(it["colour"], _legend_text(it, shared)) for it in totals["leading_communities"]]
+    return [(it["colour"], label(it["value"], 40)) for it in totals["groups"] if it["value"]]
 
 
 def _legend_text(community: dict[str, Any], shared: str) -> str:
@@ -81,8 +88,12 @@ def _caption(
         shown = f"All {count:,} {level}s{where}." if count > 1 else f"The one {level}."
     if hostless := totals["sites"]["nodes_without"]:
         shown += f" Left out for want of a host: {counted(hostless, 'node')}."
+    if not all(site["pages"] for site in sites):
+        shown += f" A hollow {level} is only cited, and has no fetched page."
+    colour = totals["settings"]["colour"]
+    grey = "is in none" if colour == "community" else "has none"
     return (
-        f"{shown} Area shows PageRank, and colour the community. A grey {level} is in none. "
+        f"{shown} Area shows PageRank, and colour the {colour}. A grey {level} {grey}. "
         f"Lines join each {level} to its three closest neighbours, which makes "
         f"{lines:,} of {counted(linked_pairs, 'linked pair')}. "
         "Labels stand where there is room."

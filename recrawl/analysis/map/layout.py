@@ -15,7 +15,7 @@ PALETTE = (
     *(0x3B78C4, 0xE8822E, 0x3A9E5F, 0xD64550, 0x8E63C5, 0x1FAEBF),
     *(0xD9B521, 0xDE6FB4, 0x8C5A3C, 0x93B83A, 0x27407A, 0x1D6B62),
 )
-"""The colours of the communities with the most PageRank. Further ones get pale colours."""
+"""The colours of the groups with the most PageRank. Further ones get pale colours."""
 ALONE = 0xB9C1CC
 
 _COVERED = 0.1  # The share of the map that circles cover, unless the largest is then too large.
@@ -34,7 +34,10 @@ class Layout(NamedTuple):
     is_on_map: Mask
 
 
-def layout_of(links: Matrix, community: Integers, pagerank: Floats, seed: int) -> Layout:
+def layout_of(
+    links: Matrix, community: Integers, pagerank: Floats, coloured: Integers, seed: int
+) -> Layout:
+    """`coloured` has the number of each site's colour, or -1 for grey."""
     is_on_map = np.zeros(len(community), bool)
     is_on_map[np.argsort(-pagerank.round(14), stable=True)[:MOST_SITES]] = True
     radius, points = _radii(pagerank, is_on_map), np.zeros((len(community), 2))
@@ -44,7 +47,7 @@ def layout_of(links: Matrix, community: Integers, pagerank: Floats, seed: int) -
         points[shown] = laid_out(weights, groups, radius[shown], SIZE, seed)
         points[~is_on_map] = _among_their_own(points, community, is_on_map, seed)
     x, y = points.round(1).T.copy()
-    return Layout(x, y, radius.round(1), _colours(community, pagerank), is_on_map)
+    return Layout(x, y, radius.round(1), _colours(coloured), is_on_map)
 
 
 def strongest_links(links: Matrix, shown: Integers) -> tuple[list[tuple[int, int]], int]:
@@ -92,12 +95,9 @@ def _among_their_own(points: Floats, community: Integers, is_on_map: Mask, seed:
     return random.normal(centres[others], spreads[others])
 
 
-def _colours(community: Integers, pagerank: Floats) -> Integers:
-    sizes, sums = np.bincount(community), np.bincount(community, pagerank)
-    ranked = np.argsort(-sums.round(12), stable=True)
-    ranked = ranked[sizes[ranked] > 1]
+def _colours(numbers: Integers) -> Integers:
     hues = (colorsys.hls_to_rgb(n * _GOLDEN % 1, 0.74, 0.45) for n in range(100))
     pale = [int.from_bytes(bytes(round(255 * part) for part in rgb)) for rgb in hues]
-    colours = np.full(len(sizes), ALONE)
-    colours[ranked] = np.concatenate([PALETTE, np.resize(pale, len(ranked))])[: len(ranked)]
-    return colours[community]
+    return np.concatenate([PALETTE, np.resize(pale, numbers.max(initial=0)), [ALONE]]).astype(int)[
+        numbers
+    ]

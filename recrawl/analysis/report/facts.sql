@@ -1,5 +1,5 @@
 -- What the report shows beyond analysis.json. Variable: shown, the length of a list.
--- makes: outcomes, crawl_span, throughput, top_pages, top_hosts, group_examples
+-- makes: outcomes, crawl_span, throughput, top_pages, top_sites, group_examples
 
 CREATE TEMP VIEW outcomes AS
 FROM (SELECT outcome, detail, count(*) AS urls FROM pages GROUP BY ALL)
@@ -50,14 +50,13 @@ FROM top
 LEFT JOIN (SELECT url, title FROM stored.settled SEMI JOIN top USING (url)) USING (url)
 ORDER BY measure, score DESC, id;
 
-CREATE TEMP VIEW top_hosts AS
-SELECT host, count(*) AS pages, sum(pagerank) AS pagerank, sum(in_degree) AS in_degree
-FROM stored.ranks
-JOIN nodes USING (id)
-WHERE host IS NOT NULL
-GROUP BY host
-ORDER BY round(sum(pagerank), 12) DESC, host
-LIMIT getvariable('shown');
+CREATE TEMP VIEW top_sites AS
+SELECT pagerank, sites.* EXCLUDE (id)
+FROM stored.site_ranks
+JOIN stored.sites USING (site)
+WHERE level = 'site' AND EXISTS (FROM stored.site_links)
+ORDER BY round(pagerank, 12) DESC, cited_by DESC, site
+LIMIT 2 * getvariable('shown');
 
 CREATE TEMP VIEW group_examples AS
 SELECT

@@ -14,7 +14,7 @@ from recrawl.graph import funnel
 from recrawl.graph.network import Network
 from recrawl.identity import findings
 from recrawl.settings import DEFAULTS, shown
-from recrawl.storage import Run, database, scripts
+from recrawl.storage import Run, database, own_columns, scripts
 from recrawl.terminal import amount_of_bytes, counted, duration
 from recrawl.web import display
 from recrawl.web.outcomes import Detail
@@ -27,7 +27,7 @@ _VIEWS = (
     "crawl_span",
     "throughput",
     "top_pages",
-    "top_hosts",
+    "top_sites",
     "group_examples",
 )
 
@@ -40,6 +40,7 @@ def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) 
         return _template().render(
             **facts,
             totals=totals,
+            own_columns=own_columns.names(db, "sites"),
             manifest=manifest,
             kind=run.kind,
             name=run.workdir.root.name,
@@ -75,6 +76,7 @@ def _template() -> jinja2.Template:
         "n": "{:,}".format,
         "share": _share,
         "real": _real,
+        "amount": lambda value: _real(value) if value % 1 else f"{value:,.0f}",
         "chance": lambda p: "< 0.01" if p < 0.01 else f"= {p:.2f}",
         "sqrt": math.sqrt,
         "counted": counted,

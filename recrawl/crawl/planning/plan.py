@@ -24,7 +24,7 @@ from recrawl.crawl.state.rounds import LaneFiles, Load, Round
 from recrawl.errors import TryAgain
 from recrawl.storage import SETTLED, Connection, Run, Step, Work, database, lookup, scripts, tables
 from recrawl.terminal import counted, duration, log
-from recrawl.web import robots
+from recrawl.web import native, robots
 
 # A deferred host with so many URLs is tried again after so many seconds, ahead of the last call.
 LONG_QUEUE = 1000
@@ -56,6 +56,9 @@ class Crawl(Step):
         *("sitemaps", "previous_sitemap_names", "previous_sitemaps", "previous_checks", "skipped"),
     )
     is_light = True
+
+    def reading(self, run: Run) -> tuple[str, ...]:
+        return self.reads + ("prefixes",) * (run.settings.crawl.scope == "site")
 
     def inputs(self, run: Run) -> object:
         return {
@@ -209,6 +212,7 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
         last_round=rounds.last_stored(run.workdir),
         robots_lifetime=robots.LIFETIME,
         agent=settings.agent,
+        tells_positions=bool(native.compiled),
         long_queue=LONG_QUEUE,
         long_queue_rest=LONG_QUEUE_REST,
     )

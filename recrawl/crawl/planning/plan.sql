@@ -128,7 +128,9 @@ LEFT JOIN (
         url,
         true AS was_node,
         if(
-            is_complete AND outcome = 'ok',
+            -- A 304 would leave the positions of its links unknown.
+            is_complete AND outcome = 'ok'
+                AND NOT (getvariable('tells_positions') AND detail = 'html' AND content_links IS NULL),
             concat_ws(' ', 'e' || url_encode(etag), 'm' || url_encode(last_modified)),
             NULL
         ) AS conditions

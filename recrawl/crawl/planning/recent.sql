@@ -14,6 +14,7 @@ SELECT previous.* REPLACE (
     0 AS seconds,
     []::VARCHAR[] AS links,
     '' AS link_marks,
+    NULL AS content_links,
     NULL AS content,
     NULL AS check_kind,
     NULL AS retry_after,

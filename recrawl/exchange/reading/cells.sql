@@ -1,5 +1,5 @@
 -- The values of cells, and what is wrong with those that have none. Variable: formula_starts.
--- makes: is_blank, as_id, id_problem, as_name, name_problem, as_label
+-- makes: is_blank, as_id, id_problem, as_name, name_problem, as_label, as_text, as_weight
 
 -- `trim` is slow, and the first character nearly always tells.
 CREATE TEMP MACRO is_blank(cell) AS
@@ -19,8 +19,12 @@ CREATE TEMP MACRO name_problem(cell) AS CASE
 END;
 
 -- Undoes what an export does for spreadsheets.
-CREATE TEMP MACRO as_label(cell) AS
-as_name(if(cell[1] = '''' AND cell[2] IN getvariable('formula_starts'), cell[2:], cell));
+CREATE TEMP MACRO as_text(cell) AS if(cell[1] = '''' AND cell[2] IN getvariable('formula_starts'), cell[2:], cell);
+
+CREATE TEMP MACRO as_label(cell) AS as_name(as_text(cell));
+
+CREATE TEMP MACRO as_weight(cell) AS
+CASE WHEN is_blank(cell) THEN 1 WHEN try_cast(cell AS DOUBLE) BETWEEN 1e-300 AND 1e300 THEN try_cast(cell AS DOUBLE) END;
 
 CREATE TEMP MACRO is_digits(cell) AS regexp_full_match(cell, '[0-9]{1,9}');
 

@@ -21,6 +21,7 @@ class EdgeList:
         if banner and flags.undirected is None:
             flags = Layout(undirected=bool(re.search("symmetric|hermitian", banner)))
         self.is_undirected = flags.direction(table, self.ends)
+        self.weight = self._weight_column()
         types = table.types if isinstance(table, ParquetTable) else []
         for kind in (kind for number, kind in enumerate(types) if number in self.ends):
             if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
@@ -51,8 +52,9 @@ class EdgeList:
             )
         cases = " ".join(f"WHEN {test} THEN '{words}'" for test, words in tests.items())
         source, target = (f"as_{form}({cell})" + " - 1" * self._is_matrix for cell in cells)
+        weight = "NULL" if self.weight is None else f"as_weight(c{self.weight})"
         rows = table.load(
-            f"{source} AS source, {target} AS target, "
+            f"{source} AS source, {target} AS target, {weight} AS weight, "
             f"CASE WHEN {self.is_undirected} THEN {source} <> {target} END AS is_mirrored",
             f"coalesce(CASE {cases} END, {form}_problem({cells[0]}), {form}_problem({cells[1]}))",
             spare=1,
@@ -70,6 +72,15 @@ class EdgeList:
                 table.path,
             )
         return rows, count, mirrored
+
+    def _weight_column(self) -> int | None:
+        """Without a header, a third number is by custom a weight, unless it is a time."""
+        table = self.table
+        if table.header:
+            return next((n for n in table.named("weight", "links") if n not in self.ends), None)
+        is_third = table.width == 3 and 2 not in self.ends and table.kind(2) == "number"
+        is_time = any(re.fullmatch(r"[0-9]{8,}", cell) for cell in table.column(2))
+        return 2 if is_third and (self._is_matrix or not is_time) else None
 
     def _sizes(self, banner: str) -> tuple[int, int]:
         table, row = self.table, self.table.rows[0] if self.table.rows else []

@@ -22,6 +22,8 @@ class GivenEdges:
     least_nodes: int = 0
     lines: Counter[str] = field(default_factory=Counter)
     """The number of lines for each of the funnel's reasons."""
+    has_weights: bool = False
+    node_columns: list[str] = field(default_factory=list)
 
 
 def prepare(db: Connection) -> None:
@@ -31,16 +33,18 @@ def prepare(db: Connection) -> None:
 def load_edges(
     db: Connection, paths: list[Path], encoding: str, scratch: Path, flags: Layout
 ) -> GivenEdges:
-    """Makes the view `given_edges`, with `source` and `target` as IDs, or as they were written."""
+    """Makes the view `given_edges`, with any `weight`. Its ends are IDs, or as written."""
     given, layouts, queries = GivenEdges(), {}, []
     for path, free in _each(paths, scratch / "edges"):
         edges = EdgeList(opened(path, encoding, db, free, flags.is_header, 2), flags)
         rows, count, mirrored = edges.load()
         if count:
-            layouts[edges.kind, edges.ends, edges.is_undirected] = str(path)
+            layouts[edges.kind, edges.ends, edges.weight, edges.is_undirected] = str(path)
             given.has_ids = edges.kind == "number"
-            queries.append(f"SELECT source, target FROM {rows}")
-            queries += [f"SELECT target, source FROM {rows} WHERE is_mirrored"] * bool(mirrored)
+            given.has_weights = edges.weight is not None
+            rest = ", weight" * given.has_weights + f" FROM {rows}"
+            queries.append(f"SELECT source, target{rest}")
+            queries += [f"SELECT target, source{rest} WHERE is_mirrored"] * bool(mirrored)
         if len(layouts) > 1:
             raise RecrawlError(
                 f"{' and '.join(layouts.values())} differ in their columns, their kind of node or "
@@ -60,15 +64,18 @@ def load_edges(
     return given
 
 
-def load_nodes(db: Connection, paths: list[Path], encoding: str, scratch: Path) -> None:
-    """Makes the view `given_nodes`, with `id` and `name`."""
+def load_nodes(db: Connection, paths: list[Path], encoding: str, scratch: Path) -> list[str]:
+    """Makes the view `given_nodes`, with `id`, `name` and other `cells`, whose names it returns."""
     each = _each(paths, scratch / "nodes")
     found = [nodes.load(opened(it, encoding, db, free, nodes.is_header, 1)) for it, free in each]
-    queries = [query for query, _ in found]
-    if any(is_reversed for _, is_reversed in found):
+    queries = [query for query, *_ in found]
+    if any(is_reversed for _, is_reversed, _ in found):
         log.info("The names are reversed hosts, so example.a.www becomes www.a.example.")
-        queries = [f"SELECT id, web.reversed(name) AS name FROM ({query})" for query in queries]
+        queries = [f"SELECT * REPLACE (web.reversed(name) AS name) FROM ({it})" for it in queries]
+    if any(names != found[0][2] for *_, names in found):
+        raise RecrawlError(f"The files in {paths[0].parent} differ in their columns.")
     _define(db, "given_nodes", queries)
+    return found[0][2]
 
 
 def _each(paths: list[Path], folder: Path) -> Iterator[tuple[Path, Path]]:

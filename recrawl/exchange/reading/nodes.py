@@ -6,11 +6,17 @@ from recrawl.exchange.reading.layout import NO_NODES
 from recrawl.exchange.reading.table import Table, kind_of, plain
 from recrawl.lists import columns
 from recrawl.lists.delimited import Row
-from recrawl.storage import database
+from recrawl.lists.entries import trimmed
+from recrawl.storage import database, own_columns
 from recrawl.storage.database import literal
 from recrawl.terminal import log
 from recrawl.web.domains import has_known_suffix
 
+_MADE = (
+    ({"host", "domain"}, set[str]()),
+    ({"pagerank", "in_degree", "out_degree", "bowtie"}, {"community"}),
+)
+"""The columns by which an export is known, each with those that it may have besides."""
 _SPARE = 30  # Further cells, as a URL in the last column may hold the delimiter unquoted.
 
 
@@ -18,8 +24,11 @@ def is_header(row: Row) -> bool:
     return "id" in map(plain, row) and all(kind_of(cell) == "text" for cell in row)
 
 
-def load(table: Table) -> tuple[str, bool]:
-    """A query for each node's `id` and its `name` as written, and whether names are reversed."""
+def load(table: Table) -> tuple[str, bool, list[str]]:
+    """A query for each node's `id`, its `name` as written, and its other `cells`.
+
+    Also returns whether the names are reversed, and the headings of those cells.
+    """
     width = len(table.header) or min(map(len, table.rows), default=2)
     others = table.named(f"{NO_NODES}|pagerank|indegree|outdegree|bowtie|community")
     usable = [number for number in range(min(width, columns.MAX_COLUMNS)) if number not in others]
@@ -41,16 +50,34 @@ def load(table: Table) -> tuple[str, bool]:
     label = f"as_label({text})" if table.delimiter else f"as_name({text})"
     if is_gephi := name in table.named("label"):  # Gephi reads two backslashes as one.
         label = rf"replace({label}, '\\', '\')"
+    kept = _further(table, key, name)
+    form = "as_text(c{})" if table.delimiter else "c{}"
+    form = rf"replace({form}, '\\', '\')" if is_gephi else form
+    cells = ", ".join(f"nullif(trim({form.format(number)}), '')" for number in kept.values())
     rows = table.load(
-        f"as_id(c{key}) AS id, nullif({label}, '') AS name",
+        f"as_id(c{key}) AS id, nullif({label}, '') AS name, [{cells}]::TEXT[] AS cells",
         f"coalesce({problem}, id_problem(c{key}), name_problem({text}))",
         _SPARE,
     )
     # Where a graph has no names, an export for Gephi labels each node with its ID.
     if is_gephi and not database.has_rows(table.db, f"FROM {rows} WHERE name <> id::TEXT"):
-        return f"SELECT id, NULL::TEXT AS name FROM {rows}", False
+        return f"SELECT id, NULL::TEXT AS name, cells FROM {rows}", False, [*kept]
     is_reversed = name is not None and _are_reversed(table, table.column(name))
-    return f"SELECT id, name FROM {rows}", is_reversed
+    return f"SELECT id, name, cells FROM {rows}", is_reversed, [*kept]
+
+
+def _further(table: Table, *taken: int | None) -> dict[str, int]:
+    """The columns to keep by their names, without those that an export has worked out."""
+    names = {number: trimmed(name) for number, name in enumerate(table.header)}
+    made = {it for group, extra in _MADE if group <= {*names.values()} for it in group | extra}
+    skipped = {*taken, *table.named("|index|indexlevel0|unnamed0")}
+    is_export = {"pages", "internal_edges"} <= {*names.values()}
+    ours = ("site", "title", *("pages", "internal_edges") * is_export)
+    return {
+        name if name in ours else own_columns.free_name(name): number
+        for number, name in names.items()
+        if number not in skipped and name not in made and (name != "fetched" or not is_export)
+    }
 
 
 def _are_reversed(table: Table, names: list[str]) -> bool:

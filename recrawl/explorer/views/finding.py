@@ -55,11 +55,14 @@ def _exact(cache: Cache, text: str) -> tuple[list[Row], str | None]:
 def _sites(cache: Cache, text: str) -> list[Row]:
     """A host that is its domain's only one, or has its name, would show the same twice."""
     sql = f"""
-        FROM cache.sites WHERE contains(lower(name), $1)
-        QUALIFY row_number() OVER (PARTITION BY first, last ORDER BY name <> $1, level) = 1
-        ORDER BY name <> $1, score DESC, level, name LIMIT {_SITES_SHOWN}
+        FROM cache.sites WHERE contains(lower(name), $1) OR contains(lower(name), $2)
+        QUALIFY 1 = row_number()
+            OVER (PARTITION BY first, last ORDER BY name <> $1, level <> 'site', level)
+        ORDER BY lower(name) <> $1, score DESC, level, name LIMIT {_SITES_SHOWN}
     """
-    return cache.rows(sql, plain_name(text).lower() if "." in text else _as_host(text))
+    return cache.rows(
+        sql, plain_name(text).lower() if "." in text else _as_host(text), text.lower()
+    )
 
 
 def _by_name(cache: Cache, text: str) -> Paged:

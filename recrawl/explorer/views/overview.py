@@ -16,6 +16,7 @@ from recrawl.search.catalog import Catalog
 
 _SHOWN = 10
 _PATIENCE = 2.0
+_IN_NETWORK = "(nodes > 0 OR name IN (SELECT site FROM cache.site_values WHERE pages = 0))"
 
 
 def show(explorer: Explorer) -> str:
@@ -38,10 +39,10 @@ def show(explorer: Explorer) -> str:
 
 
 def _leading(cache: Cache) -> dict[str, Any]:
-    sql = "SELECT level, count(*) AS sites FROM cache.sites WHERE nodes > 0 GROUP BY level"
+    sql = f"SELECT level, count(*) AS sites FROM cache.sites WHERE {_IN_NETWORK} GROUP BY level"
     counts = {row["level"]: row["sites"] for row in cache.rows(sql)}
-    level = cache.site_level if cache.site_level in counts else "domain"
-    sites = "FROM cache.sites WHERE level = ? AND nodes > 0 ORDER BY score DESC, name"
+    level = next((it for it in (cache.site_level, "site") if it in counts), "domain")
+    sites = f"FROM cache.sites WHERE level = ? AND {_IN_NETWORK} ORDER BY score DESC, name"
     nodes = np.arange(len(cache.scores))
     return {
         "cache": cache,

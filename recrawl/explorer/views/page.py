@@ -94,9 +94,13 @@ def _of_node(cache: Cache, node: int) -> dict[str, Any]:
 
 
 def _sites(cache: Cache, unit: int | None) -> list[Row]:
-    sql = "SELECT level, name FROM cache.sites WHERE ? BETWEEN first AND last"
-    rows = {row["name"]: row for row in cache.rows(f"{sql} ORDER BY level DESC", unit)}
-    return sorted(rows.values(), key=lambda row: len(row["name"]))
+    sql = """
+        SELECT level, name FROM cache.sites WHERE $1 BETWEEN first AND last
+            AND (level <> 'site' OR first = (SELECT site FROM cache.units WHERE unit = $1))
+        ORDER BY level = 'site', level DESC
+    """
+    rows = {row["name"]: row for row in cache.rows(sql, unit)}
+    return sorted(rows.values(), key=lambda row: (row["level"] != "site", len(row["name"])))
 
 
 def _referrers(cache: Cache, key: int) -> Paged:

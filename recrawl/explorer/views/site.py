@@ -1,4 +1,4 @@
-"""`/site?name=`: a domain, a host or a folder, with its pages, its fates and its neighbours."""
+"""`/site?name=`: a site, domain, host or folder, with its pages, fates and neighbours."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from recrawl.web.outcomes import Detail
 from recrawl.web.urls import host_of, path_of, site_url
 
 _MEANINGS = {detail.label: detail.meaning for detail in Detail} | {"pending": "not fetched yet"}
-_LEVELS = ["domain", "host", "folder", "page"]
+_LEVELS = ["site", "domain", "host", "folder", "page"]
 _SHOWN = 10
 
 
@@ -23,13 +23,18 @@ def show(explorer: Explorer) -> str:
     if not (site := _named(cache, given.get("name", ""), given.get("level"))):
         flask.abort(404, f"The workdir has no site {given.get('name', '')[:200]!r}.")
     own = f"unit BETWEEN {site['first']} AND {site['last']}"
-    run = explorer.run
+    if site["level"] == "site":  # Those of other sites may lie between its units.
+        own += f" AND unit IN (SELECT unit FROM cache.units WHERE site = {site['first']})"
+    run, values = explorer.run, cache.row("FROM cache.site_values WHERE site = ?", site["name"])
     return flask.render_template(
         "site.html",
         cache=cache,
         site=site,
-        community=cache.community_of(site["leader"]),
-        is_divided=cache.site_level in _LEVELS[_LEVELS.index(site["level"]) + 1 :],
+        own_values={k: v for k, v in [*(values or {}).items()][4:] if v is not None},
+        community=cache.community_of(site["leader"])
+        or cache.row("FROM cache.communities WHERE site = ?", site["name"]),
+        is_divided=cache.site_level in _LEVELS[_LEVELS.index(site["level"]) + 1 :]
+        or cache.site_level == "site" != site["level"],
         is_behind=not run.record.finished,
         pages=_pages(cache, own, given.get("fate")),
         fates=_fates(cache, own) if run.kind.has_pages else [],
@@ -49,27 +54,36 @@ def plain_name(text: str) -> str:
 
 
 def _named(cache: Cache, text: str, level: str | None) -> Row | None:
-    """A name means the domain, if there is also a host of that name and no `level` is given."""
+    """Without a `level`, a name means the site before the domain, and that before the host."""
     names = [text, plain_name(text), plain_name(text).partition("/")[0]]
     rows = cache.rows(picked("sites", "key", cache.keys(names)))
     return min(
         (row for row in rows if row["name"] in names),
-        key=lambda row: (row["level"] != level, names.index(row["name"]), row["level"]),
+        key=lambda row: (
+            row["level"] != level,
+            names.index(row["name"]),
+            _LEVELS.index(row["level"]),
+        ),
         default=None,
     )
 
 
 def _relatives(cache: Cache, site: Row) -> dict[str, Any]:
-    """The sites that it is part of, and its parts on the next level."""
-    place, units = _LEVELS.index(site["level"]), (site["first"], site["last"])
+    """The sites that it is part of, and its parts on the next level. Those of a site are hosts."""
+    level, first = site["level"], site["first"]
+    below = "host" if level == "site" else _LEVELS[_LEVELS.index(level) + 1]
+    above = _LEVELS[1 : _LEVELS.index(level)]
     around = "FROM cache.sites WHERE first <= ? AND last >= ? AND level IN ? ORDER BY level"
-    inside = f"FROM cache.sites WHERE first >= ? AND last <= ? AND level = '{_LEVELS[place + 1]}'"
+    firsts = (
+        f"SELECT {'unit' if below == 'page' else below} FROM cache.units WHERE {level} = {first}"
+    )
+    inside = f"FROM cache.sites WHERE first IN ({firsts}) AND level = '{below}'"
     return {
-        "wholes": cache.rows(around, *units, _LEVELS[:place]) if place else [],
+        "wholes": cache.rows(around, first, site["last"], above) if above else [],
         "parts": paged(
             "parts",
-            cache.count(inside, *units),
-            lambda at: cache.rows(f"{inside} ORDER BY score DESC, name {limit(at)}", *units),
+            cache.count(inside),
+            lambda at: cache.rows(f"{inside} ORDER BY score DESC, name {limit(at)}"),
             _SHOWN,
         ),
     }
@@ -114,15 +128,16 @@ def _neighbours(cache: Cache, site: Row, own: str, side: str) -> Paged:
     """The sites of the same level that link to it, or that it links to."""
     level = site["level"]
     others = f"""
-        SELECT units.{level} AS first, sum(edges)::BIGINT AS edges
+        SELECT units.{level} AS first, sum(weight) AS weight
         FROM (FROM cache.links_{"to" if side == "in" else "from"} WHERE {own})
         JOIN cache.units ON units.unit = other
         WHERE units.{level} <> {site["first"]}
+            AND units.{level} IN (SELECT first FROM cache.sites WHERE level = '{level}')
         GROUP BY ALL
     """
 
     def fetch(at: slice) -> list[Row]:
-        rows = cache.rows(f"{others} ORDER BY edges DESC, first {limit(at)}")
+        rows = cache.rows(f"{others} ORDER BY weight DESC, first {limit(at)}")
         wanted = picked("sites", "first", (row["first"] for row in rows))
         found = cache.rows(f"{wanted} AND level = ?", level)
         sites = {other["first"]: other for other in found}

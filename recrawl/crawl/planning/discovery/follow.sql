@@ -74,7 +74,7 @@ FROM found
 ANTI JOIN known USING (url)
 JOIN hosts USING (host)
 WHERE is_target OR (
-    site(host, domain) IN (FROM scope)
+    site(url, host, domain) IN (FROM scope)
     AND regexp_matches(url, coalesce(getvariable('include_urls'), ''))
     AND NOT is_excluded(url)
     AND host NOT IN (FROM excluded_among('found'))

@@ -36,10 +36,15 @@ def variables(run: Run) -> dict[str, Any]:
         "depth": _UNLIMITED if values["depth"] == "unlimited" else values["depth"],
         "excluded": excluded,
         "priorities": priorities.source(run),
+        "prefixes": _prefixes(run) if values["scope"] == "site" else None,
         "is_focused": run.settings.focus.is_on,
         "makes_checks": run.settings.makes_checks or None,
         "false_pages": repr(fingerprints.of_settings(run, ["identity"])) if by_page else None,
     }
+
+
+def _prefixes(run: Run) -> str:
+    return fingerprints.of_files(run.workdir, ["prefixes"])["prefixes"]
 
 
 def key(run: Run) -> str:

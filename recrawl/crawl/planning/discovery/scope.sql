@@ -1,13 +1,15 @@
 -- Where discovery may go: to the list's sites, and to those where listed URLs have moved.
+-- reads: site_of_url
 -- makes: site, scope, scope_hash, wanted_sitemaps, shape, is_dated, most_repeats, corrected_depths
 
-CREATE OR REPLACE TEMP MACRO site(host, domain) AS
-CASE getvariable('scope') WHEN 'host' THEN host WHEN 'domain' THEN domain ELSE '' END;
+CREATE OR REPLACE TEMP MACRO site(url, host, domain) AS CASE getvariable('scope')
+    WHEN 'host' THEN host WHEN 'any' THEN '' ELSE site_of_url(url, domain)
+END;
 
 CREATE OR REPLACE TEMP TABLE scope AS
-SELECT site(host, domain) AS site FROM stored.urls
+SELECT site(url, host, domain) AS site FROM stored.urls
 UNION
-SELECT site(host, domain) FROM stored.latest WHERE depth = 0;
+SELECT site(url, host, domain) FROM stored.latest WHERE depth = 0;
 
 CREATE OR REPLACE TEMP VIEW scope_hash AS
 SELECT lower(to_hex(coalesce(bit_xor(md5_number(site)) >> 64, 0)::UBIGINT)) FROM scope;

@@ -9,7 +9,7 @@ WITH RECURSIVE
     origins AS (
         SELECT web.origin_of(url) AS origin, min(depth) + 1 AS depth
         FROM stored.latest
-        WHERE depth < greatest(getvariable('depth'), 1) AND site(host, domain) IN (FROM scope)
+        WHERE depth < greatest(getvariable('depth'), 1) AND site(url, host, domain) IN (FROM scope)
         GROUP BY origin
     ),
     named (origin, depth, url, nesting) AS (

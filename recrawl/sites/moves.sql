@@ -1,0 +1,63 @@
+-- Finds where URLs are known to lead, and which sites have moved as a whole.
+-- reads: bare, folder_of, is_home, key_of_prefix, prefix_in, stem_of_url, with_places
+-- makes: ends, moves, known_prefixes
+
+-- A link to a dead page does not cite the seller or the sign-in form to which it is sent.
+CREATE TEMP TABLE steps AS
+SELECT url, min(redirect_url) AS target
+FROM (
+    SELECT url, redirect_url FROM stored.settled WHERE outcome = 'redirect'
+    UNION ALL
+    SELECT url, redirect_url FROM stored.known_checks WHERE check_kind = 'short_link' AND outcome = 'redirect'
+)
+ANTI JOIN stored.all_aliases USING (url)
+ANTI JOIN (FROM stored.suspects WHERE kind <> 'needs_script') USING (url)
+GROUP BY url;
+
+SET VARIABLE has_paths = EXISTS (FROM stored.prefixes WHERE folder_of(prefix) <> '/');
+
+CREATE TEMP TABLE ends AS
+FROM (FROM stored.chain_ends('steps') UNION ALL SELECT url, page_url FROM stored.all_aliases)
+WHERE split_part(url, '/', 3) <> split_part(end_url, '/', 3) OR getvariable('has_paths');
+
+CREATE TEMP MACRO page_key(address) AS key_of_prefix('http://' || stem_of_url(address) || '/');
+
+CREATE TEMP VIEW asked AS FROM ends SEMI JOIN stored.latest USING (url);
+CREATE TEMP TABLE arrivals AS SELECT end_url AS url, url AS start_url, place AS start FROM with_places('asked');
+
+CREATE TEMP TABLE leaving AS
+SELECT start_url AS url, url AS end_url, start AS place FROM with_places('arrivals') AS arrival WHERE start <> arrival.place;
+
+CREATE TEMP VIEW staying AS
+FROM (SELECT url FROM nodes WHERE bare(host) IN (SELECT split_part(place, '/', 1) FROM leaving))
+ANTI JOIN ends USING (url);
+
+-- A place has moved if it has no page left, if all its URLs that lead away lead to one host, and if
+-- its home page is among them, or a URL that keeps the rest of its path.
+CREATE TEMP TABLE moves AS
+SELECT place, unnest(min({length: strlen(new_place), new_place: new_place, node: node}) FILTER (new_place IS NOT NULL))
+FROM (
+    SELECT
+        place,
+        end_url,
+        nodes.id AS node,
+        page_key(end_url) AS end_key,
+        page_key(away.url)[strlen(place) + 1:] AS rest,
+        if(node IS NOT NULL AND ends_with(end_key, '/' || rest), end_key[:strlen(end_key) - strlen(rest)], NULL) AS start,
+        if(is_home(rtrim(start, '/')), split_part(start, '/', 1) || '/', start) AS new_place
+    FROM (FROM leaving ANTI JOIN with_places('staying') USING (place)) AS away
+    LEFT JOIN nodes ON nodes.url = end_url
+)
+GROUP BY place
+HAVING count(new_place) > 0 AND count(DISTINCT bare(web.host_of(end_url))) = 1;
+
+-- A site of the user's keeps its name in its new place, unless that is another's.
+CREATE TEMP TABLE known_prefixes AS
+SELECT prefix, site FROM stored.prefixes
+UNION ALL
+SELECT new_place, min(site)
+FROM (SELECT new_place, prefix_in('stored.prefixes', 'http://' || place) AS prefix FROM moves)
+JOIN stored.prefixes USING (prefix)
+WHERE prefix_in('stored.prefixes', 'http://' || new_place) IS NULL
+GROUP BY new_place
+HAVING min(site) = max(site);

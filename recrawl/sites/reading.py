@@ -1,0 +1,73 @@
+"""The stage that reads sites.file, in which users define their own sites by prefixes."""
+
+import glob
+import json
+from pathlib import Path
+
+from recrawl.errors import RecrawlError
+from recrawl.lists import columns, table
+from recrawl.lists.delimited import Row
+from recrawl.lists.entries import is_host_name, trimmed
+from recrawl.storage import Run, Step, Work, database, own_columns, scripts
+from recrawl.web.urls import host_of, site_url
+
+_PREFIX = ("prefix", "prefixes", "prefixes as url", "url", "domain", "host", "website", "site")
+"""The headings under which prefixes may stand, the likeliest first."""
+
+
+class ReadSites(Step):
+    name = "prefixes"
+    reads = writes = ("prefixes",)
+
+    def applies(self, run: Run) -> bool:
+        return bool(run.settings.sites.file or run.workdir.parts("prefixes"))
+
+    def make(self, work: Work) -> None:
+        if not (file := work.run.settings.sites.file):
+            return
+        work.other_files = [path := Path(file)]
+        encoding = work.run.settings.list.encoding
+        try:
+            _load(work, list(table.records(path, encoding, _is_header, work.db, work.scratch)))
+        except (RecrawlError, database.SqlError) as error:
+            raise RecrawlError(f"sites.file, {path}: {str(error).splitlines()[0]}") from None
+
+
+READ_SITES = ReadSites()
+
+
+def _is_header(row: Row) -> bool:
+    return _place(row, *_PREFIX) is not None
+
+
+def _place(names: Row, *wanted: str) -> int | None:
+    return next((n for it in wanted if (n := columns.find(names, 0, it)) is not None), None)
+
+
+def _load(work: Work, records: list[table.Record]) -> None:
+    names = [*dict.fromkeys(name for _, cells in records for name in cells)]
+    if (of_prefix := _place(names, *_PREFIX)) is None:
+        raise RecrawlError("it needs a header with the columns prefix and site, and rows below it.")
+    of_site = _place(names, "site", "name")
+    own = [n for n in range(len(names)) if n not in (of_prefix, of_site)]
+    with (file := work.scratch / "sites.jsonl").open("w") as lines:
+        for line, record in records:
+            cells = [record.get(name, "").strip() for name in names]
+            if any("\ufffd" in cell for cell in cells):
+                raise RecrawlError(f"line {line} needs another --list-encoding.")
+            values = [cells[n] for n in own]
+            for entry in (entries := trimmed(cells[of_prefix]).split() or [""]) * any(cells):
+                url = site_url(entry)
+                if not (isinstance(url, str) and is_host_name(host_of(url)) and "." in entry):
+                    raise RecrawlError(f"line {line} has {entry[:80]!r}, which is no prefix.")
+                site = "" if of_site in (None, of_prefix) else cells[of_site or 0]
+                site = " ".join(site.split()) or entries[0].split("://")[-1].rstrip("/")
+                row = {"line": line, "entry": entry, "url": url, "site": site, "cells": values}
+                print(json.dumps(row), file=lines)
+    db, kept = work.db, [names[n] for n in own]
+    scripts.run(db, __package__, "prefixes", "reading", file=glob.escape(str(file)), names=kept)
+    for (problem,) in db.execute("FROM conflicts").fetchall():
+        raise RecrawlError(problem)
+    named = {own_columns.free_name(name): f"cells[{n}]" for n, name in enumerate(kept, 1)}
+    selected = ["prefix", "entry", "site", *own_columns.typed(db, "given_prefixes", named)]
+    work.write("prefixes", f"SELECT {', '.join(selected)} FROM given_prefixes ORDER BY prefix")

@@ -1,0 +1,10 @@
+-- The entries of sites.file that match no page and no link.
+-- reads: prefix_in
+
+CREATE TEMP TABLE unused AS FROM stored.prefixes ANTI JOIN stored.units USING (prefix);
+
+SET VARIABLE has_prefixes = EXISTS (FROM unused);
+
+SELECT count(*), min(entry, 5)
+FROM unused
+ANTI JOIN (SELECT prefix_in('stored.prefixes', url) AS prefix FROM other_urls) USING (prefix);
