@@ -19,7 +19,7 @@ CREATE MACRO web.folder_of(url, depth) AS coalesce(
 
 -- The path in lower case, with a slash after each of its segments and parameters.
 CREATE MACRO web.segments_of(url) AS
-rtrim(replace(replace(lower(web.path_of(url)), '?', '/'), '&', '/'), '/') || '/';
+rtrim(replace(replace(replace(lower(web.path_of(url)), '%40', '@'), '?', '/'), '&', '/'), '/') || '/';
 
 -- The extension of the file's name, in lower case, if it has three or four letters.
 CREATE MACRO web.extension_of(url) AS

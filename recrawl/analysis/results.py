@@ -12,6 +12,7 @@ from recrawl.errors import RecrawlError
 from recrawl.schemas.tables import ANALYSIS_TABLES
 from recrawl.sites import levels
 from recrawl.storage import Work, database, own_columns, scripts
+from recrawl.terminal import log
 
 Arrays = dict[str, np.ndarray]
 
@@ -32,7 +33,7 @@ def write_tables(work: Work, found: Arrays, sites: dict[str, Any]) -> dict[str, 
     given["linked"] = {"source": pairs.row, "target": pairs.col, "weight": pairs.data}
     for name, arrays in given.items():
         database.define_view(db, name, arrays)
-    _define_values(work, sites["level"])
+    colour = _define_values(work, sites["level"])
     scripts.run(db, __package__, "groups", most=len(layout.PALETTE), **sites)
     pagerank, groups = db.execute("FROM to_lay_out").fetchnumpy().values()
     seed = work.run.settings.analysis.seed
@@ -42,27 +43,29 @@ def write_tables(work: Work, found: Arrays, sites: dict[str, Any]) -> dict[str, 
     for table in ANALYSIS_TABLES:
         work.write(table, f"FROM new_{table}")
     views = ("leading_communities", "groups", "matrix")
-    return {view: database.records(db.execute(f"FROM {view}")) for view in views}
+    return {"colour": colour} | {it: database.records(db.execute(f"FROM {it}")) for it in views}
 
 
-def _define_values(work: Work, level: str) -> None:
-    """Makes the view `site_values`, with each site's value of the column analysis.colour."""
-    db, wanted = work.db, work.run.settings.analysis.colour
+def _define_values(work: Work, level: str) -> str:
+    """Makes the view `site_values`, with each site's value for the colour. Returns what that is."""
+    db, colour = work.db, work.run.settings.analysis.colour
     names = own_columns.names(db, "sites") if level in levels.LEVELS else []
-    known = {name.lower(): name for name in names}
-    column = known.get(own_columns.free_name(wanted).lower())
-    query = "SELECT id, NULL::TEXT AS value FROM divided"
-    if wanted != "community" and column:
-        query = (
-            f"SELECT id, {database.identifier(column)}::TEXT AS value FROM ({levels.described(db)})"
-        )
-    elif wanted != "community":
-        choices = ", ".join(["community", *names])
-        raise RecrawlError(
-            f"analysis.colour is {wanted!r}, but for {level}s it must be one of: {choices}."
-        )
-    database.set_variables(db, by_community=wanted == "community")
-    db.execute(f"CREATE TEMP VIEW site_values AS {query}")
+    column = {name.lower(): name for name in names}.get(own_columns.free_name(colour).lower())
+    if colour != "community" and not column:
+        problem = f"analysis.colour is {colour!r}, but these sites have no such column."
+        if all(
+            it.settings.get("analysis.colour") != colour for it in work.run.manifest.runs[-2:-1]
+        ):
+            raise RecrawlError(
+                f"{problem} Give --analysis-colour one of: {', '.join(['community', *names])}."
+            )
+        log.warning("%s The colours are those of the communities.", problem)
+        colour = "community"
+    value = "NULL" if colour == "community" else database.identifier(column or "")
+    rows = "divided" if colour == "community" else f"({levels.described(db)})"
+    db.execute(f"CREATE TEMP VIEW site_values AS SELECT id, {value}::TEXT AS value FROM {rows}")
+    database.set_variables(db, by_community=colour == "community")
+    return colour
 
 
 def _site_links(arrays: Arrays) -> Matrix:

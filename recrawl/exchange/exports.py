@@ -45,6 +45,10 @@ class WriteExport(Step):
         store.discard_export(work.run.workdir, self.level, self.format)
 
     def _graph(self, db: database.Connection, run: Run) -> Graph:
+        if (self.level, self.format) == ("site", "commoncrawl") and levels.are_own(db):
+            raise RecrawlError(
+                "The format commoncrawl names only hosts. Give --level host or domain."
+            )
         is_folded = self.level != "page"
         needed = "site" if self.level == "site" else "host"
         [(nodes, urls, placed)] = db.execute(

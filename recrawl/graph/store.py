@@ -1,7 +1,7 @@
 """The network as a workdir holds it: three tables, and the file made from them."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, product
 from pathlib import Path
@@ -48,8 +48,7 @@ class NetworkStep(Step):
             run.workdir.sites_receipt.unlink(missing_ok=True)
             for part in chain.from_iterable(map(run.workdir.parts, SITE_TABLES)):
                 part.unlink()
-            sources = [Path(path) for path in (run.source.path, run.source.node_file) if path]
-            discard_derived(run.workdir, sources)
+            discard_derived(run.workdir, _sources(run))
 
 
 def is_whole(run: Run) -> bool:
@@ -81,20 +80,40 @@ def discard_export(workdir: Workdir, level: str, format: str) -> None:
     user_files.make_way(receipt, *workdir.export_files(level, format))
 
 
+def discard_exports_of_other_sites(run: Run) -> None:
+    now = fingerprints.of_files(run.workdir, SITE_TABLES).items()
+
+    def is_outdated(name: str) -> bool:
+        found = receipts.load(run.workdir.derived / f"{name}.json")
+        return bool(found and any(found.reads.get(table, it) != it for table, it in now))
+
+    _discard_exports(run.workdir, _sources(run), is_outdated)
+
+
+def _sources(run: Run) -> list[Path]:
+    return [Path(path) for path in (run.source.path, run.source.node_file) if path]
+
+
+def _discard_exports(workdir: Workdir, spared: Sequence[Path], goes: Callable[[str], bool]) -> None:
+    for level, format in product(LEVELS, EXPORTS) if workdir.exports.exists() else ():
+        folder = workdir.export_files(level, format)[0].parent
+        is_spared = any(path.resolve().is_relative_to(folder.resolve()) for path in spared)
+        if goes(f"export-{level}-{format}") and not is_spared:
+            discard_export(workdir, level, format)
+            with suppress(OSError):
+                folder.rmdir()
+
+
 def discard_derived(workdir: Workdir, spared: Sequence[Path] = ()) -> None:
     """A user's own files stay, and so does an export that holds a `spared` path."""
     discard_analysis(workdir)
-    folders = [workdir.exports, workdir.index, workdir.derived]
-    for level, format in product(LEVELS, EXPORTS) if workdir.exports.exists() else ():
-        folders.insert(0, workdir.export_files(level, format)[0].parent)
-        if not any(path.resolve().is_relative_to(folders[0].resolve()) for path in spared):
-            discard_export(workdir, level, format)
+    _discard_exports(workdir, spared, lambda _: True)
     (workdir.index / "index.json").unlink(missing_ok=True)
     for folder in workdir.index_folders():
         shutil.rmtree(folder, ignore_errors=True)
     for path in (*workdir.derived.glob("*.json"), *workdir.derived.glob("*.npz*")):
         path.unlink()
-    for folder in folders:
+    for folder in (workdir.exports, workdir.index, workdir.derived):
         with suppress(OSError):
             folder.rmdir()
 

@@ -23,7 +23,7 @@ _MORE = "and {:,} more"
 _AT_LEAST = "and at least {:,} more. Add --full to count them."
 _SOURCE = """
     SELECT
-        domain, status, redirect_url, redirect_delay,
+        url, host, domain, status, redirect_url, redirect_delay, content_links,
         links, repeated_links, invalid_links, non_http_links, excess_links
     FROM stored.settled WHERE url = $url
 """
@@ -208,6 +208,7 @@ class Story:
             "why",
             node=node,
             links=self._run.settings.network.links,
+            position=self._run.settings.network.position,
             stranger="not on the list" if self._run.source.path else "not archived",
         )
         fates = self._db.fetchall()

@@ -1,7 +1,12 @@
 -- What became of one page's links, by the rules of graph/edges.sql. `source` has the page's row, and
 -- `target_facts` what is known of each URL that it links to. Variables: node, the page's ID, the
--- setting links, and stranger, the words for an unknown URL.
+-- settings links and position, and stranger, the words for an unknown URL.
 -- reads: source, target_facts
+
+CREATE OR REPLACE TEMP VIEW counted AS
+SELECT unnest(list_append(stored.in_content(url, content_links, templates), coalesce(redirect_url, '')))
+FROM source
+LEFT JOIN stored.templates USING (host);
 
 FROM (
     SELECT fate, count(*) AS count, min(url, 3) AS examples
@@ -9,11 +14,14 @@ FROM (
         SELECT
             url,
             CASE
+                WHEN NOT is_counted THEN (
+                    SELECT if(content_links IS NULL, 'of unknown position', 'outside the main content') FROM source
+                )
                 WHEN node = getvariable('node') THEN 'to itself'
                 WHEN getvariable('links') = 'cross-site'
                     AND node_domain = (SELECT domain FROM source) THEN 'within its domain'
                 WHEN node IS NOT NULL THEN if(
-                    row_number() OVER (PARTITION BY node ORDER BY is_folded, url) = 1,
+                    row_number() OVER (PARTITION BY node, is_counted ORDER BY is_folded, url) = 1,
                     'kept as edges',
                     'to the same node as another link'
                 )
@@ -25,7 +33,7 @@ FROM (
                 WHEN is_listed THEN 'external, pending'
                 ELSE 'external, ' || getvariable('stranger')
             END AS fate
-        FROM target_facts
+        FROM (SELECT *, getvariable('position') = 'all' OR url IN (FROM counted) AS is_counted FROM target_facts)
     )
     GROUP BY fate
     UNION ALL

@@ -96,6 +96,11 @@ class Gatherer:
                 known |= wanted
                 if (wanted := _column(db, _MENTIONED)) <= known:
                     break
+            templates = tables.select_from(
+                db, name := "template_links", self._run.workdir.parts(name)
+            )
+            sql = f"INSERT INTO stored.{name} FROM ({templates}) WHERE host = web.host_of(?)"
+            db.execute(sql, [url])
             cut = frozenset(table for table, count in counts.items() if count == _MAX_ROWS)
             yield Source(db, describe_targets or partial(_from_tables, db, self._run), False, cut)
         finally:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns, delimited, formats, layout, structured
-from recrawl.lists.entries import is_url, trimmed
+from recrawl.lists.entries import trimmed
 from recrawl.storage import Connection, database, files
 
 Record = tuple[int, dict[str, str]]
@@ -40,7 +40,7 @@ def _of_json(item: str) -> dict[str, str]:
 
 def _of_text(lines: Iterator[str], is_header: layout.Test) -> Iterator[Record]:
     head, lines = delimited.peek(lines, columns.SAMPLE, from_text=True)
-    layouts = layout.sniff(head, lambda row: any(map(is_url, row)), is_header)
+    layouts = layout.sniff(head, lambda row: any("." in cell for cell in row), is_header)
     found = next((it for it in layouts if is_header(it.names)), None)
     if not found:  # It may have just one column.
         first = next((n for n, line in enumerate(head, 1) if is_header([line])), 0)
@@ -50,9 +50,11 @@ def _of_text(lines: Iterator[str], is_header: layout.Test) -> Iterator[Record]:
     names = [trimmed(name).lstrip("# ") or f"column{n}" for n, name in enumerate(found.names, 1)]
     if len({*names}) < len(names):
         raise RecrawlError(f"two columns have the name {max(names, key=names.count)!r}.")
+    unnamed = {names[n] for n, name in enumerate(found.names) if not name.strip()}
     for number, row in delimited.Reader(lines, layout.dialect_of(head, found.delimiter)):
         is_skipped = layout.reason_to_skip_row(row, found.delimiter) or row == found.names
         if number > found.header_line and not is_skipped:
             if any(row[len(names) :]):
                 raise RecrawlError(f"line {number} has too many cells. Put quotes around each.")
-            yield number, dict(zip(names, row, strict=False))
+            cells = zip(names, row, strict=False)
+            yield number, {name: cell for name, cell in cells if cell or name not in unnamed}

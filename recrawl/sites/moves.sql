@@ -33,7 +33,8 @@ FROM (SELECT url FROM nodes WHERE bare(host) IN (SELECT split_part(place, '/', 1
 ANTI JOIN ends USING (url);
 
 -- A place has moved if it has no page left, if all its URLs that lead away lead to one host, and if
--- its home page is among them, or a URL that keeps the rest of its path.
+-- its home page is among them, or a URL that keeps its path. A blog that is sent to its platform's home
+-- page has not moved.
 CREATE TEMP TABLE moves AS
 SELECT place, unnest(min({length: strlen(new_place), new_place: new_place, node: node}) FILTER (new_place IS NOT NULL))
 FROM (
@@ -44,7 +45,11 @@ FROM (
         page_key(end_url) AS end_key,
         page_key(away.url)[strlen(place) + 1:] AS rest,
         if(node IS NOT NULL AND ends_with(end_key, '/' || rest), end_key[:strlen(end_key) - strlen(rest)], NULL) AS start,
-        if(is_home(rtrim(start, '/')), split_part(start, '/', 1) || '/', start) AS new_place
+        split_part(start, '/', 1) || '/' AS home,
+        CASE
+            WHEN is_home(rtrim(start, '/')) THEN if(ends_with('.' || split_part(place, '/', 1) || '/', '.' || home), NULL, home)
+            WHEN rest = '' OR folder_of(place) <> '/' THEN start
+        END AS new_place
     FROM (FROM leaving ANTI JOIN with_places('staying') USING (place)) AS away
     LEFT JOIN nodes ON nodes.url = end_url
 )

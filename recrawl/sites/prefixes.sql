@@ -26,8 +26,8 @@ CREATE OR REPLACE TEMP MACRO prefix_in(known, address) AS (
     SEMI JOIN query_table(known) USING (prefix)
 );
 
-CREATE OR REPLACE TEMP MACRO site_of_url(address, otherwise) AS
-coalesce((SELECT site FROM stored.prefixes WHERE prefix = prefix_in('stored.prefixes', address)), otherwise);
+CREATE OR REPLACE TEMP MACRO site_of_url(address, otherwise, known := 'stored.prefixes') AS
+coalesce((SELECT site FROM query_table(known) WHERE prefix = prefix_in(known, address)), otherwise);
 
 -- Adds each row's *place*: the key of its prefix if that has a path, and otherwise of its host.
 CREATE OR REPLACE TEMP MACRO with_places(urls) AS TABLE

@@ -2,7 +2,9 @@
 
 import glob
 import json
+import re
 from pathlib import Path
+from unicodedata import normalize
 
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns, table
@@ -52,12 +54,14 @@ def _load(work: Work, records: list[table.Record]) -> None:
     own = [n for n in range(len(names)) if n not in (of_prefix, of_site)]
     with (file := work.scratch / "sites.jsonl").open("w") as lines:
         for line, record in records:
-            cells = [record.get(name, "").strip() for name in names]
+            cells = [normalize("NFC", record.get(name, "")).strip() for name in names]
             if any("\ufffd" in cell for cell in cells):
                 raise RecrawlError(f"line {line} needs another --list-encoding.")
             values = [cells[n] for n in own]
-            for entry in (entries := trimmed(cells[of_prefix]).split() or [""]) * any(cells):
-                url = site_url(entry)
+            for entry in (entries := re.split(r"[,;|]?\s+", trimmed(cells[of_prefix]))) * any(
+                cells
+            ):
+                url = site_url(re.sub(r"(?<=/)(\*|index\.\w+)$", "", entry))
                 if not (isinstance(url, str) and is_host_name(host_of(url)) and "." in entry):
                     raise RecrawlError(f"line {line} has {entry[:80]!r}, which is no prefix.")
                 site = "" if of_site in (None, of_prefix) else cells[of_site or 0]
@@ -69,5 +73,7 @@ def _load(work: Work, records: list[table.Record]) -> None:
     for (problem,) in db.execute("FROM conflicts").fetchall():
         raise RecrawlError(problem)
     named = {own_columns.free_name(name): f"cells[{n}]" for n, name in enumerate(kept, 1)}
+    if len({*map(str.lower, named)}) < len(kept):
+        raise RecrawlError(f"two of its columns would get one name: {', '.join(kept)}.")
     selected = ["prefix", "entry", "site", *own_columns.typed(db, "given_prefixes", named)]
     work.write("prefixes", f"SELECT {', '.join(selected)} FROM given_prefixes ORDER BY prefix")

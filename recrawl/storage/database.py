@@ -29,6 +29,9 @@ expression = duckdb.SQLExpression
 HASH_VERSION = duckdb.__version__.rpartition(".")[0]
 """What `hash` gives in SQL may be stored only together with this."""
 
+FAULTY_OPTIMIZER = "common_subplan"
+"""DuckDB 2.0.1 takes two aggregates over one view for one, though their keys differ."""
+
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
 Setup = Callable[[Connection], None]
@@ -45,6 +48,7 @@ def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
         "memory_limit": f"{memory_limit}B",
         "temp_directory": str(spill),
         "autoinstall_known_extensions": "false",
+        "disabled_optimizers": FAULTY_OPTIMIZER,
         "async_threads": "0",  # They serve remote files, and would reserve 600 MB of addresses.
         **options,
     }

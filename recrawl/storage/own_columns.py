@@ -9,8 +9,11 @@ _TAKEN = {
     *("cited_by", "fetched", "internal_edges", "weight", "pagerank", "in_degree", "out_degree"),
     *("bowtie", "community", "title", "unit", "viz"),
 }
-_NUMBERS = {"BIGINT": r"0|-?[1-9]\d{0,17}", "DOUBLE": r"-?(0|[1-9]\d{0,14})(\.\d+)?(e[+-]?\d\d?)?"}
-"""A code such as 007 stays text."""
+_NUMBERS = {
+    "BIGINT": r"0|-?[1-9]\d{0,17}",
+    "DOUBLE": r"-?(0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?(e[+-]?\d\d?)?",
+}
+"""A code such as 007 or 1.10 stays text."""
 
 
 def free_name(name: str) -> str:

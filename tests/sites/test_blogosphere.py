@@ -9,6 +9,7 @@ import networkx as nx
 import pytest
 
 from recrawl import RecrawlError
+from recrawl.cli import main
 from recrawl.exchange.exports import WriteExport
 from recrawl.sites import stage
 from recrawl.storage import slices
@@ -142,6 +143,39 @@ def test_the_column_reaches_every_level(study, level):
     assert found[own] == "right"
     assert found.get("host.example") is None  # Both camps are there.
     assert sum(node["pagerank"] for node in nodes) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_the_degrees_are_those_of_the_exported_edges(study, format):
+    edges, nodes = (
+        study.sql(f"SELECT * FROM '{file}'") for file in exported(study.workdir, format)
+    )
+    out_degrees, in_degrees = (Counter(edge[end] for edge in edges) for end in (0, 1))
+    assert in_degrees != out_degrees
+    assert [row[-4:-2] for row in nodes] == [(in_degrees[n], out_degrees[n]) for n, *_ in nodes]
+
+
+@pytest.mark.parametrize("flags", [[], ["--full"]])
+def test_why_agrees_with_the_edges(study, capsys, flags):
+    url = "http://b1.example/0"
+    assert main(["why", url, "--workdir", str(study.workdir.root), *flags]) == 0
+    said = capsys.readouterr().out
+    [(edges,)] = study.sql(
+        "SELECT count(*) FROM edges JOIN nodes ON id = source WHERE url = ?", url
+    )
+    [(others,)] = study.sql(
+        "SELECT count_if(position <> 'content') FROM links WHERE source_url = ?", url
+    )
+    assert f"{edges} kept as edges" in said
+    assert f"{others} outside the main content" in said
+
+
+def test_without_the_file_nothing_of_its_sites_is_left(study):
+    [export] = exported(study.workdir, "gexf")
+    result = study.luigi(sites_file="none", **STUDY)
+    assert (result.returncode, export.exists()) == (0, False)
+    assert "The colours are those of the communities" in result.stderr
+    assert "Blog 1" not in study.workdir.report_file.read_text()
 
 
 def test_a_database_of_the_user_s_own_has_the_column(study):

@@ -43,6 +43,9 @@ def test_the_longest_prefix_of_whole_segments_wins(job, web, capsys):
         "http://face.example/profile.php?id=7&ref=x": "Seven",
         "http://face.example/profile.php?id=77": "face.example",
         "http://müller.example/Köln/1": "Müller",
+        "http://host.example/%40ann/9": "Ann",
+        "http://one.example/1": "Both",
+        "http://two.example/2": "Both",
         "http://x.github.io/": "x.github.io",
         "http://news.bbc.co.uk./": "bbc.co.uk",
     }
@@ -54,6 +57,7 @@ def test_the_longest_prefix_of_whole_segments_wins(job, web, capsys):
         face.example/profile.php?id=7,Seven
         müller.example/Köln,Müller
         host.example/@an,Ann
+        "one.example/*, two.example/index.html",Both
     """
     sites = [*expected.values()]
     assert cites(job, web, expected, table=table) == {site: sites.count(site) for site in sites}
@@ -96,6 +100,7 @@ def test_a_link_counts_for_where_it_is_known_to_lead(job, web):
             "hub.example/y",
             "hub.example",
         ),
+        ({"doi.example/1/x": "new.example/doi/1/x"}, "doi.example/2/y", "doi.example"),
         ({"a.example/x": "new.example/x"}, "www.a.example/y", None),
     ],
 )
@@ -113,6 +118,17 @@ def test_the_user_s_site_keeps_its_name_on_a_platform(job, web, capsys):
     found = cites(job, web, links, ["http://ann.example/"], "prefix,site\nann.example,Ann")
     assert found == {"Ann": 2, "host.example": 1}
     assert "prefixes" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("blog", ["host.example/@dead", "dead.host.example/"])
+def test_a_deleted_blog_does_not_become_its_platform(job, web, blog):
+    web.pages |= {
+        f"http://{blog}": redirect("http://host.example/"),
+        "http://host.example/": page(),
+    }
+    table = f"prefix,site\n{blog},Dead"
+    found = cites(job, web, ["http://host.example/@bob"], [f"http://{blog}"], table)
+    assert found == {"host.example": 1}
 
 
 def test_a_page_counts_once_for_all_hosts_of_a_site(job, web):
@@ -194,6 +210,25 @@ def test_discovery_stays_within_the_sites_of_the_list(job, web):
     assert {*job.build([start], **given).results()} == {start, inside[0]}
     file.write_text(f"{table}ann.example,Ann\n")
     assert {*job.build(**given).results()} == {start, *inside}
+
+
+def test_discovery_follows_a_site_onto_a_platform_and_no_further(job, web):
+    web.pages |= {A: redirect(home := "http://host.example/@ann"), home: page("@ann/1", "@bob")}
+    (file := job.folder / "sites.csv").write_text("prefix,site\na.example,Ann\n")
+    job.build([A], depth=2, scope="site", sites_file=file)
+    assert {*job.results()} == {A, home, f"{home}/1"}
+
+
+@pytest.mark.parametrize("header", ["id,leaning,year", "site,leaning,year", "name,leaning,year"])
+def test_a_node_file_may_have_names_alone(tmp_path, header):
+    workdir = imported(
+        tmp_path, "source,target,weight\nB,A,2\n", f"{header}\nB,left,1\nA,right,2\n"
+    )
+    assert rows(workdir, "SELECT site, leaning, year FROM sites") == [
+        ("A", "right", 2),
+        ("B", "left", 1),
+    ]
+    assert rows(workdir, "FROM site_links") == [("B", "A", 2, None)]
 
 
 def test_unknown_positions_are_named_and_a_refresh_brings_them(job, web, monkeypatch, tmp_path):

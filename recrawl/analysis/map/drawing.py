@@ -56,7 +56,7 @@ def _shared_start(names: list[str]) -> str:
 
 
 def _legend(totals: dict[str, Any], shared: str) -> list[tuple[str, str]]:
-    if totals["settings"]["colour"] == "community":
+    if totals["colour"] == "community":
         return [(it["colour"], _legend_text(it, shared)) for it in totals["leading_communities"]]
     return [(it["colour"], label(it["value"], 40)) for it in totals["groups"] if it["value"]]
 
@@ -90,7 +90,7 @@ def _caption(
         shown += f" Left out for want of a host: {counted(hostless, 'node')}."
     if not all(site["pages"] for site in sites):
         shown += f" A hollow {level} is only cited, and has no fetched page."
-    colour = totals["settings"]["colour"]
+    colour = totals["colour"]
     grey = "is in none" if colour == "community" else "has none"
     return (
         f"{shown} Area shows PageRank, and colour the {colour}. A grey {level} {grey}. "

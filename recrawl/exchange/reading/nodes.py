@@ -17,11 +17,13 @@ _MADE = (
     ({"pagerank", "in_degree", "out_degree", "bowtie"}, {"community"}),
 )
 """The columns by which an export is known, each with those that it may have besides."""
+_NAME = "url|label|name|host|domain|site|node"
 _SPARE = 30  # Further cells, as a URL in the last column may hold the delimiter unquoted.
 
 
 def is_header(row: Row) -> bool:
-    return "id" in map(plain, row) and all(kind_of(cell) == "text" for cell in row)
+    is_named = "id" in map(plain, row) or any(re.fullmatch(_NAME, plain(it)) for it in row[:1])
+    return is_named and all(kind_of(cell) == "text" for cell in row)
 
 
 def load(table: Table) -> tuple[str, bool, list[str]]:
@@ -38,14 +40,22 @@ def load(table: Table) -> tuple[str, bool, list[str]]:
     urls = [number for number in usable if table.kind(number) == "url"]
     names = [*table.named("url"), *urls, *table.named("label|name|host|domain"), *usable]
     name = next((number for number in names if number != key), None)
+    # As for igraph or Gephi, the nodes may have only the names by which the edges call them.
+    first = [*ids, 0][0]
+    has_ids = (
+        not table.header
+        or table.kind(first) == "number"
+        or bool(width == 2 and numbers and not ids)
+    )
+    key, name = (key, name) if has_ids or not table.rows else (first, first)
     text, problem = "NULL::TEXT" if name is None else f"c{name}", "NULL"
     if name == width - 1:
         rest = ", ".join(f"c{number}" for number in range(name, width + _SPARE))
         text = f"if(c{width} <> '', concat_ws({literal(table.delimiter)}, {rest}), {text})"
     else:
         problem = f"if(c{width} <> '', 'it has too many cells. Put quotes around the URL', NULL)"
-    if width > 2 and name is not None:
-        labels = (columns.label(number, table.header) for number in (key, name))
+    if width > 2 and name not in (None, key):
+        labels = (columns.label(number or 0, table.header) for number in (key, name))
         log.info("The IDs are in %s, and the URLs or names in %s.", *labels)
     label = f"as_label({text})" if table.delimiter else f"as_name({text})"
     if is_gephi := name in table.named("label"):  # Gephi reads two backslashes as one.
@@ -53,12 +63,15 @@ def load(table: Table) -> tuple[str, bool, list[str]]:
     kept = _further(table, key, name)
     form = "as_text(c{})" if table.delimiter else "c{}"
     form = rf"replace({form}, '\\', '\')" if is_gephi else form
-    cells = ", ".join(f"nullif(trim({form.format(number)}), '')" for number in kept.values())
+    cells = ", ".join(f"nullif(trim({form.format(n)}), '')" for n in kept.values())
+    number = "'0'" if key == name else f"c{key}"
     rows = table.load(
-        f"as_id(c{key}) AS id, nullif({label}, '') AS name, [{cells}]::TEXT[] AS cells",
-        f"coalesce({problem}, id_problem(c{key}), name_problem({text}))",
+        f"as_id({number}) AS id, nullif({label}, '') AS name, [{cells}]::TEXT[] AS cells",
+        f"coalesce({problem}, id_problem({number}), name_problem({text}))",
         _SPARE,
     )
+    if key == name:
+        rows = f"(SELECT * REPLACE ((row_number() OVER () - 1)::INTEGER AS id) FROM {rows})"
     # Where a graph has no names, an export for Gephi labels each node with its ID.
     if is_gephi and not database.has_rows(table.db, f"FROM {rows} WHERE name <> id::TEXT"):
         return f"SELECT id, NULL::TEXT AS name, cells FROM {rows}", False, [*kept]

@@ -1,10 +1,6 @@
 -- Where discovery may go: to the list's sites, and to those where listed URLs have moved.
--- reads: site_of_url
--- makes: site, scope, scope_hash, wanted_sitemaps, shape, is_dated, most_repeats, corrected_depths
-
-CREATE OR REPLACE TEMP MACRO site(url, host, domain) AS CASE getvariable('scope')
-    WHEN 'host' THEN host WHEN 'any' THEN '' ELSE site_of_url(url, domain)
-END;
+-- reads: site
+-- makes: scope, scope_hash, wanted_sitemaps, shape, is_dated, most_repeats, corrected_depths
 
 CREATE OR REPLACE TEMP TABLE scope AS
 SELECT site(url, host, domain) AS site FROM stored.urls

@@ -18,10 +18,16 @@ from recrawl.terminal import counted, log
 
 def prepare(db: Connection, run: Run) -> None:
     """Defines the scope, and adds the sitemaps to `unsettled`. It runs after pending.sql."""
-    db.execute("CREATE OR REPLACE TEMP MACRO site_of_url(address, otherwise) AS otherwise")
-    if run.settings.crawl.scope == "site":
+    if is_by_site := run.settings.crawl.scope == "site":
         scripts.run(db, "recrawl.sites", "prefixes")
-    scripts.run(db, __package__, "scope", "sitemaps", **rules.variables(run))
+    scripts.run(
+        db,
+        __package__,
+        "by_site" if is_by_site else "by_host",
+        "scope",
+        "sitemaps",
+        **rules.variables(run),
+    )
 
 
 def advance(work: Work) -> bool:
