@@ -4,7 +4,6 @@ DuckDB does so for the names that need no URL parser and no look-up in the Publi
 """
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 from recrawl.storage import Connection, database, scripts
@@ -22,22 +21,18 @@ CANONICAL_URL = (
 
 def describe(db: Connection, names: str, scratch: Path) -> None:
     """Makes the table `described` from a query for `id` and `name`. An edge's end has no ID."""
-    scripts.run(
-        db,
-        __package__,
-        "naming",
-        canonical_url=CANONICAL_URL,
-        host_pattern=domains.host_pattern(),
-        ends_of_rules=" ".join(domains.ends_of_rules()),
-    )
+    scripts.run(db, "recrawl.sites", "domains", ends_of_rules=" ".join(domains.ends_of_rules()))
+    patterns = {"canonical_url": CANONICAL_URL, "host_pattern": domains.host_pattern()}
+    scripts.run(db, __package__, "naming", **patterns)
     distinct = f"SELECT DISTINCT id, name FROM ({names})"
     db.execute(f"CREATE TEMP TABLE names AS SELECT *, is_plain(name) AS is_plain FROM ({distinct})")
-    _look_up(db, "spellings", "FROM unusual('names')", _url_or_host, scratch)
+    unusual = database.fetched(db.execute("FROM unusual('names')"))
+    pairs = ((text, _url_or_host(text)) for (text,) in unusual if not _BREAK.search(text))
+    rows = database.stream_in(scratch / "spellings.zst", ("given", "result"), pairs)
+    db.execute(f"CREATE TEMP TABLE spellings AS FROM {rows}")
     db.execute("CREATE TEMP TABLE hosted AS FROM with_hosts('names', 'spellings')")
     db.execute("DROP TABLE names")
-    others = "SELECT DISTINCT host FROM hosted WHERE host IS NOT NULL AND needs_look_up(host)"
-    _look_up(db, "domains", others, domains.domain_of, scratch)
-    db.execute("CREATE TEMP TABLE described AS FROM with_domains('hosted', 'domains')")
+    db.execute("CREATE TEMP TABLE described AS FROM with_domains('hosted')")
     db.execute("DROP TABLE hosted")
 
 
@@ -46,12 +41,3 @@ def _url_or_host(name: str) -> str:
     if ":" in name:
         return url if isinstance(url := canonical(name), str) else ""
     return host_of(url) if isinstance(url := canonical(f"http://{name}/"), str) else ""
-
-
-def _look_up(
-    db: Connection, table: str, query: str, function: Callable[[str], str], scratch: Path
-) -> None:
-    texts = (text for (text,) in database.fetched(db.execute(query)) if not _BREAK.search(text))
-    pairs = ((text, function(text)) for text in texts)
-    rows = database.stream_in(scratch / f"{table}.zst", ("given", "result"), pairs)
-    db.execute(f"CREATE TEMP TABLE {table} AS FROM {rows}")

@@ -1,7 +1,7 @@
 -- Macros for telling what a node's name is: a URL, a host, or neither.
--- Variables: canonical_url and host_pattern, which are patterns, and ends_of_rules, which has the
--- last two labels of each public suffix.
--- makes: is_plain, unusual, needs_look_up, with_hosts, with_domains
+-- Variables: canonical_url and host_pattern, which are patterns.
+-- reads: registered
+-- makes: is_plain, unusual, with_hosts, with_domains
 
 CREATE TEMP MACRO is_plain(name) AS
 strlen(name) <= 8192 AND regexp_full_match(name, getvariable('canonical_url'));
@@ -17,18 +17,7 @@ WHERE NOT is_plain AND (
     OR (strlen(name) > length(name) AND regexp_full_match(name, '([\pL\pM\pN_-]+\.)+[\pL\pM\pN-]+\.?'))
 );
 
-CREATE TEMP TABLE ends_of_rules AS SELECT unnest(split(getvariable('ends_of_rules'), ' ')) AS labels;
-
--- The same shortcut as `domain_of` takes in web/domains.py.
-CREATE TEMP MACRO last_two_labels(host) AS
-split_part(host, '.', -2) || '.' || split_part(host, '.', -1);
-
-CREATE TEMP MACRO needs_look_up(host) AS
-NOT regexp_matches(host, '(^|\.)[a-z0-9_]+(-[a-z0-9_]+)*\.[a-z]+$')
-OR last_two_labels(host) IN (FROM ends_of_rules)
-OR '*.' || split_part(host, '.', -1) IN (FROM ends_of_rules);
-
--- The steps of naming.py. Each table `looked_up` has Python's `result` for a `given` text.
+-- The steps of naming.py. The table `looked_up` has Python's `result` for a `given` text.
 CREATE TEMP MACRO with_hosts(names, looked_up) AS TABLE
 SELECT
     id, name, url,
@@ -43,13 +32,13 @@ FROM (
 );
 
 -- All spellings of a node have one `hash`, and its `key` gives a crawl's order. A host has no case.
-CREATE TEMP MACRO with_domains(hosted, looked_up) AS TABLE
+CREATE TEMP MACRO with_domains(hosted) AS TABLE
 SELECT
     id,
     name,
     coalesce(node.url, if(host IS NULL, name, lower(name))) AS spelled,
     host,
-    coalesce(result, last_two_labels(host)) AS domain,
+    registered(host) AS domain,
     CASE
         WHEN node.url IS NOT NULL THEN web.sort_key(node.url, host)
         WHEN host IS NOT NULL THEN web.reversed(host)
@@ -57,5 +46,4 @@ SELECT
     END AS key,
     md5_number(coalesce(node.url, host, name)) AS hash,
     node.url IS NOT NULL AS is_url
-FROM query_table(hosted) AS node
-LEFT JOIN query_table(looked_up) ON given = host;
+FROM query_table(hosted) AS node;

@@ -134,14 +134,16 @@ def _prepare(work: Work) -> None:
 
 def _group(work: Work) -> None:
     _prepare(work)
-    scripts.run(work.db, __package__, "prefixes", "moves", "stems", "units")
+    scripts.run(work.db, __package__, "prefixes", "domains", "moves", "stems", "units")
 
 
 def _count(work: Work, number: int, count: int) -> None:
     log.info("Counting the links between sites%s", slices.place(number, count))
     _prepare(work)
     slices.define(work.db, work.run, number, count)
-    scripts.run(work.db, __package__, "prefixes", "stems", "links", first_id=(number + 1) << 32)
+    scripts.run(
+        work.db, __package__, "prefixes", "domains", "stems", "links", first_id=(number + 1) << 32
+    )
 
 
 def _import(work: Work) -> None:

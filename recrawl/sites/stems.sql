@@ -1,6 +1,6 @@
 -- Places a URL by way of its *stem*, which is its host, and the start of its path if prefixes divide
--- that host. Variable: ends_of_rules, which has the last two labels of each public suffix.
--- reads: bare, folder_of, known_prefixes, prefix_in
+-- that host.
+-- reads: bare, folder_of, known_prefixes, prefix_in, registered
 -- makes: stem, placed
 
 CREATE OR REPLACE TEMP TABLE divided_hosts AS
@@ -15,25 +15,12 @@ CREATE OR REPLACE TEMP MACRO stem(address) AS CASE
     ELSE string_split(address, '/')[3]
 END;
 
-CREATE OR REPLACE TEMP TABLE ends_of_rules AS SELECT unnest(split(getvariable('ends_of_rules'), ' '));
-
--- Python is slow, so this takes the same shortcut to a domain as `domain_of` does.
 CREATE OR REPLACE TEMP MACRO placed(stems) AS TABLE
 SELECT stem, host, domain, prefix, coalesce(site, domain) AS site
 FROM (
-    SELECT
-        *,
-        CASE
-            WHEN last_two = '' OR last_two IN (FROM ends_of_rules)
-                OR '*.' || split_part(host, '.', -1) IN (FROM ends_of_rules) THEN domain_of(host)
-            ELSE last_two
-        END AS domain,
-        prefix_in('known_prefixes', 'http://' || stem || '/') AS prefix
+    SELECT *, registered(host) AS domain, prefix_in('known_prefixes', 'http://' || stem || '/') AS prefix
     FROM (
-        SELECT
-            stem,
-            rtrim(regexp_extract(lower(stem), '^(\[.*?\]|[^/:?#]+)', 1), '.') AS host,
-            regexp_extract(host, '(?:^|\.)([a-z0-9_]+(?:-[a-z0-9_]+)*\.[a-z]+)$', 1) AS last_two
+        SELECT stem, rtrim(regexp_extract(lower(stem), '^(\[.*?\]|[^/:?#]+)', 1), '.') AS host
         FROM (SELECT DISTINCT stem FROM query_table(stems) WHERE stem <> '')
     )
 )
