@@ -15,7 +15,7 @@ import numpy as np
 from recrawl.checkpoints.versions import read_json
 from recrawl.inspection import why_rows
 from recrawl.schemas.tables import TABLES
-from recrawl.sites import levels
+from recrawl.sites import define_prefixes, levels
 from recrawl.storage import Connection, Run, Workdir, database, scripts, views
 
 _ANALYSIS_VERSION = 1
@@ -79,7 +79,7 @@ def prepare(db: Connection, run: Run, file: Path) -> None:
     sites = (analysis or {}).get("sites", {"level": "none", "folder_depth": 0})
     has_sites = is_built and workdir.sites_receipt.exists()
     has = {"has_network": is_built, "has_ranks": bool(analysis), "has_sites": has_sites}
-    scripts.run(db, "recrawl.sites", "prefixes")
+    define_prefixes(db)
     scripts.run(
         db, __package__, "cache", **has, has_own_sites=has_sites and levels.are_own(db), **sites
     )

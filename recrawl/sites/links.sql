@@ -27,9 +27,11 @@ LEFT JOIN (SELECT hash(stem) AS hash, unit FROM stem_units) ON hash = hash(stem)
 -- By default only the names count that end as one of the crawl's does, which spares placing the rest.
 CREATE TEMP MACRO ending(name) AS string_split(rtrim(string_split(name, ':')[1], '.'), '.')[-2];
 
+CREATE TEMP TABLE other_stems AS SELECT DISTINCT stem FROM leads WHERE unit IS NULL;
+
 CREATE TEMP TABLE new_stems AS
-FROM (SELECT DISTINCT stem FROM leads WHERE unit IS NULL)
-WHERE getvariable('cited_by') IS NOT NULL OR getvariable('has_prefixes')
+FROM other_stems
+WHERE getvariable('cited_by') IS NOT NULL OR EXISTS (FROM stored.prefixes)
     OR coalesce(ending(stem) IN (SELECT ending(rtrim(place, '/')) FROM routes), true);
 
 CREATE TEMP TABLE others AS

@@ -1,24 +1,7 @@
--- Finds where URLs are known to lead, and which sites have moved as a whole.
--- reads: bare, folder_of, is_home, key_of_prefix, prefix_in, stem_of_url, with_places
--- makes: ends, moves, known_prefixes
-
--- A link to a dead page does not cite the seller or the sign-in form to which it is sent.
-CREATE TEMP TABLE steps AS
-SELECT url, min(redirect_url) AS target
-FROM (
-    SELECT url, redirect_url FROM stored.settled WHERE outcome = 'redirect'
-    UNION ALL
-    SELECT url, redirect_url FROM stored.known_checks WHERE check_kind = 'short_link' AND outcome = 'redirect'
-)
-ANTI JOIN stored.all_aliases USING (url)
-ANTI JOIN (FROM stored.suspects WHERE kind <> 'needs_script') USING (url)
-GROUP BY url;
-
-SET VARIABLE has_paths = EXISTS (FROM stored.prefixes WHERE folder_of(prefix) <> '/');
-
-CREATE TEMP TABLE ends AS
-FROM (FROM stored.chain_ends('steps') UNION ALL SELECT url, page_url FROM stored.all_aliases)
-WHERE split_part(url, '/', 3) <> split_part(end_url, '/', 3) OR getvariable('has_paths');
+-- Finds the sites that have moved as a whole.
+-- reads: bare, ends, folder_of, is_home, key_of_prefix, known_prefixes, moves, prefix_in, stem_of_url, with_places
+-- makes: moves, known_prefixes
+-- only if: FROM ends
 
 CREATE TEMP MACRO page_key(address) AS key_of_prefix('http://' || stem_of_url(address) || '/');
 
@@ -35,8 +18,8 @@ ANTI JOIN ends USING (url);
 -- A place has moved if it has no page left, if all its URLs that lead away lead to one host, and if
 -- its home page is among them, or a URL that keeps its path. A blog that is sent to its platform's home
 -- page has not moved.
-CREATE TEMP TABLE moves AS
-SELECT place, unnest(min({length: strlen(new_place), new_place: new_place, node: node}) FILTER (new_place IS NOT NULL))
+INSERT INTO moves
+SELECT place, unnest(arg_min({node: node, new_place: new_place}, (strlen(new_place), new_place, node)) FILTER (new_place IS NOT NULL))
 FROM (
     SELECT
         place,
@@ -57,9 +40,7 @@ GROUP BY place
 HAVING count(new_place) > 0 AND count(DISTINCT bare(web.host_of(end_url))) = 1;
 
 -- A site of the user's keeps its name in its new place, unless that is another's.
-CREATE TEMP TABLE known_prefixes AS
-SELECT prefix, site FROM stored.prefixes
-UNION ALL
+INSERT INTO known_prefixes
 SELECT new_place, min(site)
 FROM (SELECT new_place, prefix_in('stored.prefixes', 'http://' || place) AS prefix FROM moves)
 JOIN stored.prefixes USING (prefix)

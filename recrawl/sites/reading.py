@@ -19,7 +19,7 @@ _PREFIX = ("prefix", "prefixes", "prefixes as url", "url", "domain", "host", "we
 
 class ReadSites(Step):
     name = "prefixes"
-    reads = writes = ("prefixes",)
+    writes = ("prefixes",)
 
     def applies(self, run: Run) -> bool:
         return bool(run.settings.sites.file or run.workdir.parts("prefixes"))

@@ -7,6 +7,7 @@ is done in parts, which resume and spread over machines.
 import shutil
 from collections.abc import Iterator, Sequence
 
+from recrawl import sites
 from recrawl.identity import signs
 from recrawl.schemas.tables import SITE_TABLES
 from recrawl.sites import levels
@@ -104,6 +105,7 @@ class CountLinks(_Part):
 
     def make(self, work: Work) -> None:
         _load(work, *_GROUPED)
+        _prepare(work)
         _count(work, self.number, _slices(work.run))
         self.store(work, _COUNTED)
 
@@ -124,8 +126,11 @@ def _load(work: Work, *tables: str) -> None:
 def _prepare(work: Work) -> None:
     settings = work.run.settings
     scripts.run(work.db, "recrawl.identity", "spellings", **signs.patterns(settings.network.signs))
-    database.set_variables(
+    sites.define_prefixes(work.db)
+    scripts.run(
         work.db,
+        __package__,
+        "domains",
         ends_of_rules=" ".join(domains.ends_of_rules()),
         identity=settings.network.identity,
         **settings.for_stage(BUILD_SITES.name),
@@ -134,22 +139,20 @@ def _prepare(work: Work) -> None:
 
 def _group(work: Work) -> None:
     _prepare(work)
-    scripts.run(work.db, __package__, "prefixes", "domains", "moves", "stems", "units")
+    scripts.run(work.db, __package__, "ends", "moves", "stems", "units")
 
 
 def _count(work: Work, number: int, count: int) -> None:
     log.info("Counting the links between sites%s", slices.place(number, count))
-    _prepare(work)
     slices.define(work.db, work.run, number, count)
-    scripts.run(
-        work.db, __package__, "prefixes", "domains", "stems", "links", first_id=(number + 1) << 32
-    )
+    scripts.run(work.db, __package__, "stems", "links", first_id=(number + 1) << 32)
 
 
 def _import(work: Work) -> None:
     has_own = {*own_columns.names(work.db, "node_columns")} - {"title"}
     is_folded = bool(has_own or work.run.workdir.parts("weights"))
-    scripts.run(work.db, __package__, "prefixes", "imported", is_folded=is_folded)
+    sites.define_prefixes(work.db)
+    scripts.run(work.db, __package__, "imported", is_folded=is_folded)
 
 
 def _sites(db: database.Connection) -> str:
@@ -170,7 +173,8 @@ def _warn_of_unused_prefixes(work: Work) -> None:
     others = "SELECT url FROM stored.latest ANTI JOIN nodes USING (url)"
     others = others if work.run.kind.has_pages else "SELECT '' AS url LIMIT 0"
     work.db.execute(f"CREATE TEMP VIEW other_urls AS {others}")
-    scripts.run(work.db, __package__, "prefixes", "unused")
+    sites.define_prefixes(work.db)
+    scripts.run(work.db, __package__, "unused")
     [(count, examples)] = work.db.fetchall()
     if count:
         log.warning(

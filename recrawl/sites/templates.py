@@ -1,5 +1,6 @@
 """The stage that corrects the scan's positions by what only a site's many pages can show."""
 
+from recrawl.sites import define_prefixes
 from recrawl.storage import SETTLED, Step, Work, scripts
 
 
@@ -9,7 +10,8 @@ class FindTemplates(Step):
     writes = ("template_links",)
 
     def make(self, work: Work) -> None:
-        scripts.run(work.db, __package__, "prefixes", "templates")
+        define_prefixes(work.db)
+        scripts.run(work.db, __package__, "templates")
         work.write("template_links", "FROM new_template_links")
 
 

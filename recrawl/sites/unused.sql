@@ -3,8 +3,8 @@
 
 CREATE TEMP TABLE unused AS FROM stored.prefixes ANTI JOIN stored.units USING (prefix);
 
-SET VARIABLE has_prefixes = EXISTS (FROM unused);
+SET VARIABLE has_unused = EXISTS (FROM unused);
 
 SELECT count(*), min(entry, 5)
 FROM unused
-ANTI JOIN (SELECT prefix_in('stored.prefixes', url) AS prefix FROM other_urls) USING (prefix);
+ANTI JOIN (SELECT prefix_in('stored.prefixes', url) AS prefix FROM other_urls WHERE getvariable('has_unused')) USING (prefix);

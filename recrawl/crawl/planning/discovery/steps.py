@@ -12,6 +12,7 @@ larger budget admits a listed URL that redirects.
 
 from recrawl.crawl.planning.discovery import reach, rules
 from recrawl.identity import stage as identity
+from recrawl.sites import define_prefixes
 from recrawl.storage import Connection, Run, Work, database, scripts
 from recrawl.terminal import counted, log
 
@@ -19,7 +20,7 @@ from recrawl.terminal import counted, log
 def prepare(db: Connection, run: Run) -> None:
     """Defines the scope, and adds the sitemaps to `unsettled`. It runs after pending.sql."""
     if is_by_site := run.settings.crawl.scope == "site":
-        scripts.run(db, "recrawl.sites", "prefixes")
+        define_prefixes(db)
     scripts.run(
         db,
         __package__,
