@@ -83,7 +83,7 @@ def each_stage(folder: Path) -> None:
     """Times the stages by themselves, in a finished workdir."""
     seconds = {}
     for name, source in _STAGES.items():
-        (folder / f"run/checkpoints/{name}.json").unlink()
+        (folder / f"run/checkpoints/{name}.json").unlink(missing_ok=True)
         code = f"from recrawl.{source} as stage; from recrawl.storage import Workdir; "
         code += "stage.carry_out(Workdir('run'))"
         seconds[name] = (usage := on_one_core([sys.executable, "-c", code], folder)).seconds

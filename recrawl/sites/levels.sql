@@ -1,6 +1,6 @@
 -- Adds the units up to the network of one `level`, which is site, host or domain. Variables: level,
 -- and cited_by, the number of others that must link to one without pages.
--- makes: level_nodes, level_links, level_units
+-- makes: level_nodes, level_links, level_units, level_pairs
 
 CREATE OR REPLACE TEMP TABLE named AS
 SELECT
@@ -27,6 +27,9 @@ LEFT JOIN (SELECT target AS number, count(*) AS citing FROM pairs GROUP BY targe
 WHERE is_wanted OR cited_by >= getvariable('cited_by');
 
 CREATE OR REPLACE TEMP VIEW level_units AS SELECT unit, id FROM named JOIN level_nodes USING (number);
+
+-- The same links by the nodes' numbers, which have gaps, but need no look-up.
+CREATE OR REPLACE TEMP VIEW level_pairs AS FROM pairs WHERE target IN (SELECT number FROM level_nodes);
 
 CREATE OR REPLACE TEMP VIEW level_links AS
 SELECT a.id AS source, b.id AS target, links, pairs.pages

@@ -16,7 +16,7 @@ from recrawl.terminal import log
 from recrawl.web import domains
 
 _PARTS = "checkpoints/sites"
-_BYTES_PER_PART = 64 * 2**20
+_BYTES_PER_PART = 160 * 2**20
 _GROUPED = (
     *("new_units", "new_node_units", "sources", "end_stems", "stem_units", "routes"),
     "known_prefixes",
@@ -57,7 +57,7 @@ class BuildSites(Step):
         work.write("node_units", "FROM new_node_units ORDER BY id")
         work.write("unit_links", "FROM new_unit_links")
         levels.define(db, run, "site")
-        work.write("site_links", "FROM level_links")
+        work.write("site_links", "FROM level_pairs")
         work.write("sites", _sites(db))
         if run.settings.sites.file:
             _warn_of_unused_prefixes(work)
@@ -157,7 +157,7 @@ def _import(work: Work) -> None:
 
 def _sites(db: database.Connection) -> str:
     """A query for the sites, with the columns of sites.file and then those of a node file."""
-    query = "SELECT id, name AS site, pages, cited_by FROM level_nodes"
+    query = "SELECT number AS id, name AS site, pages, cited_by FROM level_nodes"
     of_nodes = """(SELECT * EXCLUDE (site) FROM stored.node_columns)
         JOIN stored.node_units USING (id)
         JOIN (SELECT id AS unit, site FROM stored.units) USING (unit)"""
