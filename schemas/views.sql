@@ -151,14 +151,13 @@ CREATE VIEW stored.templates AS
 SELECT host, list({folder: folder, url: url}) AS templates FROM stored.template_links GROUP BY host;
 
 -- A page's links in its main content, given the `templates` of its host, if there are any.
-CREATE MACRO stored.in_content(page, found, templates) AS if(
-    templates IS NULL,
-    found,
-    [
+CREATE MACRO stored.in_content(page, found, templates) AS CASE
+    WHEN templates IS NULL THEN found
+    ELSE [
         link FOR link IN found
         IF len([1 FOR it IN templates IF it.url = link AND starts_with(web.segments_of(page), it.folder)]) = 0
     ]
-);
+END;
 
 CREATE VIEW links AS
 SELECT

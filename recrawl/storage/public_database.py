@@ -60,11 +60,12 @@ class WriteViews(Step):
             _unpack_template(db, path)
             db.execute(f"ATTACH {literal(path)} AS crawl; USE crawl; BEGIN")
             _point_to(db, path.parent)
-            for table in older:
+            for table in older.difference(OPEN_TABLES):
                 _define(db, table, is_mixed=True)
-            if older.intersection(OPEN_TABLES):
-                db.execute(views.of_open_tables())
             _point_to(db, workdir.root)
+            for table in older.intersection(OPEN_TABLES):  # DuckDB 1 keeps a view's types.
+                _define(db, table, is_mixed=True)
+                db.execute(views.statement_of(table))
             _guard_copies(db, workdir)
             db.execute("COMMIT; USE memory; DETACH crawl")
 

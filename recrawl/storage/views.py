@@ -14,7 +14,7 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import gettempdir
 
-from recrawl.schemas.tables import OPEN_TABLES, TABLES
+from recrawl.schemas.tables import TABLES
 from recrawl.storage import database, loading, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
@@ -113,10 +113,10 @@ def _query_of(view: str) -> str:
     return str(re.findall(rf"CREATE VIEW stored.{view} AS([^;]+)", definitions())[0])
 
 
-def of_open_tables() -> str:
-    """Defines the views anew that show the user's columns, since DuckDB 1 keeps a view's types."""
-    found = re.findall(rf"CREATE (VIEW (?:{'|'.join(OPEN_TABLES)}) AS[^;]+;)", definitions())
-    return "".join(f"CREATE OR REPLACE {view}" for view in found)
+def statement_of(view: str) -> str:
+    """The one that defines this public view anew, if there is such a view."""
+    found = re.findall(rf"CREATE (VIEW {view} AS[^;]+)", definitions())
+    return "".join(f"CREATE OR REPLACE {it}" for it in found)
 
 
 def _deferred(sql: str) -> str:

@@ -24,9 +24,11 @@ def test_every_view_has_the_same_rows_in_duckdb_1(tmp_path):
         command = [sys.executable, "-c", _ALL_VIEWS, tmp_path / "sample-work/crawl.duckdb"]
         return json.loads(subprocess.check_output(command, env=os.environ | variables))
 
-    run_luigi("--network-identity", "page", cwd=tmp_path)
+    (tmp_path / "sites.csv").write_text("prefix,site,since\nobservatory.example,Obs,1999\n")
+    run_luigi("--network-identity", "page", "--sites-file", "sites.csv", cwd=tmp_path)
     run_luigi("--workdir", "sample-work", cwd=tmp_path, task="AnalyzeNetwork")
     (version, old), (_, new) = read(PYTHONPATH=os.environ["OLD_DUCKDB"]), read()
     assert version.startswith("1.")
     assert all(new[view] for view in ("redirects", "broken_links", "aliases", "checks", "ranks"))
+    assert "1999" in str(old["sites"])
     assert old == new
