@@ -170,7 +170,8 @@ def _sites(db: database.Connection) -> str:
 
 
 def _warn_of_unused_prefixes(work: Work) -> None:
-    others = "SELECT url FROM stored.latest ANTI JOIN nodes USING (url)"
+    others = "SELECT url FROM stored.latest WHERE outcome <> 'ok' UNION ALL SELECT url FROM aliases"
+    others += " UNION ALL SELECT url FROM suspects"
     others = others if work.run.kind.has_pages else "SELECT '' AS url LIMIT 0"
     work.db.execute(f"CREATE TEMP VIEW other_urls AS {others}")
     sites.define_prefixes(work.db)

@@ -18,6 +18,7 @@ from recrawl.inspection import outdated
 from recrawl.runs.history import Worker, run_id
 from recrawl.runs.kinds import warn_of_ignored
 from recrawl.runs.request import Request
+from recrawl.sites.stage import BUILD_SITES
 from recrawl.storage import Run, Step, lookup, public_database
 from recrawl.tasks.crawl import Crawl
 from recrawl.tasks.runtime import scheduling
@@ -60,8 +61,9 @@ class Job:
         public_database.update(run)  # A workdir that was moved needs this, though it is done.
         lookup.discard_damaged(workdir)
         lookup.update(run)
-        if workdir.graph_parts.exists() and BUILD_GRAPH.is_done(run):  # A build was given up.
-            BUILD_GRAPH.tidy(run)
+        for stage, parts in ((BUILD_GRAPH, workdir.graph_parts), (BUILD_SITES, workdir.site_parts)):
+            if parts.exists() and stage.is_done(run):  # A build was given up.
+                stage.tidy(run)
         archive.warn_of_absent_files(run)
         return self.summary(run)
 

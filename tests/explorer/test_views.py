@@ -276,7 +276,7 @@ def test_the_views_and_the_report_have_one_pagerank(job, web, explore):
 
     def shown():
         view, report = get("/page", url=f"{B}/"), get("/report.html")
-        [own], [first, *_] = view.all("#pagerank"), report.all("#top ~ .columns td.number")
+        [own], [first, *_] = view.all("#pagerank"), report.all("#top ~ table td.number")
         assert float(own) == float(first)
         return float(own), view.all(".advice")
 

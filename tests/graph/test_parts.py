@@ -105,13 +105,15 @@ def test_a_refresh_takes_each_page_s_links_from_the_right_crawl(job, web, monkey
 # The interpreter runs this at its start. It holds up the second part of the links, once.
 _HOLD = """
 import os, time
-from recrawl.graph import build, parts
+from recrawl.graph import parts
 from recrawl.graph.file import writer
+from recrawl.sites import stage
+from recrawl.storage import slices
 
 writer.NODES_PER_BLOCK = parts.NODES_PER_BLOCK = 64
 writer.URLS_PER_BLOCK = 16
-build.LARGE = parts._LINKS_PER_NAME = 0
-parts.LINKS_PER_PART, parts._MAX_PARTS = 1, 4
+slices.LARGE = parts._LINKS_PER_NAME = 0
+parts.LINKS_PER_PART, stage._BYTES_PER_PART, slices.MOST = 1, 1, 4
 join_links = parts.join_links
 
 def held(db, run, given, made, number):
@@ -154,6 +156,7 @@ def test_a_kill_costs_one_part(job, expected):
     assert joined(before)
     assert sorted(joined(before) + joined(after)) == [1, 2, 3, 4]
     assert "Numbering" not in after.stderr
+    assert "between sites, part 4 of 4" in after.stderr
     assert job.workdir.network_file.read_bytes() == expected
 
 
@@ -171,6 +174,7 @@ def test_the_parts_of_a_build_that_was_given_up_are_deleted(job, expected):
 
 @pytest.mark.slow
 def test_under_luigid_a_worker_takes_the_parts_that_another_does_not(job, expected, cluster):
+    site_links = sorted(job.sql("FROM site_links"))
     workers = {process.pid: process for process in (cluster.start(), cluster.start())}
     stuck = workers.pop(holder(job))
     wait_until(lambda: len([*job.workdir.graph_parts.glob("slice-?.json")]) == 3)
@@ -181,4 +185,5 @@ def test_under_luigid_a_worker_takes_the_parts_that_another_does_not(job, expect
     assert other.returncode == 0, other.stderr
     assert len(joined(other)) >= 3
     assert sorted(joined(finish(stuck)) + joined(other)) == [1, 2, 3, 4]
+    assert sorted(job.sql("FROM site_links")) == site_links != []
     assert job.workdir.network_file.read_bytes() == expected

@@ -57,11 +57,12 @@ def exported(workdir, format, level="site"):
     ("position", "cited_by", "identity"),
     [("all", None, "page"), ("content", 3, "page"), ("all", 1, "url"), ("content", None, "url")],
 )
-def test_the_weighted_graph_is_the_true_one(crawled, position, cited_by, identity):
+def test_the_weighted_graph_is_the_true_one(crawled, capsys, position, cited_by, identity):
     given = {"network_position": position, "sites_cited_by": cited_by or "none"}
     crawled.build(**given, network_identity=identity)
     truth = BLOGS.truth(position, cited_by)
     assert pairs(crawled.workdir) == truth
+    assert "prefixes in sites.file" not in capsys.readouterr().err
     citing = Counter(target for _, target in truth)
     assert sorted(crawled.sql("SELECT site, cited_by, fetched, leaning FROM sites")) == sorted(
         (site, citing[site], site in BLOGS.camp, BLOGS.camp.get(site))
