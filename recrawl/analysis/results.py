@@ -34,12 +34,12 @@ def write_tables(work: Work, found: Arrays, sites: dict[str, Any]) -> dict[str, 
     for name, arrays in given.items():
         database.define_view(db, name, arrays)
     colour = _define_values(work, sites["level"])
-    scripts.run(db, __package__, "groups", most=len(layout.PALETTE), **sites)
+    scripts.run(db, __package__, "groups", **sites)
     pagerank, groups = db.execute("FROM to_lay_out").fetchnumpy().values()
     seed = work.run.settings.analysis.seed
     places = layout.layout_of(links, community, np.asarray(pagerank), np.asarray(groups), seed)
     database.define_view(db, "places", places._asdict() | {"id": np.arange(len(community))})
-    scripts.run(db, __package__, "tables", parts=BOWTIE_PARTS)
+    scripts.run(db, __package__, "tables", parts=BOWTIE_PARTS, most=len(layout.PALETTE))
     for table in ANALYSIS_TABLES:
         work.write(table, f"FROM new_{table}")
     views = ("leading_communities", "groups", "matrix")

@@ -9,7 +9,7 @@ from recrawl.analysis.matrices import Integers, Matrix
 from recrawl.analysis.pagerank import of_matrix
 from recrawl.graph.network import Network
 from recrawl.sites import levels
-from recrawl.storage import Connection, Run, Work, database
+from recrawl.storage import Connection, Work, database
 
 
 def chosen(work: Work, network: Network) -> tuple[sites.Sites, Matrix]:
@@ -22,25 +22,8 @@ def chosen(work: Work, network: Network) -> tuple[sites.Sites, Matrix]:
         found = sites.sites_of(network, level)
         if (level := found.level) not in levels.LEVELS:
             return found, sites.links_between(network, found)
-    links, of_node = of_level(db, work.run, level)
-    return sites.Sites(level, [], of_node), links
-
-
-def of_level(db: Connection, run: Run, level: str) -> tuple[Matrix, Integers]:
-    """Defines that level, and returns its links and each node's site."""
-    levels.define(db, run, level)
-    [(size,)] = db.execute("SELECT count(*) FROM level_nodes").fetchall()
-    sql = "SELECT links, source::INTEGER, target::INTEGER FROM level_links"
-    links, *ends = db.execute(sql).fetchnumpy().values()
-    [of_node] = (
-        db.execute(
-            "SELECT coalesce(level_units.id, -1)::INTEGER FROM nodes LEFT JOIN stored.node_units "
-            "USING (id) LEFT JOIN level_units USING (unit) ORDER BY nodes.id"
-        )
-        .fetchnumpy()
-        .values()
-    )
-    return csr_array((links, ends), shape=(size, size)), np.asarray(of_node)
+    levels.define(db, work.run, level)
+    return sites.Sites(level, [], _site_of_each_node(db)), _links(db)
 
 
 def rank(work: Work, last: str, preferred: Integers | None) -> None:
@@ -48,10 +31,34 @@ def rank(work: Work, last: str, preferred: Integers | None) -> None:
     db, given = work.db, work.run.settings.analysis
     db.execute("CREATE TEMP TABLE new_site_ranks AS FROM stored.site_ranks LIMIT 0")
     for level in sorted(levels.LEVELS, key=last.__eq__):
-        links, of_node = of_level(db, work.run, level)
-        jump_to = None if preferred is None else np.setdiff1d(of_node[preferred], [-1])
-        jump_to = jump_to if jump_to is None or len(jump_to) else None
-        scores = of_matrix(links, given.damping, given.tolerance, given.dangling, jump_to).scores
+        levels.define(db, work.run, level)
+        jump_to = None if preferred is None else _sites_of(db, preferred)
+        scores = of_matrix(
+            _links(db), given.damping, given.tolerance, given.dangling, jump_to
+        ).scores
         database.define_view(db, "scores", {"id": np.arange(len(scores)), "score": scores})
         sql = "SELECT ?, name, score FROM level_nodes JOIN scores USING (id) ORDER BY id"
         db.execute(f"INSERT INTO new_site_ranks {sql}", [level])
+
+
+def _links(db: Connection) -> Matrix:
+    """This and the two below are for the level that is defined."""
+    [(size,)] = db.execute("SELECT count(*) FROM level_nodes").fetchall()
+    sql = "SELECT links, source::INTEGER, target::INTEGER FROM level_links"
+    links, *ends = db.execute(sql).fetchnumpy().values()
+    return csr_array((links, ends), shape=(size, size))
+
+
+def _site_of_each_node(db: Connection) -> Integers:
+    sql = """
+        SELECT coalesce(level_units.id, -1)::INTEGER
+        FROM nodes LEFT JOIN stored.node_units USING (id) LEFT JOIN level_units USING (unit)
+        ORDER BY nodes.id
+    """
+    [of_node] = db.execute(sql).fetchnumpy().values()
+    return np.asarray(of_node)
+
+
+def _sites_of(db: Connection, nodes: Integers) -> Integers | None:
+    found = np.setdiff1d(_site_of_each_node(db)[nodes], [-1])
+    return found if len(found) else None

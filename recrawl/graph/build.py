@@ -60,14 +60,8 @@ class BuildGraph(NetworkStep):
 BUILD_GRAPH = BuildGraph()
 
 
-class _Part(Step):
+class _Part(slices.Part):
     whole, folder, logic = BUILD_GRAPH, _PARTS, BuildGraph.logic
-
-    def reading(self, run: Run) -> Sequence[str]:
-        return (*BUILD_GRAPH.reading(run), *self.reads)
-
-    def inputs(self, run: Run) -> object:
-        return database.HASH_VERSION
 
     def files(self, work: Work) -> tuple[Files, Files]:
         """Those of the earlier parts, and its own drafts."""

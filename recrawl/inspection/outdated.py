@@ -28,11 +28,8 @@ def _report(run: Run) -> bool:
     """Whether the report has other counts or sites than the summary."""
     if not (found := receipts.load(run.workdir.analysis_receipt)):
         return False
-    names = (
-        "tallies",
-        *SITE_TABLES,
-        *["funnel"] * bool(found.reads),
-    )  # A release's has no `reads`.
+    # A release's receipt has no `reads`.
+    names = ("tallies", *SITE_TABLES, *["funnel"] * bool(found.reads))
     now = fingerprints.of_files(run.workdir, names)
     return any(found.reads.get(name, "") != now[name] for name in names)
 

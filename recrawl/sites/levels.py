@@ -4,8 +4,6 @@ from recrawl.storage import Connection, Run, own_columns, scripts
 from recrawl.storage.database import has_rows, identifier
 
 LEVELS = ("host", "domain", "site")
-TABLES = ("units", "unit_links", "node_units", "sites", "site_links")
-"""What a step must read in order to call `define`."""
 
 
 def define(db: Connection, run: Run, level: str) -> None:

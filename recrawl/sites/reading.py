@@ -57,10 +57,11 @@ def _load(work: Work, records: list[table.Record]) -> None:
             cells = [normalize("NFC", record.get(name, "")).strip() for name in names]
             if any("\ufffd" in cell for cell in cells):
                 raise RecrawlError(f"line {line} needs another --list-encoding.")
+            if not any(cells):
+                continue
             values = [cells[n] for n in own]
-            for entry in (entries := re.split(r"[,;|]?\s+", trimmed(cells[of_prefix]))) * any(
-                cells
-            ):
+            entries = re.split(r"[,;|]?\s+", trimmed(cells[of_prefix]))
+            for entry in entries:
                 url = site_url(re.sub(r"(?<=/)(\*|index\.\w+)$", "", entry))
                 if not (isinstance(url, str) and is_host_name(host_of(url)) and "." in entry):
                     raise RecrawlError(f"line {line} has {entry[:80]!r}, which is no prefix.")

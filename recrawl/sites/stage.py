@@ -69,17 +69,11 @@ class BuildSites(Step):
 BUILD_SITES = BuildSites()
 
 
-class _Part(Step):
-    whole, folder = BUILD_SITES, _PARTS
+class _Part(slices.Part):
+    whole, folder, logic = BUILD_SITES, _PARTS, BuildSites.logic
 
     def reading(self, run: Run) -> Sequence[str]:
-        return [*(it for it in BUILD_SITES.reading(run) if it not in SITE_TABLES), *self.reads]
-
-    def setting_names(self) -> Sequence[str]:
-        return BUILD_SITES.setting_names()
-
-    def inputs(self, run: Run) -> object:
-        return database.HASH_VERSION
+        return [name for name in super().reading(run) if name not in SITE_TABLES]
 
     def store(self, work: Work, tables: Sequence[str]) -> None:
         for table in tables:

@@ -1,13 +1,31 @@
 """Divides the stored pages, so that a query reads only a share of their links."""
 
+from collections.abc import Iterable, Sequence
+
 from recrawl.storage import database, tables
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
+from recrawl.storage.steps import Step
 from recrawl.storage.workdir import Workdir
 
 LARGE = 32 * 2**20
 """With fewer bytes of pages a pass over the links takes seconds, and is not worth several tasks."""
 MOST = 64
+
+
+class Part(Step):
+    """A part of a stage that works in slices. It reads what that stage does, and stores hashes."""
+
+    whole: Step
+
+    def reading(self, run: Run) -> Sequence[str]:
+        return (*self.whole.reading(run), *self.reads)
+
+    def setting_names(self) -> Iterable[str]:
+        return self.whole.setting_names()
+
+    def inputs(self, run: Run) -> object:
+        return database.HASH_VERSION
 
 
 def stored_bytes(workdir: Workdir) -> int:

@@ -98,6 +98,5 @@ def _among_their_own(points: Floats, community: Integers, is_on_map: Mask, seed:
 def _colours(numbers: Integers) -> Integers:
     hues = (colorsys.hls_to_rgb(n * _GOLDEN % 1, 0.74, 0.45) for n in range(100))
     pale = [int.from_bytes(bytes(round(255 * part) for part in rgb)) for rgb in hues]
-    return np.concatenate([PALETTE, np.resize(pale, numbers.max(initial=0)), [ALONE]]).astype(int)[
-        numbers
-    ]
+    colours = np.concatenate([PALETTE, np.resize(pale, numbers.max(initial=0)), [ALONE]])
+    return colours.astype(int)[numbers]

@@ -111,9 +111,8 @@ def read(
             return scanned
         before_tree()
         document = read_tree(body, charset, agent, scripting)
-        if (
-            native.compiled and document.tree and not scanned
-        ):  # It can read the page once that is in UTF-8.
+        if native.compiled and document.tree and not scanned:
+            # It can read the page once that is in UTF-8.
             scanned, _ = scan(document.tree.html.encode(), "utf-8", agent, scripting)
         document.in_content = scanned.in_content if scanned else None
         return document
