@@ -103,7 +103,7 @@ def examples(pages: list[LabelledPage]) -> Iterator[Example]:
         share = min(1, (_USUAL_LINKS / max(sum(page.labels.values()), 1)) ** 0.5)
         for body, weight in variants(page):
             links = dict(zip(page.labels, numbers, strict=False))
-            (references, _, _, described), _ = native.compiled.scan(body, AGENT, False, b"")
+            (references, _, _, described), *_ = native.compiled.scan(body, AGENT, False, b"")
             for place, features in described:
                 if (href := (references[place] or "").strip()) in links:
                     yield Example(features, links[href], page.labels[href], share * weight)

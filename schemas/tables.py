@@ -130,6 +130,8 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     """Its headings, if it may say that it is missing: see recrawl/web/markup/notices.py."""
     content_links: list[str] | None = None
     """Those of its links that the scan has found in the main content. None if that is unknown."""
+    text_sketch: list[int] | None = None
+    """What recrawl/web/markup/main_text.py makes of its main text."""
 
 
 class Previous(Page, kw_only=True):

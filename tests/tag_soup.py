@@ -74,6 +74,7 @@ def compare(body, charset=None, *, scripting=False):
     # Unlike bytes, this has no spare byte at its end, so a sanitizer sees any read beyond it.
     exact = (ctypes.c_char * len(body)).from_buffer_copy(body)
     native.compiled.scan(exact, "recrawl", scripting, native.model)
+    native.compiled.sketch(exact)
     counted = native.compiled.census(exact)
     with _without_native_code():
         assert counted == census.of(body), body
@@ -82,7 +83,8 @@ def compare(body, charset=None, *, scripting=False):
         return False
     assert scanned.in_content <= {*scanned.references}
     parsed = html.read_tree(body, charset, "recrawl", scripting)
-    assert scanned == replace(parsed, tree=None, in_content=scanned.in_content), (body, charset)
+    only_scanned = {"in_content": scanned.in_content, "main_text": scanned.main_text}
+    assert scanned == replace(parsed, tree=None, **only_scanned), (body, charset)
     found = _links(parsed)
     with _without_native_code():
         assert found == _links(parsed), body

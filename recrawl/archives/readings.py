@@ -38,7 +38,7 @@ class Summary(msgspec.Struct):
 class ReadFile(Step):
     """Its name is the key of the file. A `Reader` does its work."""
 
-    logic = 4
+    logic = 5
 
     def __init__(self, name: str, whole: Step | None = None) -> None:
         self.name, self.whole, self.folder = name, whole, f"checkpoints/readings/{name}"

@@ -69,6 +69,7 @@ def described(entry: Record) -> Record | None:
 def without_body(page: Page) -> None:
     """Takes from the row what it has learnt from the outline, as if that had been the page."""
     page.fingerprint = page.size = page.spaces = page.word_sum = page.content_links = None
+    page.text_sketch = None
     page.excerpt = page.content = None
     page.sketch = []
 

@@ -6,7 +6,7 @@ from recrawl.schemas.tables import LINK_MARKS, Excerpt, Page
 from recrawl.web import challenges, directives
 from recrawl.web.domains import domain_of
 from recrawl.web.links import LinkResolver, LinkSet
-from recrawl.web.markup import census, content, excerpts, html, notices, sketches
+from recrawl.web.markup import census, content, excerpts, html, main_text, notices, sketches
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
 from recrawl.web.robots import AGENT
@@ -121,7 +121,7 @@ def _read_content(
         resolver = LinkResolver(page.url, document.base, document.encoding, guard.check_time)
         if document.timed_refresh and not timed_refresh:
             _timed_refresh(page, document.timed_refresh, resolver, links)
-        page.title = document.title
+        page.title, page.text_sketch = document.title, main_text.sketch(document.main_text)
         links.add(map(resolver.resolve, document.references), document.marks)
         if document.in_content is not None:
             cited = {*map(resolver.resolve, document.in_content)}

@@ -39,7 +39,7 @@ def test_rows_are_the_same_without_the_native_code(monkeypatch):
     pages = [(soup(rng), rng.choice(CHARSETS)) for _ in range(3000)]
     # A shadow root at the parser's greatest depth crashes it, which only a lane survives.
     pages = [page for page in pages if b"shadowroot" not in page[0] or b"<div>" * 90 not in page[0]]
-    rows = [replace(row(*page), content_links=None) for page in pages]
+    rows = [replace(row(*page), content_links=None, text_sketch=None) for page in pages]
     monkeypatch.setattr(native, "compiled", None)
     assert [row(*page) for page in pages] == rows
 
@@ -120,4 +120,4 @@ def test_a_usual_page_is_never_parsed_whole(monkeypatch):
 )
 def test_the_scan_ends_on_endless_repeats(start, repeated):
     body = f"{start}{repeated * (8 * 2**20 // len(repeated))}'>".encode()
-    assert native.compiled.scan(body, "recrawl", False, native.model)[1]
+    assert native.compiled.scan(body, "recrawl", False, native.model)[-1]

@@ -17,6 +17,7 @@ from turbohtml.detect import detect
 
 from recrawl.schemas.tables import LINK_MARKS
 from recrawl.web import directives, native
+from recrawl.web.markup import main_text
 from recrawl.web.robots import AGENT
 from recrawl.web.urls import Unusable, canonical
 
@@ -58,6 +59,8 @@ class Document(Struct):
     """For each of those, the letter of `LINK_MARKS` for its kind, in upper case for nofollow."""
     in_content: set[str] | None = None
     """Those references that stand in the main content. Only the scan can tell."""
+    main_text: str | None = None
+    """It too needs the scan."""
     directives: set[str] = set()
     canonical: str | None = None
     """The reference of the first <link rel=canonical>."""
@@ -114,7 +117,8 @@ def read(
         if native.compiled and document.tree and not scanned:
             # It can read the page once that is in UTF-8.
             scanned, _ = scan(document.tree.html.encode(), "utf-8", agent, scripting)
-        document.in_content = scanned.in_content if scanned else None
+        if scanned:
+            document.in_content, document.main_text = scanned.in_content, scanned.main_text
         return document
 
     document = read_with(scripting=False)
@@ -139,7 +143,7 @@ def scan(
     if not native.compiled:
         return None, False
     found = native.compiled.scan(body, agent, scripting, native.model)
-    (references, marks, pieces, in_content), is_exact = found
+    (references, marks, pieces, in_content), story, is_exact = found
     if not (outline := _parse_outline(b"".join(pieces), body, charset)):
         return None, False
     document = _read_elements(outline, agent)
@@ -150,6 +154,7 @@ def scan(
             references[place], marks[place] = text, mark
     document.references, document.marks = references, marks
     document.in_content = {references[place] for place in in_content} - {None}
+    document.main_text = main_text.decoded(story, document.encoding)
     return document, is_exact
 
 

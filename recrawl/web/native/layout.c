@@ -10,9 +10,10 @@ Layout empty_layout(void) {
     static Box boxes[MAX_PARTS];
     static Block blocks[MAX_PARTS];
     static Link links[MAX_PARTS];
+    static Piece pieces[MAX_PARTS];
     *boxes = (Box){0};
     *blocks = (Block){0};
-    return (Layout){boxes, blocks, links, .box_count = 1, .block_count = 1};
+    return (Layout){boxes, blocks, links, pieces, .box_count = 1, .block_count = 1};
 }
 
 /* The characters of UTF-8, but for spaces. Those of Chinese and its like count twice. It takes 16
@@ -42,6 +43,8 @@ void add_text(Layout *l, Text text, const char *page_end) {
         block->opening = text;
         block->box = l->open;
     }
+    if (count && l->piece_count < MAX_PARTS)
+        l->pieces[l->piece_count++] = (Piece){text, l->block_count - 1};
     *(l->open_link ? &box->amount.linked : &box->amount.plain) += count;
     *(l->open_link ? &block->amount.linked : &block->amount.plain) += count;
 }

@@ -31,6 +31,12 @@ typedef struct {
     Amount amount, before;
 } Block;
 
+/* The text between any two tags. */
+typedef struct {
+    Text text;
+    int block;
+} Piece;
+
 typedef struct {
     Text href;
     int number; /* Its place among the scan's references */
@@ -42,7 +48,8 @@ typedef struct {
     Box *boxes;
     Block *blocks;
     Link *links;
-    int box_count, block_count, link_count;
+    Piece *pieces;
+    int box_count, block_count, link_count, piece_count;
     int open, open_link, title_block; /* Each is 0 if there is none. */
 } Layout;
 

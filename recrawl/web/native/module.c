@@ -18,6 +18,13 @@ static PyObject *call_census(PyObject *Py_UNUSED(module), PyObject *arguments) {
                                                            : NULL;
 }
 
+static PyObject *call_sketch(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *text;
+    Py_ssize_t size;
+    return PyArg_ParseTuple(arguments, "s#", &text, &size) ? sketch((Text){text, text + size})
+                                                           : NULL;
+}
+
 static bool to_text(PyObject *string, Text *text) {
     Py_ssize_t size;
     if (!(text->start = PyUnicode_AsUTF8AndSize(string, &size)))
@@ -57,12 +64,13 @@ static PyObject *call_add_links(PyObject *Py_UNUSED(module), PyObject *arguments
 
 static PyMethodDef FUNCTIONS[] = {
     {"scan", call_scan, METH_VARARGS,
-     "scan(body, agent, scripting, model) -> ((references, marks, outline, content), is_exact)"},
+     "scan(body, agent, scripting, model) -> ((references, marks, outline, content), text, exact)"},
     {"resolve", (PyCFunction)(void (*)(void))call_resolve, METH_FASTCALL,
      "resolve(scheme, origin, directory, base, otherwise, text) -> URL | otherwise(text)"},
     {"add_links", call_add_links, METH_VARARGS,
      "add_links(kept, targets, marks, max_links, room) -> (room, repeated, excess, unusable)"},
     {"census", call_census, METH_VARARGS, "census(body) -> (spaces, checksum)"},
+    {"sketch", call_sketch, METH_VARARGS, "sketch(text) -> bytes"},
     {0},
 };
 
@@ -70,5 +78,6 @@ static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, .m_name = "_compiled", .m_me
 
 PyMODINIT_FUNC PyInit__compiled(void) {
     learn_signs();
+    make_gears();
     return PyModuleDef_Init(&MODULE);
 }

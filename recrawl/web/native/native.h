@@ -19,7 +19,13 @@ PyObject *scan(Text page, Text agent, bool scripting, Text weights);
 
 /* Adds the numbers of the links in the main content to the list. For training, give no weights: it
  * then adds each number with the link's features. Returns false if Python has raised. */
-bool find_content(Layout *layout, Text weights, PyObject *list);
+bool find_content(const Layout *layout, const Box *crown, Text weights, PyObject *list);
+
+/* The bytes of the main text, as they stand in the page. */
+PyObject *main_text(const Layout *layout, const Box *crown);
+
+void make_gears(void);
+PyObject *sketch(Text utf8);
 
 /* The parts of a page's base URL: "https:", "https://a.example", that with "/x/", and all of it. */
 typedef struct {

@@ -90,10 +90,9 @@ static bool may_be_content(const Box *box) {
     return box->amount.linked && !(box->off_trunk & (MENU | FOOT));
 }
 
-bool find_content(Layout *l, Text weights, PyObject *list) {
+bool find_content(const Layout *l, const Box *crown, Text weights, PyObject *list) {
     if (length(weights) && length(weights) != sizeof(Model))
         return PyErr_Format(PyExc_ValueError, "The model must have %zu bytes", sizeof(Model));
-    const Box *crown = find_trunk(l);
     bool goes_on = true;
     for (const Link *link = l->links; goes_on && link < l->links + l->link_count; link++) {
         if (!may_be_content(&l->boxes[link->box]))

@@ -8,7 +8,8 @@
  * and SVG and MathML, which are called foreign. Wherever the tree could give another answer, it
  * *declines* the page. The rules are those of the HTML Standard, 13.2.6 "Tree construction".
  *
- * The same pass fills the page's layout, from which positions.c finds the main content.
+ * The same pass fills the page's layout, in which positions.c and main_text.c find the main
+ * content.
  */
 
 #include "native.h"
@@ -249,8 +250,9 @@ PyObject *scan(Text page, Text agent, bool scripting, Text weights) {
               PyTuple_GetItem(lists, 2),
               .layout = empty_layout()};
     bool is_exact = read_page(&s);
-    if (!PyErr_Occurred() && find_content(&s.layout, weights, PyTuple_GetItem(lists, 3)))
-        found = Py_BuildValue("ON", lists, PyBool_FromLong(is_exact));
+    const Box *crown = find_trunk(&s.layout);
+    if (!PyErr_Occurred() && find_content(&s.layout, crown, weights, PyTuple_GetItem(lists, 3)))
+        found = Py_BuildValue("ONN", lists, main_text(&s.layout, crown), PyBool_FromLong(is_exact));
     Py_DECREF(lists);
     return found;
 }

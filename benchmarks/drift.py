@@ -1,0 +1,124 @@
+"""How near `similarity` comes to the exact Jaccard measure, on real pages that are altered.
+
+A page's reference text is that of its paragraphs which trafilatura takes for the main text. All
+else is its template. The exact measure is over the reference texts' runs of four words.
+"""
+
+import argparse
+import copy
+import random
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+import lxml.html
+import trafilatura
+
+from benchmarks.labelled_links import LabelledPage, labelled_pages
+from recrawl.storage import scripts
+from recrawl.web.markup import html, main_text
+
+TOLERANCE = 0.15
+_BLOCKS = ("p", "div", "li", "td", "th", "dd", "dt", "pre", "blockquote", "h1", "h2", "h3", "h4")
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|\w+")
+_SLOT = "@story@"
+_COVERED = 0.8
+
+
+class Story(NamedTuple):
+    kind: str
+    body: bytes
+    template: str
+    paragraphs: list[str]
+    """The HTML of each."""
+
+    def around(self, paragraphs: list[str]) -> bytes:
+        return self.template.replace(_SLOT, "\n".join(paragraphs)).encode()
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def story_of(page: LabelledPage) -> Story | None:
+    """None if the main text is not in paragraphs that could be taken out."""
+    reference = "".join(_words(trafilatura.extract(page.body, include_comments=False) or ""))
+    tree = lxml.html.document_fromstring(page.body, lxml.html.HTMLParser(encoding="utf-8"))
+    found = {}
+    for block in tree.iter(_BLOCKS):
+        text = "".join(_words(block.text_content()))
+        is_leaf = next(block.iterdescendants(_BLOCKS), None) is None
+        if is_leaf and len(text) >= (20 if block.tag in ("div", "li") else 8) and text in reference:
+            found[block] = text
+    if not found or sum(map(len, {*found.values()})) < _COVERED * len(reference):
+        return None
+    paragraphs = []
+    for block in map(copy.deepcopy, found):
+        block.tag, block.tail = "p" if block.tag in ("td", "th") else block.tag, None
+        paragraphs.append(lxml.html.tostring(block, encoding="unicode"))
+    middle = [*found][len(found) // 2]
+    middle.tail = _SLOT + (middle.tail or "")
+    for block in found:
+        block.drop_tree()
+    return Story(page.kind, page.body, lxml.html.tostring(tree, encoding="unicode"), paragraphs)
+
+
+def exact(*texts: list[str]) -> float:
+    def shingles(paragraphs: list[str]) -> set[tuple[str, ...]]:
+        words = _words(" ".join(lxml.html.fromstring(it).text_content() for it in paragraphs))
+        return {tuple(words[n : n + 4]) for n in range(len(words))}
+
+    one, other = map(shingles, texts)
+    return len(one & other) / len(one | other)
+
+
+def alterations(a: Story, b: Story, rng: random.Random) -> Iterator[tuple[str, bytes, list[str]]]:
+    """What `a` may become, each with its reference text."""
+    share, new = rng.uniform(0.1, 0.9), iter(b.paragraphs)
+    edited = [next(new, old) if rng.random() < share else old for old in a.paragraphs]
+    yield "template swapped", b.around(a.paragraphs), a.paragraphs
+    yield "text edited", a.around(edited), edited
+    yield "text replaced", a.around(b.paragraphs), b.paragraphs
+    yield "page replaced", b.body, b.paragraphs
+
+
+def measure(stories: list[Story]) -> None:
+    scripts.run(db := duckdb.connect(), "recrawl.changes", "similarity")
+    rng, errors = random.Random(0), defaultdict(list)
+    for a in stories:
+        b = rng.choice([it for it in stories if it.kind == a.kind and it is not a] or [a])
+        for name, body, paragraphs in alterations(a, b, rng):
+            sketches = [main_text.sketch(html.read(it, "utf-8").main_text) for it in (a.body, body)]
+            [(found,)] = db.execute("SELECT similarity(?, ?)", sketches).fetchall()
+            error = 1 if found is None else abs(found - exact(a.paragraphs, paragraphs))
+            for group in ("all", name, f"type {a.kind}"):
+                errors[group].append(error)
+    for group, found in sorted(errors.items()):
+        near = sum(error <= TOLERANCE for error in found) / len(found)
+        print(f"  {group:20} {near:6.1%} of {len(found):5,} within {TOLERANCE}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="see labelled_links.py")
+    parser.add_argument(
+        "--one-in", type=int, default=1, help="takes only the domains set aside, such as 1 in 4"
+    )
+    options = parser.parse_args()
+    pages = [page for page in labelled_pages(options.folder) if page.is_set_aside(options.one_in)]
+    stories = [*filter(None, map(story_of, pages))]
+    print(f"{len(stories):,} of {len(pages):,} pages have their main text in paragraphs")
+    measure(stories)
+    texts = [html.read(page.body, "utf-8").main_text for page in pages]
+    started = time.process_time()
+    for text in texts * 20:
+        main_text.sketch(text)
+    print(f"{(time.process_time() - started) / len(texts) / 20 * 1e6:.1f} µs to sketch a text")
+
+
+if __name__ == "__main__":
+    main()
