@@ -15,7 +15,7 @@ from recrawl.graph.network import Network
 from recrawl.lists import iterables
 from recrawl.runs import child
 from recrawl.settings import as_texts, parse
-from recrawl.storage import Run, Workdir, database, public_database, views
+from recrawl.storage import Workdir, database, querying
 from recrawl.storage.workdir import DEFAULT_WORKDIR
 
 PathName = str | PathLike[str]
@@ -36,9 +36,9 @@ def build(
 ) -> Network:
     """Fetch the pages, and return the link network between them. A second call resumes.
 
-    `urls` is the path of a list, or the URLs themselves. `settings` is like {"crawl.delay": 2}.
-    The other arguments are the flags of `luigi --module pipeline BuildNetwork`. A failure raises
-    `RecrawlError` with the message that this command would print.
+    `urls` is the path of a list, a data frame, or the URLs themselves. `settings` is like
+    {"crawl.delay": 2}. The other arguments are the flags of `luigi --module pipeline BuildNetwork`.
+    A failure raises `RecrawlError` with the message that this command would print.
     """
     texts = as_texts({} if settings is None else settings)
     parse(texts)  # A slip is refused before a long iterable is read.
@@ -64,15 +64,16 @@ def build(
 
 
 def sql(
-    query: str, workdir: PathName = DEFAULT_WORKDIR, *, params: object = None
+    query: str, workdir: PathName | Iterable[PathName] = DEFAULT_WORKDIR, *, params: object = None
 ) -> database.Relation:
     """Query a workdir's views. `.df()`, `.pl()` or `.arrow()` on the result gives the rows.
 
-    `params` has the values for each `?` or `$name` in the query.
+    `params` has the values for each `?` or `$name` in the query. Given several workdirs, each view
+    has the rows of all, and the column `workdir`.
     """
     try:
-        public_database.update(run := Run.load(Workdir(Path(workdir))))
-        return views.lasting(run).sql(query, params=params)
+        workdirs = [workdir] if isinstance(workdir, str | PathLike) else [*workdir]
+        return querying.opened(workdirs, query).sql(query, params=params)
     except (database.SqlError, CheckpointError) as error:
         raise RecrawlError(str(error)) from None
 
@@ -94,6 +95,4 @@ def _list_file(
         raise RecrawlError(f"urls is one URL, where a path or a list was expected. Try [{urls!r}].")
     if urls is None or isinstance(urls, str | PathLike):
         return nullcontext(urls)
-    if hasattr(urls, "columns"):
-        raise RecrawlError('urls is a whole table. Give its column of URLs, as in frame["url"].')
     return iterables.as_file(urls, Workdir(Path(workdir or DEFAULT_WORKDIR)))

@@ -29,6 +29,38 @@ class RejectedLine(Struct):
     reason: str
 
 
+class Entry(Struct):
+    """A URL of the list where it stands, or a line that is rejected for a `reason`."""
+
+    line: int
+    entry: str | None
+    url: str | None
+    reason: str | None
+
+
+class Fate(Struct):
+    """What has become of a URL that was asked for or left out. identity/fates.sql has the words."""
+
+    url: str
+    fate: str
+    reason: str | None
+    final_url: str | None
+    """It is None unless the URL leads elsewhere."""
+    final_status: int | None
+
+
+class Listed(Struct):
+    line: int | None
+    entry: str | None
+    url: str | None
+    fate: str
+    reason: str | None
+    final_url: str | None
+    final_status: int | None
+    node: int | None
+    similarity: float | None
+
+
 class Media(Struct):
     url: str
     kind: str
@@ -114,7 +146,7 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     password_fields: int = 0
     excerpt: Excerpt | None = None
     check_kind: str | None = None
-    """`made_up`, `https_twin`, `script_target` or `short_link`, if a check asked for it."""
+    """The kind of check that asked for it, if one did: see recrawl/crawl/planning/checks."""
     retry_after: float | None = None
     """The seconds that a redirect asks us to wait before we follow it."""
     warc_file: str | None = None
@@ -367,6 +399,8 @@ class Node(Struct):
     host: str | None
     domain: str | None
     on_list: bool
+    stable_id: int | None = None
+    """Without one, the macro stored.stable_id makes it of the URL."""
 
 
 class Edge(Struct):
@@ -447,10 +481,12 @@ class SiteRank(Struct):
 class PageChange(Struct):
     url: str
     change: str
+    previous_url: str | None = None
+    similarity: float | None = None
 
 
 class EdgeChange(Edge):
-    """An added edge has the IDs of `nodes`, and a removed one those of `previous_nodes`."""
+    """An added edge has the IDs of `nodes`, and any other those of `previous_nodes`."""
 
     change: str
 
@@ -520,11 +556,14 @@ SITE_TABLES: dict[str, type[Struct]] = {
     "unit_links": SiteLink,
     "node_units": NodeUnit,
 }
-OPEN_TABLES = ("prefixes", "sites", "node_columns")
+OPEN_TABLES = ("prefixes", "sites", "node_columns", "entries", "listed")
 """The user's own columns follow theirs. Each has one part."""
 TABLES: dict[str, type[Struct]] = {
     "urls": ListedUrl,
     "rejected": RejectedLine,
+    "entries": Entry,
+    "fates": Fate,
+    "listed": Listed,
     "pages": Page,
     "robots": Robots,
     "setbacks": Setback,
@@ -551,6 +590,7 @@ TABLES: dict[str, type[Struct]] = {
     "previous_sitemaps": Sitemap,
     "previous_nodes": Node,
     "previous_edges": Edge,
+    "absent_nodes": Node,
     "page_changes": PageChange,
     "edge_changes": EdgeChange,
     "weights": Weight,

@@ -11,7 +11,7 @@ CREATE VIEW stored.checks AS FROM stored.current WHERE check_kind IS NOT NULL;
 
 -- The row of a check counts only if the check looked for a page, and was answered.
 CREATE MACRO stored.is_page(check_kind, outcome, reused) AS check_kind IS NULL OR (
-    check_kind IN ('https_twin', 'script_target')
+    check_kind IN ('https_twin', 'script_target', 'unpunctuated')
     AND (outcome IN ('ok', 'redirect') OR reused IS NOT NULL)
 );
 
@@ -51,8 +51,13 @@ JOIN stored.latest ON latest.url = previous.url AND latest.reused IS NOT NULL;
 CREATE MACRO stored.has_twin(url, status, detail) AS
 status IS NULL AND detail <> 'dns_error' AND regexp_matches(url, '^http://[^/:]+/');
 
+-- Without the marks of the sentence that it was copied from. A bracket that it has opened stays.
+CREATE MACRO stored.unpunctuated(url) AS
+regexp_replace(url, '(\([^()]*\))?([\]).,;:!?'']|%22|%3E|%E2%80%9[9D]|%E3%80%82)*$', '\1');
+
 -- Adds to each row `how` its URL sends visitors on to a `target` and is no page itself, if it does.
--- An http URL that got no answer counts too, since a browser would try its https twin.
+-- An http URL that got no answer counts too, since a browser would try its https twin, and so
+-- does one that is not found and ends in punctuation.
 CREATE MACRO stored.moves(answers) AS TABLE
 SELECT
     *,
@@ -60,6 +65,7 @@ SELECT
         WHEN outcome = 'redirect' THEN 'redirect'
         WHEN outcome = 'unreachable' OR detail = 'bad_response'
             THEN if(stored.has_twin(url, status, detail), 'https_twin', NULL)
+        WHEN detail = 'not_found' AND check_kind IS NULL AND stored.unpunctuated(url) <> url THEN 'unpunctuated'
         WHEN outcome <> 'ok' OR distinct_links > 1 THEN NULL
         -- For a row of version 1, which has no excerpt, a tiny body must do.
         WHEN NOT coalesce(excerpt.length <= 200, size IS NULL AND bytes < 1000) THEN NULL
@@ -68,6 +74,7 @@ SELECT
     END AS how,
     CASE
         WHEN how = 'https_twin' THEN 'https' || url[5:]
+        WHEN how = 'unpunctuated' THEN stored.unpunctuated(url)
         WHEN how = 'script' THEN excerpt.script_target
         WHEN how IS NOT NULL THEN redirect_url
     END AS target
@@ -108,6 +115,8 @@ CREATE MACRO http_date(text) AS try_strptime(
 CREATE VIEW urls AS SELECT url, host, domain FROM stored.urls;
 
 CREATE VIEW rejected AS SELECT line, text, reason FROM stored.rejected;
+
+CREATE VIEW listed AS FROM stored.listed;
 
 CREATE VIEW pages AS
 SELECT
@@ -291,7 +300,11 @@ WHERE text <> '';
 CREATE VIEW media AS
 SELECT url AS source_url, unnest(content.media, recursive := true) FROM stored.settled;
 
-CREATE VIEW nodes AS SELECT id, url, host, domain, on_list FROM stored.nodes;
+-- A hash of the URL under which the page was first seen, so that no rebuild changes it.
+CREATE MACRO stored.stable_id(given, url) AS coalesce(given, ('0x' || left(md5(url), 15))::BIGINT);
+
+CREATE VIEW nodes AS
+SELECT id, url, host, domain, on_list, coalesce(stored.stable_id(stable_id, url), id) AS stable_id FROM stored.nodes;
 
 CREATE VIEW edges AS SELECT source, target FROM stored.edges;
 
@@ -307,18 +320,18 @@ FROM stored.site_links AS pair
 JOIN stored.sites AS a ON a.id = pair.source
 JOIN stored.sites AS b ON b.id = pair.target;
 
-CREATE VIEW page_changes AS SELECT url, change FROM stored.page_changes;
+CREATE VIEW page_changes AS SELECT url, change, previous_url, similarity FROM stored.page_changes;
 
 CREATE VIEW edge_changes AS
 WITH ends AS (
-    SELECT 'added' AS change, id, url FROM stored.nodes
+    SELECT true AS is_new, id, url FROM stored.nodes
     UNION ALL
-    SELECT 'removed', id, url FROM stored.previous_nodes
+    SELECT false, id, url FROM stored.previous_nodes
 )
 SELECT a.url AS source_url, b.url AS target_url, edge.change
 FROM stored.edge_changes AS edge
-JOIN ends AS a ON a.id = edge.source AND a.change = edge.change
-JOIN ends AS b ON b.id = edge.target AND b.change = edge.change;
+JOIN ends AS a ON a.id = edge.source AND a.is_new = (change = 'added')
+JOIN ends AS b ON b.id = edge.target AND b.is_new = (change = 'added');
 
 CREATE VIEW ranks AS
 SELECT id, url, in_degree, out_degree, pagerank, hub, authority, bowtie, core_number, community

@@ -18,8 +18,7 @@ class ExportNetwork(RecrawlTask):
     )
     level = luigi.OptionalParameter(
         default=None,
-        description=f"What a node is: {', '.join(LEVELS)} "
-        "(default: page, but host for commoncrawl)",
+        description=f"What a row is: {', '.join(LEVELS)} (default: page, but host for commoncrawl)",
     )
 
     subject = "export"

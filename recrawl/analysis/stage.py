@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from recrawl.analysis import results, site_network
+from recrawl.analysis import earlier, results, site_network
 from recrawl.analysis.chosen import read_nodes
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import report
@@ -76,17 +76,11 @@ _MEASURING = [*map(Measure, MEASURES)]
 
 class WriteReport(Step):
     name = part = "analysis"
-    logic, folder = 4, Measure.folder
+    logic, folder = 5, Measure.folder
     reads = (
         *("network.rcg", "nodes", "edges", *SETTLED, "skipped", "depths", "funnel", "tallies"),
-        *(
-            "page_changes",
-            "edge_changes",
-            "aliases",
-            "link_aliases",
-            *SITE_TABLES,
-            *ANALYSIS_TABLES,
-        ),
+        *("listed", "page_changes", "edge_changes", "previous_nodes", "previous_edges"),
+        *("aliases", "link_aliases", *SITE_TABLES, *ANALYSIS_TABLES),
         *(name for step in _MEASURING for name in step.writes),
     )
     writes = ("report.html", "analysis.json", "report-map.svg", *ANALYSIS_TABLES)
@@ -100,11 +94,12 @@ class WriteReport(Step):
             raise TryAgain("The network or a setting changed meanwhile. The same command resumes.")
         log.info("Writing the ranks and the report")
         found = _totals(work.db, run)
-        site_network.rank(work, found["sites"]["level"], _preferred(work))
+        site_network.rank(work, found["sites"]["level"], preferred := _preferred(work))
         found |= results.write_tables(work, _all_columns(workdir), found["sites"])
         work.close()  # That frees the arrays.
         svg, found["map"] = results.drawn_map(work.db, columns(workdir, "communities"), found)
         publish_json(work.draft(workdir.analysis_file), found)
+        earlier.define_ranks(work.db, run, preferred)
         page = report(work.db, run, found, svg)
         work.draft(workdir.report_file).write_text(page, encoding="utf-8")
         if svg:

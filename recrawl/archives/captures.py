@@ -14,7 +14,7 @@ from recrawl.web.urls import Unusable, canonical
 
 PURPOSE = "recrawl-purpose"
 """The header by which a crawl marks the records of requests that were not for a page."""
-CHECKS = ("made_up", "https_twin", "script_target", "short_link")
+CHECKS = ("made_up", "https_twin", "script_target", "unpunctuated", "short_link")
 
 _MAX_NAME = 256
 _METADATA = ("warcinfo", "metadata")

@@ -4,6 +4,8 @@ A file counts if it is named now or has been read before. It is read if it has n
 today's settings, or if that reading may be wrong although its receipt holds.
 """
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from recrawl.archives import steps
@@ -16,8 +18,11 @@ from recrawl.storage import Run
 from recrawl.terminal import amount_of_bytes, counted, log
 
 
-def settle(run: Run, last: Run | None, found: Found, is_edited: bool) -> None:
-    """`is_edited` is about the extractor. The caller holds the lock, and saves the manifest."""
+def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Run | None) -> None:
+    """`is_edited` is about the extractor, and `lender` is a workdir whose readings may be copied.
+
+    The caller holds the lock, and saves the manifest.
+    """
     # An extractor that has never worked may have been mended since.
     is_untried = run.settings.crawl.extractor and not run.workdir.extractor_mark.exists()
     extracts_anew = is_edited or bool(is_untried and last and not last.record.finished)
@@ -53,7 +58,34 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool) -> None:
             reading.discard(run)
     if is_edited or (last and last.settings.crawl.extractor != run.settings.crawl.extractor):
         run.workdir.extractor_mark.unlink(missing_ok=True)
+    if lender and not extracts_anew:
+        unread = _borrow(unread, run, lender)
     _announce(files, unread, named, found.others)
+
+
+def _borrow(unread: list[ArchiveFile], run: Run, lender: Run) -> list[ArchiveFile]:
+    """Copies the readings that are sound by this run's settings, and returns the other files."""
+    there, known = replace(run, workdir=lender.workdir), {it.key: it for it in steps.files(lender)}
+
+    def is_copied(reading: ReadFile) -> bool:
+        if is_sound := reading.is_sound(there):
+            reading.discard(run)
+            shutil.copytree(there.workdir.root / reading.folder, run.workdir.root / reading.folder)
+        return is_sound
+
+    rest = []
+    for file in unread:
+        before = it if (it := known.get(file.key)) and it.path == file.path else None
+        if _is_doubtful(file, there, before) or not is_copied(ReadFile(file.key)):
+            rest.append(file)
+    if len(rest) < len(unread):
+        for reading in ReadFile.of_revisits(there):
+            is_copied(reading)
+        if lender.workdir.extractor_mark.exists():
+            run.workdir.extractor_mark.touch()
+        taken = counted(len(unread) - len(rest), "file")
+        log.info("Taking over what %s has read of %s", lender.workdir.root, taken)
+    return rest
 
 
 def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> bool:

@@ -27,7 +27,8 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        options.act(Workdir(options.workdir), options)
+        options.workdir = options.workdir or [DEFAULT_WORKDIR]
+        options.act(Workdir(options.workdir[-1]), options)
         sys.stdout.flush()
     except BrokenPipeError:  # As with `| head`. Python would fail again flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -52,8 +53,9 @@ def _parser() -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose)
         added.add_argument(
             "--workdir",
-            default=DEFAULT_WORKDIR,
-            help="the folder of the crawl; default: %(default)s",
+            action="append",
+            help=f"the folder of the crawl; default: {DEFAULT_WORKDIR}"
+            + ". Repeat it to query several" * (name == "sql"),
         )
         return added
 
@@ -76,7 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     sql.add_argument("query", metavar="QUERY")
     sql.add_argument("--format", choices=FORMATS, default="table", help="default: table")
     sql.set_defaults(
-        act=lambda workdir, given: run_query(workdir, given.query, given.format, sys.stdout)
+        act=lambda _, given: run_query(given.workdir, given.query, given.format, sys.stdout)
     )
 
     search = command("search", "search the pages and media that BuildIndex has indexed")

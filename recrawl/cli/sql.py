@@ -8,19 +8,17 @@ from itertools import chain, islice
 from typing import Any, TextIO
 
 from recrawl.errors import RecrawlError
-from recrawl.storage import Connection, Run, Workdir, database, public_database, views
+from recrawl.storage import Connection, database, querying
 from recrawl.storage.database import Relation
 from recrawl.terminal import FORMULA_STARTS, printable
 
 _ROWS_MEASURED = 2048
 _MAX_PADDING = 100
-_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*\)")
 
 
-def run_query(workdir: Workdir, sql: str, form: str, out: TextIO) -> None:
-    public_database.update(run := Run.load(workdir))
+def run_query(workdirs: Sequence[str], sql: str, form: str, out: TextIO) -> None:
     # The query runs in a thread, since DuckDB may not look for Ctrl-C while it computes.
-    with views.session(run, others=None) as db, ThreadPoolExecutor(1) as pool:
+    with querying.opened(workdirs, sql) as db, ThreadPoolExecutor(1) as pool:
         printing = pool.submit(_print_result, db, sql, form, out)
         try:
             printing.result()
@@ -42,14 +40,14 @@ def _as_table(db: Connection, result: Relation, out: TextIO) -> None:
     first = [[printable(name) for name in result.columns], *islice(cells, _ROWS_MEASURED)]
     widths = [min(max(map(len, column)), _MAX_PADDING) for column in zip(*first, strict=True)]
     first.insert(1, ["-" * width for width in widths])
-    pads = [str.rjust if numeric else str.ljust for numeric in _numeric(result)]
+    pads = [str.rjust if numeric else str.ljust for numeric in database.are_numbers(result)]
     for row in chain(first, cells):
         padded = (pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True))
         print("  ".join(padded).rstrip(), file=out)
 
 
 def _as_csv(db: Connection, result: Relation, out: TextIO) -> None:
-    on_screen, numeric = out.isatty(), _numeric(result)
+    on_screen, numeric = out.isatty(), database.are_numbers(result)
 
     def as_text(value: str | None, is_number: bool) -> str | None:
         if value is None or is_number:
@@ -83,7 +81,3 @@ def _texts(db: Connection, result: Relation) -> Iterator[Sequence[str | None]]:
 def _rows(db: Connection, result: Relation, columns: str) -> Iterator[Sequence[Any]]:
     # Only a connection streams. A relation would hold all its rows first.
     return database.fetched(db.execute(result.select(columns).sql_query()))
-
-
-def _numeric(result: Relation) -> list[bool]:
-    return [bool(_NUMERIC.fullmatch(str(kind))) for kind in result.types]

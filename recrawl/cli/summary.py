@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from recrawl.changes import counts as changes
+from recrawl.changes import listed
 from recrawl.cli import archives
 from recrawl.cli.projection import projection
 from recrawl.graph import funnel
@@ -25,19 +27,19 @@ def summary(run: Run) -> str:
         growth += _sitemaps(db) if run.settings.crawl.sitemaps else []
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
-        folds = [*_folds(db)]
+        fates, folds = listed.shares(db, run), [*_folds(db)]
         [sites] = db.execute(
             "SELECT count(*), count_if(pages = 0), (SELECT count(*) FROM stored.site_links) "
             "FROM stored.sites"
         ).fetchall()
         remarks = [*archives.remarks(db, counts)] if manifest.archives else []
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
-    outcomes = "SELECT outcome, detail, count(*) FROM pages GROUP BY ALL"
+    outcomes = "SELECT fate, reason, count(*) FROM listed GROUP BY ALL"
     example = outcomes if run.kind.has_pages else "FROM edges LIMIT 10"
     lines = [
         "",
         *_funnel_lines(funnel.steps(counts, run.kind)),
-        *_fate_lines(findings.fates(run, tallies)),
+        *_fate_lines(fates),
         *([*folds, ""] if folds else []),
         *growth,
         f"Network  {_path(workdir.network_file)}  ({counted(nodes, 'node')}, "
@@ -73,10 +75,14 @@ def _folds(db: Connection) -> Iterator[str]:
 
 
 def _changes(db: Connection) -> Iterator[str]:
-    found = funnel.changes(db)
+    found = changes.of(db)
     yield "Since the previous crawl"
     for unit, counts in found.units.items():
-        yield f"  {unit}: " + ", ".join(f"{count:,} {change}" for change, count in counts.items())
+        yield f"  {unit}: {_shares(counts)}"
+    if found.moved:
+        yield f"  moved: {counted(found.moved, 'page')}, each compared at its new URL"
+    if found.drift:
+        yield f"  texts: {_shares(found.drift)}"
     if found.stale:
         yield (
             f"  stale: {counted(found.stale, 'page')} that could not be reached, with the old "
@@ -147,12 +153,17 @@ def _extraction(run: Run) -> str:
     return f"{worked}, and failed on {found.failures:,}, such as {example}. See pages.extra_error."
 
 
-def _fate_lines(fates: list[findings.Fate]) -> Iterator[str]:
-    if total := sum(fate.urls for fate in fates):
-        yield f"What became of the list's {counted(total, 'URL')}"
-        for words, urls, detail in fates:
-            yield f"  {urls:>{len(f'{total:,}')},}  {words}" + (f": {detail}" if detail else "")
+def _fate_lines(fates: list[listed.Share]) -> Iterator[str]:
+    if total := sum(share.entries for share in fates):
+        yield f"What became of the list's {total:,} {'entry' if total == 1 else 'entries'}"
+        for fate, entries, reasons in fates:
+            why = f": {_shares(reasons)}" if reasons else ""
+            yield f"  {entries:>{len(f'{total:,}')},}  {fate}{why}"
         yield ""
+
+
+def _shares(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
 def _funnel_lines(steps: list[funnel.Step]) -> Iterator[str]:
@@ -207,10 +218,7 @@ def index_summary(workdir: Workdir) -> str:
     made = Catalog.of(workdir)
     assert made
 
-    def listed(counts: dict[str, int]) -> str:
-        return ", ".join(f"{count:,} {name}" for name, count in counts.items()) or "none"
-
-    rows = [("Pages", listed(made.pages)), ("Media", listed(made.media))]
+    rows = [("Pages", _shares(made.pages) or "none"), ("Media", _shares(made.media) or "none")]
     rows += [
         ("Left out", f"{made.noindex:,} with noindex, and {counted(made.copies, 'duplicate')}")
     ]
@@ -218,7 +226,7 @@ def index_summary(workdir: Workdir) -> str:
         rows += [("", f"{made.no_nodes:,} that the network's settings drop")]
     if made.left_out:
         wider = ",".join([*made.languages, commonest := next(iter(made.left_out))])
-        rows += [("", f"{listed(made.left_out)}. --search-languages {wider} adds {commonest}.")]
+        rows += [("", f"{_shares(made.left_out)}. --search-languages {wider} adds {commonest}.")]
     rows += [("Search", f"recrawl search --workdir {shlex.quote(_path(workdir.root))} QUERY")]
     return f"\n{labelled(rows)}"
 

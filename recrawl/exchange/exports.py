@@ -1,5 +1,6 @@
 """The network in the formats of other tools, with a folder for each export."""
 
+from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 
@@ -21,7 +22,9 @@ class WriteExport(Step):
     )
 
     def __init__(self, format: str | None, level: str | None = None) -> None:
-        self.format = _chosen("--format", format, tuple(EXPORTS))
+        is_list = (level or "").lower() == "list"
+        formats = ("csv", "parquet") if is_list else tuple(EXPORTS)
+        self.format = _chosen("--format", format or ("csv" if is_list else None), formats)
         usual_level = "host" if self.format == "commoncrawl" else "page"
         self.level = _chosen("--level", level or usual_level, LEVELS)
         self.name = f"export-{self.level}-{self.format}"
@@ -32,11 +35,17 @@ class WriteExport(Step):
     def writing(self, run: Run) -> list[str]:
         return [str(file.relative_to(run.workdir.root)) for file in self.files(run.workdir)]
 
+    def reading(self, run: Run) -> Sequence[str]:
+        return ("network.rcg", "listed") if self.level == "list" else self.reads
+
     def inputs(self, run: Run) -> bool:
         """Whether the ranks are those of a whole analysis."""
-        return run.workdir.analysis_receipt.exists()
+        return self.level != "list" and run.workdir.analysis_receipt.exists()
 
     def make(self, work: Work) -> None:
+        if self.level == "list":
+            _write_list(work, *map(work.draft, self.files(work.run.workdir)))
+            return
         graph = self._graph(work.db, work.run)
         log.info("Writing %s and %s", counted(graph.nodes, "node"), counted(graph.edges, "edge"))
         WRITERS[self.format](graph, *map(work.draft, self.files(work.run.workdir)))
@@ -78,6 +87,19 @@ class WriteExport(Step):
                 db.execute("CREATE OR REPLACE TEMP VIEW export_edges AS FROM weights")
         db.execute(f"CREATE TEMP VIEW own_values AS {own}")
         return Graph.of(db, texts, counts, _findings(db) if self.inputs(run) else [])
+
+
+def _write_list(work: Work, path: Path) -> None:
+    if not work.run.kind.has_pages:
+        raise RecrawlError(f"{work.run.workdir.root} holds {work.run.kind.contents}, and no list.")
+    rows, options = work.db.sql("FROM listed"), "FORMAT parquet, COMPRESSION zstd"
+    cells = [*map(database.identifier, rows.columns)]
+    if path.suffix == ".csv":
+        scripts.run(work.db, __package__, "exports", formula_starts=FORMULA_STARTS)
+        options, pairs = "FORMAT csv", zip(cells, database.are_numbers(rows), strict=True)
+        cells = [it if is_number else f"cell({it}::TEXT) AS {it}" for it, is_number in pairs]
+    query = f"SELECT {', '.join(cells)} FROM listed"
+    work.db.execute(f"COPY ({query}) TO {database.literal(path)} ({options})")
 
 
 def _own_of_pages(db: database.Connection, run: Run) -> str:

@@ -49,7 +49,7 @@ class ImportGraph(store.NetworkStep):
         if source.node_file and (problem := db.execute("FROM mismatches LIMIT 1").fetchone()):
             raise RecrawlError(f"{source.node_file} {problem[0]}.")
         num_nodes, has_urls, in_key_order = _shape(db, source, given.least_nodes)
-        work.write("nodes", f"FROM all_nodes({num_nodes})")
+        work.write("nodes", f"SELECT *, NULL AS stable_id FROM all_nodes({num_nodes})")
         work.write("edges", "FROM pairs" if whole else "FROM distinct_edges")
         _keep_columns(work, given)
         work.write("funnel", _funnel(db, given, num_nodes))

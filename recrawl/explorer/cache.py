@@ -16,7 +16,7 @@ from recrawl.storage import Run, database
 Row = dict[str, Any]
 
 _MEMORY = 300 * 10**6
-_SHOWN = "id, url, is_namesake, title, score, outcome, detail, status, fate"
+_SHOWN = "id, url, is_namesake, title, score, outcome, detail, status, fate, reason"
 
 
 class Cache:

@@ -1,6 +1,6 @@
 -- Fills the database `cache` with the workdir's rows, ordered so that a view reads only a few.
--- Variables: has_network, has_ranks, has_sites, has_own_sites, and level and folder_depth, of the analysis's sites. Needs the
--- views `folds` and `scores`.
+-- Variables: has_network, has_ranks, has_sites, has_own_sites, has_fates, and level and folder_depth, of the
+-- analysis's sites. Needs the views `folds` and `scores`.
 --
 -- A URL is known by its hash, its `key`. A *unit* is a host, or the part of it that belongs to one of
 -- the user's sites, or one of its folders if those are the sites of the analysis. Units are numbered so
@@ -35,6 +35,9 @@ FROM folds
 LEFT JOIN node_keys ON node_keys.key = hash(final_url)
 LEFT JOIN own_nodes USING (id);
 CREATE TEMP TABLE suspect_keys AS SELECT hash(url) AS key, kind, dropped FROM suspects;
+CREATE TEMP TABLE fate_keys AS SELECT hash(url) AS key, fate, reason FROM stored.fates WHERE getvariable('has_fates');
+
+CREATE TABLE cache.list_fates AS SELECT fate, count(*) AS entries FROM listed WHERE getvariable('has_fates') GROUP BY fate;
 
 -- URLs without a result: the nodes of an imported graph, those that are pending, and other spellings.
 CREATE TEMP TABLE others AS
@@ -104,12 +107,14 @@ SELECT
     leads_to,
     leads_to_domain,
     if(dropped, kind, NULL) AS dropped_as,
-    coalesce(kind, if(is_folded, 'alias', NULL), detail, if(is_listed, 'pending', NULL)) AS fate
+    coalesce(fate_keys.fate, outcome, if(is_folded, 'alias', NULL), if(is_listed, 'pending', NULL)) AS fate,
+    coalesce(fate_keys.reason, if(is_folded, 'alias', NULL), detail, if(is_listed, 'pending', NULL)) AS reason
 FROM known
 LEFT JOIN unit_keys ON unit_key = hash(host || folder, site)
 LEFT JOIN cache.scores ON scores.id = known.id
 LEFT JOIN fold_keys ON fold_keys.key = hash(url)
 LEFT JOIN suspect_keys ON suspect_keys.key = hash(url)
+LEFT JOIN fate_keys ON fate_keys.key = hash(url)
 LEFT JOIN shared_names ON shared_names.key = hash(url)
 ORDER BY unit, known.id;
 

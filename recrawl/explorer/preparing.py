@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recrawl.checkpoints.versions import read_json
-from recrawl.inspection import why_rows
+from recrawl.identity import define_folds
 from recrawl.schemas.tables import TABLES
 from recrawl.sites import define_prefixes, levels
 from recrawl.storage import Connection, Run, Workdir, database, scripts, views
@@ -40,7 +40,8 @@ class State(NamedTuple):
             workdir.sites_receipt,
         )
         folders = (workdir.tables / table for table in TABLES)
-        return cls(_stamp(network if has_network(run) else ()), _stamp(folders))
+        crawl = _digest((_stamp(folders), bool(run.record.finished)))
+        return cls(_stamp(network if has_network(run) else ()), crawl)
 
     def file_name(self, workdir: Workdir) -> str:
         script = files(__package__).joinpath("cache.sql").read_text(encoding="utf-8")
@@ -74,11 +75,12 @@ def prepare(db: Connection, run: Run, file: Path) -> None:
     ).fetchall()
     db.execute(f"SET memory_limit = '{memory_for(run, urls)}B'")
     db.execute(f"ATTACH {database.literal(file)} AS cache")
-    why_rows.define_folds(db, run)
+    define_folds(db, run)
     has_pageranks = _define_scores(db, workdir, is_built, bool(analysis))
     sites = (analysis or {}).get("sites", {"level": "none", "folder_depth": 0})
     has_sites = is_built and workdir.sites_receipt.exists()
     has = {"has_network": is_built, "has_ranks": bool(analysis), "has_sites": has_sites}
+    has["has_fates"] = bool(run.record.finished)  # Until then they may be older than the answers.
     define_prefixes(db)
     scripts.run(
         db, __package__, "cache", **has, has_own_sites=has_sites and levels.are_own(db), **sites

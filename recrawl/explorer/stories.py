@@ -11,7 +11,8 @@ _TARGET_FACTS = """
     CREATE TEMP VIEW target_facts AS
     SELECT
         url, coalesce(leads_to, id) AS node, if(id IS NULL, leads_to_domain, domain) AS node_domain,
-        coalesce(is_folded, false) AS is_folded, dropped_as, outcome, detail, is_listed
+        coalesce(is_folded, false) AS is_folded, dropped_as, fate AS target_fate, outcome,
+        detail, is_listed
     FROM targets
     LEFT JOIN ({}) USING (url)
 """

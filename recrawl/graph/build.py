@@ -7,26 +7,26 @@ and spread over machines.
 import shutil
 from collections.abc import Iterator, Sequence
 
+from recrawl.changes import comparing
 from recrawl.graph import parts
 from recrawl.graph.file.writer import join_sections
 from recrawl.graph.parts import Files
 from recrawl.graph.store import NetworkStep
-from recrawl.storage import SETTLED, Run, Step, Work, database, scripts, slices
-from recrawl.terminal import log
+from recrawl.storage import SETTLED, Run, Step, Work, database, slices
 
-_CHANGES = ("page_changes", "edge_changes")
 _PARTS = "checkpoints/graph"
 
 
 class BuildGraph(NetworkStep):
     name = "graph"
     reads = (*SETTLED, "skipped", "nodes", "edges", "previous_nodes", "previous_edges")
-    writes = (*NetworkStep.writes, *_CHANGES)
+    writes = (*NetworkStep.writes, *comparing.WRITES)
 
     def reading(self, run: Run) -> Sequence[str]:
         is_of_pages = run.settings.network.identity == "page"
         of_identity = ("aliases", "link_aliases", "suspects") * is_of_pages
-        return (*self.reads, *of_identity, *slices.further_tables(run))
+        of_changes = comparing.READS * bool(run.manifest.previous)
+        return (*self.reads, *of_identity, *of_changes, *slices.further_tables(run))
 
     def inputs(self, run: Run) -> object:
         return {"pending": run.manifest.pending}
@@ -44,14 +44,12 @@ class BuildGraph(NetworkStep):
 
     def make(self, work: Work) -> None:
         run = work.run
-        _assemble(work, Files(run.workdir.graph_parts) if _is_large(run) else _make_parts(work))
+        made = Files(run.workdir.graph_parts) if _is_large(run) else _make_parts(work)
+        _assemble(work, made)
         run.manifest.partial = run.manifest.pending > 0
         if run.manifest.previous:
             work.close()
-            log.info("Comparing it with the previous crawl")
-            scripts.run(work.db, __package__, "changes", is_partial=run.manifest.partial)
-            for table in _CHANGES:
-                work.write(table, f"FROM new_{table}")
+            comparing.compare(work, made.nodes)
 
     def tidy(self, run: Run) -> None:
         shutil.rmtree(run.workdir.graph_parts, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Puts the funnel, and the changes since a previous crawl, into words.
+"""Puts the funnel into words.
 
 The funnel accounts for every line, URL and link: each is either kept, or dropped for a reason.
 """
@@ -108,18 +108,3 @@ def steps(funnel: dict[tuple[str, str], int], kind: SourceKind) -> list[Step]:
 
 def _agreeing(words: str, count: int) -> str:
     return _PLURAL.sub(r"\1", words).replace("that count", "that counts") if count == 1 else words
-
-
-class Changes(NamedTuple):
-    units: dict[str, dict[str, int]]
-    stale: int
-
-
-def changes(db: Connection) -> Changes:
-    def tally(table: str, *kinds: str) -> dict[str, int]:
-        rows = db.execute(f"SELECT change, count(*) FROM stored.{table} GROUP BY change").fetchall()
-        return dict.fromkeys(kinds, 0) | dict(rows)
-
-    [(stale,)] = db.execute("SELECT count(*) FROM stored.latest WHERE reused = 'stale'").fetchall()
-    pages = tally("page_changes", "added", "removed", "changed", "unchanged")
-    return Changes({"pages": pages, "edges": tally("edge_changes", "added", "removed")}, stale)

@@ -23,4 +23,4 @@ CREATE TEMP VIEW ordered AS
 SELECT url, host, domain, on_list FROM judged WHERE reason = 'node' ORDER BY web.sort_key(url, host);
 
 -- A window with an order of its own would sort everything twice.
-CREATE TEMP VIEW numbered AS SELECT row_number() OVER () - 1 AS id, * FROM ordered;
+CREATE TEMP VIEW numbered AS SELECT row_number() OVER () - 1 AS id, *, NULL AS stable_id FROM ordered;

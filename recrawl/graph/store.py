@@ -80,8 +80,9 @@ def discard_export(workdir: Workdir, level: str, format: str) -> None:
     user_files.make_way(receipt, *workdir.export_files(level, format))
 
 
-def discard_exports_of_other_sites(run: Run) -> None:
-    now = fingerprints.of_files(run.workdir, SITE_TABLES).items()
+def discard_outdated_exports(run: Run) -> None:
+    """The sites and the list's rows may change while the network stays the same."""
+    now = fingerprints.of_files(run.workdir, (*SITE_TABLES, "listed")).items()
 
     def is_outdated(name: str) -> bool:
         found = receipts.load(run.workdir.derived / f"{name}.json")

@@ -1,1 +1,8 @@
 """Finds which URLs are one page, and which are false pages. docs/pages.md has the rules."""
+
+from recrawl.storage import Connection, Run, scripts
+
+
+def define_folds(db: Connection, run: Run) -> None:
+    network = run.settings.network
+    scripts.run(db, __package__, "folds", identity=network.identity, redirects=network.redirects)

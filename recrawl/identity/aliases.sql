@@ -28,6 +28,7 @@ SELECT
         WHEN page_url IS NULL THEN 'chain_without_page'
         WHEN how = 'redirect' THEN 'HTTP redirect'
         WHEN how = 'refresh' THEN 'timed refresh'
+        WHEN how = 'unpunctuated' THEN 'stray punctuation'
         ELSE replace(how, '_', ' ')
     END,
     on_list

@@ -31,6 +31,9 @@ COPY (
         url, host, domain, on_list, hops = 0 AS is_start, is_own, check_kind, outcome, status, title,
         size, bytes, spaces, word_sum, sketch, distinct_links, password_fields, excerpt, notice,
         how, target, canonical_url,
+        -- The other columns of a stale page are from the previous crawl.
+        if(reused = 'stale', {detail: latest_detail, status: latest_status}, NULL) AS failure,
+        detail,
         key_of(url) AS key,
         if(fingerprint IS NULL, NULL, hash(fingerprint)) AS fingerprint,
         -- Most redirects keep the path, and the key of their target is not needed.

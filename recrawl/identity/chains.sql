@@ -2,7 +2,7 @@
 -- reads: answers, is_home, key_of, rest_of
 -- makes: moves, chains, served, made_up, jumps
 
--- A script's move or an https twin counts only once its target has been asked for.
+-- A move that no server has told of counts only once its target has been asked for.
 CREATE TEMP TABLE moves AS
 SELECT
     url,
@@ -17,7 +17,7 @@ SELECT
 FROM (
     FROM answers WHERE how IN ('redirect', 'refresh') AND (is_own OR check_kind = 'made_up')
     UNION ALL
-    FROM (FROM answers WHERE how IN ('script', 'https_twin') AND (is_own OR check_kind = 'made_up'))
+    FROM (FROM answers WHERE how IN ('script', 'https_twin', 'unpunctuated') AND (is_own OR check_kind = 'made_up'))
     SEMI JOIN (SELECT url AS target FROM answers WHERE is_own OR check_kind <> 'short_link')
         USING (target)
 );

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from recrawl.storage import Connection, Run
 from recrawl.terminal import counted
@@ -19,40 +18,8 @@ KINDS = {
 }
 
 
-class Fate(NamedTuple):
-    words: str
-    urls: int
-    detail: str
-
-
 def tallies(db: Connection) -> Counter[str]:
     return Counter(dict(db.execute("SELECT name, count FROM stored.tallies").fetchall()))
-
-
-def fates(run: Run, counts: Counter[str]) -> list[Fate]:
-    """What became of the listed URLs. Each has one fate."""
-    if not run.source.path:  # Archives need no list.
-        return []
-    respelled = counts["respelled"]
-    unasked = "not archived" if run.manifest.archives else "blocked or not fetched"
-    unknown = {"failed": "refused or faulty", "unreachable": "unreachable", "unknown": unasked}
-
-    def summed(words: str, kinds: dict[str, str]) -> Fate:
-        shares = (f"{counts[kind]:,} {name}" for kind, name in kinds.items() if counts[kind])
-        return Fate(words, sum(counts[kind] for kind in kinds), ", ".join(shares))
-
-    found = [
-        Fate("still there", counts["still_there"], ""),
-        Fate(
-            "moved",
-            counts["moved"] + respelled,
-            f"{respelled:,} only to another spelling, such as https" if respelled else "",
-        ),
-        Fate("dead", counts["dead"], "404, 410 or no such host"),
-        summed("seemingly dead", KINDS),
-        summed("unknown", unknown),
-    ]
-    return [fate for fate in found if fate.urls]
 
 
 def remarks(run: Run, counts: Counter[str], nodes: int) -> Iterator[str]:
@@ -72,7 +39,7 @@ def remarks(run: Run, counts: Counter[str], nodes: int) -> Iterator[str]:
         yield f"The limits on time and pages left out checks: {run.manifest.unmade_checks}.{more}"
     if run.settings.network.identity == "page":
         yield from _lacks(run, counts)
-    elif sum(counts[fate] for fate in ("moved", "respelled", *KINDS)) > MANY * nodes:
+    elif counts["no_pages"] > MANY * nodes:
         yield (
             "These nodes are URLs, not pages, and many are redirects or false pages. "
             "--network-identity page folds or drops those, and fetches no page again."

@@ -27,9 +27,9 @@ from recrawl.terminal import log
 
 class IdentifyPages(Step):
     name = part = "identity"
-    logic = 4
-    reads = (*SETTLED, "urls", "skipped", "previous_checks")
-    writes = ("suspects", "aliases", "link_aliases", "tallies")
+    logic = 5
+    reads = (*SETTLED, "skipped", "previous_checks")
+    writes = ("suspects", "aliases", "link_aliases", "tallies", "fates")
 
     def applies(self, run: Run) -> bool:
         return migrations.knows_identity(run)
@@ -40,8 +40,8 @@ class IdentifyPages(Step):
     def make(self, work: Work) -> None:
         log.info("Looking for copies and false pages")
         _make(work, work.db, *(f"new_{table}" for table in self.writes))
-        for table in self.writes:
-            work.write(table, f"FROM new_{table} ORDER BY 1")
+        for table in self.writes:  # Every URL has a fate, and sorting them all would be slow.
+            work.write(table, f"FROM new_{table}" + " ORDER BY 1" * (table != "fates"))
 
 
 def define_false_pages(work: Work) -> None:

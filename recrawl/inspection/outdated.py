@@ -29,7 +29,7 @@ def _report(run: Run) -> bool:
     if not (found := receipts.load(run.workdir.analysis_receipt)):
         return False
     # A release's receipt has no `reads`.
-    names = ("tallies", *SITE_TABLES, *["funnel"] * bool(found.reads))
+    names = ("tallies", "listed", *SITE_TABLES, *["funnel"] * bool(found.reads))
     now = fingerprints.of_files(run.workdir, names)
     return any(found.reads.get(name, "") != now[name] for name in names)
 

@@ -72,7 +72,7 @@ class Story:
     def rows(self) -> Rows:
         yield "URL", self._url
         if self._run.source.path:
-            yield "List", "on the list" if self._is_listed else "not on the list"
+            yield "List", f"on the list{self._lines()}" if self._is_listed else "not on the list"
         if self._page and self._page["depth"]:
             yield "Depth", f"{counted(self._page['depth'], 'link')} from the list"
         sources = self._select(
@@ -84,6 +84,7 @@ class Story:
         if not (self._is_listed or self._page) and (twins := self._known_twins()):
             yield "Similar", _some(twins)
         yield "Outcome", self._outcome(has_source=bool(sources))
+        yield from under("Fate", self._fate())
         yield from under("Captures", captures(self._db, self._url))
         yield from under("Setbacks", self._setbacks())
         yield from under("Redirects", self._chain())
@@ -95,6 +96,22 @@ class Story:
         yield "Node", f"none: {self._why_no_node()}" if node is None else str(node)
         yield from under("Links out", self._links_out(node))
         yield "Links in", self._links_in(node)
+
+    def _lines(self) -> str:
+        rows = self._select("SELECT DISTINCT line FROM listed WHERE url = $url ORDER BY line")
+        lines = [str(row["line"]) for row in rows if row["line"]]
+        return f", in line {_some(lines, more='and more')}" * bool(lines)
+
+    def _fate(self) -> Iterator[str]:
+        """While a run goes on, the stored fate may be older than the answer."""
+        sql = "FROM stored.fates LEFT JOIN (SELECT url, similarity FROM listed) USING (url)"
+        for row in self._select(f"{sql} WHERE url = $url LIMIT 1") * bool(
+            self._run.record.finished
+        ):
+            reason = f" ({row['reason']})" if row["reason"] else ""
+            yield row["fate"] + reason + (f", at {row['final_url']}" if row["final_url"] else "")
+            if row["similarity"] is not None:
+                yield f"similarity to the previous crawl's text: {row['similarity']:.2f}"
 
     def _known_twins(self) -> list[str]:
         sql = "SELECT url FROM urls WHERE url IN $1 UNION SELECT url FROM pages WHERE url IN $1"

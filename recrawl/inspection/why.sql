@@ -26,6 +26,8 @@ FROM (
                     'to the same node as another link'
                 )
                 WHEN dropped_as IS NOT NULL THEN 'external, ' || dropped_as
+                WHEN target_fate = 'dead' THEN 'external, dead'
+                WHEN target_fate = 'unknown' AND outcome = 'redirect' THEN 'external, leads to no page'
                 WHEN outcome IN ('ok', 'redirect') OR is_folded
                     THEN 'external, left out by network.* settings'
                 WHEN detail = 'not_archived' THEN 'external, not archived'

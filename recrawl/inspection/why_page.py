@@ -12,6 +12,7 @@ _CHECKS = {
     "made_up": "a made-up URL, or where one was sent",
     "https_twin": "the https twin of a URL that got no answer, or where that leads",
     "script_target": "the target of a script's move, or where that leads",
+    "unpunctuated": "a missing URL without its closing punctuation, or where that leads",
     "short_link": "a short link",
 }
 

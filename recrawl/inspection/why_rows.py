@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from recrawl.identity import define_folds
 from recrawl.schemas.tables import TABLES, columns
 from recrawl.storage import Connection, Run, database, lookup, scripts, tables, views
 from recrawl.web.urls import origin_of
@@ -39,11 +40,6 @@ class Source(NamedTuple):
 
 def whole(db: Connection, run: Run) -> Source:
     return Source(db, partial(_from_tables, db, run))
-
-
-def define_folds(db: Connection, run: Run) -> None:
-    network = run.settings.network
-    scripts.run(db, __package__, "folds", identity=network.identity, redirects=network.redirects)
 
 
 def twins(url: str) -> list[str]:

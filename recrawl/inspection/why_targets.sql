@@ -11,6 +11,7 @@ SELECT
     nodes.domain AS node_domain,
     target_folds.url IS NOT NULL AS is_folded,
     if(dropped, kind, NULL) AS dropped_as,
+    fate AS target_fate,
     outcome,
     detail,
     urls.url IS NOT NULL AS is_listed
@@ -18,5 +19,6 @@ FROM targets
 LEFT JOIN target_folds USING (url)
 LEFT JOIN urls USING (url)
 LEFT JOIN pages USING (url)
+LEFT JOIN stored.fates USING (url)
 LEFT JOIN suspects USING (url)
 LEFT JOIN nodes ON nodes.url = coalesce(target_folds.final_url, targets.url);

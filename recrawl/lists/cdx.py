@@ -8,8 +8,7 @@ import re
 from collections.abc import Iterator
 
 from recrawl.errors import RecrawlError
-from recrawl.lists.entries import entry, rejected, trimmed
-from recrawl.schemas.tables import RejectedLine
+from recrawl.lists.entries import Record, entry, skipped, trimmed
 from recrawl.storage.files import MAX_LINE
 from recrawl.terminal import is_unicode
 
@@ -25,20 +24,20 @@ def begins(start: str) -> bool:
     return _START.match(start) is not None
 
 
-def entries(lines: Iterator[str], scheme: str) -> Iterator[str | RejectedLine]:
+def records(lines: Iterator[str], scheme: str) -> Iterator[Record]:
     place = _USUAL_PLACE
     for number, line in enumerate(lines, start=1):
         if not trimmed(line):
-            yield rejected(number, "", "blank")
+            yield skipped(number, "", "blank")
         elif (is_legend := _LEGEND.match(line)) or line.startswith(_NOTES):
             place = _place_of_url(line) if is_legend else place
-            yield rejected(number, "", "header")
+            yield skipped(number, "", "header")
         elif len(line) > MAX_LINE:
-            yield rejected(number, line, "too_long")
+            yield skipped(number, line, "too_long")
         elif url := _url(line, place):
-            yield entry(number, url, scheme)
+            yield Record(number, [entry(number, url, scheme)], url)
         else:
-            yield rejected(number, line, "no_url")
+            yield skipped(number, line, "no_url")
 
 
 def _place_of_url(legend: str) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from recrawl.errors import RecrawlError
-from recrawl.lists.entries import is_url, trimmed
+from recrawl.lists.entries import is_doi, is_url, trimmed
 
 SAMPLE = 1000
 """How many of a list's first lines or rows decide its layout and its column."""
@@ -24,10 +24,14 @@ def url_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     """Return the columns in which at least half of the filled cells are URLs."""
     found = []
     for column in range(min(max(map(len, rows), default=0), MAX_COLUMNS)):
-        cells = [row[column] for row in rows if column < len(row) and row[column].strip()]
+        cells = _cells(rows, column)
         if cells and 2 * sum(map(is_url, cells)) >= len(cells):
             found.append(column)
     return found
+
+
+def _cells(rows: Sequence[Sequence[str]], column: int) -> list[str]:
+    return [row[column] for row in rows if column < len(row) and row[column].strip()]
 
 
 def is_usual_name(name: str) -> bool:
@@ -55,6 +59,8 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
         raise RecrawlError(f"it has no column {wanted!r}, only {listed(range(width), names)}.")
     found = url_columns(rows)[:_MAX_COMPARED]
     filled = [n for n in found if not any(_is_site_of(n, other, rows) for other in found)]
+    # A table of citations often has a DOI beside each URL.
+    filled = [n for n in filled if not any(map(is_doi, _cells(rows, n)))] or filled
     groups = [[n for n, name in enumerate(plain) if name in usual] for usual in _USUAL_NAMES]
     for candidates in (*([n for n in group if n in filled] for group in groups), filled, *groups):
         # Equal columns, such as a URL and a link to it, leave nothing to choose.
@@ -78,6 +84,12 @@ def _is_site_of(column: int, other: int, rows: Sequence[Sequence[str]]) -> bool:
         if site
     )
     return column != other and 2 * repeats > len(pairs)
+
+
+def others(names: Sequence[str], width: int, column: int) -> dict[int, str]:
+    """The names of the columns beside `column`, by their places. A name may be empty."""
+    places = range(min(width, MAX_COLUMNS))
+    return {n: trimmed(names[n]) if n < len(names) else "" for n in places if n != column}
 
 
 def label(column: int, names: Sequence[str]) -> str:

@@ -1,6 +1,11 @@
 """Turns the text of a line or cell into an *entry*: a canonical URL, or a `RejectedLine`."""
 
 import re
+from collections.abc import Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+
+from msgspec import Struct
 
 from recrawl.schemas.tables import RejectedLine
 from recrawl.web.addresses import literal_address
@@ -12,7 +17,12 @@ IGNORED = ("blank", "comment", "header", "old_link")
 SEPARATOR = r"[,;|\uff0c\uff1b\u3001]{1,3}'?(?i:https?://)"
 """A pattern for the place where one URL follows another without a space."""
 
-_KEPT_TEXT = 500
+DOI = r"10\.\d{4,9}/\S"
+"""A pattern for the start of a Digital Object Identifier."""
+
+KEPT_TEXT = 500
+_DOI = re.compile(rf"(?:(?i:doi):? *)?({DOI}\S*)")
+_USER = re.compile(r"(?<=//)[^/\s]*@")
 _CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*:[^/\s,;]*@")
 MAX_HOST = 254
 _HOST_NAME = re.compile(rf"[a-z0-9_.-]{{1,{MAX_HOST}}}|\[.*")
@@ -25,6 +35,26 @@ _NEXT_COLUMN = re.compile(r"\t|[ |]https?://")  # The parser would make one URL 
 _NEXT_URL = re.compile(rf"[,;]?\s(?:https?://|\()|{SEPARATOR}")
 _MARKDOWN_LINK = re.compile(r"\[[^\[\]]*+\]\(https?://\S+\)")
 _REMARK = re.compile(r"\s+#.*")
+
+
+class Record(Struct, gc=False):
+    """A line, row or item of a list."""
+
+    line: int
+    found: Sequence[str | RejectedLine]
+    """Its entries."""
+    text: str = ""
+    """The line or the cell in which they were looked for."""
+    cells: Sequence[str] = ()
+
+
+class Header(NamedTuple):
+    """What a table has beside its URLs. It may come before or after the records."""
+
+    names: dict[int, str]
+    """The heading of each other column, by its place among the cells."""
+    table: str | None = None
+    """SQL for a table with a row for each record, if the records have no cells."""
 
 
 class Assumed(str):
@@ -57,7 +87,10 @@ def url_of(text: str, scheme: str) -> str | Unusable:
     """Make `trimmed` text a canonical URL. One that starts with a bare host gets `scheme`."""
     if " " in text:
         text = _REMARK.sub("", text)
-    bare = None if text.startswith(("https://", "http://")) else _BARE.match(text)
+    has_scheme = text.startswith(("https://", "http://"))
+    if not has_scheme and (doi := _DOI.fullmatch(text)):
+        return canonical(f"https://doi.org/{quote(doi[1], safe='/:;()%+=,', errors='replace')}")
+    bare = None if has_scheme else _BARE.match(text)
     slash = "/" if bare and bare[1] == text else ""  # With a slash, a host needs no parser.
     url = canonical(f"{scheme}://{text.removeprefix('//')}{slash}" if bare else text)
     if isinstance(url, Unusable):
@@ -76,6 +109,10 @@ def is_url(text: str) -> bool:
     """It may be a link in Markdown, and further URLs or a remark in brackets may follow it."""
     first = _NEXT_URL.split(text := trimmed(text), 1)[0]
     return bool(_MARKDOWN_LINK.fullmatch(text)) or isinstance(url_of(first, "https"), str)
+
+
+def is_doi(text: str) -> bool:
+    return _DOI.fullmatch(trimmed(text)) is not None
 
 
 def is_host_name(host: str) -> bool:
@@ -104,4 +141,16 @@ def entry(number: int, text: str, scheme: str) -> str | RejectedLine:
 
 def rejected(number: int, text: str, reason: str) -> RejectedLine:
     """Record an unusable line, shortened and without any user name or password."""
-    return RejectedLine(number, _CREDENTIALS.sub("", text[: 2 * _KEPT_TEXT])[:_KEPT_TEXT], reason)
+    return RejectedLine(number, _CREDENTIALS.sub("", text[: 2 * KEPT_TEXT])[:KEPT_TEXT], reason)
+
+
+def skipped(number: int, text: str, reason: str, cells: Sequence[str] = ()) -> Record:
+    return Record(number, [rejected(number, text, reason)], text, cells)
+
+
+def as_typed(record: Record) -> str:
+    """Its text without any password. It is cut if it is of no use, or is repeated for each URL."""
+    text = record.text if len(record.found) == 1 else record.text[:KEPT_TEXT]
+    if isinstance(record.found[0], RejectedLine):
+        return rejected(0, text, "").text
+    return _USER.sub("", record.text)[: len(text)] if "@" in record.text else text

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from recrawl.errors import RecrawlError
 from recrawl.lists import cdx, structured, text
+from recrawl.lists.entries import Header, Record
 from recrawl.schemas.tables import RejectedLine
 from recrawl.settings import ListSettings
 from recrawl.storage import database, files, spreadsheets
@@ -23,6 +24,13 @@ def entries(
     path: Path, settings: ListSettings, db: database.Connection, scratch: Path
 ) -> Iterator[str | RejectedLine]:
     """Yield for each line, row or <loc> its canonical URLs, or the reason why it has none."""
+    for record in records(path, settings, db, scratch):
+        yield from record.found if isinstance(record, Record) else ()
+
+
+def records(
+    path: Path, settings: ListSettings, db: database.Connection, scratch: Path
+) -> Iterator[Record | Header]:
     if path.suffix.lower() == ".wacz":
         raise RecrawlError(f"{path} is a web archive, and no list. Give it to --archives.")
     readable, start = opened(path, settings.encoding, scratch)
@@ -44,7 +52,7 @@ def opened(path: Path, encoding: str, scratch: Path) -> tuple[Path, str]:
 
 def _by_format(
     path: Path, start: str, settings: ListSettings, db: database.Connection, scratch: Path
-) -> Iterator[str | RejectedLine]:
+) -> Iterator[Record | Header]:
     suffixes = {suffix.lower() for suffix in path.suffixes}
     if start.startswith("PAR1"):
         return structured.parquet(
@@ -65,7 +73,7 @@ def _by_format(
         )
     lines = files.lines(path, settings.encoding)
     if cdx.begins(start):
-        return cdx.entries(lines, settings.scheme)
+        return cdx.records(lines, settings.scheme)
     if start.startswith("{") or is_named_lines:
         return structured.json_lines(lines, settings)
-    return text.entries(lines, settings, is_named_table=bool(suffixes & {".csv", ".tsv"}))
+    return text.records(lines, settings, is_named_table=bool(suffixes & {".csv", ".tsv"}))

@@ -1,22 +1,23 @@
-"""Turns the URLs that a program holds into a list file, since a crawl resumes from a file."""
+"""Turns a program's URLs or data frame into a list file, since a crawl resumes from a file."""
 
-import hashlib
 import json
 import re
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from recrawl.checkpoints.publish import publish
 from recrawl.errors import RecrawlError
-from recrawl.storage import Workdir
+from recrawl.storage import Workdir, database, files
 
-_NAME = re.compile(r"urls-[0-9a-f]{16}\.jsonl")
+_NAME = re.compile(r"urls-[0-9a-f]{16}\.(jsonl|parquet)")
+_MEMORY = 2**30
 
 
 @contextmanager
-def as_file(urls: Iterable[str], workdir: Workdir) -> Iterator[Path]:
+def as_file(urls: Iterable[Any], workdir: Workdir) -> Iterator[Path]:
     """The file stays if the workdir has taken it as its list by the end of the block."""
     if not workdir.manifest_file.exists():
         workdir.create()
@@ -36,21 +37,33 @@ def as_file(urls: Iterable[str], workdir: Workdir) -> Iterator[Path]:
             workdir.lists.rmdir()
 
 
-def _write(urls: Iterable[str], folder: Path) -> Path:
-    """Writes JSON Lines, in which no part of a URL is taken for a cell or a remark."""
-    digest = hashlib.sha256()
-    draft = folder / f"{uuid.uuid4().hex}.draft"
+def _write(urls: Iterable[Any], folder: Path) -> Path:
+    draft, is_frame = folder / f"{uuid.uuid4().hex}.draft", hasattr(urls, "columns")
     try:
-        with draft.open("wb") as file:
-            for number, url in enumerate(urls, 1):
-                if not isinstance(url, str):
-                    raise RecrawlError(f"Item {number:,} of urls is {url!r:.80}, and not a str.")
-                line = f'{{"url": {json.dumps(url)}}}\n'.encode()
-                digest.update(line)
-                file.write(line)
-        path = folder / f"urls-{digest.hexdigest()[:16]}.jsonl"
+        (_write_frame if is_frame else _write_lines)(urls, draft)
+        path = folder / f"urls-{files.digest(draft)[:16]}.{'parquet' if is_frame else 'jsonl'}"
         if not path.exists():
             publish(draft, path)
         return path
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _write_lines(urls: Iterable[Any], path: Path) -> None:
+    """Writes JSON Lines, in which no part of a URL is taken for a cell or a remark."""
+    with path.open("w") as file:
+        for number, url in enumerate(urls, 1):
+            if not isinstance(url, str):
+                raise RecrawlError(f"Item {number:,} of urls is {url!r:.80}, and not a str.")
+            file.write(f'{{"url": {json.dumps(url)}}}\n')
+
+
+def _write_frame(frame: Any, path: Path) -> None:
+    if any(getattr(getattr(frame, "index", None), "names", ())):  # DuckDB would leave it out.
+        frame = frame.reset_index(allow_duplicates=True)
+    with database.connect(path.with_suffix(".spill"), _MEMORY) as db:
+        try:
+            db.register("frame", frame)
+            db.execute(f"COPY frame TO {database.literal(path)} (FORMAT parquet)")
+        except (database.SqlError, ImportError) as error:
+            raise RecrawlError(f"urls cannot be read as a table: {error}") from None

@@ -11,6 +11,7 @@ from recrawl.schemas.tables import RejectedLine
 from recrawl.terminal import log
 
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|\d+,(?!\d{3}$)\d+)")  # 1,234 may mean thousands.
+Entries = Sequence[str | RejectedLine]
 
 
 class Prioritised(str):
@@ -32,14 +33,16 @@ class PriorityColumn:
         elif wanted:
             raise RecrawlError(f"it has no column {wanted!r}, which list.priority names.")
 
-    def of_row(self, entry: str | RejectedLine, row: Sequence[object]) -> str | RejectedLine:
-        if self.place is None or self.place >= len(row):
-            return entry
-        return self.attach(entry, row[self.place])
+    def of_row(self, entries: Entries, row: Sequence[object]) -> Entries:
+        is_absent = self.place is None or self.place >= len(row)
+        return entries if is_absent else self.attach(entries, row[self.place or 0])
 
-    def attach(self, entry: str | RejectedLine, cell: object) -> str | RejectedLine:
+    def attach(self, entries: Entries, cell: object) -> Entries:
+        return entries if cell is None else [self._one(entry, cell) for entry in entries]
+
+    def _one(self, entry: str | RejectedLine, cell: object) -> str | RejectedLine:
         """Give a URL the priority in `cell`. If that is no number, the entry stays as it is."""
-        text = "" if cell is None else trimmed(str(cell))
+        text = trimmed(str(cell))
         if not (text and isinstance(entry, str)):
             return entry
         try:

@@ -7,7 +7,16 @@ not opened, or at a separator that another URL directly follows.
 import re
 from collections.abc import Sequence
 
-from recrawl.lists.entries import IGNORED, MAX_HOST, SEPARATOR, entry, is_url, trimmed
+from recrawl.lists.entries import (
+    DOI,
+    IGNORED,
+    MAX_HOST,
+    SEPARATOR,
+    entry,
+    is_url,
+    rejected,
+    trimmed,
+)
 from recrawl.schemas.tables import RejectedLine
 from recrawl.web.urls import is_plain
 
@@ -19,6 +28,7 @@ _URL = re.compile(
                      | (?!{SEPARATOR}) [^\s<>"`”()\[\]\u3002\uff0c] )++ )?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DOI = re.compile(rf"(?<![\w/.-]){DOI}[^\s\"]*+")
 _SEPARATOR = re.compile(SEPARATOR)
 # In Markdown, these are images and links to other files, and then the labels of all other links.
 _MARKDOWN = re.compile(
@@ -72,6 +82,15 @@ def entries(
     return [entry(number, url, scheme) for url in urls] or [alone]
 
 
+def in_cell(
+    number: int, text: str, scheme: str, whole: re.Pattern[str]
+) -> Sequence[str | RejectedLine]:
+    """The same within a row, which counts even if this cell is empty or looks like a comment."""
+    found = entries(number, text, scheme, whole)
+    is_ignored = isinstance(found[0], RejectedLine) and found[0].reason in IGNORED
+    return [rejected(number, text, "no_url")] if is_ignored else found
+
+
 def _urls(text: str) -> list[str]:
     text = _MARKDOWN.sub(" ", _ESCAPE.sub("", text))
     text = text.replace("&amp;", "&") if " href=" in text else text
@@ -90,4 +109,4 @@ def _urls(text: str) -> list[str]:
             if not ((has_only_urls or is_address) and is_url(url)):
                 continue
         urls.append(url)
-    return urls
+    return urls or [doi.rstrip(".,;") for doi in _DOI.findall(text)]

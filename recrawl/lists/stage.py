@@ -1,23 +1,15 @@
-"""The list stage: a file's lines become the tables `urls` and `rejected`."""
+"""The list stage: a file's lines become the tables `urls`, `rejected` and `entries`."""
 
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from recrawl.errors import RecrawlError
-from recrawl.lists import formats
-from recrawl.lists.entries import IGNORED, Assumed
-from recrawl.lists.priorities import Prioritised
-from recrawl.schemas.tables import RejectedLine
+from recrawl.lists.loading import LoadedList
 from recrawl.settings import ListSettings
 from recrawl.storage import Run, Step, Work, database, files, tables, views
-from recrawl.terminal import counted, log
+from recrawl.terminal import log
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import host_of
-
-_PROGRESS_LINES = 2_000_000
 
 
 class Difference(NamedTuple):
@@ -28,7 +20,7 @@ class Difference(NamedTuple):
 class ReadList(Step):
     name = part = "list"
     reads = ("urls",)
-    writes = ("urls", "rejected", "funnel", "priorities")
+    writes = ("urls", "rejected", "funnel", "priorities", "entries")
 
     def applies(self, run: Run) -> bool:
         return bool(run.source.path)  # Archives need no list.
@@ -37,20 +29,27 @@ class ReadList(Step):
         return run.source.fingerprint
 
     def make(self, work: Work) -> None:
-        source = work.run.source
-        if files.digest(path := Path(source.path)) not in source.sha256:
-            raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
-        log.info("Reading %s", path)
-        work.other_files = [path]
-        counts = _load(db := work.db, path, work.run.settings.list, work.scratch)
+        counts, db = _write_entries(work).counts, work.db
         work.write("urls", f"FROM {_distinct_urls(db, work.scratch)}")
-        work.write("rejected", "FROM unusable")
-        if database.has_rows(db, "FROM prioritised"):
-            best = "SELECT url, max(priority::DOUBLE) AS priority FROM prioritised GROUP BY url"
+        work.write("rejected", "SELECT unnest(flaws, recursive := true) FROM records")
+        if database.has_rows(db, prioritised := "FROM lines WHERE priority IS NOT NULL"):
+            best = f"SELECT url, max(priority) AS priority {prioritised} GROUP BY url"
             work.write("priorities", f"SELECT *, 'list' AS source FROM ({best})")
-        counts["kept"], source.fingerprint = _fingerprint(db, "urls")
+        counts["kept"], work.run.source.fingerprint = _fingerprint(db, "urls")
         counts["duplicate"] -= counts["kept"]
         work.write("funnel", tables.funnel_rows(("list", "line", *n) for n in counts.items()))
+
+    def is_done(self, run: Run) -> bool:
+        """A release stored no entries, which the file can still give."""
+        has_entries = bool(run.workdir.parts("entries"))
+        return super().is_done(run) and (has_entries or not self.can_redo(run))
+
+    def perform(self, run: Run) -> None:
+        if not self.holds(run):
+            super().perform(run)
+            return
+        with self.working(run, amends=True) as work:  # Today's rules might find other URLs.
+            _write_entries(work)
 
     def can_redo(self, run: Run) -> bool:
         path = Path(run.source.path)
@@ -66,11 +65,22 @@ class ReadList(Step):
 READ_LIST = ReadList()
 
 
+def _write_entries(work: Work) -> LoadedList:
+    source = work.run.source
+    if files.digest(path := Path(source.path)) not in source.sha256:
+        raise RecrawlError(f"The list {path} has changed. Name the original with --urls.")
+    log.info("Reading %s", path)
+    work.other_files = [path]
+    loaded = LoadedList(work.db, path, work.run.settings.list, work.scratch)
+    work.write("entries", loaded.entries())
+    return loaded
+
+
 def compare(run: Run, path: Path, settings: ListSettings) -> tuple[Difference, Difference]:
     """The URLs that a file has beyond the workdir's list, and those that it lacks."""
     with run.workdir.scratch("list") as scratch, views.session(run, [path]) as db:
         log.info("Comparing %s with the workdir's list", path)
-        _load(db, path, settings, scratch)
+        LoadedList(db, path, settings, scratch)
         if _fingerprint(db, "(SELECT DISTINCT url FROM lines)")[1] == run.source.fingerprint:
             return Difference(0, None), Difference(0, None)
 
@@ -97,73 +107,3 @@ def _fingerprint(db: database.Connection, table: str) -> tuple[int, str]:
         f"SELECT count(*), bit_xor(md5_number(url)) FROM {table}"
     ).fetchall()
     return urls, f"{urls}-{combined or 0:032x}"
-
-
-def _load(
-    db: database.Connection, path: Path, settings: ListSettings, scratch: Path
-) -> Counter[str]:
-    """Makes the views `lines`, `prioritised` and `unusable`, and counts the lines by their fate.
-
-    Every usable line is counted as `duplicate`, until the caller subtracts the distinct URLs.
-    """
-    counts: Counter[str] = Counter()
-    usable_file, unusable_file = scratch / "usable", scratch / "unusable.jsonl"
-    first_rejected: RejectedLine | None = None
-    number = assumed = 0
-    with (
-        usable_file.open("w", encoding="ascii") as usable,
-        unusable_file.open("wb") as unusable,
-        (scratch / "priorities").open("w", encoding="ascii") as priorities,
-    ):
-        for number, entry in enumerate(formats.entries(path, settings, db, scratch), start=1):
-            if isinstance(entry, str):
-                usable.write(f"{entry}\n")
-                if isinstance(entry, Prioritised):
-                    priorities.write(f"{entry}\t{entry.priority}\n")
-                    assumed += entry.is_assumed
-                else:
-                    assumed += isinstance(entry, Assumed)
-            else:
-                counts[entry.reason] += 1
-                if entry.reason not in IGNORED:
-                    unusable.write(msgspec.json.encode(entry) + b"\n")
-                    first_rejected = first_rejected or entry
-            if number % _PROGRESS_LINES == 0:
-                log.info("%s lines read", f"{number:,}")
-    counts["duplicate"] = number - counts.total()
-    _report(path, settings, counts, assumed, first_rejected)
-    db.execute(
-        f"""
-        CREATE TEMP VIEW lines AS FROM {database.input_lines(usable_file, "url")};
-        CREATE TEMP VIEW prioritised AS
-        FROM {database.input_lines(scratch / "priorities", "url", "priority")};
-        CREATE TEMP VIEW unusable AS FROM read_ndjson(
-            {database.input_file(unusable_file)},
-            columns = {{line: BIGINT, text: VARCHAR, reason: VARCHAR}}, hive_partitioning = false
-        )
-        """
-    )
-    return counts
-
-
-def _report(
-    path: Path,
-    settings: ListSettings,
-    counts: Counter[str],
-    assumed: int,
-    first: RejectedLine | None,
-) -> None:
-    example = f"line {first.line} is {first.text[:80]!r} ({first.reason})" if first else ""
-    if counts["not_unicode"]:
-        example += f". Some are not {settings.encoding}: --list-encoding names another encoding"
-    if not counts["duplicate"]:
-        raise RecrawlError(f"The list {path} has no usable URL: {example or 'it is empty'}.")
-    if assumed:
-        log.info(
-            "%s:// is assumed for %s without a scheme. --list-scheme changes that.",
-            settings.scheme,
-            counted(assumed, "URL"),
-        )
-    if first:
-        unusable = sum(n for reason, n in counts.items() if reason not in (*IGNORED, "duplicate"))
-        log.warning("%s went to the view `rejected`: %s.", counted(unusable, "line"), example)

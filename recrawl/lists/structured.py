@@ -10,9 +10,8 @@ from typing import Any
 from recrawl.errors import RecrawlError
 from recrawl.lists import columns, prose
 from recrawl.lists.delimited import peek
-from recrawl.lists.entries import entry, is_url, rejected, trimmed
-from recrawl.lists.priorities import PriorityColumn
-from recrawl.schemas.tables import RejectedLine
+from recrawl.lists.entries import Header, Record, entry, is_url, rejected, skipped, trimmed
+from recrawl.lists.priorities import Entries, PriorityColumn
 from recrawl.settings import ListSettings
 from recrawl.storage import database
 from recrawl.storage.files import MAX_LINE
@@ -23,12 +22,12 @@ from recrawl.web.markup import xml
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_OBJECT = 2**25
 
-Entries = Iterator[str | RejectedLine]
+Records = Iterator[Record | Header]
 
 
 def json_document(
     db: database.Connection, texts: Iterator[str], copy: Path, settings: ListSettings
-) -> Entries:
+) -> Records:
     return json_lines(json_items(db, texts, copy), settings)
 
 
@@ -64,7 +63,7 @@ def _count_urls(items: list[str]) -> int:
     return sum("://" in item or is_url(item) for item in items[: columns.SAMPLE])
 
 
-def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
+def json_lines(lines: Iterator[str], settings: ListSettings) -> Records:
     head, lines = peek(lines, columns.SAMPLE, from_text=False)
     records = [value for value in map(_json, head) if isinstance(value, dict)]
     names = list(dict.fromkeys(key for record in records for key in record))
@@ -72,19 +71,25 @@ def json_lines(lines: Iterator[str], settings: ListSettings) -> Entries:
     rows = [[_text(record.get(name)) for name in names] for record in records]
     key = names[_choose(names, rows, settings)] if names else ""
     priorities = PriorityColumn(names, len(names), settings.priority)
-    priority_key = None if priorities.place is None else names[priorities.place]
+    places = {name: place for place, name in enumerate(names)}
     for number, line in enumerate(lines, start=1):
-        value = _json(line) if len(line) <= MAX_LINE else None
+        value, cells = _json(line) if len(line) <= MAX_LINE else None, []
+        if isinstance(value, dict):
+            for name in value if len(places) < columns.MAX_COLUMNS else ():
+                places.setdefault(name, len(places))
+            cells = [_cell(value.get(name)) for name in places]
         if text := _text(value.get(key) if isinstance(value, dict) else value):
-            priority = value.get(priority_key) if isinstance(value, dict) else None
-            for found in prose.entries(number, text, settings.scheme, prose.IN_VALUE):
-                yield priorities.attach(found, priority)
+            found = prose.in_cell(number, text, settings.scheme, prose.IN_VALUE)
+            yield Record(number, priorities.of_row(found, cells), text, cells)
         elif not trimmed(line):
-            yield rejected(number, "", "blank")
+            yield skipped(number, "", "blank")
         elif len(line) > MAX_LINE:
-            yield rejected(number, line, "too_long")
+            yield skipped(number, line, "too_long")
+        elif value is None and line.strip() != "null":
+            yield skipped(number, line, "not_json")
         else:
-            yield rejected(number, line, "not_json" if value is None else "no_url")
+            yield Record(number, [rejected(number, line, "no_url")], "", cells)
+    yield Header(columns.others([*map(_text, places)], len(places), places.get(key, -1)))
 
 
 def _json(line: str) -> Any:
@@ -104,13 +109,18 @@ def _text(value: object) -> str:
     return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
 
 
+def _cell(value: object) -> str:
+    is_text = value is None or isinstance(value, str)
+    return _text(value if is_text else json.dumps(value, ensure_ascii=False))
+
+
 def _choose(names: list[str], rows: list[list[str]], settings: ListSettings) -> int:
     column = columns.choose(names, rows, settings.column)
     log.info("The URLs are in %s", columns.label(column, names))
     return column
 
 
-def parquet(db: database.Connection, path: Path, settings: ListSettings) -> Entries:
+def parquet(db: database.Connection, path: Path, settings: ListSettings) -> Records:
     source = f"read_parquet({database.input_file(path)}, hive_partitioning = false)"
     try:
         rows = db.execute(
@@ -120,15 +130,16 @@ def parquet(db: database.Connection, path: Path, settings: ListSettings) -> Entr
         column = _choose(names, [list(row) for row in rows], settings)
         priorities = PriorityColumn(names, len(names), settings.priority)
         priority = "NULL" if priorities.place is None else f"#{priorities.place + 1}"
+        yield Header(columns.others(names, len(names), column), source)
         db.execute(f"SELECT coalesce(#{column + 1}::VARCHAR, ''), {priority} FROM {source}")
         for number, (text, cell) in enumerate(database.fetched(db), start=1):
-            for found in prose.entries(number, text, settings.scheme, prose.IN_VALUE):
-                yield priorities.attach(found, cell)
+            found = prose.in_cell(number, text, settings.scheme, prose.IN_VALUE)
+            yield Record(number, priorities.attach(found, cell), text)
     except database.SqlError as error:
         raise RecrawlError(f"it is cut short or damaged: {str(error).splitlines()[0]}") from None
 
 
-def sitemap(texts: Iterator[str], settings: ListSettings) -> Entries:
+def sitemap(texts: Iterator[str], settings: ListSettings) -> Records:
     reader, has_begun = sitemaps.Reader(), False
     priorities: PriorityColumn | None = None
     try:
@@ -141,11 +152,11 @@ def sitemap(texts: Iterator[str], settings: ListSettings) -> Entries:
                 has_begun = has_begun or bool(text.strip())
             _refuse_other_root(reader)
             for line, loc, priority in reader.found:
-                found = entry(line, loc, settings.scheme)
+                found: Entries = [entry(line, loc, settings.scheme)]
                 if priority:
                     priorities = priorities or PriorityColumn(["priority"], 1, None)
                     found = priorities.attach(found, priority)
-                yield found
+                yield Record(line, found, loc)
             reader.found.clear()
     except xml.Malformed as error:
         _refuse_other_root(reader)

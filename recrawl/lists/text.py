@@ -1,10 +1,11 @@
 """Reads text lists: lines with URLs in them, or a table whose cells are split by a delimiter."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from recrawl.lists import columns, delimited, prose
-from recrawl.lists.entries import is_url, rejected, trimmed
+from recrawl.lists.entries import Header, Record, is_url, rejected, skipped, trimmed
 from recrawl.lists.layout import Layout, dialect_of, find_layout, reason_to_skip_row
 from recrawl.lists.priorities import PriorityColumn
 from recrawl.schemas.tables import RejectedLine
@@ -12,11 +13,14 @@ from recrawl.settings import ListSettings
 from recrawl.storage.files import MAX_LINE
 from recrawl.terminal import log
 
+_CODE = re.compile(r"#(\d|N/A|[A-Z]+[!?])")
+"""A first cell that starts no comment, but is a number or a spreadsheet's error."""
 
-def entries(
+
+def records(
     lines: Iterator[str], settings: ListSettings, is_named_table: bool
-) -> Iterator[str | RejectedLine]:
-    """Yield an entry for each line or row. `is_named_table` is true for a .csv or .tsv file."""
+) -> Iterator[Record | Header]:
+    """`is_named_table` is true for a .csv or .tsv file."""
     head, every = delimited.peek(lines, columns.SAMPLE, from_text=False)
     is_table = is_named_table or bool(settings.priority)
     layout = None if settings.column == "0" else find_layout(head, is_table, settings.column)
@@ -44,45 +48,47 @@ def _warn_of_doubt(head: list[str], delimiters: str) -> None:
             return
 
 
-def _lines(lines: Iterable[str], scheme: str, is_whole: bool) -> Iterator[str | RejectedLine]:
+def _lines(lines: Iterable[str], scheme: str, is_whole: bool) -> Iterator[Record]:
     for number, line in enumerate(lines, start=1):
         if prose.is_usual(line):
-            yield line
+            yield Record(number, [line], line)
         elif len(line) > MAX_LINE:
-            yield rejected(number, line, "too_long")
+            yield skipped(number, line, "too_long")
         else:
-            for found in prose.entries(number, line, scheme, None if is_whole else prose.IN_LINE):
-                if isinstance(found, RejectedLine) and columns.is_usual_name(found.text):
-                    found.reason = "header"
-                yield found
+            found = prose.entries(number, line, scheme, None if is_whole else prose.IN_LINE)
+            if isinstance(first := found[0], RejectedLine) and columns.is_usual_name(first.text):
+                first.reason = "header"
+            yield Record(number, found, line)
 
 
 def _cells(
     lines: Iterable[str], layout: Layout, head: list[str], settings: ListSettings
-) -> Iterator[str | RejectedLine]:
+) -> Iterator[Record | Header]:
     column = columns.choose(layout.names, layout.rows, settings.column)
     log.info("The URLs are in %s", columns.label(column, layout.names))
     width = len(layout.names) or Counter(map(len, layout.rows)).most_common(1)[0][0]
     priorities = PriorityColumn(layout.names, width, settings.priority)
     takes_first = column == 0 and settings.column and not layout.names
+    yield Header(columns.others(layout.names, width, column))
     for number, row in delimited.Reader(lines, dialect_of(head, layout.delimiter)):
         text = layout.delimiter.join(row)
-        if reason := reason_to_skip_row(row, layout.delimiter):
+        reason = reason_to_skip_row(row, layout.delimiter)
+        if reason and not (len(row) > 1 and number > layout.header_line and _CODE.match(text)):
             if number > layout.header_line and 0 < column < len(row) and is_url(row[column]):
-                yield rejected(number, text, "commented_out")
+                yield skipped(number, text, "commented_out", row)
             else:
-                yield rejected(number, "", "header" if number == layout.header_line else reason)
+                yield skipped(number, "", "header" if number == layout.header_line else reason)
         elif number <= layout.header_line or row == layout.names:
             has_url = column < len(row) and is_url(row[column])
-            yield rejected(number, text, "above_header" if has_url else "header")
+            yield skipped(number, text, "above_header" if has_url else "header")
         elif len(text) > MAX_LINE:
-            yield rejected(number, text, "too_long")
+            yield skipped(number, text, "too_long")
         elif column >= len(row) or not trimmed(row[column]):
-            yield rejected(number, text, "no_url")
+            yield Record(number, [rejected(number, text, "no_url")], "", row)
         elif (fits := takes_first or not any(row[width:])) or column == width - 1:
             # A URL in the last column may hold the delimiter, and have no quotes.
             cell = row[column] if fits else layout.delimiter.join(row[column:])
-            for found in prose.entries(number, cell, settings.scheme, prose.IN_CELL):
-                yield priorities.of_row(found, row)
+            found = prose.in_cell(number, cell, settings.scheme, prose.IN_CELL)
+            yield Record(number, priorities.of_row(found, row), cell, row)
         else:
-            yield rejected(number, text, "too_many_columns")
+            yield skipped(number, text, "too_many_columns")

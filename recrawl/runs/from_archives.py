@@ -20,7 +20,7 @@ from recrawl.lists.stage import READ_LIST
 from recrawl.runs import extraction, history
 from recrawl.runs.compatibility import require_same_previous
 from recrawl.runs.history import FetchOptions
-from recrawl.runs.previous import READ_PREVIOUS
+from recrawl.runs.previous import READ_PREVIOUS, lender
 from recrawl.runs.request import AFTER_PAGES, Request, Source
 from recrawl.settings import DECLARED, DEFAULTS, Settings, redoing, syntax
 from recrawl.sites.reading import READ_SITES
@@ -108,7 +108,7 @@ class ArchiveSource(Source):
             log.info("The extractor has been edited")
         if last and "crawl.extractor" in run.record.files:  # All readings will be by this code.
             extraction.forget_code(last.manifest, "crawl.extractor")
-        holdings.settle(run, last, self._found, bool(edited))
+        holdings.settle(run, last, self._found, bool(edited), lender(run))
         if not run.source.path:
             READ_LIST.revoke(run)
 

@@ -19,8 +19,7 @@ from recrawl.storage import Run, Step, Work, Workdir, database, fingerprints, sc
 from recrawl.terminal import log
 
 _PAGE_TABLES = ("previous", "previous_sitemap_names", "previous_sitemaps")
-_GRAPH_TABLES = {"nodes": "previous_nodes", "edges": "previous_edges"}
-_NEEDED = (*_PAGE_TABLES, *_GRAPH_TABLES.values())
+_NEEDED = (*_PAGE_TABLES, "previous_nodes", "previous_edges")
 
 
 def checked(old: Workdir, new: Workdir) -> Run:
@@ -135,8 +134,8 @@ class ReadPrevious(Step):
         )
         for table in (*_PAGE_TABLES, "previous_checks"):
             tables.write_wide(work.db, table, f"FROM new_{table}", work.part(table))
-        for table, copy in _GRAPH_TABLES.items():
-            work.write(copy, f"FROM stored.{table}")
+        work.write("previous_nodes", "FROM stored.nodes UNION ALL FROM stored.absent_nodes")
+        work.write("previous_edges", "FROM stored.edges")
         _copy_ranks(work, old.workdir)
 
     def can_redo(self, run: Run) -> bool:
@@ -165,7 +164,9 @@ READ_PREVIOUS = ReadPrevious()
 
 
 def _network_of(old: Workdir) -> str:
-    return fingerprints.of_files(old, [name := old.network_file.name])[name]
+    """The stable IDs of a network that is itself a refresh are not in its file."""
+    names = [old.network_file.name, *["nodes"] * bool(old.parts("absent_nodes"))]
+    return "".join(fingerprints.of_files(old, names).values())
 
 
 def _what_it_lacks(old: Run, new: Run) -> str | None:
@@ -177,6 +178,16 @@ def _what_it_lacks(old: Run, new: Run) -> str | None:
         return "the edited extractor"
     is_same = _classifier(old) == _classifier(new) and _is_same_code("focus.scorer", old, new)
     return "the new scorer" if new.settings.focus.is_on and not is_same else None
+
+
+def lender(run: Run) -> Run | None:
+    """The previous workdir, if what it has read of archives may serve this run too."""
+    old = Run.load_if_any(Workdir(run.manifest.previous)) if run.manifest.previous else None
+    return (
+        old
+        if old and old.manifest.archives and _is_same_code("crawl.extractor", old, run)
+        else None
+    )
 
 
 def _is_same_code(key: str, old: Run, new: Run) -> bool:

@@ -33,6 +33,7 @@ _AFTER_PAGES = (
     "recrawl.sites.templates:FIND_TEMPLATES",
     "recrawl.graph.build:BUILD_GRAPH",
     "recrawl.sites.stage:BUILD_SITES",
+    "recrawl.changes.listed:TRACE_LIST",
 )
 AFTER_PAGES: tuple[Step, ...] = tuple(map(pkgutil.resolve_name, _AFTER_PAGES))
 """The stages that follow once a source has filled the table of pages, in their order."""

@@ -34,6 +34,7 @@ FAULTY_OPTIMIZER = "common_subplan"
 
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
+_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL.*\)")
 Setup = Callable[[Connection], None]
 _idle = defaultdict[Setup, list[tuple[Connection, dict[str, Any]]]](list)
 notes = WeakKeyDictionary[Connection, dict[str, Any]]()
@@ -159,6 +160,11 @@ def fetched(result: Connection, batch: int = 2048) -> Iterator[tuple[Any, ...]]:
         yield from rows
 
 
+def are_numbers(result: Relation) -> list[bool]:
+    """For each of its columns."""
+    return [bool(_NUMERIC.fullmatch(str(kind))) for kind in result.types]
+
+
 def records(result: Connection) -> list[dict[str, Any]]:
     names = [name for name, *_ in result.description or ()]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
@@ -170,7 +176,8 @@ def define_view(db: Connection, name: str, arrays: Mapping[str, Any]) -> None:
 
 
 def define_function(db: Connection, name: str, function: Callable[[str], str]) -> None:
-    db.create_function(name, function, ["VARCHAR"], "VARCHAR")
+    with suppress(duckdb.NotImplementedException):  # It is defined already.
+        db.create_function(name, function, ["VARCHAR"], "VARCHAR")
 
 
 def regex_error(pattern: str) -> str | None:

@@ -38,7 +38,7 @@ KEYS = {
         ("urls", "reopened", "skipped", "depths", "reach", "sitemaps", "suspects", "nodes"),
         ("url",),
     ),
-    "captures": ("url",),
+    **dict.fromkeys(("captures", "fates", "listed"), ("url",)),
 }
 """A row is found by its URL, by `to URL` if it leads there, and by `at ORIGIN`."""
 

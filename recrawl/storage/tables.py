@@ -73,7 +73,7 @@ def select_from(
     """
     if not parts:
         return no_rows(table)
-    if table in OPEN_TABLES:
+    if table in OPEN_TABLES and not is_numbered:
         return f"FROM {input_table(*parts)}"
     names = ", ".join(f'"{name}"' for name in columns(TABLES[table]))
     names += ", file_index::BIGINT AS part_number, file_row_number AS row_number" * is_numbered

@@ -36,10 +36,10 @@ _LOADED = ("latest", "fetched")
 
 @contextmanager
 def connect(
-    spill: Path, memory_limit: int, parts: Parts, others: Sequence[Path] | None = ()
+    spill: Path, memory_limit: int, parts: Parts, others: Sequence[Path] = ()
 ) -> Iterator[Connection]:
-    """Small work gets a borrowed database. `others` has the further files to read, if known."""
-    if others is None or not _are_small(*parts.values(), others):
+    """Small work gets a borrowed database. `others` has the further files to read."""
+    if not _are_small(*parts.values(), others):
         with database.connect(spill, memory_limit) as db:
             define(db, parts)
             yield db
@@ -56,17 +56,15 @@ def borrowed(spill: Path, memory_limit: int) -> AbstractContextManager[Connectio
     return database.borrowed(spill, memory_limit, _set_up_for_loading)
 
 
-def session(run: Run, others: Sequence[Path] | None = ()) -> AbstractContextManager[Connection]:
+def session(run: Run, others: Sequence[Path] = ()) -> AbstractContextManager[Connection]:
     """A database with all views. Its user needs no lock, nor the right to write to the workdir."""
     limit = run.settings.database.memory_limit
     return connect(_spill(run.workdir), limit, parts_of(run.workdir), others)
 
 
-def lasting(run: Run) -> Connection:
-    """The same for a user's program. It closes once nothing refers to it."""
-    db = database.opened(_spill(run.workdir), run.settings.database.memory_limit)
-    define(db, parts_of(run.workdir))
-    return db
+def empty(run: Run) -> Connection:
+    """A database for a user's queries, still without views. It closes once nothing refers to it."""
+    return database.opened(_spill(run.workdir), run.settings.database.memory_limit)
 
 
 def parts_of(workdir: Workdir, names: Iterable[str] = TABLES) -> Parts:

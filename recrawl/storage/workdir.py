@@ -20,7 +20,7 @@ DEFAULT_WORKDIR, SAMPLE_WORKDIR = "work", "sample-work"
 EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view needs one file.
 ANALYSIS_PART = "analysis"
 INDEX_FOLDER = "[0-9a-f]" * 12  # Each index has a random name. Any other folder is a user's.
-LEVELS = ("page", "host", "domain", "site")
+LEVELS = ("page", "host", "domain", "site", "list")
 EXPORTS = {
     "edgelist": ("edges.tsv", "nodes.tsv"),
     "csv": ("edges.csv", "nodes.csv"),
@@ -142,7 +142,8 @@ class Workdir:
         return hashlib.sha256(json.dumps(names, separators=(",", ":")).encode()).hexdigest()
 
     def export_files(self, level: str, format: str) -> list[Path]:
-        names = (it.format(rest="urls" if level == "page" else "weights") for it in EXPORTS[format])
+        forms = (f"listed.{format}",) if level == "list" else EXPORTS[format]
+        names = (it.format(rest="urls" if level == "page" else "weights") for it in forms)
         return [self.exports / f"{level}-{format}" / name for name in names]
 
     def index_folders(self) -> list[Path]:

@@ -53,7 +53,7 @@ class Job:
         warn_of_ignored(self.request, self.given)
         if not is_fulfilled:
             self._make_network()
-            store.discard_exports_of_other_sites(Run.load(workdir))
+            store.discard_outdated_exports(Run.load(workdir))
         store.discard_orphans(workdir)
         for stage in self._later_stages():
             self._complete(stage, self._worker.id)

@@ -1,5 +1,6 @@
 -- What the report shows beyond analysis.json. Variable: shown, the length of a list.
--- makes: outcomes, crawl_span, throughput, top_pages, top_sites, group_examples
+-- reads: earlier_ranks
+-- makes: outcomes, crawl_span, throughput, top_pages, top_sites, group_examples, movers
 
 CREATE TEMP VIEW outcomes AS
 FROM (SELECT outcome, detail, count(*) AS urls FROM pages GROUP BY ALL)
@@ -73,3 +74,17 @@ JOIN nodes USING (id)
 JOIN stored.ranks USING (id)
 WHERE number <= getvariable('shown')
 GROUP BY ALL;
+
+CREATE TEMP TABLE shifts AS
+SELECT id, earlier, pagerank * (SELECT count(*) FROM nodes) AS later
+FROM earlier_ranks JOIN nodes USING (stable_id) JOIN stored.ranks USING (id)
+WHERE abs(later - earlier) > 0.01;
+
+CREATE TEMP VIEW movers AS
+SELECT *, later > earlier AS is_gain
+FROM (
+    (FROM shifts WHERE later > earlier ORDER BY earlier - later, id LIMIT getvariable('shown'))
+    UNION ALL
+    (FROM shifts WHERE later < earlier ORDER BY later - earlier, id LIMIT getvariable('shown'))
+)
+ORDER BY abs(later - earlier) DESC, id;

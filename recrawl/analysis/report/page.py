@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from recrawl.analysis.power_law import VERDICTS
 from recrawl.analysis.report import charts
+from recrawl.changes import counts, listed
 from recrawl.graph import funnel
 from recrawl.graph.network import Network
 from recrawl.identity import findings
@@ -29,6 +30,7 @@ _VIEWS = (
     "top_pages",
     "top_sites",
     "group_examples",
+    "movers",
 )
 
 
@@ -45,9 +47,10 @@ def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) 
             kind=run.kind,
             name=run.workdir.root.name,
             funnel=funnel.steps(funnel.counts(db), run.kind),
-            fates=findings.fates(run, tallies),
+            fates=listed.shares(db, run),
             remarks=[*findings.remarks(run, tallies, network.num_nodes)],
-            changes=funnel.changes(db) if manifest.previous else None,
+            changes=counts.of(db) if manifest.previous else None,
+            least_similarity=counts.DRIFT,
             shown=_SHOWN,
             broder=_BRODER,
             verdicts=VERDICTS,

@@ -6,6 +6,7 @@ from typing import Any
 import flask
 import numpy as np
 
+from recrawl.changes.listed import FATES
 from recrawl.explorer import offers, preparing
 from recrawl.explorer.cache import Cache
 from recrawl.explorer.explorer import Explorer
@@ -43,10 +44,12 @@ def _leading(cache: Cache) -> dict[str, Any]:
     counts = {row["level"]: row["sites"] for row in cache.rows(sql)}
     level = next((it for it in (cache.site_level, "site") if it in counts), "domain")
     sites = f"FROM cache.sites WHERE level = ? AND {_IN_NETWORK} ORDER BY score DESC, name"
+    fates = cache.rows("FROM cache.list_fates") if cache.run.source.path else []
     nodes = np.arange(len(cache.scores))
     return {
         "cache": cache,
         "counts": counts,
+        "fates": sorted(fates, key=lambda row: FATES.index(row["fate"])),
         "level": level,
         "sites": paged(
             "sites",

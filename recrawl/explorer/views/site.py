@@ -13,7 +13,14 @@ from recrawl.graph import funnel
 from recrawl.web.outcomes import Detail
 from recrawl.web.urls import host_of, path_of, site_url
 
-_MEANINGS = {detail.label: detail.meaning for detail in Detail} | {"pending": "not fetched yet"}
+_MEANINGS = {detail.label: detail.meaning for detail in Detail} | {
+    "pending": "not fetched yet",
+    "respelled": "only to another spelling, such as https",
+    "same_domain": "to another URL of its domain",
+    "other_domain": "to another domain",
+    "punctuation": "it answers without the punctuation at its end",
+    "not_fetched": "where it leads has not been asked for",
+}
 _LEVELS = ["site", "domain", "host", "folder", "page"]
 _SHOWN = 10
 
@@ -36,7 +43,7 @@ def show(explorer: Explorer) -> str:
         is_divided=cache.site_level in _LEVELS[_LEVELS.index(site["level"]) + 1 :]
         or cache.site_level == "site" != site["level"],
         is_behind=not run.record.finished,
-        pages=_pages(cache, own, given.get("fate")),
+        pages=_pages(cache, own, given.get("fate"), given.get("reason")),
         fates=_fates(cache, own) if run.kind.has_pages else [],
         broken=_broken(cache, own),
         neighbours=[_neighbours(cache, site, own, side) for side in ("in", "out")],
@@ -89,24 +96,23 @@ def _relatives(cache: Cache, site: Row) -> dict[str, Any]:
     }
 
 
-def _pages(cache: Cache, own: str, fate: str | None) -> Paged:
+def _pages(cache: Cache, own: str, fate: str | None, reason: str | None) -> Paged:
     """Its nodes, or all its URLs that have one fate."""
     if fate:
-        return paged("pages", *cache.matching(f"{own} AND fate = ?", fate))
+        sql = f"{own} AND fate = ? AND reason = coalesce(?, reason)"
+        return paged("pages", *cache.matching(sql, fate, reason))
     return paged("pages", *cache.matching(f"{own} AND id IS NOT NULL" if cache.network else own))
 
 
 def _fates(cache: Cache, own: str) -> list[Row]:
     rows = cache.rows(
         f"""
-        SELECT fate, min(outcome) AS outcome, count(*) AS urls, count(id) AS nodes
-        FROM cache.urls WHERE {own} AND fate IS NOT NULL GROUP BY fate ORDER BY urls DESC, fate
+        SELECT fate, reason, count(*) AS urls, count(id) AS nodes
+        FROM cache.urls WHERE {own} AND fate IS NOT NULL GROUP BY ALL ORDER BY urls DESC, 1, 2
         """
     )
     for row in rows:
-        if row["fate"] not in _MEANINGS:  # Page identity has had the last word.
-            row["outcome"] = None if row["fate"] == "alias" else "suspect"
-        row["meaning"] = _MEANINGS.get(row["fate"]) or funnel.in_words("url", row["fate"])
+        row["meaning"] = _MEANINGS.get(row["reason"]) or funnel.in_words("url", row["reason"])
     return rows
 
 

@@ -26,6 +26,7 @@ _KINDS = {
     "made_up": "made-up URL",
     "https_twin": "https twin",
     "script_target": "script target",
+    "unpunctuated": "unpunctuated URL",
     "short_link": "short link",
 }
 

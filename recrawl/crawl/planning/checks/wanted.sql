@@ -16,7 +16,7 @@ FROM (
 ) AS moves
 ANTI JOIN (
     SELECT url FROM stored.latest
-    UNION ALL SELECT url FROM stored.checks WHERE check_kind IN ('https_twin', 'script_target')
+    UNION ALL SELECT url FROM stored.checks WHERE check_kind IN ('https_twin', 'script_target', 'unpunctuated')
     UNION ALL SELECT url FROM unsettled
     UNION ALL SELECT url FROM skipped
 ) AS known ON known.url = moves.target;
@@ -27,7 +27,7 @@ CREATE OR REPLACE TEMP MACRO check_of(target, kind, hops, depth, links := NULL, 
 CREATE OR REPLACE TEMP VIEW finding_checks AS
 SELECT unnest(check_of(target, if(how = 'script', 'script_target', how), hops + 1, depth))
 FROM moves_to_find
-WHERE (how = 'https_twin' AND check_kind IS NULL)
+WHERE (how IN ('https_twin', 'unpunctuated') AND check_kind IS NULL)
     OR (how = 'script' AND hops < getvariable('max_redirects'));
 
 -- One for each origin that answers with pages, or that redirects to other paths, and gives no true 404.

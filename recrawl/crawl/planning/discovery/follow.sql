@@ -29,7 +29,7 @@ FROM (
             url,
             unnest([
                 redirect_url,
-                if(getvariable('makes_checks') AND how IN ('https_twin', 'script'), target, NULL)
+                if(getvariable('makes_checks') AND how IN ('https_twin', 'script', 'unpunctuated'), target, NULL)
             ]) AS target
         FROM stored.moves('new_pages')
     ) AS moves

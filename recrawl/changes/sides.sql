@@ -1,0 +1,32 @@
+-- The pages of the two crawls. Variable: identity. Under `page` they are the nodes, and under `url` all
+-- URLs that have answered. A URL is known by its hash.
+-- reads: earlier_ends, key_of, rest_of, site_of
+-- makes: old_pages, new_pages, earlier_names, later_names
+
+-- A page that has moved may keep one of its `clues`.
+CREATE TEMP MACRO pages_of(answers, nodes) AS TABLE
+SELECT
+    hash,
+    id,
+    outcome = 'redirect' AS is_redirect,
+    hash(url_key) AS key,
+    hash(site_of(url_key)) AS site,
+    hash(domain, title) AS title_clue,
+    hash(domain, string_split(url_key, '/')[-1], 'name') AS name_clue,
+    hash(domain, if(len(text_sketch) > 0, hash(text_sketch), hash(fingerprint))) AS text_clue,
+    hash(rest_of(url_key), title) AS path_clue
+FROM (SELECT *, hash(url) AS hash, key_of(url) AS url_key FROM query_table(answers) WHERE outcome IN ('ok', 'redirect'))
+LEFT JOIN (SELECT hash(url) AS hash, id::UINTEGER AS id FROM query_table(nodes)) USING (hash)
+WHERE getvariable('identity') = 'url' OR (id IS NOT NULL AND outcome = 'ok');
+
+CREATE TEMP TABLE old_pages AS FROM pages_of('stored.previous', 'stored.previous_nodes');
+
+CREATE TEMP TABLE new_pages AS FROM pages_of('stored.settled', 'stored.nodes');
+
+-- The URLs that lead to another URL's page.
+CREATE TEMP VIEW earlier_names AS SELECT url, hash(end_url) AS page FROM earlier_ends;
+
+CREATE TEMP VIEW later_names AS
+SELECT url, hash(page_url) AS page FROM stored.all_aliases
+UNION ALL
+SELECT url, hash(final_url) FROM stored.fates WHERE fate = 'moved' AND getvariable('identity') = 'url';

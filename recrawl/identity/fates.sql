@@ -1,0 +1,64 @@
+-- What has become of each URL, by the answer at the end of its redirects. All that tells of a URL's
+-- fate takes it from here.
+-- reads: answers, chains, key_of, moves, verdicts
+-- makes: new_fates
+
+CREATE TEMP TABLE stale AS SELECT url FROM answers WHERE failure IS NOT NULL;
+
+-- Today's visitor gets no further than a stale redirect.
+CREATE TEMP TABLE fresh_moves AS
+SELECT url, target FROM moves ANTI JOIN stale USING (url) WHERE EXISTS (FROM stale);
+
+CREATE TEMP TABLE last_urls AS
+SELECT hash(url) AS hash, end_url AS final_url FROM chains WHERE NOT EXISTS (FROM stale)
+UNION ALL
+SELECT hash(url), end_url FROM stored.chain_ends('fresh_moves');
+
+-- The fate that each answer would give by itself. After a refusal, a silence or a wall, the page may
+-- well be there.
+CREATE TEMP TABLE results AS
+SELECT
+    hash,
+    CASE
+        WHEN failure IS NOT NULL THEN 'unknown'
+        WHEN outcome = 'gone' OR kind IN ('soft_404', 'parked', 'placeholder') THEN 'dead'
+        WHEN outcome = 'ok' AND (kind IS NULL OR kind = 'needs_script') THEN 'alive'
+        ELSE 'unknown'
+    END AS fate,
+    coalesce(
+        failure.detail, kind, CASE outcome WHEN 'ok' THEN NULL WHEN 'redirect' THEN 'redirect_loop' ELSE detail END
+    ) AS reason,
+    if(failure IS NULL, status, failure.status) AS status,
+    coalesce(failure IS NULL AND kind <> 'needs_script', false) AS is_false,
+    hash(key) AS key,
+    hash(domain) AS domain
+FROM (SELECT *, hash(url) AS hash FROM answers)
+LEFT JOIN (SELECT hash(url) AS hash, kind FROM verdicts) USING (hash);
+
+INSERT INTO results BY NAME
+SELECT hash(url) AS hash, 'unknown' AS fate, detail AS reason FROM stored.skipped ANTI JOIN results ON hash = hash(url);
+
+CREATE TEMP VIEW new_fates AS
+SELECT
+    url,
+    CASE
+        WHEN final_url IS NULL OR own.is_false THEN own.fate
+        WHEN last.fate = 'alive' THEN 'moved'
+        ELSE coalesce(last.fate, 'unknown')
+    END AS fate,
+    CASE
+        WHEN final_url IS NULL OR own.is_false THEN own.reason
+        WHEN last.fate IS NULL THEN 'not_fetched'
+        WHEN last.fate <> 'alive' THEN last.reason
+        WHEN last.key = own.key THEN 'respelled'
+        WHEN last.key = hash(key_of(stored.unpunctuated(url))) THEN 'punctuation'
+        ELSE if(last.domain = own.domain, 'same_domain', 'other_domain')
+    END AS reason,
+    final_url,
+    if(final_url IS NULL, own.status, last.status) AS final_status
+FROM (
+    SELECT url FROM answers WHERE is_own AND detail <> 'not_archived' UNION ALL SELECT url FROM stored.skipped
+)
+JOIN results AS own ON own.hash = hash(url)
+LEFT JOIN last_urls USING (hash)
+LEFT JOIN results AS last ON last.hash = hash(final_url);
