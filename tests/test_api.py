@@ -111,7 +111,7 @@ def test_a_failure_has_the_command_s_message(here):
         ({"urls": A}, "urls is one URL"),
         ({"urls": ""}, "urls is empty"),
         ({"urls": [A, float("nan")]}, "Item 2 of urls is nan"),
-        ({"urls": pandas.DataFrame({"url": [A]})}, "Give its column"),
+        ({"urls": pandas.DataFrame()}, "cannot be read as a table"),
         ({"settings": {"crawl.exclude_urls": ["/a", "/b"]}}, "takes one value"),
         ({"workers": 0}, "workers is 0"),
         ({"sample": 0.5}, "sample is 0.5"),

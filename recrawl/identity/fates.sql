@@ -1,18 +1,17 @@
 -- What has become of each URL, by the answer at the end of its redirects. All that tells of a URL's
 -- fate takes it from here.
--- reads: answers, chains, key_of, moves, verdicts
+-- reads: answers, key_of, moves, verdicts
 -- makes: new_fates
 
-CREATE TEMP TABLE stale AS SELECT url FROM answers WHERE failure IS NOT NULL;
+-- A visitor gets no further than a stale redirect. A guess, such as an https twin, counts if it tells more.
+CREATE TEMP TABLE steps AS
+SELECT url, target
+FROM moves
+ANTI JOIN (SELECT url FROM answers WHERE failure IS NOT NULL) USING (url)
+ANTI JOIN (SELECT url, outcome FROM answers WHERE NOT is_own AND outcome NOT IN ('ok', 'redirect')) AS guess
+    ON guess.url = target AND (how = 'unpunctuated' OR (how = 'https_twin' AND outcome <> 'gone'));
 
--- Today's visitor gets no further than a stale redirect.
-CREATE TEMP TABLE fresh_moves AS
-SELECT url, target FROM moves ANTI JOIN stale USING (url) WHERE EXISTS (FROM stale);
-
-CREATE TEMP TABLE last_urls AS
-SELECT hash(url) AS hash, end_url AS final_url FROM chains WHERE NOT EXISTS (FROM stale)
-UNION ALL
-SELECT hash(url), end_url FROM stored.chain_ends('fresh_moves');
+CREATE TEMP TABLE last_urls AS SELECT hash(url) AS hash, end_url AS final_url FROM stored.chain_ends('steps');
 
 -- The fate that each answer would give by itself. After a refusal, a silence or a wall, the page may
 -- well be there.

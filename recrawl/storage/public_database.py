@@ -91,13 +91,12 @@ def _definition() -> str:
 
 
 def _own_columns(run: Run) -> dict[str, str]:
-    """The columns of the open tables, once a user's file has filled any."""
-    parts, found = views.parts_of(run.workdir, OPEN_TABLES), {}
-    if parts["prefixes"] or parts["node_columns"]:
-        limit = run.settings.database.memory_limit
-        with views.borrowed(run.workdir.checkpoints, limit) as db, suppress(database.SqlError):
-            for table, paths in parts.items():
-                found[table] = str(db.sql(tables.select_from(db, table, paths)).description)
+    """The columns of the open tables that have any of the user's."""
+    limit, found = run.settings.database.memory_limit, {}
+    with database.opened(run.workdir.checkpoints, limit, threads="1") as db:
+        for table, parts in views.parts_of(run.workdir, OPEN_TABLES).items():
+            if parts and _has_other_columns(db, table, parts[0]):
+                found[table] = str(db.sql(tables.select_from(db, table, parts)).description)
     return found
 
 

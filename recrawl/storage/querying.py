@@ -20,7 +20,7 @@ def opened(workdirs: Sequence[str | PathLike[str]], query: str) -> Connection:
     for name, run in runs.items():
         public_database.update(run)
         if run.kind.has_pages and "listed" in query.lower() and not run.workdir.parts("listed"):
-            log.warning("In %s, `listed` is empty until BuildNetwork has run to its end.", name)
+            log.warning("In %s, `listed` is empty until BuildNetwork has finished.", name)
     db = views.empty(first := next(iter(runs.values())))
     views.define(db, views.parts_of(first.workdir) if len(workdirs) == 1 else {})
     if len(workdirs) == 1:
@@ -34,9 +34,8 @@ def opened(workdirs: Sequence[str | PathLike[str]], query: str) -> Connection:
             f"SELECT {literal(name)} AS workdir, * FROM workdir_{number}.main.{view}"
             for number, name in enumerate(runs)
         )
-        db.execute(
-            f"CREATE OR REPLACE VIEW {view} WITH (defer_binding) AS {' UNION ALL BY NAME '.join(parts)}"
-        )
+        rows = " UNION ALL BY NAME ".join(parts)
+        db.execute(f"CREATE OR REPLACE VIEW {view} WITH (defer_binding) AS {rows}")
     return db
 
 

@@ -276,7 +276,7 @@ def test_it_serves_as_the_previous_crawl_of_the_web_and_of_other_dates(job, web)
     web.pages |= {f"{A}/same": server.page("/changed"), f"{A}/changed": server.page()}
     now = Job(job.folder / "now", web)
     now.list = None
-    assert dict(now.build(previous=then).sql("FROM page_changes")) == {
+    assert dict(now.build(previous=then).sql("SELECT url, change FROM page_changes")) == {
         f"{A}/same": "unchanged",
         f"{A}/changed": "changed",
         f"{A}/gone": "removed",

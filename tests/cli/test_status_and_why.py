@@ -104,7 +104,7 @@ def built(tmp_path_factory):
                 "Node       0",
                 f"1 kept as edges: {A}/old",
                 f"1 external, blocked: {A}/no",
-                f"1 external, gone: {A}/lost",
+                f"1 external, dead: {A}/lost",
                 f"1 external, not on the list: {A}/unlisted",
                 "1 not http or https",
                 "1 to itself",

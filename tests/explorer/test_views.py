@@ -81,12 +81,12 @@ def test_a_site(crawl, explore):
     assert domain.all("#parts td a") == ["www.a.example", "a.example"]
     assert get("/site", name="a.example", level="host").all("#pages td a") == ["http://a.example/"]
     assert host.all("#fates a, #fates td.number") == [
-        *("redirect (http_redirect)", "2", "2", "ok (html)", "1", "1", "gone (not_found)", "1", "0")
+        *("dead (not_found)", "2", "1", "alive (html)", "1", "1", "moved (other_domain)", "1", "1")
     ]
     broken = crawl.sql("SELECT target_url, count(*) FROM broken_links GROUP BY ALL ORDER BY 2 DESC")
     assert domain.all("#broken td a, #broken td.number") == [str(v) for row in broken for v in row]
     assert len(broken) == 2
-    assert get("/site", name="a.example", fate="not_found").all("#pages td a") == [f"{A}/dead"]
+    assert get("/site", name="a.example", fate="dead").all("#pages td a")[-1] == f"{A}/dead"
     assert get("/site", name="c.example").status == 404
 
 

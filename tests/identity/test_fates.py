@@ -22,9 +22,10 @@ def test_a_refusal_or_a_silence_is_unknown(job, web, explore):  # noqa: F811
     web.certificates["wrong.example"] = tls_context(AUTHORITY.issue_cert("other.example"))
     job.build(list(web.pages), retries=0, timeout=1, accept_failures="true")
     assert (
-        "   1  still there\n"
-        "   3  dead: 404, 410 or no such host\n"
-        "   9  unknown: 4 refused or faulty, 5 unreachable\n"
+        "   1  alive\n"
+        "   3  dead: 3 not_found\n"
+        "   9  unknown: 2 http_error, 2 server_error, 1 connection_lost, 1 rate_limited, "
+        "1 redirect_loop, 1 timeout, 1 tls_wrong_host\n"
     ) in summary(job.run)
 
     get = explore(job.workdir)

@@ -31,7 +31,7 @@ def test_the_flag_gives_the_true_network(job, web, seed):
     totals = dict(job.sql("SELECT unit, sum(count) FROM funnel GROUP BY unit"))
     [(links,)] = job.sql("SELECT sum(distinct_links + repeated_links) FROM stored.settled")
     assert (totals["url"], totals["link"]) == (len(job.results()), links)
-    assert f"What became of the list's {len(set(old.listed))} URLs" in summary(job.run)
+    assert f"What became of the list's {len(old.listed)} entries" in summary(job.run)
 
 
 @pytest.mark.slow

@@ -50,12 +50,11 @@ LISTED += [f"{A}/{name}" for name in ("old", "app", "gone.png", "banned")]
 def test_the_summary_and_why_tell_of_aliases_and_suspects(job, web):
     build(job, web, PAGES, LISTED)
     assert (
-        "What became of the list's 7 URLs\n"
-        "  1  still there\n"
-        "  3  moved: 2 only to another spelling, such as https\n"
-        "  1  dead: 404, 410 or no such host\n"
-        "  1  seemingly dead: 1 soft 404\n"
-        "  1  unknown: 1 blocked or not fetched\n"
+        "What became of the list's 7 entries\n"
+        "  1  alive\n"
+        "  3  moved: 2 respelled, 1 other_domain\n"
+        "  2  dead: 1 not_found, 1 soft_404\n"
+        "  1  unknown: 1 robots_ban\n"
     ) in summary(job.run)
     assert "1 page would need scripts" in summary(job.run)
 

@@ -12,7 +12,7 @@ import zstandard
 
 from recrawl import RecrawlError, terminal
 from recrawl.lists import formats
-from recrawl.lists.entries import IGNORED, rejected
+from recrawl.lists.entries import IGNORED, Record, rejected
 from recrawl.settings import ListSettings
 from recrawl.storage import views
 
@@ -144,7 +144,8 @@ def test_parquet(read, tmp_path):
     query = "SELECT 1 AS n, 'a.example' AS host, unnest(?) AS URL"
     duckdb.connect().sql(query, params=[[*URLS, None]]).write_parquet(str(tmp_path / "made"))
     content = (tmp_path / "made").read_bytes()
-    assert read(content, "a.parquet") == read(gzip.compress(content), "a.gz") == URLS
+    assert read(content, "a.parquet") == read(gzip.compress(content), "a.gz")
+    assert read(content, "a.parquet") == [*URLS, (4, "no_url")]
     with pytest.raises(RecrawlError, match="cut short"):
         read(content[:-9], "a.parquet")
 
@@ -421,7 +422,7 @@ def test_lines_may_straddle_chunks(read):
 def test_a_workdir_keeps_the_urls_that_another_release_read(job, web, monkeypatch):
     line, misread = "http://a.example/y (weekly)", "http://a.example/y%20(weekly)"
     with monkeypatch.context() as earlier:
-        earlier.setattr(formats, "entries", lambda *_: iter([misread]))
+        earlier.setattr(formats, "records", lambda *_: iter([Record(1, [misread], line)]))
         job.write_list([line]).begin()
     assert job.build().sql("SELECT url FROM pages") == [(misread,)]
 

@@ -49,9 +49,9 @@ def test_any_task_counts_the_dead_anew_and_keeps_the_network_and_the_index(relea
     times, network = [path.stat().st_mtime_ns for path in kept], workdir.network_file.read_bytes()
     result = run_luigi("--workdir", "finished", "--crawl-connect-to", web.connect_to, cwd=".")
     assert result.returncode == 0, result.stderr
-    assert "1  dead: 404, 410 or no such host" in result.stdout
-    assert "2  unknown: 1 unreachable, 1 blocked or not fetched" in result.stdout
-    assert "1 unreachable, 1 blocked or not fetched" in workdir.report_file.read_text()
+    assert "1  dead: 1 not_found" in result.stdout
+    assert "2  unknown: 1 robots_ban, 1 server_error" in result.stdout
+    assert "1 robots_ban, 1 server_error" in workdir.report_file.read_text()
     assert [path.stat().st_mtime_ns for path in kept] == times
     assert workdir.network_file.read_bytes() == network
     assert (web.log, saved(workdir)) == ([], {})

@@ -16,23 +16,26 @@ from recrawl.cli.summary import summary
 from recrawl.crawl.planning.plan import CRAWL, plan_round
 from recrawl.exchange.exports import WriteExport
 from recrawl.exchange.importing import IMPORT_GRAPH
-from recrawl.graph.build import BUILD_GRAPH
-from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection import outdated
+from recrawl.lists.stage import READ_LIST
 from recrawl.runs import from_list
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.kinds import last_request
+from recrawl.runs.request import AFTER_PAGES
 from recrawl.search import indexing
 from recrawl.sites.stage import BUILD_SITES
 from recrawl.sites.templates import FIND_TEMPLATES
-from recrawl.storage import public_database, views
+from recrawl.storage import Run, public_database, views
+from recrawl.storage.files import digest
 from recrawl.web.urls import host_of
 from tests.archives import writing
 from tests.crawl.lane.test_content import archived
 from tests.driving import carry_out, new_worker, run_luigi, slow
 from tests.releases.conftest import FIRST, RELEASES, first_release, later_releases
 from tests.releases.make import QUERY, WHY, WORKDIRS
-from tests.releases.web import PAGES, A, serve_on
+from tests.releases.web import LISTED, PAGES, A, serve_on
+
+DOI = "10.1000/x"
 
 
 def rows_as_released(db, view, columns):
@@ -69,17 +72,20 @@ def test_every_view_has_its_columns_and_rows(release, name):
 
 
 @each_workdir("finished", "refresh", "archives", "import")
-def test_a_finished_workdir_has_nothing_to_do_but_count_the_dead_and_the_sites(release, name):
+def test_a_finished_workdir_has_nothing_to_do_but_find_the_fates_and_the_sites(release, name):
     run = release.job(name).run
     if name == "archives":  # A later release may also choose among the captures anew.
         run = writing.build(release.job(name), None).run
-    elif name != "import" and not release.is_first:
+    elif name != "import":
         assert CRAWL.is_done(run) or not plan_round(run)
-        carry_out([IDENTIFY_PAGES, BUILD_GRAPH], run.workdir)
-    carry_out([IMPORT_GRAPH if name == "import" else FIND_TEMPLATES, BUILD_SITES], run.workdir)
+        later = [stage for stage in AFTER_PAGES if stage.applies(run)]
+        run = Run.load(carry_out([READ_LIST, *later], run.workdir))
+    else:
+        carry_out([IMPORT_GRAPH, BUILD_SITES], run.workdir)
     assert last_request(run.workdir, {}).is_fulfilled()
     fates = re.compile(
-        r" +\d+  (dead|unknown): .*\n|((Folded|Matched|Dropped)  .*\n)+\n|, not pages.*|Sites  .*\n"
+        r"(What became|Since the).*\n(  .*\n)+\n|((Folded|Matched|Dropped)  .*\n)+\n|, not pages.*"
+        r"|(Sites|Query)  .*\n"
     )
     assert fates.sub("", summary(run) + "\n") == fates.sub("", release.said(name)["summary"])
 
@@ -157,7 +163,7 @@ def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
     run = release.job("finished").run
     stages = [*from_list.ListSource.stages, *analysis.STAGES, indexing.WRITE_INDEX]
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]
-    lacking = ("identity", "templates", "sites", "communities", "analysis")  # It had none of these.
+    lacking = ("list", "identity", "templates", "sites", "listed", "communities", "analysis")
     assert [name for name in due if name not in lacking] == redone
     assert outdated.analysis(run) == [key for key in setting if key.startswith("analysis.")]
 
@@ -256,3 +262,24 @@ def test_the_first_new_receipt_keeps_the_release_out(release):
     workdir = release.job("finished").workdir
     WriteExport("mtx", None).carry_out(workdir)
     assert json.loads(workdir.manifest_file.read_text())["version"] == manifest.VERSION
+
+
+@pytest.mark.parametrize("has_file", [True, False])
+def test_its_list_is_read_again_for_the_entries_if_it_is_still_there(release, web, has_file):
+    job, said = release.job("finished"), release.said("finished")["views"]
+    job.list.write_text("url,year\n" + "".join(f"{url},2001\n" for url in [*LISTED, DOI, "x"]))
+    stored = json.loads(job.workdir.manifest_file.read_text())
+    stored["list"] |= {"path": str(job.list), "sha256": [digest(job.list)]}
+    job.workdir.manifest_file.write_text(json.dumps(stored))
+    if not has_file:
+        job.list.unlink()
+    job.list = None
+    job.build()
+    assert not web.log
+    assert_views_are_as_released(job, release.said("finished"), "urls", "rejected")
+    urls = {row["url"] for row in said["urls"]["rows"]}
+    found = dict(job.sql("SELECT url, fate FROM listed"))
+    # The release took no DOI, so that is not fetched.
+    assert found.keys() == urls | {None} | ({f"https://doi.org/{DOI}"} if has_file else set())
+    assert {*found.values()} == {"alive", "moved", "dead", "unknown", "rejected"}
+    assert job.sql("SELECT * EXCLUDE (line) FROM listed LIMIT 1")[0][8:] == (2001,) * has_file

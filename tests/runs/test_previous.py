@@ -93,12 +93,13 @@ def test_a_refresh_equals_a_crawl_from_nothing_and_lists_the_changes(job, web, g
         assert new.sql(f"FROM {view} ORDER BY ALL") == fresh.sql(f"FROM {view} ORDER BY ALL")
     expected = dict.fromkeys(before, "removed") | dict.fromkeys(after, "unchanged")
     expected |= dict.fromkeys(edited, "changed") | dict.fromkeys(added, "added")
-    assert sorted(new.sql("FROM page_changes")) == sorted(expected.items())
-    assert sorted(new.sql("FROM edge_changes")) == sorted(
-        [(*edge, "added") for edge in url_edges(new) - old_edges]
-        + [(*edge, "removed") for edge in old_edges - url_edges(new)]
-    )
-    assert f"5 added, {len(before - after)} removed, 10 changed" in summary(new.run)
+    expected |= {unlisted: "not_asked"}
+    assert sorted(new.sql("SELECT url, change FROM page_changes")) == sorted(expected.items())
+    edges = {(source, target): change for source, target, change in new.sql("FROM edge_changes")}
+    assert edges.keys() == old_edges ^ url_edges(new)
+    assert {edge for edge in edges if edges[edge] == "added"} == url_edges(new) - old_edges
+    assert all(unlisted in edge for edge in edges if edges[edge] == "not_asked")
+    assert f"5 added, {len(before - after) - 1} removed, 10 changed" in summary(new.run)
     new.build(previous=job.workdir.root, network_nodes="list", priority="pagerank")
 
 
