@@ -11,11 +11,13 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 import lxml.html
+import numpy as np
 import trafilatura
 
 from benchmarks.labelled_links import LabelledPage, labelled_pages
@@ -44,9 +46,14 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(text.lower())
 
 
+@lru_cache(maxsize=2)
+def extracted(body: bytes) -> str:
+    return trafilatura.extract(body, include_comments=False) or ""
+
+
 def story_of(page: LabelledPage) -> Story | None:
     """None if the main text is not in paragraphs that could be taken out."""
-    reference = "".join(_words(trafilatura.extract(page.body, include_comments=False) or ""))
+    reference = "".join(_words(extracted(page.body)))
     tree = lxml.html.document_fromstring(page.body, lxml.html.HTMLParser(encoding="utf-8"))
     found = {}
     for block in tree.iter(_BLOCKS):
@@ -67,13 +74,15 @@ def story_of(page: LabelledPage) -> Story | None:
     return Story(page.kind, page.body, lxml.html.tostring(tree, encoding="unicode"), paragraphs)
 
 
-def exact(*texts: list[str]) -> float:
-    def shingles(paragraphs: list[str]) -> set[tuple[str, ...]]:
-        words = _words(" ".join(lxml.html.fromstring(it).text_content() for it in paragraphs))
-        return {tuple(words[n : n + 4]) for n in range(len(words))}
+def jaccard(*texts: str) -> float:
+    one, other = ({tuple(it[n : n + 4]) for n in range(len(it))} for it in map(_words, texts))
+    return len(one & other) / max(len(one | other), 1)
 
-    one, other = map(shingles, texts)
-    return len(one & other) / len(one | other)
+
+def exact(*texts: list[str]) -> float:
+    return jaccard(
+        *(" ".join(lxml.html.fromstring(it).text_content() for it in text) for text in texts)
+    )
 
 
 def alterations(a: Story, b: Story, rng: random.Random) -> Iterator[tuple[str, bytes, list[str]]]:
@@ -82,8 +91,7 @@ def alterations(a: Story, b: Story, rng: random.Random) -> Iterator[tuple[str, b
     edited = [next(new, old) if rng.random() < share else old for old in a.paragraphs]
     yield "template swapped", b.around(a.paragraphs), a.paragraphs
     yield "text edited", a.around(edited), edited
-    yield "text replaced", a.around(b.paragraphs), b.paragraphs
-    yield "page replaced", b.body, b.paragraphs
+    yield "replaced", rng.choice([a.around(b.paragraphs), b.body]), b.paragraphs
 
 
 def measure(stories: list[Story]) -> None:
@@ -94,12 +102,16 @@ def measure(stories: list[Story]) -> None:
         for name, body, paragraphs in alterations(a, b, rng):
             sketches = [main_text.sketch(html.read(it, "utf-8").main_text) for it in (a.body, body)]
             [(found,)] = db.execute("SELECT similarity(?, ?)", sketches).fetchall()
-            error = 1 if found is None else abs(found - exact(a.paragraphs, paragraphs))
+            truth, peer = (
+                exact(a.paragraphs, paragraphs),
+                jaccard(extracted(a.body), extracted(body)),
+            )
+            error = 1 if found is None else abs(found - truth), abs(peer - truth)
             for group in ("all", name, f"type {a.kind}"):
                 errors[group].append(error)
     for group, found in sorted(errors.items()):
-        near = sum(error <= TOLERANCE for error in found) / len(found)
-        print(f"  {group:20} {near:6.1%} of {len(found):5,} within {TOLERANCE}")
+        ours, peers = (np.array(found) <= TOLERANCE).mean(axis=0)
+        print(f"  {group:20} {ours:6.1%} of {len(found):5,}; by trafilatura's texts {peers:6.1%}")
 
 
 def main() -> None:
@@ -112,6 +124,7 @@ def main() -> None:
     pages = [page for page in labelled_pages(options.folder) if page.is_set_aside(options.one_in)]
     stories = [*filter(None, map(story_of, pages))]
     print(f"{len(stories):,} of {len(pages):,} pages have their main text in paragraphs")
+    print(f"Within {TOLERANCE}:")
     measure(stories)
     texts = [html.read(page.body, "utf-8").main_text for page in pages]
     started = time.process_time()

@@ -3,7 +3,7 @@
 -- reads: earlier_ends, key_of, rest_of, site_of
 -- makes: old_pages, new_pages, earlier_names, later_names
 
--- A page that has moved may keep one of its `clues`.
+-- A page that has moved may keep one of the four clues.
 CREATE TEMP MACRO pages_of(answers, nodes) AS TABLE
 SELECT
     hash,
@@ -13,7 +13,9 @@ SELECT
     hash(site_of(url_key)) AS site,
     hash(domain, title) AS title_clue,
     hash(domain, string_split(url_key, '/')[-1], 'name') AS name_clue,
-    hash(domain, if(len(text_sketch) > 0, hash(text_sketch), hash(fingerprint))) AS text_clue,
+    -- The notes on two releases may differ only in their numbers.
+    hash(domain, if(len(text_sketch) > 0, hash(text_sketch), hash(fingerprint)), regexp_replace(title, '\D+', '', 'g'))
+        AS text_clue,
     hash(rest_of(url_key), title) AS path_clue
 FROM (SELECT *, hash(url) AS hash, key_of(url) AS url_key FROM query_table(answers) WHERE outcome IN ('ok', 'redirect'))
 LEFT JOIN (SELECT hash(url) AS hash, id::UINTEGER AS id FROM query_table(nodes)) USING (hash)

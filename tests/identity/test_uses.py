@@ -51,8 +51,8 @@ def test_the_summary_and_why_tell_of_aliases_and_suspects(job, web):
     build(job, web, PAGES, LISTED)
     assert (
         "What became of the list's 7 entries\n"
-        "  1  alive\n"
-        "  3  moved: 2 respelled, 1 other_domain\n"
+        "  1  alive: 1 needs_script\n"
+        "  3  moved: 2 respelled, 1 same_domain\n"
         "  2  dead: 1 not_found, 1 soft_404\n"
         "  1  unknown: 1 robots_ban\n"
     ) in summary(job.run)
