@@ -2,12 +2,12 @@
 
 import argparse
 import shutil
-import sys
 import time
 from pathlib import Path
 
 from benchmarks import nginx
 from benchmarks.measure import BIN, job_folder, measure, rows
+from benchmarks.page_graph import alone
 
 _SERVER = """
     location = /robots.txt { return 404; }
@@ -51,11 +51,7 @@ def main() -> None:
             )
         for name, source in _STAGES.items():
             (folder / f"run/checkpoints/{name}.json").unlink()
-            code = (
-                f"from recrawl.{source} as stage; from recrawl.storage import Workdir; "
-                "stage.carry_out(Workdir('run'))"
-            )
-            usage = measure([sys.executable, "-c", code], folder)
+            usage = alone(folder, source)
             print(f"{usage.seconds:.1f} s, {usage.largest_process / 1e6:.0f} MB: the stage {name}")
         started = time.monotonic()
         found = rows(folder, "SELECT year, fate, count(*) FROM listed GROUP BY ALL")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import full_size, synthetic
-from benchmarks.measure import measure, rows
+from benchmarks.measure import Usage, measure, rows
 from recrawl.storage.workdir import Workdir
 
 _STAGES = {
@@ -23,6 +23,15 @@ def prepare(folder: Path, pages: int, *variants: str) -> Path:
     return folder
 
 
+def alone(folder: Path, source: str) -> Usage:
+    """Carries out one stage, which `source` imports."""
+    code = (
+        f"from recrawl.{source} as stage; from recrawl.storage.workdir import Workdir; "
+        "stage.carry_out(Workdir('run'))"
+    )
+    return measure([sys.executable, "-c", code], folder, memory_cap=12 * 10**9)
+
+
 def time_stages(folder: Path, identity: str, memory: str) -> None:
     """Times the whole command from the end of its last round, and then each stage by itself."""
     flags = ["--network-identity", identity, "--database-memory-limit", memory]
@@ -33,12 +42,7 @@ def time_stages(folder: Path, identity: str, memory: str) -> None:
     full_size.show(f"{identity}: the whole command", usage)
     for name, source in _STAGES.items():
         (Workdir(folder / "run").checkpoints / f"{name}.json").unlink()
-        code = (
-            f"from recrawl.{source} as stage; from recrawl.storage.workdir import Workdir; "
-            "stage.carry_out(Workdir('run'))"
-        )
-        usage = measure([sys.executable, "-c", code], folder, memory_cap=12 * 10**9)
-        full_size.show(f"{identity}: the stage {name}", usage)
+        full_size.show(f"{identity}: the stage {name}", alone(folder, source))
     [size] = rows(folder, "SELECT (SELECT count(*) FROM nodes), (SELECT count(*) FROM edges)")
     print("{:,} nodes and {:,} edges".format(*size))
 

@@ -90,6 +90,7 @@ SELECT
     if(status = 200, dice(n, 13, 10000), NULL) AS spaces,
     if(status = 200, dice(n, 14, 256), NULL) AS word_sum,
     if(status = 200, [hash(n, 1) >> 1, hash(n, 2) >> 1, hash(n, 3) >> 1], []) AS sketch,
+    if(status = 200, [hash(n, i) >> 1 FOR i IN range(4, 11)], NULL) AS text_sketch,
     if(status = 200 AND n % 3 > 0, url, NULL) AS canonical_url,
     0 AS password_fields
 FROM crawled(first, last);

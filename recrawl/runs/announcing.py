@@ -31,8 +31,8 @@ def announce(
     if will_fetch and not native.compiled:
         log.warning(
             "recrawl's C code was not compiled, so it reads pages more slowly, and cannot "
-            "tell the positions of their links. Install a C compiler and Python's headers, and "
-            "then reinstall recrawl."
+            "tell the positions of their links or sketch their texts. Install a C compiler and "
+            "Python's headers, and then reinstall recrawl."
         )
     if manifest.runs:
         log.info("Resuming %s", workdir.root)
