@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from recrawl.changes.counts import DRIFT
 from recrawl.identity import signs
 from recrawl.storage import Work, database, scripts
 from recrawl.terminal import log
@@ -9,7 +10,6 @@ from recrawl.terminal import log
 READS = ("fates", "aliases", "link_aliases")
 """What it needs beyond the two crawls' pages, nodes and edges."""
 WRITES = ("page_changes", "edge_changes", "absent_nodes")
-_SIMILAR = 0.5
 
 
 def compare(work: Work, nodes: Path) -> None:
@@ -24,9 +24,10 @@ def compare(work: Work, nodes: Path) -> None:
         "stable_ids",
         identity=run.settings.network.identity,
         has_no_list=not run.source.path,
-        similar=_SIMILAR,
+        similar=DRIFT["edited"],
+        unlike=DRIFT["mostly new"],
     )
     for table in WRITES:
         work.write(table, f"FROM new_{table}")
-    rows = f"{database.input_table(nodes)} AS node POSITIONAL JOIN stable_ids AS given"
+    rows = f"{database.input_table(nodes)} AS node JOIN stable_ids AS given USING (id) ORDER BY id"
     work.write("nodes", f"SELECT node.* REPLACE (given.stable_id AS stable_id) FROM {rows}")

@@ -1,5 +1,5 @@
--- Compares the pages of each pair, and keeps at most one pair for a page. Variable: similar, the least
--- similarity that confirms a doubtful pair.
+-- Compares the pages of each pair, and keeps at most one pair for a page. Variables: similar, the least
+-- similarity that confirms a doubtful pair, and unlike, below which two texts have nothing in common.
 --
 -- Each statement has one large join or sort, since several at once can exceed the memory limit.
 -- reads: pairs, similarity
@@ -11,6 +11,7 @@ CREATE TEMP MACRO evidence_of(answers) AS TABLE
 SELECT
     hash(url) AS hash,
     reused,
+    hash(domain) AS domain,
     text_sketch,
     hash(outcome, content_type, redirect_url) AS shape,
     md5_number_lower(if(outcome = 'redirect' OR size = 0 OR status = 204, '', fingerprint)) AS fingerprint,
@@ -33,6 +34,7 @@ SELECT
     new,
     is_led,
     is_respelled,
+    a.domain = b.domain AS keeps_domain,
     a.targets = b.targets AS keeps_targets,
     CASE
         WHEN b.reused = 'stale' THEN 'unknown'
@@ -55,11 +57,13 @@ FROM evidence_of('stored.settled') AS b
 JOIN earlier AS a ON new = b.hash;
 
 -- Where many pages are sent to one, such as a new section's front page, that is none of them unless it is alike.
+-- Nor is it the page if it is another site's and says something else, as after the sale of a domain.
 CREATE TEMP TABLE plausible AS
 FROM compared
 WHERE old <> new
 QUALIFY similarity >= getvariable('similar') OR change = 'unchanged' OR is_respelled
-    OR (is_led AND count_if(is_led) OVER (PARTITION BY new) = 1);
+    OR (is_led AND count_if(is_led) OVER (PARTITION BY new) = 1
+        AND (keeps_domain OR coalesce(similarity, 1) >= getvariable('unlike')));
 
 CREATE TEMP MACRO merit(similarity, is_led, is_respelled) AS coalesce(similarity, 0) + is_led::INTEGER + is_respelled::INTEGER;
 

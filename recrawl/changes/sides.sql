@@ -11,6 +11,7 @@ SELECT
     outcome = 'redirect' AS is_redirect,
     hash(url_key) AS key,
     hash(site_of(url_key)) AS site,
+    hash(domain) AS domain_hash,
     hash(domain, title) AS title_clue,
     hash(domain, string_split(url_key, '/')[-1], 'name') AS name_clue,
     -- The notes on two releases may differ only in their numbers.
@@ -18,7 +19,7 @@ SELECT
         AS text_clue,
     hash(rest_of(url_key), title) AS path_clue
 FROM (SELECT *, hash(url) AS hash, key_of(url) AS url_key FROM query_table(answers) WHERE outcome IN ('ok', 'redirect'))
-LEFT JOIN (SELECT hash(url) AS hash, id::UINTEGER AS id FROM query_table(nodes)) USING (hash)
+LEFT JOIN (SELECT hash(url) AS hash, id::UINTEGER AS id FROM query_table(nodes) WHERE id IS NOT NULL) USING (hash)
 WHERE getvariable('identity') = 'url' OR (id IS NOT NULL AND outcome = 'ok');
 
 CREATE TEMP TABLE old_pages AS FROM pages_of('stored.previous', 'stored.previous_nodes');

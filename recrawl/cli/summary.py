@@ -121,6 +121,11 @@ def _remarks(run: Run, counts: dict[tuple[str, str], int], tallies: Counter[str]
     nodes = counts.get(("url", "node"), 0)
     if manifest.runs[-1].sample:
         yield projection(run)
+    if run.source.path and not run.workdir.parts("entries"):
+        yield (
+            "The list is no longer as it was read, so the view `listed` lacks its lines, its "
+            "repeats and its other columns. Name the original with --urls to add them."
+        )
     if run.settings.crawl.extractor:
         yield _extraction(run)
     if counts.get(("url", "unreachable")) and not manifest.archives:

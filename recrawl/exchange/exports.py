@@ -98,6 +98,7 @@ def _write_list(work: Work, path: Path) -> None:
         scripts.run(work.db, __package__, "exports", formula_starts=FORMULA_STARTS)
         options, pairs = "FORMAT csv", zip(cells, database.are_numbers(rows), strict=True)
         cells = [it if is_number else f"cell({it}::TEXT) AS {it}" for it, is_number in pairs]
+        cells[0] += ' AS "\ufeffline"'  # Without a BOM, Excel does not take it for UTF-8.
     query = f"SELECT {', '.join(cells)} FROM listed"
     work.db.execute(f"COPY ({query}) TO {database.literal(path)} ({options})")
 

@@ -33,7 +33,7 @@ COPY (
         how, target, canonical_url,
         -- The other columns of a stale page are from the previous crawl.
         if(reused = 'stale', {detail: latest_detail, status: latest_status}, NULL) AS failure,
-        detail,
+        detail, fetched_at,
         key_of(url) AS key,
         if(fingerprint IS NULL, NULL, hash(fingerprint)) AS fingerprint,
         -- Most redirects keep the path, and the key of their target is not needed.

@@ -1,5 +1,5 @@
 -- Follows each redirect, of whatever sort, to where it ends. The made-up URLs are followed too.
--- reads: answers, is_home, key_of, rest_of
+-- reads: answers, is_home, key_of, rest_of, site_of
 -- makes: moves, chains, served, made_up, jumps
 
 -- A move that no server has told of counts only once its target has been asked for.
@@ -22,6 +22,24 @@ FROM (
         USING (target)
 );
 
+-- An archive of several years may have a page from before and after its site went over to https or www.
+-- They are then captures of one page. Variables: is_archive, and capture, which says which counts.
+CREATE TEMP TABLE captured AS
+SELECT url, hash(site_of(key), web.path_of(url)) AS page, if(getvariable('capture') = 'latest', -1, 1) * fetched_at AS moment
+FROM answers
+WHERE getvariable('is_archive') AND is_own AND outcome = 'ok' AND how IS NULL;
+
+INSERT INTO moves
+SELECT url, 'other capture', target, on_list, is_start, true, check_kind, false, false
+FROM (
+    SELECT url, first(url) OVER ranked AS target
+    FROM captured
+    SEMI JOIN (SELECT page FROM captured GROUP BY page HAVING count(*) > 1) USING (page)
+    WINDOW ranked AS (PARTITION BY page ORDER BY moment, url)
+    QUALIFY moment - first(moment) OVER ranked > getvariable('one_crawl')
+)
+JOIN (SELECT url, on_list, is_start, check_kind FROM answers WHERE getvariable('is_archive')) USING (url);
+
 -- Chains are walked backwards from their ends, which never enters a loop. A chain's departure is the
 -- last deep URL at which it changes its path: the one that may have been dead.
 CREATE TEMP TABLE chains AS
@@ -41,7 +59,7 @@ WITH RECURSIVE walk (url, end_url, changes_path, departure) AS (
 FROM walk;
 
 -- The crawl's own URLs that answered with something other than a redirect.
-CREATE TEMP TABLE stubs AS SELECT url FROM moves WHERE how IN ('refresh', 'script', 'frame');
+CREATE TEMP TABLE stubs AS SELECT url FROM moves WHERE how IN ('refresh', 'script', 'frame', 'other capture');
 CREATE TEMP VIEW served AS FROM answers ANTI JOIN stubs USING (url) WHERE outcome = 'ok' AND is_own;
 
 -- How each origin answers a URL that cannot exist: with an error, with a page, or by sending it away.

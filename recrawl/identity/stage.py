@@ -65,6 +65,7 @@ def _make(work: Work, db: Connection, *tables: str) -> None:
         __package__,
         *tables,
         **values,
+        is_archive=bool(work.run.manifest.archives),
         answers_file=answers,
         answers_pattern=glob.escape(answers),
     )

@@ -14,4 +14,5 @@ THRESHOLDS = {
     "line": 300,  # One with so few has a notice or an app's frame, and nothing else.
     "template_text": 1500,  # One with more is a real site's, however many domains show it.
     "large_page": 1000,  # From so many bytes on, an equal size is evidence.
+    "one_crawl": 30 * 86400,  # Captures within so many seconds show the web at one time.
 }

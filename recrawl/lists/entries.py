@@ -20,9 +20,8 @@ SEPARATOR = r"[,;|\uff0c\uff1b\u3001]{1,3}'?(?i:https?://)"
 DOI = r"10\.\d{4,9}/\S"
 """A pattern for the start of a Digital Object Identifier."""
 
-KEPT_TEXT = 500
+_KEPT_TEXT = 500
 _DOI = re.compile(rf"(?:(?i:doi):? *)?({DOI}\S*)")
-_USER = re.compile(r"(?<=//)[^/\s]*@")
 _CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*:[^/\s,;]*@")
 MAX_HOST = 254
 _HOST_NAME = re.compile(rf"[a-z0-9_.-]{{1,{MAX_HOST}}}|\[.*")
@@ -55,6 +54,7 @@ class Header(NamedTuple):
     """The heading of each other column, by its place among the cells."""
     table: str | None = None
     """SQL for a table with a row for each record, if the records have no cells."""
+    has_decimal_commas: bool = False
 
 
 class Assumed(str):
@@ -141,7 +141,7 @@ def entry(number: int, text: str, scheme: str) -> str | RejectedLine:
 
 def rejected(number: int, text: str, reason: str) -> RejectedLine:
     """Record an unusable line, shortened and without any user name or password."""
-    return RejectedLine(number, _CREDENTIALS.sub("", text[: 2 * KEPT_TEXT])[:KEPT_TEXT], reason)
+    return RejectedLine(number, _CREDENTIALS.sub("", text[: 2 * _KEPT_TEXT])[:_KEPT_TEXT], reason)
 
 
 def skipped(number: int, text: str, reason: str, cells: Sequence[str] = ()) -> Record:
@@ -150,7 +150,11 @@ def skipped(number: int, text: str, reason: str, cells: Sequence[str] = ()) -> R
 
 def as_typed(record: Record) -> str:
     """Its text without any password. It is cut if it is of no use, or is repeated for each URL."""
-    text = record.text if len(record.found) == 1 else record.text[:KEPT_TEXT]
-    if isinstance(record.found[0], RejectedLine):
+    text, found = record.text, record.found
+    if (
+        isinstance(found[0], RejectedLine)
+        or len(found) > 1
+        or text.count("@") > found[0].count("@")
+    ):
         return rejected(0, text, "").text
-    return _USER.sub("", record.text)[: len(text)] if "@" in record.text else text
+    return text

@@ -14,6 +14,8 @@ from recrawl.storage import Workdir, database, files
 
 _NAME = re.compile(r"urls-[0-9a-f]{16}\.(jsonl|parquet)")
 _MEMORY = 2**30
+_UNKNOWN = ("interval", "period", "complex")
+"""The types of pandas that DuckDB lacks."""
 
 
 @contextmanager
@@ -61,6 +63,9 @@ def _write_lines(urls: Iterable[Any], path: Path) -> None:
 def _write_frame(frame: Any, path: Path) -> None:
     if any(getattr(getattr(frame, "index", None), "names", ())):  # DuckDB would leave it out.
         frame = frame.reset_index(allow_duplicates=True)
+    for name, kind in getattr(getattr(frame, "dtypes", None), "items", tuple)():
+        if str(getattr(getattr(kind, "categories", None), "dtype", kind)).startswith(_UNKNOWN):
+            frame = frame.astype({name: "string"})
     with database.connect(path.with_suffix(".spill"), _MEMORY) as db:
         try:
             db.register("frame", frame)

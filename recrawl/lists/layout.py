@@ -56,12 +56,24 @@ def find_layout(head: list[str], is_named_table: bool, wanted: str | None) -> La
     `is_named_table` says that the file's name or a setting calls it a table. `wanted` is the user's
     --list-column.
     """
-    for layout in sniff(head, _has_url, _has_usual_name, wanted == "1"):
+    for found in sniff(head, _has_url, _has_usual_name, wanted == "1"):
+        layout = _with_short_header(found, head)
         if wanted:
             return layout
         if not _is_prose(layout, head) and (layout.names or _is_table(layout, is_named_table)):
             return layout
     return None
+
+
+def _with_short_header(layout: Layout, head: list[str]) -> Layout:
+    """R writes no heading above the names of its rows, and people may leave out the last."""
+    number, names = next(iter(delimited.sample(head, layout.delimiter)))
+    is_short = len(names) > 1 and {*map(len, layout.rows)} == {len(names) + 1}
+    if layout.names or not (is_short and _has_usual_name(names)) or _has_url(names):
+        return layout
+    above_urls = [names[n] for n in columns.url_columns(layout.rows) if n < len(names)]
+    is_aligned = _has_usual_name(above_urls)
+    return layout._replace(names=[*names, ""] if is_aligned else ["", *names], header_line=number)
 
 
 def dialect_of(head: list[str], delimiter: str) -> Dialect:

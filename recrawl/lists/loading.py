@@ -61,7 +61,7 @@ class LoadedList:
 
     def entries(self) -> str:
         """A query for the table of that name."""
-        db, (headings, table) = self._db, self._header
+        db, (headings, table, has_decimal_commas) = self._db, self._header
         cells = {f"cell_{n}": name or f"column{n + 1}" for n, name in headings.items()}
         rows = "records"
         if table and cells:
@@ -73,7 +73,7 @@ class LoadedList:
         named = dict(zip(own_columns.free_names(cells.values()), cells, strict=True))
         own = [f"{cell} AS {database.identifier(name)}" for name, cell in named.items()]
         if cells and not table:
-            own = own_columns.typed(db, rows, named)
+            own = own_columns.typed(db, rows, named, has_decimal_commas)
             if database.has_rows(db, f"FROM {rows} WHERE '\ufffd' IN concat({', '.join(cells)})"):
                 log.warning("Some letters in the list's other columns need a --list-encoding.")
         return f"""

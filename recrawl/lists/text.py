@@ -13,6 +13,7 @@ from recrawl.settings import ListSettings
 from recrawl.storage.files import MAX_LINE
 from recrawl.terminal import log
 
+_KEPT_CELL = 1000
 _CODE = re.compile(r"#(\d|N/A|[A-Z]+[!?])")
 """A first cell that starts no comment, but is a number or a spreadsheet's error."""
 
@@ -69,7 +70,9 @@ def _cells(
     width = len(layout.names) or Counter(map(len, layout.rows)).most_common(1)[0][0]
     priorities = PriorityColumn(layout.names, width, settings.priority)
     takes_first = column == 0 and settings.column and not layout.names
-    yield Header(columns.others(layout.names, width, column))
+    yield Header(
+        columns.others(layout.names, width, column), has_decimal_commas=layout.delimiter == ";"
+    )
     for number, row in delimited.Reader(lines, dialect_of(head, layout.delimiter)):
         text = layout.delimiter.join(row)
         reason = reason_to_skip_row(row, layout.delimiter)
@@ -82,7 +85,7 @@ def _cells(
             has_url = column < len(row) and is_url(row[column])
             yield skipped(number, text, "above_header" if has_url else "header")
         elif len(text) > MAX_LINE:
-            yield skipped(number, text, "too_long")
+            yield skipped(number, text, "too_long", [cell[:_KEPT_CELL] for cell in row[:width]])
         elif column >= len(row) or not trimmed(row[column]):
             yield Record(number, [rejected(number, text, "no_url")], "", row)
         elif (fits := takes_first or not any(row[width:])) or column == width - 1:
@@ -91,4 +94,6 @@ def _cells(
             found = prose.in_cell(number, cell, settings.scheme, prose.IN_CELL)
             yield Record(number, priorities.of_row(found, row), cell, row)
         else:
-            yield skipped(number, text, "too_many_columns")
+            yield skipped(
+                number, text, "too_many_columns", row[:column]
+            )  # The others may be shifted.

@@ -83,6 +83,9 @@ class ArchiveSource(Source):
         if not manifest.archives or self._files(manifest.archives) != manifest.archives.files:
             yield "other archives"
 
+    def is_due(self, request: Request, manifest: Manifest) -> bool:
+        return history.adds_entries(request.workdir, self.urls)
+
     def admit(self, request: Request, last: Run | None) -> Manifest:
         """A list that is new, or is to be read in another way, takes the place of the old one."""
         source = SourceRecord(ARCHIVES.name, "", [])

@@ -63,7 +63,7 @@ class ListSource(Source):
             yield f"the list {manifest.source.path}"
 
     def is_due(self, request: Request, manifest: Manifest) -> bool:
-        return bool(_lifted(request, manifest))
+        return bool(_lifted(request, manifest)) or history.adds_entries(request.workdir, self.urls)
 
     def admit(self, request: Request, last: Run | None) -> Manifest:
         if last and request.options.refetch is not None:

@@ -15,6 +15,7 @@ from recrawl.crawl.transport.curl import curl_version
 from recrawl.errors import RecrawlError
 from recrawl.runs import user_code
 from recrawl.settings import DECLARED, DEFAULTS, shown
+from recrawl.storage import Workdir
 from recrawl.storage.files import digest, stamp
 from recrawl.terminal import log
 from recrawl.web.domains import suffix_list_version
@@ -105,6 +106,11 @@ def has_read(
 
 def is_list(source: SourceRecord, path: Path) -> bool:
     return has_read(source, path) or digest(path) in source.sha256
+
+
+def adds_entries(workdir: Workdir, path: Path | None) -> bool:
+    """A release stored none, and the list that can give them may have moved since."""
+    return bool(path and path.exists() and not workdir.parts("entries"))
 
 
 def note_list(source: SourceRecord, path: Path) -> None:

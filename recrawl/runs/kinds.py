@@ -26,7 +26,11 @@ def last_request(workdir: Workdir, given: dict[str, Any]) -> Request:
 def warn_of_ignored(request: Request, given: dict[str, Any]) -> None:
     """Names the settings that were given with a new value, and that the request does not take."""
     ignored = {key: value for key, value in given.items() if key not in request.given}
-    if ignored and (keys := history.changes(request.workdir.manifest(), ignored)):
+    if (
+        ignored
+        and request.is_repetition
+        and (keys := history.changes(request.workdir.manifest(), ignored))
+    ):
         log.warning(
             "Only BuildNetwork takes the settings of a crawl, so this task ignores the new %s.",
             ", ".join(keys),

@@ -58,7 +58,7 @@ class ArchiveSettings:
         "latest",
         syntax.choice("latest", "earliest"),
         "Which of a URL's captures between those dates counts: latest or earliest",
-        redoes=("captures",),
+        redoes=("captures", "identity"),
     )
 
 

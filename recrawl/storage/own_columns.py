@@ -14,9 +14,10 @@ _TAKEN = {
 }
 _NUMBERS = {
     "BIGINT": r"0|-?[1-9]\d{0,17}",
-    "DOUBLE": r"-?(0|[1-9]\d{0,14})(\.0|\.\d*[1-9])?(e[+-]?\d\d?)?",
+    "DOUBLE": r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d\d?)?",
 }
-"""A code such as 007 or 1.10 stays text."""
+"""A code such as 007 stays text."""
+_MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")
 
 
 def free_name(name: str, taken: Collection[str] = _TAKEN) -> str:
@@ -43,13 +44,20 @@ def names(db: Connection, table: str) -> list[str]:
     return [name for name in found if name not in columns(TABLES[table])]
 
 
-def typed(db: Connection, rows: str, named: dict[str, str]) -> list[str]:
+def typed(db: Connection, rows: str, named: dict[str, str], has_commas: bool = False) -> list[str]:
     """Gives SQL for each name, whose column of text in `rows` gets the type of its values."""
-    selected = []
-    for name, column in named.items():
-        misfits = f"FROM {rows} WHERE NOT regexp_full_match({column}, '{{}}')".format
-        fitting = (kind for kind, form in _NUMBERS.items() if not has_rows(db, misfits(form)))
-        has_values = has_rows(db, f"FROM {rows} WHERE {column} IS NOT NULL")
-        kind = next(fitting, "TEXT") if has_values else "TEXT"
-        selected.append(f"{column}::{kind} AS {identifier(name)}")
-    return selected
+    return [
+        f"{_typed(db, rows, it, has_commas)} AS {identifier(name)}" for name, it in named.items()
+    ]
+
+
+def _typed(db: Connection, rows: str, column: str, has_commas: bool) -> str:
+    text = f"if({column} IN {_MISSING}, NULL, {column})"
+    text = f"replace({text}, ',', '.')" if has_commas else text
+    for kind, form in _NUMBERS.items() if has_rows(db, f"FROM {rows} WHERE {text} > ''") else ():
+        if not has_rows(db, f"FROM {rows} WHERE NOT regexp_full_match({text}, '{form}')"):
+            # The sections 1.1 and 1.10 would become one.
+            merged = f"SELECT 1 FROM (SELECT DISTINCT {text} AS it FROM {rows}) WHERE '.' IN it "
+            merged += "GROUP BY it::DOUBLE HAVING count(*) > 1"
+            return column if kind == "DOUBLE" and has_rows(db, merged) else f"{text}::{kind}"
+    return f"{column}::TEXT"

@@ -13,6 +13,7 @@ from recrawl.web.robots import AGENT
 from recrawl.web.urls import host_of
 
 _MAX_VALIDATOR = 256
+_NOTICE = 300  # A page that shows nothing may have so long a request to turn on scripts.
 _SMALL = 4096  # Reading and sketching every page would slow a crawl by a fifth.
 
 
@@ -136,6 +137,8 @@ def _read_content(
             if max_text or may_be_notice:
                 page.excerpt = excerpts.of(tree, resolver.resolve, max_text or excerpts.MAX_TEXT)
                 page.excerpt.script_target = _onward(page, page.excerpt, links)
+                is_shell = not page.excerpt.length and len(document.main_text or "") < _NOTICE
+                page.text_sketch = page.text_sketch and ([] if is_shell else page.text_sketch)
             if keeps_content:
                 page.content = content.of_html(tree, resolver.resolve, list(links.marks))
     elif keeps_content and response.media_type == "text/plain":

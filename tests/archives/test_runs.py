@@ -415,3 +415,9 @@ def test_the_later_tasks_work_on_it(job):
     assert f"{A}/0" in run_recrawl("search", "--workdir", "run", "telescope", cwd=job.folder).stdout
     refused = run_luigi("--workdir", "run", "--sample", 5, cwd=job.folder)
     assert (refused.returncode, "fetches nothing" in refused.stderr) == (1, True)
+
+
+def test_the_settings_of_a_crawl_do_not_keep_a_new_workdir_from_reading_archives(job):
+    save(job.configure(), "a.warc", [page(f"{A}/")])
+    result = run_luigi("--archives", "archives", "--workdir", "run", cwd=job.folder)
+    assert result.returncode == 0, result.stderr

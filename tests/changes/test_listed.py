@@ -1,5 +1,6 @@
 """The view `listed`: every entry with its fate and the user's columns."""
 
+import codecs
 import csv
 import datetime
 import json
@@ -162,12 +163,15 @@ def entries_of(job, name, content):
     [
         (
             "a.txt",
-            f"# Notes\n\nSee {A}/1 and {A}/2.\nnothing\nhttp://ann:secret@a.example:81/@3\n",
+            f"# Notes\n\nSee {A}/1 and {A}/2.\nnothing\nhttp://ann:secret@a.example/3\n"
+            f"http:ann:secret@a.example/4\n{A}:81/@5\n",
             [
                 (3, f"See {A}/1 and {A}/2.", f"{A}/1", None),
                 (3, f"See {A}/1 and {A}/2.", f"{A}/2", None),
                 (4, "nothing", None, "invalid_url"),
-                (5, f"{A}:81/@3", f"{A}:81/@3", None),
+                (5, f"{A}/3", f"{A}/3", None),
+                (6, "a.example/4", f"{A}/4", None),
+                (7, f"{A}:81/@5", f"{A}:81/@5", None),
             ],
         ),
         (
@@ -180,6 +184,17 @@ def entries_of(job, name, content):
             ],
         ),
         ("a.csv", f"paper,cites\n10.1000/a,{A}/\n", [(2, f"{A}/", f"{A}/", None, "10.1000/a")]),
+        (
+            "a.csv",
+            f"url,p,n,section\n{A}/,-0.50,NA,1.1\n{A}/,10.25,3,1.10\n",
+            [
+                (2, f"{A}/", f"{A}/", None, -0.5, None, "1.1"),
+                (3, f"{A}/", f"{A}/", None, 10.25, 3, "1.10"),
+            ],
+        ),
+        ("a.csv", f"url;p\n{A}/;-1,50\n", [(2, f"{A}/", f"{A}/", None, -1.5)]),
+        ("a.txt", f'"url" "year"\n"1" "{A}/" 2001\n', [(2, f"{A}/", f"{A}/", None, 1, 2001)]),
+        ("a.tsv", f"url\tyear\n{A}/\t2001\tx\n", [(2, f"{A}/", f"{A}/", None, 2001, "x")]),
         ("a.tsv", f"x\t{A}/\t1.5\n", [(1, f"{A}/", f"{A}/", None, "x", 1.5)]),
         (
             "a.jsonl",
@@ -193,7 +208,7 @@ def entries_of(job, name, content):
             [(1, f"{A}/2", f"{A}/2", None), (1, f"{A}/1", f"{A}/1", None)],
         ),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_each_entry_has_its_line_and_its_text(job, name, content, rows):
     assert entries_of(job, name, content) == rows
@@ -209,9 +224,9 @@ def test_a_name_that_is_taken_gets_a_prefix_and_an_export_is_safe(job, web):
 
     exports = [WriteExport(None, "list"), WriteExport("parquet", "list")]
     as_text, typed = (export.files(carry_out([export], job.workdir))[0] for export in exports)
-    with as_text.open(newline="") as file:
+    with as_text.open(newline="", encoding="utf-8-sig") as file:
         header, row = csv.reader(file)
-    assert header[9:] == names
+    assert (header[0], header[9:], as_text.read_bytes()[:3]) == ("line", names, codecs.BOM_UTF8)
     assert row[9:] == ["x", "1", "'=1+1", "-2", "'@me", "'+1 555", "two\nlines", "w", "none"]
     assert duckdb.read_parquet(str(typed)).fetchall() == job.sql("FROM listed")
     with duckdb.connect(job.with_database().workdir.database_file, read_only=True) as db:
@@ -235,6 +250,7 @@ def test_a_data_frame_keeps_its_rows_its_types_and_its_index(job, web, monkeypat
     web.pages[f"{A}/1"] = page()
     day = datetime.datetime(2001, 2, 3)  # noqa: DTZ001
     columns = {"link": [f"{A}/1", None, f"{A}/2 {A}/1"], "seen": [day] * 3, "zip": ["1", "2", "3"]}
+    columns["era"] = pandas.cut([1, 2, 3], [0, 5])
     recrawl.build(pandas.DataFrame(columns, pandas.Index([7, 8, 9], name="key")), "run")
     assert recrawl.sql("SELECT line, key, fate, seen, zip FROM listed", "run").fetchall() == [
         (1, 7, "alive", day, "1"),
@@ -242,6 +258,7 @@ def test_a_data_frame_keeps_its_rows_its_types_and_its_index(job, web, monkeypat
         (3, 9, "dead", day, "3"),
         (3, 9, "alive", day, "3"),
     ]
+    assert recrawl.sql("SELECT DISTINCT era FROM listed", "run").fetchall() == [("(0, 5]",)]
 
 
 def test_archives_with_and_without_a_list(job):

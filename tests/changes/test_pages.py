@@ -182,3 +182,42 @@ def test_another_year_of_the_same_archives_reads_no_file_again(job, monkeypatch)
     assert not read
     assert writing.build(job, previous=then, into="text", store_text="true").sql("FROM texts")
     assert len(read) == 2
+
+
+def test_a_page_before_and_after_its_move_to_https_is_one_node_in_an_archive_of_both(job):
+    for year, origin in ((2016, A), (2019, SECURE)):
+        pages = {"x": body("x", "y"), "y": body(str(year), "x")}
+        records = [writing.answer(f"{origin}/{it}", body=pages[it], year=year) for it in pages]
+        writing.save(job, f"{year}.warc", records)
+    then = writing.build(job, archive_until=2016, into="2016").workdir.root
+    writing.build(job, previous=then, archive_until=2019, into="2019")
+    assert [row[:3] for row in job.sql(CHANGES)] == [
+        (f"{SECURE}/x", "unchanged", f"{A}/x"),
+        (f"{SECURE}/y", "changed", f"{A}/y"),
+    ]
+    assert job.sql("FROM edge_changes") == []
+    assert [*ids(writing.build(job, None, archive_capture="earliest"))] == [f"{A}/x", f"{A}/y"]
+
+
+@identities
+def test_ids_stay_apart_while_pages_become_redirects_and_come_back(job, identity):
+    pages = {name: writing.answer(f"{A}/{name}", body=body(name)) for name in "abcdz"}
+
+    def moved(name, target):
+        return writing.answer(f"{A}/{name}", 301, Location=target)
+
+    sold = [moved("d", f"{B}/"), writing.answer(f"{B}/", body=body("casino"))]
+    second = [pages["a"], moved("b", "/a"), pages["z"], *sold]
+    third = [*second, moved("c", "/c2"), writing.answer(f"{A}/c2", body=body("c"))]
+    found, previous = [], None
+    for year, records in enumerate([pages.values(), second, third, pages.values()]):
+        writing.save(job, f"{year}/a.warc", records)
+        given = {"previous": previous, "network_identity": identity}
+        previous = writing.build(job, f"archives/{year}", into=str(year), **given).workdir.root
+        found.append(ids(job))
+        assert len({*found[-1].values()}) == len(found[-1]) == len(job.network()[0])
+        assert found[-1][f"{A}/z"] == found[0][f"{A}/z"]
+        assert job.sql("SELECT url FROM page_changes GROUP BY url HAVING count(*) > 1") == []
+    assert found[1][f"{B}/"] not in found[0].values()
+    assert found[2][f"{A}/c2"] == found[0][f"{A}/c"]
+    assert found[3] == found[0]

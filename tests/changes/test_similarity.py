@@ -6,6 +6,7 @@ import pytest
 from recrawl.storage import scripts
 from recrawl.web.markup import html, main_text
 from tests.changes.texts import ALPHABETS, story, themed
+from tests.web.test_positions import read
 
 
 @pytest.fixture(scope="module")
@@ -58,3 +59,9 @@ def test_a_page_of_headlines_is_known_by_them(similarity):
 def test_a_text_that_is_gone_gives_0_and_one_that_never_was_gives_null(similarity):
     page, empty = themed(story("a")), "<script src=app.js></script>"
     assert (similarity(page, empty), similarity(empty, page)) == (0, None)
+
+
+def test_a_request_to_turn_on_scripts_is_no_text():
+    shell = b"<noscript>You need to enable JavaScript to run this app.</noscript><script></script>"
+    assert read(shell).text_sketch == []
+    assert read(f"<noscript>{story('forum')}</noscript>".encode()).text_sketch

@@ -272,7 +272,7 @@ def test_its_list_is_read_again_for_the_entries_if_it_is_still_there(release, we
     stored["list"] |= {"path": str(job.list), "sha256": [digest(job.list)]}
     job.workdir.manifest_file.write_text(json.dumps(stored))
     if not has_file:
-        job.list.unlink()
+        moved = job.list.rename(job.folder / "moved.csv")
     job.list = None
     job.build()
     assert not web.log
@@ -283,3 +283,8 @@ def test_its_list_is_read_again_for_the_entries_if_it_is_still_there(release, we
     assert found.keys() == urls | {None} | ({f"https://doi.org/{DOI}"} if has_file else set())
     assert {*found.values()} == {"alive", "moved", "dead", "unknown", "rejected"}
     assert job.sql("SELECT * EXCLUDE (line) FROM listed LIMIT 1")[0][8:] == (2001,) * has_file
+    if not has_file:
+        assert "Name the original with --urls" in summary(job.run)
+        assert not from_list.request("finished", moved, {}, FetchOptions()).is_fulfilled()
+        job.list = moved
+        assert job.build().sql("SELECT DISTINCT year FROM listed WHERE line > 0") == [(2001,)]
