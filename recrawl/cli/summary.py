@@ -34,8 +34,8 @@ def summary(run: Run) -> str:
         ).fetchall()
         remarks = [*archives.remarks(db, counts)] if manifest.archives else []
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
-    outcomes = "SELECT fate, reason, count(*) FROM listed GROUP BY ALL"
-    example = outcomes if run.kind.has_pages else "FROM edges LIMIT 10"
+    by_fate = "SELECT fate, reason, count(*) FROM listed GROUP BY ALL"
+    example = by_fate if run.kind.has_pages else "FROM edges LIMIT 10"
     lines = [
         "",
         *_funnel_lines(funnel.steps(counts, run.kind)),

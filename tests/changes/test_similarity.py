@@ -62,6 +62,6 @@ def test_a_text_that_is_gone_gives_0_and_one_that_never_was_gives_null(similarit
 
 
 def test_a_request_to_turn_on_scripts_is_no_text():
-    shell = b"<noscript>You need to enable JavaScript to run this app.</noscript><script></script>"
+    shell = b"<body><noscript>You need to enable JavaScript to run this app.</noscript><script>"
     assert read(shell).text_sketch == []
-    assert read(f"<noscript>{story('forum')}</noscript>".encode()).text_sketch
+    assert read(f"<body><noscript>{story('forum')}</noscript>".encode()).text_sketch

@@ -202,7 +202,7 @@ def test_the_story_and_the_aliases(job, web, explore, monkeypatch, is_large):
     url, others = job.sql(aliases)[0]
     assert sorted(get("/page", url=url).all("#aliases a")) == sorted(others)
     assert "This URL stands for" in get("/page", url=others[0]).text
-    assert "suspect (soft_404)" in get("/site", name="a.example").all("#fates a")
+    assert "dead (soft_404)" in get("/site", name="a.example").all("#fates a")
 
     other = Job(job.folder / "other", web)
     web.pages |= WEB
@@ -227,7 +227,7 @@ def test_the_folders_of_one_site(job, web, explore):
     analysed(job.build([*web.pages, f"{B}/y/lost"]).workdir)
     folder = explore(job.workdir)("/site", name="b.example/y/", level="folder")
     assert folder.all("#pages td a, #out td") == [f"{B}/y/0", f"{B}/y/1", "b.example/x/", "2"]
-    assert folder.all("#fates a") == ["ok (html)", "gone (not_found)"]
+    assert folder.all("#fates a") == ["alive (html)", "dead (not_found)"]
 
 
 def test_the_names_of_an_imported_graph(tmp_path, explore):

@@ -87,7 +87,7 @@ def test_analysis_and_search_know_pages(job, web, capsys):
     carry_out([*analysis.STAGES, *indexing.STAGES], job.workdir)
     assert job.sql("SELECT arg_max(url, pagerank) FROM ranks") == [(f"{B}/",)]
     report = job.workdir.report_file.read_text()
-    assert "seemingly dead" in report
+    assert "1 not_found, 1 soft_404" in report
     assert "A node is a page with all its URLs" in report
 
     def found(word):

@@ -85,7 +85,7 @@ def test_a_finished_workdir_has_nothing_to_do_but_find_the_fates_and_the_sites(r
     assert last_request(run.workdir, {}).is_fulfilled()
     fates = re.compile(
         r"(What became|Since the).*\n(  .*\n)+\n|((Folded|Matched|Dropped)  .*\n)+\n|, not pages.*"
-        r"|(Sites|Query)  .*\n"
+        r"|(Sites|Query)  .*\n|\nThe list is no longer.*\n"
     )
     assert fates.sub("", summary(run) + "\n") == fates.sub("", release.said(name)["summary"])
 

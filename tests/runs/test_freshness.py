@@ -25,20 +25,21 @@ NETWORK = {
 }
 # How a page was got is the workdir's own story.
 STORY = {"fetched_at", "seconds", "attempts", "bytes", "address", "warc_offset"}
-CHANGES = {"page_changes", "edge_changes"}
+CHANGES = {"page_changes", "edge_changes", "similarity", "stable_id"}
+"""The views and the columns that only a refresh fills."""
 
 
-def views(job):
+def views(job, but):
     columns = job.sql(
         "SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
     )
-    story = ", ".join(map(repr, STORY))
+    story = ", ".join(map(repr, [*STORY, *but]))
     query = f"SELECT COLUMNS(lambda name: name NOT IN ({story})) FROM {{}} ORDER BY ALL".format
     return {view: job.sql(query(view)) for (view,) in columns} | {"network.rcg": job.network()}
 
 
 def assert_same(job, fresh, story, but=()):
-    ours, theirs = views(job), views(fresh)
+    ours, theirs = views(job, but), views(fresh, but)
     assert len(theirs) > 20
     assert set(theirs["checks"]) <= set(ours["checks"]), story  # It lists all that were ever made.
     for view in sorted(theirs.keys() - {"checks", *but}):

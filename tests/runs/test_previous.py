@@ -116,7 +116,8 @@ def test_an_unreachable_page_is_stale_through_several_refreshes(job, web):
             (url, "unreachable") for url in urls[1:]
         ]
         assert job.sql("FROM texts ORDER BY url") == [(f"{A}/", "xxx"), (f"{B}/", "x")]
-        assert job.sql("SELECT DISTINCT change FROM page_changes") == [("unchanged",)]
+        changes = job.sql("SELECT change FROM page_changes")
+        assert changes == [("unchanged",), ("unknown",), ("unknown",)]
     analysed(job.workdir)
     assert "2 stale pages" in job.workdir.report_file.read_text()
 
