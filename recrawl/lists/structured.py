@@ -21,6 +21,7 @@ from recrawl.web.markup import xml
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MAX_OBJECT = 2**25
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 Records = Iterator[Record | Header]
 
@@ -106,12 +107,15 @@ def _text(value: object) -> str:
 
     JSON can spell half of a surrogate pair, which UTF-8 cannot hold, so that becomes U+FFFD.
     """
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
+    if not isinstance(value, str):
+        return ""
+    return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
 
 
 def _cell(value: object) -> str:
-    is_text = value is None or isinstance(value, str)
-    return _text(value if is_text else json.dumps(value, ensure_ascii=False))
+    if type(value) in (int, float):  # The encoder is slow for these.
+        return repr(value)
+    return _text(_ENCODER.encode(value) if isinstance(value, (list, dict, bool)) else value)
 
 
 def _choose(names: list[str], rows: list[list[str]], settings: ListSettings) -> int:
