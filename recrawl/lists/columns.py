@@ -1,6 +1,6 @@
 """Chooses the column of a table that holds the URLs, by its cells and by its name."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from recrawl.errors import RecrawlError
 from recrawl.lists.entries import is_doi, is_url, trimmed
@@ -22,16 +22,13 @@ _REMEDY = "Pick one with --list-column NAME or NUMBER."
 
 def url_columns(rows: Sequence[Sequence[str]]) -> list[int]:
     """Return the columns in which at least half of the filled cells are URLs."""
-    found = []
-    for column in range(min(max(map(len, rows), default=0), MAX_COLUMNS)):
-        cells = _cells(rows, column)
-        if cells and 2 * sum(map(is_url, cells)) >= len(cells):
-            found.append(column)
-    return found
+    width = min(max(map(len, rows), default=0), MAX_COLUMNS)
+    return [column for column in range(width) if _mostly(is_url, rows, column)]
 
 
-def _cells(rows: Sequence[Sequence[str]], column: int) -> list[str]:
-    return [row[column] for row in rows if column < len(row) and row[column].strip()]
+def _mostly(test: Callable[[str], bool], rows: Sequence[Sequence[str]], column: int) -> bool:
+    cells = [row[column] for row in rows if column < len(row) and row[column].strip()]
+    return bool(cells) and 2 * sum(map(test, cells)) >= len(cells)
 
 
 def is_usual_name(name: str) -> bool:
@@ -60,7 +57,7 @@ def choose(names: Sequence[str], rows: Sequence[Sequence[str]], wanted: str | No
     found = url_columns(rows)[:_MAX_COMPARED]
     filled = [n for n in found if not any(_is_site_of(n, other, rows) for other in found)]
     # A table of citations often has a DOI beside each URL.
-    filled = [n for n in filled if not any(map(is_doi, _cells(rows, n)))] or filled
+    filled = [n for n in filled if not _mostly(is_doi, rows, n)] or filled
     groups = [[n for n, name in enumerate(plain) if name in usual] for usual in _USUAL_NAMES]
     for candidates in (*([n for n in group if n in filled] for group in groups), filled, *groups):
         # Equal columns, such as a URL and a link to it, leave nothing to choose.

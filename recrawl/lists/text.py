@@ -93,7 +93,5 @@ def _cells(
             cell = row[column] if fits else layout.delimiter.join(row[column:])
             found = prose.in_cell(number, cell, settings.scheme, prose.IN_CELL)
             yield Record(number, priorities.of_row(found, row), cell, row)
-        else:
-            yield skipped(
-                number, text, "too_many_columns", row[:column]
-            )  # The others may be shifted.
+        else:  # The cells after the URL may be shifted.
+            yield skipped(number, text, "too_many_columns", row[:column])

@@ -285,3 +285,9 @@ def test_a_sample_leaves_the_rest_unknown_and_an_unfinished_crawl_says_so(job, w
     assert "is empty until BuildNetwork" in capsys.readouterr().err
     found = job.proceed().sql("SELECT reason, count(*) FROM listed GROUP BY ALL")
     assert dict(found) == {None: 2, "not_fetched": 3}
+
+
+def test_a_few_dois_among_the_urls_do_not_change_the_column(job):
+    rows = "".join(f"{cited},{B}/\n" for cited in (f"{A}/1", "10.1000/x", f"{A}/2"))
+    found = entries_of(job, "a.csv", f"url,archived\n{rows}")
+    assert [url for _, _, url, *_ in found] == [f"{A}/1", "https://doi.org/10.1000/x", f"{A}/2"]
