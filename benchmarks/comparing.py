@@ -1,8 +1,6 @@
 """Time and memory of comparing two generated crawls, of which the earlier may have been by http."""
 
-import argparse
 import shutil
-from pathlib import Path
 
 from benchmarks import full_size, page_graph, synthetic
 from benchmarks.measure import rows
@@ -12,13 +10,8 @@ _STAGES = {"graph": "graph.build import BUILD_GRAPH", "listed": "changes.listed 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="keeps the generated crawls for the next time")
-    parser.add_argument("--pages", type=int, default=2_000_000)
-    parser.add_argument("--memory", default="1GB", help="the value of database.memory_limit")
-    options = parser.parse_args()
-    root, pages = options.folder.resolve(), options.pages
-    flags = (*_FLAGS, "--database-memory-limit", options.memory)
+    root, pages, memory = page_graph.options(__doc__)
+    flags = (*_FLAGS, "--database-memory-limit", memory)
     synthetic.generate(now := root / f"tidy-{pages}", pages)
     for name, variants in (("tidy", ()), ("http", ("by_http",))):
         then = page_graph.prepare(root / f"{name}-{pages}", pages, *variants)

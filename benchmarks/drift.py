@@ -4,7 +4,6 @@ A page's reference text is that of its paragraphs which trafilatura takes for th
 else is its template. The exact measure is over the reference texts' runs of four words.
 """
 
-import argparse
 import copy
 import random
 import re
@@ -12,7 +11,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
@@ -20,7 +18,7 @@ import lxml.html
 import numpy as np
 import trafilatura
 
-from benchmarks.labelled_links import LabelledPage, labelled_pages
+from benchmarks.labelled_links import LabelledPage, chosen_pages
 from recrawl.storage import scripts
 from recrawl.web.markup import html, main_text
 
@@ -115,13 +113,7 @@ def measure(stories: list[Story]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="see labelled_links.py")
-    parser.add_argument(
-        "--one-in", type=int, default=1, help="takes only the domains set aside, such as 1 in 4"
-    )
-    options = parser.parse_args()
-    pages = [page for page in labelled_pages(options.folder) if page.is_set_aside(options.one_in)]
+    pages = chosen_pages(__doc__)
     stories = [*filter(None, map(story_of, pages))]
     print(f"{len(stories):,} of {len(pages):,} pages have their main text in paragraphs")
     print(f"Within {TOLERANCE}:")

@@ -4,6 +4,7 @@ A folder has links.tsv.gz, with the columns page, href and in_content. The pages
 pages.tar.xz, with their types and URLs in index.tsv, or gzipped one by one, with urls.tsv.
 """
 
+import argparse
 import gzip
 import hashlib
 import tarfile
@@ -43,3 +44,14 @@ def labelled_pages(folder: Path) -> Iterator[LabelledPage]:
             if file := archive.extractfile(member):
                 name, kind, url = index[Path(member.name).stem]
                 yield LabelledPage(kind, url, file.read(), labels[name])
+
+
+def chosen_pages(purpose: str | None) -> list[LabelledPage]:
+    """Those that the command line names."""
+    parser = argparse.ArgumentParser(description=purpose)
+    parser.add_argument("folder", type=Path, help="see labelled_links.py")
+    parser.add_argument(
+        "--one-in", type=int, default=1, help="takes only the domains set aside, such as 1 in 4"
+    )
+    options = parser.parse_args()
+    return [page for page in labelled_pages(options.folder) if page.is_set_aside(options.one_in)]

@@ -47,23 +47,27 @@ def time_stages(folder: Path, identity: str, memory: str) -> None:
     print("{:,} nodes and {:,} edges".format(*size))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def options(purpose: str | None) -> tuple[Path, int, str]:
+    """The folder, the number of pages and the memory limit that the command line gives."""
+    parser = argparse.ArgumentParser(description=purpose)
     parser.add_argument("folder", type=Path, help="keeps the generated crawls for the next time")
     parser.add_argument("--pages", type=int, default=2_000_000)
     parser.add_argument("--memory", default="1GB", help="the value of database.memory_limit")
-    options = parser.parse_args()
-    root, pages = options.folder.resolve(), options.pages
+    given = parser.parse_args()
+    return given.folder.resolve(), given.pages, given.memory
 
+
+def main() -> None:
+    root, pages, memory = options(__doc__)
     old = prepare(root / f"old-{pages}", pages, "old_list")
     print(f"{rows(old, 'SELECT count(*) FROM stored.pages')[0][0]:,} stored answers")
     for identity in ("url", "page"):
-        time_stages(old, identity, options.memory)
+        time_stages(old, identity, memory)
 
     tidy = prepare(root / f"tidy-{pages}", pages)
     print("The same web, tidy:")
     for identity in ("url", "page"):
-        time_stages(tidy, identity, options.memory)
+        time_stages(tidy, identity, memory)
     full_size.run(tidy, "--network-identity", "url", "--network-redirects", "merge")
     if (old / "run/network.rcg").read_bytes() != (tidy / "run/network.rcg").read_bytes():
         raise SystemExit("The network of pages is not that of the tidy web")

@@ -1,14 +1,12 @@
 """How well recrawl and trafilatura find the links in the main content, and what that costs them."""
 
-import argparse
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from pathlib import Path
 
 import trafilatura
 
-from benchmarks.labelled_links import LabelledPage, labelled_pages
+from benchmarks.labelled_links import LabelledPage, chosen_pages
 from recrawl.web.domains import domain_of
 from recrawl.web.markup import html
 from recrawl.web.urls import canonical, host_of
@@ -49,13 +47,7 @@ def score(find: Callable[[bytes], set[str]], pages: list[LabelledPage]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="see labelled_links.py")
-    parser.add_argument(
-        "--one-in", type=int, default=1, help="takes only the domains set aside, such as 1 in 4"
-    )
-    options = parser.parse_args()
-    pages = [page for page in labelled_pages(options.folder) if page.is_set_aside(options.one_in)]
+    pages = chosen_pages(__doc__)
     print(f"{len(pages):,} pages")
     for find in (by_recrawl, by_trafilatura):
         score(find, pages)

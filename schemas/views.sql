@@ -9,9 +9,11 @@ CREATE VIEW stored.current AS FROM stored.pages ANTI JOIN stored.reopened USING 
 
 CREATE VIEW stored.checks AS FROM stored.current WHERE check_kind IS NOT NULL;
 
+CREATE MACRO stored.seeks_page(check_kind) AS check_kind IN ('https_twin', 'script_target', 'unpunctuated');
+
 -- The row of a check counts only if the check looked for a page, and was answered.
 CREATE MACRO stored.is_page(check_kind, outcome, reused) AS check_kind IS NULL OR (
-    check_kind IN ('https_twin', 'script_target', 'unpunctuated')
+    stored.seeks_page(check_kind)
     AND (outcome IN ('ok', 'redirect') OR reused IS NOT NULL)
 );
 

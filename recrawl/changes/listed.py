@@ -49,11 +49,11 @@ class Share(NamedTuple):
 
 def shares(db: Connection, run: Run) -> list[Share]:
     """The list's entries by their fates. Archives may have no list."""
+    if not run.source.path:
+        return []
     sql = "SELECT fate, reason, count(*) AS n FROM stored.listed GROUP BY ALL ORDER BY 1, n DESC, 2"
     found = []
-    for fate, group in groupby(
-        db.execute(sql).fetchall() if run.source.path else (), itemgetter(0)
-    ):
+    for fate, group in groupby(db.execute(sql).fetchall(), itemgetter(0)):
         counts = {reason: count for _, reason, count in group}
         found.append(Share(fate, sum(counts.values()), {k: n for k, n in counts.items() if k}))
     return sorted(found, key=lambda share: FATES.index(share.fate))

@@ -30,7 +30,7 @@ CREATE TEMP VIEW wanted_checks AS
 SELECT
     least(getvariable('origins'), count(*) FILTER (web.is_made_up(url)) * getvariable('scale'))
     + getvariable('scale') * (
-        count(*) FILTER (check_kind IN ('https_twin', 'script_target', 'unpunctuated')) + (
+        count(*) FILTER (stored.seeks_page(check_kind)) + (
             SELECT count(DISTINCT url) FROM (SELECT unnest(links) AS url FROM seen)
             WHERE regexp_matches(url, getvariable('shorteners'))
         )

@@ -25,20 +25,19 @@ FROM (
 -- An archive of several years may have a page from before and after its site went over to https or www.
 -- They are then captures of one page. Variables: is_archive, and capture, which says which counts.
 CREATE TEMP TABLE captured AS
-SELECT url, hash(site_of(key), web.path_of(url)) AS page, if(getvariable('capture') = 'latest', -1, 1) * fetched_at AS moment
+SELECT
+    url, on_list, is_start, check_kind,
+    hash(site_of(key), web.path_of(url)) AS page,
+    if(getvariable('capture') = 'latest', -1, 1) * fetched_at AS moment
 FROM answers
 WHERE getvariable('is_archive') AND is_own AND outcome = 'ok' AND how IS NULL;
 
 INSERT INTO moves
-SELECT url, 'other capture', target, on_list, is_start, true, check_kind, false, false
-FROM (
-    SELECT url, first(url) OVER ranked AS target
-    FROM captured
-    SEMI JOIN (SELECT page FROM captured GROUP BY page HAVING count(*) > 1) USING (page)
-    WINDOW ranked AS (PARTITION BY page ORDER BY moment, url)
-    QUALIFY moment - first(moment) OVER ranked > getvariable('one_crawl')
-)
-JOIN (SELECT url, on_list, is_start, check_kind FROM answers WHERE getvariable('is_archive')) USING (url);
+SELECT url, 'other capture', first(url) OVER ranked, on_list, is_start, true, check_kind, false, false
+FROM captured
+SEMI JOIN (SELECT page FROM captured GROUP BY page HAVING count(*) > 1) USING (page)
+WINDOW ranked AS (PARTITION BY page ORDER BY moment, url)
+QUALIFY moment - first(moment) OVER ranked > getvariable('one_crawl');
 
 -- Chains are walked backwards from their ends, which never enters a loop. A chain's departure is the
 -- last deep URL at which it changes its path: the one that may have been dead.

@@ -103,11 +103,10 @@ class Story:
         return f", in line {_some(lines, more='and more')}" * bool(lines)
 
     def _fate(self) -> Iterator[str]:
-        """While a run goes on, the stored fate may be older than the answer."""
+        if not self._run.record.finished:  # The stored fate may be older than the answer.
+            return
         sql = "FROM stored.fates LEFT JOIN (SELECT url, similarity FROM listed) USING (url)"
-        for row in self._select(f"{sql} WHERE url = $url LIMIT 1") * bool(
-            self._run.record.finished
-        ):
+        for row in self._select(f"{sql} WHERE url = $url LIMIT 1"):
             reason = f" ({row['reason']})" if row["reason"] else ""
             yield row["fate"] + reason + (f", at {row['final_url']}" if row["final_url"] else "")
             if row["similarity"] is not None:

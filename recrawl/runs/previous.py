@@ -183,11 +183,9 @@ def _what_it_lacks(old: Run, new: Run) -> str | None:
 def lender(run: Run) -> Run | None:
     """The previous workdir, if what it has read of archives may serve this run too."""
     old = Run.load_if_any(Workdir(run.manifest.previous)) if run.manifest.previous else None
-    return (
-        old
-        if old and old.manifest.archives and _is_same_code("crawl.extractor", old, run)
-        else None
-    )
+    if old and old.manifest.archives and _is_same_code("crawl.extractor", old, run):
+        return old
+    return None
 
 
 def _is_same_code(key: str, old: Run, new: Run) -> bool:

@@ -176,8 +176,7 @@ def define_view(db: Connection, name: str, arrays: Mapping[str, Any]) -> None:
 
 
 def define_function(db: Connection, name: str, function: Callable[[str], str]) -> None:
-    with suppress(duckdb.NotImplementedException):  # It is defined already.
-        db.create_function(name, function, ["VARCHAR"], "VARCHAR")
+    db.create_function(name, function, ["VARCHAR"], "VARCHAR")
 
 
 def regex_error(pattern: str) -> str | None:

@@ -28,17 +28,17 @@ from recrawl.storage.workdir import SEALED_TABLES, Workdir
 
 _TO_TARGET = "'to ' || redirect_url"
 _MADE_UP = "if(check_kind = 'made_up', 'at ' || regexp_extract(url, '^[^/]+//[^/]+'), NULL)"
+_BY_URL = (
+    *("urls", "reopened", "skipped", "depths", "reach", "sitemaps", "suspects", "nodes"),
+    *("captures", "fates", "listed"),
+)
 KEYS = {
     "pages": ("url", _TO_TARGET, _MADE_UP),
     "previous": ("url", _TO_TARGET),
     "setbacks": ("url", "'at ' || robots_for"),
     "aliases": ("url", "'to ' || page_url"),
     "link_aliases": ("url", "'to ' || page_url"),
-    **dict.fromkeys(
-        ("urls", "reopened", "skipped", "depths", "reach", "sitemaps", "suspects", "nodes"),
-        ("url",),
-    ),
-    **dict.fromkeys(("captures", "fates", "listed"), ("url",)),
+    **dict.fromkeys(_BY_URL, ("url",)),
 }
 """A row is found by its URL, by `to URL` if it leads there, and by `at ORIGIN`."""
 

@@ -21,14 +21,12 @@ def opened(workdirs: Sequence[str | PathLike[str]], query: str) -> Connection:
         public_database.update(run)
         if run.kind.has_pages and "listed" in query.lower() and not run.workdir.parts("listed"):
             log.warning("In %s, `listed` is empty until BuildNetwork has finished.", name)
-    db = views.empty(first := next(iter(runs.values())))
-    views.define(db, views.parts_of(first.workdir) if len(workdirs) == 1 else {})
+    first = next(iter(runs.values()))
     if len(workdirs) == 1:
-        return db
+        return views.lasting(first, views.parts_of(first.workdir))
+    db = views.lasting(first, {})
     for number, run in enumerate(runs.values()):
-        db.execute(f"ATTACH ':memory:' AS workdir_{number}; USE workdir_{number}")
-        views.define(db, views.parts_of(run.workdir))
-    db.execute("USE memory")
+        views.attach(db, f"workdir_{number}", run.workdir)
     for view in re.findall(r"CREATE VIEW (\w+) ", views.definitions()):
         parts = (
             f"SELECT {literal(name)} AS workdir, * FROM workdir_{number}.main.{view}"

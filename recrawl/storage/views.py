@@ -62,9 +62,18 @@ def session(run: Run, others: Sequence[Path] = ()) -> AbstractContextManager[Con
     return connect(_spill(run.workdir), limit, parts_of(run.workdir), others)
 
 
-def empty(run: Run) -> Connection:
-    """A database for a user's queries, still without views. It closes once nothing refers to it."""
-    return database.opened(_spill(run.workdir), run.settings.database.memory_limit)
+def lasting(run: Run, parts: Parts) -> Connection:
+    """A database with all views, for a user's queries. It closes once nothing refers to it."""
+    db = database.opened(_spill(run.workdir), run.settings.database.memory_limit)
+    define(db, parts)
+    return db
+
+
+def attach(db: Connection, name: str, workdir: Workdir) -> None:
+    """Adds a catalog of this name, with another workdir's views."""
+    db.execute(f"ATTACH ':memory:' AS {name}; USE {name}; {_deferred(definitions())}")
+    point_to(db, parts_of(workdir))
+    db.execute("USE memory")
 
 
 def parts_of(workdir: Workdir, names: Iterable[str] = TABLES) -> Parts:

@@ -16,7 +16,7 @@ FROM (
 ) AS moves
 ANTI JOIN (
     SELECT url FROM stored.latest
-    UNION ALL SELECT url FROM stored.checks WHERE check_kind IN ('https_twin', 'script_target', 'unpunctuated')
+    UNION ALL SELECT url FROM stored.checks WHERE stored.seeks_page(check_kind)
     UNION ALL SELECT url FROM unsettled
     UNION ALL SELECT url FROM skipped
 ) AS known ON known.url = moves.target;
