@@ -512,6 +512,7 @@ class Rank(Struct):
     site: int | None = None
     """The `id` of its site in `communities`."""
     community: int | None = None
+    clicks: int | None = None
 
 
 class MappedSite(Struct):

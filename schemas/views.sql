@@ -336,7 +336,7 @@ JOIN ends AS a ON a.id = edge.source AND a.is_new = (change = 'added')
 JOIN ends AS b ON b.id = edge.target AND b.is_new = (change = 'added');
 
 CREATE VIEW ranks AS
-SELECT id, url, in_degree, out_degree, pagerank, hub, authority, bowtie, core_number, community
+SELECT id, url, in_degree, out_degree, pagerank, hub, authority, bowtie, core_number, community, clicks
 FROM stored.ranks
 JOIN nodes USING (id);
 

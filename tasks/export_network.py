@@ -1,9 +1,10 @@
 from collections.abc import Iterator
+from pathlib import Path
 
 import luigi
 
 from recrawl.cli.summary import files_summary
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import Export, export_step
 from recrawl.storage import Run, Workdir
 from recrawl.storage.workdir import EXPORTS, LEVELS
 from recrawl.tasks import makers
@@ -23,8 +24,8 @@ class ExportNetwork(RecrawlTask):
 
     subject = "export"
 
-    def stages(self, workdir: Workdir) -> list[WriteExport]:
-        return [WriteExport(self.format, self.level)]
+    def stages(self, workdir: Workdir) -> list[Export]:
+        return [export_step(self.format, self.level)]
 
     def upstream(self) -> list[RecrawlTask]:
         """The export has the ranks, so an analysis in another branch of a pipeline goes first."""
@@ -37,7 +38,8 @@ class ExportNetwork(RecrawlTask):
             super().run()
 
     def output(self) -> list[luigi.LocalTarget]:
-        return [*map(luigi.LocalTarget, self.stages(self.folder)[0].files(self.folder))]
+        files = self.stages(self.folder)[0].files(self.folder)
+        return [*map(luigi.LocalTarget, files[:1] if self.format == "package" else files)]
 
     def summary(self, run: Run) -> str:
-        return files_summary(self.stages(run.workdir)[0].files(run.workdir))
+        return files_summary(filter(Path.exists, self.stages(run.workdir)[0].files(run.workdir)))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recrawl import analysis
+from recrawl.analysis.clicks import clicks
 from recrawl.analysis.communities import divided
 from recrawl.analysis.degrees import distribution
 from recrawl.analysis.matrices import Integers, Matrix
@@ -57,6 +58,13 @@ def _degrees(network: Network, **settings: Any) -> Result:
         for (name, degrees), fit in zip(columns.items(), (found.in_fit, found.out_fit), strict=True)
     }
     return totals, columns
+
+
+def _clicks(network: Network, homes: tuple[Integers, Integers]) -> Result:
+    found, sites = clicks(network, *homes), homes[1]
+    orphans = np.count_nonzero(np.isin(sites, sites[homes[0]]) & (found < 0))
+    totals = {"counts": np.bincount(found[found >= 0]).tolist(), "orphans": int(orphans)}
+    return {"clicks": totals}, {"clicks": found}
 
 
 def _clustering(network: Network) -> Result:
@@ -146,6 +154,7 @@ MEASURES = {
     "hits": Measure("hubs and authorities", _hits),
     "components": Measure("components and the bow-tie", _components),
     "degrees": Measure("degrees", _degrees),
+    "clicks": Measure("clicks from the home pages", _clicks),
     "clustering": Measure("clustering", _clustering),
     "distances": Measure("distances", _distances),
     "random_graph": Measure("a random graph", _random_graph),

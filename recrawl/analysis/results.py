@@ -75,9 +75,9 @@ def _site_links(arrays: Arrays) -> Matrix:
 
 
 def drawn_map(
-    db: database.Connection, arrays: Arrays, totals: dict[str, Any]
+    db: database.Connection, arrays: Arrays, totals: dict[str, Any], is_partial: bool
 ) -> tuple[str, str | None]:
     """Returns the SVG and its caption. There is no map without sites."""
     if not totals["sites"]["count"]:
         return "", None
-    return drawing.draw(db, _site_links(arrays), totals)
+    return drawing.draw(db, _site_links(arrays), totals, is_partial)

@@ -16,6 +16,7 @@ import numpy as np
 
 from recrawl.analysis import earlier, results, site_network
 from recrawl.analysis.chosen import read_nodes
+from recrawl.analysis.clicks import homes_and_sites
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import report
 from recrawl.checkpoints.publish import publish_json
@@ -24,13 +25,14 @@ from recrawl.errors import TryAgain
 from recrawl.graph import store
 from recrawl.graph.network import Network
 from recrawl.schemas.tables import ANALYSIS_TABLES, SITE_TABLES
-from recrawl.settings import DECLARED
+from recrawl.settings import DECLARED, shared
 from recrawl.storage import SETTLED, Run, Step, Work, Workdir, database
 from recrawl.terminal import log
 
 VERSION = 1
 """The version of analysis.json. When it rises, so must the logic of WriteReport."""
 
+_OF_SITES = ("nodes", *SITE_TABLES)
 _LIBRARIES = ("recrawl", "numpy", "scipy", "numba", "graspologic-native")
 
 
@@ -43,12 +45,9 @@ class Measure(Step):
 
     def reading(self, run: Run) -> Sequence[str]:
         """A file of nodes may name a page by any of its URLs."""
-        of_sites = ("nodes", *SITE_TABLES) * (self.name == "communities")
-        return (
-            "network.rcg",
-            *("aliases", "link_aliases") * bool(self._node_files(run)),
-            *of_sites,
-        )
+        own = {"communities": _OF_SITES, "clicks": (*_OF_SITES, "prefixes", "aliases")}
+        by_file = ("aliases", "link_aliases") * bool(self._node_files(run))
+        return ("network.rcg", *by_file, *own.get(self.name, ()))
 
     def make(self, work: Work) -> None:
         log.info("Measuring %s", MEASURES[self.name].title)
@@ -59,7 +58,9 @@ class Measure(Step):
             settings = run.settings.for_stage(self.name) | chosen
             if "sites" in settings:
                 settings["sites"] = site_network.chosen(work, network)
-                work.close()
+            elif self.name == "clicks":
+                settings["homes"] = homes_and_sites(work)
+            work.close()
             totals, arrays = MEASURES[self.name].run(network, **settings)
         totals_file, columns_file = map(work.draft, _files(run.workdir, self.name))
         publish_json(totals_file, totals)
@@ -76,7 +77,7 @@ _MEASURING = [*map(Measure, MEASURES)]
 
 class WriteReport(Step):
     name = part = "analysis"
-    logic, folder = 5, Measure.folder
+    logic, folder = 6, Measure.folder
     reads = (
         *("network.rcg", "nodes", "edges", *SETTLED, "skipped", "depths", "funnel", "tallies"),
         *("listed", "page_changes", "edge_changes", "previous_nodes", "previous_edges"),
@@ -97,7 +98,8 @@ class WriteReport(Step):
         site_network.rank(work, found["sites"]["level"], preferred := _preferred(work))
         found |= results.write_tables(work, _all_columns(workdir), found["sites"])
         work.close()  # That frees the arrays.
-        svg, found["map"] = results.drawn_map(work.db, columns(workdir, "communities"), found)
+        sites = columns(workdir, "communities")
+        svg, found["map"] = results.drawn_map(work.db, sites, found, run.manifest.partial)
         publish_json(work.draft(workdir.analysis_file), found)
         earlier.define_ranks(work.db, run, preferred)
         page = report(work.db, run, found, svg)
@@ -141,11 +143,12 @@ def _totals(db: database.Connection, run: Run) -> dict[str, Any]:
         "SELECT (SELECT count(*) FROM nodes), count(*), count(*) FILTER (source = target) "
         "FROM edges"
     ).fetchall()
+    given = msgspec.to_builtins(run.settings.analysis)
     totals = {
         "format": "recrawl-analysis",
         "version": VERSION,
         "made_at": datetime.now(UTC).isoformat(timespec="seconds"),
-        "settings": msgspec.to_builtins(run.settings.analysis),
+        "settings": {key: shared(f"analysis.{key}", value) for key, value in given.items()},
         "versions": {name: version(name) for name in _LIBRARIES},
         "nodes": nodes,
         "edges": edges,

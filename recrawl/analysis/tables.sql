@@ -6,7 +6,8 @@
 
 CREATE TEMP VIEW new_ranks AS
 SELECT * REPLACE (
-    getvariable('parts')[bowtie + 1] AS bowtie, nullif(site, -1) AS site, nullif(community, 0) AS community
+    getvariable('parts')[bowtie + 1] AS bowtie, nullif(site, -1) AS site, nullif(community, 0) AS community,
+    nullif(clicks, -1) AS clicks
 )
 FROM measured;
 

@@ -1,12 +1,15 @@
-"""The `recrawl` command, which shows what the Luigi tasks have built."""
+"""The `recrawl` command: short names for the Luigi tasks, and ways to see what they have built."""
 
 import argparse
 import io
 import os
+import pkgutil
 import sys
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
+from recrawl.cli.screens import SCREENS
 from recrawl.cli.sql import FORMATS, run_query
 from recrawl.cli.status_json import status_as_json
 from recrawl.errors import EXPECTED
@@ -23,7 +26,14 @@ ones"""
 
 
 def main(arguments: list[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    name, *words = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in SCREENS:
+        if {"-h", "--help"} & {*words}:
+            print(SCREENS[name].text(name))
+        else:  # The tasks lie above this package.
+            pkgutil.resolve_name("recrawl.tasks.runtime.short_names:main")(name, words)
+        return 0
+    options = _parser().parse_args([name, *words])
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -43,11 +53,13 @@ def main(arguments: list[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="recrawl",
-        description="Look into a workdir: its progress, its pages and its network.",
-        epilog="To build one: luigi --module pipeline BuildNetwork --urls FILE --workdir DIR",
+        description="From a list of page URLs to the link network between them.",
+        epilog="Begin with: recrawl build urls.txt --workdir run",
     )
     parser.add_argument("--version", action="version", version=f"recrawl {version('recrawl')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, screen in SCREENS.items():
+        commands.add_parser(name, help=screen.purpose)
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=purpose, description=purpose)
@@ -59,7 +71,7 @@ def _parser() -> argparse.ArgumentParser:
         )
         return added
 
-    shown = command("status", "show how far the crawl is, and which hosts will take longest")
+    shown = command("status", "show how far the crawl is, and what will take longest")
     shown.add_argument("--json", action="store_true", help="print one JSON object, for a monitor")
     shown.set_defaults(
         act=lambda workdir, given: print((status_as_json if given.json else status)(workdir))
@@ -81,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
         act=lambda _, given: run_query(given.workdir, given.query, given.format, sys.stdout)
     )
 
-    search = command("search", "search the pages and media that BuildIndex has indexed")
+    search = command("search", "search the pages and media that have been indexed")
     search.add_argument("query", metavar="QUERY", nargs="+", help=_QUERY)
     search.add_argument("--json", action="store_true", help="print the results as a JSON list")
     from_0, from_1 = partial(_count, 0), partial(_count, 1)
@@ -104,7 +116,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     search.set_defaults(act=_search)
 
-    serve = command("serve", "browse the network, its map and the crawl at http://127.0.0.1:PORT")
+    serve = command("serve", "show the network, its map and the crawl in a browser")
     serve.add_argument(
         "--cache",
         metavar="DIR",
@@ -116,6 +128,11 @@ def _parser() -> argparse.ArgumentParser:
         searching.add_argument(
             "--thesaurus", metavar="FILE", help="file of synonyms; overrides search.thesaurus"
         )
+
+    purpose = "write the lists and archives that the guides use"
+    sample = commands.add_parser("sample", help=purpose, description=purpose)
+    sample.add_argument("folder", metavar="DIR", type=Path, help="a new folder")
+    sample.set_defaults(act=_sample, workdir=None)
     return parser
 
 
@@ -128,6 +145,12 @@ def _count(least: int, text: str) -> int:
 def _search(workdir: Workdir, given: argparse.Namespace) -> None:
     listing = from_extra("search", "recrawl.cli.search")
     print(listing.search(workdir, " ".join(given.query), given))
+
+
+def _sample(_: Workdir, given: argparse.Namespace) -> None:
+    from recrawl.sample import studies  # warcio is slow to import.
+
+    print(printable(studies.write(given.folder)))
 
 
 def _serve(workdir: Workdir, given: argparse.Namespace) -> None:

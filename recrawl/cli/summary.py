@@ -38,7 +38,7 @@ def summary(run: Run) -> str:
     example = by_fate if run.kind.has_pages else "FROM edges LIMIT 10"
     lines = [
         "",
-        *_funnel_lines(funnel.steps(counts, run.kind)),
+        *funnel.lines(funnel.steps(counts, run.kind)),
         *_fate_lines(fates),
         *([*folds, ""] if folds else []),
         *growth,
@@ -96,7 +96,7 @@ def _sitemaps(db: Connection) -> list[str]:
         "SELECT outcome, count(*), sum(len(pages)), count_if(flaws > 0 OR refusal IS NOT NULL) "
         "FROM stored.latest_sitemaps GROUP BY ALL ORDER BY ALL"
     ).fetchall()
-    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count, *_ in rows) or "none is named"
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count, *_ in rows) or "none"
     urls, damaged = (sum(row[place] for row in rows) for place in (2, 3))
     advice = f" {damaged:,} damaged, as the view `sitemaps` shows." if damaged else ""
     advice += " --retry-unreachable asks again." if "unreachable" in outcomes else ""
@@ -171,15 +171,6 @@ def _shares(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
-def _funnel_lines(steps: list[funnel.Step]) -> Iterator[str]:
-    width = len(f"{sum(step.total for step in steps):,}") + 2
-    for step in steps:
-        yield f"  {step.total:>{width},}  {step.title}"
-        for share in step.shares:
-            yield f"{'=' if share.is_kept else '-'} {share.things:>{width},}  {share.words}"
-        yield ""
-
-
 def analysis_summary(run: Run, totals: dict[str, Any]) -> str:
     nodes, mean = totals["nodes"], totals["mean_distance"]
     shares = (f"{part} {size / max(nodes, 1):.1%}" for part, size in totals["bowtie"].items())
@@ -200,7 +191,7 @@ def analysis_summary(run: Run, totals: dict[str, Any]) -> str:
         ("Browse", f"recrawl serve --workdir {shlex.quote(_path(run.workdir.root))}"),
     ]
     if changed := outdated.index(run):
-        rows.append(("Index", f"from before {changed[0]} was changed. Run BuildIndex again."))
+        rows.append(("Index", f"from before {changed[0]} was changed. Run `recrawl index` again."))
     return f"\n{labelled(rows)}"
 
 

@@ -1,10 +1,10 @@
 """The network in the formats of other tools, with a folder for each export."""
 
-from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 
 from recrawl.errors import RecrawlError
+from recrawl.exchange import package
 from recrawl.exchange.formats import FINDINGS, WRITERS, Graph
 from recrawl.graph import store
 from recrawl.schemas.tables import SITE_TABLES
@@ -14,20 +14,25 @@ from recrawl.storage.workdir import EXPORTS, LEVELS
 from recrawl.terminal import FORMULA_STARTS, counted, log
 
 
-class WriteExport(Step):
-    logic, folder = 3, "checkpoints/derived"
-    reads = (
-        *("network.rcg", "nodes", "edges", *SETTLED, "weights", "node_columns", *SITE_TABLES),
-        *("ranks", "communities", "site_ranks"),
-    )
+def export_step(format: str | None, level: str | None = None) -> "Export":
+    if (level or "").lower() == "list":
+        return WriteList(_chosen("--format", format or "csv", ("csv", "parquet")), "list")
+    format = _chosen("--format", format, tuple(EXPORTS))
+    if format == "package":
+        if (level or "page").lower() != "page":
+            raise RecrawlError(
+                "A package has the pages, the sites and the list. Leave out --level."
+            )
+        return WritePackage(format, "page")
+    usual_level = "host" if format == "commoncrawl" else "page"
+    return WriteExport(format, _chosen("--level", level or usual_level, LEVELS))
 
-    def __init__(self, format: str | None, level: str | None = None) -> None:
-        is_list = (level or "").lower() == "list"
-        formats = ("csv", "parquet") if is_list else tuple(EXPORTS)
-        self.format = _chosen("--format", format or ("csv" if is_list else None), formats)
-        usual_level = "host" if self.format == "commoncrawl" else "page"
-        self.level = _chosen("--level", level or usual_level, LEVELS)
-        self.name = f"export-{self.level}-{self.format}"
+
+class Export(Step):
+    logic, folder = 3, "checkpoints/derived"
+
+    def __init__(self, format: str, level: str) -> None:
+        self.format, self.level, self.name = format, level, f"export-{level}-{format}"
 
     def files(self, workdir: Workdir) -> list[Path]:
         return workdir.export_files(self.level, self.format)
@@ -35,23 +40,30 @@ class WriteExport(Step):
     def writing(self, run: Run) -> list[str]:
         return [str(file.relative_to(run.workdir.root)) for file in self.files(run.workdir)]
 
-    def reading(self, run: Run) -> Sequence[str]:
-        return ("network.rcg", "listed") if self.level == "list" else self.reads
-
     def inputs(self, run: Run) -> bool:
-        """Whether the ranks are those of a whole analysis."""
-        return self.level != "list" and run.workdir.analysis_receipt.exists()
+        """Whether it has ranks, which must be those of a whole analysis."""
+        return "ranks" in self.reads and run.workdir.analysis_receipt.exists()
 
     def make(self, work: Work) -> None:
-        if self.level == "list":
-            _write_list(work, *map(work.draft, self.files(work.run.workdir)))
-            return
-        graph = self._graph(work.db, work.run)
-        log.info("Writing %s and %s", counted(graph.nodes, "node"), counted(graph.edges, "edge"))
-        WRITERS[self.format](graph, *map(work.draft, self.files(work.run.workdir)))
+        self._write(work, *map(work.draft, self.files(work.run.workdir)))
 
     def make_way(self, work: Work) -> None:
         store.discard_export(work.run.workdir, self.level, self.format)
+
+    def _write(self, work: Work, *paths: Path) -> None:
+        raise NotImplementedError
+
+
+class WriteExport(Export):
+    reads = (
+        *("network.rcg", "nodes", "edges", *SETTLED, "weights", "node_columns", *SITE_TABLES),
+        *("ranks", "communities", "site_ranks"),
+    )
+
+    def _write(self, work: Work, *paths: Path) -> None:
+        graph = self._graph(work.db, work.run)
+        log.info("Writing %s and %s", counted(graph.nodes, "node"), counted(graph.edges, "edge"))
+        WRITERS[self.format](graph, *paths)
 
     def _graph(self, db: database.Connection, run: Run) -> Graph:
         if (self.level, self.format) == ("site", "commoncrawl") and levels.are_own(db):
@@ -89,18 +101,36 @@ class WriteExport(Step):
         return Graph.of(db, texts, counts, _findings(db) if self.inputs(run) else [])
 
 
-def _write_list(work: Work, path: Path) -> None:
-    if not work.run.kind.has_pages:
-        raise RecrawlError(f"{work.run.workdir.root} holds {work.run.kind.contents}, and no list.")
-    rows, options = work.db.sql("FROM listed"), "FORMAT parquet, COMPRESSION zstd"
-    cells = [*map(database.identifier, rows.columns)]
-    if path.suffix == ".csv":
-        scripts.run(work.db, __package__, "exports", formula_starts=FORMULA_STARTS)
-        options, pairs = "FORMAT csv", zip(cells, database.are_numbers(rows), strict=True)
-        cells = [it if is_number else f"cell({it}::TEXT) AS {it}" for it, is_number in pairs]
-        cells[0] += ' AS "\ufeffline"'  # Without a BOM, Excel does not take it for UTF-8.
-    query = f"SELECT {', '.join(cells)} FROM listed"
-    work.db.execute(f"COPY ({query}) TO {database.literal(path)} ({options})")
+class WritePackage(Export):
+    reads = (
+        *(*WriteExport.reads, "analysis.json", "report.html", "listed", "skipped", "depths"),
+        *("aliases", "link_aliases", "suspects", "page_changes", "edge_changes", "previous_nodes"),
+        *("archives", "funnel"),
+    )
+
+    def _write(self, work: Work, *paths: Path) -> None:
+        package.write(work, paths[0].parent, self.inputs(work.run))
+
+
+class WriteList(Export):
+    reads = ("network.rcg", "listed")
+
+    def _write(self, work: Work, *paths: Path) -> None:
+        run, rows, options = (
+            work.run,
+            work.db.sql("FROM listed"),
+            "FORMAT parquet, COMPRESSION zstd",
+        )
+        if not (run.kind.has_pages or run.workdir.parts("listed")):
+            raise RecrawlError(f"{run.workdir.root} holds {run.kind.contents}, and no list.")
+        cells = [*map(database.identifier, rows.columns)]
+        if self.format == "csv":
+            scripts.run(work.db, __package__, "exports", formula_starts=FORMULA_STARTS)
+            options, pairs = "FORMAT csv", zip(cells, database.are_numbers(rows), strict=True)
+            cells = [it if is_number else f"cell({it}::TEXT) AS {it}" for it, is_number in pairs]
+            cells[0] += ' AS "\ufeffline"'  # Without a BOM, Excel does not take it for UTF-8.
+        query = f"SELECT {', '.join(cells)} FROM listed"
+        work.db.execute(f"COPY ({query}) TO {database.literal(paths[0])} ({options})")
 
 
 def _own_of_pages(db: database.Connection, run: Run) -> str:

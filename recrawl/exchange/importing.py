@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from recrawl.checkpoints.manifest import SourceRecord
@@ -14,6 +15,7 @@ from recrawl.exchange.sources import files_of, source_of
 from recrawl.graph import store
 from recrawl.graph.file.writer import write_network
 from recrawl.storage import Connection, Run, Work, database, own_columns, scripts, tables
+from recrawl.storage.sources import package_tables
 from recrawl.terminal import counted, log
 
 MAX_UNUSED_IDS = 20_000_000
@@ -22,7 +24,7 @@ MAX_UNUSED_IDS = 20_000_000
 class ImportGraph(store.NetworkStep):
     name, logic = "import", 5
     reads = ("edges",)
-    writes = (*store.NetworkStep.writes, "weights", "node_columns")
+    writes = (*store.NetworkStep.writes, "weights", "node_columns", "listed")
 
     def inputs(self, run: Run) -> object:
         return run.source.fingerprint
@@ -32,10 +34,11 @@ class ImportGraph(store.NetworkStep):
         if _as_now(source).fingerprint != source.fingerprint:
             raise RecrawlError(
                 f"The network must be imported again, but {source.path} or its node file has "
-                "changed. Name them to ImportNetwork with --edges and --nodes."
+                "changed. Name them to `recrawl import` with --edges and --nodes."
             )
         given_paths = map(Path, filter(None, (source.path, source.node_file)))
-        work.other_files = [file for path in given_paths for file in files_of(path)]
+        packed = package_tables(source)
+        work.other_files = [*chain(*map(files_of, given_paths), packed.values())]
         db = work.db
         whole = network_file.if_named(source, work.scratch)
         given = network_file.load(db, whole) if whole else _load(work)
@@ -49,7 +52,10 @@ class ImportGraph(store.NetworkStep):
         if source.node_file and (problem := db.execute("FROM mismatches LIMIT 1").fetchone()):
             raise RecrawlError(f"{source.node_file} {problem[0]}.")
         num_nodes, has_urls, in_key_order = _shape(db, source, given.least_nodes)
-        work.write("nodes", f"SELECT *, NULL AS stable_id FROM all_nodes({num_nodes})")
+        if packed:
+            _unpack(work, {name: database.input_table(path) for name, path in packed.items()})
+        else:
+            work.write("nodes", f"SELECT *, NULL AS stable_id FROM all_nodes({num_nodes})")
         work.write("edges", "FROM pairs" if whole else "FROM distinct_edges")
         _keep_columns(work, given)
         work.write("funnel", _funnel(db, given, num_nodes))
@@ -93,6 +99,19 @@ def _load(work: Work) -> GivenEdges:
     else:
         db.execute("CREATE TEMP TABLE given_nodes (id INTEGER, name TEXT)")
     return given
+
+
+def _unpack(work: Work, packed: dict[str, str]) -> None:
+    """Takes a package's nodes and its user's rows. BuildSites takes its sites."""
+    for name in packed.keys() & {"nodes", "weights", "node_columns", "listed"}:
+        work.write(name, f"FROM {packed[name]}")
+    if "node_columns" not in packed and "sites" in packed:
+        work.write(
+            "node_columns",
+            f"""SELECT id, site, NULL AS pages, NULL AS internal_edges, title,
+                sites.* EXCLUDE (site, pages, cited_by, fetched)
+            FROM {packed["nodes"]} LEFT JOIN {packed["sites"]} AS sites USING (site) ORDER BY id""",
+        )
 
 
 def _keep_columns(work: Work, given: GivenEdges) -> None:

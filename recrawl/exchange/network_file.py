@@ -8,10 +8,12 @@ import numpy as np
 
 from recrawl.checkpoints.manifest import SourceRecord
 from recrawl.errors import NetworkFileError, RecrawlError
+from recrawl.exchange import package
 from recrawl.exchange.reading.loading import GivenEdges
 from recrawl.graph.file.container import MAGIC
 from recrawl.graph.network import Network
 from recrawl.storage import Connection, database, files
+from recrawl.storage.sources import DESCRIPTOR
 from recrawl.terminal import log
 
 _MAX_NODES = 2**31 - 1
@@ -21,6 +23,7 @@ _URLS_AT_ONCE = 2**16
 def if_named(source: SourceRecord, scratch: Path) -> Path | None:
     """The network file that --edges names, unpacked if it was compressed."""
     path = Path(source.path)
+    path = package.checked_network(path) if path.name == DESCRIPTOR else path
     if not path.is_file() or not (path.suffix == ".rcg" or _starts_so(path)):
         return None
     if source.node_file:

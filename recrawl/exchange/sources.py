@@ -8,7 +8,7 @@ from typing import Any
 from recrawl.checkpoints.manifest import SourceRecord
 from recrawl.errors import RecrawlError
 from recrawl.storage.files import digest, stamp
-from recrawl.storage.sources import EDGE_LIST
+from recrawl.storage.sources import DESCRIPTOR, EDGE_LIST
 
 # The names within a workdir, an export or a download of Common Crawl's. The best comes first.
 _NODES = ("urls.txt.gz", "nodes", "nodes.*", "vertices", "vertices.*", "*-vertices.txt*")
@@ -36,7 +36,8 @@ def source_named(
     """The same, but `edges` may also be a folder with both the edges and the nodes."""
     folder = Path(edges).expanduser()
     if (network := folder / "network.rcg").exists():
-        return source_of(network, nodes, layout)
+        is_package = (folder / DESCRIPTOR).exists()
+        return source_of(folder / DESCRIPTOR if is_package else network, nodes, layout)
     if not (own_nodes := _only(folder, _NODES)):
         return source_of(edges, nodes, layout)
     if not (own_edges := _only(folder, _EDGES)):

@@ -16,7 +16,8 @@ from recrawl.storage import Run, database
 Row = dict[str, Any]
 
 _MEMORY = 300 * 10**6
-_SHOWN = "id, url, is_namesake, title, score, outcome, detail, status, fate, reason"
+_SHOWN = """id, url, is_namesake, title, score, outcome, detail, status, fate, reason, noindex,
+    content_type"""
 
 
 class Cache:

@@ -14,7 +14,7 @@ SELECT source::UINTEGER AS source, target::UINTEGER AS target FROM edges WHERE g
 CREATE TABLE cache.in_links AS SELECT target, source FROM own_edges ORDER BY target;
 
 CREATE TABLE cache.ranks AS
-SELECT id, hub, authority, bowtie, core_number, site FROM stored.ranks WHERE getvariable('has_ranks');
+SELECT id, hub, authority, bowtie, core_number, clicks, site FROM stored.ranks WHERE getvariable('has_ranks');
 
 CREATE TABLE cache.communities AS
 SELECT id, site, community, name, colour, is_on_map FROM stored.communities WHERE getvariable('has_ranks');
@@ -35,7 +35,10 @@ FROM folds
 LEFT JOIN node_keys ON node_keys.key = hash(final_url)
 LEFT JOIN own_nodes USING (id);
 CREATE TEMP TABLE suspect_keys AS SELECT hash(url) AS key, kind, dropped FROM suspects;
-CREATE TEMP TABLE fate_keys AS SELECT hash(url) AS key, fate, reason FROM stored.fates WHERE getvariable('has_fates');
+CREATE TEMP TABLE fate_keys AS
+SELECT hash(url) AS key, fate, reason, if(fate = 'moved' AND reason <> 'respelled', hash(final_url), NULL) AS moved_to
+FROM stored.fates
+WHERE getvariable('has_fates');
 
 CREATE TABLE cache.list_fates AS SELECT fate, count(*) AS entries FROM listed WHERE getvariable('has_fates') GROUP BY fate;
 
@@ -57,8 +60,7 @@ SELECT hash(url) AS key, min(id) AS owner FROM others WHERE url IS NOT NULL GROU
 CREATE TEMP VIEW stored_units AS
 SELECT id, coalesce(host, '') AS host, coalesce(domain, '') AS domain, if(getvariable('has_own_sites'), site, '') AS site
 FROM stored.units
-SEMI JOIN stored.sites USING (site)
-WHERE getvariable('has_sites');
+WHERE getvariable('has_sites') AND (site IN (SELECT site FROM stored.sites) OR domain IN (SELECT domain FROM pages));
 
 CREATE TEMP TABLE node_sites AS
 SELECT node.id, site FROM stored.node_units AS node JOIN stored_units ON stored_units.id = unit WHERE site <> '';
@@ -108,7 +110,8 @@ SELECT
     leads_to_domain,
     if(dropped, kind, NULL) AS dropped_as,
     coalesce(fate_keys.fate, outcome, if(is_folded, 'alias', NULL), if(is_listed, 'pending', NULL)) AS fate,
-    coalesce(fate_keys.reason, if(is_folded, 'alias', NULL), detail, if(is_listed, 'pending', NULL)) AS reason
+    coalesce(fate_keys.reason, if(is_folded, 'alias', NULL), detail, if(is_listed, 'pending', NULL)) AS reason,
+    moved_to
 FROM known
 LEFT JOIN unit_keys ON unit_key = hash(host || folder, site)
 LEFT JOIN cache.scores ON scores.id = known.id

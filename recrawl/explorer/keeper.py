@@ -108,6 +108,7 @@ class Keeper:
                 preparing.prepare(self._busy, run, scratch / "draft.duckdb")
             for old in file.parent.glob(f"{file.name.partition('-')[0]}-*.duckdb"):
                 old.unlink(missing_ok=True)
+            (scratch / "draft.duckdb").chmod(0o600)  # The workdir may be private.
             publish(scratch / "draft.duckdb", file)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)

@@ -24,15 +24,17 @@ def network(run: Run) -> Advice:
     if is_locked(run.workdir.run_lock):
         return Advice("There is no network yet. The run that is going on will build it.")
     if not run.kind.has_pages:
-        return Advice("There is no network yet. ImportNetwork starts again.")
+        return Advice(
+            "There is no network yet. This imports it again:", task("import", run.workdir)
+        )
     words = (
         "There is no network yet. This resumes the run, and with --partial builds what there is:"
     )
-    return Advice(words, task("BuildNetwork", run.workdir))
+    return Advice(words, task("build", run.workdir))
 
 
 def analysis(run: Run, totals: dict[str, Any] | None) -> Advice | None:
-    command = task("AnalyzeNetwork", run.workdir)
+    command = task("analyze", run.workdir)
     if not totals:
         return Advice("An analysis adds the ranks, the communities, the map and a report:", command)
     if "sites" not in totals:
@@ -45,17 +47,17 @@ def index(run: Run) -> Advice | None:
     if not run.kind.has_pages:
         return None
     if Catalog.of(workdir):
-        return _if_outdated(run, outdated.index, "The index is", task("BuildIndex", workdir))
+        return _if_outdated(run, outdated.index, "The index is", task("index", workdir))
     if run.settings.crawl.store_text:
-        return Advice("An index lets the box search the pages' text:", task("BuildIndex", workdir))
+        return Advice("An index lets the box search the pages' text:", task("index", workdir))
     flags = "--crawl-store-text", "true"
     if run.manifest.archives:
-        words = "To search the pages' text, read the archives again, and then run BuildIndex:"
-        return Advice(words, task("BuildNetwork", workdir, *flags))
-    words = "This crawl kept no text. To search that too, crawl anew, and then run BuildIndex:"
+        words = "To search the pages' text, read the archives again, and then index them:"
+        return Advice(words, task("build", workdir, *flags))
+    words = "This crawl kept no text. To search that too, crawl anew, and then index them:"
     other = Workdir(f"{workdir.root}-text")
     same = "--urls", run.source.path or "LIST", *_own_flags(run)
-    return Advice(words, task("BuildNetwork", other, *same, *flags))
+    return Advice(words, task("build", other, *same, *flags))
 
 
 def _if_outdated(

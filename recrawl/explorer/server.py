@@ -13,7 +13,7 @@ from werkzeug.exceptions import NotFound
 from werkzeug.serving import make_server
 
 from recrawl.errors import EXPECTED, RecrawlError
-from recrawl.explorer import preparing, wording
+from recrawl.explorer import access, preparing, wording
 from recrawl.explorer.explorer import Explorer
 from recrawl.explorer.keeper import NotReady
 from recrawl.explorer.views import drawings, finding, overview, page, progress, site
@@ -41,9 +41,10 @@ def serve(workdir: Workdir, port: int, thesaurus: str | None, cache_folder: str 
         if thesaurus:
             explorer.engine()  # A mistake in the flag shows at once.
         logging.getLogger("werkzeug").setLevel(logging.WARNING)
-        app = application(explorer)
+        app = application(explorer, token := access.token_for(workdir.root))
         server = make_server(_ADDRESS, port, app, threaded=True, fd=listener.fileno())
-        print(f"Serving on http://{_ADDRESS}:{listener.getsockname()[1]}/ until Ctrl-C", flush=True)
+        home = wording.address(f"http://{_ADDRESS}:{listener.getsockname()[1]}/", token=token)
+        print(f"Serving on {home} until Ctrl-C", flush=True)
         if preparing.has_network(explorer.run):
             with suppress(NotReady):
                 explorer.keeper.cache(patience=0)
@@ -59,7 +60,7 @@ def _listener(port: int) -> socket.socket:
         ) from None
 
 
-def application(explorer: Explorer) -> flask.Flask:
+def application(explorer: Explorer, token: str | None = None) -> flask.Flask:
     app = flask.Flask(__name__)
     app.config["TRUSTED_HOSTS"] = [_ADDRESS, "localhost"]  # No other site can pose as this one.
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
@@ -81,6 +82,8 @@ def application(explorer: Explorer) -> flask.Flask:
         app.register_error_handler(kind, _explain)
     app.register_error_handler(NotFound, _missing)
     app.register_error_handler(NotReady, _preparing)
+    if token:
+        app.before_request(partial(access.admit, token))
     app.after_request(_guard)
     return app
 

@@ -12,8 +12,7 @@ from markupsafe import Markup, escape
 from recrawl.terminal import counted, duration
 from recrawl.web import display
 
-# In our sentences, a URL is followed by a space, and perhaps first by a mark that is not its own.
-_URL = re.compile(r"(https?://\S+?)(?=[,:;]?(?:\s|$))")
+_URL = re.compile(r"(https?://\S+)")  # It may end in any mark, so our sentences put none after it.
 
 
 def address(path: str, /, **arguments: object) -> str:
@@ -23,7 +22,7 @@ def address(path: str, /, **arguments: object) -> str:
 
 def with_args(**changes: object) -> str:
     """The address of this view, with some of its parameters changed."""
-    return address(flask.request.path, **flask.request.args.to_dict() | changes)
+    return address(flask.request.path, **flask.request.args.to_dict() | changes | {"token": None})
 
 
 def page_address(page: Mapping[str, Any]) -> str:

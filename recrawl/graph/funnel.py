@@ -4,6 +4,7 @@ The funnel accounts for every line, URL and link: each is either kept, or droppe
 """
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -104,6 +105,15 @@ def steps(funnel: dict[tuple[str, str], int], kind: SourceKind) -> list[Step]:
         total = sum(share.things for share in shares)
         found.append(Step(_agreeing(kind.units[unit], total), total, shares))
     return found
+
+
+def lines(steps: list[Step]) -> Iterator[str]:
+    width = len(f"{sum(step.total for step in steps):,}") + 2
+    for step in steps:
+        yield f"  {step.total:>{width},}  {step.title}"
+        for share in step.shares:
+            yield f"{'=' if share.is_kept else '-'} {share.things:>{width},}  {share.words}"
+        yield ""
 
 
 def _agreeing(words: str, count: int) -> str:

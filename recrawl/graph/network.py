@@ -82,6 +82,29 @@ class Network:
         self._in_links = self._in_links or InLinks(self.num_nodes, self.edge_arrays)
         return self._in_links.of(node)
 
+    def path(self, source: int | str, target: int | str) -> list[int]:
+        """Return the nodes of a shortest path, with both ends. It is empty if there is none.
+
+        An end is an ID or a URL. The search reads only the blocks of the nodes that it reaches.
+        """
+        first, last = (
+            self.id(end) if isinstance(end, str) else self._checked(end) for end in (source, target)
+        )
+        before = np.full(self.num_nodes, -1)
+        before[first], frontier = first, np.array([first])
+        while len(frontier) and before[last] < 0:
+            reached = []
+            for sources, targets in self._edges_from(frontier):
+                is_new = before[targets] < 0
+                found, places = np.unique(targets[is_new], return_index=True)
+                before[found] = sources[is_new][places]
+                reached.append(found)
+            frontier = np.sort(np.concatenate(reached))
+        path = [last] if before[last] >= 0 else []
+        while path and path[-1] != first:
+            path.append(int(before[path[-1]]))
+        return path[::-1]
+
     def url(self, node: int) -> str:
         self._require_urls()
         block, place = divmod(self._checked(node), self._shape.urls_per_block)
@@ -189,6 +212,19 @@ class Network:
         if block[place : place + 1] != [url]:
             return None
         return number * self._shape.urls_per_block + place
+
+    def _edges_from(self, nodes: Ids) -> Iterator[tuple[Ids, Ids]]:
+        """The edges of some nodes, which must ascend."""
+        size = self._shape.nodes_per_block
+        for some in np.split(nodes, np.flatnonzero(np.diff(nodes // size)) + 1):
+            block = self._edge_block(int(some[0]) // size)
+            if len(some) > size // 64:  # It is then quicker to unpack all.
+                sources, targets = block.edges()
+                is_wanted = np.isin(sources, some)
+                yield sources[is_wanted], targets[is_wanted]
+            else:
+                lists = [*map(block.successors, some.tolist())]
+                yield np.repeat(some, [*map(len, lists)]), np.concatenate(lists)
 
     def _read_edge_block(self, number: int) -> EdgeBlock:
         first = number * self._shape.nodes_per_block

@@ -12,6 +12,4 @@ class Advice(NamedTuple):
 
 
 def task(name: str, workdir: Workdir, *flags: str) -> str:
-    return shlex.join(
-        ["luigi", "--module", "pipeline", name, "--workdir", str(workdir.root), *flags]
-    )
+    return shlex.join(["recrawl", name, "--workdir", str(workdir.root), *flags])

@@ -100,7 +100,7 @@ class Story:
     def _lines(self) -> str:
         rows = self._select("SELECT DISTINCT line FROM listed WHERE url = $url ORDER BY line")
         lines = [str(row["line"]) for row in rows if row["line"]]
-        return f", in line {_some(lines, more='and more')}" * bool(lines)
+        return f", in line {_some(lines, more='and more', mark=', ')}" * bool(lines)
 
     def _fate(self) -> Iterator[str]:
         if not self._run.record.finished:  # The stored fate may be older than the answer.
@@ -180,11 +180,11 @@ class Story:
             delay = rows[0]["redirect_delay"]
             how = rows[0]["status"] if delay is None else f"refresh after {delay:g}s"
             if target in seen or len(seen) > why_rows.MAX_CHAIN:
-                yield f"{how} to {target}: {'a loop' if target in seen else 'and so on'}"
+                yield f"{how} to {target} {'in a loop' if target in seen else 'and so on'}"
                 return
             page = self._page_of(target)
             result = f"{page['outcome']} ({page['detail']})" if page else "not fetched"
-            yield f"{how} to {target}: {result}"
+            yield f"{how} to {target} which is {result}"
             seen.add(target)
             rows = self._select(f"{step} stored.settled WHERE url = $url", url=target)
 
@@ -267,6 +267,7 @@ def _has_answered(page: dict[str, Any]) -> bool:
     return page["outcome"] in ("ok", "redirect") or page["stale"]
 
 
-def _some(urls: list[str], count: int | None = None, more: str = _MORE) -> str:
+def _some(urls: list[str], count: int | None = None, more: str = _MORE, mark: str = " | ") -> str:
+    """No mark touches a URL, which could itself end in one."""
     rest = (count or len(urls)) - _EXAMPLES
-    return ", ".join(urls[:_EXAMPLES]) + (f" {more.format(rest)}" if rest > 0 else "")
+    return mark.join(urls[:_EXAMPLES]) + (f" {more.format(rest)}" if rest > 0 else "")

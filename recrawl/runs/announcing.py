@@ -23,8 +23,8 @@ def announce(
     will_fetch = is_crawl and not (manifest.runs and _is_crawled(manifest, options))
     if manifest.source.is_sample_web and will_fetch:
         log.info(
-            "No list was given, so this crawls the bundled sample web, served on loopback. "
-            "For your own pages, add --urls FILE."
+            "This crawls the bundled sample web, served on loopback. "
+            "For your own pages, name a list of yours."
         )
     elif will_fetch and not values["crawl.contact"]:
         log.warning("Site owners cannot reach you. Set --crawl-contact to a URL or a mail address.")

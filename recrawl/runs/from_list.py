@@ -72,7 +72,7 @@ class ListSource(Source):
             compatibility.require(last, self.urls, request.given, request.previous)
             return last.manifest
         path = self.urls or Path(last.source.path if last else "")
-        source = SourceRecord(URL_LIST.name, "", [], is_sample_web=path == sample.LIST)
+        source = SourceRecord(URL_LIST.name, "", [], is_sample_web=sample.has_list(path))
         history.note_list(source, path)
         return structs.replace(last.manifest, source=source) if last else Manifest.new(source)
 
@@ -111,12 +111,13 @@ def request(
         )
     folder, old = Workdir.chosen(workdir, urls or previous), Workdir(previous) if previous else None
     if not (workdir or urls or old) and folder.root == Workdir(SAMPLE_WORKDIR).root:
-        urls, given = sample.LIST, sample.SETTINGS | given
+        urls = sample.LIST
     if old and not (urls or folder.manifest_file.exists()):
         # The refresh then reads the same list in the same way.
         urls, reading = previous_crawl.list_of(previous_crawl.checked(old, folder))
         given = reading | given
     path = Path(urls).expanduser().absolute() if urls else None
+    given = sample.SETTINGS | given if path and sample.has_list(path) else given
     return Request(folder, ListSource(path), given, options, old)
 
 

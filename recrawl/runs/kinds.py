@@ -32,6 +32,6 @@ def warn_of_ignored(request: Request, given: dict[str, Any]) -> None:
         and (keys := history.changes(request.workdir.manifest(), ignored))
     ):
         log.warning(
-            "Only BuildNetwork takes the settings of a crawl, so this task ignores the new %s.",
+            "Only a build takes the settings of a crawl, so this task ignores the new %s.",
             ", ".join(keys),
         )

@@ -102,7 +102,9 @@ class ReadPrevious(Step):
         old = checked(Workdir(manifest.previous), run.workdir)
         root = old.workdir.root
         if damaged := reopening.damaged_parts(old.workdir) + BUILD_GRAPH.damaged(old):
-            raise RecrawlError(f"{damaged[0]} is damaged. Run BuildNetwork on {root} to mend it.")
+            raise RecrawlError(
+                f"{damaged[0]} is damaged. Run `recrawl build` on {root} to mend it."
+            )
         if run.source.fingerprint and not self.can_redo(run):
             raise RecrawlError(
                 f"The copy of the previous crawl is damaged, and {root} has changed since it was "

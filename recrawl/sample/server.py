@@ -1,19 +1,24 @@
-"""Serves the pages of web.toml, whose list is urls.txt."""
+"""Serves the sample web to a crawl of one of its own lists, or of a true copy of one."""
 
+import filecmp
 import threading
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any
 
+from recrawl.sample import pages
 from recrawl.storage import Run
 
-LIST = Path(__file__).with_name("urls.txt")
+FILES = Path(__file__).with_name("files")
+LIST = FILES / "urls.txt"
 SETTINGS = {"crawl.store_text": True, "crawl.delay": 0.2, "crawl.retry_delay": 0.2}
+
+
+def has_list(path: Path) -> bool:
+    return path.is_file() and any(filecmp.cmp(path, own, shallow=False) for own in FILES.iterdir())
 
 
 @contextmanager
@@ -29,22 +34,14 @@ def served(run: Run) -> Iterator[Run]:
             server.shutdown()
 
 
-@cache
-def _pages() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("web.toml").read_text(encoding="utf-8"))
-
-
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self) -> None:
-        page = _pages().get(f"http://{self.headers['Host']}{self.path}", {"status": 404})
-        body = page.get("body", "").encode()
-        self.send_response(page.get("status", 200))
-        self.send_header("Content-Type", page.get("type", "text/html; charset=utf-8"))
-        self.send_header("Content-Length", str(len(body)))
-        if "location" in page:
-            self.send_header("Location", page["location"])
+        status, headers, body = pages.answer(f"http://{self.headers['Host']}{self.path}")
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
 

@@ -69,7 +69,7 @@ def require_text(run: Run) -> None:
         )
     if not run.settings.crawl.store_text and run.manifest.archives:
         raise RecrawlError(
-            f"{run.workdir.root} has no text. Run BuildNetwork on it with --crawl-store-text true, "
+            f"{run.workdir.root} has no text. Build it again with --crawl-store-text true, "
             "which reads the archives again."
         )
     if not run.settings.crawl.store_text:

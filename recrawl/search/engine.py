@@ -145,13 +145,12 @@ def _stored_thesaurus(run: Run) -> str | None:
     if path and not Path(path).exists():
         raise RecrawlError(
             f"search.thesaurus names {path}, which is gone. "
-            "Give BuildIndex --search-thesaurus its new path, or none."
+            "Give `recrawl index --search-thesaurus` its new path, or none."
         )
     return path
 
 
 def _no_index(workdir: Workdir, what: str = "no index of its network") -> Catalog:
     raise RecrawlError(
-        f"{workdir.root} has {what}. Build it: "
-        f"luigi --module pipeline BuildIndex --workdir {workdir.root}"
+        f"{workdir.root} has {what}. Build it: recrawl index --workdir {workdir.root}"
     )

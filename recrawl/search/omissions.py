@@ -29,7 +29,7 @@ def of_query(engine: Engine, text: str, answer: Answer) -> Iterator[Advice]:
         yield _other_languages(engine, "The index")
     if any(result.copies > 1 and not result.duplicates for result in answer.results):
         words = f"This index is too old to name duplicates. Delete {engine.workdir.index} first."
-        yield Advice(words, task("BuildIndex", engine.workdir))
+        yield Advice(words, task("index", engine.workdir))
 
 
 def of_page(engine: Engine, url: str, page: Mapping[str, Any] | None) -> Advice | None:
@@ -41,7 +41,7 @@ def of_page(engine: Engine, url: str, page: Mapping[str, Any] | None) -> Advice 
     if (other := engine.standing_for(url)) == url:  # It is audio or video.
         return None
     if other:
-        return Advice(f"That page is a duplicate of {other}, which stands for it in the index.")
+        return Advice(f"That page is a duplicate, and {other} stands for it in the index.")
     if page["noindex"]:
         return Advice("That page says noindex, so the index leaves it out.")
     has_text = page["detail"] != "not_html" or is_plain_or_xml(page["content_type"])
@@ -73,7 +73,7 @@ def _other_languages(engine: Engine, start: str) -> Advice:
 
 def _with_languages(engine: Engine, more: list[str]) -> str:
     languages = ",".join([*engine.catalog.languages, *more])
-    return task("BuildIndex", engine.workdir, "--search-languages", languages)
+    return task("index", engine.workdir, "--search-languages", languages)
 
 
 def _filters(query: syntax.Query) -> Iterator[Filter]:

@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
+from pathlib import PurePath
 from typing import Any
 
 from recrawl.errors import RecrawlError
@@ -127,6 +128,18 @@ def _as_text(value: object) -> str:
 
 def flag(key: str) -> str:
     return "--" + key.replace(".", "-").replace("_", "-")
+
+
+def shared(key: str, value: Any) -> Any:
+    """A value as others may see it: a file by its name alone, and no address of the user's."""
+    known = DECLARED.get(key)
+    if value is None or not (known and (known.is_private or known.names_file or known.by_content)):
+        return value
+    if key == "crawl.headers":  # These decide which version of a page is served.
+        return " | ".join(
+            re.sub(r"(?i)^(?!accept)(.*?):.*", r"\1", it) for it in value.split(" | ")
+        )
+    return PurePath(value).name if PurePath(value).is_absolute() else "given"
 
 
 def shown(value: object) -> str:

@@ -17,6 +17,7 @@ class CrawlSettings:
         "none",
         syntax.optional(syntax.header_text),
         "Your URL or mail address. It goes in the User-Agent, so that site owners can reach you",
+        is_private=True,
     )
     agent: str = setting(
         "recrawl",
@@ -33,6 +34,7 @@ class CrawlSettings:
         "Further request headers, with | between them, such as Accept-Language: de. Credentials "
         "and cookies are refused",
         has_items=True,
+        is_private=True,
         shapes=True,
         refetches=operator.ne,
     )
@@ -180,6 +182,7 @@ class CrawlSettings:
         syntax.optional(syntax.socket_address),
         "ADDRESS:PORT to which every connection goes, without a DNS look-up. It is meant for "
         "mirrors and tests",
+        is_private=True,
         lifts=("private_address",),
     )
     ca_file: str | None = setting(
@@ -200,6 +203,7 @@ class CrawlSettings:
         "none",
         syntax.optional(syntax.proxy),
         "URL of a proxy for all requests. Proxies named in the environment are never used",
+        is_private=True,
         lifts=("private_address",),
     )
 
@@ -231,7 +235,7 @@ class CrawlSettings:
     sitemaps: bool = setting(
         "false",
         syntax.boolean,
-        "Also discover the pages in the sitemaps that robots.txt names",
+        "Also discover the pages in the sitemaps that robots.txt names, or else in /sitemap.xml",
         **_RULE,
     )
     max_sitemaps: int = setting(

@@ -36,6 +36,8 @@ class Setting:
     """It changes which nodes and edges there are, so a refresh warns if it differs."""
     has_items: bool = False
     """It names several things, so a program may give it as a list."""
+    is_private: bool = False
+    """Its value tells of the user or their machine, as a file's path always does."""
     refetches: Callable[[Any, Any], bool] | None = None
     """Given the previous crawl's value and a refresh's, whether pages must be fetched whole."""
 
@@ -53,6 +55,7 @@ class Effects(TypedDict, total=False):
     reads_list: bool
     shapes: bool
     has_items: bool
+    is_private: bool
     refetches: Callable[[Any, Any], bool]
 
 

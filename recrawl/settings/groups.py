@@ -68,6 +68,7 @@ class FocusSettings:
         "none",
         syntax.optional(syntax.folder),
         "Folder of example pages that are on the topic of a focused crawl",
+        is_private=True,
         frozen=True,
         redoes=("training",),
     )
@@ -75,6 +76,7 @@ class FocusSettings:
         "none",
         syntax.optional(syntax.folder),
         "Folder of example pages that are off that topic",
+        is_private=True,
         frozen=True,
         redoes=("training",),
     )
@@ -198,6 +200,7 @@ class SearchSettings:
         "none",
         syntax.optional(syntax.file),
         "File of synonyms in OpenThesaurus's text format, which widen a query's words",
+        is_private=True,
     )
 
 

@@ -1,6 +1,6 @@
 -- Counts the links from the pages in the view `slice` by the units of their two ends. Variables: the
 -- settings identity, links and cited_by, and first_id, for the units that are only linked to.
--- reads: bare, end_stems, folder_of, new_units, placed, routes, slice, sources, stem, stem_units, unwrapped
+-- reads: bare, end_stems, folder_of, lost_domains, new_units, placed, routes, slice, sources, stem, stem_units, unwrapped
 -- makes: cited_units, new_unit_links
 
 CREATE TEMP TABLE own_sources AS
@@ -32,7 +32,7 @@ CREATE TEMP TABLE other_stems AS SELECT DISTINCT stem FROM leads WHERE unit IS N
 CREATE TEMP TABLE new_stems AS
 FROM other_stems
 WHERE getvariable('cited_by') IS NOT NULL OR EXISTS (FROM stored.prefixes)
-    OR coalesce(ending(stem) IN (SELECT ending(rtrim(place, '/')) FROM routes), true);
+    OR coalesce(ending(stem) IN (SELECT ending(rtrim(place, '/')) FROM routes UNION SELECT ending(domain) FROM lost_domains), true);
 
 CREATE TEMP TABLE others AS
 SELECT
@@ -44,7 +44,7 @@ LEFT JOIN new_units AS same ON same.host = found.host AND same.prefix IS NOT DIS
 LEFT JOIN routes AS near ON near.place = bare(found.host) || folder_of(found.prefix)
 LEFT JOIN routes AS whole ON whole.place = '*.' || coalesce(found.prefix, found.domain || '/')
 WHERE getvariable('cited_by') IS NOT NULL OR known IS NOT NULL OR found.prefix IS NOT NULL
-    OR found.domain IN (SELECT domain FROM new_units UNION ALL SELECT site FROM new_units);
+    OR found.domain IN (SELECT domain FROM new_units UNION ALL SELECT site FROM new_units UNION ALL FROM lost_domains);
 
 CREATE TEMP TABLE cited_units AS
 SELECT DISTINCT id, host, domain, prefix, site, 0 AS pages FROM others WHERE known IS NULL;

@@ -6,12 +6,14 @@ is done in parts, which resume and spread over machines.
 
 import shutil
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from recrawl import sites
 from recrawl.identity import signs
 from recrawl.schemas.tables import SITE_TABLES
 from recrawl.sites import levels
 from recrawl.storage import SETTLED, Run, Step, Work, database, own_columns, scripts, slices
+from recrawl.storage.sources import DESCRIPTOR, package_tables
 from recrawl.terminal import log
 from recrawl.web import domains
 
@@ -19,14 +21,14 @@ _PARTS = "checkpoints/sites"
 _BYTES_PER_PART = 160 * 2**20
 _GROUPED = (
     *("new_units", "new_node_units", "sources", "end_stems", "stem_units", "routes"),
-    "known_prefixes",
+    *("known_prefixes", "lost_domains"),
 )
 _COUNTED = ("cited_units", "new_unit_links")
 _DRAFT = "FORMAT parquet, COMPRESSION lz4"
 
 
 class BuildSites(Step):
-    name, writes = "sites", (*SITE_TABLES,)
+    name, logic, writes = "sites", 2, (*SITE_TABLES,)
 
     def reading(self, run: Run) -> Sequence[str]:
         own = ("nodes", "prefixes", "node_columns", *SITE_TABLES)
@@ -44,8 +46,13 @@ class BuildSites(Step):
             yield [CountLinks(number) for number in range(_slices(run))]
 
     def make(self, work: Work) -> None:
-        run, db = work.run, work.db
-        if not run.kind.has_pages:
+        run = work.run
+        packed = {} if run.settings.sites.file else package_tables(run.source)
+        work.other_files = [*packed.values()]
+        db = work.db
+        if "units" in packed:
+            _unpack(work, packed)
+        elif not run.kind.has_pages:
             _import(work)
         elif _slices(run):
             _load(work, *_GROUPED[:2], *_COUNTED)
@@ -58,9 +65,12 @@ class BuildSites(Step):
         work.write("unit_links", "FROM new_unit_links")
         levels.define(db, run, "site")
         work.write("site_links", "FROM level_pairs")
-        work.write("sites", _sites(db))
+        work.write("sites", _sites(db, packed.get("sites")))
         if run.settings.sites.file:
             _warn_of_unused_prefixes(work)
+
+    def can_redo(self, run: Run) -> bool:
+        return Path(run.source.path).name != DESCRIPTOR or bool(package_tables(run.source))
 
     def tidy(self, run: Run) -> None:
         shutil.rmtree(run.workdir.site_parts, ignore_errors=True)
@@ -149,9 +159,23 @@ def _import(work: Work) -> None:
     scripts.run(work.db, __package__, "imported", is_folded=is_folded)
 
 
-def _sites(db: database.Connection) -> str:
-    """A query for the sites, with the columns of sites.file and then those of a node file."""
+def _unpack(work: Work, packed: dict[str, Path]) -> None:
+    """A package has counted the links to pages that are no nodes, which its edges cannot tell."""
+    rows = {name: f"FROM {database.input_table(path)}" for name, path in packed.items()}
+    for name, query in {
+        "units": rows["units"],
+        "node_units": f"SELECT id, unit {rows['nodes']} WHERE unit IS NOT NULL",
+        "unit_links": rows.get("unit_links", "FROM stored.unit_links LIMIT 0"),
+    }.items():
+        work.db.execute(f"CREATE TEMP TABLE new_{name} AS {query}")
+
+
+def _sites(db: database.Connection, packed: Path | None) -> str:
+    """A query for the sites, with the columns of a package, or of sites.file and a node file."""
     query = "SELECT number AS id, name AS site, pages, cited_by FROM level_nodes"
+    if packed:
+        own = f"SELECT * EXCLUDE (pages, cited_by, fetched) FROM {database.input_table(packed)}"
+        return f"FROM ({query}) LEFT JOIN ({own}) USING (site) ORDER BY id"
     of_nodes = """(SELECT * EXCLUDE (site) FROM stored.node_columns)
         JOIN stored.node_units USING (id)
         JOIN (SELECT id AS unit, site FROM stored.units) USING (unit)"""

@@ -1,6 +1,6 @@
 -- Groups the nodes of a crawl into units, and prepares all that links.sql needs to find a link's unit.
 -- reads: bare, ends, folder_of, moves, placed, site_of_url, stem
--- makes: new_units, new_node_units, sources, end_stems, stem_units, routes
+-- makes: new_units, new_node_units, sources, end_stems, stem_units, routes, lost_domains
 
 CREATE TEMP TABLE end_stems AS SELECT hash(url) AS hash, stem(end_url) AS stem FROM ends;
 
@@ -18,6 +18,9 @@ CREATE TEMP TABLE new_node_units AS SELECT id, unit FROM node_stems JOIN stem_un
 CREATE TEMP TABLE new_units AS
 FROM (SELECT DISTINCT unit AS id, host, domain, prefix, site FROM stem_units)
 JOIN (SELECT unit AS id, count(*) AS pages FROM new_node_units GROUP BY unit) USING (id);
+
+-- The links to these count too, so that the browser can show who cites a dead site.
+CREATE TEMP TABLE lost_domains AS SELECT domain FROM stored.latest EXCEPT SELECT domain FROM new_units;
 
 -- A page `is_plain` if none of its links to its own origin can leave its unit.
 CREATE TEMP TABLE sources AS

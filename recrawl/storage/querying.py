@@ -20,7 +20,7 @@ def opened(workdirs: Sequence[str | PathLike[str]], query: str) -> Connection:
     for name, run in runs.items():
         public_database.update(run)
         if run.kind.has_pages and "listed" in query.lower() and not run.workdir.parts("listed"):
-            log.warning("In %s, `listed` is empty until BuildNetwork has finished.", name)
+            log.warning("In %s, `listed` is empty until `recrawl build` has finished.", name)
     first = next(iter(runs.values()))
     if len(workdirs) == 1:
         return views.lasting(first, views.parts_of(first.workdir))

@@ -4,12 +4,17 @@ The manifest names the kind. What each kind does to make a network is its `Sourc
 """
 
 from dataclasses import dataclass
+from pathlib import Path
+
+from recrawl.checkpoints.manifest import SourceRecord
+
+DESCRIPTOR = "datapackage.json"
 
 
 @dataclass(frozen=True)
 class SourceKind:
     name: str
-    """Its name in the manifest. The report's template for the kind is sources/NAME.html."""
+    """Its name in the manifest."""
     has_pages: bool
     """Whether it fills the table of pages, which `why`, search, titles and a refresh need."""
     contents: str
@@ -31,7 +36,7 @@ URL_LIST = SourceKind(
     has_pages=True,
     contents="a crawl",
     when_running="reading the list and planning",
-    when_stopped="BuildNetwork resumes it",
+    when_stopped="`recrawl build` resumes it",
     units={"line": "lines in the list", "url": "URLs, listed or led to", "link": "links found"},
     kept_lines="distinct URLs",
     setting_groups=("list", "crawl", "focus", "network", "sites"),
@@ -41,7 +46,7 @@ EDGE_LIST = SourceKind(
     has_pages=False,
     contents="an imported graph",
     when_running="importing",
-    when_stopped="ImportNetwork starts again",
+    when_stopped="`recrawl import` starts again",
     units={"line": "lines in the edge list", "url": "IDs", "link": "edges given"},
     kept_lines="lines with an edge",
     setting_groups=("sites",),
@@ -51,7 +56,7 @@ ARCHIVES = SourceKind(
     has_pages=True,
     contents="a network from web archives",
     when_running="reading the archives and building the network",
-    when_stopped="BuildNetwork resumes it",
+    when_stopped="`recrawl build` resumes it",
     units={
         "line": "lines in the list",
         "record": "records in the archives",
@@ -62,3 +67,10 @@ ARCHIVES = SourceKind(
     setting_groups=("list", "archive", "network", "sites"),
 )
 KINDS = {kind.name: kind for kind in (URL_LIST, EDGE_LIST, ARCHIVES)}
+
+
+def package_tables(source: SourceRecord) -> dict[str, Path]:
+    """The tables of an imported package by their names, for as long as it is there."""
+    path = Path(source.path)
+    is_package = source.kind == EDGE_LIST.name and path.name == DESCRIPTOR
+    return {file.stem: file for file in path.parent.glob("*.parquet")} if is_package else {}

@@ -42,7 +42,7 @@ class Work:
     def close(self) -> None:
         """Frees the database's memory. The next use of `db` opens a new one."""
         self._stack.close()
-        del self.db
+        vars(self).pop("db", None)
 
     def renew(self, *names: str) -> None:
         """Lets `db` see the changes to these tables, or to all that the step reads."""

@@ -21,6 +21,8 @@ EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view ne
 ANALYSIS_PART = "analysis"
 INDEX_FOLDER = "[0-9a-f]" * 12  # Each index has a random name. Any other folder is a user's.
 LEVELS = ("page", "host", "domain", "site", "list")
+_PACKED = """nodes edges listed pages aliases suspects sites site_links units unit_links ranks
+    communities page_changes edge_changes weights node_columns archives funnel"""
 EXPORTS = {
     "edgelist": ("edges.tsv", "nodes.tsv"),
     "csv": ("edges.csv", "nodes.csv"),
@@ -29,8 +31,12 @@ EXPORTS = {
     "gexf": ("network.gexf",),
     "mtx": ("network.mtx", "nodes.tsv"),
     "commoncrawl": ("edges.txt.gz", "vertices.txt.gz", "{rest}.txt.gz"),
+    "package": (
+        *("datapackage.json", "README.md", "network.rcg", "analysis.json", "report.html"),
+        *(f"{name}.parquet" for name in _PACKED.split()),
+    ),
 }
-"""The files of each format."""
+"""The files of each format. A package has those for which there is something to write."""
 SEALED_TABLES = ("pages", "robots", "setbacks", "sitemaps", "reopened", "reach", "due_checks")
 """Their parts never change, and have their checksums in their names."""
 

@@ -40,6 +40,7 @@ _PROLOG = re.compile(
     r"(?:<\?xml [^>]*+>)?(?:\s|<\?(?!xml )[^>]*+>|<!--.*?-->|<!DOCTYPE.*)*+", re.DOTALL
 )
 _MAX_PROLOG = 16_384
+_NO_SITEMAP = "markup that is neither a sitemap nor a feed"
 _LINE = re.compile(r"\S[^\r\n]*+")
 _URL = re.compile(r"https?:\S++", re.IGNORECASE)
 
@@ -136,7 +137,7 @@ def read(url: str, body: bytes, is_cut: bool = False) -> Contents:
         except xml.OverLimit as error:
             refusal = str(error)
         if not reader.form:
-            refusal = refusal or "markup that is neither a sitemap nor a feed"
+            refusal = refusal or _NO_SITEMAP
         locs = [loc.strip() for _, loc, _ in reader.found]
     else:
         is_cut = is_cut or not is_whole  # The last line may then be half a URL.
@@ -186,7 +187,9 @@ def row(url: str, detail: Detail, response: Response, now: float) -> Sitemap:
         return Sitemap(url, detail.outcome, detail.label, now, [], [target])
     is_cut = response.error is not None
     found = read(url, response.body, is_cut) if detail.outcome == "ok" else Contents([], [])
-    if found.refusal:
+    if found.refusal == _NO_SITEMAP and detail is Detail.HTML:
+        found, detail = Contents([], []), Detail.NOT_FOUND  # Many sites answer any path so.
+    elif found.refusal:
         log.warning("The sitemap %s is not read to its end: it has %s.", url, found.refusal)
         detail = Detail.PARSER_FAILURE
     flaws = found.flaws or int(is_cut and detail.outcome == "ok")

@@ -1,4 +1,4 @@
-"""Runs a job in a process that is ours: the `luigi` command's, or a child's that stands in for it.
+"""Runs a job in a process that is ours: that of `luigi` or `recrawl`, or a child's.
 
 If one of our tasks is the command's root, the job starts as soon as Luigi has constructed that
 task, and ends the process. So --workers and luigid apply only to the job's inner tasks.
@@ -30,10 +30,15 @@ _SCHEDULER_KEYS = ("scheduler_url", "scheduler_host", "scheduler_port")
 
 
 def is_root(task: luigi.Task) -> bool:
-    parser, program = CmdlineParser.get_instance(), Path(sys.argv[0] if sys.argv else "")
-    is_luigi = program.name == "luigi" or program.parts[-2:] == ("luigi", "__main__.py")
+    parser = CmdlineParser.get_instance()
     is_named = parser and parser.known_args.root_task == task.task_family in flags.PUBLIC_TASKS
-    return bool(is_luigi and is_named and not multiprocessing.parent_process())
+    is_ours = _program() in ("luigi", "recrawl")
+    return bool(is_ours and is_named and not multiprocessing.parent_process())
+
+
+def _program() -> str:
+    path = Path(sys.argv[0] if sys.argv else "")
+    return path.parent.name if path.name == "__main__.py" else path.name
 
 
 def run_root(kind: type[luigi.Task], job: Callable[[], str]) -> NoReturn:
@@ -64,7 +69,7 @@ def run(job: Callable[[], str], *stops: signal.Signals) -> NoReturn:
         sys.exit(0)
     except KeyboardInterrupt:
         if terminal.RELAY not in os.environ:
-            log.info("Stopped. To resume: %s", shlex.join(["luigi", *sys.argv[1:]]))
+            log.info("Stopped. To resume: %s", shlex.join([_program(), *sys.argv[1:]]))
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.raise_signal(signal.SIGINT)
         raise

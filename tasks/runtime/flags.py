@@ -12,9 +12,10 @@ import luigi
 from luigi.configuration import get_config
 
 from recrawl import settings
+from recrawl.cli.screens import SCREENS
 from recrawl.errors import RecrawlError
 
-PUBLIC_TASKS = {"AnalyzeNetwork", "BuildIndex", "BuildNetwork", "ExportNetwork", "ImportNetwork"}
+PUBLIC_TASKS = {screen.task: screen for screen in SCREENS.values()}
 _EXAMPLE = '{"crawl.delay": 2}'
 _NEAR_MISS = 0.75
 
@@ -73,9 +74,10 @@ class Flags(type("Parameters", (), _PARAMETERS), luigi.Config):  # type: ignore[
     @classmethod
     def get_params(cls) -> list[tuple[str, Any]]:
         """Leaves out each flag that a task of the host has too, as argparse would refuse both."""
-        taken, is_ours = _of_others().flags, bool({"pipeline", *PUBLIC_TASKS} & {*sys.argv})
-        for parameter in _PARAMETERS.values():
-            parameter.always_in_help = is_ours
+        taken = _of_others().flags
+        usual = "".join(PUBLIC_TASKS[word].flags for word in sys.argv if word in PUBLIC_TASKS)
+        for name, parameter in _PARAMETERS.items():
+            parameter.always_in_help = f"{settings.flag(name)} " in usual
         return [(name, value) for name, value in _PARAMETERS.items() if name not in taken]
 
 

@@ -46,7 +46,7 @@ def test_the_views_and_totals_hold_what_the_functions_give(tmp_path):
         community = groups.community[groups.site_of_node]
         expected = list(zip(*columns, bowtie, dense.core_numbers, community, strict=True))
         assert totals["mean_distance"] == analysis.distances(net).mean
-    assert rows(workdir, "FROM ranks ORDER BY id") == expected
+    assert rows(workdir, "SELECT * EXCLUDE (clicks) FROM ranks ORDER BY id") == expected
     assert rows(workdir, "SELECT strong, weak FROM components ORDER BY id") == [
         *zip(*parts[:2], strict=True)
     ]
@@ -145,9 +145,7 @@ def test_the_command_resumes_a_crawl_and_nothing_outlives_its_network(job, web):
     for part in (
         HOSTILE,
         "not_found",
-        "URLs per second",
-        "27.7%",
-        "shrinks the core",
+        "Clicks from the home page",
         "crawl.delay",
     ):
         assert part in text

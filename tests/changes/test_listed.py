@@ -14,7 +14,7 @@ import pytest
 import recrawl
 from recrawl import terminal
 from recrawl.cli.summary import summary
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import export_step
 from recrawl.inspection.why import why
 from tests.analysis.test_stage import analysed
 from tests.archives import writing
@@ -222,7 +222,7 @@ def test_a_name_that_is_taken_gets_a_prefix_and_an_export_is_safe(job, web):
     names += ["user_workdir", "user_url"]
     assert own_columns(job.proceed()) == names
 
-    exports = [WriteExport(None, "list"), WriteExport("parquet", "list")]
+    exports = [export_step(None, "list"), export_step("parquet", "list")]
     as_text, typed = (export.files(carry_out([export], job.workdir))[0] for export in exports)
     with as_text.open(newline="", encoding="utf-8-sig") as file:
         header, row = csv.reader(file)
@@ -232,7 +232,7 @@ def test_a_name_that_is_taken_gets_a_prefix_and_an_export_is_safe(job, web):
     with duckdb.connect(job.with_database().workdir.database_file, read_only=True) as db:
         assert db.sql("FROM listed").fetchall() == job.sql("FROM listed")
     with pytest.raises(recrawl.RecrawlError, match="csv, parquet"):
-        WriteExport("gexf", "list")
+        export_step("gexf", "list")
 
 
 def test_a_new_column_reaches_the_view_without_a_request(job, web):
@@ -282,7 +282,7 @@ def test_a_sample_leaves_the_rest_unknown_and_an_unfinished_crawl_says_so(job, w
     job.write_list(list(web.pages)).begin(sample=2)
     terminal.show_messages()
     assert recrawl.sql("FROM listed", job.workdir.root).fetchall() == []
-    assert "is empty until BuildNetwork" in capsys.readouterr().err
+    assert "is empty until `recrawl build`" in capsys.readouterr().err
     found = job.proceed().sql("SELECT reason, count(*) FROM listed GROUP BY ALL")
     assert dict(found) == {None: 2, "not_fetched": 3}
 

@@ -112,7 +112,11 @@ def built(tmp_path_factory):
         ),
         (
             f"{A}/old",
-            [f"301 to {A}/older: redirect", f"302 to {A}/new: ok", "1 link found, 1 edge"],
+            [
+                f"301 to {A}/older which is redirect",
+                f"302 to {A}/new which is ok",
+                "1 link found, 1 edge",
+            ],
         ),
         (f"{A}/new", ["not on the list", f"Led to by  {A}/older", "Links out  none (not_html)"]),
         (f"{A}/loop", ["a loop"]),

@@ -11,8 +11,8 @@ import pytest
 import scipy.io
 
 from recrawl import RecrawlError
-from recrawl.exchange.exports import WriteExport
-from recrawl.storage.workdir import EXPORTS
+from recrawl.exchange.exports import export_step
+from recrawl.exchange.formats import WRITERS
 from tests.analysis.test_communities import circles
 from tests.analysis.test_stage import analysed
 from tests.graphs import as_lines, import_from, imported, rows, weblike
@@ -83,7 +83,7 @@ def read(files):
 
 
 def written(workdir, format, level="page"):
-    export = WriteExport(format, level)
+    export = export_step(format, level)
     export.carry_out(workdir)
     return export.files(workdir)
 
@@ -93,13 +93,13 @@ def workdir(tmp_path_factory):
     return imported(tmp_path_factory.mktemp("graph"), as_lines(EDGES), as_lines(enumerate(URLS)))
 
 
-@pytest.mark.parametrize("format", EXPORTS)
+@pytest.mark.parametrize("format", WRITERS)
 def test_pages(workdir, format):
     assert read(written(workdir, format)) == (URLS, dict.fromkeys(EDGES, 1))
 
 
 @pytest.mark.parametrize("level", ["host", "domain"])
-@pytest.mark.parametrize("format", EXPORTS)
+@pytest.mark.parametrize("format", WRITERS)
 def test_sites(workdir, format, level):
     site = [url.split("/")[2].removeprefix("www." * (level == "domain")) for url in URLS]
     sites, edges = read(written(workdir, format, level))
@@ -119,7 +119,7 @@ def test_a_site_counts_its_pages_and_the_edges_within_it(workdir):
 @pytest.mark.parametrize(("text", "size"), [("", 0), ("3 1", 4)])
 def test_graphs_without_urls(tmp_path, text, size):
     workdir = imported(tmp_path, text, None if text else "")
-    for format in EXPORTS.keys() - {"commoncrawl"}:
+    for format in WRITERS.keys() - {"commoncrawl"}:
         nodes, edges = read(written(workdir, format))
         assert (len(nodes), list(edges)) == (size, [(3, 1)] if size else [])
 

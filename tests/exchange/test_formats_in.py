@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from recrawl import RecrawlError
 from recrawl.exchange import naming
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import export_step
 from recrawl.exchange.reading.text_table import opened
 from recrawl.storage import views
 from recrawl.web.domains import domain_of
@@ -32,7 +32,7 @@ def assert_comes_back(workdir, formats):
     for format in formats:
         folder = workdir.root
         if format != "rcg":
-            (export := WriteExport(format, "page")).carry_out(workdir)
+            (export := export_step(format, "page")).carry_out(workdir)
             folder = export.files(workdir)[0].parent
         copy = import_from(folder, workdir.root.parent / "copy")
         assert copy.network_file.read_bytes() == original, format
@@ -44,7 +44,7 @@ def assert_comes_back(workdir, formats):
 def test_an_edited_export_outlasts_its_import_into_the_same_workdir(tmp_path, named):
     (given := tmp_path / "edges.txt").write_text("0 1\n1 2\n")
     workdir = import_from(given, tmp_path / "run")
-    edited, other = (WriteExport(format, "page") for format in ("csv", "parquet"))
+    edited, other = (export_step(format, "page") for format in ("csv", "parquet"))
     for export in (edited, other):
         export.carry_out(workdir)
     folder = edited.files(workdir)[0].parent

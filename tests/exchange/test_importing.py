@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from recrawl import Network, RecrawlError, terminal
 from recrawl.cli.summary import summary
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import export_step
 from recrawl.storage import Run
 from tests.driving import run_luigi, run_recrawl
 from tests.graphs import imported, read_edges, rows
@@ -247,7 +247,7 @@ def test_a_header_alone_is_a_graph_without_edges(tmp_path):
 
 def test_a_new_import_replaces_the_graph_and_its_exports(tmp_path):
     workdir = imported(tmp_path, "0 1")
-    WriteExport("csv", None).carry_out(workdir)
+    export_step("csv", None).carry_out(workdir)
     assert content(imported(tmp_path, "1 0")) == (2, [(1, 0)])
     assert not workdir.exports.exists()
 

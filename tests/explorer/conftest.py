@@ -8,6 +8,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 from selenium import webdriver
 from selenium.common import JavascriptException
+from selenium.webdriver import ActionChains
 from selenium.webdriver.support.wait import WebDriverWait
 
 from recrawl.explorer.explorer import Explorer
@@ -32,10 +33,10 @@ def explore():
     """Gives a function that gets a workdir's views, without a browser."""
     with ExitStack() as stack:
 
-        def opened(workdir, cache=None):
+        def opened(workdir, cache=None, token=None):
             explorer = Explorer(workdir, None, cache)
             stack.enter_context(closing(explorer.keeper))
-            client = application(explorer).test_client()
+            client = application(explorer, token).test_client()
 
             def get(path, **query):
                 return View(client.get(path, query_string=query or None, follow_redirects=True))
@@ -47,8 +48,8 @@ def explore():
 
 
 @pytest.fixture
-def serve(tmp_path):
-    """Starts the command, and gives its address. In the end it must have cleaned up."""
+def serve(tmp_path, browser):
+    """Starts the command, lets the browser in, and gives the address. It must clean up."""
     (temporary := tmp_path / "temporary").mkdir()
     with ExitStack() as stack:
 
@@ -58,7 +59,10 @@ def serve(tmp_path):
             process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables)
             stack.enter_context(process)
             stack.callback(process.terminate)
-            return process.stdout.readline().split()[2]
+            site, _, token = process.stdout.readline().split()[2].partition("?")
+            assert token  # Others may not read pytest's folders.
+            browser.get(f"{site}static/explorer.css?{token}")
+            return site
 
         yield start
     assert not [*temporary.iterdir()]
@@ -78,7 +82,7 @@ class Browser(webdriver.Chrome):
 
     def follow(self, selector):
         before = self.current_url
-        self.one(selector).click()
+        ActionChains(self).click(self.one(selector)).perform()  # A circle may lie under its name.
         is_loaded = "return location.href != arguments[0] && document.readyState == 'complete'"
         self.until(lambda: self.execute_script(is_loaded, before))
         self._wait_for_the_cache()

@@ -1,14 +1,18 @@
 """`recrawl serve` as a process, seen through Chromium."""
 
 import itertools
+import os
+import signal
 import threading
+import time
+from datetime import datetime
 
 import pytest
-from selenium.webdriver import ActionChains
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
 from tests.analysis.test_stage import analysed
-from tests.driving import finish
+from tests.driving import finish, start_python
 from tests.graphs import as_lines, imported
 from tests.search.conftest import HOSTILE, A, B, english
 from tests.search.test_shards import in_shards
@@ -26,7 +30,7 @@ def boxes(browser, selector):
 
 
 def assert_labels_are_apart(browser):
-    labels = boxes(browser, ".labels text")
+    labels = [box for box in boxes(browser, ".labels text") if box["width"]]
     assert len(labels) > 5
     for a, b in itertools.combinations(labels, 2):
         across = min(a["right"], b["right"]) - max(a["left"], b["left"])
@@ -40,7 +44,7 @@ def test_a_crawl_without_text_that_is_analysed_meanwhile(job, web, serve, browse
     site = serve(job.build(model.listed).workdir)
     domain = next(iter(model.topic_of))
     browser.get(f"{site}map")
-    assert "AnalyzeNetwork" in browser.all(".command")[0]
+    assert "recrawl analyze" in browser.all(".command")[0]
     browser.get(site)
     browser.until(lambda: browser.all("#sites a"))
     assert "--crawl-store-text true" in browser.all("#more .command")[1]
@@ -81,6 +85,37 @@ def test_a_crawl_without_text_that_is_analysed_meanwhile(job, web, serve, browse
     for view in (*views, "report.html"):
         browser.get(site + view)
         assert browser.fits(), view
+    for width in (360, 390, 600, 800):
+        browser.set_width(width)
+        assert_labels_are_apart(browser)
+        assert min(filter(None, (it["height"] for it in boxes(browser, ".labels text")))) >= 10
+
+
+def test_the_map_of_one_site(job, web, serve, browser):
+    names = ["K%C3%B6ln", "%E6%9D%B1%E4%BA%AC", "wal.html", "runtime-config-wal.html"]
+    web.pages |= {f"{A}/{name}": page(names[-1], "K%C3%B6ln") for name in names}
+    analysed(job.build([*web.pages, *(f"{B}/{n}" for n in range(9))], sample=12).workdir)
+    assert "The network is partial" in job.workdir.map_file.read_text()
+    analysed(job.build().workdir)
+    browser.get(map_view := f"{serve(job.workdir)}map")
+    assert sorted(browser.all(".labels text")) == ["Köln", *sorted(names[2:]), "東京"]
+    assert "partial" not in browser.all("main")[0]
+    for typed in ("wal.html", "köln"):
+        browser.get(map_view)
+        browser.one("#find").send_keys(typed, Keys.ENTER)
+        browser.until(lambda: browser.all("h1"))
+        assert browser.all("h1")[0].lower() == f"{A}/{typed}"
+
+    browser.get(map_view)
+    browser.one("#zoom-out").click()
+    zoomed = browser.one("#map svg").get_dom_attribute("viewBox")
+    browser.execute_script("addEventListener('unload', () => {})")  # Or the page is kept whole.
+    name = browser.all(".labels text")[-1]
+    browser.follow(".labels a:last-child text")
+    assert browser.all("h1") == [f"{A}/{name}"]
+    browser.back()
+    browser.until(lambda: browser.all("#map.live"))
+    assert browser.one("#map svg").get_dom_attribute("viewBox") == zoomed
 
 
 def test_an_imported_graph(tmp_path, serve, browser):
@@ -141,6 +176,105 @@ def test_a_live_crawl(job, web, serve, browser):
     assert browser.all("#pauses td")[2].endswith("s")
     browser.search("h3")
     assert browser.all("#sites a") == ["h3.example"]
+
+
+# With a short doubt, the outage outlasts the lanes' round as a long one would.
+_COMMAND = """
+    import sys
+    from recrawl import cli
+    from recrawl.crawl.lane import loop
+    loop.DOUBT, sys.argv = 1, {}
+    cli.main()
+"""
+
+
+def test_the_status_agrees_with_the_server_s_log(job, web, serve, browser):
+    def started():
+        words = ["recrawl", "build", *map(str, job.command("--workers", 2, delay=0.2))]
+        return start_python(_COMMAND.format(words), job.folder)
+
+    def served(since=0):
+        pages = (it for it in web.log if it.url in web.pages and not it.is_probe)
+        return [it.started for it in pages if it.started > since]
+
+    def pauses():
+        cells = browser.all("#pauses td")
+        starts = (datetime.fromisoformat(f"{it}Z").timestamp() for it in cells[::3])
+        return [*zip(starts, cells[1::3], cells[2::3], strict=True)][::-1]
+
+    def assert_rate_is_true(since):
+        browser.until(lambda: served(since) and served(since)[-1] > served(since)[0] + 5)
+        times = served(since)
+        shown = float(browser.all("#rate b")[0].split()[0])
+        assert shown == pytest.approx(len(times) / (times[-1] - times[0]), rel=0.3)
+        return shown
+
+    web.pages |= {f"http://h{host}.example/{n}": page() for host in range(4) for n in range(3000)}
+    job.write_list(web.pages)
+    crawl = started()
+    try:
+        browser.until(served)
+        browser.get(f"{serve(job.workdir)}status")
+        browser.until(lambda: browser.all("#rates") and browser.all("#hosts"))
+        browser.execute_script("getSelection().selectAllChildren(document.querySelector('dd'))")
+        rate = assert_rate_is_true(0)
+        assert "2 lanes" in browser.all("#state")[0]
+        assert browser.execute_script("return String(getSelection())") == str(job.list)
+
+        web.is_away = lambda _: True
+        browser.until(lambda: "paused" in browser.all("#state")[0])
+        browser.until(lambda: job.workdir.log_file.read_text().count("Pausing") >= 3)
+        assert (browser.all("#rate b"), pauses()[0][2]) == (["0.0 pages/s"], "going on")
+        last_before, back = served()[-1], time.time()
+        web.is_away = lambda _: False
+        assert_rate_is_true(back)
+        first_after = served(back)[0]
+
+        os.killpg(crawl.pid, signal.SIGKILL)
+        finish(crawl)
+        browser.until(lambda: browser.all("#state")[0].startswith("Stopped"))
+        killed, before_resuming, again = served()[-1], pauses(), time.time()
+        crawl = started()
+        browser.until(lambda: served(again) and pauses()[-1][2] != "going on")
+        outage, stop = pauses()
+        assert float(browser.all("#peak")[0]) == pytest.approx(rate, rel=0.35)
+    finally:
+        os.killpg(crawl.pid, signal.SIGKILL)
+        finish(crawl)
+    assert before_resuming == [outage, (*stop[:2], "going on")]
+    for (start, cause, length), words, true_start, true_end in (
+        (outage, "an outage", last_before, first_after),
+        (stop, "no run", killed, served(again)[0]),
+    ):
+        assert cause.startswith(words)
+        assert start == pytest.approx(true_start, abs=2)
+        assert int(length.removesuffix("s")) == pytest.approx(true_end - true_start, abs=2)
+
+
+def test_browsing_during_a_crawl(job, web, serve, browser):
+    web.pages |= {f"{A}/{n}": english(f"Page {n}", "<a href=/0>") for n in range(30)}
+    held = threading.Event()
+    web.pages[f"{B}/"] = lambda request: held.wait() and page(f"{A}/7")(request)
+    crawl = job.write_list(web.pages).start("--workers", 2, timeout=300)
+    try:
+        browser.until(lambda: job.workdir.parts("pages"))  # The other lane has ended.
+        browser.get(site := serve(job.workdir))
+        assert browser.all(".soft a")[0].startswith("Running")
+        browser.search('"page 7"')
+        browser.follow("#named td a")
+        assert browser.all("h1") == ["Page 7"]
+        assert "the network is not built yet" in browser.all("#story")[0]
+        browser.follow("#sites a")
+        assert browser.all("#pages h2") == ["30 URLs"]
+        browser.get(f"{site}site?name=b.example")
+        assert browser.all("#fates a") == ["pending"]
+        browser.get(f"{site}map")
+        assert "The run that is going on will build it" in browser.all("main")[0]
+    finally:
+        held.set()
+        assert finish(crawl).returncode == 0
+    browser.get(f"{site}page?url={A}/7")
+    assert browser.all("#in td a") == [f"{B}/"]
 
 
 def test_an_index_of_several_shards(indexed, tmp_path, serve, browser):

@@ -7,6 +7,8 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -15,7 +17,8 @@ from recrawl.analysis.stage import read_totals
 from recrawl.cli.summary import analysis_summary
 from recrawl.crawl.state.timeline import Moment
 from recrawl.explorer import explorer, preparing
-from recrawl.explorer.views.progress import Pause, pauses, rates
+from recrawl.explorer.access import token_for
+from recrawl.explorer.views.progress import Chart, Pause, pauses
 from recrawl.inspection.why import why
 from recrawl.storage import lookup
 from tests.analysis.test_stage import HOSTILE, analysed
@@ -59,7 +62,7 @@ def test_a_page_has_all_its_links_by_rank(crawl, explore):
     assert first.all("#in td a") + second.all("#in td a") == [url for (url,) in sources]
     assert beyond.all("#in td a") == second.all("#in td a")
     assert first.all("#out td a") == [f"{B}/", f"{A}/old", f"{A}/to-dead"]
-    assert "AnalyzeNetwork" in first.all(".command")[0]
+    assert "recrawl analyze" in first.all(".command")[0]
 
 
 def test_a_url_that_is_no_node(crawl, explore):
@@ -252,7 +255,7 @@ def test_the_names_of_an_imported_graph(tmp_path, explore):
         ("lang:fr", "leaves out the 1 page in the language fr.* --search-languages de,en,fr$"),
         ("maisons", "leaves out 1 fr"),
         (f"{A}/hidden", "says noindex"),
-        (f"{B}/copy", f"a duplicate of {A}/copy"),
+        (f"{B}/copy", f"a duplicate, and {A}/copy stands"),
         (f"{B}/lost.mp3", r"no text to index.*gone \(not_found\)"),
         ("moon site:c.example", "Nothing in the index has site:c.example"),
     ],
@@ -294,7 +297,7 @@ def test_the_views_and_the_report_have_one_pagerank(job, web, explore):
     assert shown() == (0.5, [])
     assert ",0.5," in (job.workdir.exports / "page-csv/nodes.csv").read_text()
     assert "The index is from before analysis.damping" in get("/").text
-    assert "Run BuildIndex again" in analysis_summary(job.run, read_totals(job.workdir))
+    assert "Run `recrawl index` again" in analysis_summary(job.run, read_totals(job.workdir))
 
 
 @pytest.mark.slow
@@ -312,16 +315,84 @@ def test_a_server_follows_a_new_index_and_a_new_thesaurus(job, web, explore):
         assert "1 result" in client.get(f"/?q={query}").text
     thesaurus.unlink()
     view = explore(workdir)("/", q=f"{A}/run")
-    assert "--search-thesaurus its new path, or none" in view.all("[role=alert]")[0]
+    assert "--search-thesaurus` its new path, or none" in view.all("[role=alert]")[0]
     assert view.all("#exact td a") == ["Sport"]
+
+
+def test_a_dead_site_has_its_links_and_one_that_has_moved_its_new_place(job, web, explore):
+    dead, old, new = (f"http://{name}.example/" for name in ("dead", "old", "new"))
+    web.pages |= {f"{A}/{n}": page(dead, f"{dead}unlisted{n}", old) for n in range(22)}
+    web.pages |= {old: redirect(new), f"{old}x": redirect(f"{new}x")}
+    web.pages |= {new: english("New"), f"{new}x": english("X")}
+    get = explore(job.build([*web.pages, dead], network_identity="page", checks="off").workdir)
+    assert get("/site", name="dead.example").all("#in td") == ["a.example", "44"]
+    assert get("/site", name="old.example").all("#moves") == [
+        "It has moved. 2 URLs lead to new.example."
+    ]
+    assert get("/site", name="new.example").all("#moves, #in td") == ["a.example", "22"]
+    assert job.sql("SELECT site FROM sites ORDER BY site") == [("a.example",), ("new.example",)]
+    assert get("/").all("#sites td a") == ["new.example", "a.example"]
+
+
+@pytest.mark.parametrize("has_index", [False, True])
+def test_the_box_finds_an_alias_a_phrase_and_many_sites(job, web, explore, has_index):
+    web.pages |= {f"http://news{n}.example/": page() for n in range(60)}
+    web.pages |= {f"{A}/old": redirect("/new"), f"{A}/new": english("The Full Moon")}
+    web.pages[f"{A}/other"] = english("Moon, full of holes")
+    job.build(web.pages, network_identity="page", checks="off", store_text=has_index)
+    if has_index:
+        index(job.workdir)
+    get = explore(job.workdir)
+    alias = get("/", q=f"{A}/old")
+    assert (alias.all("#exact td a")[0], "no text to" in alias.text) == ("The Full Moon", False)
+    assert get("/", q='"full  moon"').all("#named td a, li h2") == ["The Full Moon"]
+    assert get("/", q="news").all("#sites p") == ["60 sites with that in their name"]
+    found = {it for n in range(1, 7) for it in get("/", q="news", sites=n).all("#sites td a")}
+    assert len(found) == 60
+
+
+def test_a_story_links_to_urls_whatever_they_end_in(job, web, explore):
+    urls = [f"{A}/x{mark}" for mark in ";,:"]
+    web.pages |= {f"{A}/": page(*urls), **{url: redirect(f"{url}y{url[-1]}") for url in urls}}
+    get = explore(job.build(web.pages).workdir)
+    assert get("/page", url=f"{A}/").all("#story a") == sorted(urls)
+    for url in urls:
+        assert set(get("/page", url=url).all("#story a")) == {f"{url}y{url[-1]}"}
+
+
+def test_only_a_workdir_that_all_may_read_needs_no_token(job):
+    with TemporaryDirectory(dir="/tmp") as name:
+        root = shutil.copytree(job.build([A]).workdir.root, Path(name, "run"))
+        for path in (root.parent, root, *root.rglob("*")):
+            path.chmod(0o755)
+        assert token_for(root) is None
+        for path, mode in ((root.parent, 0o750), (root, 0o711), (next(root.glob("*/*/*")), 0o640)):
+            path.chmod(mode)
+            assert token_for(root) not in (None, token_for(root))
+            path.chmod(0o755)
+
+
+def test_a_token_is_needed_for_everything(crawl, explore, tmp_path):
+    client = explore(crawl.workdir, tmp_path, token="right").client
+    paths = ["/", "/status", "/static/map.js", "/nowhere", f"/page?url={HUB}"]
+    for path in (*paths, "/?token=wrong", "/?token=", "/?token=ü"):
+        refusal = client.get(path)
+        assert (refusal.status_code, "Set-Cookie" in refusal.headers) == (403, False)
+    assert "HttpOnly" in client.get("/?token=right").headers["Set-Cookie"]
+    assert [client.get(path).status_code for path in paths] == [200, 200, 200, 404, 200]
+    assert "right" not in client.get("/site?name=b.example&token=right").text
+    assert [file.stat().st_mode & 0o77 for file in tmp_path.glob("*.duckdb")] == [0]
 
 
 def test_rates_and_pauses():
     facts = [(0, "a", 0, None), (4, "a", 40, 3), (6, "a", 40, None), (8, "a", 60, 7)]
     facts += [(12, "b", 900, None), (14, "b", 10, None), (13, "b", 10, None), (16, "b", 30, 15)]
     moments = [Moment(*moment) for moment in facts]
-    assert rates(moments).steps == [10, 10, 0, 10, 0, 0, 0, 10]
+    assert Chart(moments).rates == pytest.approx([13.33, 6.67, 0, 10, 0, 10], abs=0.01)
     past = [Pause(3, 6, False), Pause(7, 8, False), Pause(8, 12, True)]
     assert [*pauses(moments, "b")] == [*past, Pause(15, None, False)]
     assert [*pauses(moments, None)] == [*past, Pause(15, 16, False)]
-    assert (rates([]), [*pauses([], None)]) == (None, [])
+    days = [Moment(0, "a", 0, None), Moment(9, "a", 90, None)]
+    days += [Moment(172_800, "b", 90, None), Moment(172_809, "b", 180, None)]
+    assert (Chart(days).rates, Chart(days).place(100_000)) == (pytest.approx([10] * 9), 0.5)
+    assert (Chart([]).seconds, [*pauses([], None)]) == (0, [])

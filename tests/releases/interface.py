@@ -24,7 +24,7 @@ def interface():
         found[f"{task} by position"] = [name for name, kind in parameters if kind.positional]
         for name, kind in parameters:
             found[f"{task}.{name}"] = [type(kind).__name__]
-    words = " ".join(_help("luigi", "--module", "pipeline", "BuildNetwork").split())
+    words = " ".join(_help("luigi", "--module", "pipeline", "BuildNetwork", "--help-all").split())
     for flag, default in re.findall(
         r"(--\w+-[\w-]+) \w+ (?:(?! --\w+-\S+ [A-Z]).)*?t: (\S+)\)", words
     ):

@@ -14,7 +14,7 @@ from recrawl.cli import main
 from recrawl.cli.sql import FORMATS
 from recrawl.cli.summary import summary
 from recrawl.crawl.planning.plan import CRAWL, plan_round
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import export_step
 from recrawl.exchange.importing import IMPORT_GRAPH
 from recrawl.inspection import outdated
 from recrawl.lists.stage import READ_LIST
@@ -114,9 +114,9 @@ def test_any_task_renews_the_views_and_adds_the_sites_without_a_request(release,
 
 def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys, explore):
     run, said = release.job("finished").run, release.said("finished")
-    stages = [*analysis.STAGES, *indexing.STAGES, WriteExport("csv", None)]
+    stages = [*analysis.STAGES, *indexing.STAGES, export_step("csv", None)]
     due = [stage.name for stage in stages if not stage.is_done(run)]
-    assert due == ["communities", "analysis", "export-page-csv"]
+    assert due == ["clicks", "communities", "analysis", "export-page-csv"]
     assert outdated.analysis(run) == outdated.index(run) == []
     assert analysis.read_totals(run.workdir)["settings"]["damping"] == 0.8
 
@@ -136,7 +136,7 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
     assert ("A new analysis adds the communities" in get("/").text) == release.is_first
     assert get("/report.html").all("#way-back a")
     assert get("/site", name="a.example").all("#in td a")
-    export = WriteExport("gexf", "host")
+    export = export_step("gexf", "host")
     carry_out([FIND_TEMPLATES, BUILD_SITES, export], run.workdir)
     assert "pagerank" in (text := export.files(run.workdir)[0].read_text())
     assert ("viz" in text) != release.is_first
@@ -163,7 +163,8 @@ def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
     run = release.job("finished").run
     stages = [*from_list.ListSource.stages, *analysis.STAGES, indexing.WRITE_INDEX]
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]
-    lacking = ("list", "identity", "templates", "sites", "listed", "communities", "analysis")
+    lacking = ("list", "identity", "templates", "sites", "listed")
+    lacking += ("clicks", "communities", "analysis")
     assert [name for name in due if name not in lacking] == redone
     assert outdated.analysis(run) == [key for key in setting if key.startswith("analysis.")]
 
@@ -252,15 +253,15 @@ def test_an_import_is_analysed_and_exported_without_its_files(release):
     workdir = release.job("import").workdir
     request = last_request(workdir, {"analysis.damping": 0.5})
     carry_out(request.carry_out(new_worker(), claim=lambda *_: None), workdir)
-    export = WriteExport("csv", None)
+    export = export_step("csv", None)
     carry_out([*analysis.STAGES, export], workdir)
-    assert "Imported from an edge list." in workdir.report_file.read_text()
+    assert "An imported graph." in workdir.report_file.read_text()
     assert any("Köln" in file.read_text() for file in export.files(workdir))
 
 
 def test_the_first_new_receipt_keeps_the_release_out(release):
     workdir = release.job("finished").workdir
-    WriteExport("mtx", None).carry_out(workdir)
+    export_step("mtx", None).carry_out(workdir)
     assert json.loads(workdir.manifest_file.read_text())["version"] == manifest.VERSION
 
 

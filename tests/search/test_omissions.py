@@ -20,7 +20,7 @@ def test_the_command_gives_the_reason_apart_from_the_results(indexed, capsys):
     assert "has not fetched" in search(f"{A}/never").err
     assert "the 1 page in the language fr" in search("lang:fr").err
     out, err = search(f"{B}/copy")
-    assert (f"also at {B}/copy" in out, f"a duplicate of {A}/copy" in err) == (True, True)
+    assert (f"also at {B}/copy" in out, f"a duplicate, and {A}/copy stands" in err) == (True, True)
     assert search(f"{A}/run").err == search(f"{B}/stream").err == ""
 
 

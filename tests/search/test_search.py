@@ -281,7 +281,7 @@ def test_an_index_counts_what_it_leaves_out_and_follows_the_crawl(job, web):
     workdir = index(job.build(urls, store_text="true", exclude_urls="later").workdir)
     assert (Catalog.of(workdir).pages, Catalog.of(workdir).left_out) == ({"en": 1}, {"fr": 1})
     job.build(exclude_urls="none")
-    with pytest.raises(RecrawlError, match="BuildIndex"):
+    with pytest.raises(RecrawlError, match="recrawl index"):
         Engine(workdir)
 
     flags = ["--workdir", workdir.root, "--search-languages", "en,fr"]

@@ -81,7 +81,7 @@ def test_damage_to_the_last_shard_is_named_and_makes_the_index_due(sharded, tmp_
     assert indexing.WRITE_INDEX.is_done(Run.load(copy))
     for file in sharded.catalog.folders(copy)[-1].glob(files):
         file.unlink()
-    with pytest.raises(RecrawlError, match=r"(?s)has a damaged index .* BuildIndex"):
+    with pytest.raises(RecrawlError, match=r"(?s)has a damaged index .* recrawl index"):
         Engine(copy).search("english", 99)
     assert not indexing.WRITE_INDEX.is_done(Run.load(copy))
 

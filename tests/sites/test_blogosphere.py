@@ -10,7 +10,7 @@ import pytest
 
 from recrawl import RecrawlError
 from recrawl.cli import main
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import export_step
 from recrawl.sites import stage
 from recrawl.storage import slices
 from tests.analysis.test_communities import circles
@@ -49,7 +49,7 @@ def pairs(workdir):
 
 
 def exported(workdir, format, level="site"):
-    carry_out([export := WriteExport(format, level)], workdir)
+    carry_out([export := export_step(format, level)], workdir)
     return export.files(workdir)
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from recrawl import RecrawlError
 from recrawl.cli.summary import summary
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import export_step
 from recrawl.web import native
 from tests.driving import Job, carry_out
 from tests.graphs import imported, rows
@@ -191,7 +191,7 @@ def test_the_user_s_words_stay_text(tmp_path):
     record = {"prefix": "a.example", "site": "=cmd<&", name: "@x", "Pages": "007", "=e": 1.5}
     (file := tmp_path / "sites.json").write_text(json.dumps([record]))
     workdir = imported(tmp_path, "http://a.example/ http://b.example/\n", sites_file=file)
-    exports = [WriteExport(format, "site") for format in ("csv", "graphml")]
+    exports = [export_step(format, "site") for format in ("csv", "graphml")]
     carry_out(exports, workdir)
     row = pd.read_csv(exports[0].files(workdir)[1], dtype=str).set_index("Label").loc["'=cmd<&"]
     assert (row[name], row["user_Pages"], row["user_=e"]) == ("'@x", "007", "1.5")
@@ -266,7 +266,7 @@ def test_an_import_keeps_its_weights(tmp_path, edges, weights):
     assert rows(workdir, "FROM edges") == [(0, 1), (1, 0)]
     assert rows(workdir, "FROM weights") == weights
     assert rows(workdir, "SELECT site, user_community FROM sites") == [("Ann", "a"), ("Bob", "b")]
-    carry_out([export := WriteExport("parquet", "page")], workdir)
+    carry_out([export := export_step("parquet", "page")], workdir)
     tables = [rows(workdir, f"FROM '{file}'") for file in export.files(workdir)]
     assert tables[0] == (weights or [(0, 1), (1, 0)])
     assert [row[-1] for row in tables[1]] == ["a", "b"]

@@ -5,10 +5,11 @@ import shutil
 import duckdb
 import pytest
 
-from recrawl.exchange.exports import WriteExport
+from recrawl.exchange.exports import export_step
+from recrawl.exchange.formats import WRITERS
 from recrawl.storage import public_database
 from recrawl.storage.run import Run
-from recrawl.storage.workdir import EXPORTS, Workdir
+from recrawl.storage.workdir import Workdir
 from tests.driving import carry_out
 from tests.graphs import imported
 
@@ -27,7 +28,7 @@ def saved(workdir):
 
 
 def test_an_edited_export_outlives_a_new_export_and_a_new_network(tmp_path):
-    export, workdir = WriteExport("csv"), imported(tmp_path, "0 1", NODES)
+    export, workdir = export_step("csv"), imported(tmp_path, "0 1", NODES)
     carry_out([export], workdir)
     edges, nodes = (file.read_bytes() for file in export.files(workdir))
     first = edited(export.files(workdir)[1])
@@ -46,7 +47,7 @@ def test_an_edited_export_outlives_a_new_export_and_a_new_network(tmp_path):
 
 def test_a_file_in_the_place_of_any_export_or_result_is_kept(tmp_path):
     workdir = imported(tmp_path, "0 1", NODES)
-    files = [file for format in EXPORTS for file in WriteExport(format, "host").files(workdir)]
+    files = [file for format in WRITERS for file in export_step(format, "host").files(workdir)]
     files += [workdir.report_file, workdir.map_file, workdir.analysis_file, workdir.network_file]
     own = set(map(edited, files))
     imported(tmp_path, "1 0", NODES)

@@ -55,6 +55,6 @@ def test_an_index_of_another_version_is_built_anew(job, web):
     workdir = carry_out(indexing.STAGES, job.build([A], store_text=True).workdir)
     path = workdir.index / "index.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | LATER))
-    with pytest.raises(RecrawlError, match="BuildIndex"):
+    with pytest.raises(RecrawlError, match="recrawl index"):
         Engine(workdir)
     assert Engine(carry_out(indexing.STAGES, workdir)).search("walrus").total == 1

@@ -11,14 +11,18 @@ from recrawl.analysis.map import labels, layout
 from recrawl.analysis.matrices import Matrix
 from recrawl.storage import database
 from recrawl.terminal import counted
-from recrawl.web.display import label
+from recrawl.web.display import label, readable
 
 _LEGEND_COLUMNS = 3
 _LEGEND_WIDTH = 24  # A name's width, in font sizes.
 _CAPTION_COLUMNS = 160
+_LEAST_FONT_SIZES = {"wide": 0, "middle": 21, "narrow": 36}
+"""A narrower screen shows fewer and larger labels."""
 
 
-def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tuple[str, str]:
+def draw(
+    db: database.Connection, links: Matrix, totals: dict[str, Any], is_partial: bool
+) -> tuple[str, str]:
     """Return the SVG, and its caption. The table `communities` must have rows."""
     sql = "FROM stored.communities WHERE is_on_map ORDER BY round(pagerank, 14) DESC, id"
     sites = database.records(db.execute(sql))
@@ -28,6 +32,7 @@ def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tupl
     by_id = {site["id"]: site for site in sites}
     pairs, linked_pairs = layout.strongest_links(links, np.array(sorted(by_id)))
     caption = _caption(sites, totals, len(pairs), linked_pairs, shared)
+    caption = "The network is partial, as its crawl is unfinished. " * is_partial + caption
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -35,13 +40,13 @@ def draw(db: database.Connection, links: Matrix, totals: dict[str, Any]) -> tupl
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"colour": "#{:06x}".format, "xml": _for_xml}
+    environment.filters |= {"colour": "#{:06x}".format, "xml": _for_xml, "readable": readable}
     svg = environment.get_template("map.svg").render(
         size=layout.SIZE.astype(int).tolist(),
         level=totals["sites"]["level"],
         sites=sites,
         lines=[(by_id[one], by_id[other]) for one, other in pairs],
-        labels=[*labels.labels(sites)],
+        layers={name: [*labels.labels(sites, size)] for name, size in _LEAST_FONT_SIZES.items()},
         legend=_legend(totals, shared),
         columns=_LEGEND_COLUMNS,
         caption=textwrap.wrap(caption, _CAPTION_COLUMNS),

@@ -32,11 +32,12 @@ class Label(NamedTuple):
 
 def short_name(site: str, shared: str = "") -> str:
     """A long name keeps its end, where those of folders and pages differ."""
-    name = display.label(display.readable(site.removeprefix(shared) or "/"), 10_000) or "?"
+    name = display.readable(site).removeprefix(display.readable(shared))
+    name = display.label(name or "/", 10_000) or "?"
     return name if len(name) <= _LENGTH else f"…{name[1 - _LENGTH :]}"
 
 
-def labels(sites: Sequence[dict[str, Any]]) -> Iterator[Label]:
+def labels(sites: Sequence[dict[str, Any]], least_size: float = 0) -> Iterator[Label]:
     """`sites` come by falling PageRank. A label hides no circle that has a label itself."""
     circles = np.array([(site["x"], site["y"], site["radius"]) for site in sites[:_CANDIDATES]])
     centres, reach = circles[:, :2], 0.7 * circles[:, 2:]
@@ -44,6 +45,7 @@ def labels(sites: Sequence[dict[str, Any]]) -> Iterator[Label]:
     written = labelled = np.zeros((0, 4))
     for site, square in zip(sites, squares, strict=False):
         size = round(min(_FONT_SIZES[0] + site["radius"] / 5, _FONT_SIZES[1]), 1)
+        size = max(size, least_size)
         taken = np.vstack([written, labelled])
         box = next((box for box in _boxes(site, size) if not _overlaps(box, taken)), None)
         if box is not None and not _overlaps(square, written):

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from datetime import UTC, datetime
+import re
 from typing import Any
 
 import jinja2
@@ -11,10 +11,10 @@ from markupsafe import Markup
 from recrawl.analysis.power_law import VERDICTS
 from recrawl.analysis.report import charts
 from recrawl.changes import counts, listed
-from recrawl.graph import funnel
+from recrawl.graph import funnel, methods
 from recrawl.graph.network import Network
 from recrawl.identity import findings
-from recrawl.settings import DEFAULTS, shown
+from recrawl.settings import DEFAULTS, shared, shown
 from recrawl.storage import Run, database, own_columns, scripts
 from recrawl.terminal import amount_of_bytes, counted, duration
 from recrawl.web import display
@@ -23,6 +23,7 @@ from recrawl.web.outcomes import Detail
 # Broder et al. 2000, "Graph structure in the Web". Their tendrils include the tubes.
 _BRODER = {"core": 0.277, "in": 0.213, "out": 0.212, "tendrils": 0.215, "disconnected": 0.082}
 _SHOWN = 10
+_LEAST_SIZE = 100
 _VIEWS = (
     "outcomes",
     "crawl_span",
@@ -52,6 +53,13 @@ def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) 
             changes=counts.of(db) if manifest.previous else None,
             least_similarity=counts.DRIFT,
             shown=_SHOWN,
+            least_size=_LEAST_SIZE,
+            site_count=db.execute("SELECT count(*) FROM stored.sites").fetchall()[0][0],
+            dates=methods.dates(db),
+            method=methods.paragraph(db, run),
+            settings=methods.settings(run, "analysis"),
+            shared=shared,
+            headings=re.compile(r'<h2 id="([\w-]+)">([^<]+)').findall,
             broder=_BRODER,
             verdicts=VERDICTS,
             defaults=DEFAULTS,
@@ -88,7 +96,7 @@ def _template() -> jinja2.Template:
         "typed": shown,
         "label": display.label,
         "readable": display.readable,
-        "day": lambda moment: datetime.fromtimestamp(moment, UTC).date().isoformat(),
+        "enumerated": lambda items: [*enumerate(items)],
     }
     return environment.get_template("report.html")
 

@@ -41,6 +41,7 @@ class ProgressReporter:
         self._recorder = recorder
         self._lock = (files.folder / f"display-{planned.holders[lane]}").open("ab")
         self._shows = False
+        self._gained_at: float | None = None
         self._noted: timeline.Moment | None = None
         self._started = self._survey_at = now
         self._line_at = now + _LINE_EVERY[0]
@@ -49,8 +50,13 @@ class ProgressReporter:
     def report(self, now: float, is_last: bool = False) -> None:
         if is_last or now >= self._survey_at:
             self._survey(now)
-        done, (then, done_then) = self._recorder.outcomes.total(), self._history[0]
+        done, down_since = self._recorder.outcomes.total(), self._crawler.blame.down_since
+        if done > self._history[-1][1]:
+            self._gained_at = now
+        if down_since:  # The rate is 0 during a pause, and is measured anew after it.
+            self._history.clear()
         self._history.append((now, done))
+        then, done_then = self._history[0]
         counters = Counters(
             outcomes=dict(self._recorder.outcomes),
             followed=len(self._crawler.results.followed),
@@ -59,9 +65,10 @@ class ProgressReporter:
             synced_at=self._recorder.synced_at,
             hosts=self._hosts,
             addresses=self._addresses,
-            down_since=self._crawler.blame.down_since,
+            down_since=down_since,
             lacks_witness=self._crawler.blame.lacks_witness,
             slowed=self._slowed,
+            gained_at=self._gained_at,
         )
         draft = self._files.counters.with_suffix(".draft")
         draft.write_bytes(msgspec.json.encode(counters))

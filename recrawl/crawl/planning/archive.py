@@ -40,7 +40,7 @@ def warn_of_absent_files(run: Run) -> None:
     ends = _ends(run) if run.settings.crawl.warc else {}
     if absent := [path for path, end in ends.items() if end.needed and not path.exists()]:
         log.warning(
-            "The archive lacks %s, such as %s. If that is lost, BuildNetwork with "
+            "The archive lacks %s, such as %s. If that is lost, a build with "
             "--refetch \"warc_file = '%s'\" fetches its pages again.",
             counted(len(absent), "file"),
             absent[0],

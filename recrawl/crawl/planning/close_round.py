@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recrawl.checkpoints.journal import Journal
-from recrawl.crawl.state import rounds, sealing
+from recrawl.crawl.state import rounds, sealing, timeline
 from recrawl.crawl.state.counters import Counters, CrawlProgress
 from recrawl.crawl.state.rounds import Round, Slowed
 from recrawl.schemas.tables import Setback
@@ -26,6 +26,7 @@ class RoundEnd(NamedTuple):
     cut_off: frozenset[str] = frozenset()
     """The workers with a lane that was offline, or lacked a witness."""
     slowed: Sequence[Slowed] = ()
+    down_since: float | None = None
 
 
 def close(run: Run, last: Round | None) -> RoundEnd:
@@ -41,14 +42,18 @@ def close(run: Run, last: Round | None) -> RoundEnd:
             _note_crash(folder, url, last.number)
         marker.unlink()
     sealing.recover(run)
-    slowed = CrawlProgress.read(run.workdir, last).slowed
+    progress = CrawlProgress.read(run.workdir, last)
+    slowed = progress.slowed
     if last.run != run.record.id:
+        if progress.lanes:  # If they were killed, only their counters say when.
+            timeline.note(run.workdir, progress.moment)
         return RoundEnd(slowed=slowed)
     read = (Counters.read(folder / f"counters-{lane}") for lane in range(last.lanes))
     lanes = [(worker, lane) for worker, lane in zip(last.holders, read, strict=False) if lane]
     return RoundEnd(
         has_lost_lane=rounds.has_lost_lane(folder),
         slowed=slowed,
+        down_since=progress.down_since,
         cut_off=frozenset(who for who, lane in lanes if lane.lacks_witness or lane.down_since),
     )
 

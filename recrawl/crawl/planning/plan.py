@@ -92,6 +92,7 @@ def plan_round(run: Run, clock: Callable[[], float] = time.time) -> Round | None
             _conclude(work, planned)
             return None
         work.is_unfinished = True
+        planned.down_since = ended.down_since
         _deal(work.db, run, planned, ended.cut_off)
         [(hosts, planned.domains)] = work.db.execute(
             "SELECT count(*), count(DISTINCT domain) FROM queues"

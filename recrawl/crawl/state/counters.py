@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from recrawl.crawl.state.rounds import LaneFiles, Load, Round, Slowed, directory
+from recrawl.crawl.state.timeline import Moment
 from recrawl.storage import Workdir
 from recrawl.terminal import counted
 from recrawl.web.outcomes import OUTCOMES
@@ -34,6 +35,8 @@ class Counters(msgspec.Struct, kw_only=True):
     lacks_witness: bool = msgspec.field(name="has_failed_blindly")
     """Whether the lane met failures, and had no witness to tell whether they were an outage."""
     slowed: list[Slowed] = []
+    gained_at: float | None = None
+    """When the lane last had a result."""
 
     @classmethod
     def read(cls, path: Path) -> "Counters | None":
@@ -98,7 +101,16 @@ class CrawlProgress:
 
     @property
     def down_since(self) -> float | None:
-        return min((lane.down_since for lane in self.lanes if lane.down_since), default=None)
+        """When the results stopped, if the crawl is paused. A pause may outlast its round."""
+        last = max((lane.gained_at for lane in self.lanes if lane.gained_at), default=None)
+        noticed = min((lane.down_since for lane in self.lanes if lane.down_since), default=None)
+        if not last:
+            return self.planned.down_since or noticed
+        return last if noticed and not self.rate else None
+
+    @property
+    def moment(self) -> Moment:
+        return Moment(self.synced_at, self.planned.run, self.done, self.down_since)
 
     @property
     def hosts(self) -> list[Load]:

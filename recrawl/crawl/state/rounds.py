@@ -97,6 +97,8 @@ class Round(msgspec.Struct, kw_only=True):
     witness_pages: list[list[Served]] = []
     """For each lane, pages that it may ask for and that have been served before."""
     excluded: list[str] = []
+    down_since: float | None = None
+    """When the pause began in which the last round ended."""
     fruitless: int = 0
     """Rounds in a row that lost a lane and settled nothing."""
 

@@ -52,9 +52,9 @@ def refuse(path: Path, start: str = "") -> None:
     found = (name for name, by in _BY_START.items() if re.match(by, start[:4096], re.I | re.S))
     name = _BY_SUFFIX.get(suffix) or next(found, None)
     if name in _ARCHIVES:
-        raise RecrawlError(f"{path} is a web archive ({name}). BuildNetwork --archives reads it.")
+        raise RecrawlError(f"{path} is a web archive ({name}). Give it to --archives.")
     if name:
         raise RecrawlError(
-            f"{path} is in a format that ImportNetwork does not read: {name}. Save the graph as an "
+            f"{path} is in a format that an import does not read: {name}. Save the graph as an "
             "edge list, CSV, Parquet or Matrix Market."
         )

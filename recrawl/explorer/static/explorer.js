@@ -3,6 +3,15 @@ addEventListener("pageshow", (event) => {
   if (event.persisted) document.querySelector("header form").reset();
 });
 
+// Replaces only what has changed, so that selected text stays selected.
+function renew(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  if (!old.cloneNode().isEqualNode(fresh.cloneNode())) return old.replaceWith(fresh);
+  const olds = [...old.childNodes], news = [...fresh.childNodes];
+  news.forEach((node, place) => olds[place] ? renew(olds[place], node) : old.append(node));
+  for (const node of olds.slice(news.length)) node.remove();
+}
+
 // A view with this tag fetches itself again, for as long as its new version has the tag too.
 async function follow() {
   const main = document.querySelector("main");
@@ -11,7 +20,7 @@ async function follow() {
     const text = await (await fetch(location.href)).text();
     const page = new DOMParser().parseFromString(text, "text/html");
     isLive = page.querySelector("meta[name=recrawl-live], [role=alert]") !== null;
-    if (getSelection().isCollapsed || !isLive) main.replaceWith(page.querySelector("main"));
+    renew(main, page.querySelector("main"));
   } catch {
     if (!main.querySelector("#lost")) {
       const words = "The server does not answer, so this is not up to date.";

@@ -1,12 +1,21 @@
 // Lets the analysis's picture be moved, zoomed and searched. Labels are placed anew for each view.
 const SVG = "http://www.w3.org/2000/svg";
-const FONT = 12, LINE = 16, MOST_ZOOM = 16, NAMED = 5;
+const FONT = 12, LINE = 16, MOST_ZOOM = 16, NAMED = 5, SLIP = 5;
 
 const frame = document.querySelector("#map"), svg = frame.querySelector("svg");
 const labels = svg.querySelector(".labels"), box = document.querySelector("#find");
 const note = document.querySelector("#found"), help = note.textContent;
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `${FONT}px ${svg.getAttribute("font-family")}`;
+
+function linked(element, name) {
+  const link = document.createElementNS(SVG, "a");
+  link.setAttribute("href", addressOf(name));
+  link.setAttribute("tabindex", "-1");
+  element.replaceWith(link);
+  link.append(element);
+  return link;
+}
 
 function addressOf(name) {
   const level = svg.dataset.level;
@@ -16,13 +25,11 @@ function addressOf(name) {
 
 // They come by falling PageRank.
 const sites = [...svg.querySelectorAll(".sites circle")].map((circle) => {
-  const link = document.createElementNS(SVG, "a"), { site: name, label, community } = circle.dataset;
-  link.setAttribute("href", addressOf(name));
-  link.setAttribute("tabindex", "-1");
-  circle.replaceWith(link);
-  link.append(circle);
+  const { site: name, label, letters = label, community } = circle.dataset;
+  linked(circle, name);
   const [x, y, r] = ["cx", "cy", "r"].map((key) => Number(circle.getAttribute(key)));
-  return { circle, name, label, community, x, y, r, width: ruler.measureText(label).width + 6 };
+  const forms = [name, letters, label].map((form) => form.toLowerCase());
+  return { circle, name, label, forms, community, x, y, r, width: ruler.measureText(label).width + 6 };
 });
 
 let view, found = [];  // The view is the point in the middle, and the pixels for each unit.
@@ -54,9 +61,10 @@ function draw() {
     text.setAttribute("y", spot[1] + FONT * 0.35);
     if (found.length && !site.circle.classList.contains("found")) text.setAttribute("opacity", 0.35);
     text.textContent = site.label;
-    texts.push(text);
+    texts.push(linked(text, site.name));
   }
   labels.replaceChildren(...texts);
+  sessionStorage.setItem(location.href, JSON.stringify(view));
 }
 
 // The point under the pointer stays where it is.
@@ -90,11 +98,14 @@ function find() {
   const query = box.value.trim(), text = query.toLowerCase().replace(/^https?:\/\//, ""), host = text.split("/")[0];
   const tests = [
     (site) => site.name === query,
-    (site) => [site.name, site.label].some((name) => name.toLowerCase().includes(text)),
-    (site) => [site.name, site.label].some((name) => `.${host}`.endsWith(`.${name}`)),  // The site of a URL.
+    (site) => site.forms.some((form) => [`/${text}`, `/${text}/`].some((end) => `/${form}`.endsWith(end))),
+    (site) => site.forms.some((form) => form.includes(text)),
+    (site) => site.forms.some((form) => `.${host}`.endsWith(`.${form}`)),  // The site of a URL.
   ];
   history.replaceState(null, "", query ? `?${new URLSearchParams({ find: query })}` : location.pathname);
-  show((text && tests.map((test) => sites.filter(test)).find((some) => some.length)) || [], query);
+  const matches = tests.map((test) => text ? sites.filter(test) : []);  // The closest come first.
+  const named = new Set(matches.slice(0, -1).flat());
+  show(named.size ? [...named] : matches.at(-1), query);
 }
 
 const pointers = new Map();
@@ -110,13 +121,14 @@ addEventListener("pointermove", (event) => {
   const other = [...pointers.values()].find((pointer) => pointer !== now);
   const apart = (one, another) => Math.hypot(one.x - another.x, one.y - another.y);
   dragged += apart(now, before);
+  if (dragged <= SLIP) return;  // Drawing would replace the name that is being clicked.
   if (other) return zoom(apart(now, other) / Math.max(apart(before, other), 1), other);
   view.x -= (now.x - before.x) / view.scale;
   view.y -= (now.y - before.y) / view.scale;
   draw();
 });
 for (const end of ["pointerup", "pointercancel"]) addEventListener(end, (event) => pointers.delete(event.pointerId));
-svg.addEventListener("click", (event) => dragged > 5 && event.preventDefault());
+svg.addEventListener("click", (event) => dragged > SLIP && event.preventDefault());
 svg.addEventListener("dragstart", (event) => event.preventDefault());
 svg.addEventListener("wheel", (event) => {
   event.preventDefault();
@@ -137,9 +149,15 @@ box.oninput = find;
 box.onkeydown = (event) => { if (event.key === "Enter" && found.length) location.href = addressOf(found[0].name); };
 addEventListener("resize", draw);
 
-for (const part of svg.querySelectorAll(":scope > rect, .halos, .legend, .caption")) part.remove();
+svg.append(labels);
+for (const part of svg.querySelectorAll(":scope > :not(.links, .sites, .labels)")) part.remove();
 svg.setAttribute("role", "group");
 labels.setAttribute("font-size", FONT);
 labels.setAttribute("stroke-width", 3);
 frame.classList.add("live");
+const earlier = JSON.parse(sessionStorage.getItem(location.href));
 find();
+if (earlier && performance.getEntriesByType("navigation")[0].type === "back_forward") {
+  view = earlier;
+  draw();
+}

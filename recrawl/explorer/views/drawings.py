@@ -44,12 +44,12 @@ def _lacking(explorer: Explorer, what: str) -> str:
     elif analysis and "sites" in analysis and not analysis["map"] and what == "map":
         offer = _instead_of_map(explorer, analysis)
     else:
-        offer = Advice("The analysis makes it:", task("AnalyzeNetwork", run.workdir))
+        offer = Advice("The analysis makes it:", task("analyze", run.workdir))
     return flask.render_template("lacking.html", what=what, offer=offer)
 
 
 def _instead_of_map(explorer: Explorer, analysis: dict[str, Any]) -> Advice:
-    command = partial(task, "AnalyzeNetwork", explorer.workdir, "--analysis-sites")
+    command = partial(task, "analyze", explorer.workdir, "--analysis-sites")
     if not analysis["nodes"]:
         return Advice("The network is empty.")
     if (given := analysis["settings"]["sites"]) != "auto":

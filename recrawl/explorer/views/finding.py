@@ -1,5 +1,6 @@
 """`/?q=`: one box that finds a page by its URL, a site by its name, and with an index any text."""
 
+import re
 import string
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -11,7 +12,7 @@ from recrawl.errors import EXPECTED, QueryError
 from recrawl.explorer import offers
 from recrawl.explorer.cache import Cache, Row
 from recrawl.explorer.explorer import Explorer
-from recrawl.explorer.paging import Paged, paged, wanted_page
+from recrawl.explorer.paging import Paged, limit, paged, wanted_page
 from recrawl.explorer.views.page import nameless, spellings
 from recrawl.explorer.views.site import plain_name
 from recrawl.inspection.why_rows import twins
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
 
 PER_PAGE = 10
 
-_SITES_SHOWN = 6
+_SITES_SHOWN = 10
 _MOST_WORDS = 10
+_TERM = re.compile(r'["“„]([^"“”]+)["“”]|([^\s"“”„]+)')
 
 
 def show(explorer: Explorer, text: str) -> ResponseReturnValue:
@@ -48,27 +50,31 @@ def _exact(cache: Cache, text: str) -> tuple[list[Row], str | None]:
     """The pages that have this name or URL, or else a similar one. Also the URL that was meant."""
     names, url = spellings(text, cache.run)
     rows = cache.urls(names) or cache.urls(twins(url) if url else []) or nameless(cache, text)
+    pages = [row["leads_to"] for row in rows if row.get("leads_to") is not None]
+    rows = [*{row["url"]: row for row in (*cache.nodes(pages), *rows)}.values()]
     is_written_out = text.lower().startswith(("http://", "https://")) and len(text.split()) == 1
     return rows, url if is_written_out else None
 
 
-def _sites(cache: Cache, text: str) -> list[Row]:
+def _sites(cache: Cache, text: str) -> Paged:
     """A host that is its domain's only one, or has its name, would show the same twice."""
-    sql = f"""
+    sql = """
         FROM cache.sites WHERE contains(lower(name), $1) OR contains(lower(name), $2)
         QUALIFY 1 = row_number()
             OVER (PARTITION BY first, last ORDER BY name <> $1, level <> 'site', level)
-        ORDER BY lower(name) <> $1, score DESC, level, name LIMIT {_SITES_SHOWN}
+        ORDER BY lower(name) <> $1, score DESC, level, name
     """
-    return cache.rows(
-        sql, plain_name(text).lower() if "." in text else _as_host(text), text.lower()
-    )
+    names = plain_name(text).lower() if "." in text else _as_host(text), text.lower()
+    total = cache.count(sql, *names)
+    return paged("sites", total, lambda at: cache.rows(f"{sql} {limit(at)}", *names), _SITES_SHOWN)
 
 
 def _by_name(cache: Cache, text: str) -> Paged:
-    """The pages that have each word in their title or URL."""
+    """The pages that have each word, and each phrase in quotes, in their title or URL."""
     conditions, values = [], []
-    for word in text.split()[:_MOST_WORDS]:
+    for word in [" ".join("".join(it).split()) for it in _TERM.findall(text)][:_MOST_WORDS] or [
+        text
+    ]:
         forms = _in_urls(word)
         tests = ["contains(lower(title), ?)", *["contains(lower(url), ?)"] * len(forms)]
         conditions.append(f"({' OR '.join(tests)})")

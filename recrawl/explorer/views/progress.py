@@ -27,42 +27,54 @@ class Pause(NamedTuple):
     """Whether no run was going on. Otherwise the crawl was waiting out an outage or a ban."""
 
 
-class Rates(NamedTuple):
-    start: float
-    end: float
-    steps: list[float]
-    """URLs a second, in steps of equal length."""
+class Chart:
+    """Its clock stands still between two runs, so that a long stop does not flatten the rest."""
+
+    def __init__(self, moments: list[Moment]) -> None:
+        """Asking again for URLs lowers the count of those done, and a clock may be set back."""
+        points: list[Moment] = []
+        for it in moments:
+            if it.down_since and points and it.down_since > points[-1].time:  # It was noticed late.
+                points.append(Moment(it.down_since, it.run, it.done, None))
+            points.append(it)
+        self.times = np.maximum.accumulate([point.time for point in points] or [0])
+        goes_on = [a.run == b.run for a, b in pairwise(points)]
+        self._clock = np.cumsum([0, *np.diff(self.times) * goes_on])
+        self.seconds = float(self._clock[-1])
+        gains = np.diff([point.done for point in points]).clip(0) * goes_on
+        count = int(np.clip(self.seconds / _SHORTEST_STEP, 1, _STEPS))
+        done = np.interp(
+            np.linspace(0, self.seconds, count + 1), self._clock, np.cumsum([0, *gains])
+        )
+        self.rates: list[float] = (np.diff(done) * count / (self.seconds or 1)).tolist()
+        """URLs a second, in steps of equal length."""
+
+    def place(self, time: float | None) -> float:
+        """From 0 at the left to 1 at the right."""
+        return float(np.interp(time or np.inf, self.times, self._clock)) / self.seconds
 
 
 def show(explorer: Explorer) -> str:
     run, progress = explorer.run, progress_of(explorer.workdir)
     moments = timeline.read(run.workdir)
+    if progress and progress.lanes and moments:
+        moments.append(progress.moment)
     is_running = not run.record.finished and is_locked(run.workdir.run_lock)
     archives = run.manifest.archives
     counts = progress.outcomes if progress else archives.outcomes if archives else {}
     found = [*pauses(moments, run.record.id if is_running else None)]
+    if moments and not (is_running or run.record.finished):
+        found.append(Pause(moments[-1].time, None, is_stop=True))
     return flask.render_template(
         "status.html",
         rows=status_rows(run, progress),
         progress=progress,
         is_running=is_running,
         outcomes={name: counts[name] for name in OUTCOMES if counts.get(name)},
-        rates=rates(moments),
+        chart=Chart(moments),
         pauses=found[-_PAUSES_SHOWN:],
         all_pauses=found,
     )
-
-
-def rates(moments: list[Moment]) -> Rates | None:
-    """Asking again for URLs lowers the count of those done, and a clock may be set back."""
-    times = np.maximum.accumulate([moment.time for moment in moments] or [0])
-    if times[-1] == times[0]:
-        return None
-    gains = (max(b.done - a.done, 0) * (a.run == b.run) for a, b in pairwise(moments))
-    count = int(np.clip((times[-1] - times[0]) / _SHORTEST_STEP, 1, _STEPS))
-    edges = np.linspace(times[0], times[-1], count + 1)
-    done = np.interp(edges, times, np.cumsum([0, *gains]))
-    return Rates(times[0], times[-1], (np.diff(done) / np.diff(edges)).tolist())
 
 
 def pauses(moments: list[Moment], running: str | None) -> Iterator[Pause]:

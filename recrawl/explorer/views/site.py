@@ -45,6 +45,7 @@ def show(explorer: Explorer) -> str:
         is_behind=not run.record.finished,
         pages=_pages(cache, own, given.get("fate"), given.get("reason")),
         fates=_fates(cache, own) if run.kind.has_pages else [],
+        moves=_moves(cache, site, own),
         broken=_broken(cache, own),
         neighbours=[_neighbours(cache, site, own, side) for side in ("in", "out")],
         offer=offers.analysis(run, cache.analysis) if cache.network else offers.network(run),
@@ -116,6 +117,25 @@ def _fates(cache: Cache, own: str) -> list[Row]:
     return rows
 
 
+def _moves(cache: Cache, site: Row, own: str) -> list[Row]:
+    """The other sites of its level to which most of its moved URLs lead."""
+    level = site["level"]
+    sql = f"""
+        SELECT units.{level} AS first, count(*) AS moved
+        FROM cache.urls
+        JOIN (SELECT moved_to AS key FROM cache.urls WHERE {own} AND moved_to NOT NULL) USING (key)
+        JOIN cache.units USING (unit)
+        WHERE units.{level} <> {site["first"]} GROUP BY ALL ORDER BY moved DESC, first LIMIT 3
+    """
+    return _with_sites(cache, cache.rows(sql), level)
+
+
+def _with_sites(cache: Cache, rows: list[Row], level: str) -> list[Row]:
+    wanted = picked("sites", "first", (row["first"] for row in rows))
+    sites = {site["first"]: site for site in cache.rows(f"{wanted} AND level = ?", level)}
+    return [row | sites[row["first"]] for row in rows if row["first"] in sites]
+
+
 def _broken(cache: Cache, own: str) -> Paged:
     """The dead URLs that its pages link to, the most linked first."""
     links = f"FROM cache.broken_links WHERE {own} AND is_dead"
@@ -144,9 +164,6 @@ def _neighbours(cache: Cache, site: Row, own: str, side: str) -> Paged:
 
     def fetch(at: slice) -> list[Row]:
         rows = cache.rows(f"{others} ORDER BY weight DESC, first {limit(at)}")
-        wanted = picked("sites", "first", (row["first"] for row in rows))
-        found = cache.rows(f"{wanted} AND level = ?", level)
-        sites = {other["first"]: other for other in found}
-        return [row | sites[row["first"]] for row in rows]
+        return _with_sites(cache, rows, level)
 
     return paged(side, cache.count(others), fetch, _SHOWN)

@@ -134,5 +134,5 @@ class ContainerReader:
     def damaged(self, symptom: str) -> NetworkFileError:
         return NetworkFileError(
             f"{self.path} is damaged: {symptom}. Copy it again, or delete it from its workdir "
-            "and run BuildNetwork, which rebuilds it without fetching."
+            "and run `recrawl build`, which rebuilds it without fetching."
         )

@@ -258,6 +258,21 @@ def test_sitemaps(job, web):
     assert len(web.requested()) == len(set(web.requested())) == 9
 
 
+def test_the_usual_path_is_tried_where_no_sitemap_is_named(job, web):
+    hosts = [f"http://{name}.example" for name in ("none", "silent", "soft", "lacks", "forbids")]
+    for host in hosts:
+        web.pages |= {f"{host}/": page(), f"{host}/orphan": page()}
+        web.pages[f"{host}/sitemap.xml"] = text(f"{host}/orphan")
+    web.pages[f"{hosts[1]}/robots.txt"] = text("User-agent: *\nDisallow: /x")
+    web.pages[f"{hosts[2]}/sitemap.xml"] = page("/orphan")
+    del web.pages[f"{hosts[3]}/sitemap.xml"]
+    web.pages[f"{hosts[4]}/robots.txt"] = text("User-agent: *\nDisallow: /sitemap")
+    found = depths(job.build([f"{host}/" for host in hosts], sitemaps="true"))
+    assert {url for url, depth in found.items() if depth} == {f"{it}/orphan" for it in hosts[:2]}
+    assert f"{hosts[4]}/sitemap.xml" not in web.requested()
+    assert "Sitemaps: 1 blocked, 2 gone, 2 ok; with 2 URLs.\n" in summary(job.run)
+
+
 @pytest.mark.slow
 def test_a_sitemap_that_is_away_is_reported_and_can_be_asked_for_again(job, web):
     serve_sitemaps(web)

@@ -1,5 +1,5 @@
--- The sitemaps that robots.txt names, and those that they name in turn. A sitemap's pages are one link
--- away from the nearest page of its origin.
+-- The sitemaps that robots.txt names, or else the one at the usual path, and those that they name in
+-- turn. A sitemap's pages are one link away from the nearest page of its origin.
 -- reads: excluded_among, is_excluded, scope, site, unsettled
 -- makes: wanted_sitemaps, unsettled
 -- only if: SELECT 1 WHERE getvariable('sitemaps')
@@ -7,15 +7,15 @@
 CREATE OR REPLACE TEMP TABLE wanted_sitemaps AS
 WITH RECURSIVE
     origins AS (
-        SELECT web.origin_of(url) AS origin, min(depth) + 1 AS depth
+        SELECT web.origin_of(url) AS origin, min(depth) + 1 AS depth, bool_or(outcome = 'ok') AS has_page
         FROM stored.latest
         WHERE depth < greatest(getvariable('depth'), 1) AND site(url, host, domain) IN (FROM scope)
         GROUP BY origin
     ),
     named (origin, depth, url, nesting) AS (
-        SELECT origin, depth, unnest(sitemaps), 0
+        SELECT origin, depth, unnest(if(len(sitemaps) > 0 OR NOT has_page, sitemaps, [origin || '/sitemap.xml'])), 0
         FROM origins
-        JOIN stored.sitemap_names USING (origin)
+        LEFT JOIN stored.sitemap_names USING (origin)
         UNION
         SELECT origin, depth, unnest(sitemaps), nesting + 1
         FROM named

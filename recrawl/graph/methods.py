@@ -1,0 +1,130 @@
+"""Says how a network was made, in a paragraph that a paper can use. It names no file or address."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from recrawl.changes import listed
+from recrawl.graph import funnel
+from recrawl.settings import DEFAULTS, Settings, shared
+from recrawl.sites import levels
+from recrawl.storage import Connection, Run
+from recrawl.terminal import counted
+
+_FALSE_PAGES = {
+    "soft_404": "soft 404s",
+    "parked": "parked domains",
+    "placeholder": "placeholders",
+    "login_wall": "sign-in walls",
+    "consent_wall": "consent walls",
+    "needs_script": "pages that are empty without scripts",
+}
+_SCOPES = {"host": "hosts", "domain": "domains", "site": "sites"}
+
+
+def paragraph(db: Connection, run: Run) -> str:
+    counts = funnel.counts(db)
+    nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
+    sentences = [*_origin(db, run)]
+    if fates := listed.shares(db, run):
+        shares = _and([f"{it.entries:,} {it.fate}" for it in fates])
+        sentences.append(f"The list had {sum(it.entries for it in fates):,} entries: {shares}.")
+    size = f"{counted(nodes, 'node')} and {counted(edges, 'edge')}"
+    if run.kind.has_pages:
+        urls, links = (
+            sum(n for key, n in counts.items() if key[0] == it) for it in ("url", "link")
+        )
+        sentences += _rules(run.settings)
+        sentences.append(f"Thus {counted(urls, 'URL')} and {counted(links, 'link')} gave {size}.")
+    else:
+        sentences.append(f"It has {size}, once repeated edges are merged.")
+    if run.manifest.partial:
+        pending = counted(run.manifest.pending, "URL")
+        sentences.append(f"The network is partial, since {pending} had yet to be fetched.")
+    return " ".join([*sentences, *_sites(db, run)])
+
+
+def dates(db: Connection) -> tuple[str, str] | None:
+    """The days of the first and the last answer."""
+    [(first, last)] = db.execute(
+        "SELECT min(fetched_at)::DATE::TEXT, max(fetched_at)::DATE::TEXT FROM pages"
+    ).fetchall()
+    return (first, last) if first else None
+
+
+def settings(run: Run, *more: str) -> dict[str, Any]:
+    """Those that have had a say, and those of the groups `more`, as others may see them."""
+    given, groups = DEFAULTS | run.record.settings, (*run.kind.setting_groups, *more)
+    return {key: shared(key, given[key]) for key in DEFAULTS if key.partition(".")[0] in groups}
+
+
+def _origin(db: Connection, run: Run) -> Iterator[str]:
+    manifest, crawl = run.manifest, run.settings.crawl
+    tool = f"recrawl {run.record.versions['recrawl']}"
+    if not run.kind.has_pages:
+        day = (manifest.finished or run.record.started).date()
+        yield f"The graph was imported with {tool} on {day}."
+        return
+    days = dates(db)
+    when = (
+        (f" on {days[0]}" if days[0] == days[1] else " from {} to {}".format(*days)) if days else ""
+    )
+    if manifest.archives:
+        files = counted(len(manifest.archives.files), "file")
+        yield f"The pages were read with {tool} from {files} of web archives."
+        bounds = (
+            f" {it} {day}" for it in ("from", "until") if (day := run.settings[f"archive.{it}"])
+        )
+        yield f"Each URL counts with its {run.settings.archive.capture} capture{''.join(bounds)}."
+        yield from [f"Those captures were made{when}."] * bool(when)
+        return
+    delay = min(record.settings["crawl.delay"] for record in manifest.runs)
+    pause = f", with at least {delay:g} s between two" if delay else ""
+    yield f"The pages of a list of URLs were fetched{when} with {tool}."
+    yield f"It obeyed robots.txt, and sent each host one request at a time{pause}."
+    if crawl.depth:
+        depth = "to any depth" if crawl.depth == "unlimited" else f"to a depth of {crawl.depth}"
+        scope = f" within the list's {_SCOPES[crawl.scope]}" if crawl.scope in _SCOPES else ""
+        yield f"It followed links {depth}{scope}."
+    if crawl.sitemaps:
+        yield "It also took the pages in the sites' sitemaps."
+    caps = {"in all": crawl.max_pages, "from each host": crawl.max_pages_per_host}
+    if limits := [f"{counted(most, 'URL')} {where}" for where, most in caps.items() if most]:
+        yield f"It took at most {_and(limits)}."
+    if manifest.previous:
+        yield "A page that was unchanged or unreachable kept its links from an earlier crawl."
+
+
+def _rules(given: Settings) -> Iterator[str]:
+    network = given.network
+    if network.identity == "page":
+        yield "A node is a page with all its URLs, which are its redirects, copies and spellings."
+        if network.drop:
+            kinds = _and([_FALSE_PAGES[kind] for kind in network.drop.split(",")])
+            yield f"Rules that go by a page's words and structure removed {kinds}."
+    else:
+        redirects = " or a redirect" * (network.redirects == "keep")
+        yield f"A node is a URL that answered with a page{redirects}."
+    if network.nodes == "list":
+        yield "Only the list's own pages are nodes."
+    if network.include or network.exclude or given.crawl.include_urls or given.crawl.exclude_urls:
+        yield "Patterns for the URLs, which the settings give, restricted the nodes."
+    ends = "different nodes" if network.links == "all" else "nodes in different domains"
+    yield f"An edge is a link between two {ends}, counted once. No JavaScript was run."
+    if network.position == "content":
+        yield "Only the links that a model placed in a page's main content were counted."
+
+
+def _sites(db: Connection, run: Run) -> Iterator[str]:
+    [(sites, cited, pairs)] = db.execute(
+        "SELECT count(*), count_if(pages = 0), (SELECT count(*) FROM stored.site_links) "
+        "FROM stored.sites"
+    ).fetchall()
+    if pairs:
+        kind = "site" if levels.are_own(db) else "registered domain"
+        yield f"The links between {counted(sites, kind)} join {counted(pairs, 'ordered pair')}."
+        if cited and (least := run.settings.sites.cited_by):
+            yield f"A site with no fetched page was included if {least:,} or more sites link to it."
+
+
+def _and(words: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))

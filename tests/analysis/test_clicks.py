@@ -1,0 +1,104 @@
+"""Click depth, paths, and what the report makes of a network's size."""
+
+import random
+
+import networkx
+import pytest
+from selectolax.lexbor import LexborHTMLParser
+
+from recrawl import Network
+from recrawl.analysis.stage import Measure, columns
+from tests.analysis.test_stage import analysed
+from tests.driving import carry_out
+from tests.graphs import as_lines, imported, weblike
+from tests.simulated.server import page, redirect
+
+
+def clicks(workdir):
+    found = columns(carry_out([Measure("clicks")], workdir), "clicks")["clicks"].tolist()
+    with Network.open(workdir.network_file) as net:
+        return {url.partition("://")[2]: it for url, it in zip(net.urls(), found, strict=True)}
+
+
+def test_each_kind_of_site_has_its_home_page(job, web):
+    pages = {
+        # The domain leads to a language's page, and a subdomain is no second home.
+        "www.a.example/en/": (0, "one", "http://news.a.example/", "http://b.example/"),
+        "www.a.example/en/one": (1, "two"),
+        "www.a.example/en/two": (2,),
+        "www.a.example/en/orphan": (-1, "behind", "./"),
+        "www.a.example/en/behind": (-1,),
+        "news.a.example/": (1,),
+        # A way through another site does not count.
+        "b.example/index.html": (
+            0,
+            "http://www.a.example/en/orphan",
+            "http://www.a.example/en/two",
+        ),
+        "blog.c.example/": (0, "post"),
+        "blog.c.example/post": (1,),
+        "d.example/docs/3/a.html": (1,),
+        "d.example/docs/3/index.html": (0, "a.html", "z/"),
+        "d.example/docs/3/z/": (1,),
+        "e.example/alone/": (-1,),
+        "f.example/x": (-1, "y"),
+        "f.example/y": (-1,),
+        "host.example/": (0, "@owl/post"),
+        "host.example/@owl": (0, "@owl/list"),
+        "host.example/@owl/list": (1, "post"),
+        "host.example/@owl/post": (2,),
+    }
+    for name, (_, *links) in pages.items():
+        web.pages[f"http://{name}"] = page(*links, head=f"<title>{name}</title>")
+    web.pages["http://a.example/"] = redirect("http://www.a.example/en/")
+    (sites := job.folder / "sites.csv").write_text("prefix\nhost.example/@owl\n")
+    job.build(web.pages, network_identity="page", checks="off", sites_file=sites)
+    assert clicks(job.workdir) == {name: depth for name, (depth, *_) in pages.items()}
+
+
+def test_a_path_is_a_shortest_one(tmp_path):
+    choose = random.Random(1).randrange
+    graph = networkx.DiGraph((choose(40_000), choose(40_000)) for _ in range(90_000))
+    with Network.open(imported(tmp_path, as_lines(graph.edges)).network_file) as net:
+        lengths = networkx.shortest_path_length(graph, start := max(graph, key=graph.out_degree))
+        ends = [start, max(lengths, key=lengths.get), *(choose(39_000) for _ in range(30))]
+        assert {end in lengths for end in ends} == {True, False}
+        for end in ends:
+            path = net.path(start, end)
+            assert len(path) == lengths.get(end, -1) + 1
+            assert not path or (
+                (path[0], path[-1]) == (start, end) and networkx.is_path(graph, path)
+            )
+        with pytest.raises(IndexError):
+            net.path(0, -1)
+
+
+def test_the_ends_of_a_path_may_be_urls(tmp_path):
+    workdir = imported(tmp_path, "http://a.example/ http://b.example/")
+    with Network.open(workdir.network_file) as net:
+        assert (net.path("https://www.a.example", 1), net.path("http://b.example/", 0)) == (
+            [0, 1],
+            [],
+        )
+        with pytest.raises(KeyError):
+            net.path("http://c.example/", 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("edges", "present", "absent"),
+    [
+        ([(n, n + 200) for n in range(15)], "mean little", "power law|diameter|Bow-tie|Hub|Dense"),
+        ([(n, n + 200) for n in range(200)], "Mean distance|too few", "diameter|bow-tie|exponent"),
+        (weblike(3000, 1), "The bow-tie|Effective diameter|exponent|Hub", "mean little"),
+    ],
+    ids=["15 edges", "pairs", "a web"],
+)
+def test_the_report_has_only_what_means_something(tmp_path, edges, present, absent):
+    analysed(workdir := imported(tmp_path, as_lines(edges)))
+    report = LexborHTMLParser(workdir.report_file.read_text())
+    text = report.css_first("main").text().partition("Method")[0]
+    assert [it for it in present.split("|") if it not in text] == []
+    assert [it for it in absent.split("|") if it in text] == []
+    links = [link.attributes["href"] for link in report.css("header nav a")]
+    assert links == [f"#{heading.id}" for heading in report.css("h2")]
