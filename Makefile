@@ -5,7 +5,7 @@ COMPILED := recrawl/web/native/_compiled.abi3.so
 PYTEST := GLIBC_TUNABLES=glibc.malloc.tcache_count=2000 $(BIN)/pytest -n 3 --dist worksteal
 export UV_COMPILE_BYTECODE ?= 1
 
-.PHONY: run lint quick test test-all oldest lock
+.PHONY: run lint manual quick test test-all oldest lock
 
 run: .venv/synced
 	$(BIN)/luigi --module pipeline BuildNetwork
@@ -16,10 +16,14 @@ lint: .venv/synced
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# It fails on a link that leads nowhere.
+manual: .venv/synced
+	$(BIN)/zensical build --clean --strict
+
 quick: .venv/synced
 	$(PYTEST) -m "not slow"
 
-test: lint quick
+test: lint manual quick
 
 # Many of the slow tests wait, so one more runs at a time.
 test-all: test

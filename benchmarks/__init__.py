@@ -1,1 +1,1 @@
-"""Measurements, one command each: see docs/performance.md."""
+"""Measurements, one command each: see docs/design/performance.md."""

@@ -5,13 +5,15 @@ import json
 import re
 import shutil
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import peers
 from benchmarks.compression import read_graph
-from benchmarks.measure import Usage, job_folder, luigi, measure
+from benchmarks.measure import BIN, Usage, job_folder, luigi, measure
+from recrawl import Network
 from recrawl.storage import views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
@@ -51,6 +53,31 @@ def analyse(folder: Path) -> None:
         ours = db.execute("SELECT pagerank FROM ranks ORDER BY id").fetchnumpy()["pagerank"]
         distance = np.abs(ours - theirs["scores"]).sum()
         print(f"igraph's PageRank: {theirs['seconds']:.1f} s, {distance:.1e} from ours in L1")
+    hand_on(folder)
+    find_paths(folder)
+
+
+def hand_on(folder: Path) -> None:
+    show("Export as parquet", run(folder, "ExportNetwork", "--format", "parquet"))
+    show("Export as package", run(folder, "ExportNetwork", "--format", "package"))
+    package = folder / "run/exports/page-package"
+    show("frictionless", measure([BIN / "frictionless", "validate", "datapackage.json"], package))
+    with job_folder() as other:
+        show("Import of the package", run(other, "ImportNetwork", "--edges", package.resolve()))
+
+
+def find_paths(folder: Path) -> None:
+    with Network.open(folder / "run/network.rcg") as network:
+        pairs = np.random.default_rng(0).integers(network.num_nodes - 3, size=(10, 2))
+        started = time.monotonic()
+        graph = network.to_igraph()
+        print(f"Loading into igraph: {time.monotonic() - started:.1f} s")
+        for kind, ends in (("random", pairs), ("close", pairs[:, :1] + [0, 3])):
+            for tool, find in (("recrawl", network.path), ("igraph", graph.get_shortest_path)):
+                started = time.monotonic()
+                lengths = [len(find(*pair)) for pair in ends.tolist()]
+                seconds = (time.monotonic() - started) / len(ends)
+                print(f"A path between {kind} nodes, {tool}: {seconds:.2f} s. Nodes: {lengths}")
 
 
 def main() -> None:

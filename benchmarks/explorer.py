@@ -8,7 +8,7 @@ import time
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
-from urllib.parse import urlencode
+from urllib.parse import SplitResult, urlencode, urlsplit
 
 from benchmarks import full_size, page_graph
 from benchmarks.measure import BIN, luigi, measure, rows
@@ -41,10 +41,10 @@ _VIEWS = {
 }
 
 
-def seconds(port: int, address: str) -> float:
+def seconds(home: SplitResult, address: str) -> float:
     started = time.perf_counter()
-    with closing(HTTPConnection("127.0.0.1", port, timeout=1200)) as connection:
-        connection.request("GET", address)
+    with closing(HTTPConnection(home.netloc, timeout=1200)) as connection:
+        connection.request("GET", f"{address}{'&' if '?' in address else '?'}{home.query}")
         response = connection.getresponse()
         response.read()
     if response.status != 200:
@@ -61,10 +61,10 @@ def browse(folder: Path) -> None:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
-            [port] = map(int, re.findall(r":(\d+)/", server.stdout.readline()))
-            print(f"Until the first page: {seconds(port, views['Pages at random'].pop()):.1f} s")
+            home = urlsplit(server.stdout.readline().split()[2])  # It may have a token.
+            print(f"Until the first page: {seconds(home, views['Pages at random'].pop()):.1f} s")
             for name, addresses in views.items():
-                times = [1000 * seconds(port, address) for address in addresses]
+                times = [1000 * seconds(home, address) for address in addresses]
                 *_, high = cuts = statistics.quantiles(times, n=20, method="inclusive")
                 print(f"{name:30} {cuts[9]:.0f} ms, 95%: {high:.0f}, at most {max(times):.0f}")
             [peak] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())

@@ -218,7 +218,7 @@ def test_a_jupyter_kernel_builds_stops_resumes_and_reads_a_data_frame(job, web, 
     web.pages |= dict.fromkeys(MANY, page("/0"))
     job.write_list(MANY).configure(delay=0.2)
     with notebook(job.folder) as cells:
-        error, shown = cells.run(blocks("docs/python.md", "python")[0])
+        error, shown = cells.run(blocks("docs/guides/python.md", "python")[0])
         assert not error, shown
         assert str([A, f"{A}about"]) in shown
         frame = "print(type(pages).__name__, pages.shape, pages.title[0])"

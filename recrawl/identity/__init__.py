@@ -1,4 +1,4 @@
-"""Finds which URLs are one page, and which are false pages. docs/pages.md has the rules."""
+"""Finds which URLs are one page, and which are false pages. See docs/design/identity.md."""
 
 from recrawl.storage import Connection, Run, scripts
 

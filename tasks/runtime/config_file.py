@@ -10,7 +10,7 @@ _HEAD = """\
 # Luigi reads it from the current directory. Each key is also a flag, and a flag beats the file:
 # [crawl] ip_delay is --crawl-ip-delay. The defaults stand here as comments, because a resumed run
 # keeps the workdir's value of every setting that is not given. Write % as %%, and put no comment
-# after a value. docs/settings.md says more.
+# after a value. docs/reference/commands.md says more.
 
 [BuildNetwork]
 # File of URLs: text, CSV, JSON Lines, Parquet or a sitemap

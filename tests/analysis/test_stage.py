@@ -58,7 +58,7 @@ def test_the_views_and_totals_hold_what_the_functions_give(tmp_path):
     assert totals["self_loops"] == sum(source == target for source, target in edges) > 0
     assert totals["strong_components"] == parts.strong.max() + 1
     assert totals["bowtie"] == parts.bowtie_sizes
-    manual = (ROOT / "docs/analysis.md").read_text().partition("## Totals")[2]
+    manual = (ROOT / "docs/reference/analysis.md").read_text().partition("## Totals")[2]
     assert [key for key in totals if f"`{key}`" not in manual] == []
 
 

@@ -42,7 +42,12 @@ def test_status_during_after_a_stop_and_at_the_end(job, web):
 
 
 def test_status_as_json_has_the_manual_s_fields_in_every_state(job, web, capsys):
-    manual = (ROOT / "docs/operating.md").read_text().partition("| Field |")[2].partition("\n\n")[0]
+    manual = (
+        (ROOT / "docs/reference/commands.md")
+        .read_text()
+        .partition("| Field |")[2]
+        .partition("\n\n")[0]
+    )
     names = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (`.*?) \|", manual, re.M)))
 
     def shown():

@@ -1,4 +1,4 @@
-"""A second reader of network.rcg, which follows docs/format.md and imports nothing of recrawl."""
+"""A second reader of network.rcg, by docs/design/format.md, which imports nothing of recrawl."""
 
 import struct
 import zlib

@@ -239,8 +239,8 @@ def test_a_crash_or_a_hang_costs_only_that_page_s_field(job, web, define, harm, 
 def test_the_manual_s_extractor(job, web):
     web.pages |= {A: page(head="<h1>Stars <b>now</b></h1>"), f"{A}bare": page()}
     job.write_list([A, f"{A}bare"]).configure()
-    (job.folder / "fields.py").write_text(blocks("docs/python.md", "python")[2])
-    for line in blocks("docs/python.md", "sh")[0].splitlines():
+    (job.folder / "fields.py").write_text(blocks("docs/guides/python.md", "python")[2])
+    for line in blocks("docs/guides/python.md", "sh")[0].splitlines():
         program, *words = shlex.split(line)
         result = finish(start(BIN / program, *words, cwd=job.folder))
         assert result.returncode == 0, result.stderr

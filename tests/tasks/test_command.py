@@ -203,7 +203,7 @@ def test_each_exit_code_of_the_manual_comes_about(job, web):
     (job.folder / "luigi.cfg").write_text("[BuildNetwork]\npartial = maybe\n")
     codes["unreadable"] = job.luigi().returncode
     assert list(codes.values()) == [0, 1, 1, 2, 75, 130, 137, 4]
-    table = (ROOT / "docs/operating.md").read_text()
+    table = (ROOT / "docs/reference/commands.md").read_text()
     assert set(map(int, re.findall(r"^\| (\d+) \|", table, re.M))) == {*codes.values()} - {137}
     assert "137 for SIGKILL" in table
 

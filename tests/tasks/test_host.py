@@ -455,7 +455,7 @@ def test_the_crawl_ends_with_its_host(host, web, number):
 @pytest.mark.slow
 def test_the_manual_s_pipeline(host, web):
     web.pages |= {B: page(A, "/more"), f"{B}more": page("/")}
-    (host.folder / "study.py").write_text(blocks("docs/python.md", "python")[1])
+    (host.folder / "study.py").write_text(blocks("docs/guides/python.md", "python")[1])
     words = ("-m", "luigi", "--module", "study", "CountEdges", "--local-scheduler")
     result = finish(start(sys.executable, *words, cwd=host.folder))
     assert result.returncode == 0, result.stderr

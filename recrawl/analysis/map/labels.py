@@ -43,11 +43,15 @@ def labels(sites: Sequence[dict[str, Any]], least_size: float = 0) -> Iterator[L
     centres, reach = circles[:, :2], 0.7 * circles[:, 2:]
     squares = np.hstack([centres - reach, centres + reach])
     written = labelled = np.zeros((0, 4))
-    for site, square in zip(sites, squares, strict=False):
+    for number, (site, square) in enumerate(zip(sites, squares, strict=False)):
         size = round(min(_FONT_SIZES[0] + site["radius"] / 5, _FONT_SIZES[1]), 1)
         size = max(size, least_size)
         taken = np.vstack([written, labelled])
-        box = next((box for box in _boxes(site, size) if not _overlaps(box, taken)), None)
+        free = [box for box in _boxes(site, size) if not _overlaps(box, taken)]
+        others = np.delete(
+            squares, number, axis=0
+        )  # On one of those, it would seem to be its name.
+        box = next((box for box in free if not _overlaps(box, others)), next(iter(free), None))
         if box is not None and not _overlaps(square, written):
             written, labelled = np.vstack([written, box]), np.vstack([labelled, square])
             x, y = (box[:2] + box[2:]) / 2
@@ -60,7 +64,8 @@ def _boxes(site: dict[str, Any], size: float) -> Iterator[Floats]:
     beside, below = site["radius"] + half - 1
     sides = [(0, below), (0, -below), (beside, 0), (-beside, 0)]
     for offset in [(0, 0), *sides] if site["radius"] > 0.7 * size else sides:
-        middle = np.add((site["x"], site["y"]), offset)
+        middle = np.add((site["x"], site["y"]), offset, dtype=float)
+        middle[0] = middle[0] if offset[0] else np.clip(middle[0], half[0], SIZE[0] - half[0])
         if (middle >= half).all() and (middle + half <= SIZE).all():
             yield np.concatenate([middle - half, middle + half])
 

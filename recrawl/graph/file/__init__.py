@@ -1,1 +1,1 @@
-"""The format of network.rcg, which docs/format.md describes."""
+"""The format of network.rcg, which docs/design/format.md describes."""

@@ -1,4 +1,4 @@
-"""Encodes edge blocks as merged lists (Grabowski and Bieniecki), as docs/format.md specifies.
+"""Encodes edge blocks as merged lists (Grabowski and Bieniecki), by docs/design/format.md.
 
 Neighbouring pages share most of their links. So each group of 32 consecutive nodes stores the
 sorted union of its successors once, and for each of those a mask of the nodes that have it.

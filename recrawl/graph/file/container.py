@@ -1,4 +1,4 @@
-"""Writes and reads the container of network.rcg, as docs/format.md specifies.
+"""Writes and reads the container of network.rcg, as docs/design/format.md specifies.
 
     header  the magic and the version
     blocks  the edge blocks and then the URL blocks, whose content this module does not know
