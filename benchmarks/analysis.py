@@ -61,23 +61,22 @@ def hand_on(folder: Path) -> None:
     show("Export as parquet", run(folder, "ExportNetwork", "--format", "parquet"))
     show("Export as package", run(folder, "ExportNetwork", "--format", "package"))
     package = folder / "run/exports/page-package"
-    show("frictionless", measure([BIN / "frictionless", "validate", "datapackage.json"], package))
+    validate = [BIN / "frictionless", "validate", "datapackage.json"]
+    show("frictionless", measure(validate, package, memory_cap=_MEMORY_CAP))
     with job_folder() as other:
         show("Import of the package", run(other, "ImportNetwork", "--edges", package.resolve()))
 
 
 def find_paths(folder: Path) -> None:
     with Network.open(folder / "run/network.rcg") as network:
-        pairs = np.random.default_rng(0).integers(network.num_nodes - 3, size=(10, 2))
+        pairs = np.random.default_rng(0).integers(network.num_nodes, size=(10, 2)).tolist()
         started = time.monotonic()
         graph = network.to_igraph()
         print(f"Loading into igraph: {time.monotonic() - started:.1f} s")
-        for kind, ends in (("random", pairs), ("close", pairs[:, :1] + [0, 3])):
-            for tool, find in (("recrawl", network.path), ("igraph", graph.get_shortest_path)):
-                started = time.monotonic()
-                lengths = [len(find(*pair)) for pair in ends.tolist()]
-                seconds = (time.monotonic() - started) / len(ends)
-                print(f"A path between {kind} nodes, {tool}: {seconds:.2f} s. Nodes: {lengths}")
+        for tool, find in (("recrawl", network.path), ("igraph", graph.get_shortest_path)):
+            started = time.monotonic()
+            lengths = [len(find(*pair)) for pair in pairs]
+            print(f"A path by {tool}: {(time.monotonic() - started) / len(pairs):.2f} s, {lengths}")
 
 
 def main() -> None:

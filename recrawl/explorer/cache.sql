@@ -57,10 +57,13 @@ WHERE hash(url) NOT IN (FROM settled_keys UNION ALL SELECT hash(url) FROM others
 CREATE TEMP TABLE shared_names AS
 SELECT hash(url) AS key, min(id) AS owner FROM others WHERE url IS NOT NULL GROUP BY ALL HAVING count(id) > 1;
 
-CREATE TEMP VIEW stored_units AS
+-- A dead site is none of the network's, but its links are shown too.
+CREATE TEMP TABLE asked_domains AS SELECT DISTINCT domain FROM stored.latest;
+
+CREATE TEMP TABLE stored_units AS
 SELECT id, coalesce(host, '') AS host, coalesce(domain, '') AS domain, if(getvariable('has_own_sites'), site, '') AS site
 FROM stored.units
-WHERE getvariable('has_sites') AND (site IN (SELECT site FROM stored.sites) OR domain IN (SELECT domain FROM pages));
+WHERE getvariable('has_sites') AND (site IN (SELECT site FROM stored.sites) OR domain IN (FROM asked_domains));
 
 CREATE TEMP TABLE node_sites AS
 SELECT node.id, site FROM stored.node_units AS node JOIN stored_units ON stored_units.id = unit WHERE site <> '';
@@ -79,13 +82,11 @@ FROM (
 )
 LEFT JOIN node_sites USING (id);
 
+CREATE TEMP TABLE known_units AS SELECT DISTINCT coalesce(domain, '') AS domain, host, folder, site FROM known WHERE host NOT NULL;
+
 CREATE TEMP TABLE units AS
 SELECT *, (row_number() OVER (ORDER BY domain, host, folder, site) - 1)::UINTEGER AS unit
-FROM (
-    SELECT coalesce(domain, '') AS domain, host, folder, site FROM known WHERE host IS NOT NULL
-    UNION
-    SELECT domain, host, '', site FROM stored_units
-);
+FROM (FROM known_units UNION SELECT domain, host, '', site FROM stored_units);
 
 CREATE TEMP TABLE unit_keys AS SELECT hash(host || folder, site) AS unit_key, unit FROM units;
 

@@ -33,6 +33,7 @@ def show(explorer: Explorer) -> str:
     if site["level"] == "site":  # Those of other sites may lie between its units.
         own += f" AND unit IN (SELECT unit FROM cache.units WHERE site = {site['first']})"
     run, values = explorer.run, cache.row("FROM cache.site_values WHERE site = ?", site["name"])
+    fates = _fates(cache, own) if run.kind.has_pages else []
     return flask.render_template(
         "site.html",
         cache=cache,
@@ -44,8 +45,8 @@ def show(explorer: Explorer) -> str:
         or cache.site_level == "site" != site["level"],
         is_behind=not run.record.finished,
         pages=_pages(cache, own, given.get("fate"), given.get("reason")),
-        fates=_fates(cache, own) if run.kind.has_pages else [],
-        moves=_moves(cache, site, own),
+        fates=fates,
+        moves=_moves(cache, site, own) if any(row["fate"] == "moved" for row in fates) else [],
         broken=_broken(cache, own),
         neighbours=[_neighbours(cache, site, own, side) for side in ("in", "out")],
         offer=offers.analysis(run, cache.analysis) if cache.network else offers.network(run),
