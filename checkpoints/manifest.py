@@ -32,6 +32,8 @@ class SourceRecord(msgspec.Struct):
     """The flags that say how to read an edge list."""
     stamps: list[str] = []
     """The inode, size and time of the file and the node file, when they were last digested."""
+    method: str = ""
+    """What a package says of how its network was made."""
 
 
 class ArchiveFile(msgspec.Struct):

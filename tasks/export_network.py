@@ -38,8 +38,8 @@ class ExportNetwork(RecrawlTask):
             super().run()
 
     def output(self) -> list[luigi.LocalTarget]:
-        files = self.stages(self.folder)[0].files(self.folder)
-        return [*map(luigi.LocalTarget, files[:1] if self.format == "package" else files)]
+        files = (step := self.stages(self.folder)[0]).files(self.folder)
+        return [*map(luigi.LocalTarget, files[:1] if step.format == "package" else files)]
 
     def summary(self, run: Run) -> str:
         return files_summary(filter(Path.exists, self.stages(run.workdir)[0].files(run.workdir)))

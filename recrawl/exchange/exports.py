@@ -15,15 +15,15 @@ from recrawl.terminal import FORMULA_STARTS, counted, log
 
 
 def export_step(format: str | None, level: str | None = None) -> "Export":
-    if (level or "").lower() == "list":
-        return WriteList(_chosen("--format", format or "csv", ("csv", "parquet")), "list")
-    format = _chosen("--format", format, tuple(EXPORTS))
-    if format == "package":
+    if (format or "").lower() == "package":
         if (level or "page").lower() != "page":
             raise RecrawlError(
                 "A package has the pages, the sites and the list. Leave out --level."
             )
-        return WritePackage(format, "page")
+        return WritePackage("package", "page")
+    if (level or "").lower() == "list":
+        return WriteList(_chosen("--format", format or "csv", ("csv", "parquet")), "list")
+    format = _chosen("--format", format, tuple(EXPORTS))
     usual_level = "host" if format == "commoncrawl" else "page"
     return WriteExport(format, _chosen("--level", level or usual_level, LEVELS))
 

@@ -1,5 +1,6 @@
 """Writes each export format. DuckDB streams the lines from the views of exports.sql."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
@@ -136,15 +137,18 @@ def _parquet(graph: Graph, edges: Path, nodes: Path) -> None:
 
 
 def _graphml(graph: Graph, path: Path) -> None:
-    key = '<key id="{0}" for="{1}" attr.name="{0}" attr.type="{2}"/>'.format
-    data = _values(graph, '<data key="{}">', "</data>")
+    def key(name: str, owner: str, kind: str | None) -> str:
+        named = f'attr.name="{escape(name)}" attr.type="{kind}"'
+        return f'<key id="{_token(name)}" for="{owner}" {named}/>'
+
+    data = _values(graph, '<data key="{}">', "</data>", _token)
     weight = graph.weighted("""'<data key="weight">', weight, '</data>', """)
     graph.write_lines(
         path,
         _fixed(
             _XML,
             '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
-            *(key(escape(name), "node", kind) for name, kind in graph.attributes.items()),
+            *(key(name, "node", kind) for name, kind in graph.attributes.items()),
             graph.weighted(key("weight", "edge", graph.weight)),
             '<graph edgedefault="directed">',
         ),
@@ -189,13 +193,18 @@ def _gexf(graph: Graph, path: Path) -> None:
     )
 
 
-def _values(graph: Graph, opening: str, closing: str) -> str:
+def _token(name: str) -> str:
+    """GraphML allows no space and few marks in a key's ID."""
+    return re.sub(r"[^A-Za-z0-9_]", lambda found: f".{ord(found[0]):x}.", name)
+
+
+def _values(graph: Graph, opening: str, closing: str, key: Callable[[str], str] = escape) -> str:
     """Return SQL arguments for `concat`, with an XML element for each of a node's attributes.
 
     The element of a NULL value is itself NULL, so `concat` leaves it out.
     """
     elements = (
-        f"'{opening.format(escape(name))}' || xml({identifier(name)}::VARCHAR) || '{closing}'"
+        f"'{opening.format(key(name))}' || xml({identifier(name)}::VARCHAR) || '{closing}'"
         for name in graph.attributes
     )
     return ", ".join(elements) or "''"

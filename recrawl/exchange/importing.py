@@ -24,7 +24,7 @@ MAX_UNUSED_IDS = 20_000_000
 class ImportGraph(store.NetworkStep):
     name, logic = "import", 5
     reads = ("edges",)
-    writes = (*store.NetworkStep.writes, "weights", "node_columns", "listed")
+    writes = (*store.NetworkStep.writes, "weights", "node_columns", "listed", "aliases")
 
     def inputs(self, run: Run) -> object:
         return run.source.fingerprint
@@ -103,7 +103,7 @@ def _load(work: Work) -> GivenEdges:
 
 def _unpack(work: Work, packed: dict[str, str]) -> None:
     """Takes a package's nodes and its user's rows. BuildSites takes its sites."""
-    for name in packed.keys() & {"nodes", "weights", "node_columns", "listed"}:
+    for name in packed.keys() & {"nodes", "weights", "node_columns", "listed", "aliases"}:
         work.write(name, f"FROM {packed[name]}")
     if "node_columns" not in packed and "sites" in packed:
         work.write(

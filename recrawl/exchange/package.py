@@ -6,6 +6,7 @@ import shutil
 import textwrap
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -19,6 +20,7 @@ from recrawl.storage.files import digest
 from recrawl.storage.sources import DESCRIPTOR
 from recrawl.storage.workdir import EXPORTS
 from recrawl.terminal import FORMULA_STARTS, printable
+from recrawl.web.display import label
 
 VERSION = 1
 
@@ -63,6 +65,7 @@ def write(work: Work, folder: Path, has_ranks: bool) -> None:
             "dates": methods.dates(db),
             "source_sha256": run.source.sha256[-1:],
             "settings": methods.settings(run, *["analysis"] * has_ranks),
+            "earlier_settings": methods.earlier_settings(run),
             "software": run.record.versions,
         },
     }
@@ -87,6 +90,12 @@ def checked_network(descriptor: Path) -> Path:
             problem = f"lacks the checksum in {DESCRIPTOR}" if file.exists() else "is missing"
             raise RecrawlError(f"{file} {problem}. Get it again, or import only network.rcg.")
     return descriptor.with_name("network.rcg")
+
+
+def method(descriptor: Path) -> str:
+    with suppress(ValueError, KeyError, TypeError):  # `checked_network` says what is wrong.
+        return label(str(json.loads(descriptor.read_bytes())["description"]), 5000)
+    return ""
 
 
 def _write_table(db: database.Connection, query: str, path: Path) -> dict[str, Any]:
@@ -118,16 +127,17 @@ def _resource(path: Path, description: str) -> dict[str, Any]:
 
 
 def _readme(package: dict[str, Any], steps: list[funnel.Step]) -> Iterator[str]:
-    """Yields its blocks. A user's text stands only in indented ones, which Markdown leaves be."""
+    """Yields its blocks. Settings stand in indented ones, which Markdown leaves as they are."""
 
     def verbatim(lines: list[str]) -> str:
         return "\n".join(f"    {printable(line)}".rstrip() for line in lines or ["none"])
 
     made = package["recrawl"]
     changed = {key: value for key, value in made["settings"].items() if value != DEFAULTS[key]}
+    paragraph = re.sub(r"[\\<>\[\]`*_#]", r"\\\g<0>", package["description"])  # It may be imported.
     yield "# A link network"
     yield f"This Frictionless data package was written on {package['created'][:10]}."
-    yield from ("## Methods", textwrap.fill(package["description"], 100, break_on_hyphens=False))
+    yield from ("## Methods", textwrap.fill(paragraph, 100, break_on_hyphens=False))
     yield "## Files"
     rows = (f"| `{it['path']}` | {it['description']} |" for it in package["resources"])
     yield "\n".join(["| File | What it is, or what a row is |", "|---|---|", *rows])
@@ -139,4 +149,7 @@ def _readme(package: dict[str, Any], steps: list[funnel.Step]) -> Iterator[str]:
     yield from ("## What was kept and dropped", verbatim([*funnel.lines(steps)][:-1]))
     yield f"## Settings\n\nThese differ from the defaults. `{DESCRIPTOR}` has all."
     yield verbatim([f"{key} = {shown(value)}" for key, value in changed.items()])
+    if earlier := made["earlier_settings"].items():
+        yield "Earlier runs of the crawl had these values."
+        yield verbatim([f"{key} = {', '.join(map(shown, values))}" for key, values in earlier])
     yield from ("## Software", verbatim([f"{k} {v}" for k, v in made["software"].items()]))

@@ -7,6 +7,7 @@ from typing import Any
 
 from recrawl.checkpoints.manifest import SourceRecord
 from recrawl.errors import RecrawlError
+from recrawl.exchange import package
 from recrawl.storage.files import digest, stamp
 from recrawl.storage.sources import DESCRIPTOR, EDGE_LIST
 
@@ -26,6 +27,7 @@ def source_of(edges: str | Path, nodes: str | Path | None, layout: dict[str, Any
         fingerprint="-".join(digests) + (f"-{sorted(layout.items())}" if layout else ""),
         layout=layout,
         node_file=str(paths[1]) if nodes else None,
+        method=package.method(paths[0]) if paths[0].name == DESCRIPTOR else "",
         stamps=[stamp(file) for path in paths for file in files_of(path)],
     )
 

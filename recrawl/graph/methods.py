@@ -5,7 +5,7 @@ from typing import Any
 
 from recrawl.changes import listed
 from recrawl.graph import funnel
-from recrawl.settings import DEFAULTS, Settings, shared
+from recrawl.settings import DEFAULTS, CrawlSettings, Settings, shared
 from recrawl.sites import levels
 from recrawl.storage import Connection, Run
 from recrawl.terminal import counted
@@ -18,16 +18,19 @@ _FALSE_PAGES = {
     "consent_wall": "consent walls",
     "needs_script": "pages that are empty without scripts",
 }
-_SCOPES = {"host": "hosts", "domain": "domains", "site": "sites"}
+_SCOPES = ("host", "site", "domain", "any")
 
 
 def paragraph(db: Connection, run: Run) -> str:
     counts = funnel.counts(db)
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     sentences = [*_origin(db, run)]
+    if run.source.method:  # A package has told the rest itself.
+        return f"{run.source.method} {sentences[0]}"
     if fates := listed.shares(db, run):
         shares = _and([f"{it.entries:,} {it.fate}" for it in fates])
-        sentences.append(f"The list had {sum(it.entries for it in fates):,} entries: {shares}.")
+        total = sum(it.entries for it in fates)
+        sentences.append(f"The list had {total:,} {'entries' if total > 1 else 'entry'}: {shares}.")
     size = f"{counted(nodes, 'node')} and {counted(edges, 'edge')}"
     if run.kind.has_pages:
         urls, links = (
@@ -37,6 +40,8 @@ def paragraph(db: Connection, run: Run) -> str:
         sentences.append(f"Thus {counted(urls, 'URL')} and {counted(links, 'link')} gave {size}.")
     else:
         sentences.append(f"It has {size}, once repeated edges are merged.")
+    if run.manifest.partial and (sample := run.record.sample):
+        sentences.append(f"Only a random sample of {counted(sample, 'listed URL')} was drawn.")
     if run.manifest.partial:
         pending = counted(run.manifest.pending, "URL")
         sentences.append(f"The network is partial, since {pending} had yet to be fetched.")
@@ -57,12 +62,23 @@ def settings(run: Run, *more: str) -> dict[str, Any]:
     return {key: shared(key, given[key]) for key in DEFAULTS if key.partition(".")[0] in groups}
 
 
+def earlier_settings(run: Run) -> dict[str, list[Any]]:
+    """The other values that the crawl's settings have had. What they had fetched has stayed."""
+    found = {
+        key: {shared(key, it.settings.get(key, DEFAULTS[key])) for it in run.manifest.runs} - {now}
+        for key, now in settings(run).items()
+        if key.startswith("crawl.")
+    }
+    return {key: sorted(values, key=str) for key, values in found.items() if values}
+
+
 def _origin(db: Connection, run: Run) -> Iterator[str]:
-    manifest, crawl = run.manifest, run.settings.crawl
+    manifest = run.manifest
     tool = f"recrawl {run.record.versions['recrawl']}"
     if not run.kind.has_pages:
+        what = "That network" if run.source.method else "The graph"
         day = (manifest.finished or run.record.started).date()
-        yield f"The graph was imported with {tool} on {day}."
+        yield f"{what} was imported with {tool} on {day}."
         return
     days = dates(db)
     when = (
@@ -77,21 +93,29 @@ def _origin(db: Connection, run: Run) -> Iterator[str]:
         yield f"Each URL counts with its {run.settings.archive.capture} capture{''.join(bounds)}."
         yield from [f"Those captures were made{when}."] * bool(when)
         return
-    delay = min(record.settings["crawl.delay"] for record in manifest.runs)
+    crawls = [Settings.of(record.settings).crawl for record in manifest.runs]
+    delay = min(crawl.delay for crawl in crawls)
     pause = f", with at least {delay:g} s between two" if delay else ""
     yield f"The pages of a list of URLs were fetched{when} with {tool}."
     yield f"It obeyed robots.txt, and sent each host one request at a time{pause}."
-    if crawl.depth:
-        depth = "to any depth" if crawl.depth == "unlimited" else f"to a depth of {crawl.depth}"
-        scope = f" within the list's {_SCOPES[crawl.scope]}" if crawl.scope in _SCOPES else ""
-        yield f"It followed links {depth}{scope}."
-    if crawl.sitemaps:
-        yield "It also took the pages in the sites' sitemaps."
-    caps = {"in all": crawl.max_pages, "from each host": crawl.max_pages_per_host}
-    if limits := [f"{counted(most, 'URL')} {where}" for where, most in caps.items() if most]:
-        yield f"It took at most {_and(limits)}."
+    yield from _reach(crawls)
     if manifest.previous:
         yield "A page that was unchanged or unreachable kept its links from an earlier crawl."
+
+
+def _reach(crawls: list[CrawlSettings]) -> Iterator[str]:
+    """The pages of a wider run stay when a limit is narrowed, so each run counts."""
+    if depths := {crawl.depth for crawl in crawls} - {0}:
+        depth = "any depth" if "unlimited" in depths else f"a depth of {max(map(int, depths))}"
+        scope = max((crawl.scope for crawl in crawls if crawl.depth), key=_SCOPES.index)
+        within = f" within the list's {scope}s" * (scope != "any")
+        yield f"It followed links to {depth}{within}."
+    if any(crawl.sitemaps for crawl in crawls):
+        yield "It also took the pages in the sites' sitemaps."
+    caps = [{"in all": it.max_pages, "from each host": it.max_pages_per_host} for it in crawls]
+    if limits := [f"{counted(most, 'URL')} {where}" for where, most in caps[-1].items() if most]:
+        is_steady = caps.count(caps[-1]) == len(caps)
+        yield f"{'It took at most' if is_steady else 'A later run was limited to'} {_and(limits)}."
 
 
 def _rules(given: Settings) -> Iterator[str]:

@@ -115,7 +115,11 @@ class Network:
 
         Failing that, it is the only node that differs in the scheme, `www.` or `index.html`.
         """
-        return self.ids([url])[url]
+        try:
+            return self.ids([url])[url]
+        except KeyError as error:
+            error.add_note("No node has this URL. If it redirects, the view `aliases` says where.")
+            raise
 
     def ids(self, urls: Iterable[str]) -> dict[str, int]:
         """Map each URL that is a node to its ID. For many URLs this is much faster than `id`."""

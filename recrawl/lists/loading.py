@@ -75,7 +75,7 @@ class LoadedList:
         if cells and not table:
             own = own_columns.typed(db, rows, named, has_decimal_commas)
             if database.has_rows(db, f"FROM {rows} WHERE '\ufffd' IN concat({', '.join(cells)})"):
-                log.warning("Some letters in the list's other columns need a --list-encoding.")
+                log.warning("Some letters in the list need a --list-encoding, such as cp1252.")
         return f"""
             SELECT
                 line,

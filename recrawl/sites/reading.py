@@ -56,7 +56,7 @@ def _load(work: Work, records: list[table.Record]) -> None:
         for line, record in records:
             cells = [normalize("NFC", record.get(name, "")).strip() for name in names]
             if any("\ufffd" in cell for cell in cells):
-                raise RecrawlError(f"line {line} needs another --list-encoding.")
+                raise RecrawlError(f"line {line} needs another --list-encoding, such as cp1252.")
             if not any(cells):
                 continue
             values = [cells[n] for n in own]

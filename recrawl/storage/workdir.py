@@ -21,8 +21,8 @@ EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view ne
 ANALYSIS_PART = "analysis"
 INDEX_FOLDER = "[0-9a-f]" * 12  # Each index has a random name. Any other folder is a user's.
 LEVELS = ("page", "host", "domain", "site", "list")
-_PACKED = """nodes edges listed pages aliases suspects sites site_links units unit_links ranks
-    communities page_changes edge_changes weights node_columns archives funnel"""
+_PACKED = """nodes edges listed pages aliases link_aliases suspects sites site_links units
+    unit_links ranks communities page_changes edge_changes weights node_columns archives funnel"""
 EXPORTS = {
     "edgelist": ("edges.tsv", "nodes.tsv"),
     "csv": ("edges.csv", "nodes.csv"),

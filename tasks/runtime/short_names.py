@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+from pathlib import Path
 from typing import Any
 
 import luigi
@@ -45,6 +46,7 @@ def main(name: str, words: list[str]) -> None:
         given[file_flag] = rest.pop(0)
     if rest:
         near = difflib.get_close_matches(rest[0].partition("=")[0], known, 1, 0.7)
+        near = [f"--workdir {rest[0]}"] if Path(rest[0]).is_dir() else near
         advice = f"Did you mean {near[0]}?" if near else f"See recrawl {name} --help."
         parser.error(f"{rest[0]} is not expected. {_QUOTE if is_expanded else advice}")
     flags = (option if text is None else f"{option}={text}" for option, text in given.items())

@@ -10,6 +10,7 @@ from recrawl import Network
 from recrawl.analysis.stage import Measure, columns
 from tests.analysis.test_stage import analysed
 from tests.driving import carry_out
+from tests.exchange.test_package import packed, read_back
 from tests.graphs import as_lines, imported, weblike
 from tests.simulated.server import page, redirect
 
@@ -40,6 +41,7 @@ def test_each_kind_of_site_has_its_home_page(job, web):
         "d.example/docs/3/a.html": (1,),
         "d.example/docs/3/index.html": (0, "a.html", "z/"),
         "d.example/docs/3/z/": (1,),
+        "wiki.d.example/": (0,),
         "e.example/alone/": (-1,),
         "f.example/x": (-1, "y"),
         "f.example/y": (-1,),
@@ -54,6 +56,26 @@ def test_each_kind_of_site_has_its_home_page(job, web):
     (sites := job.folder / "sites.csv").write_text("prefix\nhost.example/@owl\n")
     job.build(web.pages, network_identity="page", checks="off", sites_file=sites)
     assert clicks(job.workdir) == {name: depth for name, (depth, *_) in pages.items()}
+
+
+def test_a_site_that_is_entered_below_its_root_begins_there(job, web, tmp_path):
+    start = "http://www.a.example/en/"
+    web.pages |= {start: page("one", "/de/", "http://shop.a.example/"), f"{start}one": page("two")}
+    web.pages |= {f"{start}two": page(), "http://www.a.example/de/": page()}
+    web.pages |= {"http://shop.a.example/": page(), "http://b.example/": redirect("/docs/a")}
+    web.pages |= {"http://b.example/docs/a": page("/b"), "http://b.example/b": page()}
+    job.build([start, "http://b.example/"], network_identity="page", checks="off", depth=3)
+    found = clicks(job.workdir)
+    assert found == {
+        "shop.a.example/": 1,
+        "www.a.example/de/": 1,
+        "www.a.example/en/": 0,
+        "www.a.example/en/one": 1,
+        "www.a.example/en/two": 2,
+        "b.example/b": 1,
+        "b.example/docs/a": 0,
+    }
+    assert clicks(read_back(packed(job.workdir), tmp_path / "copy")) == found
 
 
 def test_a_path_is_a_shortest_one(tmp_path):

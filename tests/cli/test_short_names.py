@@ -44,6 +44,7 @@ def test_both_names_make_the_same_run(job, web):
         ("build a.txt --urls b.txt", 2, "a.txt is not expected"),
         ("build --archives a.warc b.warc", 2, "Put a pattern in quotes"),
         ("analyze run", 2, "See recrawl analyze --help"),
+        ("analyze .", 2, "Did you mean --workdir .?"),
         ("build a.txt", 1, "a.txt does not exist"),
         ("build a.txt --crawl-delay soon", 1, "crawl.delay is 'soon'"),
         ("import a.txt --undirected maybe", 1, "must be true or false"),

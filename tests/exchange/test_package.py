@@ -83,15 +83,34 @@ def test_its_readme_has_the_method_and_its_schemas_are_true(study):
         export_step("package", "site")
 
 
+def test_the_method_tells_of_every_run(job, web):
+    def readme():
+        return " ".join((packed(job.workdir) / "README.md").read_text().split())
+
+    web.pages |= {f"{A}{n}": page(str(n + 1)) for n in range(9)} | {B: page()}
+    job.build([f"{A}0", B], sample=1, max_pages=50)
+    assert "at most 50 URLs in all" in readme()
+    assert "a random sample of 1 listed URL" in readme()
+    job.build(depth=3, sitemaps=True).build(depth=1, sitemaps=False, max_pages=2)
+    for words in ("depth of 3 within", "sitemaps", "later run was limited to 2", "depth = 0, 3"):
+        assert words in readme()
+    assert "sample" not in readme()
+
+
 def test_an_import_gives_back_the_network_the_sites_and_the_rows(study, tmp_path):
     shutil.copytree(packed(study.workdir), sent := tmp_path / "sent")
     copy = read_back(sent, tmp_path / "copy")
     again = read_back(packed(copy) / "datapackage.json", tmp_path / "again")
-    for view in ("nodes", "edges", "sites", "site_links", "listed"):
+    for view in ("nodes", "edges", "sites", "site_links", "listed", "aliases"):
         query = f"FROM {view} ORDER BY ALL"
         assert rows(copy, query) == rows(again, query) == rows(study.workdir, query) != []
     assert ("A", "b.example", 2, 1) in rows(copy, "FROM site_links")  # One target is no node.
     assert again.network_file.read_bytes() == study.workdir.network_file.read_bytes()
+
+    first, later = (
+        json.loads((it / "datapackage.json").read_text()) for it in (sent, packed(again))
+    )
+    assert later["description"].startswith(f"{first['description']} That network was imported")
 
     shutil.rmtree(sent)
     assert analysed(copy)["sites"]["count"] == 3

@@ -327,7 +327,7 @@ def test_a_dead_site_has_its_links_and_one_that_has_moved_its_new_place(job, web
     get = explore(job.build([*web.pages, dead], network_identity="page", checks="off").workdir)
     assert get("/site", name="dead.example").all("#in td") == ["a.example", "44"]
     assert get("/site", name="old.example").all("#moves") == [
-        "It has moved. 2 URLs lead to new.example."
+        "It has moved. 2 URLs lead to new.example. The links to them count there."
     ]
     assert get("/site", name="new.example").all("#moves, #in td") == ["a.example", "22"]
     assert job.sql("SELECT site FROM sites ORDER BY site") == [("a.example",), ("new.example",)]

@@ -94,7 +94,7 @@ def _caption(
     if hostless := totals["sites"]["nodes_without"]:
         shown += f" Left out for want of a host: {counted(hostless, 'node')}."
     if not all(site["pages"] for site in sites):
-        shown += f" A hollow {level} is only cited, and has no fetched page."
+        shown += f" A hollow {level} has no page in the network."
     colour = totals["colour"]
     grey = "is in none" if colour == "community" else "has none"
     return (
