@@ -126,7 +126,8 @@ def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys
 
     results = zip(json.loads(printed("search", "--json", QUERY)), said["search"], strict=True)
     assert all(today.items() >= then.items() for today, then in results)
-    assert printed("why", WHY) == said["why"]
+    # CHANGELOG.md tells of the marks after a URL.
+    assert printed("why", WHY).replace(" | ", ", ").replace(" which is ", ": ") == said["why"]
     nodes, edges = (len(said["views"][view]["rows"]) for view in ("nodes", "edges"))
     assert re.match(f"State +finished.*{nodes} nodes, {edges} edges", printed("status"), re.S)
 

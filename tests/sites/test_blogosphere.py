@@ -124,7 +124,7 @@ def test_the_ranks_the_matrix_and_the_map(study):
         assert cell["expected"] == pytest.approx(given * got / between.total())
     report = study.workdir.report_file.read_text()
     assert f"<b>{between['left', 'left']}</b>" in report
-    assert ">none</td>" in report
+    assert '<td class="number">none</td>' in report
 
     drawn = circles(study.workdir)
     assert len({(BLOGS.camp.get(site), it["fill"]) for site, it in drawn.items()}) == 3
