@@ -141,7 +141,8 @@ class Damage(ExitStack):
         workdir, queries = self._job.workdir, _VIEWS
         result = {"network": workdir.network_file.read_bytes()}
         records = {url for url, *_ in archived(workdir, check=False)}
-        result["warc"] = {url for url in records if not url.endswith(("/robots.txt", "/map"))}
+        no_pages = ("/robots.txt", "/map", "/sitemap.xml")
+        result["warc"] = {url for url in records if not url.endswith(no_pages)}
         if task == "AnalyzeNetwork":
             queries += ("FROM ranks", "FROM dense_groups", "FROM bipartite_cores")
             totals = json.loads((self._root / "analysis.json").read_bytes())
