@@ -1,1 +1,1 @@
-"""Every stored table (tables.py), the views (views.sql), and SQL for URLs (urls.sql)."""
+"""Every stored table (tables.py), the views (views.sql), a package's tables, and SQL for URLs."""

@@ -21,6 +21,10 @@ CREATE MACRO web.folder_of(url, depth) AS coalesce(
 CREATE MACRO web.segments_of(url) AS
 rtrim(replace(replace(replace(lower(web.path_of(url)), '%40', '@'), '?', '/'), '&', '/'), '/') || '/';
 
+-- The URL without a closing slash or index file.
+CREATE MACRO web.without_index(url) AS
+regexp_replace(url, '(?i)/(?:(?:index|default)\.(?:s?html?|php\d?|aspx?|jsp|cfm|cgi))?$', '');
+
 -- The extension of the file's name, in lower case, if it has three or four letters.
 CREATE MACRO web.extension_of(url) AS
 lower(regexp_extract(url, '//[^/]+/[^?]*\.(\w{3,4})(\?|$)', 1));

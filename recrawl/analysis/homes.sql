@@ -4,8 +4,6 @@
 -- reads: bare, key_of_prefix
 -- makes: homes, node_sites
 
-CREATE TEMP MACRO file_of(address) AS regexp_extract(address, '(?i)/((index|default)\.(html?|php|aspx?))$', 1);
-
 CREATE TEMP TABLE own_units AS
 SELECT id AS unit, host, domain, prefix, (dense_rank() OVER (ORDER BY site))::INTEGER AS site
 FROM stored.units
@@ -31,7 +29,7 @@ UNION
 SELECT site, array_to_string([it FOR it, n IN first IF first[:n] = last[:n]], '/') || '/', 4 FROM spans;
 
 CREATE TEMP TABLE entrances AS
-SELECT key_of_prefix(url[:length(url) - length(file_of(url))]) AS key, page_url
+SELECT key_of_prefix(web.without_index(url) || '/') AS key, page_url
 FROM (SELECT url, url AS page_url FROM nodes UNION ALL SELECT url, page_url FROM aliases)
 WHERE regexp_matches(url, '^https?://') AND key IN (SELECT key FROM tops);
 

@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from recrawl import analysis
-from recrawl.analysis.clicks import clicks
+from recrawl.analysis import site_network
+from recrawl.analysis.clicks import Homes, clicks, homes
 from recrawl.analysis.communities import divided
 from recrawl.analysis.degrees import distribution
 from recrawl.analysis.matrices import Integers, Matrix
 from recrawl.analysis.sites import Sites
 from recrawl.graph.network import Network
+from recrawl.schemas.tables import SITE_TABLES
+from recrawl.storage import Work
 
 Result = tuple[dict[str, Any], dict[str, np.ndarray]]
 """Keys of analysis.json, and columns for the tables."""
@@ -23,6 +26,9 @@ class Measure(NamedTuple):
     """Takes the network, and by their names the settings that redo this measure."""
     logic: int = 1
     """The version of its code. Raise it when a correction changes the result."""
+    tables: tuple[str, ...] = ()
+    sites: Callable[[Work, Network], Any] | None = None
+    """For a measure that goes by sites, reads its argument `sites` from those tables."""
 
 
 def _pagerank(network: Network, **settings: Any) -> Result:
@@ -60,9 +66,10 @@ def _degrees(network: Network, **settings: Any) -> Result:
     return totals, columns
 
 
-def _clicks(network: Network, homes: tuple[Integers, Integers]) -> Result:
-    found, sites = clicks(network, *homes), homes[1]
-    orphans = np.count_nonzero(np.isin(sites, sites[homes[0]]) & (found < 0))
+def _clicks(network: Network, sites: Homes) -> Result:
+    found = clicks(network, sites)
+    has_home = np.isin(sites.site_of_node, sites.site_of_node[sites.nodes])
+    orphans = np.count_nonzero(has_home & (found < 0))
     totals = {"counts": np.bincount(found[found >= 0]).tolist(), "orphans": int(orphans)}
     return {"clicks": totals}, {"clicks": found}
 
@@ -148,17 +155,26 @@ def _members(groups: list[Integers]) -> Integers:
     return np.array([numbers, np.concatenate([*groups, numbers[:0]])])
 
 
+_OF_SITES = ("nodes", *SITE_TABLES)
+
 # The two that read a user's file come first, so that a mistake in it shows early.
 MEASURES = {
     "pagerank": Measure("PageRank", _pagerank),
     "hits": Measure("hubs and authorities", _hits),
     "components": Measure("components and the bow-tie", _components),
     "degrees": Measure("degrees", _degrees),
-    "clicks": Measure("clicks from the home pages", _clicks),
+    "clicks": Measure(
+        "clicks from the home pages",
+        _clicks,
+        tables=(*_OF_SITES, "prefixes", "aliases"),
+        sites=homes,
+    ),
     "clustering": Measure("clustering", _clustering),
     "distances": Measure("distances", _distances),
     "random_graph": Measure("a random graph", _random_graph),
     "dense_groups": Measure("k-cores and dense groups", _dense_groups),
     "bipartite_cores": Measure("bipartite cores", _bipartite_cores),
-    "communities": Measure("communities", _communities, logic=2),
+    "communities": Measure(
+        "communities", _communities, logic=2, tables=_OF_SITES, sites=site_network.chosen
+    ),
 }

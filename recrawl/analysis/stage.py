@@ -16,7 +16,6 @@ import numpy as np
 
 from recrawl.analysis import earlier, results, site_network
 from recrawl.analysis.chosen import read_nodes
-from recrawl.analysis.clicks import homes_and_sites
 from recrawl.analysis.measures import MEASURES
 from recrawl.analysis.report.page import report
 from recrawl.checkpoints.publish import publish_json
@@ -32,7 +31,6 @@ from recrawl.terminal import log
 VERSION = 1
 """The version of analysis.json. When it rises, so must the logic of WriteReport."""
 
-_OF_SITES = ("nodes", *SITE_TABLES)
 _LIBRARIES = ("recrawl", "numpy", "scipy", "numba", "graspologic-native")
 
 
@@ -45,9 +43,8 @@ class Measure(Step):
 
     def reading(self, run: Run) -> Sequence[str]:
         """A file of nodes may name a page by any of its URLs."""
-        own = {"communities": _OF_SITES, "clicks": (*_OF_SITES, "prefixes", "aliases")}
         by_file = ("aliases", "link_aliases") * bool(self._node_files(run))
-        return ("network.rcg", *by_file, *own.get(self.name, ()))
+        return ("network.rcg", *by_file, *MEASURES[self.name].tables)
 
     def make(self, work: Work) -> None:
         log.info("Measuring %s", MEASURES[self.name].title)
@@ -56,10 +53,8 @@ class Measure(Step):
             files = self._node_files(run).items()
             chosen = {key: read_nodes(work, network, path) for key, path in files}
             settings = run.settings.for_stage(self.name) | chosen
-            if "sites" in settings:
-                settings["sites"] = site_network.chosen(work, network)
-            elif self.name == "clicks":
-                settings["homes"] = homes_and_sites(work)
+            if sites := MEASURES[self.name].sites:
+                settings["sites"] = sites(work, network)
             work.close()
             totals, arrays = MEASURES[self.name].run(network, **settings)
         totals_file, columns_file = map(work.draft, _files(run.workdir, self.name))

@@ -15,6 +15,7 @@ from recrawl.identity import findings
 from recrawl.inspection import outdated
 from recrawl.runs import extraction
 from recrawl.search.catalog import Catalog
+from recrawl.sites import levels
 from recrawl.storage import Connection, Run, Workdir, views
 from recrawl.terminal import amount_of_bytes, counted, labelled, printable
 
@@ -28,10 +29,7 @@ def summary(run: Run) -> str:
         growth += _left_out(db) if workdir.parts("reach") else []
         tallies = findings.tallies(db)
         fates, folds = listed.shares(db, run), [*_folds(db)]
-        [sites] = db.execute(
-            "SELECT count(*), count_if(pages = 0), (SELECT count(*) FROM stored.site_links) "
-            "FROM stored.sites"
-        ).fetchall()
+        sites = levels.totals(db)
         remarks = [*archives.remarks(db, counts)] if manifest.archives else []
     nodes, edges = counts.get(("url", "node"), 0), counts.get(("link", "edge"), 0)
     by_fate = "SELECT fate, reason, count(*) FROM listed GROUP BY ALL"

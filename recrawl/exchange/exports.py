@@ -116,14 +116,11 @@ class WriteList(Export):
     reads = ("network.rcg", "listed")
 
     def _write(self, work: Work, *paths: Path) -> None:
-        run, rows, options = (
-            work.run,
-            work.db.sql("FROM listed"),
-            "FORMAT parquet, COMPRESSION zstd",
-        )
+        run, rows = work.run, work.db.sql("FROM listed")
         if not (run.kind.has_pages or run.workdir.parts("listed")):
             raise RecrawlError(f"{run.workdir.root} holds {run.kind.contents}, and no list.")
         cells = [*map(database.identifier, rows.columns)]
+        options = "FORMAT parquet, COMPRESSION zstd"
         if self.format == "csv":
             scripts.run(work.db, __package__, "exports", formula_starts=FORMULA_STARTS)
             options, pairs = "FORMAT csv", zip(cells, database.are_numbers(rows), strict=True)

@@ -4,16 +4,15 @@ import json
 import re
 import shutil
 import textwrap
-import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from recrawl.errors import RecrawlError
 from recrawl.graph import funnel, methods
+from recrawl.schemas.package import TABLES
 from recrawl.settings import DEFAULTS, shown
 from recrawl.storage import Work, database, scripts
 from recrawl.storage.files import digest
@@ -24,7 +23,6 @@ from recrawl.web.display import label
 
 VERSION = 1
 
-_TABLES = tomllib.loads(files(__package__).joinpath("package.toml").read_text(encoding="utf-8"))
 _COPIES = {
     "network.rcg": "The network in one compressed file, which `recrawl.Network.open` reads",
     "analysis.json": "The figures of the analysis",
@@ -49,7 +47,7 @@ def write(work: Work, folder: Path, has_ranks: bool) -> None:
     for name in _COPIES if has_report else ["network.rcg"]:
         shutil.copyfile(run.workdir.root / name, folder / name)
         resources.append(_resource(folder / name, _COPIES[name]))
-    for name, table in _TABLES.items():
+    for name, table in TABLES.items():
         query = table.get("sql", f"FROM {name}")
         if name in ("nodes", "edges") or database.has_rows(db, f"FROM ({query})"):
             schema = _write_table(db, query, path := folder / f"{name}.parquet")

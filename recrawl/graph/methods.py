@@ -139,10 +139,7 @@ def _rules(given: Settings) -> Iterator[str]:
 
 
 def _sites(db: Connection, run: Run) -> Iterator[str]:
-    [(sites, cited, pairs)] = db.execute(
-        "SELECT count(*), count_if(pages = 0), (SELECT count(*) FROM stored.site_links) "
-        "FROM stored.sites"
-    ).fetchall()
+    sites, cited, pairs = levels.totals(db)
     if pairs:
         kind = "site" if levels.are_own(db) else "registered domain"
         yield f"The links between {counted(sites, kind)} join {counted(pairs, 'ordered pair')}."

@@ -38,10 +38,9 @@ CREATE OR REPLACE TEMP MACRO stem_of_url(url) AS regexp_replace(
     CASE
         WHEN contains(url, ';') OR contains(url, './') OR contains(url, '.:')
             OR contains(url, 'x.') OR contains(url, 'fault.') OR contains(url, 'X.') OR contains(url, 'FAULT.')
-        THEN before(url, '?')
-            .regexp_replace(';' || tracker(), '')
-            .regexp_replace('^([^/]*//[^/:]*)\.([/:])', '\1\2')
-            .regexp_replace('(?i)/(?:(?:index|default)\.(?:s?html?|php\d?|aspx?|jsp|cfm|cgi))?$', '')
+        THEN web.without_index(
+            before(url, '?').regexp_replace(';' || tracker(), '').regexp_replace('^([^/]*//[^/:]*)\.([/:])', '\1\2')
+        )
         ELSE before(url || '?', '/?').before('?')
     END,
     '^https?://(?:www\d?\.)?',

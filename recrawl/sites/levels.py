@@ -31,6 +31,15 @@ def agreed(key: str, names: list[str], rows: str) -> str:
     return f"SELECT {', '.join([key, *forms])} FROM {rows} GROUP BY {key}"
 
 
+def totals(db: Connection) -> tuple[int, int, int]:
+    """The numbers of all sites, of those that are only cited, and of the pairs that links join."""
+    [(sites, cited, pairs)] = db.execute(
+        "SELECT count(*), count_if(pages = 0), (SELECT count(*) FROM stored.site_links) "
+        "FROM stored.sites"
+    ).fetchall()
+    return sites, cited, pairs
+
+
 def are_own(db: Connection) -> bool:
     """Whether any site is other than a domain."""
     return has_rows(

@@ -13,6 +13,7 @@ from recrawl.checkpoints import journal
 from recrawl.checkpoints.locks import locked
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.errors import RecrawlError
+from recrawl.schemas import package
 from recrawl.storage import migrations
 from recrawl.terminal import is_unicode, log
 
@@ -21,8 +22,6 @@ EMPTY_PART = "_empty"  # Gives a table its columns before it has rows; a view ne
 ANALYSIS_PART = "analysis"
 INDEX_FOLDER = "[0-9a-f]" * 12  # Each index has a random name. Any other folder is a user's.
 LEVELS = ("page", "host", "domain", "site", "list")
-_PACKED = """nodes edges listed pages aliases link_aliases suspects sites site_links units
-    unit_links ranks communities page_changes edge_changes weights node_columns archives funnel"""
 EXPORTS = {
     "edgelist": ("edges.tsv", "nodes.tsv"),
     "csv": ("edges.csv", "nodes.csv"),
@@ -33,7 +32,7 @@ EXPORTS = {
     "commoncrawl": ("edges.txt.gz", "vertices.txt.gz", "{rest}.txt.gz"),
     "package": (
         *("datapackage.json", "README.md", "network.rcg", "analysis.json", "report.html"),
-        *(f"{name}.parquet" for name in _PACKED.split()),
+        *(f"{name}.parquet" for name in package.TABLES),
     ),
 }
 """The files of each format. A package has those for which there is something to write."""

@@ -42,6 +42,8 @@ def test_each_kind_of_site_has_its_home_page(job, web):
         "d.example/docs/3/index.html": (0, "a.html", "z/"),
         "d.example/docs/3/z/": (1,),
         "wiki.d.example/": (0,),
+        "g.example/?p=1": (1,),
+        "g.example/index.jsp": (0, "/?p=1"),
         "e.example/alone/": (-1,),
         "f.example/x": (-1, "y"),
         "f.example/y": (-1,),

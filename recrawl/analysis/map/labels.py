@@ -48,9 +48,8 @@ def labels(sites: Sequence[dict[str, Any]], least_size: float = 0) -> Iterator[L
         size = max(size, least_size)
         taken = np.vstack([written, labelled])
         free = [box for box in _boxes(site, size) if not _overlaps(box, taken)]
-        others = np.delete(
-            squares, number, axis=0
-        )  # On one of those, it would seem to be its name.
+        # On another site's circle, the label would seem to be that site's name.
+        others = np.delete(squares, number, axis=0)
         box = next((box for box in free if not _overlaps(box, others)), next(iter(free), None))
         if box is not None and not _overlaps(square, written):
             written, labelled = np.vstack([written, box]), np.vstack([labelled, square])

@@ -15,6 +15,7 @@ from recrawl.graph import funnel, methods
 from recrawl.graph.network import Network
 from recrawl.identity import findings
 from recrawl.settings import DEFAULTS, shared, shown
+from recrawl.sites import levels
 from recrawl.storage import Run, database, own_columns, scripts
 from recrawl.terminal import amount_of_bytes, counted, duration
 from recrawl.web import display
@@ -54,7 +55,7 @@ def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) 
             least_similarity=counts.DRIFT,
             shown=_SHOWN,
             least_size=_LEAST_SIZE,
-            site_count=db.execute("SELECT count(*) FROM stored.sites").fetchall()[0][0],
+            site_count=levels.totals(db)[0],
             dates=methods.dates(db),
             method=methods.paragraph(db, run),
             settings=methods.settings(run, "analysis"),

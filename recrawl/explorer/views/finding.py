@@ -72,9 +72,8 @@ def _sites(cache: Cache, text: str) -> Paged:
 def _by_name(cache: Cache, text: str) -> Paged:
     """The pages that have each word, and each phrase in quotes, in their title or URL."""
     conditions, values = [], []
-    for word in [" ".join("".join(it).split()) for it in _TERM.findall(text)][:_MOST_WORDS] or [
-        text
-    ]:
+    words = [" ".join((phrase or word).split()) for phrase, word in _TERM.findall(text)]
+    for word in words[:_MOST_WORDS] or [text]:
         forms = _in_urls(word)
         tests = ["contains(lower(title), ?)", *["contains(lower(url), ?)"] * len(forms)]
         conditions.append(f"({' OR '.join(tests)})")
