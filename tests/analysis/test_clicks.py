@@ -114,9 +114,14 @@ def test_the_ends_of_a_path_may_be_urls(tmp_path):
     [
         ([(n, n + 200) for n in range(15)], "mean little", "power law|diameter|Bow-tie|Hub|Dense"),
         ([(n, n + 200) for n in range(200)], "Mean distance|too few", "diameter|bow-tie|exponent"),
-        (weblike(3000, 1), "The bow-tie|Effective diameter|exponent|Hub", "mean little"),
+        (
+            [(n, n + k) for n in range(200) for k in range(1, 2 + (n % 9 == 0) + (n % 4 == 0))],
+            "too few",
+            "exponent|Power law",
+        ),
+        (weblike(3000, 1), "The bow-tie|Effective diameter|exponent|Power law|Hub", "mean little"),
     ],
-    ids=["15 edges", "pairs", "a web"],
+    ids=["15 edges", "pairs", "few degrees", "a web"],
 )
 def test_the_report_has_only_what_means_something(tmp_path, edges, present, absent):
     analysed(workdir := imported(tmp_path, as_lines(edges)))

@@ -101,7 +101,8 @@ class Browser(webdriver.Chrome):
         self.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
 
     def fits(self):
-        return self.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+        boxes = "[...document.querySelectorAll('html, .figures > *')]"
+        return self.execute_script(f"return {boxes}.every(it => it.scrollWidth <= it.clientWidth)")
 
     def _wait_for_the_cache(self):
         is_ready = "return document.readyState == 'complete' && !/^Preparing/.test(document.title)"

@@ -31,9 +31,9 @@ _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 _MOST_POINTS = 300
 
 
-def degree_plot(degrees: dict[str, Any], label: str) -> Markup:
+def degree_plot(pairs: list[list[int]], fitted: dict[str, Any] | None, label: str) -> Markup:
     """Plot how many nodes have each degree or more, which unlike a histogram needs no bins."""
-    values, counts = np.array([pair for pair in degrees["counts"] if pair[0]]).T
+    values, counts = np.array([pair for pair in pairs if pair[0]]).T
     from_here = counts[::-1].cumsum()[::-1]
     # Of points that would lie on top of each other, one is enough.
     spots = (np.log([values, from_here]) * _MOST_POINTS / 30).round()
@@ -42,7 +42,7 @@ def degree_plot(degrees: dict[str, Any], label: str) -> Markup:
         axes.loglog(values[shown], from_here[shown], "o", ms=3.5, color=_BLUE, label="Measured")
         axes.set(xlabel=f"{label} k", ylabel="Nodes with k or more")
         axes.set(xlim=(0.8, max(1.5 * values[-1], 10)), ylim=(0.7, max(2 * from_here[0], 10)))
-        if fit := msgspec.convert(degrees["power_law"], PowerLaw | None):
+        if fit := msgspec.convert(fitted, PowerLaw | None):
             tail = np.geomspace(fit.xmin, values[-1])
             power, logs = zeta(fit.alpha, tail), fit.log_normal.log_survival(tail)
             axes.plot(tail, fit.tail * power / power[0], color=_ORANGE, label="Power law")

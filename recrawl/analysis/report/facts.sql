@@ -33,7 +33,7 @@ ORDER BY step;
 CREATE TEMP MACRO best(measure, score) AS TABLE
 SELECT measure AS measure, id, score AS score, in_degree, out_degree
 FROM stored.ranks
-WHERE score > 1e-15  -- Less is what rounding leaves of 0.
+WHERE score > 1e-9  -- Less is what the iteration leaves of 0.
 ORDER BY score DESC, id
 LIMIT getvariable('shown');
 
