@@ -1,6 +1,6 @@
--- Finds each site's home page. The first choice is where its domain or one of its prefixes leads, and
--- the second the listed page from which it was discovered. Otherwise each of its hosts has its root, or
--- else the folder in which all its pages lie.
+-- Finds each site's home page, which is where its domain or one of its prefixes leads. Otherwise each
+-- of its hosts has its root, or the folder in which all its pages lie, or the listed page from which it
+-- was discovered. Where a site has listed pages, a host that was only discovered has no home page.
 -- reads: bare, key_of_prefix
 -- makes: homes, node_sites
 
@@ -10,7 +10,14 @@ FROM stored.units
 WHERE pages > 0;
 
 CREATE TEMP TABLE sited_nodes AS
-SELECT id, unit, site, on_list, strlen(url) AS length FROM nodes LEFT JOIN stored.node_units USING (id) LEFT JOIN own_units USING (unit);
+SELECT id, unit, site, on_list FROM nodes LEFT JOIN stored.node_units USING (id) LEFT JOIN own_units USING (unit);
+
+CREATE TEMP TABLE entered_units AS
+SELECT unit, count_if(on_list) BETWEEN 1 AND count_if(NOT on_list) AS is_discovered
+FROM sited_nodes
+JOIN own_units USING (unit, site)
+GROUP BY site, unit, prefix
+QUALIFY prefix IS NOT NULL OR bool_or(on_list) = bool_or(bool_or(on_list)) OVER (PARTITION BY site);
 
 CREATE TEMP VIEW node_sites AS SELECT coalesce(site, 0) FROM sited_nodes ORDER BY id;
 
@@ -24,9 +31,9 @@ JOIN nodes AS other ON other.id = most;
 CREATE TEMP TABLE tops AS
 SELECT site, coalesce(prefix, domain || '/') AS key, 1 AS choice FROM own_units
 UNION
-SELECT site, bare(host) || '/', 3 FROM own_units
+SELECT site, bare(host) || '/', 2 FROM own_units
 UNION
-SELECT site, array_to_string([it FOR it, n IN first IF first[:n] = last[:n]], '/') || '/', 4 FROM spans;
+SELECT site, array_to_string([it FOR it, n IN first IF first[:n] = last[:n]], '/') || '/', 3 FROM spans;
 
 CREATE TEMP TABLE entrances AS
 SELECT key_of_prefix(web.without_index(url) || '/') AS key, page_url
@@ -38,16 +45,19 @@ SELECT id, site, unit, choice
 FROM entrances
 JOIN nodes ON nodes.url = page_url
 JOIN sited_nodes USING (id)
-JOIN tops USING (site, key);
+JOIN tops USING (site, key)
+SEMI JOIN entered_units USING (unit);
 
+-- A list may have orphans beside the page at which the crawl began, and that one has the most in-links.
 INSERT INTO candidates
-SELECT arg_min(id, (length::BIGINT << 32) + id) FILTER (on_list), site, NULL, 2
-FROM sited_nodes
-GROUP BY site
-HAVING count_if(on_list) BETWEEN 1 AND count_if(NOT on_list) - 1;
+WITH starts AS (
+    FROM sited_nodes SEMI JOIN (FROM entered_units WHERE is_discovered) USING (unit) WHERE on_list
+)
+SELECT arg_max(id, (links, -id)), site, unit, 4
+FROM (SELECT id, site, unit, count(target) AS links FROM starts LEFT JOIN edges ON target = id GROUP BY ALL)
+GROUP BY site, unit;
 
 CREATE TEMP VIEW homes AS
 SELECT id
 FROM candidates
-QUALIFY choice = least(min(choice) OVER (PARTITION BY site), 3)
-    OR (min(choice) OVER (PARTITION BY site) > 2 AND choice = min(choice) OVER (PARTITION BY unit));
+QUALIFY choice = if(min(choice) OVER (PARTITION BY site) = 1, 1, min(choice) OVER (PARTITION BY unit));

@@ -166,7 +166,7 @@ MEASURES = {
     "clicks": Measure(
         "clicks from the home pages",
         _clicks,
-        tables=(*_OF_SITES, "prefixes", "aliases"),
+        tables=(*_OF_SITES, "edges", "prefixes", "aliases"),
         sites=homes,
     ),
     "clustering": Measure("clustering", _clustering),

@@ -76,7 +76,7 @@ class WriteReport(Step):
     reads = (
         *("network.rcg", "nodes", "edges", *SETTLED, "skipped", "depths", "funnel", "tallies"),
         *("listed", "page_changes", "edge_changes", "previous_nodes", "previous_edges"),
-        *("aliases", "link_aliases", *SITE_TABLES, *ANALYSIS_TABLES),
+        *("aliases", "link_aliases", "reach", "template_links", *SITE_TABLES, *ANALYSIS_TABLES),
         *(name for step in _MEASURING for name in step.writes),
     )
     writes = ("report.html", "analysis.json", "report-map.svg", *ANALYSIS_TABLES)

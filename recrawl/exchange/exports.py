@@ -105,7 +105,7 @@ class WritePackage(Export):
     reads = (
         *(*WriteExport.reads, "analysis.json", "report.html", "listed", "skipped", "depths"),
         *("aliases", "link_aliases", "suspects", "page_changes", "edge_changes", "previous_nodes"),
-        *("archives", "funnel"),
+        *("archives", "funnel", "reach"),
     )
 
     def _write(self, work: Work, *paths: Path) -> None:

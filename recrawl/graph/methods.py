@@ -27,6 +27,9 @@ def paragraph(db: Connection, run: Run) -> str:
     sentences = [*_origin(db, run)]
     if run.source.method:  # A package has told the rest itself.
         return f"{run.source.method} {sentences[0]}"
+    [(held,)] = db.execute("SELECT count_if(held_by ^@ 'max_') FROM stored.reached").fetchall()
+    if left_out := (held or 0) + sum(counts.get(("url", it), 0) for it in ("budget", "host_cap")):
+        sentences.append(f"The crawl's limits left out {counted(left_out, 'URL')}.")
     if fates := listed.shares(db, run):
         shares = _and([f"{it.entries:,} {it.fate}" for it in fates])
         total = sum(it.entries for it in fates)

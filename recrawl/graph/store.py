@@ -75,9 +75,14 @@ def discard_analysis(workdir: Workdir) -> None:
 
 
 def discard_export(workdir: Workdir, level: str, format: str) -> None:
-    """An edited file keeps the others of its export, since only they explain its IDs."""
+    """An edited file keeps the others of its export, since only they explain its IDs.
+
+    A package's folder is handed on as a whole, so nothing of an earlier package may stay in it.
+    """
     receipt = workdir.derived / f"export-{level}-{format}.json"
-    user_files.make_way(receipt, *workdir.export_files(level, format))
+    user_files.make_way(
+        receipt, *workdir.export_files(level, format), as_folder=format == "package"
+    )
 
 
 def discard_outdated_exports(run: Run) -> None:

@@ -21,6 +21,8 @@ def opened(workdirs: Sequence[str | PathLike[str]], query: str) -> Connection:
         public_database.update(run)
         if run.kind.has_pages and "listed" in query.lower() and not run.workdir.parts("listed"):
             log.warning("In %s, `listed` is empty until `recrawl build` has finished.", name)
+        if re.search(r"(?i)\branks\b", query) and not run.workdir.parts("ranks"):
+            log.warning("In %s, `ranks` is empty until `recrawl analyze` has run.", name)
     first = next(iter(runs.values()))
     if len(workdirs) == 1:
         return views.lasting(first, views.parts_of(first.workdir))

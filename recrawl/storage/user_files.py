@@ -12,10 +12,10 @@ from recrawl.checkpoints import receipts
 from recrawl.terminal import log
 
 
-def make_way(receipt: Path, *files: Path) -> None:
+def make_way(receipt: Path, *files: Path, as_folder: bool = False) -> None:
     """Deletes files that belong together, or keeps them all if one of them is not as written."""
     if changed := next((file for file in files if is_changed(receipt, file)), None):
-        keep(files, f"{changed} is not as recrawl wrote it")
+        keep([changed.parent] if as_folder else files, f"{changed} is not as recrawl wrote it")
     for file in files:
         file.unlink(missing_ok=True)
 
@@ -31,7 +31,8 @@ def keep(files: Sequence[Path], reason: str) -> None:
     """Renames those of the files that exist, with one number for all."""
 
     def saved(file: Path, number: int) -> Path:
-        return file.with_name(file.name.replace(".", f"-saved-{number}.", 1))
+        stem, dot, endings = file.name.partition(".")
+        return file.with_name(f"{stem}-saved-{number}{dot}{endings}")
 
     number = next(n for n in count(1) if not any(saved(file, n).exists() for file in files))
     names = [file.rename(saved(file, number)).name for file in files if file.exists()]

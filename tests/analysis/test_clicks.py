@@ -1,6 +1,7 @@
 """Click depth, paths, and what the report makes of a network's size."""
 
 import random
+from urllib.parse import urljoin
 
 import networkx
 import pytest
@@ -9,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from recrawl import Network
 from recrawl.analysis.stage import Measure, columns
 from tests.analysis.test_stage import analysed
-from tests.driving import carry_out
+from tests.driving import carry_out, run_recrawl
 from tests.exchange.test_package import packed, read_back
 from tests.graphs import as_lines, imported, weblike
 from tests.simulated.server import page, redirect
@@ -80,6 +81,25 @@ def test_a_site_that_is_entered_below_its_root_begins_there(job, web, tmp_path):
     assert clicks(read_back(packed(job.workdir), tmp_path / "copy")) == found
 
 
+@pytest.mark.parametrize(
+    ("listed", "links"),
+    [
+        (["a.example/en/index.html", "a.example/en/x"], ["one", "two"]),
+        (["a.example/en/welcome.html", "a.example/x"], ["one", "/de/two"]),
+        (["lab.a.example/", "lab.a.example/x"], ["one", "http://a.example/", "//b.a.example/"]),
+    ],
+    ids=["in a folder", "in no folder", "on a subdomain"],
+)
+def test_neither_a_listed_orphan_nor_a_discovered_host_is_the_home_page(job, web, listed, links):
+    home, orphan = urls = [f"http://{name}" for name in listed]
+    others = [urljoin(home, link) for link in links]
+    web.pages |= {home: page(*links), orphan: page(), others[0]: page(home)}
+    web.pages |= {url: page(head=f"<title>{url}</title>") for url in others[1:]}
+    job.build(urls, network_identity="page", checks="off", depth=2)
+    expected = {home: 0, orphan: -1} | dict.fromkeys(others, 1)
+    assert clicks(job.workdir) == {url.removeprefix("http://"): it for url, it in expected.items()}
+
+
 def test_a_path_is_a_shortest_one(tmp_path):
     choose = random.Random(1).randrange
     graph = networkx.DiGraph((choose(40_000), choose(40_000)) for _ in range(90_000))
@@ -131,3 +151,28 @@ def test_the_report_has_only_what_means_something(tmp_path, edges, present, abse
     assert [it for it in absent.split("|") if it in text] == []
     links = [link.attributes["href"] for link in report.css("header nav a")]
     assert links == [f"#{heading.id}" for heading in report.css("h2")]
+
+
+@pytest.mark.slow
+def test_the_report_of_an_audit_leads_with_its_broken_links(job, web):
+    home = "http://a.example/"
+    web.pages |= {home: page("one", "lost", "%3Cb%3E"), f"{home}one": page("lost")}
+    job.build([home], depth=2)
+    assert (
+        "`ranks` is empty" in run_recrawl("sql", "--workdir", job.workdir.root, "FROM ranks").stderr
+    )
+    analysed(job.workdir)
+    found = LexborHTMLParser(job.workdir.report_file.read_text())
+    assert found.css_first("h2").id == "broken"
+    assert "3 links to 2 URLs" in found.css_first("#broken + p").text()
+    cells = [it.text() for it in found.css("#broken + p + table td")]
+    assert (cells[:3], len(cells)) == ([f"{home}lostOn {home}", "404", "2"], 6)
+
+
+@pytest.mark.slow
+def test_the_report_s_rot_leaves_out_the_entries_of_unknown_fate(job, web):
+    web.pages["http://a.example/"] = page("lost")
+    job.build(["http://a.example/", "http://a.example/lost", "http://b.example/lost", "nonsense"])
+    analysed(job.workdir)
+    report = LexborHTMLParser(job.workdir.report_file.read_text())
+    assert report.css_first("#rot").text() == "66.7% of the entries with a known fate are dead"

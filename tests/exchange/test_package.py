@@ -83,6 +83,31 @@ def test_its_readme_has_the_method_and_its_schemas_are_true(study):
         export_step("package", "site")
 
 
+@pytest.mark.parametrize("is_rebuilt", [False, True])
+def test_nothing_of_an_edited_package_stays_in_the_next(study, job, is_rebuilt):
+    def contents(folder):
+        return {it.name: it.read_bytes() for it in folder.iterdir()}
+
+    names = set(contents(package := packed(study.workdir)))
+    (package / "README.md").write_text("By Ann")
+    (package / "LICENSE").write_text("CC0")
+    edited = contents(package)
+    if is_rebuilt:
+        job.list.write_text(job.list.read_text().replace("year", "published"))
+        job.build()
+    assert set(contents(packed(study.workdir))) == names
+    assert contents(package.with_name("page-package-saved-1")) == edited
+
+
+def test_the_method_says_what_the_limits_have_left_out(job, web):
+    web.pages |= {A: page(*"123456")} | {f"{A}{n}": page() for n in "123456"}
+    for most, words in ((1, "left out 6 URLs."), (3, "left out 4 URLs."), (7, "")):
+        job.build([A, f"{A}1"], depth=1, max_pages=most)
+        method = json.loads((packed(job.workdir) / "datapackage.json").read_text())["description"]
+        assert words in method
+        assert ("left out" in method) == bool(words)
+
+
 def test_the_method_tells_of_every_run(job, web):
     def readme():
         return " ".join((packed(job.workdir) / "README.md").read_text().split())

@@ -1,6 +1,6 @@
 -- What the report shows beyond analysis.json. Variable: shown, the length of a list.
 -- reads: earlier_ranks
--- makes: outcomes, crawl_span, throughput, top_pages, top_sites, group_examples, movers
+-- makes: outcomes, crawl_span, throughput, top_pages, top_sites, group_examples, movers, broken_targets
 
 CREATE TEMP VIEW outcomes AS
 FROM (SELECT outcome, detail, count(*) AS urls FROM pages GROUP BY ALL)
@@ -50,6 +50,12 @@ SELECT measure, id, score, in_degree, out_degree, title
 FROM top
 LEFT JOIN (SELECT url, title FROM stored.settled SEMI JOIN top USING (url)) USING (url)
 ORDER BY measure, score DESC, id;
+
+CREATE TEMP VIEW broken_targets AS
+SELECT *, sum(sources) OVER () AS links, count(*) OVER () AS targets
+FROM (SELECT target_url, status, detail, count(*) AS sources, min(source_url) AS example FROM broken_links GROUP BY ALL)
+ORDER BY sources DESC, target_url
+LIMIT getvariable('shown');
 
 CREATE TEMP VIEW top_sites AS
 SELECT pagerank, sites.* EXCLUDE (id)

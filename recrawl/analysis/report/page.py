@@ -43,6 +43,7 @@ def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) 
     with Network.open(run.workdir.network_file) as network:
         return _template().render(
             **facts,
+            broken_targets=_rows(db, "broken_targets") if _is_audit(db, run) else [],
             totals=totals,
             own_columns=own_columns.names(db, "sites"),
             manifest=manifest,
@@ -70,6 +71,12 @@ def report(db: database.Connection, run: Run, totals: dict[str, Any], svg: str) 
             map=Markup(svg),
             map_address=f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}",
         )
+
+
+def _is_audit(db: database.Connection, run: Run) -> bool:
+    """Whether the crawl has followed the links of one site. Only then are all links read again."""
+    is_one_site = "SELECT 1 FROM nodes WHERE on_list HAVING min(domain) = max(domain)"
+    return bool(run.settings.crawl.depth) and database.has_rows(db, f"FROM ({is_one_site})")
 
 
 def _rows(db: database.Connection, view: str) -> list[dict[str, Any]]:
