@@ -14,11 +14,15 @@ import pytest
 
 from recrawl import settings
 from recrawl.analysis.stage import read_totals
+from recrawl.checkpoints.locks import locked
 from recrawl.cli.summary import analysis_summary
+from recrawl.crawl.planning.plan import plan_round
+from recrawl.crawl.state import timeline
 from recrawl.crawl.state.timeline import Moment
 from recrawl.explorer import explorer, preparing
 from recrawl.explorer.access import token_for
 from recrawl.explorer.views.progress import Chart, Pause, pauses
+from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection.why import why
 from recrawl.storage import lookup
 from tests.analysis.test_stage import HOSTILE, analysed
@@ -396,3 +400,17 @@ def test_rates_and_pauses():
     days += [Moment(172_800, "b", 90, None), Moment(172_809, "b", 180, None)]
     assert (Chart(days).rates, Chart(days).place(100_000)) == (pytest.approx([10] * 9), 0.5)
     assert (Chart([]).seconds, [*pauses([], None)]) == (0, [])
+
+
+def test_a_stop_is_shown_until_the_crawl_goes_on(job, web, explore):
+    web.pages |= {f"{A}/{n}": page() for n in range(20)}
+    job.write_list(web.pages).begin()
+    planned = plan_round(job.run)
+    timeline.note(job.workdir, Moment(0, planned.run, 0, None))
+    get = explore(job.workdir)
+    assert get("/status").all("#pauses td")[1:] == ["no run was going on", "going on"]
+    job.begin()
+    with locked(job.workdir.run_lock):
+        assert get("/status").all("#pauses td")[1:] == ["no run was going on", "going on"]
+        job.proceed(until=IDENTIFY_PAGES)
+        assert "going on" not in get("/status").all("#pauses td")

@@ -62,8 +62,11 @@ def show(explorer: Explorer) -> str:
     is_running = not run.record.finished and is_locked(run.workdir.run_lock)
     archives = run.manifest.archives
     counts = progress.outcomes if progress else archives.outcomes if archives else {}
-    found = [*pauses(moments, run.record.id if is_running else None)]
-    if moments and not (is_running or run.record.finished):
+    running = run.record.id if is_running else None
+    found = [*pauses(moments, running)]
+    # A stop lasts until the next run reaches its crawl, which may take minutes.
+    is_unfinished = progress and progress.pending and not run.record.finished
+    if is_unfinished and moments and moments[-1].run != running:
         found.append(Pause(moments[-1].time, None, is_stop=True))
     return flask.render_template(
         "status.html",
