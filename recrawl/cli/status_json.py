@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from recrawl.archives.readings import count_read
-from recrawl.checkpoints.locks import is_locked
 from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import Slowed
 from recrawl.graph.file.container import ContainerReader
@@ -19,12 +18,12 @@ from recrawl.web.outcomes import OUTCOMES
 def status_as_json(workdir: Workdir) -> str:
     run, progress = Run.load(workdir), progress_of(workdir)
     record = run.record
-    is_running = not record.finished and is_locked(workdir.run_lock)
-    live = progress if is_running and progress and progress.planned.run == record.id else None
+    running = None if record.finished else workdir.running()
+    live = progress if progress and progress.planned.run == running else None
     archives = run.manifest.archives
     outcomes = progress.outcomes if progress else Counter(archives.outcomes if archives else {})
     fields = {
-        "state": "finished" if record.finished else "running" if is_running else "stopped",
+        "state": "finished" if record.finished else "stopped" if running is None else "running",
         "started": _time(record.started.timestamp()),
         "finished": _time(ended.timestamp() if (ended := run.manifest.finished) else None),
         "done": outcomes.total() - outcomes[CHECKS],

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from recrawl.archives.readings import count_read
-from recrawl.checkpoints.locks import is_locked
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
@@ -25,27 +24,27 @@ def progress_of(workdir: Workdir) -> CrawlProgress | None:
 
 def status_rows(run: Run, progress: CrawlProgress | None) -> list[tuple[str, str]]:
     workdir = run.workdir
-    is_running = is_locked(workdir.run_lock)
-    rows = [("State", _state(run, progress, is_running))]
+    running = workdir.running()
+    rows = [("State", _state(run, progress, running))]
     if run.source.path:
         rows.append(("List", run.source.path))
     if archives := run.manifest.archives:
         read = f"{count_read(run):,} of {counted(len(archives.files), 'file')} read"
         rows.append(("Archives", f"{archives.pattern} ({read})"))
     if progress:
-        rows += _progress(progress, is_running)
+        rows += _progress(progress, progress.planned.run == running)
     if workdir.network_file.exists():
         rows.append(("Network", _network(workdir, run.manifest)))
     return rows
 
 
-def _state(run: Run, progress: CrawlProgress | None, is_running: bool) -> str:
+def _state(run: Run, progress: CrawlProgress | None, running: str | None) -> str:
     if finished := run.manifest.finished:
         state = "stopped with a partial network" if run.manifest.partial else "finished"
         return f"{state} {_when(finished.timestamp())}"
-    if not is_running:
+    if running is None:
         return f"stopped; {run.kind.when_stopped}"
-    if not progress or progress.planned.run != run.record.id:
+    if not progress or progress.planned.run != running:
         return f"running: {run.kind.when_running}"
     if not progress.planned.lanes:
         return "running: building the network"

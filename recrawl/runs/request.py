@@ -184,6 +184,8 @@ class Request:
                     "same command, or stop all workers to change it."
                 )
             claim(workdir.run_lock, worker.shares)
+            if not joined:
+                workdir.run_lock.write_text(worker.id)
             terminal.show_messages(workdir.log_file)
             if joined:
                 log.info("Joining the run in %s", workdir.root)

@@ -1,5 +1,6 @@
 """Each view shows what SQL finds in the workdir."""
 
+import json
 import re
 import shlex
 import shutil
@@ -15,6 +16,7 @@ import pytest
 from recrawl import settings
 from recrawl.analysis.stage import read_totals
 from recrawl.checkpoints.locks import locked
+from recrawl.cli.status_json import status_as_json
 from recrawl.cli.summary import analysis_summary
 from recrawl.crawl.planning.plan import plan_round
 from recrawl.crawl.state import timeline
@@ -24,6 +26,7 @@ from recrawl.explorer.access import token_for
 from recrawl.explorer.views.progress import Chart, Pause, pauses
 from recrawl.identity.stage import IDENTIFY_PAGES
 from recrawl.inspection.why import why
+from recrawl.runs import damage
 from recrawl.storage import lookup
 from tests.analysis.test_stage import HOSTILE, analysed
 from tests.driving import Job, run_luigi
@@ -402,15 +405,24 @@ def test_rates_and_pauses():
     assert (Chart([]).seconds, [*pauses([], None)]) == (0, [])
 
 
-def test_a_stop_is_shown_until_the_crawl_goes_on(job, web, explore):
+def test_a_stop_is_shown_until_the_crawl_goes_on(job, web, explore, monkeypatch):
     web.pages |= {f"{A}/{n}": page() for n in range(20)}
     job.write_list(web.pages).begin()
     planned = plan_round(job.run)
     timeline.note(job.workdir, Moment(0, planned.run, 0, None))
     get = explore(job.workdir)
-    assert get("/status").all("#pauses td")[1:] == ["no run was going on", "going on"]
-    job.begin()
+
+    def shown():
+        status = get("/status")
+        assert status.all("#pauses td")[1:] == ["no run was going on", "going on"]
+        assert json.loads(status_as_json(job.workdir))["retrying"] is None
+        return status.all("#state")[0]
+
+    assert shown().startswith("Stopped")
+    unrecorded = []
+    monkeypatch.setattr(damage, "discard", lambda *_: unrecorded.append(shown()))
     with locked(job.workdir.run_lock):
-        assert get("/status").all("#pauses td")[1:] == ["no run was going on", "going on"]
+        job.begin()
+        assert unrecorded == [shown()]
         job.proceed(until=IDENTIFY_PAGES)
         assert "going on" not in get("/status").all("#pauses td")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import flask
 import numpy as np
 
-from recrawl.checkpoints.locks import is_locked
 from recrawl.crawl.state import timeline
 from recrawl.crawl.state.timeline import Moment
 from recrawl.explorer.explorer import Explorer
@@ -59,10 +58,9 @@ def show(explorer: Explorer) -> str:
     moments = timeline.read(run.workdir)
     if progress and progress.lanes and moments:
         moments.append(progress.moment)
-    is_running = not run.record.finished and is_locked(run.workdir.run_lock)
     archives = run.manifest.archives
     counts = progress.outcomes if progress else archives.outcomes if archives else {}
-    running = run.record.id if is_running else None
+    running = None if run.record.finished else run.workdir.running()
     found = [*pauses(moments, running)]
     # A stop lasts until the next run reaches its crawl, which may take minutes.
     is_unfinished = progress and progress.pending and not run.record.finished
@@ -72,7 +70,7 @@ def show(explorer: Explorer) -> str:
         "status.html",
         rows=status_rows(run, progress),
         progress=progress,
-        is_running=is_running,
+        is_running=running is not None,
         outcomes={name: counts[name] for name in OUTCOMES if counts.get(name)},
         chart=Chart(moments),
         pauses=found[-_PAUSES_SHOWN:],
