@@ -30,14 +30,16 @@ test-all: test
 	$(PYTEST) -n 4 -m slow
 
 # Tries the lowest versions that pyproject.toml allows, on tests that between them use every library,
-# and the oldest DuckDB in which users may open crawl.duckdb.
+# and the oldest DuckDB in which users may open crawl.duckdb. Two versions of Numba would overwrite
+# each other's cache.
 oldest: | .venv/synced
 	$(UV) venv --quiet --clear --python python3 .oldest
 	$(UV) pip install --quiet --python .oldest --resolution lowest-direct --only-binary :all: \
 		--editable '.[analysis,focus,search]'
 	$(UV) pip install --quiet --python .oldest --group dev
 	$(UV) pip install --quiet --python .oldest --target .oldest/duckdb-1.1 'duckdb==1.1.*'
-	OLD_DUCKDB=$(CURDIR)/.oldest/duckdb-1.1 .oldest/bin/pytest -n 2 --dist worksteal -m "not slow" -W ignore \
+	OLD_DUCKDB=$(CURDIR)/.oldest/duckdb-1.1 NUMBA_CACHE_DIR=$(CURDIR)/.oldest/numba \
+		.oldest/bin/pytest -n 2 --dist worksteal -m "not slow" -W ignore \
 		tests/tasks/test_each_task.py tests/storage/test_old_duckdb.py \
 		tests/lists tests/web tests/crawl/lane/test_content.py tests/crawl/planning/test_priority.py
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import duckdb
 
+from recrawl.checkpoints.checksums import checksum
 from tests.crawl.lane.test_content import archived
 from tests.driving import Job
 from tests.prefork import ALL, Prefork
@@ -87,6 +88,7 @@ class Damage(ExitStack):
         kill_at_request(job, web, 17, "--previous", old.workdir.root, **SETTINGS)
         if state == "stopped":
             shutil.copytree(self._root, self._whole)
+        self._answers = {}
         self._truth = {task: {} for task in TASKS}
         for task in ("ExportNetwork", *TASKS):  # An export has more columns after the analysis.
             code, output = self._run(task)
@@ -158,5 +160,15 @@ class Damage(ExitStack):
             folder = self._root / "exports/page-csv"
             files = [(folder / name).read_bytes() for name in ("nodes.csv", "edges.csv")]
             result["analysed export" if b"pagerank" in files[0] else "export"] = files
-        with duckdb.connect(workdir.database_file, read_only=True) as db:
-            return result | {sql: db.execute(f"{sql} ORDER BY ALL").fetchall() for sql in queries}
+        return result | self._rows(queries)
+
+    def _rows(self, queries):
+        """These are slow to plan, and most harms end in files that have been queried before."""
+        workdir = self._job.workdir
+        files = sorted([workdir.database_file, *workdir.tables.glob("*/*")])
+        key = queries, *((file, checksum(file)) for file in files)
+        if key not in self._answers:
+            with duckdb.connect(workdir.database_file, read_only=True) as db:
+                rows = {sql: db.execute(f"{sql} ORDER BY ALL").fetchall() for sql in queries}
+            self._answers[key] = rows
+        return self._answers[key]

@@ -18,15 +18,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 _BASIC = ("recrawl.cli", "recrawl.crawl.lane.process", "recrawl.runs.kinds", "requests")
+_ANALYSIS = (*_BASIC, "recrawl.analysis.report", "recrawl.analysis.stage")
 # Luigi reads luigi.cfg as it is imported, so with it all commands must have the same folder.
-ALL = (
-    *_BASIC,
-    "recrawl.analysis.report",
-    "recrawl.analysis.stage",
-    "recrawl.cli.search",
-    "recrawl.search.indexing",
-    "luigi",
-)
+ALL = (*_ANALYSIS, "recrawl.cli.search", "recrawl.search.indexing", "luigi")
 _SECONDS = 100
 
 
@@ -78,21 +72,34 @@ def run_if_usual(folder, command):
     """Gives None if the command must start afresh, as with another PYTHONPATH."""
     if _read_at_start() != _USUAL_START or not _in_use.acquire(blocking=False):
         return None
-    result = _shared().run_in(folder or ".", command)
+    analyses = {"AnalyzeNetwork", "analyze"}.intersection(map(str, command))
+    result = _shared(_ANALYSIS if analyses else _BASIC).run_in(folder or ".", command)
     _in_use.release()  # After an interruption it stays taken, since an answer is still to come.
     return result
 
 
 @cache
-def _shared():
-    atexit.register((made := Prefork("/", _BASIC)).close)
+def _shared(libraries):
+    atexit.register((made := Prefork("/", libraries)).close)
     return made
 
 
-def _serve(libraries):
-    for name in libraries:
+def _prepare(libraries):
+    from recrawl.storage import views
+    from recrawl.web.domains import domain_of
+
+    for name in (*libraries, "luigi"):
         importlib.import_module(name)
+    if "luigi" not in libraries:  # What it has imported stays.
+        for name in [name for name in sys.modules if name.partition(".")[0] == "luigi"]:
+            del sys.modules[name]
+    with views.borrowed(Path("no-spill"), 10**9):  # It is kept, with all views defined.
+        domain_of("a.example")  # This reads the list of suffixes.
     gc.freeze()  # Or each fork would sweep all this as it exits.
+
+
+def _serve(libraries):
+    _prepare(libraries)
     for line in sys.stdin:
         if pid := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)

@@ -6,6 +6,7 @@ text only mentions are tried too.
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 
@@ -16,6 +17,7 @@ from tests.driving import BIN, ROOT, run_recrawl
 
 STUDIES = ("citations", "link-rot", "audit", "change", "handing-on")
 _BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M)
+_PLAIN = re.compile(r'recrawl [\w ./-]+("[^"$`\\]*")?\n?')
 
 
 def printed(language, code, folder):
@@ -26,7 +28,22 @@ def printed(language, code, folder):
     return result.stdout
 
 
-def follow(text, folder):
+def printed_quickly(language, code, folder):
+    """A plain `recrawl` command needs no shell, and so no fresh interpreter."""
+    if language != "sh":
+        return printed(language, code, folder)
+    output = ""
+    for command in re.split(r"\n(?=[a-z])", code):
+        if _PLAIN.fullmatch(command):
+            result = run_recrawl(*shlex.split(command)[1:], cwd=folder)
+            assert result.returncode == 0, command + result.stderr
+            output += result.stdout
+        else:
+            output += printed(language, command, folder)
+    return output
+
+
+def follow(text, folder, printed=printed):
     blocks = _BLOCK.findall(text)
     assert sum(bool(shown) for *_, shown in blocks) == text.count("```text") > 0
     for language, code, shown in blocks:
@@ -38,9 +55,9 @@ def follow(text, folder):
 def test_a_guide(study, tmp_path):
     assert run_recrawl("sample", "studies", cwd=tmp_path).returncode == 0
     text = (ROOT / f"docs/guides/{study}.md").read_text()
-    follow(text, tmp_path / "studies")
+    follow(text, tmp_path / "studies", printed_quickly)
     for command in re.findall(r"`(recrawl build [^`]*)`", text):
-        printed("sh", command, tmp_path / "studies")
+        printed_quickly("sh", command, tmp_path / "studies")
 
 
 @pytest.mark.slow

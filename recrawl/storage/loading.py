@@ -30,19 +30,27 @@ def load_view(db: Connection, view: str, query: str, reads: Sequence[str]) -> No
     if all(sources):
         _load(db, view, sources, lambda: f"AS {query}")
     else:
-        drop(db, view)
+        hide(db, view)
 
 
-def drop(db: Connection, name: str) -> None:
-    if known := database.notes[db].pop(name, None):
-        database.repeat(db, f"DROP {known[0]} stored.{name}")
+def hide(db: Connection, name: str) -> None:
+    """No query finds the table any more, but a later borrower need not load it again."""
+    _rename(db, name, f"hidden_{name}")
+
+
+def _rename(db: Connection, old: str, new: str) -> None:
+    if known := database.notes[db].pop(old, None):
+        database.repeat(db, f"ALTER {known[0]} stored.{old} RENAME TO {new}")
+        database.notes[db][new] = known
 
 
 def _load(db: Connection, name: str, source: object, definition: Callable[[], str]) -> None:
     notes = database.notes[db]
+    _rename(db, f"hidden_{name}", name)
     if name in notes and notes[name][1] == source:
         return
-    drop(db, name)
+    if known := notes.pop(name, None):
+        database.repeat(db, f"DROP {known[0]} stored.{name}")
     try:
         database.repeat(db, f"CREATE TABLE stored.{name} {definition()}")
         notes[name] = "TABLE", source

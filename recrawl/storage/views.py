@@ -46,7 +46,7 @@ def connect(
         return
     with borrowed(spill, memory_limit) as db:
         for table in TABLES.keys() - parts:
-            loading.drop(db, table)
+            loading.hide(db, table)
         point_to(db, parts)
         yield db
 

@@ -6,6 +6,7 @@ import recrawl
 from recrawl.archives.reader import Reader
 from recrawl.cli import main
 from recrawl.cli.summary import summary
+from recrawl.storage import querying
 from tests.analysis.test_stage import analysed
 from tests.archives import writing
 from tests.changes.texts import story, themed
@@ -150,10 +151,11 @@ def test_a_stable_id_follows_its_page_and_no_other(job, capsys, monkeypatch):
     capsys.readouterr()
     assert main(["sql", "--workdir", "2011/", "--workdir", "2013", "--format", "csv", query]) == 0
     assert capsys.readouterr().out.split() == ["workdir,url", f"2011,{SECURE}/new", f"2013,{A}/new"]
+    *each, both = (querying.opened(years, "") for years in (["2010"], ["2013"], ["2010", "2013"]))
     for (view,) in recrawl.sql("SHOW TABLES", "2013").fetchall():
-        apart = [len(recrawl.sql(f"FROM {view}", year).fetchall()) for year in ("2010", "2013")]
+        apart = [len(db.execute(f"FROM {view}").fetchall()) for db in each]
         counts = f"SELECT count_if(workdir = '2010'), count_if(workdir = '2013') FROM {view}"
-        assert [n or 0 for n in recrawl.sql(counts, ["2010", "2013"]).fetchall()[0]] == apart, view
+        assert [n or 0 for n in both.execute(counts).fetchone()] == apart, view
 
 
 def test_the_report_has_the_drift_and_the_gains_and_losses_of_rank(job):
