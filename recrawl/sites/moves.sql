@@ -15,6 +15,11 @@ CREATE TEMP VIEW staying AS
 FROM (SELECT url FROM nodes WHERE bare(host) IN (SELECT split_part(place, '/', 1) FROM leaving))
 ANTI JOIN ends USING (url);
 
+-- A column of its own for each key, since DuckDB would plan the macro anew wherever its alias stands.
+CREATE TEMP VIEW away AS
+SELECT *, page_key(end_url) AS end_key, page_key(url)[strlen(place) + 1:] AS rest
+FROM leaving ANTI JOIN with_places('staying') USING (place);
+
 -- A place has moved if it has no page left, if all its URLs that lead away lead to one host, and if
 -- its home page is among them, or a URL that keeps its path. A blog that is sent to its platform's home
 -- page has not moved.
@@ -25,16 +30,13 @@ FROM (
         place,
         end_url,
         nodes.id AS node,
-        page_key(end_url) AS end_key,
-        page_key(away.url)[strlen(place) + 1:] AS rest,
         if(node IS NOT NULL AND ends_with(end_key, '/' || rest), end_key[:strlen(end_key) - strlen(rest)], NULL) AS start,
         split_part(start, '/', 1) || '/' AS home,
         CASE
             WHEN is_home(rtrim(start, '/')) THEN if(ends_with('.' || split_part(place, '/', 1) || '/', '.' || home), NULL, home)
             WHEN rest = '' OR folder_of(place) <> '/' THEN start
         END AS new_place
-    FROM (FROM leaving ANTI JOIN with_places('staying') USING (place)) AS away
-    LEFT JOIN nodes ON nodes.url = end_url
+    FROM away LEFT JOIN nodes ON nodes.url = end_url
 )
 GROUP BY place
 HAVING count(new_place) > 0 AND count(DISTINCT bare(web.host_of(end_url))) = 1;
