@@ -168,7 +168,7 @@ class Workdir:
 
     def running(self) -> str | None:
         """The ID of the run that is going on. While it starts, the manifest does not have it."""
-        return self.run_lock.read_text() if is_locked(self.run_lock) else None
+        return self.run_lock.read_text("utf-8") if is_locked(self.run_lock) else None
 
     def clear_scratch(self) -> None:
         """Removes what killed runs have left, but for the views' folder: a reader may be in it."""
