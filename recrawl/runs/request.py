@@ -185,7 +185,7 @@ class Request:
                 )
             claim(workdir.run_lock, worker.shares)
             if not joined:
-                workdir.run_lock.write_text(worker.id, "utf-8")
+                workdir.run_id_file.write_text(worker.id, "utf-8")
             terminal.show_messages(workdir.log_file)
             if joined:
                 log.info("Joining the run in %s", workdir.root)

@@ -83,6 +83,7 @@ class Workdir:
         self.warcs = self.root / "warc"
         self.log_file = self.root / "recrawl.log"
         self.run_lock = self.root / ".running"
+        self.run_id_file = self.root / ".run-id"  # On SMB, no one else could read a locked file.
         self.tables = self.root / "tables"
         self.checkpoints = self.root / "checkpoints"
         self.rounds = self.checkpoints / "rounds"
@@ -168,7 +169,9 @@ class Workdir:
 
     def running(self) -> str | None:
         """The ID of the run that is going on. While it starts, the manifest does not have it."""
-        return self.run_lock.read_text("utf-8") if is_locked(self.run_lock) else None
+        if not is_locked(self.run_lock):
+            return None
+        return self.run_id_file.read_text("utf-8") if self.run_id_file.exists() else ""
 
     def clear_scratch(self) -> None:
         """Removes what killed runs have left, but for the views' folder: a reader may be in it."""

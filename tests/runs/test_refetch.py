@@ -81,7 +81,7 @@ def test_a_bad_condition_is_refused_before_anything_changes(job, web):
         with pytest.raises(RecrawlError, match="must be a SQL condition on the view pages"):
             job.build(refetch=condition, retries=7)
     assert {path for path, _ in stored().items() ^ before.items()} <= {
-        job.workdir.run_lock,
+        job.workdir.run_id_file,
         *job.workdir.root.rglob("*lock"),
     }
     assert not web.log
