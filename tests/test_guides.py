@@ -43,11 +43,11 @@ def printed_quickly(language, code, folder):
     return output
 
 
-def follow(text, folder, printed=printed):
+def follow(text, folder, run=printed):
     blocks = _BLOCK.findall(text)
     assert sum(bool(shown) for *_, shown in blocks) == text.count("```text") > 0
     for language, code, shown in blocks:
-        assert f"\n{printed(language, code, folder)}".endswith(f"\n{shown}" * bool(shown)), code
+        assert f"\n{run(language, code, folder)}".endswith(f"\n{shown}" * bool(shown)), code
 
 
 @pytest.mark.slow

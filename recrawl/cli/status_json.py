@@ -18,7 +18,7 @@ from recrawl.web.outcomes import OUTCOMES
 def status_as_json(workdir: Workdir) -> str:
     run, progress = Run.load(workdir), progress_of(workdir)
     record = run.record
-    running = None if record.finished else workdir.running()
+    running = run.running()
     live = progress if progress and progress.planned.run == running else None
     archives = run.manifest.archives
     outcomes = progress.outcomes if progress else Counter(archives.outcomes if archives else {})

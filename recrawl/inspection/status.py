@@ -24,7 +24,7 @@ def progress_of(workdir: Workdir) -> CrawlProgress | None:
 
 def status_rows(run: Run, progress: CrawlProgress | None) -> list[tuple[str, str]]:
     workdir = run.workdir
-    running = workdir.running()
+    running = run.running()
     rows = [("State", _state(run, progress, running))]
     if run.source.path:
         rows.append(("List", run.source.path))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from recrawl.checkpoints.locks import is_locked
 from recrawl.checkpoints.manifest import Manifest, RunRecord, SourceRecord
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
@@ -52,6 +53,13 @@ class Run:
         if self.kind.has_pages:
             return bool(self.source.fingerprint or self.manifest.archives)
         return self.workdir.network_file.exists() or bool(self.workdir.parts("edges"))
+
+    def running(self) -> str | None:
+        """The ID of the run that is going on. While it starts, the manifest does not have it."""
+        if self.record.finished or not is_locked(self.workdir.run_lock):
+            return None
+        file = self.workdir.run_id_file
+        return file.read_text("utf-8") if file.exists() else ""
 
     def with_crawl_settings(self, **values: Any) -> "Run":
         """A copy with other values for this process. The manifest keeps its own."""

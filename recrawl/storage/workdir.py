@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from recrawl.checkpoints import journal
-from recrawl.checkpoints.locks import is_locked, locked
+from recrawl.checkpoints.locks import locked
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.errors import RecrawlError
 from recrawl.schemas import package
@@ -166,12 +166,6 @@ class Workdir:
         return locked(
             self.root / name, lambda: log.info("Waiting for another worker to finish a step")
         )
-
-    def running(self) -> str | None:
-        """The ID of the run that is going on. While it starts, the manifest does not have it."""
-        if not is_locked(self.run_lock):
-            return None
-        return self.run_id_file.read_text("utf-8") if self.run_id_file.exists() else ""
 
     def clear_scratch(self) -> None:
         """Removes what killed runs have left, but for the views' folder: a reader may be in it."""

@@ -235,7 +235,7 @@ def test_the_status_agrees_with_the_server_s_log(job, web, serve, browser):
         browser.until(lambda: browser.all("#state")[0].startswith("Stopped"))
         killed, before_resuming, again = served()[-1], pauses(), time.time()
         crawl = started()
-        browser.until(lambda: served(again) and sum(row[2] != "going on" for row in pauses()) == 2)
+        browser.until(lambda: served(again) and pauses()[-1][2] != "going on")
         outage, stop = pauses()
         assert float(browser.all("#peak")[0]) == pytest.approx(rate, rel=0.35)
     finally:

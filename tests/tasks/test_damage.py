@@ -11,7 +11,7 @@ QUICK_TASKS = ("BuildNetwork", "ExportNetwork")
 # In the other files, a stopped workdir is like a finished one.
 FILES = {
     "stopped": r"checkpoints/round|tables/(pages|robots|setbacks|reach)/[^_]|warc/",
-    "finished": r"(?!.*(lock|running|run-id|starting|log)$)",
+    "finished": r"(?!.*(lock|running|starting|log)$)",
 }
 
 

@@ -60,7 +60,7 @@ def show(explorer: Explorer) -> str:
         moments.append(progress.moment)
     archives = run.manifest.archives
     counts = progress.outcomes if progress else archives.outcomes if archives else {}
-    running = None if run.record.finished else run.workdir.running()
+    running = run.running()
     found = [*pauses(moments, running)]
     # A stop lasts until the next run reaches its crawl, which may take minutes.
     is_unfinished = progress and progress.pending and not run.record.finished
