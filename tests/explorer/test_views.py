@@ -20,6 +20,7 @@ from recrawl.cli.status_json import status_as_json
 from recrawl.cli.summary import analysis_summary
 from recrawl.crawl.planning.plan import plan_round
 from recrawl.crawl.state import timeline
+from recrawl.crawl.state.counters import Counters, CrawlProgress
 from recrawl.crawl.state.timeline import Moment
 from recrawl.explorer import explorer, preparing
 from recrawl.explorer.access import token_for
@@ -403,6 +404,15 @@ def test_rates_and_pauses():
     days += [Moment(172_800, "b", 90, None), Moment(172_809, "b", 180, None)]
     assert (Chart(days).rates, Chart(days).place(100_000)) == (pytest.approx([10] * 9), 0.5)
     assert (Chart([]).seconds, [*pauses([], None)]) == (0, [])
+
+
+@pytest.mark.parametrize(("gains", "time"), [([None], 10), ([9], 10), ([10.9, None, 10.5], 10.9)])
+def test_a_count_is_dated_no_earlier_than_its_last_result(job, gains, time):
+    job.write_list([A]).begin()
+    idle = {"followed": 0, "retrying": 0, "rate": 0, "hosts": [], "addresses": []}
+    idle |= {"outcomes": {}, "down_since": None, "lacks_witness": False}
+    lanes = [Counters(synced_at=10, gained_at=gain, **idle) for gain in gains]
+    assert CrawlProgress(plan_round(job.run), lanes).moment.time == time
 
 
 def test_a_stop_is_shown_until_the_crawl_goes_on(job, web, explore, monkeypatch):

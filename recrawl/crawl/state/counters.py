@@ -110,7 +110,9 @@ class CrawlProgress:
 
     @property
     def moment(self) -> Moment:
-        return Moment(self.synced_at, self.planned.run, self.done, self.down_since)
+        """The counts include the results since the last checkpoint."""
+        time = max([self.synced_at, *(lane.gained_at or 0 for lane in self.lanes)])
+        return Moment(time, self.planned.run, self.done, self.down_since)
 
     @property
     def hosts(self) -> list[Load]:
