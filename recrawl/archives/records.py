@@ -33,7 +33,7 @@ class _Format(NamedTuple):
 
 _WARC_LINE = rb"WARC/[01]\.[0-9]{1,2}\r?\n"
 _WARC = _Format(
-    re.compile(_WARC_LINE + rb"(?:[^\r\n][^\n]*+\n)*+\r?\n"),
+    re.compile(_WARC_LINE + rb"(?>(?:[^\r\n][^\n]*+\n)*)\r?\n"),
     re.compile(_WARC_LINE),
     re.compile(rb"WARC/|W[ARC]{0,3}\Z"),
 )

@@ -22,10 +22,10 @@ from recrawl.web.urls import is_plain
 
 _URL = re.compile(
     rf"""(?: (?<![a-z0-9/=?&%.:@+~-]) https?:// [^\s/?\#<>"'`”()|,;\uff0c]++
-           | (?<![\w/\\=?&%.:@+~-]) (?P<host>[\w-]++(?:\.[\w-]++)++) (?!@) (?::\d++)? )
-    (?: (?=[/?\#]) (?: =https?://[^\s<>"()&]*+  # A query's value may be a list of URLs.
-                     | \((?:[^\s()]|\([^\s()]*+\))*+\) | \[[^\s\[\]]*+\]
-                     | (?!{SEPARATOR}) [^\s<>"`”()\[\]\u3002\uff0c] )++ )?""",
+           | (?<![\w/\\=?&%.:@+~-]) (?P<host>[\w-]++(?>(?:\.[\w-]++)+)) (?!@) (?::\d++)? )
+    (?> (?=[/?\#]) (?: =https?://[^\s<>"()&]*+  # A query's value may be a list of URLs.
+                     | \((?>(?:[^\s()]|\([^\s()]*+\))*)\) | \[[^\s\[\]]*+\]
+                     | (?!{SEPARATOR}) [^\s<>"`”()\[\]\u3002\uff0c] )+ )?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _DOI = re.compile(rf"(?<![\w/.-]){DOI}[^\s\"]*+")

@@ -23,8 +23,9 @@ Shown = Callable[[int, int], str]
 _OdsCell = tuple[tuple[range, range], list[str], str]
 
 _CELL = r"\$?([A-Z]{1,3})(\$?)(\d+)"
-_TERM = re.compile(rf'"((?:[^"]|"")*+)"|\[?\.?{_CELL}\]?')
-_FORMULA = re.compile(rf"HYPERLINK\(((?:\s*(?:{_TERM.pattern})\s*&?)++)[,;)]", re.IGNORECASE)
+_MAX_FORMULA = 2**16  # Excel allows an eighth of this.
+_TERM = re.compile(rf'"((?>(?:[^"]|"")*))"|\[?\.?{_CELL}\]?')
+_FORMULA = re.compile(rf"HYPERLINK\(((?>(?:\s*(?:{_TERM.pattern})\s*&?)+))[,;)]", re.IGNORECASE)
 _MAY_LINK = re.compile(rb"HYPERLINK\(|hyperlink\(|text:a ")
 _WEB = re.compile(r"https?://|www\.", re.IGNORECASE)
 
@@ -100,7 +101,7 @@ def _linked_cells_of_ods(book: ZipFile) -> dict[str, list[_OdsCell]]:
 
 def _target(formula: str, shown: Shown, rows_down: int = 0) -> str:
     """The first argument of HYPERLINK(), if it only joins texts and cells of the same sheet."""
-    terms = _TERM.findall(call[1]) if (call := _FORMULA.search(formula)) else []
+    terms = _TERM.findall(call[1]) if (call := _FORMULA.search(formula, 0, _MAX_FORMULA)) else []
     return "".join(
         shown(int(row) - 1 + (0 if is_fixed else rows_down), _column(letters))
         if letters

@@ -29,13 +29,13 @@ _HTML_START = re.compile(
 _MEDIA_TYPE = re.compile(r"(?:^|,) ?([\w.+-]{1,127}/[\w.+-]{1,127})", re.ASCII)
 _COMPRESSION = re.compile(r"zip|deflate|br|zstd|compress", re.IGNORECASE)
 _BLOCK = re.compile(  # The servers of the 1990s may name no version.
-    r"\s*+(?i:HTTP)(?:/\S*+|(?= ))(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?:(?!\r?\n).++\n)*+)\r?\n"
+    r"\s*+(?i:HTTP)(?:/\S*+|(?= ))(?:[^\n]*?[ \t]([0-9]{3}))?.*+\n((?>(?:(?!\r?\n).++\n)*))\r?\n"
 )
 _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
 _JOINED_BY = {"content-encoding": ",", "content-type": ",", "link": ",", "x-robots-tag": "\n"}
-_QUOTED = r'"(?:[^"\\]|\\.)*+"?'
-_LINK = re.compile(rf'<([^<>]*+)>((?:{_QUOTED}|[^<"])*+)')
+_QUOTED = r'"(?>(?:[^"\\]|\\.)*)"?'
+_LINK = re.compile(rf'<([^<>]*+)>((?>(?:{_QUOTED}|[^<"])*))')
 _PARAMETER = re.compile(rf";\s*+([\w*-]++)\s*+=\s*+({_QUOTED}|[^;,]*+)")
 _FILE_TAG = re.compile(r'(?:W/)?"([0-9a-f]+)-([0-9a-f]+)(?:-gzip)?"')
 _TAG_OF_ENCODING = re.compile(r'-(?:gzip|br|deflate|zstd)"$')

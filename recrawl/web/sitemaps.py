@@ -37,7 +37,7 @@ _FORMS = {
 }
 _ROOT = re.compile(rf"<(?:\w{{1,40}}:)?(?:{'|'.join(_FORMS)})[\s>]", re.IGNORECASE)
 _PROLOG = re.compile(
-    r"(?:<\?xml [^>]*+>)?(?:\s|<\?(?!xml )[^>]*+>|<!--.*?-->|<!DOCTYPE.*)*+", re.DOTALL
+    r"(?:<\?xml [^>]*+>)?(?>(?:\s|<\?(?!xml )[^>]*+>|<!--.*?-->|<!DOCTYPE.*)*)", re.DOTALL
 )
 _MAX_PROLOG = 16_384
 _NO_SITEMAP = "markup that is neither a sitemap nor a feed"

@@ -17,9 +17,9 @@ _ESCAPE = re.compile(r"(?:(?<=%)|(?<=%[0-9A-Fa-f]))(%[0-9A-Fa-f]{2})|%([0-9A-Fa-
 
 # Most URLs are *plain*: these patterns match only what the parser would leave as it is.
 _CHARACTER = r"-\w.~!$&()*+,;=@"
-PLAIN_ORIGIN = r"https?://(?:(?!xn--)[a-z0-9-]++\.)++(?!xn--)[a-z][a-z0-9-]*+"
+PLAIN_ORIGIN = r"https?://(?>(?:(?!xn--)[a-z0-9-]++\.)+)(?!xn--)[a-z][a-z0-9-]*+"
 PLAIN_SEGMENT = rf"(?!\.)[{_CHARACTER}]*+"
-PLAIN_REST = rf"(?:/(?!\.)[{_CHARACTER}:]*+)*+(?:\?[{_CHARACTER}:/?]*+)?"
+PLAIN_REST = rf"(?>(?:/(?!\.)[{_CHARACTER}:]*+)*)(?:\?[{_CHARACTER}:/?]*+)?"
 is_plain = re.compile(rf"{PLAIN_ORIGIN}(?=/){PLAIN_REST}", re.ASCII).fullmatch
 
 

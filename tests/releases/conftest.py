@@ -46,7 +46,8 @@ def unpacked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("releases")
     for name in RELEASES:
         with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
-            archive.extractall(folder / name, filter="data")
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # Since 3.11.4.
+            archive.extractall(folder / name)
     return folder
 
 

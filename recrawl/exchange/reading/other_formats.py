@@ -16,7 +16,7 @@ _BY_SUFFIX = {
     ".sif": "Cytoscape's SIF",
 }
 _COMPRESSION = re.compile(r"\.(gz|zst|xz|bz2)$")
-_COMMENTS = r"(?:\s*+(?:#|%|//|/\*)[^\n]*+)*+\s*+"
+_COMMENTS = r"(?>(?:\s*+(?:#|%|//|/\*)[^\n]*+)*)\s*+"
 _BY_START = {
     "DuckDB's": r".{2,8}DUCK.{1,4}\0",  # First, as its checksum may look like another start.
     "GraphML": r"\s*<.*<graphml\b|\s*<graphml\b",
@@ -27,7 +27,7 @@ _BY_START = {
     "Pajek's": _COMMENTS + r"\*(?:vertices|network)\b",
     "UCINET's DL": r"\s*dl\b[\s,]+(?:n\s*=|format)",
     "GDF": r"\s*nodedef>",
-    "DIMACS": r"(?:c\b[^\n]*+\n)*+p (?:edge|sp|max|min) [0-9]",
+    "DIMACS": r"(?>(?:c\b[^\n]*+\n)*)p (?:edge|sp|max|min) [0-9]",
     "LEDA's": _COMMENTS + r"LEDA\.GRAPH",
     "JSON": r'\s*(?:\{\s*"|\[\s*[\[{"0-9])',
     "Common Crawl's ranks": r"#harmonicc_pos",

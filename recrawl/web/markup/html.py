@@ -31,7 +31,7 @@ _RAW_TEXT = ("iframe", "style", "textarea", "xmp", "noembed", "noframes")
 _NOSCRIPT_TAG = re.compile(r"<(/?)noscript[\t\n\f />]", re.ASCII | re.IGNORECASE)
 _SELF_CLOSED = re.compile(
     f"<(script|title|{'|'.join(_RAW_TEXT)})".encode()
-    + rb"""(?:\s++[^\s<>=/]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'))*+\s*+/>"""
+    + rb"""(?>(?:\s++[^\s<>=/]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')){0,999})\s*+/>"""
 )
 _TIMED_REFRESH = re.compile(
     r"\s*+(?=[\d.])(?P<delay>\d*+)[\d.]*+"
