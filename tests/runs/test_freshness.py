@@ -9,6 +9,7 @@ from itertools import count
 
 import pytest
 
+from recrawl.storage.views import session
 from tests.archives import writing
 from tests.driving import Job, slow
 from tests.identity.sites import Sites, prose
@@ -30,12 +31,12 @@ CHANGES = {"page_changes", "edge_changes", "similarity", "stable_id"}
 
 
 def views(job, but):
-    columns = job.sql(
-        "SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
-    )
+    public = "SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
     story = ", ".join(map(repr, [*STORY, *but]))
     query = f"SELECT COLUMNS(lambda name: name NOT IN ({story})) FROM {{}} ORDER BY ALL".format
-    return {view: job.sql(query(view)) for (view,) in columns} | {"network.rcg": job.network()}
+    with session(job.run) as db:
+        rows = {view: db.execute(query(view)).fetchall() for (view,) in db.sql(public).fetchall()}
+    return rows | {"network.rcg": job.network()}
 
 
 def assert_same(job, fresh, story, but=()):
