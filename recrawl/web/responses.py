@@ -34,8 +34,8 @@ _BLOCK = re.compile(  # The servers of the 1990s may name no version.
 _FOLD = re.compile(r"\r?\n[ \t]+")
 # The values of these headers are joined if they are repeated. Of any other, the last one counts.
 _JOINED_BY = {"content-encoding": ",", "content-type": ",", "link": ",", "x-robots-tag": "\n"}
-_QUOTED = r'"(?>(?:[^"\\]|\\.)*)"?'
-_LINK = re.compile(rf'<([^<>]*+)>((?>(?:{_QUOTED}|[^<"])*))')
+_QUOTED = r'"(?>(?:[^"\\]++|\\.)*)"?'
+_LINK = re.compile(rf'<([^<>]*+)>((?>(?:{_QUOTED}|[^<"]++)*))')
 _PARAMETER = re.compile(rf";\s*+([\w*-]++)\s*+=\s*+({_QUOTED}|[^;,]*+)")
 _FILE_TAG = re.compile(r'(?:W/)?"([0-9a-f]+)-([0-9a-f]+)(?:-gzip)?"')
 _TAG_OF_ENCODING = re.compile(r'-(?:gzip|br|deflate|zstd)"$')
