@@ -34,26 +34,29 @@ QUALIFY (says_missing AND NOT is_about_missing(url))
 
 -- The answers that look like a parking page or a placeholder.
 CREATE TEMP TABLE stock_signs AS
-SELECT
-    url,
-    CASE
-        WHEN has_provider(excerpt.scripts)
-            OR regexp_matches(excerpt.scripts, getvariable('parking_scripts'))
-            OR regexp_matches(excerpt.root_attributes, getvariable('parking_attributes'))
-            THEN 'a parking service''s script'
-        WHEN offers(page, domain) AND (names_domain(page, domain) OR excerpt.length <= getvariable('brief_text'))
-            THEN 'an offer to sell the domain'
-        WHEN excerpt IS NULL THEN NULL
-        WHEN regexp_matches(if(excerpt.length <= getvariable('short_text'), shown(page), title), getvariable('default_pages'))
-            THEN 'a default page'
-        WHEN excerpt.length <= getvariable('line') AND (
-            says_only(concat_ws(chr(10), title_parts(title), before(notice, chr(10))), getvariable('placeholders'))
-            OR (distinct_links = 0 AND strlen(replace(excerpt.text, domain, '')) <= 60 AND says(page, 'placeholders'))
-        ) THEN 'a notice in place of the site'
-    END AS sign,
-    if(regexp_matches(sign, 'park|sell'), 'parked', 'placeholder') AS kind
-FROM answers AS page
-WHERE outcome = 'ok' AND sign IS NOT NULL;
+SELECT url, sign, if(regexp_matches(sign, 'park|sell'), 'parked', 'placeholder') AS kind
+FROM (
+    SELECT
+        url,
+        CASE
+            WHEN has_provider(excerpt.scripts)
+                OR regexp_matches(excerpt.scripts, getvariable('parking_scripts'))
+                OR regexp_matches(excerpt.root_attributes, getvariable('parking_attributes'))
+                THEN 'a parking service''s script'
+            WHEN offers(page, domain) AND (names_domain(page, domain) OR excerpt.length <= getvariable('brief_text'))
+                THEN 'an offer to sell the domain'
+            WHEN excerpt IS NULL THEN NULL
+            WHEN regexp_matches(if(excerpt.length <= getvariable('short_text'), shown(page), title), getvariable('default_pages'))
+                THEN 'a default page'
+            WHEN excerpt.length <= getvariable('line') AND (
+                says_only(concat_ws(chr(10), title_parts(title), before(notice, chr(10))), getvariable('placeholders'))
+                OR (distinct_links = 0 AND strlen(replace(excerpt.text, domain, '')) <= 60 AND says(page, 'placeholders'))
+            ) THEN 'a notice in place of the site'
+        END AS sign
+    FROM answers AS page
+    WHERE outcome = 'ok'
+)
+WHERE sign IS NOT NULL;
 
 -- Whatever its words are, one home page with one set of links on unrelated domains is their host's.
 -- A firm's domains are related, as its page names the firm or leads on. An app or a form may be anyone's.
