@@ -235,11 +235,12 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def wait_until(condition, timeout=60):
+def wait_until(condition, timeout=60, pause=0.01):
+    """A condition that is costly to ask needs a longer `pause`, or it slows what it waits for."""
     deadline = time.monotonic() + timeout
     while not condition():
         assert time.monotonic() < deadline, "Waited in vain"
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 def children(pid):

@@ -33,7 +33,7 @@ class Cluster:
             stderr=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
         )
-        wait_until(lambda: self.ask("worker_list") is not None)
+        wait_until(lambda: self.ask("worker_list") is not None, pause=0.1)
 
     def ask(self, method, **arguments):
         url = f"{self.url}/api/{method}?{urlencode({'data': json.dumps(arguments)})}"
@@ -57,7 +57,7 @@ class Cluster:
             lanes = [lane for lane in self.running_lanes() if lane["progress_percentage"]]
             return number in Counter(lane["params"]["round"] for lane in lanes).values()
 
-        wait_until(are_busy)
+        wait_until(are_busy, pause=0.1)
 
     def close(self):
         for process in self.processes:

@@ -1,17 +1,16 @@
 """Any input is read or refused with a message, and one past a limit is refused within 1 GB."""
 
 import gzip
+import multiprocessing
 import resource
 import struct
-import subprocess
-import sys
+import traceback
 import zlib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.driving import ROOT
 from tests.fuzzing import TARGETS, A
 
 MB = 2**20
@@ -91,22 +90,25 @@ HUGE = {
     "network urls": lambda: network(1, 0, b"\0", b"", b"", b"", b"\n" * 200 * MB, flags=1),
     "network block": lambda: network(2**32, 0, bytes(2**27), b"", b"", b"", per_block=2**32 - 1),
 }
-_READ = """
-import pathlib, sys
-from tests.fuzzing import TARGETS
-path = pathlib.Path(sys.argv[2])
-TARGETS[sys.argv[1]][0](path.read_bytes(), path.parent)
-"""
+
+
+def read_within_limits(name, path):
+    resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))  # This does not depend on the machine's load.
+    try:
+        TARGETS[name][0](path.read_bytes(), path.parent)
+    except BaseException:
+        path.with_name("error").write_text(traceback.format_exc())
+        raise
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("case", HUGE)
 def test_input_past_a_limit_takes_little_memory_and_time(case, tmp_path):
-    def limit():  # CPU time does not depend on how busy the machine is.
-        resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
-        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-
-    (tmp_path / "input").write_bytes(HUGE[case]())
-    command = [sys.executable, "-c", _READ, case.split()[0], tmp_path / "input"]
-    result = subprocess.run(command, cwd=ROOT, preexec_fn=limit, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    (path := tmp_path / "input").write_bytes(HUGE[case]())
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    reader = context.Process(target=read_within_limits, args=(case.split()[0], path), daemon=True)
+    reader.start()
+    reader.join()
+    assert reader.exitcode == 0, [error.read_text() for error in tmp_path.glob("error")]

@@ -83,7 +83,7 @@ class Shell:
         return output.replace(f"{ROOT}/recrawl/", "/home/you/recrawl/recrawl/")
 
     def wait_for_status(self, words):
-        wait_until(lambda: words in self.run("recrawl status --workdir run || true"))
+        wait_until(lambda: words in self.run("recrawl status --workdir run || true"), pause=0.5)
 
     def close(self):
         os.killpg(self._bash.pid, signal.SIGKILL)  # With whatever it runs in the background.

@@ -131,10 +131,12 @@ class Web:
         server = _Server((address, self.port), _Handler)
         server.web, self.port = self, server.server_address[1]
         self._servers.append(server)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
 
     def close(self):
         for server in self._servers:
+            with contextlib.suppress(OSError):  # This wakes its thread, which does not poll.
+                server.socket.shutdown(socket.SHUT_RD)
             server.shutdown()
             server.server_close()
 

@@ -435,7 +435,7 @@ def test_luigid_shows_the_progress_of_a_host_s_crawl(host, cluster):
         tasks = cluster.ask("task_list", status="RUNNING").values()
         return [task["status_message"] for task in tasks if task["progress_percentage"]]
 
-    wait_until(lambda: "/40" in json.dumps(shown()))
+    wait_until(lambda: "/40" in json.dumps(shown()), pause=0.1)
     assert finish(cluster.processes[0]).returncode == 0
 
 
