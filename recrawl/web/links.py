@@ -90,9 +90,9 @@ class LinkResolver:
         return partial(native.compiled.resolve, scheme, *self._prefixes[2:], self._parse)
 
     def _resolve(self, text: str) -> str | Unusable:
-        plain = len(text) <= MAX_LENGTH and _PLAIN.match(text)  # It needs memory for each slash.
-        if self._prefixes and plain and (group := plain.lastindex):
-            url = self._prefixes[group] + plain[group]
+        is_short = len(text) <= MAX_LENGTH  # The pattern needs memory for each slash.
+        if self._prefixes and is_short and (plain := _PLAIN.match(text)) and plain.lastindex:
+            url = self._prefixes[plain.lastindex] + plain[plain.lastindex]
             return url if len(url) <= MAX_LENGTH else Unusable.TOO_LONG
         return self._parse(text)
 
