@@ -4,7 +4,6 @@ import gzip
 import multiprocessing
 import resource
 import struct
-import traceback
 import zlib
 
 import pytest
@@ -95,11 +94,7 @@ HUGE = {
 def read_within_limits(name, path):
     resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))  # This does not depend on the machine's load.
-    try:
-        TARGETS[name][0](path.read_bytes(), path.parent)
-    except BaseException:
-        path.with_name("error").write_text(traceback.format_exc())
-        raise
+    TARGETS[name][0](path.read_bytes(), path.parent)
 
 
 @pytest.mark.slow
@@ -111,4 +106,4 @@ def test_input_past_a_limit_takes_little_memory_and_time(case, tmp_path):
     reader = context.Process(target=read_within_limits, args=(case.split()[0], path), daemon=True)
     reader.start()
     reader.join()
-    assert reader.exitcode == 0, [error.read_text() for error in tmp_path.glob("error")]
+    assert reader.exitcode == 0
