@@ -164,6 +164,11 @@ class Page(Struct, kw_only=True, gc=False, omit_defaults=True):
     """Those of its links that the scan has found in the main content. None if that is unknown."""
     text_sketch: list[int] | None = None
     """What recrawl/web/markup/main_text.py makes of its main text."""
+    hsts: bool = False
+    """Its host asks, by Strict-Transport-Security, to be visited by https alone."""
+    shortcut: str | None = None
+    """For a presumed redirect its reason, which is `redirects`, `hsts` or `previous`. It is
+    `evidence` for a true one that has added to the pattern of its origin."""
 
 
 class Previous(Page, kw_only=True):

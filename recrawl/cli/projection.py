@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from recrawl.crawl.planning.checks import steps as checks
+from recrawl.crawl.policy import shortcuts
 from recrawl.storage import Run, Workdir, scripts, views
 from recrawl.storage.workdir import EMPTY_PART
 from recrawl.terminal import amount_of_bytes, counted, duration, labelled, under
@@ -28,6 +29,7 @@ def projection(run: Run) -> str:
             longest_delay=settings.max_crawl_delay,
             ip_delay=settings.ip_delay if settings.is_direct else 0.0,
             shorteners=checks.shortener_pattern(settings.shorteners),
+            cost_of_pattern=1 / shortcuts.SAMPLE if run.settings.takes_shortcuts else 1,
             connections=lanes * settings.connections,
         )
         outcomes = dict(db.execute("FROM sample_outcomes").fetchall())

@@ -45,11 +45,11 @@ WITH
             coalesce(sum(seconds * attempts) / nullif(sum(attempts), 0), 0) AS answer
         FROM seen
     ),
-    -- A host's own figures count once the sample has enough of it.
+    -- A host's own figures count once the sample has enough of it, and so does its shortcut.
     by_host AS (
         SELECT
             host,
-            sum(attempts) / count_if(on_list) AS requests,
+            sum(if(shortcut IS NULL, attempts, getvariable('cost_of_pattern'))) / count_if(on_list) AS requests,
             sum(seconds * attempts) / nullif(sum(attempts), 0) AS answer
         FROM seen
         GROUP BY host

@@ -113,6 +113,12 @@ class Fetch(msgspec.Struct, frozen=True, gc=False):
     """In a refresh, the page was a node of the previous crawl."""
     conditions: tuple[str, ...] = ()
     """The headers that ask whether the page has changed since the previous crawl."""
+    may_be_passed: bool = False
+    """The plan allows a shortcut for it, and it has not been requested yet."""
+    former_way: str = ""
+    """The other origin at which the previous crawl found its page, under the same path."""
+    is_evidence: bool = False
+    """Its answer has added to the pattern of its origin. See policy/shortcuts.py."""
 
     def __lt__(self, other: "Fetch") -> bool:
         return self.due < other.due

@@ -11,7 +11,7 @@ INSERT INTO new_aliases SELECT folded.*, on_list FROM folded JOIN answers USING 
 
 -- These two are tables, since all their joins at once can exceed the memory limit.
 CREATE TEMP TABLE ended AS
-SELECT url, how, on_list, end_url
+SELECT url, how, is_presumed, on_list, end_url
 FROM (FROM moves WHERE is_own)
 ANTI JOIN false_urls USING (url)
 LEFT JOIN chains USING (url);
@@ -26,6 +26,7 @@ SELECT
     page_url,
     CASE
         WHEN page_url IS NULL THEN 'chain_without_page'
+        WHEN is_presumed THEN 'presumed redirect'
         WHEN how = 'redirect' THEN 'HTTP redirect'
         WHEN how = 'refresh' THEN 'timed refresh'
         WHEN how = 'unpunctuated' THEN 'stray punctuation'

@@ -12,6 +12,7 @@ SELECT
     is_start,
     is_own,
     check_kind,
+    detail = 'presumed_redirect' AS is_presumed,
     if(target_key IS NULL, false, rest_of(key) <> rest_of(target_key)) AS changes_path,
     if(changes_path, NOT is_home(key), false) AS leaves_deep_url
 FROM (
@@ -33,7 +34,7 @@ FROM answers
 WHERE getvariable('is_archive') AND is_own AND outcome = 'ok' AND how IS NULL;
 
 INSERT INTO moves
-SELECT url, 'other capture', first(url) OVER ranked, on_list, is_start, true, check_kind, false, false
+SELECT url, 'other capture', first(url) OVER ranked, on_list, is_start, true, check_kind, false, false, false
 FROM captured
 SEMI JOIN (SELECT page FROM captured GROUP BY page HAVING count(*) > 1) USING (page)
 WINDOW ranked AS (PARTITION BY page ORDER BY moment, url)

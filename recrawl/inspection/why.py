@@ -21,9 +21,14 @@ SMALL = 4 * 2**20
 _EXAMPLES = 3
 _MORE = "and {:,} more"
 _AT_LEAST = "and at least {:,} more. Add --full to count them."
+_SHORTCUTS = {
+    "redirects": "{} has sent each URL that was tried to the same path at {}",
+    "hsts": "{} has sent a URL to the same path at {}, and HSTS says that all go there",
+    "previous": "{} sent it to the same path at {} in the previous crawl",
+}
 _SOURCE = """
     SELECT
-        url, host, domain, status, redirect_url, redirect_delay, content_links,
+        url, host, domain, status, redirect_url, redirect_delay, content_links, shortcut,
         links, repeated_links, invalid_links, non_http_links, excess_links
     FROM stored.settled WHERE url = $url
 """
@@ -84,6 +89,7 @@ class Story:
         if not (self._is_listed or self._page) and (twins := self._known_twins()):
             yield "Similar", _some(twins)
         yield "Outcome", self._outcome(has_source=bool(sources))
+        yield from under("Shortcut", self._shortcut())
         yield from under("Fate", self._fate())
         yield from under("Captures", captures(self._db, self._url))
         yield from under("Setbacks", self._setbacks())
@@ -111,6 +117,20 @@ class Story:
             yield row["fate"] + reason + (f", at {row['final_url']}" if row["final_url"] else "")
             if row["similarity"] is not None:
                 yield f"similarity to the previous crawl's text: {row['similarity']:.2f}"
+
+    def _shortcut(self) -> Iterator[str]:
+        [(reason, target)] = self._db.execute(
+            "SELECT any_value(shortcut), any_value(redirect_url) FROM source"
+        ).fetchall()
+        if reason in _SHORTCUTS:
+            yield _SHORTCUTS[reason].format(origin_of(self._url), origin_of(target))
+            sql = """
+                SELECT url FROM stored.latest
+                WHERE shortcut = 'evidence' AND starts_with(url, $origin) ORDER BY strlen(url), url
+            """
+            origin = f"{origin_of(self._url)}/"
+            if self._source.is_whole and (rows := self._select(sql, origin=origin)):
+                yield f"requested, and sent on: {_some([row['url'] for row in rows])}"
 
     def _known_twins(self) -> list[str]:
         sql = "SELECT url FROM urls WHERE url IN $1 UNION SELECT url FROM pages WHERE url IN $1"
@@ -178,7 +198,8 @@ class Story:
         rows = database.records(self._db.execute(f"{step} source"))
         while rows and (target := rows[0]["redirect_url"]):
             delay = rows[0]["redirect_delay"]
-            how = rows[0]["status"] if delay is None else f"refresh after {delay:g}s"
+            how = rows[0]["status"] or "presumably"
+            how = how if delay is None else f"refresh after {delay:g}s"
             if target in seen or len(seen) > why_rows.MAX_CHAIN:
                 yield f"{how} to {target} {'in a loop' if target in seen else 'and so on'}"
                 return
@@ -260,7 +281,8 @@ class Story:
         return next(iter(self._select("FROM pages WHERE url = $url", url=url)), None)
 
     def _select(self, sql: str, **values: str) -> list[dict[str, Any]]:
-        return database.records(self._db.execute(sql, {"url": self._url, **values}))
+        values = {"url": self._url} | values if "$url" in sql else values
+        return database.records(self._db.execute(sql, values))
 
 
 def _has_answered(page: dict[str, Any]) -> bool:

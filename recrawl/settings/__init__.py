@@ -56,6 +56,13 @@ class Settings:
         checks = self.crawl.checks
         return checks == "on" or (checks == "auto" and self.network.identity == "page")
 
+    @property
+    def takes_shortcuts(self) -> bool:
+        """A WARC file is to hold every answer, and a shortcut may stand for two redirects."""
+        crawl = self.crawl
+        is_wanted = crawl.shortcuts and self.network.identity == "page"
+        return is_wanted and not crawl.warc and crawl.max_redirects >= 2
+
     def for_stage(self, stage: str) -> dict[str, Any]:
         """The values that a stage depends on, by their names without the group."""
         return {key.partition(".")[2]: self[key] for key in redoing(stage)}

@@ -138,6 +138,12 @@ class CrawlSettings:
         "or under network.identity page as many as fit into a tenth of the crawl's time (auto)",
         shapes=True,
     )
+    shortcuts: bool = setting(
+        "true",
+        syntax.boolean,
+        "Under network.identity page, ask at once under https or www. if a site sends its URLs "
+        "there. With false every URL is requested, also those that were passed over",
+    )
     shorteners: str | None = setting(
         "none",
         syntax.optional(syntax.file),

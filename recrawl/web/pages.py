@@ -66,6 +66,7 @@ def read_page(
         seconds=response.seconds,
         address=response.address,
         sets_cookie="set-cookie" in response.headers,
+        hsts=response.has_hsts,
     )
     if response.record:
         page.warc_file, page.warc_offset, page.warc_length = response.record

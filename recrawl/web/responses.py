@@ -39,6 +39,7 @@ _LINK = re.compile(rf'<([^<>]*+)>((?>(?:{_QUOTED}|[^<"]++)*))')
 _PARAMETER = re.compile(rf";\s*+([\w*-]++)\s*+=\s*+({_QUOTED}|[^;,]*+)")
 _FILE_TAG = re.compile(r'(?:W/)?"([0-9a-f]+)-([0-9a-f]+)(?:-gzip)?"')
 _TAG_OF_ENCODING = re.compile(r'-(?:gzip|br|deflate|zstd)"$')
+_MAX_AGE = re.compile(r'max-age\s*=\s*"?0*[1-9]', re.IGNORECASE)
 _CHARSET = re.compile(r""";\s*charset=["']?([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 
 
@@ -99,6 +100,12 @@ class Response(Struct):
         if challenges.is_in_headers(self.headers):
             return True
         return not self.succeeded and challenges.is_in_body(self.body, is_error=True)
+
+    @property
+    def has_hsts(self) -> bool:
+        """Whether the host wants https alone, for any time at all (RFC 6797, 6.1)."""
+        value = self.headers.get("strict-transport-security")
+        return value is not None and _MAX_AGE.search(value) is not None
 
     @property
     def length(self) -> int | None:

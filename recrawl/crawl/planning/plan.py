@@ -3,7 +3,8 @@
 A plan keeps nothing from the one before, but works everything out from the stored tables:
 
 1. It closes the last round, and seals the journals that its lanes left.
-2. wanted.sql and pending.sql find the URLs that are wanted and have no result.
+2. wanted.sql and pending.sql find the URLs that are wanted and have no result, among them
+   those whose shortcut has led to no page.
 3. If there are none, damaged files, cookie loops, discovery and the checks may each add some.
 4. plan.sql deals them to the lanes by domain. If there are still none, the crawl is over.
 """
@@ -66,7 +67,9 @@ class Crawl(Step):
             "rules": rules.key(run),
             "sample": run.record.sample,
             "partial": run.record.partial,
-        } | ({"checks": checks.key(run)} if run.settings.makes_checks else {})
+            **({"checks": checks.key(run)} if run.settings.makes_checks else {}),
+            **({"shortcuts": True} if run.settings.takes_shortcuts else {}),
+        }
 
 
 CRAWL = Crawl()
@@ -145,10 +148,14 @@ def _find_pending(work: Work, variables: dict[str, Any]) -> bool:
         "wanted",
         "limits",
         "pending",
+        "routes",
         **variables,
+        takes_shortcuts=run.settings.takes_shortcuts,
         sample=run.record.sample,
         **run.settings.for_stage("crawl"),
     )
+    if reopening.withdraw_shortcuts(work):
+        return True
     if discovers := rules.discovers(settings):
         steps.prepare(db, run)
     is_pending = database.has_rows(db, "FROM pending")
@@ -163,7 +170,7 @@ def _find_pending(work: Work, variables: dict[str, Any]) -> bool:
     # These are the last things that can make a URL pending.
     if reopening.reopen_cookie_loops(work) or reopening.reopen_wanted_checks(work):
         return True
-    if reopening.give_up_moved(work):
+    if reopening.drop_needless(work) or reopening.give_up_moved(work):
         return True
     may_grow = discovers and not database.has_rows(db, "FROM unsettled")
     if may_grow and checks.advance(work, is_last=False):
@@ -201,6 +208,7 @@ def _deal(db: Connection, run: Run, planned: Round, cut_off: frozenset[str]) -> 
     scripts.run(
         db,
         __package__,
+        "former_ways",
         "plan",
         "witnesses",
         "round_files",

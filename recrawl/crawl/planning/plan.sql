@@ -3,7 +3,7 @@
 -- `fetches` joins each pending URL to what earlier rounds learnt of it: the attempts used, and whether it,
 -- its origin or its host is deferred. Deferred URLs are left out, unless no others remain, which makes the
 -- round the last call. `queues` then gives each domain to a lane.
--- reads: pending, priorities, short_hash
+-- reads: pending, priorities, short_hash, former_ways
 -- makes: fetches, dealt, queues, largest, setbacks, readings, robots_retries, troubled_hosts
 
 -- A stored time that lies ahead was taken before the clock was set back. It counts as just now if it
@@ -68,6 +68,7 @@ CREATE TEMP TABLE fetches AS
 SELECT
     pending.host,
     pending.domain,
+    hops > 0 AS is_target,
     short_hash(url) AS hash,
     if(tried.attempts > 0, tried.failed_at, NULL) AS failed_at,
     coalesce(due_checks.links, reach.score, priorities.priority) AS urgency,
@@ -80,7 +81,14 @@ SELECT
         coalesce(tried.attempts, 0),
         coalesce(tried.failed_at, 0),
         '-' || if(has_crashed, 's', '') || if(is_loop, 'c', '') || if(is_sitemap, 'm', '')
-            || if(was_node AND NOT needs_answer, 'n', ''),
+            || if(was_node AND NOT needs_answer, 'n', '')
+            || if(
+                getvariable('takes_shortcuts') AND hops = 0 AND NOT is_sitemap
+                    AND tried.url IS NULL AND asked_again.url IS NULL,
+                'p',
+                ''
+            ),
+        'f' || former_ways.way,
         'p' || urgency,
         'k' || pending.check_kind,
         'w' || not_before,
@@ -117,9 +125,9 @@ LEFT JOIN (
 LEFT JOIN (
     SELECT url, bool_or(reason = 'cookie_loop') AS is_loop, bool_or(reason = 'refetch') AS is_refetched
     FROM stored.reopened
-    WHERE reason IN ('cookie_loop', 'refetch')
+    WHERE reason IN ('cookie_loop', 'refetch', 'shortcut')
     GROUP BY url
-) USING (url)
+) AS asked_again USING (url)
 LEFT JOIN priorities USING (url)
 LEFT JOIN (SELECT url, links FROM stored.due_checks) AS due_checks USING (url)
 LEFT JOIN (SELECT url, score FROM stored.reached WHERE is_chosen AND depth > 0) AS reach USING (url)
@@ -137,6 +145,7 @@ LEFT JOIN (
     FROM stored.previous
     WHERE outcome IN ('ok', 'redirect')
 ) USING (url)
+LEFT JOIN former_ways USING (url)
 LEFT JOIN robots_retries AS origins ON origins.origin = web.origin_of(url)
 LEFT JOIN troubled_hosts ON troubled_hosts.host = pending.host;
 

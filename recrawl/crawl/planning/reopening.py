@@ -14,7 +14,7 @@ from typing import Any
 
 from recrawl import terminal
 from recrawl.checkpoints.checksums import is_intact
-from recrawl.crawl.policy import cookie_loops
+from recrawl.crawl.policy import cookie_loops, shortcuts
 from recrawl.crawl.state import rounds
 from recrawl.settings import DECLARED
 from recrawl.storage import Run, Work, Workdir, database, scripts, tables, views
@@ -60,6 +60,21 @@ def reopen_cookie_loops(work: Work) -> int:
         return 0
     scripts.run(work.db, __package__, "cookie_loops", max_steps=cookie_loops.MAX_STEPS)
     return void(work.db, work.run.workdir, "FROM unplayed_loops")
+
+
+def withdraw_shortcuts(work: Work) -> int:
+    if not database.has_rows(work.db, "SELECT 1 FROM stored.pages WHERE shortcut NOT NULL"):
+        return 0
+    telling = [detail.label for detail in shortcuts.TELLING]
+    scripts.run(work.db, __package__, "shortcuts", telling=telling)
+    return void(work.db, work.run.workdir, "FROM withdrawn")
+
+
+def drop_needless(work: Work) -> int:
+    if not database.has_rows(work.db, "FROM stored.reopened WHERE reason = 'shortcut'"):
+        return 0
+    scripts.run(work.db, __package__, "needless")
+    return void(work.db, work.run.workdir, "FROM needless")
 
 
 def reopen_wanted_checks(work: Work) -> int:

@@ -1,12 +1,13 @@
 -- The views that become the round's files, which state/rounds.py describes.
--- reads: dealt, fetches, queues, readings, robots_retries, served, serving, setbacks, short_hash, skipped,
--- reads: troubled_hosts, unsettled
+-- reads: dealt, fetches, queues, readings, robots_retries, routes, served, serving, setbacks, short_hash,
+-- reads: skipped, troubled_hosts, unsettled
 -- makes: queue_file, known_file, hosts_file
 
 -- URLs go by priority, and else at random, so that a broken part of a site does not pass for a broken
 -- host. Retries come last and in reverse, so that a page that downs its server follows its victims.
+-- The targets of redirects come first, as they would have in the round that met them.
 CREATE TEMP VIEW queue_file AS
-SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, urgency DESC NULLS LAST, hash;
+SELECT line FROM dealt ORDER BY host, failed_at DESC NULLS FIRST, is_target DESC, urgency DESC NULLS LAST, hash;
 
 CREATE TEMP VIEW known_file AS
 SELECT lower(to_base(hash, 16, 12))
@@ -78,12 +79,16 @@ SELECT
         'has_answered', coalesce(has_answered, false),
         'served', page,
         'robots', coalesce(robots, []),
-        'robots_retries', coalesce(retries, [])
+        'robots_retries', coalesce(retries, []),
+        'routes', coalesce(ways, [])
     ) AS line
 FROM queues
 FULL JOIN fresh USING (host)
 FULL JOIN retries USING (host)
 FULL JOIN waits USING (host)
+FULL JOIN (
+    SELECT host, list({origin: origin, way: way, evidence: evidence, hsts: hsts}) AS ways FROM routes GROUP BY host
+) USING (host)
 LEFT JOIN troubled_hosts USING (host)
 LEFT JOIN (
     SELECT host, {url: url, title: title, fingerprint: fingerprint, etag: etag} AS page

@@ -3,8 +3,8 @@
 It touches no socket and reads no clock. lane/loop.py brings it the answers and the time:
 
 1. `next_visit` borrows a ready host from the frontier and takes its next fetch. A page must pass
-   the robots gate, which has the origin's robots.txt fetched first if need be. The request then
-   needs a turn from the pacer, since many hosts may share a server.
+   the robots gate, which has the origin's robots.txt fetched first if need be. Unless a
+   shortcut spares the request, it then needs a turn from the pacer, since hosts share servers.
 2. `finish` takes the response. If our pace may have caused it, the fetch is simply queued again.
    Otherwise blame.py holds it while an outage, a ban or a portal could explain it. Once it counts
    as an attempt, results.py makes of it a retry, deferring, or the page's row.
@@ -26,6 +26,7 @@ from recrawl.crawl.policy.pacer import Pacer
 from recrawl.crawl.policy.prober import State
 from recrawl.crawl.policy.results import PageReader, Results, detail_of
 from recrawl.crawl.policy.robots_gate import Decision
+from recrawl.crawl.policy.shortcuts import Shortcuts
 from recrawl.crawl.state.rounds import Round
 from recrawl.schemas.tables import Row
 from recrawl.settings import CrawlSettings
@@ -59,6 +60,7 @@ class Crawler:
         self.pacer = Pacer(planned, settings)
         self.results = Results(source, planned, lane, settings, self.frontier, parser, record)
         self.blame: Blame = Blame(planned, lane, settings, self.frontier, self.results)
+        self._shortcuts = Shortcuts(self.frontier, self.results.store)
         self._chains = Chains(
             self.frontier, frozenset(planned.excluded), settings, roots, self._judge
         )
@@ -104,7 +106,9 @@ class Crawler:
         self.frontier.release(visit.host, now)
 
     def finish(self, visit: Visit, response: Response, now: float) -> None:
-        host, fetch, _ = visit
+        host, fetch, started = visit
+        if fetch.may_be_passed:  # Whatever makes us ask again, the question stays the same.
+            visit = Visit(host, fetch := replace(fetch, may_be_passed=False), started)
         retries = self.results.retries
         is_for_chain = fetch.issuer_for or Fallback.CERTIFICATES in fetch.fallbacks
         is_free = self.pacer.finish(visit, response, now) and not (fetch.probe or is_for_chain)
@@ -144,6 +148,7 @@ class Crawler:
         elif not fetch.probe:
             if detail and not fetch.robots_for:
                 self.results.retries.note_page(host, fetch, detail, response.status)
+                visit = self._shortcuts.learn(visit, detail, response)
             self.blame.judge(visit, detail, response, is_free, now)
 
     def _awaits_probe(self, name: str) -> bool:
@@ -185,7 +190,7 @@ class Crawler:
         if decision is Decision.GRANTED:
             if is_stuck and not self.results.retries.defer_host(host, fetch, now):
                 self.results.settle(fetch, Detail.HOST_DOWN, Response(), now)
-            return not is_stuck
+            return not (is_stuck or self._shortcuts.pass_over(host, fetch, now))
         if decision is not Decision.AWAITED and fetch.replay and fetch.replay.first:
             fetch, response = cookie_loops.result(fetch, None)
             self.results.settle(fetch, judge_page(fetch.url, response), response, now)

@@ -198,6 +198,7 @@ class Frontier:
         plan = self._source.host_plan(name)
         host = Host(name, max(self._settings.delay, plan.delay), self._quiet_since, plan.free_at)
         host.has_answered, host.served = plan.has_answered, plan.served
+        host.routes = {route.origin: route for route in plan.routes}
         for retry in plan.robots_retries:
             due = retry_time(retry.failed_at, retry.attempts, self._settings)
             host.robots_attempts[retry.origin] = retry.attempts, due

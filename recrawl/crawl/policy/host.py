@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from recrawl.crawl.fetches import NO_PRIORITY, Fallback, Fetch, Served
-from recrawl.crawl.state.queue import StoredRules
+from recrawl.crawl.state.queue import Route, StoredRules
 from recrawl.web.outcomes import Detail
 from recrawl.web.robots import LIFETIME, Matcher
 
@@ -67,6 +67,10 @@ class Host:
     """The priority of the next planned page."""
     held: int = 0
     """Its fetches that wait for something else, such as a verdict on their answers."""
+
+    routes: dict[str, Route] = field(default_factory=dict)
+    is_learning: bool = False
+    """Its next planned page waits until its last redirect has counted, and so can be followed."""
 
     streak: int = 0
     """Pages in a row whose first attempt failed."""
@@ -164,6 +168,7 @@ class Host:
         """Takes the next planned page."""
         fetch, self.offset = fetch_at(self.offset)
         self.unread -= 1
+        self.is_learning = False
         if self.unread_priority != NO_PRIORITY:
             self.unread_priority = fetch_at(self.offset)[0].priority if self.unread else NO_PRIORITY
         return fetch
@@ -175,6 +180,8 @@ class Host:
 
     @property
     def _may_read(self) -> bool:
+        if self.is_learning and self.held:
+            return False
         return self.unread > 0 and (not self.is_failing or self.is_stuck)
 
 

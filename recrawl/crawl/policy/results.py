@@ -93,6 +93,8 @@ class Results:
     def store(self, fetch: Fetch, page: Page, now: float) -> None:
         if fetch.was_node and page.outcome == "unreachable":
             page.reused = "stale"
+        if fetch.is_evidence and page.outcome == "redirect":
+            page.shortcut = "evidence"
         self._record(page)
         if page.redirect_url and not fetch.check_kind and fetch.hops < self._settings.max_redirects:
             due = self.retries.time_to_follow(page.retry_after, now)

@@ -39,6 +39,16 @@ class RobotsRetry(msgspec.Struct):
     failed_at: float
 
 
+class Route(msgspec.Struct, gc=False):
+    """Where an origin's answers have led. policy/shortcuts.py has the words."""
+
+    origin: str
+    way: str
+    """It is empty if they have had more than one."""
+    evidence: int = 0
+    hsts: bool = False
+
+
 class HostPlan(msgspec.Struct):
     lane: int | None = None
     urls: int = 0
@@ -51,6 +61,7 @@ class HostPlan(msgspec.Struct):
     served: Served | None = None
     robots: list[StoredRules] = []
     robots_retries: list[RobotsRetry] = []
+    routes: list[Route] = []
 
     @property
     def top_priority(self) -> float:
@@ -99,8 +110,9 @@ class LaneQueue:
             int(hops),
             int(attempts),
             depth=int(depth),
+            may_be_passed="p" in marks,
         )
-        if marks != "-" or more:
+        if marks not in ("-", "-p") or more:
             values = {word[0]: unquote(word[1:]) for word in more}
             if "e" in values:
                 values["e"] = if_none_match(values["e"])
@@ -112,6 +124,7 @@ class LaneQueue:
                 is_sitemap="m" in marks,
                 check_kind=values.get("k"),
                 was_node="n" in marks,
+                former_way=values.get("f", ""),
                 priority=float(values.get("p", NO_PRIORITY)),
                 conditions=tuple(
                     f"{h}: {values[k]}" for k, h in _CONDITIONS.items() if k in values

@@ -1,7 +1,7 @@
 """A round is one pass of the lanes over the pending URLs. Its folder has these files:
 
-    queue       `URL HOPS DEPTH ATTEMPTS FAILED_AT MARKS [pPRIORITY] [kCHECK] [wNOT_BEFORE] [eETAG]
-                [mMODIFIED]` for each URL dealt, a host's lines together
+    queue       `URL HOPS DEPTH ATTEMPTS FAILED_AT MARKS [fFORMER_WAY] [pPRIORITY] [kCHECK]
+                [wNOT_BEFORE] [eETAG] [mMODIFIED]` for each URL dealt, a host's lines together
     hosts       `HOST JSON`, sorted: where the host's lines start, and what earlier rounds learned
     known       sorted short hashes of the URLs that are pending or settled
     lane-N      `HOST URLS [PRIORITY]` for the hosts dealt to lane N, in the order of opening.

@@ -1,0 +1,42 @@
+-- Fills `routes` for the sites that have shown a pattern. An origin's `way` is empty if it has had several.
+--
+-- A presumed redirect is withdrawn if its target has given no plain page, or if the answers of its origin
+-- contradict it. No later answer could change either verdict, so it does not matter when a plan is made.
+-- reads: routes, is_respelt, skipped, without_www
+-- makes: routes, withdrawn
+
+INSERT INTO routes
+SELECT DISTINCT
+    host,
+    origin,
+    if(count(*) OVER own > 1, '', way),
+    sum(evidence) OVER own,
+    bool_or(hsts) OVER own
+FROM (
+    SELECT
+        host,
+        web.origin_of(url) AS origin,
+        web.origin_of(if(outcome = 'redirect' AND is_respelt(url, redirect_url), redirect_url, url)) AS way,
+        count(shortcut) AS evidence,
+        bool_or(hsts) AS hsts
+    FROM stored.latest
+    WHERE detail IN getvariable('telling') AND check_kind IS NULL
+        AND hash(without_www(host)) IN (SELECT hash(without_www(host)) FROM stored.pages WHERE shortcut NOT NULL)
+    GROUP BY ALL
+)
+WINDOW own AS (PARTITION BY origin);
+
+CREATE OR REPLACE TEMP VIEW withdrawn AS
+SELECT url, fetched_at, 'shortcut' AS reason
+FROM (SELECT url, fetched_at, redirect_url FROM stored.latest WHERE detail = 'presumed_redirect')
+LEFT JOIN routes AS first ON first.origin = web.origin_of(url)
+LEFT JOIN routes AS second ON second.origin = first.way
+WHERE NOT getvariable('takes_shortcuts')
+    OR first.way = ''
+    OR second.way <> web.origin_of(redirect_url)
+    OR hash(redirect_url) IN (
+        SELECT hash(url) FROM stored.settled
+        WHERE latest_outcome <> 'ok' OR redirect_url NOT NULL OR notice NOT NULL
+        UNION ALL
+        SELECT hash(url) FROM skipped
+    );

@@ -1,0 +1,108 @@
+"""Passes over the URLs of an origin that sends every path on to https or to `www.`.
+
+Each answer has a *way*: the origin to which it sends its own path, or else its own origin. While
+all answers of an origin have had one way that leads elsewhere, its further URLs get the row of a
+presumed redirect and no request. planning/shortcuts.sql withdraws those that turn out wrong.
+
+Which URLs are requested must not depend on timing, or an exception might be seen in one run and
+not in the next. So a host learns in the order of its queue, waits for the target of each redirect
+that it learns from, and takes its sample by the URLs' hashes.
+"""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from recrawl.crawl.fetches import Fetch
+from recrawl.crawl.policy.frontier import Frontier
+from recrawl.crawl.policy.host import Host, Visit
+from recrawl.crawl.state.queue import Route, short_hash
+from recrawl.schemas.tables import Page
+from recrawl.web.outcomes import Detail
+from recrawl.web.pages import read_page
+from recrawl.web.responses import Response
+from recrawl.web.urls import host_of, origin_of, path_of
+
+ENOUGH = 5
+"""So many redirects show a pattern. One is enough for a host that has sent HSTS."""
+SAMPLE = 20
+"""One URL in so many is requested all the same."""
+TELLING = (
+    *(Detail.HTML, Detail.NOT_HTML, Detail.SIZE_LIMIT, Detail.NOT_MODIFIED),
+    *(Detail.HTTP_REDIRECT, Detail.NOT_FOUND),
+)
+"""The answers that have a way. A failure or a refusal says nothing of the pattern."""
+_BACKLOG = 100  # Targets that may wait at another host.
+_LOOK_EVERY = 0.05
+
+
+class Shortcuts:
+    def __init__(self, frontier: Frontier, store: Callable[[Fetch, Page, float], None]) -> None:
+        self._frontier = frontier
+        self._store = store
+
+    def learn(self, visit: Visit, detail: Detail, response: Response) -> Visit:
+        """Returns the visit, which is marked if it adds to the evidence for a pattern."""
+        host, fetch, started = visit
+        if detail not in TELLING or fetch.purpose:
+            return visit
+        way = origin = origin_of(fetch.url)
+        if response.is_redirect and (target := response.location(fetch.url)):
+            way = origin_of(target) if _is_respelt(fetch.url, target) else origin
+        if not (route := host.routes.get(origin)):
+            route = host.routes[origin] = Route(origin, way)
+        if route.way != way:
+            route.way = ""
+        route.hsts = route.hsts or response.has_hsts
+        host.is_learning = False
+        if route.way in ("", origin) or fetch.hops or fetch.is_evidence:
+            return visit
+        route.evidence += 1
+        host.is_learning = route.evidence <= ENOUGH
+        return Visit(host, replace(fetch, is_evidence=True), started)
+
+    def pass_over(self, host: Host, fetch: Fetch, now: float) -> bool:
+        """Whether the fetch needs no request now, as it is settled or is back with its host."""
+        if not (fetch.may_be_passed and (found := self._pattern(host, fetch))):
+            return False
+        if not int(short_hash(fetch.url), 16) % SAMPLE:
+            return False
+        way, reason = found
+        other = self._frontier.host(host_of(f"{way}/"))
+        onward = other.routes.get(way) if reason != "previous" else Route(way, way)
+        is_coming = not onward and (other.pages_left or self._frontier.is_lent(other))
+        self._frontier.reschedule(other, now)
+        if other is not host and (is_coming or len(other.page_fetches) >= _BACKLOG):
+            host.add(fetch)
+            host.free_at = max(host.free_at, now + max(host.delay, _LOOK_EVERY))
+            return True
+        if (way := onward.way if onward else way) in ("", origin_of(fetch.url)):
+            return False
+        moved = Response(headers={"location": way + path_of(fetch.url)})
+        row = read_page(
+            fetch.url, Detail.PRESUMED_REDIRECT, moved, now=now, attempts=0, depth=fetch.depth
+        )
+        row.shortcut = reason
+        self._store(fetch, row, now)
+        return True
+
+    def _pattern(self, host: Host, fetch: Fetch) -> tuple[str, str] | None:
+        """The origin to which the URL would be sent, and the reason to think so."""
+        origin = origin_of(fetch.url)
+        route = host.routes.get(origin)
+        if route and route.way in ("", origin):
+            return None
+        if fetch.former_way:
+            return fetch.former_way, "previous"
+        if not (route and route.evidence):
+            return None
+        secure = host.routes.get(route.way)
+        if secure and secure.hsts and route.way == f"https{origin[4:]}":
+            return route.way, "hsts"
+        return (route.way, "redirects") if route.evidence >= ENOUGH else None
+
+
+def _is_respelt(url: str, target: str) -> bool:
+    """The same as `is_respelt` in planning/routes.sql."""
+    name, new_name = (host_of(it).removeprefix("www.") for it in (url, target))
+    return name == new_name and path_of(url) == path_of(target)
