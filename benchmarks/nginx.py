@@ -101,7 +101,7 @@ def rates(folder: Path) -> list[int]:
 
 
 def await_listening(address: str, port: int) -> None:
-    for _ in range(100):
+    for _ in range(1200):  # Thousands of certificates take many seconds to load.
         with socket.socket() as probe:
             if probe.connect_ex((address, port)) == 0:
                 return

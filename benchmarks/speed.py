@@ -12,6 +12,9 @@ from benchmarks import name_servers, nginx, peers
 from benchmarks.measure import Usage, build_network, html_paths, job_folder, measure, write_list
 
 PEERS = Path(peers.__file__).parent
+QUICKEST_WGET2 = ("-q", "--delete-after", "--max-threads", "1")
+ONLY_LISTED = ("--filter-urls", "--accept", "*/page-*.html")
+"""wget2 then resolves every link, as the others do, but requests no more than they."""
 
 
 class Site(NamedTuple):
@@ -37,9 +40,7 @@ def real_pages(folder: Path, served: Path) -> Site:
     index = "".join(f'<a href="{name}">{name}</a>\n' for name in names)
     (root / "index.html.gz").write_bytes(gzip.compress(f"<title>Index</title>{index}".encode()))
     directives = f'root "{root}"; gzip_static always; charset utf-8; etag off;'
-    # wget2 then resolves every link, as the others do, but requests no more than they.
-    only_listed = ("--filter-urls", "--accept", "*/page-*.html")
-    return Site([f"/{name}" for name in ("index.html", *names)], 100, directives, only_listed)
+    return Site([f"/{name}" for name in ("index.html", *names)], 100, directives, ONLY_LISTED)
 
 
 def recrawl(site: Site, urls: list[str], port: int) -> list[object]:
@@ -53,8 +54,7 @@ def scrapy(site: Site, urls: list[str], port: int) -> list[object]:
 def wget2(site: Site, urls: list[str], port: int) -> list[object]:
     """It slows down on a long list, so it finds the pages from each index. It saves none."""
     starts = [url for url in urls if url.split("/", 3)[3] == "index.html"]
-    quickest = ["-q", "--delete-after", "--max-threads", 1]
-    return ["wget2", "--no-config", "-r", "-l", 0, *quickest, *site.wget_flags, *starts]
+    return ["wget2", "--no-config", "-r", "-l", 0, *QUICKEST_WGET2, *site.wget_flags, *starts]
 
 
 def pycurl(site: Site, urls: list[str], port: int) -> list[object]:

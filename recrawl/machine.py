@@ -37,6 +37,14 @@ def quick_imports() -> Iterator[None]:
             gc.enable()
 
 
+def prepare_for_pages() -> None:
+    """For a process of our own that takes in one page after another. Each line saves about 5%."""
+    # glibc keeps twice as much as the largest block that it has seen freed, and would otherwise
+    # give each page's memory back to the system. See mallopt(3).
+    bytes(16 * 2**20)
+    gc.set_threshold(50_000)  # Few objects are in cycles, and most live as long as their host.
+
+
 T = TypeVar("T")
 
 THREADS = min(cores(), 8)

@@ -42,7 +42,10 @@ class Links(Spider):  # type: ignore[misc]
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--autothrottle", choices=("host", "address"), help="what it paces")
-    if throttled := parser.parse_args().autothrottle:
+    parser.add_argument("--delay", type=float, default=0)
+    options = parser.parse_args()
+    SETTINGS["DOWNLOAD_DELAY"] = options.delay
+    if throttled := options.autothrottle:
         SETTINGS |= {"AUTOTHROTTLE_ENABLED": True, "DOWNLOAD_DELAY": 1}
     if throttled == "address":  # With the limits that recrawl has for one.
         SETTINGS |= {"DOWNLOAD_DELAY": 0.1, "CONCURRENT_REQUESTS_PER_DOMAIN": 8}

@@ -48,7 +48,6 @@ class Reader:
         )
 
     def read(self, file: ArchiveFile, reading: ReadFile) -> None:
-        _keep_freed_memory()
         with self.writing(reading) as writer:
             numbers = count(1)
             for member in self.members(file):
@@ -174,14 +173,6 @@ class Reader:
     def _is_parsed(self, response: Response) -> bool:
         has_text = self._settings.store_text and is_plain_or_xml(response.media_type)
         return response.succeeded and (response.may_be_html or has_text)
-
-
-def _keep_freed_memory() -> None:
-    """Keeps glibc from giving each page's memory back to the system, which costs 5% of the time.
-
-    glibc keeps twice as much as the largest block that it has seen freed. See mallopt(3).
-    """
-    bytes(4 * _AHEAD)
 
 
 def _read_ahead(records: Iterator[Record | Damage]) -> Iterator[Record | Damage]:

@@ -2,7 +2,9 @@
 -- makes: folds, answered
 
 CREATE TEMP TABLE folds AS
-SELECT md5_number(url) AS hash, hash(url) AS quick_hash, md5_number(page_url) AS final_hash
+SELECT
+    md5_number(url) AS hash, hash(url) AS quick_hash, web.second_hash(url) AS second_hash,
+    md5_number(page_url) AS final_hash
 FROM stored.all_aliases;
 
 CREATE TEMP TABLE no_pages AS

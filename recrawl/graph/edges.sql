@@ -12,7 +12,7 @@ JOIN (
     FROM slice
 ) USING (hash, is_previous);
 
--- Most links are external. The quick hash sheds them, and the slow one confirms the rest:
+-- Most links are external. One hash sheds them, and a second one confirms the rest:
 -- with `xor`, since an equality would become part of the join.
 CREATE OR REPLACE TEMP TABLE pairs AS
 SELECT
@@ -26,7 +26,7 @@ FROM (
     JOIN sources ON hash = md5_number(url)::UUID AND sources.is_previous = slice.is_previous
 ) AS found
 JOIN names ON quick_hash = hash(link)
-WHERE xor(names.hash::UHUGEINT, md5_number(link)) = 0;
+WHERE xor(second_hash, web.second_hash(link)) = 0;
 
 CREATE OR REPLACE TEMP VIEW kept AS FROM pairs WHERE source <> target AND NOT same_site;
 

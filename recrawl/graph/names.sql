@@ -4,14 +4,16 @@
 -- makes: new_names, url_funnel, sizes
 
 CREATE TEMP TABLE own_names AS
-SELECT md5_number(url) AS hash, hash(url) AS quick_hash, id::UINTEGER AS id, site::UINTEGER AS site
+SELECT
+    md5_number(url) AS hash, hash(url) AS quick_hash, web.second_hash(url) AS second_hash,
+    id::UINTEGER AS id, site::UINTEGER AS site
 FROM new_nodes
 LEFT JOIN (
     SELECT domain, min(id) AS site FROM new_nodes WHERE getvariable('links') = 'cross-site' GROUP BY domain
 ) USING (domain);
 
 CREATE TEMP TABLE folded_names AS
-SELECT folds.hash, folds.quick_hash, id, site
+SELECT folds.hash, folds.quick_hash, folds.second_hash, id, site
 FROM folds
 JOIN own_names ON own_names.hash = folds.final_hash;
 

@@ -17,7 +17,7 @@ from recrawl.graph.file.writer import NODES_PER_BLOCK, write_section
 from recrawl.storage import Connection, Run, database, scripts, slices, tables
 from recrawl.terminal import log
 
-LINKS_PER_PART = 4_000_000
+LINKS_PER_PART = 12_000_000
 _LINKS_PER_NAME = 4  # Each part reads all names, which must not cost more than its links do.
 _DRAFT = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT 0"
 

@@ -20,7 +20,9 @@ from recrawl.storage.workdir import Workdir
 
 ROWS_PER_GROUP = 122_880
 URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.
-_PAGE_GROUPS = "ROW_GROUP_SIZE 8192"  # A page holds its links, and a group is in memory as a whole.
+# A page holds its links, and a group is in memory as a whole. Version 2 keeps the texts' lengths
+# apart from them, which makes reading the links a third quicker.
+_PAGE_GROUPS = "ROW_GROUP_SIZE 8192, PARQUET_VERSION v2"
 _GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"  # A lane seals this much at a time.
 _PAGE_WEIGHT = 10
 """A page counts as this many rows. DuckDB sees neither how wide it is, nor that the views' filters

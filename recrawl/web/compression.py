@@ -9,6 +9,7 @@ from enum import IntEnum, auto
 
 import brotli
 import deflate
+import stringzilla
 import zstandard
 
 ACCEPTED = "deflate, gzip, br"
@@ -92,7 +93,8 @@ def gunzip_member(packed: bytes | memoryview, limit: int) -> bytearray | None:
 
 def _gzip(packed: bytes, limit: int) -> Decoded:
     unpacked = gunzip_member(packed, limit)
-    if unpacked and packed.rfind(packed[-8:], 0, -1) < 0:  # A member may come twice.
+    # A member may come twice.
+    if unpacked and stringzilla.find(packed, packed[-8:]) == len(packed) - 8:
         return bytes(unpacked), End.WHOLE
     return _inflate(packed, limit, _GZIP_OR_ZLIB)
 

@@ -7,6 +7,8 @@ import signal
 import threading
 from collections.abc import Callable
 
+from recrawl import machine
+
 _STOPS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -30,6 +32,7 @@ def become_child() -> None:
         _leave_signals_to_parent()
         threading.Thread(target=_die_after, args=(parent,), daemon=True).start()
         gc.freeze()  # A collection would copy each page of memory that a fork shares.
+        machine.prepare_for_pages()
 
 
 def await_children() -> None:

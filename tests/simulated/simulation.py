@@ -228,6 +228,7 @@ class _Transfers:
     def __init__(self, web, look_ups, settings):
         self._web, self._look_ups, self._settings = web, look_ups, settings
         self._active = []
+        self.is_behind = False
 
     @property
     def active(self):

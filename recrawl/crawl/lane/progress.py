@@ -20,7 +20,7 @@ from recrawl.storage import Workdir
 from recrawl.terminal import log
 
 _RATE_SAMPLES = 240
-_SURVEY_SECONDS_PER_HOST = 2e-4  # Between two looks at all open hosts, which keeps them cheap.
+_SURVEY_SECONDS_PER_HOST = 1e-3  # Between two looks at all open hosts, which keeps them cheap.
 _LINE_EVERY = (2.0, 60.0)  # Lines come often at first, and then sparingly enough for weeks.
 
 

@@ -61,7 +61,8 @@ class Client:
 
     @property
     def may_open(self) -> bool:
-        return self._resolver.has_room
+        """A lane that is short of CPU would only keep its other hosts waiting longer."""
+        return self._resolver.has_room and not self._fetcher.is_behind
 
     def start(self, visit: Visit) -> None:
         host, _, now = visit

@@ -37,6 +37,9 @@ T = TypeVar("T")
 BODY_BUDGET = 128 * 2**20  # All transfers share it. A body beyond its share goes to a file.
 _LINGER = 5  # Seconds beyond the delay. Each idle connection slows curl's search for a free one.
 _TIME_SLICE = 0.02
+# With the default, each handshake would begin with a further key, which is proof against quantum
+# computers. We send no secret.
+_CURVES = "X25519:P-256:P-384:P-521:X448:ffdhe2048:ffdhe3072"
 _VERSION = version("recrawl")
 
 _ACCEPT = "Accept: text/html,application/xhtml+xml,*/*;q=0.8"
@@ -100,6 +103,8 @@ class Fetcher(Generic[T]):
         self._selector = selectors.DefaultSelector()
         self._watched: set[int] = set()
         self._timer: float | None = None
+        self.is_behind = False
+        """The last wait found work waiting, and so did not sleep."""
         self._multi = pycurl.CurlMulti()
         self._multi.setopt(pycurl.M_MAXCONNECTS, allowance(settings.connections).connections)
         self._multi.setopt(pycurl.M_SOCKETFUNCTION, self._watch)
@@ -124,7 +129,9 @@ class Fetcher(Generic[T]):
             seconds = 0
         elif self._timer is not None:
             seconds = min(seconds, self._timer - time.monotonic())
-        for key, events in self._selector.select(max(seconds, 0.0)):
+        ready = self._selector.select(0)
+        self.is_behind = bool(ready or self._ended)
+        for key, events in ready or self._selector.select(max(seconds, 0.0)):
             readable = pycurl.CSELECT_IN if events & selectors.EVENT_READ else 0
             writable = pycurl.CSELECT_OUT if events & selectors.EVENT_WRITE else 0
             self._multi.socket_action(key.fd, readable | writable)
@@ -197,6 +204,7 @@ def _common_options(settings: CrawlSettings, trusted: str | None) -> dict[int, o
         pycurl.CONNECTTIMEOUT_MS: int(settings.connect_timeout * 1000),
         pycurl.BUFFERSIZE: 2**17,  # All transfers share it, and most pages then take one read.
         pycurl.NOSIGNAL: True,
+        pycurl.SSL_EC_CURVES: _CURVES,
         pycurl.MAXAGE_CONN: math.ceil(settings.delay) + _LINGER,
     }
     if not settings.proxy:

@@ -25,6 +25,10 @@ Ids = NDArray[np.int64]
 
 GROUP = 32
 LEVEL = 15  # zstd's level 19 is three times slower, and saves only 0.6% on cnr-2000.
+_SMALL = 4 * 2**20
+_QUICK = zstandard.ZstdCompressionParameters.from_level(
+    7, strategy=zstandard.STRATEGY_LAZY2, search_log=3, min_match=7
+)
 _VARINT = 5  # The most bytes of one.
 _FRAME_SIZES = struct.Struct("<4I")
 
@@ -50,10 +54,11 @@ class BlockEncoder:
         self._firsts[groups[is_first]] = union[is_first]
         self._gaps += encode_varints(np.diff(union, prepend=0)[~is_first] - 1)
 
-    def finish(self) -> bytes:
+    def finish(self, blocks: int) -> bytes:
+        """`blocks` is the number of such blocks in the whole network."""
         steps = np.diff(self._firsts[self._counts > 0], prepend=self._first_node)
         counts, firsts = encode_varints(self._counts), encode_varints(steps << 1 ^ steps >> 63)
-        frames = [zstandard.compress(s, LEVEL) for s in (counts, firsts, self._gaps, self._masks)]
+        frames = [packed(it, LEVEL, blocks) for it in (counts, firsts, self._gaps, self._masks)]
         return _FRAME_SIZES.pack(*map(len, frames)) + b"".join(frames)
 
 
@@ -117,6 +122,16 @@ class EdgeBlock:
             keys, masks = keys[left], rest[left]
         keys = np.sort(np.concatenate(found))
         return (keys >> 32) + self.first_node, keys & 0xFFFFFFFF
+
+
+def packed(data: bytes | bytearray, level: int, blocks: int) -> bytes:
+    """A high level saves up to a tenth, and can take twenty times as long.
+
+    So it is used only where all blocks together would be small, if they were like this one.
+    """
+    if len(data) * blocks <= _SMALL:
+        return zstandard.compress(data, level)
+    return zstandard.ZstdCompressor(compression_params=_QUICK).compress(data)
 
 
 def unpacked(frame: bytes, limit: int) -> bytes:

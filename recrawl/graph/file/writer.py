@@ -7,10 +7,9 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import zstandard
 
 from recrawl.checkpoints.publish import publishing
-from recrawl.graph.file.codec import GROUP, BlockEncoder, Ids
+from recrawl.graph.file.codec import GROUP, BlockEncoder, Ids, packed
 from recrawl.graph.file.container import (
     HAS_URLS,
     MAX_NODES,
@@ -104,10 +103,10 @@ def _add_blocks(
                 encoder.add(*piece)
                 num_edges += piece.shape[1]
                 piece = next(pieces, None)
-            yield encoder.finish
+            yield partial(encoder.finish, -(-num_nodes // NODES_PER_BLOCK))
         if urls is not None:
             for text in _url_texts(len(nodes), iter(urls)):
-                yield partial(zstandard.compress, text, URL_LEVEL)
+                yield partial(packed, text, URL_LEVEL, -(-num_nodes // URLS_PER_BLOCK))
 
     container.add(in_threads(encoders(), threads))
     return num_edges
