@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from itertools import starmap
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -22,6 +23,7 @@ from recrawl.web.urls import path_of
 
 _LINK_WEIGHT = 0.1
 _PROGRESS = 100_000
+_SOME_TEXTS = "SELECT '', text FROM texts LIMIT 200"
 
 
 class _Row(NamedTuple):
@@ -53,6 +55,9 @@ class Documents:
         hint = rf"(?i)\.({'|'.join(name for names in EXTENSIONS.values() for name in names)})\b"
         scripts.run(db, __package__, "documents", **EXTENSIONS, media_hint=hint)
         [(self.candidates, self._noindex, self._no_nodes)] = db.execute("FROM counts").fetchall()
+        spoken = Counter(starmap(self._detector.language, db.execute(_SOME_TEXTS).fetchall()))
+        self.usual_language = max(languages, key=spoken.__getitem__)
+        """tantivy stems it in its own threads, which is quicker than being handed the stems."""
 
     def of_shard(self, shard: int, shards: int) -> Iterator[Document]:
         """Yield the documents of one shard: its pages, and then its media.
@@ -90,7 +95,7 @@ class Documents:
             self._pages[language] += 1
             self._copies += row.copies - 1
             self._named_copies += len(row.duplicates)
-            yield _document(row, language, [language], len(self._spoken))
+            yield _document(row, language, [language], self.usual_language, len(self._spoken))
             if self._pages.total() % _PROGRESS == 0:
                 log.info("%s indexed", f"{self._pages.total():,}")
 
@@ -99,23 +104,29 @@ class Documents:
         self._media[row.type] += 1
         language = "" if row.node is None else self._spoken[row.node].decode()
         row = row._replace(title=_file_name(row.url))
-        return _document(row, language, self._languages, len(self._spoken))
+        return _document(row, language, self._languages, self.usual_language, len(self._spoken))
 
 
 def _file_name(url: str) -> str:
     return unquote(path_of(url).partition("?")[0].rstrip("/").rpartition("/")[2]) or url
 
 
-def _document(row: _Row, language: str, stemmed_as: list[str], nodes: int) -> Document:
+def _document(row: _Row, language: str, stemmed_as: list[str], usual: str, nodes: int) -> Document:
     document = Document()
     for part in fields.PARTS:
+        stems = fields.stemmed(part)
         text = fields.composed(getattr(row, part))
         is_joined = part == "anchor" or row.type != "page"
         # Joined texts become separate values, since no phrase matches across two values.
         for value in text.split(fields.BETWEEN) if is_joined else [text]:
             document.add_text(part, value)
-            for analyzer in map(fields.analyzer, stemmed_as):
-                document.add_pre_tokenized_text(fields.stemmed(part), analyzer.pre_tokenize(value))
+            for name in stemmed_as:
+                if name == usual:
+                    document.add_text(stems, value)
+                else:
+                    document.add_pre_tokenized_text(
+                        stems, fields.analyzer(name).pre_tokenize(value)
+                    )
     urls = [row.url, *row.duplicates]
     keywords = {
         "url": [fields.composed(unquote(url.partition("//")[2])) for url in urls],

@@ -8,7 +8,6 @@ All languages share those fields. In a field of its own a language's pages would
 BM25 takes the mean length over all pages, and so they would rank low.
 """
 
-import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
@@ -34,8 +33,10 @@ _STEMS = "stems"
 _AS_WRITTEN = "as written"
 _WITHOUT_ACCENTS = (EXACT, "de", "en")  # The other languages' stemmers need the accents.
 _MAX_WORD = 80
-_JOINERS = re.compile("[\xad\u2060\ufeff]")
-_LIGATURES = re.compile("[\ufb00-\ufb06]")
+_SPELT_OUT = dict.fromkeys("\xad\u2060\ufeff", "") | {
+    ligature: unicodedata.normalize("NFKC", ligature)
+    for ligature in map(chr, range(0xFB00, 0xFB07))
+}
 _STEMMERS = {
     "ar": "arabic",
     "da": "danish",
@@ -76,7 +77,7 @@ def schema() -> Schema:
 def register(index: Index, language: str = EXACT) -> Index:
     """Give an index its analyzers. tantivy stores only their names, so each opening needs this.
 
-    Only snippets need a `language`, since pages and queries are stemmed before tantivy sees them.
+    The `language` is for snippets, and for the texts that come to a writer without their stems.
     """
     index.register_tokenizer(EXACT, analyzer(EXACT))
     index.register_tokenizer(_STEMS, analyzer(language))
@@ -107,8 +108,9 @@ def composed(text: str) -> str:
     """
     if text.isascii():
         return text
-    text = _LIGATURES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
-    return unicodedata.normalize("NFC", _JOINERS.sub("", text))
+    for character, letters in _SPELT_OUT.items():
+        text = text.replace(character, letters)
+    return unicodedata.normalize("NFC", text)
 
 
 def words(text: str) -> list[str]:

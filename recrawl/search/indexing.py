@@ -47,7 +47,7 @@ class WriteIndex(Step):
         folder = work.draft(workdir.index / uuid.uuid4().hex[:12])
         for shard in range(shards):
             log.info("Indexing shard %d of %d", shard + 1, shards)
-            _write(folder / str(shard), documents.of_shard(shard, shards))
+            _write(folder / str(shard), documents.of_shard(shard, shards), documents.usual_language)
         publish_json(work.draft(catalog.file(workdir)), documents.catalog(folder.name, shards))
 
     def tidy(self, run: Run) -> None:
@@ -67,10 +67,10 @@ def _sql_memory(limit: int, nodes: int) -> int:
     return max(int(limit * share), 256 * 10**6)
 
 
-def _write(folder: Path, documents: Iterator[Document]) -> None:
+def _write(folder: Path, documents: Iterator[Document], language: str) -> None:
     folder.mkdir(parents=True)
     try:
-        index = fields.register(Index(fields.schema(), str(folder)))
+        index = fields.register(Index(fields.schema(), str(folder)), language)
         writer = index.writer(_WRITER_MEMORY, num_threads=2)
         for document in documents:
             try:
