@@ -80,7 +80,6 @@ def edge_file(data, folder):
         ("given_nodes", loading.load_nodes),
     ):
         with suppress(RecrawlError), _database().cursor() as db, TemporaryDirectory() as scratch:
-            loading.prepare(db)
             load(db, [path], "utf-8", Path(scratch))
             for first, second, *_ in db.execute(f"FROM {view}").fetchall():
                 for cell in (first, second) if second or view == "given_edges" else [first]:

@@ -69,7 +69,6 @@ def read_edges(folder, text, name="edges", **flags):
     """The distinct edges as the reader finds them, which takes no workdir."""
     (path := folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
     with _database().cursor() as db, TemporaryDirectory() as scratch:
-        loading.prepare(db)
         loading.load_edges(db, [path], "utf-8", Path(scratch), Layout(**flags))
         return db.execute("SELECT DISTINCT source, target FROM given_edges ORDER BY ALL").fetchall()
 

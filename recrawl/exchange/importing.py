@@ -19,6 +19,7 @@ from recrawl.storage.sources import package_tables
 from recrawl.terminal import counted, log
 
 MAX_UNUSED_IDS = 20_000_000
+_ENDS = ("source", "target")
 
 
 class ImportGraph(store.NetworkStep):
@@ -43,7 +44,7 @@ class ImportGraph(store.NetworkStep):
         whole = network_file.if_named(source, work.scratch)
         given = network_file.load(db, whole) if whole else _load(work)
         log.info("Numbering the nodes")
-        ends = "SELECT NULL, unnest([source, target]) FROM given_edges"
+        ends = " UNION ALL ".join(f"SELECT NULL, {end} FROM given_edges" for end in _ENDS)
         names = "SELECT id, name FROM given_nodes" + f" UNION ALL {ends}" * (not given.has_ids)
         naming.describe(db, names, work.scratch)
         has_nodes = bool(whole or source.node_file)
@@ -88,7 +89,6 @@ def _as_now(source: SourceRecord) -> SourceRecord:
 def _load(work: Work) -> GivenEdges:
     """Makes the views `given_edges` and `given_nodes`."""
     db, source, encoding = work.db, work.run.source, work.run.settings.list.encoding
-    loading.prepare(db)
     paths, flags = files_of(Path(source.path)), Layout(**source.layout)
     given = loading.load_edges(db, paths, encoding, work.scratch, flags)
     if source.node_file:

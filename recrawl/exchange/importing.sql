@@ -18,7 +18,7 @@ FROM (
 );
 
 CREATE TEMP TABLE ids AS
-SELECT md5_number(name) AS written, known.id, if(known.id IS NULL, spelled, NULL) AS stranger
+SELECT hash(name) AS written, web.second_hash(name) AS second_hash, known.id, if(known.id IS NULL, spelled, NULL) AS stranger
 FROM (FROM described WHERE id IS NULL)
 LEFT JOIN (
     SELECT hash, if(count(*) = 1, min(id), NULL) AS id FROM named WHERE NOT getvariable('has_ids') GROUP BY hash
@@ -32,10 +32,16 @@ WHERE getvariable('has_ids')
 UNION ALL
 SELECT edge.* REPLACE (a.id AS source, b.id AS target)
 FROM (FROM given_edges WHERE NOT getvariable('has_ids')) AS edge
-JOIN ids AS a ON a.written = md5_number(edge.source::TEXT)
-JOIN ids AS b ON b.written = md5_number(edge.target::TEXT);
+JOIN ids AS a ON a.written = hash(edge.source::TEXT) AND a.second_hash = web.second_hash(edge.source)
+JOIN ids AS b ON b.written = hash(edge.target::TEXT) AND b.second_hash = web.second_hash(edge.target);
 
-CREATE TEMP VIEW ends AS SELECT unnest([source, target]) AS id FROM pairs;
+-- The edges need not be read for this if they were numbered by their names.
+CREATE TEMP TABLE ends AS
+SELECT DISTINCT id FROM (
+    FROM (SELECT source AS id FROM pairs UNION ALL SELECT target FROM pairs) WHERE getvariable('has_ids')
+    UNION ALL
+    SELECT id FROM ids
+);
 
 CREATE TEMP VIEW mismatches AS
 FROM (
@@ -66,4 +72,7 @@ FROM (SELECT range AS id FROM range(count))
 LEFT JOIN named USING (id)
 ORDER BY id;
 
-CREATE TEMP VIEW distinct_edges AS SELECT DISTINCT source, target FROM pairs ORDER BY ALL;
+-- DISTINCT would take twice as long as the sort.
+CREATE TEMP VIEW distinct_edges AS
+FROM (SELECT source, target FROM pairs ORDER BY ALL)
+QUALIFY source IS DISTINCT FROM lag(source) OVER () OR target <> lag(target) OVER ();

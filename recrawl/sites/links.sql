@@ -1,6 +1,7 @@
 -- Counts the links from the pages in the view `slice` by the units of their two ends. Variables: the
 -- settings identity, links and cited_by, and first_id, for the units that are only linked to.
--- reads: bare, end_stems, folder_of, lost_domains, new_units, placed, routes, slice, sources, stem, stem_units, unwrapped
+-- reads: bare, end_stems, folder_of, lost_domains, new_units, placed, routes, slice, sources, stem, stem_units,
+-- reads: unit_links_of, unwrapped
 -- makes: cited_units, new_unit_links
 
 CREATE TEMP TABLE own_sources AS
@@ -60,22 +61,8 @@ FROM (
 )
 GROUP BY ALL;
 
-CREATE TEMP TABLE shared_sites AS
-SELECT id AS target, hash(site) AS site FROM slice_units QUALIFY count(*) OVER (PARTITION BY hash(site)) > 1;
-
 DELETE FROM by_page
 USING new_units AS a, slice_units AS b
 WHERE getvariable('links') = 'cross-site' AND a.id = source AND b.id = target AND a.domain = b.domain;
 
--- The second part takes back what a page has counted for too many units of one site.
-CREATE TEMP VIEW new_unit_links AS
-SELECT source, target, sum(links) AS links, sum(pages) AS pages
-FROM (
-    SELECT source, target, links, 1 AS pages FROM by_page
-    UNION ALL
-    SELECT source, min(target), 0, 1 - count(*)
-    FROM by_page JOIN shared_sites USING (target)
-    GROUP BY page, source, site
-    HAVING count(*) > 1
-)
-GROUP BY ALL;
+CREATE TEMP VIEW new_unit_links AS FROM unit_links_of('by_page', 'slice_units');

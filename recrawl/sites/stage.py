@@ -149,14 +149,14 @@ def _group(work: Work) -> None:
 def _count(work: Work, number: int, count: int) -> None:
     log.info("Counting the links between sites%s", slices.place(number, count))
     slices.define(work.db, work.run, number, count)
-    scripts.run(work.db, __package__, "stems", "links", first_id=(number + 1) << 32)
+    scripts.run(work.db, __package__, "stems", "unit_links", "links", first_id=(number + 1) << 32)
 
 
 def _import(work: Work) -> None:
     has_own = {*own_columns.names(work.db, "node_columns")} - {"title"}
     is_folded = bool(has_own or work.run.workdir.parts("weights"))
     sites.define_prefixes(work.db)
-    scripts.run(work.db, __package__, "imported", is_folded=is_folded)
+    scripts.run(work.db, __package__, "unit_links", "imported", is_folded=is_folded)
 
 
 def _unpack(work: Work, packed: dict[str, Path]) -> None:

@@ -51,8 +51,11 @@ def write_wide(db: Connection, table: str, query: str, path: Path) -> None:
 
 
 def write_rows(db: Connection, table: str, query: str, path: Path) -> None:
-    rows = URLS_PER_GROUP if "url" in columns(TABLES[table]) else ROWS_PER_GROUP
-    _copy(db, table, query, path, f"ROW_GROUP_SIZE {rows}")
+    kinds = columns(TABLES[table])
+    options = f"ROW_GROUP_SIZE {URLS_PER_GROUP if 'url' in kinds else ROWS_PER_GROUP}"
+    if "VARCHAR" not in kinds.values():  # Differences suit IDs, and are thrice as quick to write.
+        options += ", DICTIONARY_SIZE_LIMIT 0, PARQUET_VERSION v2"
+    _copy(db, table, query, path, options)
 
 
 def _copy(db: Connection, table: str, query: str, path: Path, groups: str) -> None:

@@ -17,8 +17,9 @@ from hypothesis import strategies as st
 from recrawl import RecrawlError
 from recrawl.exchange import naming
 from recrawl.exchange.exports import export_step
+from recrawl.exchange.reading import text_table
 from recrawl.exchange.reading.text_table import opened
-from recrawl.storage import views
+from recrawl.storage import files, views
 from recrawl.web.domains import domain_of
 from recrawl.web.urls import canonical, host_of
 from tests.archives.writing import page as record
@@ -187,6 +188,22 @@ def test_the_pattern_matches_only_canonical_urls(url):
 def test_names_that_look_like_comments_are_not_lost_unseen(tmp_path, capsys):
     imported(tmp_path, "source,target\nann,#x\n#x,bob\n")
     assert "skipped as comments" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("note", ["x", '"x"', '"x\ny,\n"', '"x"",\n""y"'])
+def test_a_file_that_is_read_in_pieces_keeps_its_cells_and_its_line_numbers(
+    tmp_path, monkeypatch, note
+):
+    monkeypatch.setattr(text_table, "PIECE", 1)
+    monkeypatch.setattr(files, "_CHUNK", 97)
+    text = "source,target,note\n" + "".join(f"{n},{n + 1},{note}\n\n" for n in range(30))
+    assert read_edges(tmp_path, text) == [(n, n + 1) for n in range(30)]
+    for flaw, words in {"7,x,y": "is no ID", '7,8,"y': "quotes do not match"}.items():
+        lines = text.count("\n") + 1
+        with pytest.raises(
+            RecrawlError, match=rf"line ({lines}|{lines - 2} or the next)\b.*{words}"
+        ):
+            read_edges(tmp_path, f"{text}{flaw}\n8,9,z\n")
 
 
 def test_every_part_in_a_folder_counts_and_all_must_agree(tmp_path):

@@ -8,7 +8,7 @@ TEXTS = [
     "7",
     "The council has put out the street lights, and the lights are not missed.",
     "Der Rat hat die Straßenlaternen gelöscht. " * 20,
-    "Савет је угасио улична светла.",
+    "Савет је угасио улична светла.",  # noqa: RUF001
     "議会は街灯を消した。",
 ]
 

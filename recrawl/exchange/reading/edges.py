@@ -51,13 +51,17 @@ class EdgeList:
                 f"the rows of this matrix go from 1 to {self.nodes:,}"
             )
         cases = " ".join(f"WHEN {test} THEN '{words}'" for test, words in tests.items())
-        source, target = (f"as_{form}({cell})" + " - 1" * self._is_matrix for cell in cells)
+        is_plain = " AND ".join(f"is_plain_{self.kind}({cell})" for cell in cells)
+        is_plain += f" AND c{width} IS NULL AND c{width - 1} NOT NULL AND NOT {self._is_matrix}"
+        value = "as_id({0})" if form == "id" else "if(is_plain, {0}, as_name({0}))"
+        source, target = (value.format(cell) + " - 1" * self._is_matrix for cell in cells)
         weight = "NULL" if self.weight is None else f"as_weight(c{self.weight})"
         rows = table.load(
             f"{source} AS source, {target} AS target, {weight} AS weight, "
             f"CASE WHEN {self.is_undirected} THEN {source} <> {target} END AS is_mirrored",
             f"coalesce(CASE {cases} END, {form}_problem({cells[0]}), {form}_problem({cells[1]}))",
             spare=1,
+            is_plain=is_plain,
         )
         counts = table.db.execute(f"SELECT count(*), count(*) FILTER (is_mirrored) FROM {rows}")
         [(count, mirrored)] = counts.fetchall()

@@ -10,8 +10,8 @@ from recrawl.exchange.reading import nodes
 from recrawl.exchange.reading.edges import EdgeList
 from recrawl.exchange.reading.layout import Layout
 from recrawl.exchange.reading.text_table import opened
-from recrawl.storage import Connection, scripts
-from recrawl.terminal import FORMULA_STARTS, counted, log
+from recrawl.storage import Connection
+from recrawl.terminal import counted, log
 
 
 @dataclass
@@ -24,10 +24,6 @@ class GivenEdges:
     """The number of lines for each of the funnel's reasons."""
     has_weights: bool = False
     node_columns: list[str] = field(default_factory=list)
-
-
-def prepare(db: Connection) -> None:
-    scripts.run(db, __package__, "cells", formula_starts=FORMULA_STARTS)
 
 
 def load_edges(

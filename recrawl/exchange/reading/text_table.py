@@ -1,17 +1,18 @@
 """Opens a file of edges or nodes. One of text is sniffed as a list is, and then read by DuckDB."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
+import stringzilla
 import zstandard
 
 from recrawl.errors import RecrawlError
 from recrawl.exchange.reading import other_formats
-from recrawl.exchange.reading.table import SAMPLE, ParquetTable, Table, kind_of
+from recrawl.exchange.reading.table import SAMPLE, ParquetTable, Piece, Table, kind_of
 from recrawl.lists import delimited, layout
 from recrawl.lists.delimited import Dialect, Quotes, Row
 from recrawl.storage import Connection, database, files
@@ -21,6 +22,7 @@ from recrawl.terminal import log
 # A spreadsheet's error, such as #N/A, is no comment.
 _COMMENT = re.compile(r'\n[ \t]*(?:#(?!N/A|NAME\?|[A-Z/0]+!)|%|//|"#).*')
 _REMARK = re.compile(r" (?:# |\{).*")  # NetworkX writes an edge's attributes in braces.
+PIECE = 16 * 2**20
 _MAX_TITLES = 3
 _MAX_LINE = 2_000_000  # DuckDB takes no longer one.
 
@@ -85,8 +87,7 @@ class TextTable(Table):
         quotes = Quotes.LENIENT if self._has_quotes else Quotes.LITERAL
         return delimited.Reader(lines, Dialect(self.delimiter, quotes))
 
-    def _query(self, cells: list[str]) -> str:
-        self._copy(file := self.scratch.with_suffix(".zst"))
+    def _query(self, file: Path, cells: list[str]) -> str:
         quote = literal('"' * self._has_quotes)
         is_blank = " AND ".join(f"is_blank({cell})" for cell in cells)
         same = " AND ".join(f"c{n} = {literal(it)}" for n, it in enumerate(self.header))
@@ -105,38 +106,59 @@ class TextTable(Table):
             )
         """
 
-    def _copy(self, file: Path) -> None:
-        """Writes the text as UTF-8, with empty lines in place of comments and the header."""
-        above = self._lines_above
-        with zstandard.open(file, "wb", zstandard.ZstdCompressor(-1)) as copy:
-            for text in _whole_lines(self.path, self._encoding):
-                text = _spaced(text) if self.delimiter == " " else text
-                text, comments = _COMMENT.subn("\n", text)
-                empty = len(re.findall(r"\n(?=\n|\Z)", text)) if "\n\n" in f"{text}\n" else 0
-                self.skipped.update(comment=comments, blank=empty - comments)
-                if above:
-                    text, count = re.subn(r"\n.*", "\n", text, count=above)
-                    above -= count
-                copy.write(text.encode())
-            copy.write(b"\n\2\n")  # Without this row, DuckDB has lost the rest to an open quote.
+    def _pieces(self, cells: list[str]) -> Iterator[Piece]:
+        """Copies the text to files in UTF-8, which end only outside a quoted cell."""
+        texts, lines = self._cleaned(), 0
+        for number, first in enumerate(texts):
+            file, lines_above, size = Path(f"{self.scratch}-{number}.zst"), lines, 0
+            may_be_quoted = False
+            with zstandard.open(file, "wb", zstandard.ZstdCompressor(-1)) as copy:
+                for text in chain([first], texts):
+                    copy.write(data := text.encode())
+                    size, lines = size + len(data), lines + stringzilla.count(data, b"\n")
+                    if self._has_quotes and (last := text.rfind('"')) > 0:
+                        may_be_quoted = text[last - 1] in f'\n "{self.delimiter}'
+                    if size >= PIECE and not may_be_quoted:
+                        break
+                copy.write(
+                    b"\n\2\n"
+                )  # Without this row, DuckDB has lost the rest to an open quote.
+            yield Piece(self._query(file, cells), file, lines_above)
         self.has_inner_comments = self.skipped["comment"] > self._top_lines
 
-    def load(self, selected: str, problem: str, spare: int) -> str:
-        rows = super().load(selected, problem, spare)
-        if not self.skipped.pop("end", 0):
-            raise RecrawlError(
-                f"{self.path}, {self._locate(2**62)} or the next: its quotes do not match."
-            )
-        return rows
+    def _cleaned(self) -> Iterator[str]:
+        """The text with empty lines in place of comments and the header."""
+        above = self._lines_above
+        for text in _whole_lines(self.path, self._encoding):
+            text = _spaced(text) if self.delimiter == " " else text
+            text, comments = _COMMENT.subn("\n", text) if _may_have_comment(text) else (text, 0)
+            has_empty = text.endswith("\n") or stringzilla.contains(text, "\n\n")
+            empty = len(re.findall(r"\n(?=\n|\Z)", text)) if has_empty else 0
+            self.skipped.update(comment=comments, blank=empty - comments)
+            if above:
+                text, count = re.subn(r"\n.*", "\n", text, count=above)
+                above -= count
+            yield text
 
-    def _locate(self, number: int) -> str:
+    def _finish(self, piece: Piece, skips: Counter[str]) -> None:
+        if not skips.pop("end", 0):
+            raise RecrawlError(
+                f"{self.path}, {self._locate(piece, 2**62)} or the next: its quotes do not match."
+            )
+        piece.path.unlink()
+
+    def _locate(self, piece: Piece, number: int) -> str:
         """A number past the end stands for the last row that can be read."""
         last = deque([1], maxlen=1)
-        with zstandard.open(self.scratch.with_suffix(".zst"), "rt", encoding="utf-8") as text:
+        with zstandard.open(piece.path, "rt", encoding="utf-8") as text:
             lines = (line for line, row in self._split(it.removesuffix("\n") for it in text) if row)
             with suppress(delimited.QuoteError):
                 last.extend(islice(lines, number + 1))
-        return f"line {last[0] - 1}"
+        return f"line {piece.lines_above + last[0] - 1}"
+
+
+def _may_have_comment(text: str) -> bool:
+    return any(stringzilla.contains(text, f"\n{start}") for start in ' \t#%/"')
 
 
 def _delimiter(head: list[str], is_header: layout.Test, values: int) -> tuple[str, layout.Test]:
