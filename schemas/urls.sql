@@ -5,7 +5,11 @@ CREATE SCHEMA web;
 
 CREATE MACRO web.scheme_of(url) AS split_part(url, ':', 1);
 
-CREATE MACRO web.host_of(url) AS regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1);
+-- To extract a group takes four times as long as the splits.
+CREATE MACRO web.host_of(url) AS CASE
+    WHEN regexp_matches(url, '^https?://\w') THEN string_split(string_split(url, '/')[3], ':')[1]
+    ELSE regexp_extract(url, '^[a-z]+://(\[.*?\]|[^/:]+)', 1)
+END;
 
 CREATE MACRO web.origin_of(url) AS substring(url, 1, strpos(substring(url, 9), '/') + 7);
 

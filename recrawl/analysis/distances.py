@@ -1,10 +1,10 @@
 """Distances along links, over the ordered pairs of different nodes that have a path.
 
-Breadth-first searches run 64 at a time (Then et al. 2014). Each node has a 64-bit word in which bit
-i says that search i has reached it, so one pass over an edge serves all the searches.
+Breadth-first searches run hundreds at a time (Then et al. 2014). Each node has a bit for each search
+that has reached it, so one pass over an edge serves them all.
 
 A large graph is searched from a sample of the nodes that have links. Search i belongs to group i
-mod 8, and pairs are counted by group and distance. Leaving out each group in turn (a jackknife)
+mod 8, whose bits fill one byte of each word. Leaving out each group in turn (a jackknife)
 estimates a measure's variance, from which Student's t gives its 95% interval.
 """
 
@@ -14,6 +14,7 @@ from itertools import zip_longest
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from recrawl.analysis.matrices import Integers, Matrix, adjacency, kernel, out_degrees
@@ -25,9 +26,12 @@ _WORK = 2 * 10**10  # The default budget: sources times the sum of nodes and edg
 _MIN_SOURCES = 512
 _GROUPS = 8
 _BITS = 64
-_EVERY_EIGHTH = 0x0101010101010101  # The bits of the searches in group 0.
+_WORDS = 4
+_MOST_NODES = 4 * 10**7  # For all threads together, each of which takes 100 bytes for one.
+_ONES, _TWOS, _FOURS = (np.uint64(byte * 0x0101010101010101) for byte in (0x55, 0x33, 0x0F))
 
 Interval = tuple[float, float]
+Words = NDArray[np.uint64]
 
 
 class Distances(Struct, kw_only=True):
@@ -66,9 +70,8 @@ def distances_of(matrix: Matrix, wanted: int | None, seed: int) -> Distances:
     sources = np.random.default_rng(seed).choice(linking, count, replace=False)
     batches = -(-count // _BITS)
     cuts = _BITS * np.linspace(0, batches, THREADS, endpoint=False)[1:].astype(int)
-    searches = in_threads(
-        partial(_search, matrix.indptr, matrix.indices, part) for part in np.split(sources, cuts)
-    )
+    parts = (partial(_search, matrix, part) for part in np.split(sources, cuts))
+    searches = in_threads(parts, min(max(_MOST_NODES // (size + 1), 1), THREADS))
     counts = [sum(parts) for parts in zip_longest(*searches, fillvalue=0)]
     pairs = np.reshape(counts, (-1, _GROUPS)).T  # A row is a group, and a column a distance.
     total, sampled_share = pairs.sum(axis=0), count / max(len(linking), 1)
@@ -99,57 +102,72 @@ def _interval(measure: Callable[[Integers], float], pairs: Integers, sampled: fl
     return max(measure(total) - margin, 0.0), measure(total) + margin
 
 
-@kernel
-def _search(starts: Integers, targets: Integers, sources: Integers) -> list[int]:
+def _search(matrix: Matrix, sources: Integers) -> list[int]:
     """Count the pairs of a source and a node, at the index `distance * _GROUPS + group`."""
-    size = len(starts) - 1
-    marks = np.empty((size, 2), np.int64)  # Side by side, so that one memory access serves both.
-    seen, arriving = marks[:, 0], marks[:, 1]
-    frontier, arrived = np.empty(size, targets.dtype), np.empty(size, targets.dtype)
-    bits, pairs = np.empty(size, np.int64), [0] * _GROUPS
-    for first in range(0, len(sources), _BITS):
-        marks[:] = 0
-        width, distance = min(_BITS, len(sources) - first), 0
+    # NumPy asks for huge pages, which Numba does not. No node's words straddle two cache lines.
+    room = np.zeros(3 * matrix.shape[0] * _WORDS + _WORDS, np.uint64)
+    first = -room.ctypes.data // 8 % _WORDS
+    seen, arriving, bits = room[first : first - _WORDS].reshape(3, -1, _WORDS)
+    found = []
+    for batch in np.split(sources, range(_WORDS * _BITS, len(sources), _WORDS * _BITS)):
+        seen[:] = 0
+        found.append(_spread(matrix.indptr, matrix.indices, batch, seen, arriving, bits))
+    return [sum(counts) for counts in zip_longest(*found, fillvalue=0)]
+
+
+@kernel
+def _spread(
+    starts: Integers,
+    targets: Integers,
+    sources: Integers,
+    seen: Words,
+    arriving: Words,
+    bits: Words,
+) -> list[int]:
+    """`bits` has a row for each node of the frontier, with the searches that have just come."""
+    size, width, pairs = len(starts) - 1, len(sources), [0] * _GROUPS
+    frontier, touched = np.empty(size, np.uint32), np.empty(size + 1, np.uint32)
+    is_touched = np.zeros(size, np.bool_)
+    for place, node in enumerate(sources):
+        frontier[place], bits[place] = node, 0
+        bit = np.uint64(1) << np.uint64(place % _GROUPS * 8 + place % _BITS // _GROUPS)
+        bits[place, place // _BITS] = seen[node, place // _BITS] = bit
+    while width:
+        count, is_wide = 0, width > size // 256
         for place in range(width):
-            frontier[place] = sources[first + place]
-            bits[place] = seen[frontier[place]] = 1 << place
-        while width:
-            count, distance = 0, distance + 1
-            for place in range(width):
-                node = frontier[place]
-                for edge in range(starts[node], starts[node + 1]):
-                    target = targets[edge]
-                    new = bits[place] & ~seen[target]
-                    if new:
-                        if not arriving[target]:
-                            arrived[count] = target
-                            count += 1
-                        arriving[target] |= new
-                        seen[target] |= new
-            if count > size // 64:  # A wide frontier is read much faster in the order of its IDs.
-                count = 0
-                for node in range(size):
-                    if arriving[node]:
-                        arrived[count] = node
-                        count += 1
-            for place in range(count):
-                node = arrived[place]
-                frontier[place], bits[place], arriving[node] = node, arriving[node], 0
-            width = count
+            own = bits[place, 0], bits[place, 1], bits[place, 2], bits[place, 3]
+            for edge in range(starts[frontier[place]], starts[frontier[place] + 1]):
+                target = np.uint32(targets[np.uint64(edge)])  # Unsigned, to spare a test for -1.
+                arriving[target, 0] |= own[0]
+                arriving[target, 1] |= own[1]
+                arriving[target, 2] |= own[2]
+                arriving[target, 3] |= own[3]
+                if not (is_wide or is_touched[target]):
+                    touched[count] = target
+                    count += 1
+                is_touched[target] = True
+        if is_wide:  # It is read much faster in the order of the IDs.
+            for node in range(size):
+                touched[count] = node
+                count += is_touched[node]
+        width, found = 0, np.zeros(_GROUPS, np.uint64)
+        for node in touched[:count]:
+            is_touched[node], counts = False, np.uint64(0)
+            for word in range(_WORDS):
+                bits[width, word] = new = arriving[node, word] & ~seen[node, word]
+                seen[node, word] |= new
+                arriving[node, word] = 0
+                counts += _bits_in_each_byte(new)
+            frontier[width] = node
+            width += counts > 0
             for group in range(_GROUPS):
-                found = 0
-                for place in range(width):
-                    found += _bit_count((bits[place] >> group) & _EVERY_EIGHTH)
-                if distance * _GROUPS + group == len(pairs):
-                    pairs.append(0)
-                pairs[distance * _GROUPS + group] += found
+                found[group] += counts >> np.uint64(8 * group) & np.uint64(255)
+        pairs.extend(found.astype(np.int64))
     return pairs
 
 
 @kernel
-def _bit_count(bits: int) -> int:
-    count = 0
-    while bits:
-        bits &= bits - 1
-        count += 1
-    return count
+def _bits_in_each_byte(word: np.uint64) -> np.uint64:
+    word -= word >> np.uint64(1) & _ONES
+    word = (word & _TWOS) + (word >> np.uint64(2) & _TWOS)
+    return word + (word >> np.uint64(4)) & _FOURS

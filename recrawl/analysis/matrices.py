@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
+from threading import Lock
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
@@ -20,6 +22,8 @@ Mask = NDArray[np.bool_]
 F = TypeVar("F", bound=Callable[..., Any])
 
 _EDGES_PER_SLAB = 2**22
+_matrices = WeakKeyDictionary[Network, Matrix]()
+_reading = Lock()
 
 
 def kernel(function: F) -> F:
@@ -28,9 +32,13 @@ def kernel(function: F) -> F:
 
 
 def adjacency(network: Network) -> Matrix:
-    matrix = network.to_scipy()
-    matrix.data = np.ones(matrix.nnz, bool)
-    return matrix
+    """All measures of one network share it, so none may change it."""
+    with _reading:
+        if network not in _matrices:
+            matrix = network.to_scipy()
+            matrix.data = np.ones(matrix.nnz, bool)
+            _matrices[network] = matrix
+        return _matrices[network]
 
 
 def reverse(matrix: Matrix) -> Matrix:

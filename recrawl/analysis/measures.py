@@ -157,7 +157,6 @@ def _members(groups: list[Integers]) -> Integers:
 
 _OF_SITES = ("nodes", *SITE_TABLES)
 
-# The two that read a user's file come first, so that a mistake in it shows early.
 MEASURES = {
     "pagerank": Measure("PageRank", _pagerank),
     "hits": Measure("hubs and authorities", _hits),

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from scipy.special import bdtrc
 
 from recrawl.analysis.distances import Distances, distances_of, usual_sources
-from recrawl.analysis.matrices import Matrix
+from recrawl.analysis.matrices import Matrix, adjacency
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
 
@@ -28,7 +28,7 @@ class RandomGraph(Struct):
 def random_graph(network: Network, *, seed: int = DEFAULT.seed) -> RandomGraph:
     check(seed=seed)
     size = network.num_nodes
-    edges = sum(int((sources != targets).sum()) for sources, targets in network.edge_arrays())
+    edges = network.num_edges - int(np.count_nonzero(adjacency(network).diagonal()))
     chance = edges / max(size * (size - 1), 1)
     joined = chance * (2 - chance) if size > 2 else 0.0  # An edge in either direction joins.
     has_a_pair = float(bdtrc(1, size - 1, joined)) if joined else 0.0

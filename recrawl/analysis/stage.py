@@ -5,8 +5,11 @@ use it. The last stage writes the tables, analysis.json and the report from thos
 """
 
 import time
+from collections import deque
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -23,6 +26,7 @@ from recrawl.checkpoints.versions import read_json
 from recrawl.errors import TryAgain
 from recrawl.graph import store
 from recrawl.graph.network import Network
+from recrawl.machine import THREADS, in_threads
 from recrawl.schemas.tables import ANALYSIS_TABLES, SITE_TABLES
 from recrawl.settings import DECLARED, shared
 from recrawl.storage import SETTLED, Run, Step, Work, Workdir, database
@@ -31,26 +35,29 @@ from recrawl.terminal import log
 VERSION = 1
 """The version of analysis.json. When it rises, so must the logic of WriteReport."""
 
+_BYTES_PER_ITEM = 60  # About the most that a measure takes for each node and edge.
 _LIBRARIES = ("recrawl", "numpy", "scipy", "numba", "graspologic-native")
 
 
 class Measure(Step):
     folder = "checkpoints/derived"
 
-    def __init__(self, name: str) -> None:
-        self.name, self.logic = name, MEASURES[name].logic
+    def __init__(self, name: str, network: Network | None = None) -> None:
+        """Measures that are given one open `network` read its edges only once."""
+        self.name, self.logic, self._network = name, MEASURES[name].logic, network
         self.writes = (f"{self.folder}/{name}.totals.json", f"{self.folder}/{name}.npz")
 
     def reading(self, run: Run) -> Sequence[str]:
         """A file of nodes may name a page by any of its URLs."""
-        by_file = ("aliases", "link_aliases") * bool(self._node_files(run))
+        by_file = ("aliases", "link_aliases") * bool(self.node_files(run))
         return ("network.rcg", *by_file, *MEASURES[self.name].tables)
 
     def make(self, work: Work) -> None:
         log.info("Measuring %s", MEASURES[self.name].title)
         run, started = work.run, time.monotonic()
-        with Network.open(run.workdir.network_file) as network:
-            files = self._node_files(run).items()
+        with ExitStack() as stack:
+            network = self._network or stack.enter_context(Network.open(run.workdir.network_file))
+            files = self.node_files(run).items()
             chosen = {key: read_nodes(work, network, path) for key, path in files}
             settings = run.settings.for_stage(self.name) | chosen
             if sites := MEASURES[self.name].sites:
@@ -62,12 +69,36 @@ class Measure(Step):
         np.savez(columns_file, allow_pickle=False, **arrays)
         log.debug("%s took %.1f s", self.name, time.monotonic() - started)
 
-    def _node_files(self, run: Run) -> dict[str, Path]:
+    def node_files(self, run: Run) -> dict[str, Path]:
         given = run.settings.for_stage(self.name).items()
         return {k: Path(v) for k, v in given if v and DECLARED[f"analysis.{k}"].by_content}
 
 
 _MEASURING = [*map(Measure, MEASURES)]
+
+
+class MeasureNetwork(Step):
+    """Takes the measures that are due side by side, as far as the cores and the memory allow."""
+
+    name = "measures"
+
+    def holds(self, run: Run, *, any_logic: bool = False) -> bool:
+        return all(step.holds(run, any_logic=any_logic) for step in _MEASURING)
+
+    def is_done(self, run: Run) -> bool:
+        return all(step.is_done(run) for step in _MEASURING)
+
+    def perform(self, run: Run) -> None:
+        with Network.open(run.workdir.network_file) as network:
+            each = _BYTES_PER_ITEM * (network.num_nodes + network.num_edges + 1)
+            threads = min(max(run.settings.database.memory_limit // each, 1), THREADS)
+            due = [Measure(step.name, network) for step in _MEASURING if not step.is_done(run)]
+            # Those that read a user's file come first, so that a mistake in it shows early.
+            for step in due:
+                if step.node_files(run):
+                    step.perform(run)
+            others = (partial(step.perform, run) for step in due if not step.node_files(run))
+            deque(in_threads(others, threads), maxlen=0)
 
 
 class WriteReport(Step):
@@ -106,7 +137,7 @@ class WriteReport(Step):
         store.discard_analysis(work.run.workdir)
 
 
-STAGES = (*_MEASURING, WriteReport())
+STAGES = (MeasureNetwork(), *_MEASURING, WriteReport())
 
 
 def read_totals(workdir: Workdir) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from recrawl.analysis.matrices import (
 )
 from recrawl.graph.network import Network
 from recrawl.settings.analysis import DEFAULT, check
-from recrawl.web.urls import canonical, host_of
+from recrawl.web.urls import canonical, host_of, origin_of
 
 Lists = tuple[Integers, Integers]
 """CSR arrays: the index at which each node's neighbours start, and the sorted neighbours."""
@@ -69,8 +69,13 @@ def bipartite_cores(
 def _host_numbers(network: Network) -> Iterator[int]:
     """Yield a number for each node's host. A node without a URL gets a number of its own."""
     numbers: dict[str, int] = {}
-    for node, url in enumerate(map(canonical, network.urls())):
-        yield numbers.setdefault(host_of(url), node) if isinstance(url, str) else node
+    root, number = "\n", 0
+    for node, name in enumerate(network.urls()):
+        if not name.startswith(root):  # Most nodes are on the host of the one before.
+            root, number = "\n", node
+            if isinstance(url := canonical(name), str):
+                root, number = f"{origin_of(url)}/", numbers.setdefault(host_of(url), node)
+        yield number
 
 
 def _largest_first(matrix: Matrix, min_fans: int, min_centres: int) -> Iterator[Core]:

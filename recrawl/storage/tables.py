@@ -20,9 +20,8 @@ from recrawl.storage.workdir import Workdir
 
 ROWS_PER_GROUP = 122_880
 URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.
-# A page holds its links, and a group is in memory as a whole. Version 2 keeps the texts' lengths
-# apart from them, which makes reading the links a third quicker.
-_PAGE_GROUPS = "ROW_GROUP_SIZE 8192, PARQUET_VERSION v2"
+_FORMAT = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2"  # Its text is read a third sooner.
+_PAGE_GROUPS = "ROW_GROUP_SIZE 8192"  # A page holds its links, and a group is in memory as a whole.
 _GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"  # A lane seals this much at a time.
 _PAGE_WEIGHT = 10
 """A page counts as this many rows. DuckDB sees neither how wide it is, nor that the views' filters
@@ -51,11 +50,9 @@ def write_wide(db: Connection, table: str, query: str, path: Path) -> None:
 
 
 def write_rows(db: Connection, table: str, query: str, path: Path) -> None:
-    kinds = columns(TABLES[table])
-    options = f"ROW_GROUP_SIZE {URLS_PER_GROUP if 'url' in kinds else ROWS_PER_GROUP}"
-    if "VARCHAR" not in kinds.values():  # Differences suit IDs, and are thrice as quick to write.
-        options += ", DICTIONARY_SIZE_LIMIT 0, PARQUET_VERSION v2"
-    _copy(db, table, query, path, options)
+    rows = URLS_PER_GROUP if "url" in columns(TABLES[table]) else ROWS_PER_GROUP
+    # A large dictionary is slow to build, and does worse for IDs than their differences do.
+    _copy(db, table, query, path, f"ROW_GROUP_SIZE {rows}, DICTIONARY_SIZE_LIMIT 256")
 
 
 def _copy(db: Connection, table: str, query: str, path: Path, groups: str) -> None:
@@ -63,10 +60,7 @@ def _copy(db: Connection, table: str, query: str, path: Path, groups: str) -> No
         f'"{name}"::{kind} AS "{name}"' for name, kind in columns(TABLES[table]).items()
     )
     typed = f"* REPLACE ({typed})" if table in OPEN_TABLES else typed
-    db.execute(
-        f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} "
-        f"(FORMAT parquet, COMPRESSION zstd, {groups})"
-    )
+    db.execute(f"COPY (SELECT {typed} FROM ({query})) TO {literal(path)} ({_FORMAT}, {groups})")
 
 
 def select_from(

@@ -5,8 +5,10 @@ import os
 import subprocess
 import sys
 
+import duckdb
 import pytest
 
+from recrawl.storage import tables
 from tests.driving import run_luigi
 
 _ALL_VIEWS = """
@@ -32,3 +34,17 @@ def test_every_view_has_the_same_rows_in_duckdb_1(tmp_path):
     assert all(new[view] for view in ("redirects", "broken_links", "aliases", "checks", "ranks"))
     assert "1999" in str(old["sites"])
     assert old == new
+
+
+@pytest.mark.skipif("OLD_DUCKDB" not in os.environ, reason="`make oldest` installs DuckDB 1.1")
+def test_duckdb_1_reads_numbers_that_are_stored_as_differences(tmp_path):
+    file, wide = tmp_path / "edges.parquet", "(hash(range)::HUGEINT - (1::HUGEINT << 63))::BIGINT"
+    with duckdb.connect() as db:
+        query = f"SELECT {wide} AS source, hash(range) >> 33 AS target FROM range(5000)"
+        tables.write_rows(db, "edges", query, file)
+        rows = db.execute(query).fetchall()
+    code = f"import duckdb; print(duckdb.read_parquet({str(file)!r}).fetchall())"
+    variables = os.environ | {"PYTHONPATH": os.environ["OLD_DUCKDB"]}
+    assert subprocess.check_output([sys.executable, "-c", code], env=variables, text=True) == (
+        f"{rows}\n"
+    )
