@@ -38,6 +38,12 @@ WITH RECURSIVE walk (url, domain, hops, depth) USING KEY (url) AS (
 )
 FROM walk;
 
+CREATE MACRO web.without_www(host) AS if(starts_with(host, 'www.'), host[5:], host);
+
+-- Whether a redirect keeps the path, and changes no more than the scheme, the port and `www.`.
+CREATE MACRO web.is_respelt(url, target) AS web.path_of(url) = web.path_of(target)
+    AND web.without_www(web.host_of(url)) = web.without_www(web.host_of(target));
+
 -- The origins that have given a true 404 for a page, and so need not be asked for a made-up URL.
 -- Their images and other files do not count, since a server often answers for those by itself.
 CREATE VIEW stored.honest AS

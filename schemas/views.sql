@@ -64,23 +64,27 @@ CREATE MACRO stored.moves(answers) AS TABLE
 SELECT
     *,
     CASE
-        WHEN outcome = 'redirect' THEN 'redirect'
-        WHEN outcome = 'unreachable' OR detail = 'bad_response'
-            THEN if(stored.has_twin(url, status, detail), 'https_twin', NULL)
-        WHEN detail = 'not_found' AND check_kind IS NULL AND stored.unpunctuated(url) <> url THEN 'unpunctuated'
-        WHEN outcome <> 'ok' OR distinct_links > 1 THEN NULL
-        -- For a row of version 1, which has no excerpt, a tiny body must do.
-        WHEN NOT coalesce(excerpt.length <= 200, size IS NULL AND bytes < 1000) THEN NULL
-        WHEN redirect_delay <= 5 THEN 'refresh'
-        WHEN excerpt.script_target <> url THEN 'script'
-    END AS how,
-    CASE
         WHEN how = 'https_twin' THEN 'https' || url[5:]
         WHEN how = 'unpunctuated' THEN stored.unpunctuated(url)
         WHEN how = 'script' THEN excerpt.script_target
         WHEN how IS NOT NULL THEN redirect_url
     END AS target
-FROM query_table(answers);
+FROM (
+    SELECT
+        *,
+        CASE
+            WHEN outcome = 'redirect' THEN 'redirect'
+            WHEN outcome = 'unreachable' OR detail = 'bad_response'
+                THEN if(stored.has_twin(url, status, detail), 'https_twin', NULL)
+            WHEN detail = 'not_found' AND check_kind IS NULL AND stored.unpunctuated(url) <> url THEN 'unpunctuated'
+            WHEN outcome <> 'ok' OR distinct_links > 1 THEN NULL
+            -- For a row of version 1, which has no excerpt, a tiny body must do.
+            WHEN NOT coalesce(excerpt.length <= 200, size IS NULL AND bytes < 1000) THEN NULL
+            WHEN redirect_delay <= 5 THEN 'refresh'
+            WHEN excerpt.script_target <> url THEN 'script'
+        END AS how
+    FROM query_table(answers)
+);
 
 CREATE VIEW stored.reached AS
 FROM stored.reach WHERE is_change

@@ -146,7 +146,7 @@ def _assembled(data):
 def _network_parts():
     encoder = BlockEncoder(0, 3)
     encoder.add(np.array([0, 0, 2]), np.array([1, 2, 0]))
-    block = encoder.finish()
+    block = encoder.finish(blocks=1)
     streams, start = [], 16
     for size in struct.unpack_from("<4I", block):
         streams.append(zstandard.decompress(block[start : start + size]))

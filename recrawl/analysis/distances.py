@@ -1,7 +1,7 @@
 """Distances along links, over the ordered pairs of different nodes that have a path.
 
-Breadth-first searches run hundreds at a time (Then et al. 2014). Each node has a bit for each search
-that has reached it, so one pass over an edge serves them all.
+Breadth-first searches run hundreds at a time (Then et al. 2014). Each node has a bit for each
+search that has reached it, so one pass over an edge serves them all.
 
 A large graph is searched from a sample of the nodes that have links. Search i belongs to group i
 mod 8, whose bits fill one byte of each word. Leaving out each group in turn (a jackknife)

@@ -137,7 +137,9 @@ class WriteReport(Step):
         store.discard_analysis(work.run.workdir)
 
 
-STAGES = (MeasureNetwork(), *_MEASURING, WriteReport())
+STAGES = (*_MEASURING, WriteReport())
+QUICK_STAGES = (MeasureNetwork(), STAGES[-1])
+"""They leave the same files and receipts."""
 
 
 def read_totals(workdir: Workdir) -> dict[str, Any]:

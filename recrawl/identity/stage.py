@@ -66,6 +66,7 @@ def _make(work: Work, db: Connection, *tables: str) -> None:
         *tables,
         **values,
         is_archive=bool(work.run.manifest.archives),
+        is_small=work.db in database.notes,
         answers_file=answers,
         answers_pattern=glob.escape(answers),
     )

@@ -2,7 +2,7 @@
 --
 -- A presumed redirect is withdrawn if its target has given no plain page, or if the answers of its origin
 -- contradict it. No later answer could change either verdict, so it does not matter when a plan is made.
--- reads: routes, is_respelt, skipped, without_www
+-- reads: routes, skipped
 -- makes: routes, withdrawn
 
 INSERT INTO routes
@@ -16,12 +16,12 @@ FROM (
     SELECT
         host,
         web.origin_of(url) AS origin,
-        web.origin_of(if(outcome = 'redirect' AND is_respelt(url, redirect_url), redirect_url, url)) AS way,
+        web.origin_of(if(outcome = 'redirect' AND web.is_respelt(url, redirect_url), redirect_url, url)) AS way,
         count(shortcut) AS evidence,
         bool_or(hsts) AS hsts
     FROM stored.latest
     WHERE detail IN getvariable('telling') AND check_kind IS NULL
-        AND hash(without_www(host)) IN (SELECT hash(without_www(host)) FROM stored.pages WHERE shortcut NOT NULL)
+        AND hash(web.without_www(host)) IN (SELECT hash(web.without_www(host)) FROM stored.pages WHERE shortcut NOT NULL)
     GROUP BY ALL
 )
 WINDOW own AS (PARTITION BY origin);

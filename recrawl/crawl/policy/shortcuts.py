@@ -103,6 +103,6 @@ class Shortcuts:
 
 
 def _is_respelt(url: str, target: str) -> bool:
-    """The same as `is_respelt` in planning/routes.sql."""
+    """The same as `web.is_respelt` in schemas/chains.sql."""
     name, new_name = (host_of(it).removeprefix("www.") for it in (url, target))
     return name == new_name and path_of(url) == path_of(target)

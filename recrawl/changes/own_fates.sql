@@ -1,0 +1,8 @@
+-- The fates of the listed URLs, and a table for the similarities of their texts.
+-- makes: own_fates, similarities
+
+CREATE TEMP TABLE own_fates AS
+SELECT hash(url) AS hash, fate, reason, final_url, final_status
+FROM stored.fates SEMI JOIN (SELECT hash(url) AS hash FROM stored.urls) ON hash = hash(url);
+
+CREATE TEMP TABLE similarities (hash UBIGINT, similarity DOUBLE);
