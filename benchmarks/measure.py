@@ -56,21 +56,22 @@ def measure(
             words, cwd=folder, env=environment, stdout=output, stderr=output, start_new_session=True
         )
         peak = scratch = 0
-        memory = {}
+        memory, sample_at = {}, 0.0
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
-                if memory_cap:
+                if memory_cap and (now := time.monotonic()) >= sample_at:
                     memory[time.time()] = size = _memory(process.pid)
                     peak = max(peak, size)
                     scratch = max(scratch, sum(disk_used(folder / name) for name in _TEMPORARY))
+                    sample_at = now + 30 * (time.monotonic() - now)  # Or it would slow the command.
                 if time.monotonic() - started > limit or peak > (memory_cap or 0):
                     print(f"Past a limit, with {peak / 1e6:.0f} MB", file=sys.stderr)
                     os.killpg(process.pid, signal.SIGKILL)
                 elif until():
                     codes = [*codes, -signal.SIGKILL]
                     os.killpg(process.pid, signal.SIGKILL)
-                time.sleep(0.1 if memory_cap else 0.05)
+                time.sleep(0.05)
         except BaseException:
             os.killpg(process.pid, signal.SIGKILL)
             raise

@@ -159,7 +159,7 @@ def _spread(
                 arriving[node, word] = 0
                 counts += _bits_in_each_byte(new)
             frontier[width] = node
-            width += counts > 0
+            width += 1 if counts else 0
             for group in range(_GROUPS):
                 found[group] += counts >> np.uint64(8 * group) & np.uint64(255)
         pairs.extend(found.astype(np.int64))

@@ -22,6 +22,7 @@ from recrawl.web.responses import Response
 DOUBT = 30.0
 """Seconds offline, after which one of several lanes leaves it to a probe round."""
 _SHARE_EVERY = 1.0
+_MOST_OPENED = 32  # Hosts in one step, after which the client tells whether the lane keeps up.
 
 
 class Surroundings(Protocol):
@@ -72,8 +73,9 @@ class Loop:
             return False
         if not self._is_over:
             # Bounded, since visits that are put back take no room.
-            for _ in range(client.room):
-                if not (visit := crawler.next_visit(self._now(), client.may_open)):
+            for started in range(client.room):
+                may_open = started < _MOST_OPENED and client.may_open
+                if not (visit := crawler.next_visit(self._now(), may_open)):
                     break
                 client.start(visit)
             until = crawler.next_time(client.may_open) if client.room else until
