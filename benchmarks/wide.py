@@ -64,7 +64,9 @@ def commands(bundle: Path, others: list[Path]) -> dict[str, list[object]]:
     """wget2 has no delay for each host, and so gets none. Scrapy checks no certificate."""
     flags: list[object] = ["--module", "pipeline", "BuildNetwork", "--urls", "urls.txt"]
     flags += ["--workdir", "run", "--crawl-allow-private", "true", "--crawl-ca-file", bundle]
-    wget2: list[object] = ["wget2", "--no-config", "-r", "-i", "urls.txt", *speed.QUICKEST_WGET2]
+    # It slows down on a long list, and then crashes.
+    wget2: list[object] = ["xargs", "-a", "urls.txt", "-n", 500, "wget2", "--no-config", "-r"]
+    wget2 += speed.QUICKEST_WGET2
     wget2 += [*speed.ONLY_LISTED, "--ca-certificate", bundle, "--no-ocsp", "--no-hpkp", "--no-hsts"]
     return {
         "recrawl": [Path(sys.executable).with_name("luigi"), *flags],
@@ -78,7 +80,7 @@ def run(command: list[object], urls: list[str], log: Path) -> tuple[Usage, str]:
     log.write_text("")
     with job_folder() as folder:
         write_list(folder, urls)
-        usage = measure(command, folder, one_core=True, codes=(0, 8))  # 8: wget2 met a dead link.
+        usage = measure(command, folder, one_core=True, codes=(0, 123))  # 123: a link was dead.
     time.sleep(1.1)  # nginx writes its log once a second.
     requests = [line.split() for line in log.read_text().splitlines()]
     wanted = {url.replace("http:", "https:") for url in urls}

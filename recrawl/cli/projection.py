@@ -29,7 +29,7 @@ def projection(run: Run) -> str:
             longest_delay=settings.max_crawl_delay,
             ip_delay=settings.ip_delay if settings.is_direct else 0.0,
             shorteners=checks.shortener_pattern(settings.shorteners),
-            cost_of_pattern=1 / shortcuts.SAMPLE if run.settings.takes_shortcuts else 1,
+            cost_of_pattern=1 / shortcuts.SAMPLE,
             connections=lanes * settings.connections,
         )
         outcomes = dict(db.execute("FROM sample_outcomes").fetchall())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from recrawl import Network, NetworkFileError, RecrawlError
-from recrawl.graph.file.codec import decode_varints, encode_varints
+from recrawl.graph.file.codec import LEVEL, decode_varints, encode_varints, packed, unpacked
 from recrawl.graph.file.writer import NODES_PER_BLOCK, write_network
 from tests.graph import naive_reader
 
@@ -49,6 +49,13 @@ def test_a_graph_comes_back_unchanged_through_both_readers(tmp_path, nodes, coun
         assert list(zip(*network.to_scipy().nonzero(), strict=True)) == edges
         for node in range(0, nodes, 31):
             assert (network.url(node), network.id(urls[node])) == (urls[node], node)
+
+
+def test_the_quick_compression_of_a_large_network_is_read_back():
+    data = encode_varints(np.random.default_rng(0).integers(300, size=20_000))
+    quick, small = (packed(data, LEVEL, blocks) for blocks in (1000, 1))
+    assert quick != small
+    assert unpacked(quick, len(data)) == unpacked(small, len(data)) == data
 
 
 def test_varints_of_every_length():

@@ -136,6 +136,7 @@ def _take_stock(work: Work, last: Round | None, now: float) -> Round:
         pending=pending,
         dealt=dealt,
         excluded=variables["excluded"],
+        takes_shortcuts=run.settings.takes_shortcuts,
     )
 
 

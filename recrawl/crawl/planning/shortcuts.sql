@@ -21,7 +21,9 @@ FROM (
         bool_or(hsts) AS hsts
     FROM stored.latest
     WHERE detail IN getvariable('telling') AND check_kind IS NULL
-        AND hash(web.without_www(host)) IN (SELECT hash(web.without_www(host)) FROM stored.pages WHERE shortcut NOT NULL)
+        AND hash(web.without_www(host)) IN (
+            SELECT hash(web.without_www(host)) FROM stored.pages WHERE shortcut NOT NULL
+        )
     GROUP BY ALL
 )
 WINDOW own AS (PARTITION BY origin);

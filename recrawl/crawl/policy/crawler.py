@@ -61,6 +61,7 @@ class Crawler:
         self.results = Results(source, planned, lane, settings, self.frontier, parser, record)
         self.blame: Blame = Blame(planned, lane, settings, self.frontier, self.results)
         self._shortcuts = Shortcuts(self.frontier, self.results.store)
+        self._learns = planned.takes_shortcuts
         self._chains = Chains(
             self.frontier, frozenset(planned.excluded), settings, roots, self._judge
         )
@@ -148,7 +149,7 @@ class Crawler:
         elif not fetch.probe:
             if detail and not fetch.robots_for:
                 self.results.retries.note_page(host, fetch, detail, response.status)
-                visit = self._shortcuts.learn(visit, detail, response)
+                visit = self._shortcuts.learn(visit, detail, response) if self._learns else visit
             self.blame.judge(visit, detail, response, is_free, now)
 
     def _awaits_probe(self, name: str) -> bool:

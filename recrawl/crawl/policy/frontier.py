@@ -123,7 +123,7 @@ class Frontier:
     def let_go(self, host: Host, now: float) -> None:
         """One of the fetches that `host.held` counts has stopped waiting."""
         host.held -= 1
-        if host not in self._tickets:
+        if host not in self._tickets or host.is_learning:
             self.reschedule(host, now)
 
     def reschedule(self, host: Host, now: float) -> None:

@@ -86,6 +86,7 @@ class Round(msgspec.Struct, kw_only=True):
     dealt: int = 0
     deferred: int = msgspec.field(default=0, name="parked")
     is_last_call: bool = False
+    takes_shortcuts: bool = False
     retry_delay: float | None = None
     """It takes the place of the setting."""
     largest: list[Load] = []
