@@ -43,9 +43,9 @@ def main() -> None:
     parser.add_argument("others", nargs="*", type=Path, help="the `luigi` of another install")
     parser.add_argument("--urls", type=int, default=20_000)
     parser.add_argument("--hosts", type=int, default=200)
-    parser.add_argument("--largest", type=int, default=400, help="pages of the largest hosts")
+    parser.add_argument("--largest", type=int, default=300, help="pages of the largest hosts")
     parser.add_argument("--dead", type=float, default=0.05, help="the share that answers 404")
-    parser.add_argument("--delay", type=float, default=0.25)
+    parser.add_argument("--delay", type=float, default=0.2)
     options = parser.parse_args()
     name_servers.enter_namespace()
 

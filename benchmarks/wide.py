@@ -64,10 +64,10 @@ def commands(bundle: Path, others: list[Path]) -> dict[str, list[object]]:
     """wget2 has no delay for each host, and so gets none. Scrapy checks no certificate."""
     flags: list[object] = ["--module", "pipeline", "BuildNetwork", "--urls", "urls.txt"]
     flags += ["--workdir", "run", "--crawl-allow-private", "true", "--crawl-ca-file", bundle]
-    # It slows down on a long list, and then crashes.
+    # It slows down on a long list, and Debian's build crashes on these pages over HTTP/2.
     wget2: list[object] = ["xargs", "-a", "urls.txt", "-n", 500, "wget2", "--no-config", "-r"]
-    wget2 += speed.QUICKEST_WGET2
-    wget2 += [*speed.ONLY_LISTED, "--ca-certificate", bundle, "--no-ocsp", "--no-hpkp", "--no-hsts"]
+    wget2 += [*speed.QUICKEST_WGET2, *speed.ONLY_LISTED, "--ca-certificate", bundle]
+    wget2 += ["--no-ocsp", "--no-hpkp", "--no-hsts", "--no-http2"]
     return {
         "recrawl": [Path(sys.executable).with_name("luigi"), *flags],
         "scrapy": [sys.executable, speed.PEERS / "scrapy_links.py", "--delay", 1],
