@@ -78,7 +78,7 @@ def main() -> None:
                 seconds = measure(command, folder).seconds
                 networks.append((folder / "run/network.rcg").read_bytes())
             requests = sum(map(len, nginx.requests_by_host(served).values()))
-            print(f"{seconds:6.1f} s, {requests / len(urls):.2f} requests for each URL: {tool}")
+            print(f"{seconds:6.1f} s, {requests / len(urls):.3f} requests for each URL: {tool}")
     if networks[0] != networks[1]:
         raise SystemExit("The shortcuts have changed the network")
     print("The shortcuts leave the network's bytes the same.")

@@ -25,7 +25,7 @@ from recrawl.web.urls import host_of, origin_of, path_of
 
 ENOUGH = 5
 """So many redirects show a pattern. One is enough for a host that has sent HSTS."""
-SAMPLE = 20
+SAMPLE = 25
 """One URL in so many is requested all the same."""
 TELLING = (
     *(Detail.HTML, Detail.NOT_HTML, Detail.SIZE_LIMIT, Detail.NOT_MODIFIED),
