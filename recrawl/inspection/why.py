@@ -24,7 +24,7 @@ _AT_LEAST = "and at least {:,} more. Add --full to count them."
 _SHORTCUTS = {
     "redirects": "{} has sent each URL that was tried to the same path at {}",
     "hsts": "{} has sent a URL to the same path at {}, and HSTS says that all go there",
-    "previous": "{} sent it to the same path at {} in the previous crawl",
+    "previous": "{} has sent a URL to the same path at {}, where the previous crawl had this page",
 }
 _SOURCE = """
     SELECT

@@ -40,5 +40,11 @@ WHERE NOT getvariable('takes_shortcuts')
         SELECT hash(url) FROM stored.settled
         WHERE latest_outcome <> 'ok' OR redirect_url NOT NULL OR notice NOT NULL
         UNION ALL
+        -- It may be a soft 404. That verdict comes only after the crawl, so a like title must do.
+        SELECT hash(page.url)
+        FROM (SELECT url, host, title FROM stored.settled WHERE outcome = 'ok') AS page
+        SEMI JOIN (SELECT host, title FROM stored.known_checks WHERE check_kind = 'made_up' AND outcome = 'ok') AS made_up
+            ON hash(page.host, page.title) = hash(made_up.host, made_up.title)
+        UNION ALL
         SELECT hash(url) FROM skipped
     );

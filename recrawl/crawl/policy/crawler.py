@@ -60,7 +60,7 @@ class Crawler:
         self.pacer = Pacer(planned, settings)
         self.results = Results(source, planned, lane, settings, self.frontier, parser, record)
         self.blame: Blame = Blame(planned, lane, settings, self.frontier, self.results)
-        self._shortcuts = Shortcuts(self.frontier, self.results.store)
+        self._shortcuts = Shortcuts(self.frontier, self.results)
         self._learns = planned.takes_shortcuts
         self._chains = Chains(
             self.frontier, frozenset(planned.excluded), settings, roots, self._judge

@@ -9,22 +9,20 @@ not in the next. So a host learns in the order of its queue, waits for the targe
 that it learns from, and takes its sample by the URLs' hashes.
 """
 
-from collections.abc import Callable
-
 from msgspec.structs import replace
 
 from recrawl.crawl.fetches import Fetch
 from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host, Visit
+from recrawl.crawl.policy.results import Results
 from recrawl.crawl.state.queue import Route, short_hash
-from recrawl.schemas.tables import Page
 from recrawl.web.outcomes import Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of, origin_of, path_of
 
 ENOUGH = 5
-"""So many redirects show a pattern. One is enough for a host that has sent HSTS."""
+"""So many redirects show a pattern. One is enough after HSTS, or if the previous crawl agrees."""
 SAMPLE = 25
 """One URL in so many is requested all the same."""
 TELLING = (
@@ -34,12 +32,13 @@ TELLING = (
 """The answers that have a way. A failure or a refusal says nothing of the pattern."""
 _BACKLOG = 100  # Targets that may wait at another host.
 _LOOK_EVERY = 0.05
+_MOST_LOOKS = 40  # For the other host's first answer with a way, which may never come.
 
 
 class Shortcuts:
-    def __init__(self, frontier: Frontier, store: Callable[[Fetch, Page, float], None]) -> None:
+    def __init__(self, frontier: Frontier, results: Results) -> None:
         self._frontier = frontier
-        self._store = store
+        self._results = results
 
     def learn(self, visit: Visit, detail: Detail, response: Response) -> Visit:
         """Returns the visit, which is marked if it adds to the evidence for a pattern."""
@@ -72,10 +71,14 @@ class Shortcuts:
         onward = other.routes.get(way) if reason != "previous" else Route(way, way)
         is_coming = not onward and (other.pages_left or self._frontier.is_lent(other))
         self._frontier.reschedule(other, now)
+        is_coming = is_coming and host.looks_for_route < _MOST_LOOKS
         if other is not host and (is_coming or len(other.page_fetches) >= _BACKLOG):
-            host.add(fetch)
+            host.looks_for_route += not onward
+            host.add(replace(fetch, due=now))  # Its own backlog goes first.
             host.free_at = max(host.free_at, now + max(host.delay, _LOOK_EVERY))
             return True
+        if self._results.gate.forbids(other, way + path_of(fetch.url)):
+            return False
         if (way := onward.way if onward else way) in ("", origin_of(fetch.url)):
             return False
         moved = Response(headers={"location": way + path_of(fetch.url)})
@@ -83,19 +86,17 @@ class Shortcuts:
             fetch.url, Detail.PRESUMED_REDIRECT, moved, now=now, attempts=0, depth=fetch.depth
         )
         row.shortcut = reason
-        self._store(fetch, row, now)
+        self._results.store(fetch, row, now)
         return True
 
     def _pattern(self, host: Host, fetch: Fetch) -> tuple[str, str] | None:
         """The origin to which the URL would be sent, and the reason to think so."""
         origin = origin_of(fetch.url)
         route = host.routes.get(origin)
-        if route and route.way in ("", origin):
+        if not (route and route.way and route.evidence):
             return None
         if fetch.former_way:
             return fetch.former_way, "previous"
-        if not (route and route.evidence):
-            return None
         secure = host.routes.get(route.way)
         if secure and secure.hsts and route.way == f"https{origin[4:]}":
             return route.way, "hsts"

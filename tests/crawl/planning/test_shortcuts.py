@@ -5,6 +5,7 @@ import pytest
 
 from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.planning.plan import plan_round
+from recrawl.crawl.policy import shortcuts
 from recrawl.crawl.policy.shortcuts import ENOUGH, SAMPLE
 from recrawl.crawl.state.queue import short_hash
 from recrawl.inspection.why import why
@@ -13,6 +14,7 @@ from tests.identity.sites import Sites, aliases, echoing, nodes
 from tests.simulated.server import Reply, page, redirect, text
 
 HSTS = {"Strict-Transport-Security": "max-age=600"}
+WELCOME = Reply("<title>Welcome</title><p>Have a look around.")
 SIZE = 40
 PAGE = {"network_identity": "page", "checks": "off", "retries": 0}
 
@@ -110,6 +112,7 @@ def with_exception(name):
         "banned": {f"{old}/robots.txt": text(f"User-agent: *\nDisallow: {at(url, '')}$")},
         "plain": {url: page("/1"), twin: Reply(status=404)},
         "soft": {url: page("/1"), twin: Reply("<title>Page not found</title>")},
+        "welcoming": {url: redirect(f"{new}/other"), twin: WELCOME, f"{new}/*": WELCOME},
         "away": {url: page("/1"), twin: redirect("/other")},
         "sampled": dict.fromkeys(sampled, redirect(f"{new}/other")),
     }[name]
@@ -117,14 +120,15 @@ def with_exception(name):
 
 
 def test_exceptions_leave_the_results_as_they_are_without_shortcuts(web, tmp_path):
-    kept, given_up = ["dead", "banned"], ["plain", "soft", "away", "sampled"]
+    kept, given_up = ["dead", "banned"], ["plain", "soft", "welcoming", "away", "sampled"]
     origins = {name: f"http://{name}.example" for name in kept + given_up}
     web.pages = Sites(ChainMap(*map(with_exception, origins)))
     listed = [url for origin in origins.values() for url in in_order(origin)]
-    short = Job(tmp_path / "short", web).build(listed, **PAGE)
+    short = Job(tmp_path / "short", web).build(listed, **PAGE | {"checks": "on"})
     assert set(Counter(web.requested()).values()) == {1}
-    assert [name for name in origins if len(requested_at(web, origins[name])) == SIZE] == given_up
-    full = Job(tmp_path / "full", web).build(listed, **PAGE, shortcuts=False)
+    asked = set(web.requested())
+    assert [name for name in origins if asked >= set(in_order(origins[name]))] == given_up
+    full = Job(tmp_path / "full", web).build(listed, **PAGE | {"checks": "on"}, shortcuts=False)
     assert bytes_of(short) == bytes_of(full)
     fates = "FROM listed ORDER BY line"
     assert short.sql(fates) == full.sql(fates)
@@ -148,15 +152,37 @@ def test_stops_do_not_change_which_urls_are_requested(job, web, steps):
 
 def test_a_refresh_goes_straight_to_the_pages_unless_a_site_has_changed_its_way(web, tmp_path):
     web.pages = Sites(REGULAR)
-    old = Job(tmp_path / "old", web).build(LISTED, **PAGE)
-    web.pages.update(moved(A, "https://www.a.example"))
+    web.pages.update(moved("http://e.example", "https://e.example"))
+    listed = [*LISTED, *untried("http://e.example")[:3]]
+    old = Job(tmp_path / "old", web).build(listed, **PAGE)
+    web.pages.update(moved(A, "https://www.a.example") | moved("http://e.example", SECURE_D))
     web.log.clear()
-    new = Job(tmp_path / "new", web).build(LISTED, **PAGE, previous=old.workdir.root)
+    new = Job(tmp_path / "new", web).build(listed, **PAGE, previous=old.workdir.root)
     assert requested_at(web, A) == set(in_order(A))
     for origin in (B, C, D):
-        assert requested_at(web, origin) == tried(origin, lead=0)
-    assert "in the previous crawl" in why(new.workdir, untried(C)[0])
-    assert new.network() == Job(tmp_path / "fresh", web).build(LISTED, **PAGE).network()
+        assert requested_at(web, origin) == tried(origin, lead=1)
+    assert "the previous crawl had this page" in why(new.workdir, untried(C)[0])
+    assert new.network() == Job(tmp_path / "fresh", web).build(listed, **PAGE).network()
+
+
+def test_two_hosts_that_send_to_each_other_do_not_wait_for_ever(job, web, monkeypatch):
+    monkeypatch.setattr(shortcuts, "_LOOK_EVERY", 0.001)
+    ways = {A: "https://www.a.example", "http://www.a.example": SECURE_A}
+    web.pages = Sites(ChainMap(*(moved(old, new) for old, new in ways.items())))
+    web.pages.update(
+        {f"{new}/robots.txt": text("User-agent: *\nDisallow: /") for new in ways.values()}
+    )
+    listed = [url for origin in ways for url in in_order(origin)]
+    job.crawl(listed, **PAGE)
+    assert sorted(web.requested()) == sorted(listed)
+
+
+def test_a_ban_at_the_origin_in_between_holds(job, web):
+    path = at(untried(C)[0], "")
+    rules = {"https://c.example/robots.txt": text(f"User-agent: *\nDisallow: {path}$")}
+    web.pages = Sites(REGULAR | rules)
+    assert job.crawl(in_order(C), **PAGE).results()[f"https://c.example{path}"][1] == "robots_ban"
+    assert f"https://www.c.example{path}" not in web.requested()
 
 
 def test_a_warc_file_gets_every_answer(job, web):
