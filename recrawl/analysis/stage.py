@@ -5,7 +5,6 @@ use it. The last stage writes the tables, analysis.json and the report from thos
 """
 
 import time
-from collections import deque
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -53,7 +52,8 @@ class Measure(Step):
         return ("network.rcg", *by_file, *MEASURES[self.name].tables)
 
     def make(self, work: Work) -> None:
-        log.info("Measuring %s", MEASURES[self.name].title)
+        if not self._network:
+            self.announce()
         run, started = work.run, time.monotonic()
         with ExitStack() as stack:
             network = self._network or stack.enter_context(Network.open(run.workdir.network_file))
@@ -68,6 +68,9 @@ class Measure(Step):
         publish_json(totals_file, totals)
         np.savez(columns_file, allow_pickle=False, **arrays)
         log.debug("%s took %.1f s", self.name, time.monotonic() - started)
+
+    def announce(self) -> None:
+        log.info("Measuring %s", MEASURES[self.name].title)
 
     def node_files(self, run: Run) -> dict[str, Path]:
         given = run.settings.for_stage(self.name).items()
@@ -94,11 +97,12 @@ class MeasureNetwork(Step):
             threads = min(max(run.settings.database.memory_limit // each, 1), THREADS)
             due = [Measure(step.name, network) for step in _MEASURING if not step.is_done(run)]
             # Those that read a user's file come first, so that a mistake in it shows early.
-            for step in due:
-                if step.node_files(run):
-                    step.perform(run)
-            others = (partial(step.perform, run) for step in due if not step.node_files(run))
-            deque(in_threads(others, threads), maxlen=0)
+            early = [step for step in due if step.node_files(run)]
+            for steps in (early, [step for step in due if step not in early]):
+                ends = in_threads((partial(step.perform, run) for step in steps), threads)
+                for step in steps:
+                    step.announce()  # Here, and not in its thread, so that the order is fixed.
+                    next(ends)
 
 
 class WriteReport(Step):
