@@ -38,7 +38,7 @@ def quick_imports() -> Iterator[None]:
 
 
 def prepare_for_pages() -> None:
-    """For a process of our own that takes in one page after another. Each line saves about 5%."""
+    """For a task's own process, which may take in one page after another."""
     # glibc keeps twice as much as the largest block that it has seen freed, and would otherwise
     # give each page's memory back to the system. See mallopt(3).
     bytes(16 * 2**20)

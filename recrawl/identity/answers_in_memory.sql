@@ -1,4 +1,4 @@
--- A few answers stay in memory, where each rule is planned in half the time.
+-- A few answers stay in memory, where each rule is quicker to plan.
 -- reads: described_answers
 -- makes: answers
 -- only if: SELECT 1 WHERE getvariable('is_small')

@@ -126,10 +126,10 @@ class Story:
             yield _SHORTCUTS[reason].format(origin_of(self._url), origin_of(target))
             sql = """
                 SELECT url FROM stored.latest
-                WHERE shortcut = 'evidence' AND starts_with(url, $origin) ORDER BY strlen(url), url
+                WHERE shortcut = 'evidence' AND starts_with(url, web.origin_of($url) || '/')
+                ORDER BY strlen(url), url
             """
-            origin = f"{origin_of(self._url)}/"
-            if self._source.is_whole and (rows := self._select(sql, origin=origin)):
+            if self._source.is_whole and (rows := self._select(sql)):
                 yield f"requested, and sent on: {_some([row['url'] for row in rows])}"
 
     def _known_twins(self) -> list[str]:
@@ -281,8 +281,7 @@ class Story:
         return next(iter(self._select("FROM pages WHERE url = $url", url=url)), None)
 
     def _select(self, sql: str, **values: str) -> list[dict[str, Any]]:
-        values = {"url": self._url} | values if "$url" in sql else values
-        return database.records(self._db.execute(sql, values))
+        return database.records(self._db.execute(sql, {"url": self._url, **values}))
 
 
 def _has_answered(page: dict[str, Any]) -> bool:

@@ -19,7 +19,7 @@ Scores = NDArray[np.float32]
 
 
 class _Identifier(LanguageIdentifier):  # type: ignore[misc]
-    """It has the library's model and results, whose own loop in Python takes five times as long."""
+    """It has the library's model and results, whose own loop in Python is far slower."""
 
     @cached_property
     def _arrays(self) -> tuple[Integers, Integers, Integers, Scores]:

@@ -32,8 +32,6 @@ SELECT *, dense_rank() OVER (ORDER BY host, prefix, site) - 1 AS unit FROM sited
 CREATE TEMP VIEW new_units AS
 SELECT unit AS id, host, domain, prefix, site, sum(pages) AS pages FROM numbered GROUP BY ALL;
 
-SET VARIABLE has_weights = EXISTS (FROM stored.weights);
-
 CREATE TEMP TABLE new_node_units AS
 SELECT id::UINTEGER AS id, unit::UINTEGER AS unit, count(*) OVER (PARTITION BY hash(site)) = 1 AS is_alone FROM numbered;
 

@@ -63,3 +63,7 @@ class Detail(Enum):
     @classmethod
     def labelled(cls, label: str) -> "Detail":
         return cls[label.upper()]
+
+
+WHOLE = (Detail.HTML, Detail.NOT_HTML, Detail.SIZE_LIMIT, Detail.NOT_MODIFIED)
+"""The pages that have been served, and are not asked for again."""

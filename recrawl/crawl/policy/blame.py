@@ -22,7 +22,7 @@ from recrawl.schemas.tables import Page
 from recrawl.settings import CrawlSettings
 from recrawl.web import looks
 from recrawl.web.looks import Kind, Look
-from recrawl.web.outcomes import Detail
+from recrawl.web.outcomes import WHOLE, Detail
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of
 
@@ -33,7 +33,6 @@ _MAX_BREAKS = 4  # A request that brings down the only witness would pause the c
 _SWEEP_EVERY = 1.0
 _AFTER_SENDING = (Detail.CONNECTION_LOST, Detail.TIMEOUT)
 _OF_LOOK_UPS = (Detail.DNS_ERROR, Detail.NO_SUCH_HOST)
-_WHOLE = (Detail.HTML, Detail.NOT_HTML, Detail.SIZE_LIMIT, Detail.NOT_MODIFIED)
 _SERVED = (Detail.HTML.label, Detail.NOT_MODIFIED.label)
 
 
@@ -100,7 +99,7 @@ class Blame:
         accept = partial(self._results.conclude, host, fetch, detail, response, now)
         host.held += not is_free
         is_uncacheable = looks.is_uncacheable(response)
-        if detail in _WHOLE and not (fetch.is_sitemap or fetch.replay):
+        if detail in WHOLE and not (fetch.is_sitemap or fetch.replay):
             # It is parsed first, since a row takes far less room than a body.
             answer = replace(fetch, attempts=fetch.attempts + 1).answered(detail, response, now)
             self._results.parser.read(answer, partial(self._doubt_page, visit, is_uncacheable))

@@ -16,7 +16,7 @@ from recrawl.crawl.policy.frontier import Frontier
 from recrawl.crawl.policy.host import Host, Visit
 from recrawl.crawl.policy.results import Results
 from recrawl.crawl.state.queue import Route, short_hash
-from recrawl.web.outcomes import Detail
+from recrawl.web.outcomes import WHOLE, Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
 from recrawl.web.urls import host_of, origin_of, path_of
@@ -25,10 +25,7 @@ ENOUGH = 5
 """So many redirects show a pattern. One is enough after HSTS, or if the previous crawl agrees."""
 SAMPLE = 25
 """One URL in so many is requested all the same."""
-TELLING = (
-    *(Detail.HTML, Detail.NOT_HTML, Detail.SIZE_LIMIT, Detail.NOT_MODIFIED),
-    *(Detail.HTTP_REDIRECT, Detail.NOT_FOUND),
-)
+TELLING = (*WHOLE, Detail.HTTP_REDIRECT, Detail.NOT_FOUND)
 """The answers that have a way. A failure or a refusal says nothing of the pattern."""
 _BACKLOG = 100  # Targets that may wait at another host.
 _LOOK_EVERY = 0.05

@@ -120,9 +120,8 @@ class TextTable(Table):
                         may_be_quoted = text[last - 1] in f'\n "{self.delimiter}'
                     if size >= PIECE and not may_be_quoted:
                         break
-                copy.write(
-                    b"\n\2\n"
-                )  # Without this row, DuckDB has lost the rest to an open quote.
+                # Without this row, DuckDB has lost the rest to an open quote.
+                copy.write(b"\n\2\n")
             yield Piece(self._query(file, cells), file, lines_above)
         self.has_inner_comments = self.skipped["comment"] > self._top_lines
 
