@@ -98,17 +98,19 @@ def main() -> None:
     parser.add_argument("--memory", default="4GB", help="the value of database.memory_limit")
     options = parser.parse_args()
     folder = options.folder.resolve() / str(options.pages)
-    truth = synthetic.generate(folder, options.pages)
+    truth = synthetic.generate(folder, options.pages, view="page_truth")
     shutil.rmtree(folder / "run", ignore_errors=True)
-    limit = "--database-memory-limit", options.memory
+    flags = "--database-memory-limit", options.memory, "--network-identity", "page"
 
-    show("From the list to the first request", until_first_request(folder, *limit))
+    show("From the list to the first request", until_first_request(folder, *flags))
     add_parts(folder, 0.5)
-    show("Resuming at half, to the first request", until_first_request(folder))
+    show("Resuming at half, to the first request", until_first_request(folder, *flags))
     add_parts(folder, 1)
+    show("Choosing the checks, to the first one", until_first_request(folder, *flags))
+    print(f"{synthetic.answer_checks(Workdir(folder / 'run')):,} checks are answered")
     status = measure([BIN / "recrawl", "status", "--workdir", "run"], folder)
     print(f"{'recrawl status':38} {status.seconds:6.1f} s")
-    show("From fetched pages to the summary", run(folder))
+    show("From fetched pages to the summary", run(folder, *flags))
     url = rows(folder, "SELECT url FROM nodes WHERE id = 1000")[0][0]
     why = measure([BIN / "recrawl", "why", url, "--workdir", "run"], folder)
     print(f"{'recrawl why':38} {why.seconds:6.1f} s")

@@ -26,10 +26,10 @@ class Truth(msgspec.Struct):
     edges: int
 
 
-def generate(folder: Path, pages: int, *variants: str) -> Truth:
+def generate(folder: Path, pages: int, *variants: str, view: str = "truth") -> Truth:
     """urls.txt, and the sealed parts in `fetched`. What an earlier call made there is kept.
 
-    Each variant is a further script, which replaces some of the macros.
+    Each variant is a further script, which replaces some of the macros. `view` counts the network.
     """
     record = folder / "truth.json"
     if record.exists():
@@ -38,7 +38,7 @@ def generate(folder: Path, pages: int, *variants: str) -> Truth:
     with database.connect(folder, 2**31) as db:
         _define(db, pages, variants)
         database.write_lines(db, f"FROM listed_urls(0, {pages})", folder / "urls.txt")
-        truth = Truth(pages, *db.execute("FROM truth").fetchall()[0])
+        truth = Truth(pages, *db.table(view).fetchall()[0])
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(partial(_write_parts, folder, pages, variants), range(2)))
     record.write_bytes(msgspec.json.encode(truth))
@@ -52,11 +52,27 @@ def _write_parts(folder: Path, pages: int, variants: Sequence[str], lane: int) -
         sizes = _PAGES_PER_PART | (_DENSE_PER_PART if "dense" in variants else {})
         for table, size in sizes.items():
             (fetched.tables / table).mkdir(parents=True, exist_ok=True)
-            nulls = ", ".join(f'NULL AS "{name}"' for name in columns(TABLES[table]))
             for first in range(lane * size, pages, 2 * size):
                 rows = f"FROM {_MACROS[table]}({first}, {min(first + size, pages)})"
-                query = f"{rows} UNION ALL BY NAME (SELECT {nulls} LIMIT 0)"
-                write_sealed(db, table, query, fetched.part(table, f"00000-{first:010}"), folder)
+                _seal(db, table, rows, fetched.part(table, f"00000-{first:010}"), folder)
+
+
+def answer_checks(workdir: Workdir) -> int:
+    """Stores a true 404 for each check that is due, and returns their number."""
+    rows = f"""
+        SELECT
+            *, false AS on_list, 'gone' AS outcome, 'not_found' AS detail, 404 AS status,
+            1 AS attempts, epoch(now()) AS fetched_at, 0 AS distinct_links, [] AS links
+        FROM (SELECT * EXCLUDE (links) FROM {database.literal(*workdir.parts("due_checks"))})
+    """
+    with database.connect(workdir.root, 2**31) as db:
+        _seal(db, "pages", rows, workdir.part("pages", f"00001-{0:010}"), workdir.root.parent)
+        return db.sql(rows).shape[0]
+
+
+def _seal(db: database.Connection, table: str, rows: str, part: Path, scratch: Path) -> None:
+    nulls = ", ".join(f'NULL AS "{name}"' for name in columns(TABLES[table]))
+    write_sealed(db, table, f"{rows} UNION ALL BY NAME (SELECT {nulls} LIMIT 0)", part, scratch)
 
 
 def _define(db: database.Connection, pages: int, variants: Sequence[str]) -> None:

@@ -118,3 +118,15 @@ SELECT
     count_if(status <> 404) AS nodes,
     sum(len(list_filter(targets, lambda target: target <> n AND status_of(target) <> 404))) AS edges
 FROM crawled(0, getvariable('pages'));
+
+-- Where a URL's redirects lead. A chain that is longer than this is a loop.
+CREATE MACRO end_of(n) AS if(status_of(n) <> 301, n, list_reduce(
+    range(8), lambda step, _: if(status_of(step) = 301, home_of(step) + dice(step, 6, size_of(home_of(step))), step), n
+));
+
+CREATE VIEW page_truth AS
+SELECT
+    count(*) AS nodes,
+    sum(len(list_distinct([page FOR page IN [end_of(it) FOR it IN targets] IF page <> n AND status_of(page) = 200]))) AS edges
+FROM crawled(0, getvariable('pages'))
+WHERE status = 200;
