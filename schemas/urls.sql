@@ -36,9 +36,6 @@ lower(regexp_extract(url, '//[^/]+/[^?]*\.(\w{3,4})(\?|$)', 1));
 -- Whether it is the URL that a check has made up, by any seed.
 CREATE MACRO web.is_made_up(url) AS regexp_matches(url, '^[^/]+//[^/]+/[\w.-]+-check-\d{6,}$');
 
--- With hash(url) this makes 128 bits, in a fifth of the time of MD5. The first letter shifts all blocks.
-CREATE MACRO web.second_hash(url) AS hash('#' || url);
-
 -- www.a.example becomes example.a.www, so that the hosts of one domain sort together.
 CREATE MACRO web.reversed(host) AS array_to_string(list_reverse(string_split(host, '.')), '.');
 

@@ -17,7 +17,7 @@ CREATE TEMP MACRO answers_one_of(wanted, own_id, named_id, own_place) AS coalesc
     OR (
         named_id IS NULL
         AND own_place IN (
-            SELECT hash(file, number, url) FROM requests WHERE kind = wanted AND concurrent_to IS NULL
+            SELECT web.hash(file, number, url) FROM requests WHERE kind = wanted AND concurrent_to IS NULL
         )
     ),
     false
@@ -29,14 +29,14 @@ SELECT
     check_kind, number, warc_file, warc_offset,
     if(is_revisit, etag, NULL) AS etag,
     if(is_revisit, last_modified, NULL) AS last_modified,
-    hash(record_id, fingerprint) AS tie_break,
+    web.rough_hash(record_id, fingerprint) AS tie_break,
     size IS NOT NULL AS was_parsed,
     coalesce(is_from_wat, false) AS is_from_wat,
     coalesce(is_revisit, false) AS is_revisit,
     coalesce(lacks_body, false) AS lacks_body,
-    answers_one_of('post', record_id, concurrent_to, hash(file, number, url)) AS answers_post,
+    answers_one_of('post', record_id, concurrent_to, web.hash(file, number, url)) AS answers_post,
     is_part IS NULL AS is_unmarked,
-    is_part IS TRUE OR answers_one_of('part', record_id, concurrent_to, hash(file, number, url))
+    is_part IS TRUE OR answers_one_of('part', record_id, concurrent_to, web.hash(file, number, url))
         AS is_part
 FROM readings
 WHERE url IS NOT NULL;

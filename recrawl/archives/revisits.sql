@@ -31,7 +31,7 @@ SELECT name, place AS original
 FROM (
     SELECT
         unnest(names_of(record_id, url, fetched_at, url, digest)) AS name,
-        place, fetched_at, fingerprint IS NULL AS is_flawed, hash(record_id, warc_file) AS tie_break
+        place, fetched_at, fingerprint IS NULL AS is_flawed, web.rough_hash(record_id, warc_file) AS tie_break
     FROM originals
 )
 SEMI JOIN sought USING (name)

@@ -31,8 +31,11 @@ CREATE TEMP TABLE unseen_names AS SELECT DISTINCT key, target FROM missing_names
 
 CREATE TEMP TABLE still_linked AS
 SELECT DISTINCT source, target
-FROM (SELECT source, unnest(links) AS link FROM stored.settled JOIN rewritten ON new = hash(url))
-JOIN unseen_names ON key = hash(key_of(link));
+FROM (
+    SELECT source, key_of(link) AS link_key
+    FROM (SELECT source, unnest(links) AS link FROM stored.settled JOIN rewritten ON new = web.hash(url))
+)
+JOIN unseen_names ON key = web.hash(link_key);
 
 CREATE TEMP TABLE judged_edges AS
 SELECT

@@ -25,7 +25,7 @@ _ROWS = """
 
 
 class TraceList(Step):
-    name = "listed"
+    name, logic = "listed", 2
     reads = (
         *("entries", "urls", "rejected", "fates", "aliases", "link_aliases", "nodes"),
         *(*SETTLED, "skipped", "page_changes"),

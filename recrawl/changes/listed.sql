@@ -5,19 +5,19 @@
 -- The list of an earlier release may be gone, or have given other URLs then. Archives need none.
 CREATE TEMP TABLE other_entries AS
 SELECT NULL::BIGINT AS line, url AS entry, url, NULL::TEXT AS reason
-FROM stored.urls ANTI JOIN (SELECT hash(url) AS hash FROM stored.entries) ON hash = hash(url)
+FROM stored.urls ANTI JOIN (SELECT web.hash(url) AS hash FROM stored.entries) ON hash = web.hash(url)
 UNION ALL
 SELECT line, text, NULL, reason FROM stored.rejected WHERE NOT EXISTS (FROM stored.entries)
 ORDER BY line, url;
 
 CREATE TEMP VIEW all_entries AS FROM stored.entries UNION ALL BY NAME FROM other_entries;
 
-CREATE TEMP TABLE node_ids AS SELECT hash(url) AS hash, id FROM stored.nodes;
+CREATE TEMP TABLE node_ids AS SELECT web.hash(url) AS hash, id FROM stored.nodes;
 
-INSERT INTO node_ids SELECT hash(url), id FROM folds JOIN node_ids ON hash = hash(final_url);
+INSERT INTO node_ids SELECT web.hash(url), id FROM folds JOIN node_ids ON hash = web.hash(final_url);
 
 CREATE TEMP TABLE numbers AS
-SELECT row_number() OVER () AS number, hash(url) AS hash FROM all_entries;
+SELECT row_number() OVER () AS number, web.hash(url) AS hash FROM all_entries;
 
 CREATE TEMP TABLE joined AS
 SELECT number, fate, reason, final_url, final_status, id AS node, similarity

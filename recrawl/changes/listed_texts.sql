@@ -4,18 +4,18 @@
 -- only if: FROM stored.previous
 
 CREATE TEMP TABLE ends AS
-SELECT hash, if(end_url IS NULL, hash, hash(end_url)) AS old, if(final_url IS NULL, hash, hash(final_url)) AS new
+SELECT hash, if(end_url IS NULL, hash, web.hash(end_url)) AS old, if(final_url IS NULL, hash, web.hash(final_url)) AS new
 FROM (FROM own_fates WHERE fate <> 'unknown')
-LEFT JOIN earlier_ends ON hash = hash(url);
+LEFT JOIN earlier_ends ON hash = web.hash(url);
 
 CREATE TEMP TABLE old_texts AS
-SELECT hash, new, text_sketch AS old_sketch FROM stored.previous JOIN ends ON old = hash(url) WHERE len(text_sketch) > 0;
+SELECT hash, new, text_sketch AS old_sketch FROM stored.previous JOIN ends ON old = web.hash(url) WHERE len(text_sketch) > 0;
 
 INSERT INTO similarities
-SELECT hash, similarity(old_sketch, text_sketch) AS similarity FROM stored.settled JOIN old_texts ON new = hash(url);
+SELECT hash, similarity(old_sketch, text_sketch) AS similarity FROM stored.settled JOIN old_texts ON new = web.hash(url);
 
 -- The previous crawl may know its page by another URL.
 INSERT INTO similarities
 SELECT hash, similarity
 FROM (FROM ends ANTI JOIN similarities USING (hash))
-JOIN (FROM stored.page_changes WHERE similarity IS NOT NULL) ON new = hash(url);
+JOIN (FROM stored.page_changes WHERE similarity IS NOT NULL) ON new = web.hash(url);

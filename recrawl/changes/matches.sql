@@ -9,18 +9,18 @@
 -- compared only with one of the same algorithm and spelling.
 CREATE TEMP MACRO evidence_of(answers) AS TABLE
 SELECT
-    hash(url) AS hash,
+    web.hash(url) AS hash,
     reused,
-    hash(domain) AS domain,
+    web.hash(domain) AS domain,
     text_sketch,
-    hash(outcome, content_type, redirect_url) AS shape,
+    web.hash(outcome, content_type, redirect_url) AS shape,
     md5_number_lower(if(outcome = 'redirect' OR size = 0 OR status = 204, '', fingerprint)) AS fingerprint,
     md5_number_lower(if(detail = 'truncated', NULL, payload_digest)) AS digest,
-    hash(split_part(payload_digest, ':', 1), strlen(payload_digest)) AS digest_kind,
-    hash(list_aggregate(list_transform(links, lambda link: hash(link)), 'bit_xor')) AS targets,
-    if(title IS NULL, NULL, hash(title)) AS title,
-    if(etag IS NULL, NULL, hash(etag)) AS etag,
-    if(last_modified IS NULL, NULL, hash(last_modified)) AS modified
+    web.hash(split_part(payload_digest, ':', 1), strlen(payload_digest)) AS digest_kind,
+    coalesce(list_aggregate(list_transform(links, lambda link: web.hash(link)), 'bit_xor'), 0) AS targets,
+    if(title IS NULL, NULL, web.hash(title)) AS title,
+    if(etag IS NULL, NULL, web.hash(etag)) AS etag,
+    if(last_modified IS NULL, NULL, web.hash(last_modified)) AS modified
 FROM query_table(answers)
 WHERE outcome IN ('ok', 'redirect');
 

@@ -20,14 +20,14 @@ CREATE TEMP TABLE gone AS FROM unmatched('old_pages', 'new_pages', 'old');
 CREATE TEMP TABLE missing_names AS
 SELECT key, hash AS page, true AS is_own FROM gone
 UNION
-SELECT hash(key_of(url)), page, false FROM earlier_names SEMI JOIN gone ON hash = page;
+SELECT web.hash(key_of(url)), page, false FROM earlier_names SEMI JOIN gone ON hash = page;
 
 -- An archive that has a page's site has been asked for the page.
 CREATE TEMP TABLE asked AS
-SELECT hash(key_of(url)) AS key, bool_or(fate <> 'unknown' OR reason = 'not_archived') AS is_answered
+SELECT web.hash(key_of(url)) AS key, bool_or(fate <> 'unknown' OR reason = 'not_archived') AS is_answered
 FROM stored.fates
 WHERE EXISTS (FROM gone) AND CASE
-    WHEN reason = 'not_archived' THEN final_url IS NULL AND hash(site_of(key_of(url))) IN (SELECT site FROM new_pages)
+    WHEN reason = 'not_archived' THEN final_url IS NULL AND web.hash(site_of(key_of(url))) IN (SELECT site FROM new_pages)
     ELSE coalesce(reason NOT IN ('excluded', 'host_cap', 'budget', 'not_fetched'), true)
 END
 GROUP BY key;
@@ -49,14 +49,14 @@ LEFT JOIN (
 ) USING (hash);
 
 CREATE TEMP TABLE old_urls AS
-SELECT old, url AS previous_url FROM stored.previous JOIN (FROM matches WHERE old <> new) ON old = hash(url);
+SELECT old, url AS previous_url FROM stored.previous JOIN (FROM matches WHERE old <> new) ON old = web.hash(url);
 
 CREATE TEMP TABLE changed_pages AS
 SELECT url, change, if(old IS NULL, NULL, coalesce(previous_url, url)) AS previous_url, similarity
 FROM stored.latest
-JOIN (SELECT new, old, change, similarity FROM matches UNION ALL SELECT hash, NULL, 'added', NULL FROM added) ON new = hash(url)
+JOIN (SELECT new, old, change, similarity FROM matches UNION ALL SELECT hash, NULL, 'added', NULL FROM added) ON new = web.hash(url)
 LEFT JOIN old_urls USING (old);
 
-INSERT INTO changed_pages SELECT url, change, url, NULL FROM stored.previous JOIN missing ON hash = hash(url);
+INSERT INTO changed_pages SELECT url, change, url, NULL FROM stored.previous JOIN missing ON hash = web.hash(url);
 
 CREATE TEMP VIEW new_page_changes AS FROM changed_pages ORDER BY url, change;

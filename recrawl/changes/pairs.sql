@@ -14,7 +14,7 @@ CREATE TEMP TABLE found AS FROM new_pages ANTI JOIN pairs ON new = hash;
 CREATE TEMP MACRO names_of(pages, others) AS TABLE
 SELECT hash AS name, hash AS page FROM query_table(pages) WHERE NOT is_redirect
 UNION ALL
-SELECT hash(url), page FROM query_table(others) SEMI JOIN (FROM query_table(pages) WHERE NOT is_redirect) ON hash = page;
+SELECT web.hash(url), page FROM query_table(others) SEMI JOIN (FROM query_table(pages) WHERE NOT is_redirect) ON hash = page;
 
 CREATE TEMP TABLE hints AS
 SELECT a.page AS old, b.page AS new, true AS is_led, false AS is_respelled

@@ -9,17 +9,17 @@ SELECT
     hash,
     id,
     outcome = 'redirect' AS is_redirect,
-    hash(url_key) AS key,
-    hash(site_of(url_key)) AS site,
-    hash(domain) AS domain_hash,
-    hash(domain, title) AS title_clue,
-    hash(domain, string_split(url_key, '/')[-1], 'name') AS name_clue,
+    web.hash(url_key) AS key,
+    web.hash(site_of(url_key)) AS site,
+    web.hash(domain) AS domain_hash,
+    web.hash(domain, title) AS title_clue,
+    web.hash(domain, string_split(url_key, '/')[-1], 'name') AS name_clue,
     -- The notes on two releases may differ only in their numbers.
-    hash(domain, if(len(text_sketch) > 0, hash(text_sketch), hash(fingerprint)), regexp_replace(title, '\D+', '', 'g'))
+    web.hash(domain, if(len(text_sketch) > 0, text_sketch::TEXT, fingerprint), regexp_replace(title, '\D+', '', 'g'))
         AS text_clue,
-    hash(rest_of(url_key), title) AS path_clue
-FROM (SELECT *, hash(url) AS hash, key_of(url) AS url_key FROM query_table(answers) WHERE outcome IN ('ok', 'redirect'))
-LEFT JOIN (SELECT hash(url) AS hash, id::UINTEGER AS id FROM query_table(nodes) WHERE id IS NOT NULL) USING (hash)
+    web.hash(rest_of(url_key), title) AS path_clue
+FROM (SELECT *, web.hash(url) AS hash, key_of(url) AS url_key FROM query_table(answers) WHERE outcome IN ('ok', 'redirect'))
+LEFT JOIN (SELECT web.hash(url) AS hash, id::UINTEGER AS id FROM query_table(nodes) WHERE id IS NOT NULL) USING (hash)
 WHERE getvariable('identity') = 'url' OR (id IS NOT NULL AND outcome = 'ok');
 
 CREATE TEMP TABLE old_pages AS FROM pages_of('stored.previous', 'stored.previous_nodes');
@@ -27,9 +27,9 @@ CREATE TEMP TABLE old_pages AS FROM pages_of('stored.previous', 'stored.previous
 CREATE TEMP TABLE new_pages AS FROM pages_of('stored.settled', 'stored.nodes');
 
 -- The URLs that lead to another URL's page.
-CREATE TEMP VIEW earlier_names AS SELECT url, hash(end_url) AS page FROM earlier_ends;
+CREATE TEMP VIEW earlier_names AS SELECT url, web.hash(end_url) AS page FROM earlier_ends;
 
 CREATE TEMP VIEW later_names AS
-SELECT url, hash(page_url) AS page FROM stored.all_aliases
+SELECT url, web.hash(page_url) AS page FROM stored.all_aliases
 UNION ALL
-SELECT url, hash(final_url) FROM stored.fates WHERE fate = 'moved' AND getvariable('identity') = 'url';
+SELECT url, web.hash(final_url) FROM stored.fates WHERE fate = 'moved' AND getvariable('identity') = 'url';

@@ -15,10 +15,10 @@ FROM (FROM new_pages WHERE id IS NOT NULL AND NOT is_redirect) ANTI JOIN inherit
 -- Its text is not kept, so a page that is back must have its URL, or be the only one that leads to the new one.
 CREATE TEMP TABLE returning_pages AS
 FROM (
-    SELECT id, stable_id, hash = hash(url) AS has_its_url FROM newcomers JOIN absent ON key = hash(key_of(url))
+    SELECT id, stable_id, hash = web.hash(url) AS has_its_url FROM newcomers JOIN absent ON key = web.hash(key_of(url))
     UNION ALL
     SELECT id, stable_id, false
-    FROM absent JOIN later_names USING (url) JOIN newcomers ON hash = page AND domain_hash = hash(domain)
+    FROM absent JOIN later_names USING (url) JOIN newcomers ON hash = page AND domain_hash = web.hash(domain)
     QUALIFY count(*) OVER (PARTITION BY id) = 1
 )
 QUALIFY row_number() OVER (PARTITION BY id ORDER BY has_its_url DESC, stable_id) = 1;

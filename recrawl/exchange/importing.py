@@ -23,7 +23,7 @@ _ENDS = ("source", "target")
 
 
 class ImportGraph(store.NetworkStep):
-    name, logic = "import", 5
+    name, logic = "import", 6
     reads = ("edges",)
     writes = (*store.NetworkStep.writes, "weights", "node_columns", "listed", "aliases")
 

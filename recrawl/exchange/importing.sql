@@ -18,7 +18,7 @@ FROM (
 );
 
 CREATE TEMP TABLE ids AS
-SELECT hash(name) AS written, web.second_hash(name) AS second_hash, known.id, if(known.id IS NULL, spelled, NULL) AS stranger
+SELECT web.rough_hash(name) AS written, web.second_hash(name) AS second_hash, known.id, if(known.id IS NULL, spelled, NULL) AS stranger
 FROM (FROM described WHERE id IS NULL)
 LEFT JOIN (
     SELECT hash, if(count(*) = 1, min(id), NULL) AS id FROM named WHERE NOT getvariable('has_ids') GROUP BY hash
@@ -32,8 +32,8 @@ WHERE getvariable('has_ids')
 UNION ALL
 SELECT edge.* REPLACE (a.id AS source, b.id AS target)
 FROM (FROM given_edges WHERE NOT getvariable('has_ids')) AS edge
-JOIN ids AS a ON a.written = hash(edge.source::TEXT) AND a.second_hash = web.second_hash(edge.source)
-JOIN ids AS b ON b.written = hash(edge.target::TEXT) AND b.second_hash = web.second_hash(edge.target);
+JOIN ids AS a ON a.written = web.rough_hash(edge.source::TEXT) AND a.second_hash = web.second_hash(edge.source)
+JOIN ids AS b ON b.written = web.rough_hash(edge.target::TEXT) AND b.second_hash = web.second_hash(edge.target);
 
 -- The edges need not be read for this if they were numbered by their names.
 CREATE TEMP TABLE ends AS

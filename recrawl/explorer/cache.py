@@ -11,7 +11,7 @@ from recrawl.explorer import preparing
 from recrawl.explorer.preparing import State, picked
 from recrawl.explorer.stories import Stories
 from recrawl.graph.network import Network
-from recrawl.storage import Run, database
+from recrawl.storage import Run, database, views
 
 Row = dict[str, Any]
 
@@ -29,6 +29,7 @@ class Cache:
         self.analysis = preparing.analysis_of(run.workdir) if is_built else None
         self.network = Network.open(run.workdir.network_file) if is_built else None
         self.db = database.opened(spill, _MEMORY)
+        views.define(self.db, {})
         self.db.execute(f"SET threads = 2; ATTACH {database.literal(file)} AS cache (READ_ONLY)")
         self.scores = self.numbers("SELECT score FROM cache.scores")
         self.has_pageranks: bool = self.rows("FROM cache.facts")[0]["has_pageranks"]
@@ -56,7 +57,8 @@ class Cache:
         return int(self.numbers(f"SELECT count(*) FROM ({rows})", *values)[0])
 
     def keys(self, texts: Iterable[str]) -> list[int]:
-        return [*map(int, self.numbers("SELECT hash(unnest(?::VARCHAR[]))", [*texts]))]
+        sql = "SELECT web.hash(text) FROM unnest(?::VARCHAR[]) AS given (text)"
+        return [*map(int, self.numbers(sql, [*texts]))]
 
     def urls(self, urls: Sequence[str]) -> list[Row]:
         """The rows of those of the URLs that are known, in their order."""

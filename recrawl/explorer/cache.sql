@@ -27,16 +27,16 @@ LEFT JOIN scores USING (id)
 LEFT JOIN (SELECT target, count(*) AS links FROM cache.in_links GROUP BY target) ON target = nodes.id
 ORDER BY nodes.id;
 
-CREATE TEMP TABLE settled_keys AS SELECT hash(url) AS key FROM pages;
-CREATE TEMP TABLE node_keys AS SELECT hash(url) AS key, id FROM own_nodes WHERE hash(url) IN (FROM settled_keys);
+CREATE TEMP TABLE settled_keys AS SELECT web.hash(url) AS key FROM pages;
+CREATE TEMP TABLE node_keys AS SELECT web.hash(url) AS key, id FROM own_nodes WHERE web.hash(url) IN (FROM settled_keys);
 CREATE TEMP TABLE fold_keys AS
-SELECT hash(folds.url) AS key, node_keys.id AS leads_to, domain AS leads_to_domain
+SELECT web.hash(folds.url) AS key, node_keys.id AS leads_to, domain AS leads_to_domain
 FROM folds
-LEFT JOIN node_keys ON node_keys.key = hash(final_url)
+LEFT JOIN node_keys ON node_keys.key = web.hash(final_url)
 LEFT JOIN own_nodes USING (id);
-CREATE TEMP TABLE suspect_keys AS SELECT hash(url) AS key, kind, dropped FROM suspects;
+CREATE TEMP TABLE suspect_keys AS SELECT web.hash(url) AS key, kind, dropped FROM suspects;
 CREATE TEMP TABLE fate_keys AS
-SELECT hash(url) AS key, fate, reason, if(fate = 'moved' AND reason <> 'respelled', hash(final_url), NULL) AS moved_to
+SELECT web.hash(url) AS key, fate, reason, if(fate = 'moved' AND reason <> 'respelled', web.hash(final_url), NULL) AS moved_to
 FROM stored.fates
 WHERE getvariable('has_fates');
 
@@ -44,18 +44,18 @@ CREATE TABLE cache.list_fates AS SELECT fate, count(*) AS entries FROM listed WH
 
 -- URLs without a result: the nodes of an imported graph, those that are pending, and other spellings.
 CREATE TEMP TABLE others AS
-SELECT id, url, host, domain, false AS is_listed FROM own_nodes WHERE hash(url) NOT IN (FROM settled_keys);
+SELECT id, url, host, domain, false AS is_listed FROM own_nodes WHERE web.hash(url) NOT IN (FROM settled_keys);
 INSERT INTO others
 SELECT NULL, url, host, domain, true
 FROM urls
-WHERE hash(url) NOT IN (FROM settled_keys UNION ALL SELECT hash(url) FROM others);
+WHERE web.hash(url) NOT IN (FROM settled_keys UNION ALL SELECT web.hash(url) FROM others);
 INSERT INTO others
 SELECT NULL, url, NULL, NULL, false
 FROM stored.all_aliases
-WHERE hash(url) NOT IN (FROM settled_keys UNION ALL SELECT hash(url) FROM others);
+WHERE web.hash(url) NOT IN (FROM settled_keys UNION ALL SELECT web.hash(url) FROM others);
 -- In an imported graph, several nodes may have one name. It then addresses the first of them.
 CREATE TEMP TABLE shared_names AS
-SELECT hash(url) AS key, min(id) AS owner FROM others WHERE url IS NOT NULL GROUP BY ALL HAVING count(id) > 1;
+SELECT web.hash(url) AS key, min(id) AS owner FROM others WHERE url IS NOT NULL GROUP BY ALL HAVING count(id) > 1;
 
 -- A dead site is none of the network's, but its links are shown too.
 CREATE TEMP TABLE asked_domains AS SELECT DISTINCT domain FROM stored.latest;
@@ -76,7 +76,7 @@ SELECT
 FROM (
     SELECT id, url, host, domain, title, outcome, detail, status, noindex, content_type, on_list AS is_listed
     FROM pages
-    LEFT JOIN node_keys ON key = hash(url)
+    LEFT JOIN node_keys ON key = web.hash(url)
     UNION ALL BY NAME
     FROM others
 )
@@ -88,12 +88,12 @@ CREATE TEMP TABLE units AS
 SELECT *, (row_number() OVER (ORDER BY domain, host, folder, site) - 1)::UINTEGER AS unit
 FROM (FROM known_units UNION SELECT domain, host, '', site FROM stored_units);
 
-CREATE TEMP TABLE unit_keys AS SELECT hash(host || folder, site) AS unit_key, unit FROM units;
+CREATE TEMP TABLE unit_keys AS SELECT web.hash(host || folder, site) AS unit_key, unit FROM units;
 
 CREATE TABLE cache.urls AS
 SELECT
     unit,
-    hash(url) AS key,
+    web.hash(url) AS key,
     known.id,
     score,
     url,
@@ -114,12 +114,12 @@ SELECT
     coalesce(fate_keys.reason, if(is_folded, 'alias', NULL), detail, if(is_listed, 'pending', NULL)) AS reason,
     moved_to
 FROM known
-LEFT JOIN unit_keys ON unit_key = hash(host || folder, site)
+LEFT JOIN unit_keys ON unit_key = web.hash(host || folder, site)
 LEFT JOIN cache.scores ON scores.id = known.id
-LEFT JOIN fold_keys ON fold_keys.key = hash(url)
-LEFT JOIN suspect_keys ON suspect_keys.key = hash(url)
-LEFT JOIN fate_keys ON fate_keys.key = hash(url)
-LEFT JOIN shared_names ON shared_names.key = hash(url)
+LEFT JOIN fold_keys ON fold_keys.key = web.hash(url)
+LEFT JOIN suspect_keys ON suspect_keys.key = web.hash(url)
+LEFT JOIN fate_keys ON fate_keys.key = web.hash(url)
+LEFT JOIN shared_names ON shared_names.key = web.hash(url)
 ORDER BY unit, known.id;
 
 -- A site is known by its level and its first unit.
@@ -144,7 +144,7 @@ CREATE TEMP MACRO sites_by(kind, naming) AS TABLE
 SELECT
     kind AS level,
     naming AS name,
-    hash(name) AS key,
+    web.hash(name) AS key,
     min(unit) AS first,
     max(unit) AS last,
     coalesce(sum(urls), 0)::BIGINT AS urls,
@@ -170,7 +170,7 @@ CREATE TABLE cache.site_values AS FROM stored.sites WHERE getvariable('has_sites
 SET VARIABLE has_links = getvariable('has_sites') AND getvariable('level') <> 'folder';
 
 CREATE TEMP TABLE ends AS
-SELECT id, unit FROM stored_units JOIN unit_keys ON unit_key = hash(host, site) WHERE getvariable('has_links')
+SELECT id, unit FROM stored_units JOIN unit_keys ON unit_key = web.hash(host, site) WHERE getvariable('has_links')
 UNION ALL
 SELECT id, unit FROM cache.urls WHERE id IS NOT NULL AND unit IS NOT NULL AND NOT getvariable('has_links');
 
@@ -190,12 +190,12 @@ ORDER BY a.unit;
 CREATE TABLE cache.links_to AS SELECT other AS unit, unit AS other, weight FROM cache.links_from ORDER BY 1;
 -- The view broken_links, by keys.
 CREATE TABLE cache.broken_ends AS
-SELECT hash(target_url) AS target, target_url, outcome, detail, status FROM stored.broken_ends ORDER BY 1;
+SELECT web.hash(target_url) AS target, target_url, outcome, detail, status FROM stored.broken_ends ORDER BY 1;
 
 CREATE TEMP TABLE broken_pairs AS
-SELECT source, hash(link) AS target
-FROM (SELECT hash(url) AS source, unnest(links) AS link FROM stored.settled WHERE outcome <> 'redirect')
-WHERE hash(link) IN (SELECT target FROM cache.broken_ends);
+SELECT source, web.hash(link) AS target
+FROM (SELECT web.hash(url) AS source, unnest(links) AS link FROM stored.settled WHERE outcome <> 'redirect')
+WHERE web.hash(link) IN (SELECT target FROM cache.broken_ends);
 
 CREATE TABLE cache.broken_links AS
 SELECT unit, source, target, target IN (SELECT target FROM cache.broken_ends WHERE outcome = 'gone') AS is_dead

@@ -48,5 +48,5 @@ class Stories:
             return [*Story(source, run, url).rows()]
 
     def _describe_targets(self) -> None:
-        keys = self._db.execute("SELECT hash(url) FROM targets").fetchall()
+        keys = self._db.execute("SELECT web.hash(url) FROM targets").fetchall()
         self._db.execute(_TARGET_FACTS.format(picked("urls", "key", (key for (key,) in keys))))

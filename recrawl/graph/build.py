@@ -59,7 +59,7 @@ BUILD_GRAPH = BuildGraph()
 
 
 class _Part(slices.Part):
-    whole, folder, logic = BUILD_GRAPH, _PARTS, BuildGraph.logic + 1
+    whole, folder, logic = BUILD_GRAPH, _PARTS, BuildGraph.logic + 2
 
     def files(self, work: Work) -> tuple[Files, Files]:
         """Those of the earlier parts, and its own drafts."""

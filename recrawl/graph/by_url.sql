@@ -1,7 +1,7 @@
 -- A node is a URL. Defines `folds` and `answered` for nodes.sql.
 -- makes: folds, answered
 
-CREATE TEMP TABLE folds (hash UHUGEINT, quick_hash UBIGINT, second_hash UBIGINT, final_hash UHUGEINT);
+CREATE TEMP TABLE folds (hash UHUGEINT, final_hash UHUGEINT);
 
 CREATE TEMP VIEW answered AS
 SELECT

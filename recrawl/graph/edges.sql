@@ -4,13 +4,10 @@
 -- makes: distinct_edges, link_funnel
 
 CREATE OR REPLACE TEMP TABLE sources AS
-SELECT hash, is_previous, id, site, distinct_links, counted, has_positions
+SELECT rough_hash, second_hash, is_previous, id, site, distinct_links, counted, has_positions
 FROM names
-JOIN (
-    SELECT
-        md5_number(url)::UUID AS hash, is_previous, distinct_links, counted, has_positions
-    FROM slice
-) USING (hash, is_previous);
+JOIN (SELECT *, web.rough_hash(url) AS rough_hash, web.second_hash(url) AS second_hash FROM slice)
+    USING (rough_hash, second_hash, is_previous);
 
 -- Most links are external. One hash sheds them, and a second one confirms the rest:
 -- with `xor`, since an equality would become part of the join.
@@ -23,9 +20,10 @@ SELECT
 FROM (
     SELECT id, site, unnest(links) AS link
     FROM slice
-    JOIN sources ON hash = md5_number(url)::UUID AND sources.is_previous = slice.is_previous
+    JOIN sources ON rough_hash = web.rough_hash(url) AND second_hash = web.second_hash(url)
+        AND sources.is_previous = slice.is_previous
 ) AS found
-JOIN names ON quick_hash = hash(link)
+JOIN names ON rough_hash = web.rough_hash(link)
 WHERE xor(second_hash, web.second_hash(link)) = 0;
 
 CREATE OR REPLACE TEMP VIEW kept AS FROM pairs WHERE source <> target AND NOT same_site;

@@ -4,7 +4,7 @@
 -- only if: SELECT 1 WHERE getvariable('identity') = 'url' AND getvariable('redirects') = 'merge'
 
 INSERT INTO folds
-SELECT md5_number(url), hash(url), web.second_hash(url), md5_number(final_url)
+SELECT web.long_hash(url), web.long_hash(final_url)
 FROM redirects
 WHERE kind = 'http' AND ending = 'ok'
     AND url NOT IN (SELECT url FROM stored.latest WHERE check_kind IS NOT NULL);

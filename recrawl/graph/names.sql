@@ -4,28 +4,24 @@
 -- makes: new_names, url_funnel, sizes
 
 CREATE TEMP TABLE own_names AS
-SELECT
-    md5_number(url) AS hash, hash(url) AS quick_hash, web.second_hash(url) AS second_hash,
-    id::UINTEGER AS id, site::UINTEGER AS site
+SELECT web.long_hash(url) AS hash, id::UINTEGER AS id, site::UINTEGER AS site
 FROM new_nodes
 LEFT JOIN (
     SELECT domain, min(id) AS site FROM new_nodes WHERE getvariable('links') = 'cross-site' GROUP BY domain
 ) USING (domain);
 
 CREATE TEMP TABLE folded_names AS
-SELECT folds.hash, folds.quick_hash, folds.second_hash, id, site
-FROM folds
-JOIN own_names ON own_names.hash = folds.final_hash;
+SELECT folds.hash, id, site FROM folds JOIN own_names ON own_names.hash = folds.final_hash;
 
 -- A node `is_shared` if it has several names. `is_previous` says in which table its links are, and is
--- NULL for a name that is not its own. Parquet would round a 128-bit number, but keeps a UUID.
+-- NULL for a name that is not its own. Parquet would round a 128-bit number, so it gets the two halves.
 CREATE TEMP VIEW new_names AS
-SELECT * REPLACE (hash::UUID AS hash)
+SELECT * EXCLUDE (hash), (hash >> 64)::UBIGINT AS rough_hash, (hash & 18446744073709551615::UBIGINT)::UBIGINT AS second_hash
 FROM (
     SELECT
         *,
         id IN (SELECT id FROM folded_names) AS is_shared,
-        hash IN (SELECT md5_number(url) FROM stored.latest WHERE reused IS NOT NULL) AS is_previous
+        hash IN (SELECT web.long_hash(url) FROM stored.latest WHERE reused IS NOT NULL) AS is_previous
     FROM own_names
     UNION ALL
     SELECT *, true, NULL FROM folded_names

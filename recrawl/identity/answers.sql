@@ -33,7 +33,7 @@ SELECT
     if(reused = 'stale', {detail: latest_detail, status: latest_status}, NULL) AS failure,
     detail, fetched_at,
     key_of(url) AS key,
-    if(fingerprint IS NULL, NULL, hash(fingerprint)) AS fingerprint,
+    if(fingerprint IS NULL, NULL, web.hash(fingerprint)) AS fingerprint,
     -- Most redirects keep the path, and the key of their target is not needed.
     if(target IS NULL OR web.path_of(target) = web.path_of(url), NULL, key_of(target))
         AS target_key,

@@ -27,7 +27,7 @@ LEFT JOIN chains ON chains.url = page.canonical_url;
 
 -- Most pages have a loose key of their own, and so can be no copy but by a claim.
 CREATE TEMP TABLE loose_counts AS
-SELECT hash(loose_key(key)) AS hash, count(*) AS pages FROM real_pages GROUP BY hash;
+SELECT web.rough_hash(loose_key(key)) AS hash, count(*) AS pages FROM real_pages GROUP BY hash;
 
 CREATE TEMP TABLE kin AS
 SELECT
@@ -35,15 +35,15 @@ SELECT
     key,
     -- Under another query only equal bytes will do, and a bare page or a shell shows nothing by those.
     if(title <> '' AND coalesce(excerpt.length > if(excerpt.scripts IS NULL, 40, getvariable('line')), true),
-        hash(loose_key(key), title), NULL) AS likely,
-    [hash(coalesce(fingerprint, hash(url))), hash(regexp_extract(key, '\?.*'))] AS ties
+        web.hash(loose_key(key), title), NULL) AS likely,
+    [coalesce(fingerprint, web.hash(url)), web.hash(regexp_extract(key, '\?.*'))] AS ties
 FROM real_pages
-SEMI JOIN (FROM loose_counts WHERE pages > 1) ON hash = hash(loose_key(key));
+SEMI JOIN (FROM loose_counts WHERE pages > 1) ON hash = web.rough_hash(loose_key(key));
 
 -- Each page is compared with those of its own key, with those of the shortest key among its kin, and
 -- with those of its claim's. But many sites name their home page as canonical everywhere.
 INSERT INTO memberships
-SELECT url, key, false AS by_claim FROM kin QUALIFY count(*) OVER (PARTITION BY hash(key)) > 1;
+SELECT url, key, false AS by_claim FROM kin QUALIFY count(*) OVER (PARTITION BY web.hash(key)) > 1;
 
 INSERT INTO memberships
 SELECT DISTINCT url, first_key, false
@@ -60,6 +60,6 @@ WHERE first_key <> key;
 INSERT INTO memberships
 SELECT url, claim_key, true
 FROM claims
-SEMI JOIN loose_counts ON hash = hash(loose_key(claim_key))
+SEMI JOIN loose_counts ON hash = web.rough_hash(loose_key(claim_key))
 WHERE claim_key <> key
     AND (NOT is_home(claim_key) OR rest_of(stem_of(key)) = rest_of(stem_of(claim_key)));

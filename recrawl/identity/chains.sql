@@ -28,7 +28,7 @@ FROM (
 CREATE TEMP TABLE captured AS
 SELECT
     url, on_list, is_start, check_kind,
-    hash(site_of(key), web.path_of(url)) AS page,
+    web.hash(site_of(key), web.path_of(url)) AS page,
     if(getvariable('capture') = 'latest', -1, 1) * fetched_at AS moment
 FROM answers
 WHERE getvariable('is_archive') AND is_own AND outcome = 'ok' AND how IS NULL;

@@ -20,10 +20,10 @@ SELECT
 FROM real_pages
 LEFT JOIN (SELECT url, claim, claim_key FROM claims) USING (url)
 SEMI JOIN (
-    SELECT hash(key) AS hash FROM memberships
+    SELECT web.rough_hash(key) AS hash FROM memberships
     UNION ALL
-    SELECT hash(key_of(url)) FROM memberships
-) ON hash = hash(real_pages.key);
+    SELECT web.rough_hash(key_of(url)) FROM memberships
+) ON hash = web.rough_hash(real_pages.key);
 
 CREATE TEMP MACRO digits(key) AS regexp_replace(key, '^[^/?]*|\D', '', 'g');
 
@@ -83,7 +83,7 @@ SELECT site_of(key) AS site
 FROM pairs
 WHERE key = leader_key
 GROUP BY site
-HAVING count(DISTINCT hash(key)) FILTER (grade IN ('close', 'one_size')) >= getvariable('crowd')
+HAVING count(DISTINCT web.hash(key)) FILTER (grade IN ('close', 'one_size')) >= getvariable('crowd')
     AND count(grade) >= getvariable('restless_share') * count(*);
 
 CREATE TEMP MACRO plain_url(url) AS regexp_replace(url, '^https?|index\.html?$', '', 'g');
@@ -112,7 +112,7 @@ END;
 CREATE TEMP TABLE link_hashes AS
 SELECT
     url,
-    hash(list_aggregate(links, 'string_agg').replace('s://', '://').replace('//www.', '//')) AS hash
+    web.hash(list_aggregate(links, 'string_agg').replace('s://', '://').replace('//www.', '//')) AS hash
 FROM stored.settled
 SEMI JOIN (SELECT unnest([url, leader_url]) AS url FROM alike) USING (url);
 

@@ -11,7 +11,7 @@ ANTI JOIN (SELECT url FROM answers WHERE failure IS NOT NULL) USING (url)
 ANTI JOIN (SELECT url, outcome FROM answers WHERE NOT is_own AND outcome NOT IN ('ok', 'redirect')) AS guess
     ON guess.url = target AND (how = 'unpunctuated' OR (how = 'https_twin' AND outcome <> 'gone'));
 
-CREATE TEMP TABLE last_urls AS SELECT hash(url) AS hash, end_url AS final_url FROM stored.chain_ends('steps');
+CREATE TEMP TABLE last_urls AS SELECT web.hash(url) AS hash, end_url AS final_url FROM stored.chain_ends('steps');
 
 -- The fate that each answer would give by itself. After a refusal, a silence or a wall, the page may
 -- well be there.
@@ -29,13 +29,13 @@ SELECT
     ) AS reason,
     if(failure IS NULL, status, failure.status) AS status,
     coalesce(failure IS NULL AND kind <> 'needs_script', false) AS is_false,
-    hash(key) AS key,
-    hash(domain) AS domain
-FROM (SELECT *, hash(url) AS hash FROM answers)
-LEFT JOIN (SELECT hash(url) AS hash, kind FROM verdicts) USING (hash);
+    web.hash(key) AS key,
+    web.hash(domain) AS domain
+FROM (SELECT *, web.hash(url) AS hash FROM answers)
+LEFT JOIN (SELECT web.hash(url) AS hash, kind FROM verdicts) USING (hash);
 
 INSERT INTO results BY NAME
-SELECT hash(url) AS hash, 'unknown' AS fate, detail AS reason FROM stored.skipped ANTI JOIN results ON hash = hash(url);
+SELECT web.hash(url) AS hash, 'unknown' AS fate, detail AS reason FROM stored.skipped ANTI JOIN results ON hash = web.hash(url);
 
 CREATE TEMP VIEW new_fates AS
 SELECT
@@ -50,7 +50,7 @@ SELECT
         WHEN last.fate IS NULL THEN 'not_fetched'
         WHEN last.fate <> 'alive' THEN last.reason
         WHEN last.key = own.key THEN 'respelled'
-        WHEN last.key = hash(key_of(stored.unpunctuated(url))) THEN 'punctuation'
+        WHEN last.key = web.hash(key_of(stored.unpunctuated(url))) THEN 'punctuation'
         ELSE if(last.domain = own.domain, 'same_domain', 'other_domain')
     END AS reason,
     final_url,
@@ -58,6 +58,6 @@ SELECT
 FROM (
     SELECT url FROM answers WHERE is_own AND detail <> 'not_archived' UNION ALL SELECT url FROM stored.skipped
 )
-JOIN results AS own ON own.hash = hash(url)
+JOIN results AS own ON own.hash = web.hash(url)
 LEFT JOIN last_urls USING (hash)
-LEFT JOIN results AS last ON last.hash = hash(final_url);
+LEFT JOIN results AS last ON last.hash = web.hash(final_url);

@@ -6,7 +6,7 @@
 -- only if: SELECT 1 WHERE getvariable('identity') = 'page'
 
 CREATE TEMP TABLE requested AS
-SELECT hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
+SELECT web.hash(url) AS hash FROM answers WHERE is_own AND (outcome <> 'blocked' OR status IS NOT NULL);
 
 -- Where each short link leads, once it has left the shorteners.
 CREATE TEMP TABLE short_links AS
@@ -19,7 +19,7 @@ SELECT url, end_url AS target, 'short link' AS evidence FROM stored.chain_ends('
 CREATE TEMP TABLE near_links AS
 SELECT DISTINCT url
 FROM (
-    SELECT url, hash(stem_of_url(target)) AS stem
+    SELECT url, web.rough_hash(stem_of_url(target)) AS stem
     FROM (
         SELECT url, unwrapped(url) AS target
         FROM (
@@ -27,21 +27,21 @@ FROM (
             UNION ALL
             SELECT target FROM short_links
         )
-        ANTI JOIN requested ON hash = hash(url)
+        ANTI JOIN requested ON hash = web.hash(url)
     )
 )
-SEMI JOIN (SELECT hash(stem_of(key)) AS stem FROM answers WHERE is_own) USING (stem);
+SEMI JOIN (SELECT web.rough_hash(stem_of(key)) AS stem FROM answers WHERE is_own) USING (stem);
 
 INSERT INTO short_links
 SELECT url, unwrapped(url) AS target, 'wrapped link' FROM near_links WHERE target <> url;
 
 CREATE TEMP TABLE unrequested AS
-SELECT url, hash(if(contains(url, '='), untracked(url), url)) AS plain_hash, hash(key_of(url)) AS key_hash
+SELECT url, web.hash(if(contains(url, '='), untracked(url), url)) AS plain_hash, web.hash(key_of(url)) AS key_hash
 FROM (
     FROM near_links ANTI JOIN short_links USING (url)
     UNION ALL
     SELECT DISTINCT target FROM (FROM short_links WHERE evidence = 'wrapped link')
-    ANTI JOIN requested ON hash = hash(target)
+    ANTI JOIN requested ON hash = web.hash(target)
     ANTI JOIN near_links ON near_links.url = target
 );
 
@@ -51,7 +51,7 @@ SELECT DISTINCT site_of(key) AS site
 FROM real_pages
 SEMI JOIN (FROM memberships WHERE NOT by_claim) USING (url)
 GROUP BY key
-HAVING min(hash(host)) < max(hash(host)) AND min(hash(title)) < max(hash(title));
+HAVING min(web.hash(host)) < max(web.hash(host)) AND min(web.hash(title)) < max(web.hash(title));
 
 -- The requested URLs that a link may mean, each with its page.
 CREATE TEMP TABLE fitting AS
@@ -59,17 +59,17 @@ SELECT hash, key_hash, only_host, coalesce(page_url, url) AS page_url
 FROM (
     SELECT
         url,
-        hash(url) AS hash,
-        hash(key) AS key_hash,
+        web.hash(url) AS hash,
+        web.hash(key) AS key_hash,
         outcome,
         if(site_of(key) IN (FROM split_sites), host, NULL) AS only_host
     FROM answers
-    SEMI JOIN (SELECT key_hash FROM unrequested UNION ALL SELECT hash(key_of(target)) FROM short_links)
-        ON key_hash = hash(answers.key)
+    SEMI JOIN (SELECT key_hash FROM unrequested UNION ALL SELECT web.hash(key_of(target)) FROM short_links)
+        ON key_hash = web.hash(answers.key)
     WHERE is_own
 )
-ANTI JOIN (SELECT hash(url) AS hash FROM false_urls) USING (hash)
-LEFT JOIN (SELECT hash(url) AS hash, page_url, true AS is_alias FROM new_aliases) USING (hash)
+ANTI JOIN (SELECT web.hash(url) AS hash FROM false_urls) USING (hash)
+LEFT JOIN (SELECT web.hash(url) AS hash, page_url, true AS is_alias FROM new_aliases) USING (hash)
 WHERE if(is_alias, page_url IS NOT NULL, outcome = 'ok');
 
 -- A URL that was requested without its trackers settles the matter, whatever its answer was.
@@ -80,19 +80,19 @@ UNION ALL
 SELECT url, hash, 'spelling'
 FROM (FROM unrequested ANTI JOIN requested ON hash = plain_hash)
 JOIN (
-    SELECT key_hash, hash(only_host) AS host_hash, min(hash) AS hash
+    SELECT key_hash, web.hash(only_host) AS host_hash, min(hash) AS hash
     FROM fitting
     GROUP BY ALL
-    HAVING min(hash(page_url)) = max(hash(page_url))
+    HAVING min(web.hash(page_url)) = max(web.hash(page_url))
 ) USING (key_hash)
-WHERE host_hash = hash(NULL::TEXT) OR host_hash = hash(rtrim(web.host_of(url), '.'));
+WHERE host_hash = web.hash(NULL::TEXT) OR host_hash = web.hash(rtrim(web.host_of(url), '.'));
 
 INSERT INTO new_link_aliases
 SELECT url, page_url, evidence
 FROM (
     FROM guesses ANTI JOIN short_links USING (url)
     UNION ALL
-    SELECT short_links.url, coalesce(hash, hash(target)), short_links.evidence
+    SELECT short_links.url, coalesce(hash, web.hash(target)), short_links.evidence
     FROM short_links LEFT JOIN guesses ON guesses.url = target
 )
 JOIN fitting USING (hash);

@@ -30,7 +30,7 @@ SELECT url, 'soft_404', 'says that it is missing', 5, false
 FROM served
 WHERE says_missing OR CASE WHEN excerpt.length <= getvariable('line') THEN regexp_matches(title, getvariable('not_found')) END
 QUALIFY (says_missing AND NOT is_about_missing(url))
-    OR (NOT is_home(key) AND count(DISTINCT hash(stem_of(key))) OVER (PARTITION BY host, title) >= getvariable('crowd'));
+    OR (NOT is_home(key) AND count(DISTINCT web.hash(stem_of(key))) OVER (PARTITION BY host, title) >= getvariable('crowd'));
 
 -- The answers that look like a parking page or a placeholder.
 CREATE TEMP TABLE stock_signs AS
@@ -64,7 +64,7 @@ CREATE TEMP TABLE fronts AS
 SELECT
     url,
     domain,
-    hash(text) AS text_hash,
+    web.hash(text) AS text_hash,
     list_bool_or([contains(before(domain, '.'), word) FOR word IN regexp_extract_all(text[:40], '[a-z]{5,}')])
         OR contains(text, before(domain, '.')) AS names_owner
 FROM (
@@ -80,10 +80,10 @@ INSERT INTO stock_signs
 SELECT url, 'a page that unrelated domains show too', 'placeholder'
 FROM (
     SELECT fronts.*, len([link FOR link IN links IF link <> url AND link ^@ web.origin_of(url)]) > 0 AS leads_on,
-        hash(text_hash, replace(array_to_string(links, ' '), fronts.domain, '')) AS template
+        web.hash(text_hash, replace(array_to_string(links, ' '), fronts.domain, '')) AS template
     FROM (SELECT url, links FROM stored.settled WHERE excerpt.length <= getvariable('template_text'))
     JOIN (FROM fronts ANTI JOIN stock_signs USING (url)) AS fronts USING (url)
 )
 WINDOW alike AS (PARTITION BY template)
-QUALIFY count(DISTINCT hash(before(domain, '.'))) OVER alike > getvariable('other_domains')
+QUALIFY count(DISTINCT web.hash(before(domain, '.'))) OVER alike > getvariable('other_domains')
     AND NOT bool_or(names_owner OR leads_on) OVER alike;

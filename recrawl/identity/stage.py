@@ -27,7 +27,7 @@ from recrawl.terminal import log
 
 class IdentifyPages(Step):
     name = part = "identity"
-    logic = 5
+    logic = 6
     reads = (*SETTLED, "skipped", "previous_checks")
     writes = ("suspects", "aliases", "link_aliases", "tallies", "fates")
 

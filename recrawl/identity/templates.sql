@@ -28,7 +28,7 @@ SELECT
 FROM (
     SELECT
         host,
-        hash(title) AS title_hash,
+        web.hash(title) AS title_hash,
         count(*) AS titled,
         bool_and(coalesce(excerpt.length <= getvariable('line'), false)) AS are_lines
     FROM beside_templates
@@ -36,11 +36,11 @@ FROM (
 )
 GROUP BY host;
 
-CREATE TEMP TABLE home_titles AS SELECT hash(host, title) FROM beside_templates WHERE is_home(key);
+CREATE TEMP TABLE home_titles AS SELECT web.hash(host, title) FROM beside_templates WHERE is_home(key);
 
 CREATE TEMP TABLE lone_hosts AS
 SELECT host FROM answers SEMI JOIN templates USING (host) WHERE is_own
-GROUP BY host HAVING min(hash(key)) = max(hash(key));
+GROUP BY host HAVING min(web.hash(key)) = max(web.hash(key));
 
 CREATE TEMP TABLE like_templates AS
 FROM (
@@ -78,10 +78,10 @@ FROM (
             WHEN stands_out AND spaces_apart <= 1 AND size_apart <= 200 AND page.size >= getvariable('large_page')
                 THEN 'is one of many URLs with the title and length of the page that a made-up URL gets'
             -- What follows is for templates that change, as by suggesting other pages at random.
-            WHEN is_shell OR hash(host, page.title) IN (FROM home_titles) THEN NULL
+            WHEN is_shell OR web.hash(host, page.title) IN (FROM home_titles) THEN NULL
             WHEN (says_so AND size_apart <= 2000) OR (
                 titles > 2
-                AND hash(page.title) IS DISTINCT FROM usual_title
+                AND web.hash(page.title) IS DISTINCT FROM usual_title
                 AND abs(page.distinct_links - template.distinct_links) <= 1
                 AND size_apart <= 300
             ) THEN 'has the title of the page that a made-up URL gets'

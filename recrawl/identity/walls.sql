@@ -22,11 +22,11 @@ SEMI JOIN (SELECT page.host FROM jumps WHERE page.password_fields > 0) USING (ho
 ANTI JOIN jumps ON jumps.end_url = served.url AND contains(end_url, '?')
 WHERE size IS NOT NULL
 GROUP BY host
-HAVING min(hash(title)) < max(hash(title)) OR count(*) > 2;
+HAVING min(web.hash(title)) < max(web.hash(title)) OR count(*) > 2;
 
 -- The titles of the pages at other stems, on the hosts where URLs are sent with a query.
 CREATE TEMP TABLE other_titles AS
-SELECT DISTINCT host, hash(title) AS title
+SELECT DISTINCT host, web.hash(title) AS title
 FROM served
 SEMI JOIN (SELECT page.host FROM jumps WHERE contains(end_key, '?')) USING (host)
 ANTI JOIN jumps ON stem_of(end_key) = stem_of(served.key);
@@ -70,10 +70,10 @@ FROM (
         -- A title tells that two pages are one only if the site does not give it to all.
         if(
             page.host IN (SELECT host FROM other_titles)
-                AND hash(page.host, hash(page.title))
-                    NOT IN (SELECT hash(host, title) FROM other_titles),
-            hash(page.title),
-            hash(page.title, page.spaces, page.word_sum, page.distinct_links)
+                AND web.hash(page.host, web.hash(page.title))
+                    NOT IN (SELECT web.hash(host, title) FROM other_titles),
+            web.hash(page.title),
+            web.hash(page.title, [page.spaces, page.word_sum, page.distinct_links])
         ) AS content,
         coalesce(end_stem = stem_of(made_up_end_key), false) AS is_made_up_sent
     FROM jumps

@@ -54,6 +54,7 @@ def gatherer(run: Run) -> Iterator["Gatherer"]:
         TemporaryDirectory() as spill,
         database.connect(Path(spill), run.settings.database.memory_limit) as db,
     ):
+        views.define(db, {})
         yield Gatherer(db, run)
 
 
@@ -62,7 +63,6 @@ class Gatherer:
 
     def __init__(self, db: Connection, run: Run) -> None:
         db.execute("SET parquet_metadata_cache = true")
-        views.define(db, {})
         for table in TABLES:
             db.execute(f"CREATE TABLE stored.{table} AS {tables.no_rows(table)}")
         self._db, self._gathered = db, set[tuple[Path, int]]()

@@ -41,7 +41,7 @@ def refuse_foreign_pages(run: Run) -> None:
     with views.session(run) as db:
         stray = db.execute(
             "SELECT url FROM stored.pages "
-            "WHERE on_list AND hash(url) NOT IN (SELECT hash(url) FROM stored.urls) LIMIT 1"
+            "WHERE on_list AND web.hash(url) NOT IN (SELECT web.hash(url) FROM stored.urls) LIMIT 1"
         ).fetchall()
     if stray:
         raise copies.mixed(run.workdir, f"{stray[0][0]} was fetched for another list")

@@ -6,7 +6,7 @@
 -- makes: counts, pages_shown, media_documents, shard
 
 -- Media go with their best page, whose language is known by then.
-CREATE TEMP MACRO shard(node, url, shards) AS hash(coalesce(node::VARCHAR, url)) % shards;
+CREATE TEMP MACRO shard(node, url, shards) AS web.rough_hash(coalesce(node::VARCHAR, url)) % shards;
 
 CREATE TEMP TABLE copies AS
 SELECT

@@ -33,7 +33,7 @@ CREATE TEMP VIEW new_units AS
 SELECT unit AS id, host, domain, prefix, site, sum(pages) AS pages FROM numbered GROUP BY ALL;
 
 CREATE TEMP TABLE new_node_units AS
-SELECT id::UINTEGER AS id, unit::UINTEGER AS unit, count(*) OVER (PARTITION BY hash(site)) = 1 AS is_alone FROM numbered;
+SELECT id::UINTEGER AS id, unit::UINTEGER AS unit, count(*) OVER (PARTITION BY web.hash(site)) = 1 AS is_alone FROM numbered;
 
 SET VARIABLE has_weights = EXISTS (FROM stored.weights);
 

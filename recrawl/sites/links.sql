@@ -5,7 +5,7 @@
 -- makes: cited_units, new_unit_links
 
 CREATE TEMP TABLE own_sources AS
-FROM sources SEMI JOIN (SELECT md5_number(url)::UUID AS hash, is_previous FROM slice) USING (hash, is_previous);
+FROM sources SEMI JOIN (SELECT web.long_hash(url)::UUID AS hash, is_previous FROM slice) USING (hash, is_previous);
 
 -- Most links stay within their origin, which is quickest to see before they are unnested.
 CREATE TEMP VIEW outward AS
@@ -13,7 +13,7 @@ SELECT page, source, unnest(list_filter(links, lambda it: NOT starts_with(it, or
 FROM (
     SELECT id::UINTEGER AS page, unit::UINTEGER AS source, links, if(is_plain, web.origin_of(url) || '/', ' ') AS origin
     FROM slice
-    JOIN own_sources ON hash = md5_number(url)::UUID AND own_sources.is_previous = slice.is_previous
+    JOIN own_sources ON hash = web.long_hash(url)::UUID AND own_sources.is_previous = slice.is_previous
 );
 
 CREATE TEMP TABLE leads AS
@@ -21,9 +21,9 @@ SELECT page, source, unit::UINTEGER AS unit, if(unit IS NULL, stem, NULL) AS ste
 FROM (
     SELECT page, source, coalesce(end_stems.stem, stem(link)) AS stem
     FROM (SELECT page, source, if(getvariable('identity') = 'page', unwrapped(link), link) AS link FROM outward)
-    LEFT JOIN end_stems ON hash = hash(link)
+    LEFT JOIN end_stems ON hash = web.hash(link)
 )
-LEFT JOIN (SELECT hash(stem) AS hash, unit FROM stem_units) ON hash = hash(stem);
+LEFT JOIN (SELECT web.hash(stem) AS hash, unit FROM stem_units) ON hash = web.hash(stem);
 
 -- By default only the names count that end as one of the crawl's does, which spares placing the rest.
 CREATE TEMP MACRO ending(name) AS string_split(rtrim(string_split(name, ':')[1], '.'), '.')[-2];

@@ -28,7 +28,7 @@ _DRAFT = "FORMAT parquet, COMPRESSION lz4"
 
 
 class BuildSites(Step):
-    name, logic, writes = "sites", 2, (*SITE_TABLES,)
+    name, logic, writes = "sites", 3, (*SITE_TABLES,)
 
     def reading(self, run: Run) -> Sequence[str]:
         own = ("nodes", "prefixes", "node_columns", *SITE_TABLES)

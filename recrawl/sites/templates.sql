@@ -11,18 +11,18 @@ ANTI JOIN stored.aliases USING (url)
 ANTI JOIN (FROM stored.suspects WHERE is_dropped) USING (url);
 
 CREATE TEMP TABLE judged AS
-SELECT hash(url) AS hash, hash(host, place) AS site, folder_of(place) AS folder FROM with_places('real_pages');
+SELECT web.hash(url) AS hash, web.hash(host, place) AS site, folder_of(place) AS folder FROM with_places('real_pages');
 
 CREATE TEMP TABLE sizes AS SELECT site, count(*) AS pages FROM judged GROUP BY site HAVING pages >= many_pages();
 
 CREATE TEMP VIEW cited AS
 SELECT site, host, folder, unnest(content_links) AS link
 FROM stored.settled
-JOIN (FROM judged SEMI JOIN sizes USING (site)) ON hash = hash(url);
+JOIN (FROM judged SEMI JOIN sizes USING (site)) ON hash = web.hash(url);
 
 CREATE TEMP TABLE usual AS
 SELECT site, link
-FROM (SELECT site, hash(link) AS link, count(*) AS found FROM cited GROUP BY ALL HAVING found > many_pages() // 2)
+FROM (SELECT site, web.hash(link) AS link, count(*) AS found FROM cited GROUP BY ALL HAVING found > many_pages() // 2)
 JOIN sizes USING (site)
 WHERE found > pages / 2;
 
@@ -31,5 +31,5 @@ SET VARIABLE has_templates = EXISTS (FROM usual);
 CREATE TEMP VIEW new_template_links AS
 SELECT DISTINCT host, folder, link AS url
 FROM (FROM cited WHERE getvariable('has_templates')) AS cited
-SEMI JOIN usual ON usual.site = cited.site AND usual.link = hash(cited.link)
+SEMI JOIN usual ON usual.site = cited.site AND usual.link = web.hash(cited.link)
 ORDER BY ALL;

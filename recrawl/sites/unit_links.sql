@@ -10,8 +10,8 @@ FROM (
     SELECT source, min(target), 0, 1 - count(*)
     FROM query_table(by_page)
     JOIN (
-        SELECT id AS target, hash(site) AS site FROM query_table(units)
-        SEMI JOIN (SELECT hash(site) AS shared FROM query_table(units) GROUP BY ALL HAVING count(*) > 1) ON shared = hash(site)
+        SELECT id AS target, web.hash(site) AS site FROM query_table(units)
+        SEMI JOIN (SELECT web.hash(site) AS shared FROM query_table(units) GROUP BY ALL HAVING count(*) > 1) ON shared = web.hash(site)
     ) USING (target)
     GROUP BY page, source, site
     HAVING count(*) > 1

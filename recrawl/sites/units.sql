@@ -2,13 +2,13 @@
 -- reads: bare, ends, folder_of, moves, placed, site_of_url, stem
 -- makes: new_units, new_node_units, sources, end_stems, stem_units, routes, lost_domains
 
-CREATE TEMP TABLE end_stems AS SELECT hash(url) AS hash, stem(end_url) AS stem FROM ends;
+CREATE TEMP TABLE end_stems AS SELECT web.hash(url) AS hash, stem(end_url) AS stem FROM ends;
 
 -- A node that is a redirect belongs where that ends.
 CREATE TEMP TABLE node_stems AS
-SELECT id, md5_number(url) AS hash, coalesce(end_stems.stem, stem(url)) AS stem
+SELECT id, web.long_hash(url) AS hash, coalesce(end_stems.stem, stem(url)) AS stem
 FROM nodes
-LEFT JOIN end_stems ON hash = hash(url);
+LEFT JOIN end_stems ON hash = web.hash(url);
 
 CREATE TEMP TABLE stem_units AS
 SELECT *, dense_rank() OVER (ORDER BY host, prefix) - 1 AS unit FROM placed('node_stems');
@@ -26,12 +26,12 @@ CREATE TEMP TABLE lost_domains AS SELECT domain FROM stored.latest EXCEPT SELECT
 CREATE TEMP TABLE sources AS
 SELECT
     hash::UUID AS hash,
-    hash IN (SELECT md5_number(url) FROM stored.latest WHERE reused IS NOT NULL) AS is_previous,
+    hash IN (SELECT web.long_hash(url) FROM stored.latest WHERE reused IS NOT NULL) AS is_previous,
     id,
     unit,
     stem NOT LIKE '%/%' AND stem NOT IN (SELECT split_part(url, '/', 3) FROM ends) AS is_plain
 FROM node_stems
-ANTI JOIN (SELECT md5_number(url) AS hash FROM stored.settled WHERE outcome = 'redirect') USING (hash)
+ANTI JOIN (SELECT web.long_hash(url) AS hash FROM stored.settled WHERE outcome = 'redirect') USING (hash)
 JOIN stem_units USING (stem);
 
 -- The unit for a place without pages: the same with or without `www.`, or the one to which it has

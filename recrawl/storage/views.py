@@ -133,7 +133,7 @@ def _deferred(sql: str) -> str:
 @cache
 def definitions(*, is_public: bool = False) -> str:
     """The SQL for all macros and views but those of the tables themselves."""
-    names = ("urls", "views") if is_public else ("urls", "views", "chains")
+    names = ("urls", "views") if is_public else ("urls", "views", "chains", "hashes")
     scripts = (files("recrawl.schemas") / f"{name}.sql" for name in names)
     return "CREATE SCHEMA IF NOT EXISTS stored;" + "".join(it.read_text("utf-8") for it in scripts)
 

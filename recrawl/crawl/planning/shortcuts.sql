@@ -21,8 +21,8 @@ FROM (
         bool_or(hsts) AS hsts
     FROM stored.latest
     WHERE detail IN getvariable('telling') AND check_kind IS NULL
-        AND hash(web.without_www(host)) IN (
-            SELECT hash(web.without_www(host)) FROM stored.pages WHERE shortcut NOT NULL
+        AND web.hash(web.without_www(host)) IN (
+            SELECT web.hash(web.without_www(host)) FROM stored.pages WHERE shortcut NOT NULL
         )
     GROUP BY ALL
 )
@@ -36,15 +36,15 @@ LEFT JOIN routes AS second ON second.origin = first.way
 WHERE NOT getvariable('takes_shortcuts')
     OR first.way = ''
     OR second.way <> web.origin_of(redirect_url)
-    OR hash(redirect_url) IN (
-        SELECT hash(url) FROM stored.settled
+    OR web.hash(redirect_url) IN (
+        SELECT web.hash(url) FROM stored.settled
         WHERE latest_outcome <> 'ok' OR redirect_url NOT NULL OR notice NOT NULL
         UNION ALL
         -- It may be a soft 404. That verdict comes only after the crawl, so a like title must do.
-        SELECT hash(page.url)
+        SELECT web.hash(page.url)
         FROM (SELECT url, host, title FROM stored.settled WHERE outcome = 'ok') AS page
         SEMI JOIN (SELECT host, title FROM stored.known_checks WHERE check_kind = 'made_up' AND outcome = 'ok') AS made_up
-            ON hash(page.host, page.title) = hash(made_up.host, made_up.title)
+            ON web.hash(page.host, page.title) = web.hash(made_up.host, made_up.title)
         UNION ALL
-        SELECT hash(url) FROM skipped
+        SELECT web.hash(url) FROM skipped
     );

@@ -39,9 +39,9 @@ SELECT
     host,
     domain,
     old,
-    arg_max(hash(url), fetched_at) AS pick,
-    min(hash(url)) AS second_pick,
-    max(hash(url)) AS third_pick,
+    arg_max(web.hash(url), fetched_at) AS pick,
+    min(web.hash(url)) AS second_pick,
+    max(web.hash(url)) AS third_pick,
     max(fetched_at) AS fetched_at
 FROM good_pages
 GROUP BY ALL;
@@ -92,9 +92,9 @@ UNION ALL
 SELECT pick FROM lane_picks;
 
 CREATE TEMP TABLE served AS
-SELECT host, url, title, fingerprint, etag, old, fetched_at, is_refetched, hash(url) AS pick
+SELECT host, url, title, fingerprint, etag, old, fetched_at, is_refetched, web.hash(url) AS pick
 FROM good_pages
-SEMI JOIN picks ON pick = hash(url);
+SEMI JOIN picks ON pick = web.hash(url);
 
 CREATE TEMP VIEW witness_pages AS
 SELECT lane, url, title, fingerprint, etag, old OR is_refetched OR fetched_at < getvariable('now') - 3600

@@ -4,7 +4,7 @@
 
 -- A closing slash or `www.` may well make another page, and so is no mere spelling here.
 CREATE OR REPLACE TEMP MACRO spelling_of(url) AS
-hash(if(contains(url, '='), untracked(url), url).regexp_replace('^https?|(/)index\.html?$', '\1', 'g'));
+web.hash(if(contains(url, '='), untracked(url), url).regexp_replace('^https?|(/)index\.html?$', '\1', 'g'));
 
 -- Of several that wait, the best goes first. The others get their turn only if it gives no page.
 UPDATE waiting SET held_by = 'identity'
