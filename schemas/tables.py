@@ -50,6 +50,8 @@ class Fate(Struct):
 
 
 class Listed(Struct):
+    """`entry` and `final_url` may be None where they equal `url`, as they mostly do."""
+
     line: int | None
     entry: str | None
     url: str | None
@@ -364,6 +366,13 @@ class DueCheck(Struct):
     """The number of URLs that its answer may decide on: those of its origin, or that link to it."""
 
 
+class ShortLink(Struct):
+    """A URL at a shortener, and the number of pages that link to it."""
+
+    url: str
+    links: int
+
+
 class Alias(Struct):
     """A URL that stands for another's page."""
 
@@ -584,6 +593,7 @@ TABLES: dict[str, type[Struct]] = {
     "reach": Reached,
     "depths": Depth,
     "due_checks": DueCheck,
+    "short_links": ShortLink,
     "aliases": Alias,
     "link_aliases": LinkAlias,
     "suspects": Suspect,

@@ -34,7 +34,8 @@ CREATE MACRO web.extension_of(url) AS
 lower(regexp_extract(url, '//[^/]+/[^?]*\.(\w{3,4})(\?|$)', 1));
 
 -- Whether it is the URL that a check has made up, by any seed.
-CREATE MACRO web.is_made_up(url) AS regexp_matches(url, '^[^/]+//[^/]+/[\w.-]+-check-\d{6,}$');
+CREATE MACRO web.is_made_up(url) AS
+if(contains(url, '-check-'), regexp_matches(url, '^[^/]+//[^/]+/[\w.-]+-check-\d{6,}$'), false);
 
 -- www.a.example becomes example.a.www, so that the hosts of one domain sort together.
 CREATE MACRO web.reversed(host) AS array_to_string(list_reverse(string_split(host, '.')), '.');

@@ -122,7 +122,8 @@ CREATE VIEW urls AS SELECT url, host, domain FROM stored.urls;
 
 CREATE VIEW rejected AS SELECT line, text, reason FROM stored.rejected;
 
-CREATE VIEW listed AS FROM stored.listed;
+CREATE VIEW listed AS
+SELECT * REPLACE (coalesce(entry, url) AS entry, coalesce(final_url, url) AS final_url) FROM stored.listed;
 
 CREATE VIEW pages AS
 SELECT

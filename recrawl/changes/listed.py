@@ -11,11 +11,11 @@ FATES = ("alive", "moved", "dead", "unknown", "rejected")
 _ROWS = """
     SELECT
         own.line,
-        own.entry,
+        nullif(own.entry, own.url) AS entry,
         own.url,
         if(own.url IS NULL, 'rejected', coalesce(found.fate, 'unknown')) AS fate,
         coalesce(own.reason, if(found.fate IS NULL, 'not_fetched', found.reason)) AS reason,
-        coalesce(found.final_url, own.url) AS final_url,
+        found.final_url,
         found.final_status,
         found.node,
         found.similarity,

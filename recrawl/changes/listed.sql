@@ -16,11 +16,11 @@ CREATE TEMP TABLE node_ids AS SELECT web.hash(url) AS hash, id FROM stored.nodes
 
 INSERT INTO node_ids SELECT web.hash(url), id FROM folds JOIN node_ids ON hash = web.hash(final_url);
 
-CREATE TEMP TABLE numbers AS
-SELECT row_number() OVER () AS number, web.hash(url) AS hash FROM all_entries;
+-- Its `rowid` numbers the entries, which a window would do in one thread.
+CREATE TEMP TABLE numbers AS SELECT web.hash(url) AS hash FROM all_entries;
 
 CREATE TEMP TABLE joined AS
-SELECT number, fate, reason, final_url, final_status, id AS node, similarity
+SELECT numbers.rowid AS number, fate, reason, final_url, final_status, id AS node, similarity
 FROM numbers
 LEFT JOIN own_fates USING (hash)
 LEFT JOIN node_ids USING (hash)

@@ -6,6 +6,7 @@
 CREATE TEMP TABLE ends AS
 SELECT hash, if(end_url IS NULL, hash, web.hash(end_url)) AS old, if(final_url IS NULL, hash, web.hash(final_url)) AS new
 FROM (FROM own_fates WHERE fate <> 'unknown')
+SEMI JOIN (SELECT web.hash(url) AS hash FROM stored.urls) USING (hash)
 LEFT JOIN earlier_ends ON hash = web.hash(url);
 
 CREATE TEMP TABLE old_texts AS

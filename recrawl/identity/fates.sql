@@ -13,11 +13,15 @@ ANTI JOIN (SELECT url, outcome FROM answers WHERE NOT is_own AND outcome NOT IN 
 
 CREATE TEMP TABLE last_urls AS SELECT web.hash(url) AS hash, end_url AS final_url FROM stored.chain_ends('steps');
 
+CREATE TEMP TABLE unanswered AS SELECT url, detail FROM stored.skipped ANTI JOIN answers USING (url);
+
 -- The fate that each answer would give by itself. After a refusal, a silence or a wall, the page may
 -- well be there.
-CREATE TEMP TABLE results AS
+CREATE TEMP VIEW results AS
 SELECT
+    url,
     hash,
+    is_own OR url IN (SELECT url FROM stored.skipped) AS is_told,
     CASE
         WHEN failure IS NOT NULL THEN 'unknown'
         WHEN outcome = 'gone' OR kind IN ('soft_404', 'parked', 'placeholder') THEN 'dead'
@@ -29,13 +33,17 @@ SELECT
     ) AS reason,
     if(failure IS NULL, status, failure.status) AS status,
     coalesce(failure IS NULL AND kind <> 'needs_script', false) AS is_false,
-    web.hash(key) AS key,
-    web.hash(domain) AS domain
+    key,
+    domain
 FROM (SELECT *, web.hash(url) AS hash FROM answers)
-LEFT JOIN (SELECT web.hash(url) AS hash, kind FROM verdicts) USING (hash);
+LEFT JOIN (SELECT web.hash(url) AS hash, kind FROM verdicts) USING (hash)
+UNION ALL BY NAME
+SELECT url, web.hash(url) AS hash, true AS is_told, 'unknown' AS fate, detail AS reason FROM unanswered;
 
-INSERT INTO results BY NAME
-SELECT web.hash(url) AS hash, 'unknown' AS fate, detail AS reason FROM stored.skipped ANTI JOIN results ON hash = web.hash(url);
+CREATE TEMP TABLE last_results AS
+SELECT hash, fate, reason, status, web.hash(key) AS key, web.hash(domain) AS domain
+FROM results
+SEMI JOIN (SELECT web.hash(final_url) AS hash FROM last_urls) USING (hash);
 
 CREATE TEMP VIEW new_fates AS
 SELECT
@@ -49,15 +57,12 @@ SELECT
         WHEN final_url IS NULL OR own.is_false THEN own.reason
         WHEN last.fate IS NULL THEN 'not_fetched'
         WHEN last.fate <> 'alive' THEN last.reason
-        WHEN last.key = own.key THEN 'respelled'
+        WHEN last.key = web.hash(own.key) THEN 'respelled'
         WHEN last.key = web.hash(key_of(stored.unpunctuated(url))) THEN 'punctuation'
-        ELSE if(last.domain = own.domain, 'same_domain', 'other_domain')
+        ELSE if(last.domain = web.hash(own.domain), 'same_domain', 'other_domain')
     END AS reason,
     final_url,
     if(final_url IS NULL, own.status, last.status) AS final_status
-FROM (
-    SELECT url FROM answers WHERE is_own AND detail <> 'not_archived' UNION ALL SELECT url FROM stored.skipped
-)
-JOIN results AS own ON own.hash = web.hash(url)
+FROM (FROM results WHERE is_told) AS own
 LEFT JOIN last_urls USING (hash)
-LEFT JOIN results AS last ON last.hash = web.hash(final_url);
+LEFT JOIN last_results AS last ON last.hash = web.hash(final_url);

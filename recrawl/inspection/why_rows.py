@@ -62,7 +62,6 @@ class Gatherer:
     """Copies the rows of one story at a time into empty tables. It is slow to make."""
 
     def __init__(self, db: Connection, run: Run) -> None:
-        db.execute("SET parquet_metadata_cache = true")
         for table in TABLES:
             db.execute(f"CREATE TABLE stored.{table} AS {tables.no_rows(table)}")
         self._db, self._gathered = db, set[tuple[Path, int]]()

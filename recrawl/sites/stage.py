@@ -19,6 +19,7 @@ from recrawl.web import domains
 
 _PARTS = "checkpoints/sites"
 _BYTES_PER_PART = 160 * 2**20
+_BYTES_PER_NODE_BYTE = 8  # Each part reads all nodes, which must not cost more than its links do.
 _GROUPED = (
     *("new_units", "new_node_units", "sources", "end_stems", "stem_units", "routes"),
     *("known_prefixes", "lost_domains"),
@@ -117,7 +118,9 @@ class CountLinks(_Part):
 def _slices(run: Run) -> int:
     """It is 0 if the stage needs no parts."""
     size = slices.stored_bytes(run.workdir)
-    return min(-(-size // _BYTES_PER_PART), slices.most(run.workdir)) * (size >= slices.LARGE)
+    nodes = sum(part.stat().st_size for part in run.workdir.parts("nodes"))
+    count = -(-size // max(_BYTES_PER_PART, _BYTES_PER_NODE_BYTE * nodes))
+    return min(count, slices.most(run.workdir)) * (size >= slices.LARGE)
 
 
 def _load(work: Work, *tables: str) -> None:

@@ -21,6 +21,7 @@ from recrawl.storage.workdir import Workdir
 ROWS_PER_GROUP = 122_880
 URLS_PER_GROUP = 16_384  # To find one URL, its whole group is read.
 _FORMAT = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2"  # Its text is read a third sooner.
+_QUICK = "COMPRESSION_LEVEL 1"  # A tenth more bytes, for tables that each build writes anew.
 _PAGE_GROUPS = "ROW_GROUP_SIZE 8192"  # A page holds its links, and a group is in memory as a whole.
 _GROUP_BYTES = "ROW_GROUP_SIZE_BYTES '32MB'"  # A lane seals this much at a time.
 _PAGE_WEIGHT = 10
@@ -52,7 +53,7 @@ def write_wide(db: Connection, table: str, query: str, path: Path) -> None:
 def write_rows(db: Connection, table: str, query: str, path: Path) -> None:
     rows = URLS_PER_GROUP if "url" in columns(TABLES[table]) else ROWS_PER_GROUP
     # A large dictionary is slow to build, and does worse for IDs than their differences do.
-    _copy(db, table, query, path, f"ROW_GROUP_SIZE {rows}, DICTIONARY_SIZE_LIMIT 256")
+    _copy(db, table, query, path, f"ROW_GROUP_SIZE {rows}, DICTIONARY_SIZE_LIMIT 256, {_QUICK}")
 
 
 def _copy(db: Connection, table: str, query: str, path: Path, groups: str) -> None:

@@ -82,6 +82,7 @@ def parts_of(workdir: Workdir, names: Iterable[str] = TABLES) -> Parts:
 
 def define(db: Connection, parts: Parts) -> None:
     """A query that needs any other table fails."""
+    db.execute("SET GLOBAL parquet_metadata_cache = true")  # The pages have thousands of parts.
     _set_up(db)
     point_to(db, parts)
 

@@ -36,7 +36,10 @@ EXPORTS = {
     ),
 }
 """The files of each format. A package has those for which there is something to write."""
-SEALED_TABLES = ("pages", "robots", "setbacks", "sitemaps", "reopened", "reach", "due_checks")
+SEALED_TABLES = (
+    *("pages", "robots", "setbacks", "sitemaps", "reopened"),
+    *("reach", "due_checks", "short_links"),
+)
 """Their parts never change, and have their checksums in their names."""
 
 # Any other file among the parts is a stray, such as `._x.parquet` or a file manager's copy.

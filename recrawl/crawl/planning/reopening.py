@@ -136,7 +136,8 @@ def void_superseded(work: Work) -> int:
     """Leaves each URL one row, though a part of `reopened` was lost or two copies have met."""
     query = """
         SELECT url, fetched_at, 'superseded' AS reason FROM stored.latest
-        WHERE web.hash(url) IN (SELECT web.hash(url) FROM stored.latest GROUP BY ALL HAVING count(*) > 1)
+        SEMI JOIN (SELECT web.hash(url) AS hash FROM stored.latest GROUP BY ALL HAVING count(*) > 1)
+            ON hash = web.hash(url)
         QUALIFY row_number() OVER (PARTITION BY url ORDER BY round_number DESC, fetched_at DESC) > 1
     """
     repeats = "SELECT 1 FROM stored.pages GROUP BY web.hash(url) HAVING count(*) > 1"

@@ -7,6 +7,7 @@ answers may call for a further step: a check may redirect, and a page that it fi
 
 import hashlib
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from recrawl.checkpoints.checksums import is_intact
@@ -22,6 +23,7 @@ RETRY_DELAY = 5.0
 """The most seconds before the first retry in a round of checks, which should soon be over."""
 _REQUESTS_PER_SECOND = 100  # What any machine and any server is taken to manage.
 _BUNDLED_SHORTENERS = Path(__file__).with_name("shorteners.txt")
+_PAGES = "SELECT sum(web.rough_hash(fetched_at)) FROM stored.settled WHERE outcome = 'ok'"
 _KINDS = {
     "made_up": "made-up URL",
     "https_twin": "https twin",
@@ -46,8 +48,8 @@ def key(run: Run) -> str:
 
 
 def tidy(run: Run) -> None:
-    """Deletes the last step's choice if it is damaged, or was made under other settings."""
-    for part in run.workdir.parts("due_checks"):
+    """Deletes what the last step has stored, if that is damaged or from other settings."""
+    for part in run.workdir.parts("due_checks") + run.workdir.parts("short_links"):
         if not (run.settings.makes_checks and part.name.startswith(key(run)) and is_intact(part)):
             part.unlink()
 
@@ -57,7 +59,7 @@ def advance(work: Work, *, is_last: bool) -> bool:
 
     Until `is_last`, discovery may add pages, and so links to shorteners.
     """
-    db, run, scratch = work.db, work.run, work.scratch
+    db, run = work.db, work.run
     if not run.settings.makes_checks or run.record.partial:
         run.manifest.unmade_checks = ""
         return False
@@ -78,24 +80,36 @@ def advance(work: Work, *, is_last: bool) -> bool:
         is_direct=settings.is_direct,
         longest_delay=settings.max_crawl_delay,
     )
-    # Redirects are followed first, as that needs no pass over the links.
-    sources = ["FROM onward_checks", "FROM finding_checks UNION ALL FROM made_up_urls"]
-    sources[1] += " UNION ALL FROM short_links" if is_last else ""
-    for wanted in sources:
+    for wanted in _sources(work, is_last):
         db.execute(f"CREATE OR REPLACE TEMP TABLE wanted_checks AS {wanted}")
         scripts.run(db, __package__, "choose", "budget")
         if database.has_rows(db, "FROM chosen_checks"):
-            for part in run.workdir.parts("due_checks"):
-                part.unlink()
-            query = "FROM chosen_checks"
-            tables.write_sealed(
-                db, "due_checks", query, run.workdir.part("due_checks", key(run)), scratch
-            )
+            _replace(work, "due_checks", key(run), "FROM chosen_checks")
             return True
     left_out = "SELECT check_kind, count(*) FROM allowed_checks GROUP BY ALL"
     if is_last:
         run.manifest.unmade_checks = _in_words(dict(db.execute(left_out).fetchall()))
     return False
+
+
+def _sources(work: Work, is_last: bool) -> Iterator[str]:
+    """Redirects are followed first. The links are read again only if the pages have changed."""
+    yield "FROM onward_checks"
+    if is_last:
+        [(pages,)] = work.db.execute(_PAGES).fetchall()
+        name = f"{key(work.run)}-{pages or 0:x}."
+        if not any(it.name.startswith(name) for it in work.run.workdir.parts("short_links")):
+            _replace(work, "short_links", name[:-1], "FROM counted_short_links")
+    yield (
+        "FROM finding_checks UNION ALL FROM made_up_urls" + " UNION ALL FROM short_links" * is_last
+    )
+
+
+def _replace(work: Work, table: str, name: str, query: str) -> None:
+    for part in work.run.workdir.parts(table):
+        part.unlink()
+    tables.write_sealed(work.db, table, query, work.run.workdir.part(table, name), work.scratch)
+    work.renew(table)
 
 
 def _in_words(counts: dict[str, int]) -> str:

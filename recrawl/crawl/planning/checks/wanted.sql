@@ -1,6 +1,6 @@
 -- The checks that the stored pages call for and that have not been made, as a view for each sort.
 -- reads: skipped, unsettled
--- makes: finding_checks, made_up_urls, short_links, onward_checks
+-- makes: finding_checks, made_up_urls, short_links, counted_short_links, onward_checks
 
 CREATE OR REPLACE TEMP VIEW requested AS
 SELECT url FROM stored.latest UNION ALL SELECT url FROM stored.checks;
@@ -44,14 +44,21 @@ ANTI JOIN (SELECT web.origin_of(url) AS origin FROM requested WHERE web.is_made_
     USING (origin);
 
 CREATE OR REPLACE TEMP VIEW short_links AS
-SELECT unnest(check_of(url, 'short_link', 1, 0, links := links))
+SELECT unnest(check_of(url, 'short_link', 1, 0, links := links)) FROM stored.short_links ANTI JOIN requested USING (url);
+
+-- The rows for that table. Most links stay within their origin, which is quicker to see.
+CREATE OR REPLACE TEMP VIEW counted_short_links AS
+SELECT url, count(*) AS links
 FROM (
-    SELECT url, count(*) AS links
-    FROM (SELECT unnest(links) AS url FROM stored.settled WHERE outcome = 'ok')
-    WHERE regexp_matches(url, getvariable('shorteners'))
-    GROUP BY url
+    SELECT unnest(links) AS url, own
+    FROM (
+        SELECT links, if(regexp_matches(web.origin_of(url) || '/x', getvariable('shorteners')), ' ', web.origin_of(url) || '/') AS own
+        FROM stored.settled
+        WHERE outcome = 'ok'
+    )
 )
-ANTI JOIN requested USING (url);
+WHERE CASE WHEN starts_with(url, own) THEN false ELSE regexp_matches(url, getvariable('shorteners')) END
+GROUP BY url;
 
 -- Where checks have been sent on to. A short link is followed only as far as it stays short.
 CREATE OR REPLACE TEMP VIEW onward_checks AS
