@@ -24,7 +24,7 @@ class AnalyzeNetwork(RecrawlTask):
         return type(self).requires is RecrawlTask.requires
 
     def stages(self, workdir: Workdir) -> Sequence[Step]:
-        return tuple(_analysis().QUICK_STAGES)
+        return tuple(_analysis().STAGES)
 
     def output(self) -> list[luigi.LocalTarget]:
         workdir = self.folder

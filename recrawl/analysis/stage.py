@@ -77,7 +77,7 @@ class Measure(Step):
         return {k: Path(v) for k, v in given if v and DECLARED[f"analysis.{k}"].by_content}
 
 
-_MEASURING = [*map(Measure, MEASURES)]
+MEASURING = [*map(Measure, MEASURES)]
 
 
 class MeasureNetwork(Step):
@@ -86,16 +86,17 @@ class MeasureNetwork(Step):
     name = "measures"
 
     def holds(self, run: Run, *, any_logic: bool = False) -> bool:
-        return all(step.holds(run, any_logic=any_logic) for step in _MEASURING)
+        return all(step.holds(run, any_logic=any_logic) for step in MEASURING)
 
     def is_done(self, run: Run) -> bool:
-        return all(step.is_done(run) for step in _MEASURING)
+        return all(step.is_done(run) for step in MEASURING)
 
     def perform(self, run: Run) -> None:
         with Network.open(run.workdir.network_file) as network:
             each = _BYTES_PER_ITEM * (network.num_nodes + network.num_edges + 1)
             threads = min(max(run.settings.database.memory_limit // each, 1), THREADS)
-            due = [Measure(step.name, network) for step in _MEASURING if not step.is_done(run)]
+            due = [Measure(step.name, network) for step in MEASURING if not step.is_done(run)]
+            due.sort(key=lambda step: step.name != "communities")  # The longest must not end last.
             # Those that read a user's file come first, so that a mistake in it shows early.
             early = [step for step in due if step.node_files(run)]
             for steps in (early, [step for step in due if step not in early]):
@@ -112,7 +113,7 @@ class WriteReport(Step):
         *("network.rcg", "nodes", "edges", *SETTLED, "skipped", "depths", "funnel", "tallies"),
         *("listed", "page_changes", "edge_changes", "previous_nodes", "previous_edges"),
         *("aliases", "link_aliases", "reach", "template_links", *SITE_TABLES, *ANALYSIS_TABLES),
-        *(name for step in _MEASURING for name in step.writes),
+        *(name for step in MEASURING for name in step.writes),
     )
     writes = ("report.html", "analysis.json", "report-map.svg", *ANALYSIS_TABLES)
 
@@ -121,7 +122,7 @@ class WriteReport(Step):
 
     def make(self, work: Work) -> None:
         run, workdir = work.run, work.run.workdir
-        if not all(step.holds(run) for step in _MEASURING):
+        if not all(step.holds(run) for step in MEASURING):
             raise TryAgain("The network or a setting changed meanwhile. The same command resumes.")
         log.info("Writing the ranks and the report")
         found = _totals(work.db, run)
@@ -141,9 +142,7 @@ class WriteReport(Step):
         store.discard_analysis(work.run.workdir)
 
 
-STAGES = (*_MEASURING, WriteReport())
-QUICK_STAGES = (MeasureNetwork(), STAGES[-1])
-"""They leave the same files and receipts."""
+STAGES = (MeasureNetwork(), WriteReport())
 
 
 def read_totals(workdir: Workdir) -> dict[str, Any]:

@@ -4,8 +4,7 @@
 -- host.example/@ann/. Its *folder* is the part after the host.
 -- makes: bare, key_of_prefix, folder_of, prefix_in, site_of_url, with_places
 
-CREATE OR REPLACE TEMP MACRO bare(host) AS
-substring(if(ends_with(host, '.'), rtrim(host, '.'), host), if(host ^@ 'www.', 5, 1));
+CREATE OR REPLACE TEMP MACRO bare(host) AS regexp_replace(host, '^www\.|\.+$', '', 'g');
 
 CREATE OR REPLACE TEMP MACRO key_of_prefix(address) AS bare(web.host_of(address)) || web.segments_of(address);
 
@@ -18,12 +17,12 @@ coalesce((SELECT site FROM query_table(known) WHERE prefix = prefix_in(known, ad
 
 -- Adds each row's *place*: the key of its prefix if that has a path, and otherwise of its host.
 CREATE OR REPLACE TEMP MACRO with_places(urls) AS TABLE
-SELECT * EXCLUDE (url_host, own, divided), own || folder_of(prefix_in('stored.prefixes', divided)) AS place
+SELECT * EXCLUDE (own, divided), own || folder_of(prefix_in('stored.prefixes', divided)) AS place
 FROM (
     SELECT
         *,
-        bare(url_host) AS own,
+        bare(web.host_of(url)) AS own,
         if(own IN (SELECT split_part(prefix, '/', 1) FROM stored.prefixes WHERE folder_of(prefix) <> '/'), url, NULL)
             AS divided
-    FROM (SELECT *, web.host_of(url) AS url_host FROM query_table(urls))
+    FROM query_table(urls)
 );

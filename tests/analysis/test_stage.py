@@ -21,7 +21,7 @@ HOSTILE = '"><script>alert(1)</script><img src=x>&amp;{{7*7}}'
 
 
 def analysed(workdir):
-    carry_out(stage.QUICK_STAGES, workdir)
+    carry_out(stage.STAGES, workdir)
     return json.loads(workdir.analysis_file.read_text())
 
 

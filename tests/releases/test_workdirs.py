@@ -114,7 +114,7 @@ def test_any_task_renews_the_views_and_adds_the_sites_without_a_request(release,
 
 def test_the_measures_and_the_index_are_kept_and_all_of_it_opens(release, capsys, explore):
     run, said = release.job("finished").run, release.said("finished")
-    stages = [*analysis.STAGES, *indexing.STAGES, export_step("csv", None)]
+    stages = [*analysis.MEASURING, analysis.STAGES[-1], *indexing.STAGES, export_step("csv", None)]
     due = [stage.name for stage in stages if not stage.is_done(run)]
     assert due == ["clicks", "communities", "analysis", "export-page-csv"]
     assert outdated.analysis(run) == outdated.index(run) == []
@@ -162,7 +162,8 @@ def test_a_new_setting_outdates_just_its_stages(release, setting, redone):
     request = from_list.request("finished", None, setting, FetchOptions())
     next(request.carry_out(new_worker(), claim=lambda *_: None))
     run = release.job("finished").run
-    stages = [*from_list.ListSource.stages, *analysis.STAGES, indexing.WRITE_INDEX]
+    stages = [*from_list.ListSource.stages, *analysis.MEASURING, analysis.STAGES[-1]]
+    stages.append(indexing.WRITE_INDEX)
     due = [s.name for s in stages if s.applies(run) and not s.is_done(run)]
     lacking = ("list", "identity", "templates", "sites", "listed")
     lacking += ("clicks", "communities", "analysis")

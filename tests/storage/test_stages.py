@@ -129,7 +129,7 @@ def test_a_new_setting_outdates_nothing_until_it_is_used(built, monkeypatch):
 
 def test_each_stage_that_a_setting_names_exists():
     of_sources = [stage for source in SOURCES for stage in source.stages]
-    stages = [*of_sources, *analysis.STAGES, *indexing.STAGES]
+    stages = [*of_sources, *analysis.MEASURING, *analysis.STAGES, *indexing.STAGES]
     named = {name for setting in settings.DECLARED.values() for name in setting.redoes}
     assert named - {stage.name for stage in stages} == {"discovery", "reading"}
 
