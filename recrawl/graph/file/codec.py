@@ -44,10 +44,11 @@ class BlockEncoder:
 
     def add(self, sources: Ids, targets: Ids) -> None:
         """The pieces must come in order, and none may divide a group."""
-        groups, bits = np.divmod(sources - self._first_node, GROUP)
-        keys, place = np.unique(groups << 32 | targets, return_inverse=True)
-        # Edges are distinct, so the sum of their bits is their union. Doubles hold it exactly.
-        self._masks += np.bincount(place, weights=1 << bits).astype("<u4").tobytes()
+        groups, bits = (places := sources - self._first_node) // GROUP, places & GROUP - 1
+        edges = np.sort((groups << 32 | targets) * GROUP + bits)
+        firsts = np.flatnonzero(np.diff(keys := edges // GROUP, prepend=-1))
+        keys, masks = keys[firsts], np.bitwise_or.reduceat(1 << (edges & GROUP - 1), firsts)
+        self._masks += masks.astype("<u4").tobytes()
         groups, union = keys >> 32, keys & 0xFFFFFFFF
         is_first = np.diff(groups, prepend=-1) > 0
         self._counts += np.bincount(groups, minlength=len(self._counts))
@@ -146,10 +147,14 @@ def unpacked(frame: bytes, limit: int) -> bytes:
 
 def encode_varints(values: Ids) -> bytes:
     """Encode values below 2**35 as unsigned LEB128: seven bits a byte, the lowest first."""
-    digits = values[:, None] >> np.arange(0, 35, 7)
-    present = digits > 0
-    present[:, 0] = True
-    return (digits & 127 | (digits > 127) << 7)[present].astype(np.uint8).tobytes()
+    ends = np.cumsum(sum(values >> shift > 0 for shift in range(7, 35, 7)) + 1)
+    data = np.empty(ends[-1] if len(ends) else 0, np.uint8)
+    places = np.concatenate([[0], ends])[:-1]
+    while len(values):
+        data[places] = values & 127 | (goes_on := values > 127) << 7
+        longer = np.flatnonzero(goes_on)
+        values, places = values[longer] >> 7, places[longer] + 1
+    return data.tobytes()
 
 
 def decode_varints(data: bytes) -> Ids:
