@@ -34,6 +34,7 @@ class Entry(Struct):
 
     line: int
     entry: str | None
+    """It may be None where it equals `url`."""
     url: str | None
     reason: str | None
 

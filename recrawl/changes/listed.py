@@ -11,7 +11,7 @@ FATES = ("alive", "moved", "dead", "unknown", "rejected")
 _ROWS = """
     SELECT
         own.line,
-        nullif(own.entry, own.url) AS entry,
+        own.entry,
         own.url,
         if(own.url IS NULL, 'rejected', coalesce(found.fate, 'unknown')) AS fate,
         coalesce(own.reason, if(found.fate IS NULL, 'not_fetched', found.reason)) AS reason,

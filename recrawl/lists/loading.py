@@ -79,7 +79,7 @@ class LoadedList:
         return f"""
             SELECT
                 line,
-                nullif(coalesce(entry, urls[1]), '') AS entry,
+                nullif(entry, '') AS entry,
                 unnest(urls) AS url,
                 unnest(list_concat([NULL FOR it IN urls], [it.reason FOR it IN flaws])) AS reason,
                 {", ".join(own)}

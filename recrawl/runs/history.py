@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from recrawl.checkpoints.manifest import Manifest, RunRecord, SourceRecord
 from recrawl.crawl.transport import authorities
-from recrawl.crawl.transport.curl import curl_version
+from recrawl.crawl.transport.curl.fetcher import curl_version
 from recrawl.errors import RecrawlError
 from recrawl.runs import user_code
 from recrawl.settings import DECLARED, DEFAULTS, shown

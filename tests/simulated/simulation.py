@@ -29,7 +29,7 @@ from recrawl.crawl.state.counters import Counters
 from recrawl.crawl.state.queue import HostPlan, LaneQueue, short_hash
 from recrawl.crawl.state.rounds import LaneFiles, Round, lane_name
 from recrawl.crawl.transport.client import Client
-from recrawl.crawl.transport.curl import Result
+from recrawl.crawl.transport.curl.transfer import Result
 from recrawl.schemas.tables import TABLES, Page, Setback
 from recrawl.settings import Settings
 from recrawl.web.domains import domain_of

@@ -22,7 +22,7 @@ from recrawl.crawl.state.queue import LaneQueue
 from recrawl.crawl.state.rounds import LaneFiles, Round, Slowed
 from recrawl.crawl.transport import authorities
 from recrawl.crawl.transport.client import Client
-from recrawl.crawl.transport.curl import Fetcher
+from recrawl.crawl.transport.curl.fetcher import Fetcher
 from recrawl.crawl.transport.dns import LookUp, Resolver, system_look_up
 from recrawl.crawl.transport.open_files import allowance
 from recrawl.errors import TryAgain

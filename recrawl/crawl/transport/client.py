@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from recrawl.crawl.fetches import Fallback
 from recrawl.crawl.policy.host import Host, Visit
-from recrawl.crawl.transport.curl import Fetcher, Request, Result
+from recrawl.crawl.transport.curl.fetcher import Fetcher
+from recrawl.crawl.transport.curl.transfer import Request, Result
 from recrawl.crawl.transport.dns import Resolver
 from recrawl.settings import CrawlSettings
 from recrawl.web import robots, sitemaps

@@ -69,6 +69,22 @@ def test_robots_and_exclusions_hold_for_checks(job, web):
     assert {outcome for outcome, _ in job.results().values()} == {"ok", "redirect", "unreachable"}
 
 
+def test_the_links_are_searched_for_short_ones_again_only_if_the_pages_change(job, web):
+    home = "https://bit.ly/"  # A shortener's own page has short links within its origin.
+    pages = {home: article("home", "/1"), f"{A}/": article("a", f"{home}2", "/3")}
+    build(job, web, pages, [home, f"{A}/"])
+    assert sorted(job.sql("FROM stored.short_links")) == [(f"{home}1", 1), (f"{home}2", 1)]
+    [part] = job.workdir.parts("short_links")
+    made_at = part.stat().st_mtime_ns
+    job.build(retries=9)
+    assert part.stat().st_mtime_ns == made_at
+
+    web.pages[f"{A}/"] = article("a", f"{home}4")
+    job.build(refetch=f"url = '{A}/'")
+    assert sorted(job.sql("FROM stored.short_links")) == [(f"{home}1", 1), (f"{home}4", 1)]
+    assert f"{home}4" in web.requested()
+
+
 def test_under_a_cap_the_most_linked_short_links_are_looked_up(job, web):
     short = [f"https://bit.ly/{n}" for n in range(4)]
     pages = {f"http://s{n}.example/": article(str(n), *short[n:]) for n in range(4)}

@@ -10,7 +10,8 @@ from datetime import datetime
 import brotli
 import pytest
 
-from recrawl.crawl.transport.curl import Fetcher, Request
+from recrawl.crawl.transport.curl.fetcher import Fetcher
+from recrawl.crawl.transport.curl.transfer import Request
 from recrawl.settings import Settings
 from tests.driving import wait_until
 from tests.simulated.server import (
@@ -205,7 +206,7 @@ def test_a_host_s_requests_share_a_connection(job, web, scheme):
 
 
 def test_a_finished_host_s_connection_is_closed_while_others_are_served(web, tmp_path, monkeypatch):
-    monkeypatch.setattr("recrawl.crawl.transport.curl._LINGER", 0)
+    monkeypatch.setattr("recrawl.crawl.transport.curl.options._LINGER", 0)
 
     def is_open_after_fetching(url):
         fetcher.start(Request(url, web.connect_to, 0, (), None), url)
