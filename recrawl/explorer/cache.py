@@ -11,7 +11,7 @@ from recrawl.explorer import preparing
 from recrawl.explorer.preparing import State, picked
 from recrawl.explorer.stories import Stories
 from recrawl.graph.network import Network
-from recrawl.storage import Run, database, views
+from recrawl.storage import Run, database, lookup, views
 
 Row = dict[str, Any]
 
@@ -57,8 +57,8 @@ class Cache:
         return int(self.numbers(f"SELECT count(*) FROM ({rows})", *values)[0])
 
     def keys(self, texts: Iterable[str]) -> list[int]:
-        sql = "SELECT web.hash(text) FROM unnest(?::VARCHAR[]) AS given (text)"
-        return [*map(int, self.numbers(sql, [*texts]))]
+        with self.db.cursor() as db:
+            return [*map(int, lookup.hashes(db, texts))]
 
     def urls(self, urls: Sequence[str]) -> list[Row]:
         """The rows of those of the URLs that are known, in their order."""

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from recrawl.checkpoints.checksums import checksum
 from recrawl.checkpoints.locks import try_lock
 from recrawl.checkpoints.publish import publish, publish_json
-from recrawl.storage import database, tables
+from recrawl.storage import database, tables, views
 from recrawl.storage.database import Connection
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import SEALED_TABLES, Workdir
@@ -43,7 +43,7 @@ KEYS = {
 """A row is found by its URL, by `to URL` if it leads there, and by `at ORIGIN`."""
 
 ROW_BITS = 34
-SUFFIX = f".v1-{database.HASH_VERSION}"
+SUFFIX = f".v2-{database.HASH_VERSION}"
 FEW_PARTS, FEW_BYTES = 32, 2**20
 """Fewer parts than this, or parts with fewer bytes, are quickly read and get no segment."""
 MANY_SEGMENTS = 20
@@ -76,7 +76,7 @@ def plan_segment(db: Connection, table: str, parts: dict[str, Path]) -> tuple[He
     return (
         header,
         f"""
-        SELECT (hash(key) >> {ROW_BITS}) * {2**ROW_BITS}::UBIGINT + number::UBIGINT AS entry
+        SELECT (web.hash(key) >> {ROW_BITS}) * {2**ROW_BITS}::UBIGINT + number::UBIGINT AS entry
         FROM (
             SELECT
                 unnest([{", ".join(KEYS[table])}]) AS key,
@@ -149,7 +149,8 @@ class Index:
 
 
 def hashes(db: Connection, keys: Iterable[str]) -> NDArray[np.uint64]:
-    found = db.execute("SELECT hash(unnest(?::VARCHAR[]))", [list(keys)]).fetchall()
+    sql = "SELECT web.hash(text) FROM unnest(?::VARCHAR[]) AS given (text)"
+    found = db.execute(sql, [list(keys)]).fetchall()
     return np.array([value for (value,) in found], np.uint64)
 
 
@@ -213,6 +214,7 @@ def _cover(run: Run, table: str, in_lane: bool) -> None:
 def _write_segment(workdir: Workdir, table: str, parts: dict[str, Path], memory_limit: int) -> Path:
     path = workdir.lookup / f"{table}-{uuid.uuid4().hex}{SUFFIX}.u64"
     with workdir.scratch("lookup") as scratch, database.connect(scratch, memory_limit) as db:
+        views.define(db, {})
         header, query = plan_segment(db, table, parts)
         db.execute(f"COPY ({query}) TO {database.literal(scratch / 'sorted')} ({_PLAIN})")
         with (scratch / path.name).open("wb") as file:

@@ -155,7 +155,7 @@ def test_a_table_gives_its_columns_however_it_was_saved(job, web, name, content,
 def entries_of(job, name, content):
     (job.folder / name).write_text(content)
     job.list = job.folder / name
-    return job.begin().sql("FROM stored.entries")
+    return job.begin().sql("SELECT * REPLACE (coalesce(entry, url) AS entry) FROM stored.entries")
 
 
 @pytest.mark.parametrize(
