@@ -35,15 +35,15 @@ SELECT site, bare(host) || '/', 2 FROM own_units
 UNION
 SELECT site, array_to_string([it FOR it, n IN first IF first[:n] = last[:n]], '/') || '/', 3 FROM spans;
 
--- A key is slow to make. Most URLs end in a word that no top has.
-CREATE TEMP MACRO last_word(text) AS string_split(text, '/')[-1];
+-- A key is slow to make, and most paths end in a word that no top has. An import's URL may lack a path.
+CREATE TEMP MACRO last_word(url) AS lower(if(contains(substring(url, 9), '/'), string_split(url, '/')[-1], ''));
 
 CREATE TEMP TABLE entrances AS
 SELECT key_of_prefix(web.without_index(url) || '/') AS key, page_url
 FROM (
     FROM (SELECT url, url AS page_url FROM nodes UNION ALL SELECT url, page_url FROM aliases)
-    WHERE regexp_matches(lower(last_word(url)), '^$|^index\.|^default\.|[?&%]')
-        OR lower(last_word(url)) IN (SELECT string_split(key, '/')[-2] FROM tops)
+    WHERE regexp_matches(last_word(url), '^$|^index\.|^default\.|[?&%]')
+        OR last_word(url) IN (SELECT string_split(key, '/')[-2] FROM tops)
 )
 WHERE regexp_matches(url, '^https?://') AND key IN (SELECT key FROM tops);
 

@@ -45,7 +45,7 @@ class State(NamedTuple):
 
     def file_name(self, workdir: Workdir) -> str:
         script = files(__package__).joinpath("cache.sql").read_text(encoding="utf-8")
-        version = _digest((script, database.HASH_VERSION))
+        version = _digest((script, views.definitions(), database.HASH_VERSION))
         return f"{_digest(workdir.root)}-{_digest((self, version))}.duckdb"
 
 

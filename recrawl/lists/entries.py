@@ -22,7 +22,7 @@ DOI = r"10\.\d{4,9}/\S"
 
 _KEPT_TEXT = 500
 _DOI = re.compile(rf"(?:(?i:doi):? *)?({DOI}\S*)")
-_CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*:[^/\s,;]*@")
+_CREDENTIALS = re.compile(r"(?<=//)(?:[^/\s]*:\S*|[^/]*)@|[^/\s,;@]*(?<!(?i:mailto)):[^/\s,;]*@")
 MAX_HOST = 254
 _HOST_NAME = re.compile(rf"[a-z0-9_.-]{{1,{MAX_HOST}}}|\[.*")
 _BARE = re.compile(

@@ -29,8 +29,9 @@ expression = duckdb.SQLExpression
 HASH_VERSION = duckdb.__version__.rpartition(".")[0]
 """What `hash` gives in SQL may be stored only together with this."""
 
-FAULTY_OPTIMIZER = "common_subplan"
-"""DuckDB 2.0.1 takes two aggregates over one view for one, though their keys differ."""
+FAULTY_OPTIMIZERS = "common_subplan,in_clause"
+"""DuckDB 2.0.1 takes two aggregates over one view for one, though their keys differ. It also makes
+a join of IN with six values or more, after which a large table's rows lose their order."""
 
 _MEMORY_PER_THREAD = 250 * 10**6  # What a thread is reading cannot spill.
 _STORED_FILE = re.compile(r"\.(parquet|jsonl)\b")
@@ -49,7 +50,7 @@ def opened(spill: Path, memory_limit: int, **options: str) -> Connection:
         "memory_limit": f"{memory_limit}B",
         "temp_directory": str(spill),
         "autoinstall_known_extensions": "false",
-        "disabled_optimizers": FAULTY_OPTIMIZER,
+        "disabled_optimizers": FAULTY_OPTIMIZERS,
         "async_threads": "0",  # They serve remote files, and would reserve 600 MB of addresses.
         **options,
     }

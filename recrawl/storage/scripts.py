@@ -16,7 +16,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-from recrawl.storage.database import FAULTY_OPTIMIZER, Connection, has_rows, repeat, set_variables
+from recrawl.storage.database import FAULTY_OPTIMIZERS, Connection, has_rows, repeat, set_variables
 
 _CREATED = re.compile(r"CREATE (?:OR REPLACE )?TEMP (TABLE|VIEW|MACRO) (\w+)")
 _LISTS = {"links", "content_links", "content", "anchors", "media"}
@@ -103,7 +103,7 @@ def _join_as_written(db: Connection, is_on: bool) -> None:
 
     So in a statement that reads such lists, the left side of each join is the one that streams.
     """
-    disabled = FAULTY_OPTIMIZER + ",join_order,build_side_probe_side" * is_on
+    disabled = FAULTY_OPTIMIZERS + ",join_order,build_side_probe_side" * is_on
     db.execute(f"SET disabled_optimizers = '{disabled}'")
 
 

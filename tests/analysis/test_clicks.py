@@ -100,6 +100,15 @@ def test_neither_a_listed_orphan_nor_a_discovered_host_is_the_home_page(job, web
     assert clicks(job.workdir) == {url.removeprefix("http://"): it for url, it in expected.items()}
 
 
+def test_an_imported_home_page_may_be_spelt_in_any_way(tmp_path):
+    homes = ["www.a.example", "b.example", "c.example:8080", "d.example/INDEX.html", "e.example./"]
+    urls = [f"http://{it}" for home in homes for it in (home, f"{home.split('/')[0]}/x")]
+    nodes = "id,url\n" + "".join(f"{n},{url}\n" for n, url in enumerate(urls))
+    workdir = imported(tmp_path, as_lines([(n, n + 1) for n in range(0, 10, 2)]), nodes)
+    carry_out([Measure("clicks")], workdir)
+    assert columns(workdir, "clicks")["clicks"].tolist() == [0, 1] * 5
+
+
 def test_a_path_is_a_shortest_one(tmp_path):
     choose = random.Random(1).randrange
     graph = networkx.DiGraph((choose(40_000), choose(40_000)) for _ in range(90_000))

@@ -291,3 +291,16 @@ def test_a_few_dois_among_the_urls_do_not_change_the_column(job):
     rows = "".join(f"{cited},{B}/\n" for cited in (f"{A}/1", "10.1000/x", f"{A}/2"))
     found = entries_of(job, "a.csv", f"url,archived\n{rows}")
     assert [url for _, _, url, *_ in found] == [f"{A}/1", "https://doi.org/10.1000/x", f"{A}/2"]
+
+
+@pytest.mark.slow
+def test_a_long_list_keeps_its_order_in_the_view_and_the_export(job):
+    """Its table has several groups of rows, which DuckDB's threads read side by side."""
+    numbers = [*range(150_000)]
+    job.list = job.folder / "list.csv"
+    job.list.write_text("url,n\n" + "".join(f"{A}/{n},{n}\n" for n in numbers))
+    job.begin(partial=True).proceed()
+    assert [n for (n,) in job.sql("SELECT n FROM listed")] == numbers
+    carry_out([export_step("csv", "list")], job.workdir)
+    [file] = job.workdir.export_files("list", "csv")
+    assert pandas.read_csv(file)["n"].tolist() == numbers

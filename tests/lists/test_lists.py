@@ -263,6 +263,11 @@ def test_text_that_may_not_belong_to_its_url_is_pointed_out(read, tail, name, ca
     assert read(content, name, column="1") == HOSTS
 
 
+@pytest.mark.parametrize("line", ["mailto:ann@a.example", "See MAILTO:ann@a.example"])
+def test_a_mail_address_is_no_password(line):
+    assert rejected(1, line, "not_http").text == line
+
+
 @pytest.mark.parametrize("password", ["secret", "se/cret", "se@cret", "se#cret"])
 def test_a_rejected_line_keeps_no_password(password):
     assert rejected(1, f"ftp://me:{password}@a.example/", "not_http").text == "ftp://a.example/"

@@ -71,7 +71,8 @@ class Host:
     routes: dict[str, Route] = field(default_factory=dict)
     is_learning: bool = False
     """Its next planned page waits until its last redirect has counted, and so can be followed."""
-    looks_for_route: int = 0
+    idle_looks: int = 0
+    """How often it has waited to learn where another host leads, while that was not being asked."""
 
     streak: int = 0
     """Pages in a row whose first attempt failed."""

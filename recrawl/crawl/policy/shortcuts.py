@@ -4,9 +4,10 @@ Each answer has a *way*: the origin to which it sends its own path, or else its 
 all answers of an origin have had one way that leads elsewhere, its further URLs get the row of a
 presumed redirect and no request. planning/shortcuts.sql withdraws those that turn out wrong.
 
-Which URLs are requested must not depend on timing, or an exception might be seen in one run and
+Which URLs are requested should not depend on timing, or an exception might be seen in one run and
 not in the next. So a host learns in the order of its queue, waits for the target of each redirect
-that it learns from, and takes its sample by the URLs' hashes.
+that it learns from, and takes its sample by the URLs' hashes. Only its wait for a second step has
+a limit, and further URLs may be requested if that step shows later.
 """
 
 from msgspec.structs import replace
@@ -66,11 +67,12 @@ class Shortcuts:
         way, reason = found
         other = self._frontier.host(host_of(f"{way}/"))
         onward = other.routes.get(way) if reason != "previous" else Route(way, way)
-        is_coming = not onward and (other.pages_left or self._frontier.is_lent(other))
+        is_asked = self._frontier.is_lent(other)
+        is_coming = not onward and (other.pages_left or is_asked)
         self._frontier.reschedule(other, now)
-        is_coming = is_coming and host.looks_for_route < _MOST_LOOKS
+        is_coming = is_coming and host.idle_looks < _MOST_LOOKS
         if other is not host and (is_coming or len(other.page_fetches) >= _BACKLOG):
-            host.looks_for_route += not onward
+            host.idle_looks += not (onward or is_asked)
             host.add(replace(fetch, due=now))  # Its own backlog goes first.
             host.free_at = max(host.free_at, now + max(host.delay, _LOOK_EVERY))
             return True

@@ -1,3 +1,4 @@
+import time
 from collections import ChainMap, Counter
 from itertools import pairwise
 
@@ -175,6 +176,24 @@ def test_two_hosts_that_send_to_each_other_do_not_wait_for_ever(job, web, monkey
     listed = [url for origin in ways for url in in_order(origin)]
     job.crawl(listed, **PAGE)
     assert sorted(web.requested()) == sorted(listed)
+
+
+@pytest.mark.parametrize("slow_one", ["robots.txt", "*"])
+def test_a_slow_host_in_between_is_waited_for(job, web, monkeypatch, slow_one):
+    monkeypatch.setattr(shortcuts, "_LOOK_EVERY", 0.001)
+    between, waits = "http://www.c.example", [0.5]
+    pages = moved(C, between, "https://www.c.example") | {f"{between}/robots.txt": text("")}
+    answer = pages[f"{between}/{slow_one}"]
+
+    def late(request):
+        time.sleep(waits.pop() if waits else 0)
+        return answer(request)
+
+    pages[f"{between}/{slow_one}"] = late
+    web.pages = Sites(pages)
+    job.crawl(in_order(C), **PAGE)
+    assert not waits
+    assert requested_at(web, between) == {at(url, between) for url in tried(C)}
 
 
 def test_a_ban_at_the_origin_in_between_holds(job, web):

@@ -23,7 +23,6 @@ RETRY_DELAY = 5.0
 """The most seconds before the first retry in a round of checks, which should soon be over."""
 _REQUESTS_PER_SECOND = 100  # What any machine and any server is taken to manage.
 _BUNDLED_SHORTENERS = Path(__file__).with_name("shorteners.txt")
-_PAGES = "SELECT sum(web.rough_hash(fetched_at)) FROM stored.settled WHERE outcome = 'ok'"
 _KINDS = {
     "made_up": "made-up URL",
     "https_twin": "https twin",
@@ -93,16 +92,21 @@ def advance(work: Work, *, is_last: bool) -> bool:
 
 
 def _sources(work: Work, is_last: bool) -> Iterator[str]:
-    """Redirects are followed first. The links are read again only if the pages have changed."""
+    """Redirects are followed first, as that needs no pass over the links."""
     yield "FROM onward_checks"
     if is_last:
-        [(pages,)] = work.db.execute(_PAGES).fetchall()
-        name = f"{key(work.run)}-{pages or 0:x}."
-        if not any(it.name.startswith(name) for it in work.run.workdir.parts("short_links")):
-            _replace(work, "short_links", name[:-1], "FROM counted_short_links")
-    yield (
-        "FROM finding_checks UNION ALL FROM made_up_urls" + " UNION ALL FROM short_links" * is_last
-    )
+        _count_short_links(work)
+    views = ["finding_checks", "made_up_urls", *(["short_links"] if is_last else [])]
+    yield " UNION ALL ".join(f"FROM {view}" for view in views)
+
+
+def _count_short_links(work: Work) -> None:
+    """It reads all links, unless the same pages have been counted. Their times tell them apart."""
+    times = "SELECT sum(web.rough_hash(fetched_at)) FROM stored.settled WHERE outcome = 'ok'"
+    [(pages,)] = work.db.execute(times).fetchall()
+    name = f"{key(work.run)}-{pages or 0:x}"
+    if not any(it.name.startswith(f"{name}.") for it in work.run.workdir.parts("short_links")):
+        _replace(work, "short_links", name, "FROM counted_short_links")
 
 
 def _replace(work: Work, table: str, name: str, query: str) -> None:

@@ -46,7 +46,7 @@ ANTI JOIN (SELECT web.origin_of(url) AS origin FROM requested WHERE web.is_made_
 CREATE OR REPLACE TEMP VIEW short_links AS
 SELECT unnest(check_of(url, 'short_link', 1, 0, links := links)) FROM stored.short_links ANTI JOIN requested USING (url);
 
--- The rows for that table. Most links stay within their origin, which is quicker to see.
+-- What steps.py stores as `stored.short_links`. Most links stay within their origin, which is quicker to see.
 CREATE OR REPLACE TEMP VIEW counted_short_links AS
 SELECT url, count(*) AS links
 FROM (
