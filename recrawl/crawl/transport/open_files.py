@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from recrawl.errors import RecrawlError
 
-IDLE_CONNECTIONS = 2048
+IDLE_CONNECTIONS = 4096  # With half as many, a busy lane closes those that it is about to use.
 LOOK_UPS = 1024
 _LEAST_LOOK_UPS = 128
 _SPARE_FILES = 128
