@@ -14,7 +14,7 @@ _Z = 1.96
 _BYTES_PER_EDGE = 3  # An edge takes this much in the table and the network file together.
 _INDEX_BYTES_PER_URL = 24
 # The temporary files at their largest, as benchmarks.full_size and dense_graph have measured them.
-_SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 140, 8
+_SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 220, 8
 
 
 def projection(run: Run) -> str:
