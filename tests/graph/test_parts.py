@@ -114,6 +114,7 @@ writer.NODES_PER_BLOCK = parts.NODES_PER_BLOCK = 64
 writer.URLS_PER_BLOCK = 16
 slices.LARGE = parts._LINKS_PER_NAME = 0
 parts.LINKS_PER_PART, stage._BYTES_PER_PART, slices.MOST = 1, 1, 4
+stage._BYTES_PER_NODE_BYTE = 0
 join_links = parts.join_links
 
 def held(db, run, given, made, number):

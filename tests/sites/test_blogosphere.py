@@ -75,6 +75,7 @@ def test_the_result_does_not_depend_on_the_division(crawled, monkeypatch):
     whole = crawled.sql("FROM sites"), exported(crawled.workdir, "csv", "host")[0].read_text()
     monkeypatch.setattr(slices, "LARGE", 0)
     monkeypatch.setattr(stage, "_BYTES_PER_PART", 1)
+    monkeypatch.setattr(stage, "_BYTES_PER_NODE_BYTE", 0)
     stage.BUILD_SITES.revoke(run := crawled.run)
     first, (done, *others) = stage.BUILD_SITES.parts(run)
     carry_out([*first, done], crawled.workdir)

@@ -50,22 +50,10 @@ class Crawl(Step):
     """
 
     name, part = "crawl", "plan"
-    updates = (
-        *("skipped", "sample", "funnel", "depths", "reach", "due_checks", "short_links"),
-        "sitemaps",
-    )
+    updates = ("skipped", "sample", "funnel", "depths", "reach", "sitemaps", *checks.TABLES)
     writes = updates
     reads = (
-        *(
-            *SETTLED,
-            "urls",
-            "priorities",
-            "robots",
-            "setbacks",
-            "reach",
-            "due_checks",
-            "short_links",
-        ),
+        *(*SETTLED, "urls", "priorities", "robots", "setbacks", "reach", *checks.TABLES),
         *("sitemaps", "previous_sitemap_names", "previous_sitemaps", "previous_checks", "skipped"),
     )
     is_light = True
@@ -131,7 +119,7 @@ def _take_stock(work: Work, last: Round | None, now: float) -> Round:
     db, run, variables = work.db, work.run, rules.variables(work.run)
     reach.withdraw_old_choice(work)
     while _find_pending(work, variables):
-        work.renew("pages", "reopened", "robots", "setbacks", "sitemaps", "reach")
+        work.renew("pages", "reopened", "robots", "setbacks", "sitemaps", "reach", *checks.TABLES)
     [(dealt,)] = db.execute("SELECT count(*) FROM pending").fetchall()
     if rules.discovers(run.settings.crawl):
         tables.write_part(db, run.workdir, "depths", CRAWL.part, "FROM corrected_depths")

@@ -8,6 +8,7 @@ answers may call for a further step: a check may redirect, and a page that it fi
 import hashlib
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from recrawl.checkpoints.checksums import is_intact
@@ -17,6 +18,7 @@ from recrawl.storage import Connection, Run, Work, database, scripts, tables
 from recrawl.terminal import counted, duration, log
 from recrawl.web.robots import AGENT
 
+TABLES = ("due_checks", "short_links")
 SHARE, LEAST_SECONDS = 0.1, 60.0
 """By default the checks may add this share to the crawl's time, or else so many seconds."""
 RETRY_DELAY = 5.0
@@ -48,7 +50,7 @@ def key(run: Run) -> str:
 
 def tidy(run: Run) -> None:
     """Deletes what the last step has stored, if that is damaged or from other settings."""
-    for part in run.workdir.parts("due_checks") + run.workdir.parts("short_links"):
+    for part in chain.from_iterable(map(run.workdir.parts, TABLES)):
         if not (run.settings.makes_checks and part.name.startswith(key(run)) and is_intact(part)):
             part.unlink()
 
@@ -94,9 +96,10 @@ def advance(work: Work, *, is_last: bool) -> bool:
 def _sources(work: Work, is_last: bool) -> Iterator[str]:
     """Redirects are followed first, as that needs no pass over the links."""
     yield "FROM onward_checks"
+    views = ["finding_checks", "made_up_urls"]
     if is_last:
         _count_short_links(work)
-    views = ["finding_checks", "made_up_urls", *(["short_links"] if is_last else [])]
+        views.append("short_links")
     yield " UNION ALL ".join(f"FROM {view}" for view in views)
 
 
@@ -107,13 +110,13 @@ def _count_short_links(work: Work) -> None:
     name = f"{key(work.run)}-{pages or 0:x}"
     if not any(it.name.startswith(f"{name}.") for it in work.run.workdir.parts("short_links")):
         _replace(work, "short_links", name, "FROM counted_short_links")
+        work.renew("short_links")
 
 
 def _replace(work: Work, table: str, name: str, query: str) -> None:
     for part in work.run.workdir.parts(table):
         part.unlink()
     tables.write_sealed(work.db, table, query, work.run.workdir.part(table, name), work.scratch)
-    work.renew(table)
 
 
 def _in_words(counts: dict[str, int]) -> str:
