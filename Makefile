@@ -37,7 +37,7 @@ oldest: | .venv/synced
 	$(UV) pip install --quiet --python .oldest --resolution lowest-direct --only-binary :all: \
 		--editable '.[analysis,focus,search]'
 	$(UV) pip install --quiet --python .oldest --group dev
-	$(UV) pip install --quiet --python .oldest --target .oldest/duckdb-1.1 'duckdb==1.1.*'
+	$(UV) pip install --quiet --python .oldest --target .oldest/duckdb-1.1 'duckdb==1.1.2'
 	OLD_DUCKDB=$(CURDIR)/.oldest/duckdb-1.1 NUMBA_CACHE_DIR=$(CURDIR)/.oldest/numba \
 		.oldest/bin/pytest -n 2 --dist worksteal -m "not slow" -W ignore \
 		tests/tasks/test_each_task.py tests/storage/test_old_duckdb.py \

@@ -112,7 +112,7 @@ def _unpack_template(db: Connection, path: Path) -> None:
         return
     path.unlink(missing_ok=True)
     db.execute(f"ATTACH {literal(path)} AS new (STORAGE_VERSION 'v1.0.0'); USE new; BEGIN")
-    db.execute("CREATE SCHEMA stored; CREATE MACRO stored.is_in_place() AS true")
+    db.execute("CREATE SCHEMA stored; CREATE VIEW stored.guard AS SELECT 1 WHERE false")
     _point_to(db, path.parent)
     for table in TABLES:
         (folder := path.parent / "tables" / table).mkdir(parents=True, exist_ok=True)
@@ -131,22 +131,34 @@ def _point_to(db: Connection, root: Path) -> None:
 def _define(db: Connection, table: str, *, is_mixed: bool = False) -> None:
     """A view that DuckDB 1 can run, and that also sees the parts that come later.
 
-    Matching columns by name opens every file for every query, so only a mixed table does so.
+    The guard has a branch without rows, since a join would cost the real ones their order.
     """
+    empty = _select(table, rf"{EMPTY_PART}\.parquet", 0, is_mixed=is_mixed)
+    # DuckDB would take the table to be as empty as its first part, and load it whole for a join.
+    rows = 10**9 if table in ("pages", "edges") else 10**6
+    db.execute(
+        f"""
+        CREATE OR REPLACE VIEW stored.{table} AS
+        SELECT empty.* FROM stored.guard LEFT JOIN ({empty}) AS empty ON true
+        UNION ALL {_select(table, part_pattern(table), rows, is_mixed=is_mixed)}
+        """
+    )
+
+
+def _select(table: str, pattern: str, rows: int, *, is_mixed: bool) -> str:
+    """Matching columns by name opens every file for every query, so only a mixed table does so."""
     names = ["[!.]*"] if is_mixed else [EMPTY_PART, "*"]
     files = ", ".join(f"stored.root() || '/tables/{table}/{name}.parquet'" for name in names)
     is_known = is_mixed and table not in OPEN_TABLES
     # DuckDB applies the filter to the list of files, and so never reads a stray's rows.
-    db.execute(
-        f"""
-        CREATE OR REPLACE VIEW stored.{table} AS
+    return f"""
         SELECT {tables.with_defaults(table) if is_known else "* EXCLUDE (filename)"}
         FROM read_parquet(
-            [{files}], filename = true, union_by_name = {is_mixed}, hive_partitioning = false
+            [{files}], filename = true, union_by_name = {is_mixed}, hive_partitioning = false,
+            explicit_cardinality = {rows}
         )
-        WHERE regexp_matches(filename, '/{part_pattern(table)}$') AND stored.is_in_place()
-        """
-    )
+        WHERE regexp_matches(filename, '/{pattern}$')
+    """
 
 
 def _has_other_columns(db: Connection, table: str, part: Path) -> bool:
@@ -167,12 +179,11 @@ def _guard_copies(db: Connection, workdir: Workdir) -> None:
     )
     db.execute(
         f"""
-        CREATE OR REPLACE MACRO stored.is_in_place() AS (
-            SELECT CASE WHEN bool_or(path = {literal(workdir.database_file)}) OR count(*) = 0
-                THEN true ELSE error({literal(message)}) END
-            FROM duckdb_databases()
-            WHERE path LIKE '%/{workdir.database_file.name}' AND version() NOT LIKE 'v1.%'
-        )
+        CREATE OR REPLACE VIEW stored.guard AS
+        SELECT 1 FROM duckdb_databases()
+        WHERE path LIKE '%/{workdir.database_file.name}' AND version() NOT LIKE 'v1.%'
+        HAVING CASE WHEN bool_or(path = {literal(workdir.database_file)}) OR count(*) = 0
+            THEN false ELSE error({literal(message)}) END
         """
     )
 

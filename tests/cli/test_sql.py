@@ -102,6 +102,35 @@ def test_an_open_reader_sees_the_crawl_grow_and_never_blocks_it(job, web, monkey
         assert (counts("pages"), counts("nodes")) == (8, 8)
 
 
+def test_a_stock_duckdb_does_not_hold_the_pages_in_memory(job, web):
+    web.pages[A] = page("/b")
+    job.build([A]).with_database()
+    [part] = job.workdir.parts("pages")
+    large = "repeat('x', 1000) || range"
+    rows = f"SELECT page.* REPLACE ({large} AS title, [{large}] AS links) FROM page, range(200000)"
+    with duckdb.connect() as db:
+        db.execute(f"CREATE TABLE page AS FROM '{part}'")
+        db.execute(f"COPY ({rows}) TO '{part}' (ROW_GROUP_SIZE 2048)")
+    limits = {"memory_limit": "100MB", "temp_directory": "", "threads": 1}
+    with duckdb.connect(job.workdir.database_file, config=limits) as db:
+        db.execute("CREATE TEMP TABLE mine AS SELECT url FROM urls")
+        for rows in (
+            "pages",
+            "links",
+            "pages JOIN mine USING (url)",
+            "mine JOIN pages USING (url)",
+        ):
+            assert len(db.sql(f"FROM {rows} LIMIT 5").fetchall()) == 5
+
+
+def test_a_stock_duckdb_gives_a_large_table_in_its_order(job, web):
+    [part] = job.build([A]).with_database().workdir.parts("edges")
+    with duckdb.connect(job.workdir.database_file, config={"threads": 4}) as db:
+        rows = "SELECT range AS source, (hash(range) >> 1)::BIGINT AS target FROM range(3000000)"
+        db.execute(f"COPY ({rows}) TO '{part}'")
+        assert db.execute("FROM edges").df()["source"].is_monotonic_increasing
+
+
 def test_broken_links_have_their_source_and_their_cause(job, web):
     web.pages |= {
         A: page("/closed", "/down", "/loop", "/moved", "/fine", "/unlisted"),

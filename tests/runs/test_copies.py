@@ -163,8 +163,14 @@ def test_plain_duckdb_does_not_show_the_original_s_data_as_a_copy_s(job, web, mo
         with duckdb.connect(path, read_only=True) as db:
             return db.execute("SELECT count(*) FROM nodes").fetchone()[0]
 
-    with pytest.raises(duckdb.Error, match="this is a copy"):
-        nodes(other.workdir.database_file)
+    with duckdb.connect(other.workdir.database_file, read_only=True) as db:
+        for query in (
+            *("count(*) FROM edges", "* FROM links LIMIT 1", "max(line) FROM listed"),
+            *("url FROM nodes WHERE id = 1", f"title FROM pages WHERE url = '{A}/0'"),
+            "url FROM edges JOIN nodes ON id = target ORDER BY url LIMIT 1",
+        ):
+            with pytest.raises(duckdb.Error, match="this is a copy"):
+                db.sql(f"SELECT {query}").fetchall()
     (job.folder / "link").symlink_to(job.workdir.root)
     monkeypatch.chdir(job.workdir.tables)
     assert nodes("../crawl.duckdb") == nodes(job.folder / "link/crawl.duckdb") == 2
