@@ -11,10 +11,12 @@ from recrawl.terminal import amount_of_bytes, counted, duration, labelled, under
 from recrawl.web.outcomes import OUTCOMES
 
 _Z = 1.96
-_BYTES_PER_EDGE = 3  # An edge takes this much in the table and the network file together.
-_INDEX_BYTES_PER_URL = 24
+_BYTES_PER_EDGE = 4  # In the table, the network file and the sites together.
+_INDEX_BYTES_PER_URL = 40
+# The nodes, the fates and the network file each hold the URLs again, and `listed` the entries.
+_COPIES = {"urls": 4, "entries": 2}
 # The temporary files at their largest, as benchmarks.full_size and dense_graph have measured them.
-_SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 220, 8
+_SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 140, 8
 
 
 def projection(run: Run) -> str:
@@ -41,10 +43,8 @@ def projection(run: Run) -> str:
         [(stored_rows,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
         [(listed_bytes,)] = db.execute("SELECT sum(strlen(url)) FROM urls").fetchall()
 
-    # The nodes and the network file each hold the URLs once more.
-    disk = _table_bytes(run.workdir, "pages") * rows / stored_rows + 3 * _table_bytes(
-        run.workdir, "urls"
-    )
+    copies = _COPIES | {"pages": rows / stored_rows}
+    disk = sum(count * _table_bytes(run.workdir, table) for table, count in copies.items())
     disk += links * _BYTES_PER_EDGE + rows * _INDEX_BYTES_PER_URL
     spill = max(
         listed_bytes * _SPILL_PER_LISTED_BYTE, rows * _SPILL_PER_ROW + links * _SPILL_PER_EDGE
