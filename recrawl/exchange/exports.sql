@@ -20,8 +20,8 @@ SELECT id, url, host, domain, web.reversed(rtrim(host, '.')) AS reversed FROM no
 CREATE TEMP VIEW titled_nodes AS
 SELECT export_nodes.*, title
 FROM export_nodes
-LEFT JOIN (SELECT md5_number(url) AS hash, title FROM stored.settled WHERE title IS NOT NULL)
-    ON hash = md5_number(url)
+LEFT JOIN (SELECT web.long_hash(url) AS hash, title FROM stored.settled WHERE title IS NOT NULL)
+    ON hash = web.long_hash(url)
 ORDER BY id;
 
 CREATE TEMP VIEW export_edges AS FROM edges;

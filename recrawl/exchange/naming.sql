@@ -44,6 +44,6 @@ SELECT
         WHEN host IS NOT NULL THEN web.reversed(host)
         ELSE name
     END AS key,
-    md5_number(coalesce(node.url, host, name)) AS hash,
+    web.long_hash(coalesce(node.url, host, name)) AS hash,
     node.url IS NOT NULL AS is_url
 FROM query_table(hosted) AS node;

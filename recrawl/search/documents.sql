@@ -10,7 +10,7 @@ CREATE TEMP MACRO shard(node, url, shards) AS web.rough_hash(coalesce(node::VARC
 
 CREATE TEMP TABLE copies AS
 SELECT
-    md5_number(url) AS hash,
+    web.long_hash(url) AS hash,
     host,
     id,
     pagerank,
@@ -38,16 +38,16 @@ WHERE kind = 'http' AND final_url IS NOT NULL;
 CREATE TEMP TABLE names AS
 SELECT hash, node FROM copies
 UNION ALL
-SELECT md5_number(url), node
+SELECT web.long_hash(url), node
 FROM (FROM moves UNION SELECT url, page_url FROM stored.all_aliases)
-JOIN copies ON hash = md5_number(final_url);
+JOIN copies ON hash = web.long_hash(final_url);
 
 CREATE TEMP TABLE anchor_texts AS
 SELECT node, text
 FROM (
     SELECT node, text, count(*) AS links
     FROM anchors
-    JOIN names ON hash = md5_number(target_url)
+    JOIN names ON hash = web.long_hash(target_url)
     ANTI JOIN (SELECT url FROM aliases UNION ALL SELECT url FROM suspects WHERE dropped) AS no_page
         ON no_page.url = source_url
     WHERE source_url <> target_url
@@ -161,7 +161,7 @@ SELECT
     list(source_url).list_distinct().list_sort() AS referrers
 FROM mentions
 LEFT JOIN served USING (url)
-LEFT JOIN copies ON copies.hash = md5_number(source_url)
+LEFT JOIN copies ON copies.hash = web.long_hash(source_url)
 LEFT JOIN (
     SELECT url AS source_url, title
     FROM stored.settled

@@ -15,5 +15,5 @@ SELECT
     epoch(http_date(last_modified))::BIGINT AS modified,
     []::VARCHAR[] AS referrers
 FROM stored.settled
-JOIN pages_shown ON hash = md5_number(url)
+JOIN pages_shown ON hash = web.long_hash(url)
 WHERE shard(node, url, getvariable('shards')) = getvariable('shard');
