@@ -3,8 +3,9 @@
 import pytest
 
 from recrawl import RecrawlError
+from recrawl.storage import views
 from tests.archives import writing
-from tests.identity.sites import article, build, edges, nodes, suspects
+from tests.identity.sites import Sites, article, build, edges, nodes, suspects
 from tests.identity.test_suspects import missing
 from tests.runs.test_previous import next_job
 from tests.simulated.server import Reply, hang_up, page, redirect
@@ -69,6 +70,15 @@ def test_refetch_drops_the_discovered_pages_that_nothing_links_to(job, web, cond
     assert len(nodes(job.build([f"{A}/"], depth=3))) == 4
     web.pages[f"{A}/"] = page("/new")
     assert job.build(refetch=condition).results().keys() == {f"{A}/", f"{A}/new"}
+
+
+def test_refetch_drops_those_pages_after_it_has_made_checks(job, web, monkeypatch):
+    monkeypatch.setattr(views, "_SMALL", -1)  # Small tables are loaded, and outlive their files.
+    pages = {f"{A}/": article("home", "/old"), f"{A}/old": article("old")}
+    build(job, web, pages, [f"{A}/"], depth=2)
+    web.pages = Sites({f"{A}/": article("home", "/new."), f"{A}/new": article("new")})
+    assert edges(job.build(refetch="depth = 0")) == {(f"{A}/", f"{A}/new")}
+    assert f"{A}/old" not in job.results()
 
 
 def test_a_host_that_is_down_keeps_its_verdicts_through_refreshes(job, web):
