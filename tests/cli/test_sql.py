@@ -14,6 +14,7 @@ import pytest
 from recrawl.cli import main
 from recrawl.crawl.lane import recorder
 from tests.driving import BIN, Job, finish, wait_until
+from tests.runs.test_previous import next_job
 from tests.simulated.server import Reply, Web, page, redirect
 
 A = "http://a.example/"
@@ -102,10 +103,13 @@ def test_an_open_reader_sees_the_crawl_grow_and_never_blocks_it(job, web, monkey
         assert (counts("pages"), counts("nodes")) == (8, 8)
 
 
-def test_a_stock_duckdb_does_not_hold_the_pages_in_memory(job, web):
+@pytest.mark.parametrize("table", ["pages", "previous"])
+def test_a_stock_duckdb_does_not_hold_the_pages_in_memory(job, web, table):
     web.pages[A] = page("/b")
-    job.build([A]).with_database()
-    [part] = job.workdir.parts("pages")
+    job.build([A])
+    if table == "previous":
+        job = next_job(job, web).build([A], previous=job.workdir.root, max_age="1d")
+    [part] = job.with_database().workdir.parts(table)
     large = "repeat('x', 1000) || range"
     rows = f"SELECT page.* REPLACE ({large} AS title, [{large}] AS links) FROM page, range(200000)"
     with duckdb.connect() as db:
