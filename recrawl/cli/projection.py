@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from recrawl.crawl.planning.checks import steps as checks
 from recrawl.crawl.policy import shortcuts
+from recrawl.schemas.tables import TABLES
 from recrawl.storage import Run, Workdir, scripts, views
 from recrawl.storage.workdir import EMPTY_PART
 from recrawl.terminal import amount_of_bytes, counted, duration, labelled, under
@@ -14,7 +15,7 @@ _Z = 1.96
 _BYTES_PER_EDGE = 4  # In the table, the network file and the sites together.
 _INDEX_BYTES_PER_URL = 40
 # The nodes, the fates and the network file each hold the URLs again, and `listed` the entries.
-_COPIES = {"urls": 4, "entries": 2}
+_COPIES = {"urls": 4, "entries": 2} | {it: 1 for it in TABLES if it.startswith("previous")}
 # The temporary files at their largest, as benchmarks.full_size and dense_graph have measured them.
 _SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 140, 8
 
@@ -31,13 +32,16 @@ def projection(run: Run) -> str:
             longest_delay=settings.max_crawl_delay,
             ip_delay=settings.ip_delay if settings.is_direct else 0.0,
             shorteners=checks.shortener_pattern(settings.shorteners),
-            cost_of_pattern=1 / shortcuts.SAMPLE,
+            takes_shortcuts=run.settings.takes_shortcuts,
+            telling=[detail.label for detail in shortcuts.TELLING],
+            enough=shortcuts.ENOUGH,
+            share_requested=1 / shortcuts.SAMPLE,
             connections=lanes * settings.connections,
         )
         outcomes = dict(db.execute("FROM sample_outcomes").fetchall())
         if not outcomes:
             return "No URL of the list may be fetched, so there is nothing to project."
-        [(urls, requests, traffic, rows, links)] = db.execute("FROM totals").fetchall()
+        [(urls, requests, traffic, archived, rows, links)] = db.execute("FROM totals").fetchall()
         [(seconds, cause)] = db.execute("FROM bounds ORDER BY seconds DESC LIMIT 1").fetchall()
         [(wanted,)] = db.execute("FROM wanted_checks").fetchall()
         [(stored_rows,)] = db.execute("SELECT count(*) FROM stored.pages").fetchall()
@@ -45,7 +49,7 @@ def projection(run: Run) -> str:
 
     copies = _COPIES | {"pages": rows / stored_rows}
     disk = sum(count * _table_bytes(run.workdir, table) for table, count in copies.items())
-    disk += links * _BYTES_PER_EDGE + rows * _INDEX_BYTES_PER_URL
+    disk += archived + links * _BYTES_PER_EDGE + rows * _INDEX_BYTES_PER_URL
     spill = max(
         listed_bytes * _SPILL_PER_LISTED_BYTE, rows * _SPILL_PER_ROW + links * _SPILL_PER_EDGE
     )

@@ -6,8 +6,21 @@ CREATE TEMP VIEW admitted AS FROM urls ANTI JOIN stored.skipped USING (url);
 -- The sample, and the redirect targets that it led to.
 CREATE TEMP TABLE seen AS
 WITH steps AS (SELECT url, redirect_url AS target FROM stored.settled WHERE redirect_url IS NOT NULL)
+SELECT *, attempts::DOUBLE AS requests
 FROM stored.settled SEMI JOIN stored.reachable('stored.sample', 'steps') USING (url)
 WHERE NOT on_list OR url IN (SELECT url FROM stored.sample);
+
+-- A sample is mostly the requests from which shortcuts are learnt, which the rest does not repeat.
+UPDATE seen SET requests = least(1, getvariable('enough') / urls + getvariable('share_requested'))
+FROM (
+    SELECT web.origin_of(url) AS origin FROM seen
+    WHERE getvariable('takes_shortcuts')
+        AND (list_contains(getvariable('telling'), detail) OR shortcut NOT NULL)
+    GROUP BY origin
+    HAVING bool_and(coalesce(web.is_respelt(url, redirect_url), false))
+)
+JOIN (SELECT web.origin_of(url) AS origin, count(*) AS urls FROM admitted GROUP BY ALL) USING (origin)
+WHERE web.origin_of(url) = origin AND redirect_url NOT NULL;
 
 CREATE TEMP VIEW sample_outcomes AS SELECT outcome, count(*) FROM seen WHERE on_list GROUP BY ALL;
 
@@ -18,8 +31,9 @@ SET VARIABLE origins = (SELECT count(DISTINCT web.origin_of(url)) FROM admitted)
 CREATE TEMP VIEW totals AS
 SELECT
     getvariable('urls'),
-    sum(attempts) * getvariable('scale') + getvariable('origins'),
+    sum(requests) * getvariable('scale') + getvariable('origins'),
     sum(bytes) * getvariable('scale'),
+    coalesce(sum(warc_length), 0) * getvariable('scale'),
     count(*) * getvariable('scale'),
     (SELECT count(*) FROM (SELECT unnest(links) AS url FROM seen) SEMI JOIN urls USING (url))
         * getvariable('scale')
@@ -41,15 +55,15 @@ CREATE TEMP VIEW bounds AS
 WITH
     overall AS (
         SELECT
-            sum(attempts) / count_if(on_list) AS requests,
+            sum(requests) / count_if(on_list) AS requests,
             coalesce(sum(seconds * attempts) / nullif(sum(attempts), 0), 0) AS answer
         FROM seen
     ),
-    -- A host's own figures count once the sample has enough of it, and so does its shortcut.
+    -- A host's own figures count once the sample has enough of it.
     by_host AS (
         SELECT
             host,
-            sum(if(shortcut IS NULL, attempts, getvariable('cost_of_pattern'))) / count_if(on_list) AS requests,
+            sum(requests) / count_if(on_list) AS requests,
             sum(seconds * attempts) / nullif(sum(attempts), 0) AS answer
         FROM seen
         GROUP BY host
@@ -69,7 +83,7 @@ LEFT JOIN by_host USING (host)
 LEFT JOIN delays USING (host)
 CROSS JOIN overall
 UNION ALL
-SELECT sum(attempts) * getvariable('scale') * getvariable('ip_delay'), 'the address ' || address
+SELECT sum(requests) * getvariable('scale') * getvariable('ip_delay'), 'the address ' || address
 FROM seen
 WHERE address IS NOT NULL
 GROUP BY address

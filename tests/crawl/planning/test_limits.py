@@ -129,16 +129,29 @@ def test_a_projection_is_near_the_truth(job, web):
     assert f"Duration   {duration(2001 * (60 + answer))}, set by the host h0.example" in text
 
 
+def assert_disk_is_foreseen(job, **settings):
+    text = summary(job.build(sample=300, **settings).with_database().run)
+    workdir = job.build().workdir
+    files = (workdir.network_file, *workdir.tables.glob("*/*"), *workdir.warcs.glob("*"))
+    used = sum(it.stat().st_size for it in files)
+    assert float(re.search(r"Disk +(.*) MB", text)[1]) == pytest.approx(used / 1e6, rel=0.15)
+
+
 def test_the_projected_disk_space_has_room_for_the_user_s_columns(job, web):
     noise = random.Random(0).randbytes
     rows = {f"{A}/{noise(300).hex()}": noise(1000).hex() for _ in range(1000)}
     web.pages |= dict.fromkeys(rows, page())
     job.list = job.folder / "list.csv"
     job.list.write_text("url,note\n" + "".join(f"{url},{note}\n" for url, note in rows.items()))
-    text = summary(job.build(sample=300).with_database().run)
-    workdir = job.build().workdir
-    used = sum(it.stat().st_size for it in (workdir.network_file, *workdir.tables.glob("*/*")))
-    assert float(re.search(r"Disk +(.*) MB", text)[1]) == pytest.approx(used / 1e6, rel=0.15)
+    assert_disk_is_foreseen(job)
+
+
+def test_the_projected_disk_space_has_room_for_warc_files_and_the_previous_crawl(job, web):
+    noise = random.Random(0).randbytes
+    web.pages |= {url: page(*(noise(500).hex() for _ in range(8))) for url in pages(A, 600)}
+    assert_disk_is_foreseen(job.write_list([*web.pages]), warc=True)
+    new = Job(job.folder / "new", web).write_list([*web.pages])
+    assert_disk_is_foreseen(new, previous=job.workdir.root, warc=False)
 
 
 def test_the_projected_spill_grows_with_the_links_between_listed_pages(job, web):

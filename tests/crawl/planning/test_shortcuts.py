@@ -1,9 +1,11 @@
+import re
 import time
 from collections import ChainMap, Counter
 from itertools import pairwise
 
 import pytest
 
+from recrawl.cli.summary import summary
 from recrawl.crawl.lane.process import LaneHooks, crawl_lane
 from recrawl.crawl.planning.plan import plan_round
 from recrawl.crawl.policy import shortcuts
@@ -202,6 +204,17 @@ def test_a_ban_at_the_origin_in_between_holds(job, web):
     web.pages = Sites(REGULAR | rules)
     assert job.crawl(in_order(C), **PAGE).results()[f"https://c.example{path}"][1] == "robots_ban"
     assert f"https://www.c.example{path}" not in web.requested()
+
+
+@pytest.mark.parametrize("takes_shortcuts", [True, False])
+def test_a_sample_projects_the_requests(job, web, takes_shortcuts):
+    web.pages = Sites(REGULAR | moved("http://e.example", "https://e.example"))
+    web.pages |= {url: page() for url in in_order("http://e.example")[::2]}
+    listed = LISTED + in_order("http://e.example")
+    job.build(listed, **PAGE, shortcuts=takes_shortcuts, sample=30)
+    projected = re.search(r"Requests +(\d+)", summary(job.with_database().run))[1]
+    job.build()
+    assert int(projected) == pytest.approx(len(web.log), rel=0.12)
 
 
 def test_a_warc_file_gets_every_answer(job, web):
