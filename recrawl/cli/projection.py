@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from recrawl.crawl.planning.checks import steps as checks
 from recrawl.crawl.policy import shortcuts
-from recrawl.schemas.tables import TABLES
+from recrawl.runs.previous import COPIED_TABLES
 from recrawl.storage import Run, Workdir, scripts, views
 from recrawl.storage.workdir import EMPTY_PART
 from recrawl.terminal import amount_of_bytes, counted, duration, labelled, under
@@ -15,7 +15,7 @@ _Z = 1.96
 _BYTES_PER_EDGE = 4  # In the table, the network file and the sites together.
 _INDEX_BYTES_PER_URL = 40
 # The nodes, the fates and the network file each hold the URLs again, and `listed` the entries.
-_COPIES = {"urls": 4, "entries": 2} | {it: 1 for it in TABLES if it.startswith("previous")}
+_COPIES = {"urls": 4, "entries": 2} | dict.fromkeys(COPIED_TABLES, 1)
 # The temporary files at their largest, as benchmarks.full_size and dense_graph have measured them.
 _SPILL_PER_LISTED_BYTE, _SPILL_PER_ROW, _SPILL_PER_EDGE = 4.5, 140, 8
 

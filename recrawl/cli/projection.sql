@@ -3,6 +3,8 @@
 
 CREATE TEMP VIEW admitted AS FROM urls ANTI JOIN stored.skipped USING (url);
 
+CREATE TEMP TABLE origins AS SELECT web.origin_of(url) AS origin, count(*) AS urls FROM admitted GROUP BY ALL;
+
 -- The sample, and the redirect targets that it led to.
 CREATE TEMP TABLE seen AS
 WITH steps AS (SELECT url, redirect_url AS target FROM stored.settled WHERE redirect_url IS NOT NULL)
@@ -19,14 +21,14 @@ FROM (
     GROUP BY origin
     HAVING bool_and(coalesce(web.is_respelt(url, redirect_url), false))
 )
-JOIN (SELECT web.origin_of(url) AS origin, count(*) AS urls FROM admitted GROUP BY ALL) USING (origin)
+JOIN origins USING (origin)
 WHERE web.origin_of(url) = origin AND redirect_url NOT NULL;
 
 CREATE TEMP VIEW sample_outcomes AS SELECT outcome, count(*) FROM seen WHERE on_list GROUP BY ALL;
 
 SET VARIABLE urls = (SELECT count(*) FROM admitted);
 SET VARIABLE scale = (SELECT getvariable('urls') / greatest(count_if(on_list), 1) FROM seen);
-SET VARIABLE origins = (SELECT count(DISTINCT web.origin_of(url)) FROM admitted);
+SET VARIABLE origins = (SELECT count(*) FROM origins);
 
 CREATE TEMP VIEW totals AS
 SELECT

@@ -20,6 +20,7 @@ from recrawl.terminal import log
 
 _PAGE_TABLES = ("previous", "previous_sitemap_names", "previous_sitemaps")
 _NEEDED = (*_PAGE_TABLES, "previous_nodes", "previous_edges")
+COPIED_TABLES = (*_NEEDED, "previous_checks")
 
 
 def checked(old: Workdir, new: Workdir) -> Run:
@@ -88,7 +89,7 @@ def _is_built(run: Run) -> bool:
 class ReadPrevious(Step):
     name = part = "previous"
     # A release copied neither checks nor always ranks, and its receipts go by this order.
-    writes = (*_NEEDED, "tables/priorities/pagerank.parquet", "previous_checks")
+    writes = (*COPIED_TABLES, "tables/priorities/pagerank.parquet")
 
     def applies(self, run: Run) -> bool:
         return bool(run.manifest.previous)

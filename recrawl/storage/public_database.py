@@ -135,6 +135,7 @@ def _define(db: Connection, table: str, *, is_mixed: bool = False) -> None:
     """
     empty = _select(table, rf"{EMPTY_PART}\.parquet", 0, is_mixed=is_mixed)
     # DuckDB would take the table to be as empty as its first part, and load it whole for a join.
+    # It loads the smaller side, which in a refresh must be the answers and not the reused pages.
     rows = {"previous": 10**10, "pages": 10**9, "edges": 10**9}.get(table, 10**6)
     db.execute(
         f"""
