@@ -97,9 +97,10 @@ def test_a_missing_luigid_is_one_clear_error(job):
 
 
 @pytest.mark.slow
-def test_lanes_go_on_without_luigid_and_few_words_are_lost_on_it(job, web, cluster):
+def test_lanes_go_on_until_luigid_is_needed_and_few_words_are_lost_on_it(job, web, cluster):
     (job.folder / "luigi.cfg").write_text("[core]\nrpc-retry-wait = 0\n")
-    urls = [f"http://{host}.example/{n}" for host in "ab" for n in range(25)]
+    short = [f"http://a.example/{n}" for n in range(25)]
+    urls = short + [f"http://b.example/{n}" for n in range(200)]
     web.pages |= dict.fromkeys(urls, page("/0"))
     job.write_list(urls)
     worker = cluster.start("--workers", 2)
@@ -109,7 +110,11 @@ def test_lanes_go_on_without_luigid_and_few_words_are_lost_on_it(job, web, clust
     assert result.returncode == 75
     assert result.stderr.count("luigid does not answer at http://127.0.0.1") in (1, 2)
     assert not re.search("Failed|Traceback", result.stderr)
-    assert sorted(web.requested()) == sorted(urls)
+    # The end of the first lane is when luigid is needed.
+    assert set(short) < set(web.requested()) < set(urls)
+
+    assert job.luigi().returncode == 0
+    assert job.results() == dict.fromkeys(urls, ("ok", "html"))
 
 
 # The interpreter runs this at its start. It holds up the stage that writes the network.
