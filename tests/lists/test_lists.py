@@ -412,7 +412,7 @@ def test_another_encoding_must_be_named(read):
         (f'url,note\n{HOSTS[0]},"open\n{HOSTS[1]},x\n', "quotes from line 2"),
         (CLEAN.encode("utf-16-le"), "--list-encoding"),
     ],
-    ids=lambda value: str(value)[:12],
+    ids=range(14),  # Zip and gzip files hold the time, and all test workers need the same IDs.
 )
 def test_a_file_that_cannot_be_read_whole_is_an_error(read, content, message):
     with pytest.raises(RecrawlError, match=message):
