@@ -74,11 +74,11 @@ class Loop:
         if not self._is_over:
             # Bounded, since visits that are put back take no room.
             for started in range(client.room):
-                may_open = started < _MOST_OPENED and client.may_open
-                if not (visit := crawler.next_visit(self._now(), may_open)):
+                has_time = started < _MOST_OPENED and client.has_time
+                if not (visit := crawler.next_visit(self._now(), client.may_open, has_time)):
                     break
                 client.start(visit)
-            until = crawler.next_time(client.may_open) if client.room else until
+            until = crawler.next_time(client.may_open and client.has_time) if client.room else until
             until = 0.0 if crawler.is_done else until
         seconds = min(until - self._now(), self._surroundings.longest_wait)
         for visit, response in client.wait(seconds, crawler.pacer.land):

@@ -76,20 +76,21 @@ class Crawler:
             return math.inf
         return min(self.frontier.next_time(may_open), self.pacer.next_time)
 
-    def next_visit(self, now: float, may_open: bool) -> Visit | None:
+    def next_visit(self, now: float, may_open: bool, has_time: bool) -> Visit | None:
         """A request that may start now. The caller must return it to `finish` or `put_back`.
 
         `may_open` says whether the resolver has room for the name of a further host.
+        Unless the lane `has_time`, only a higher priority is a reason to open one.
         """
         if probe := self._next_probe(now):
             return probe
         for _ in range(_STEPS):
-            if self.next_time(may_open) > now:
+            if self.next_time(may_open and has_time) > now:
                 break
             if called := self.pacer.call(now):
                 host = self.frontier.borrow_named(called.name, now)
             else:
-                host = self.frontier.borrow(now, may_open)
+                host = self.frontier.borrow(now, may_open, has_time)
             if host:
                 is_stuck = host.is_stuck
                 fetch = host.take(now, self._source.fetch_at)

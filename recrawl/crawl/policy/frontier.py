@@ -6,8 +6,8 @@ and then move to a heap of the ready ones. There the highest priority goes first
 the longest queue, since that queue decides how long the crawl takes.
 
 Only a window of hosts is in memory. The next host of the plan is *opened* when it has a higher
-priority than the ready ones, or when a connection would otherwise stand idle. A host with no work
-left is *resting*: it keeps its rules for a while, and is then forgotten.
+priority than the ready ones, or when the lane has a connection and time to spare. A host with no
+work left is *resting*: it keeps its rules for a while, and is then forgotten.
 """
 
 import math
@@ -76,23 +76,17 @@ class Frontier:
     def working(self) -> Iterable[Host]:
         return self._working.values()
 
-    def borrow(self, now: float, may_open: bool) -> Host | None:
+    def borrow(self, now: float, may_open: bool, has_time: bool) -> Host | None:
         """A host that may be asked now, if any. The caller must return it to `release`."""
         while self._waiting and self._waiting[0][0] <= now:
             _, ticket, host = heappop(self._waiting)
             heappush(self._ready, (-host.priority, -host.pages_left, ticket, host))
-        while self._ready:
-            if (
-                self._upcoming
-                and self._upcoming[0] < self._ready[0][0]
-                and may_open
-                and self._can_open
-            ):
-                break
+        upcoming = self._upcoming if may_open and self._can_open else None
+        while self._ready and not (upcoming and upcoming[0] < self._ready[0][0]):
             _, _, ticket, host = heappop(self._ready)
             if self._tickets.get(host) == ticket and self._is_ready(host, now):
                 return self._lend(host)
-        if may_open and self._can_open:
+        if upcoming and (self._ready or has_time):
             self._open_upcoming(now)
         return None
 

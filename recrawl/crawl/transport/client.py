@@ -62,8 +62,12 @@ class Client:
 
     @property
     def may_open(self) -> bool:
-        """A lane that is short of CPU would only keep its other hosts waiting longer."""
-        return self._resolver.has_room and not self._fetcher.is_behind
+        return self._resolver.has_room
+
+    @property
+    def has_time(self) -> bool:
+        """In a lane that is short of CPU, a further host keeps the others waiting longer."""
+        return not self._fetcher.is_behind
 
     def start(self, visit: Visit) -> None:
         host, _, now = visit

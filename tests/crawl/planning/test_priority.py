@@ -1,10 +1,12 @@
 import json
 import math
+import time
 
 import duckdb
 import pytest
 
 from recrawl import RecrawlError
+from recrawl.crawl.transport.curl.fetcher import Fetcher
 from recrawl.focus import PageText, training
 from recrawl.focus.classifier import Classifier
 from tests.simulated.server import page
@@ -46,7 +48,10 @@ def test_priorities_in_any_format(job, write):
     assert stored == {url: n for url, n in RANKED.items() if n is not None}
 
 
-def test_important_pages_go_first_over_all_hosts(job, web):
+@pytest.mark.parametrize("busy", [0, 0.03], ids=["idle", "short of CPU"])
+def test_important_pages_go_first_over_all_hosts(job, web, monkeypatch, busy):
+    wait = Fetcher.wait
+    monkeypatch.setattr(Fetcher, "wait", lambda *given: time.sleep(busy) or wait(*given))
     write_csv(job.list)
     job.crawl(connections=1)
     assert web.requested() == list(RANKED)
