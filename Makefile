@@ -20,7 +20,7 @@ lint: .venv/synced
 manual: .venv/synced
 	$(BIN)/zensical build --clean --strict
 
-quick: .venv/synced
+quick: .venv/synced .pywb/synced
 	$(PYTEST) -m "not slow"
 
 test: lint manual quick
@@ -35,7 +35,7 @@ test-all: test
 oldest: | .venv/synced
 	$(UV) venv --quiet --clear --python python3 .oldest
 	$(UV) pip install --quiet --python .oldest --resolution lowest-direct --only-binary :all: \
-		--editable '.[analysis,focus,search]'
+		--editable '.[analysis,focus,s3,search]'
 	$(UV) pip install --quiet --python .oldest --group dev
 	$(UV) pip install --quiet --python .oldest --target .oldest/duckdb-1.1 'duckdb==1.1.2'
 	OLD_DUCKDB=$(CURDIR)/.oldest/duckdb-1.1 NUMBA_CACHE_DIR=$(CURDIR)/.oldest/numba \
@@ -54,6 +54,12 @@ lock: | $(UV)
 	rm -f $(COMPILED)
 	$(UV) sync --locked --quiet --reinstall-package recrawl
 	@test -e $(COMPILED) || echo "The C did not compile. See why: $(UV) sync -v --reinstall-package recrawl"
+	touch $@
+
+# The tests of remote archives run pywb, whose own dependencies would clash with ours.
+.pywb/synced: | $(UV)
+	$(UV) venv --quiet --clear .pywb
+	$(UV) pip install --quiet --python .pywb 'pywb==2.10.0' 'cdxj-indexer==1.5.0'
 	touch $@
 
 # While it is missing, each command tries again.

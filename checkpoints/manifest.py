@@ -38,12 +38,25 @@ class SourceRecord(msgspec.Struct):
 
 class ArchiveFile(msgspec.Struct):
     path: str
+    """It may also be a URL, or the name of an index such as commoncrawl:CC-MAIN-2024-22."""
     key: str
-    """A hash of its size, its start and its end."""
+    """A hash of its size, its start and its end, or else of that URL."""
     size: int
     modified: int
     is_used: bool = False
     """Whether its captures have been among those that the pages were chosen from."""
+
+    @property
+    def is_remote(self) -> bool:
+        return not self.path.startswith("/")
+
+    @property
+    def is_index(self) -> bool:
+        return self.path.startswith(("commoncrawl:", "cdx:"))
+
+    @property
+    def is_at_hand(self) -> bool:
+        return self.is_remote or Path(self.path).exists()
 
 
 class Archives(msgspec.Struct):

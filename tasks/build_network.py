@@ -33,10 +33,11 @@ class BuildNetwork(RecrawlNetworkTask):
         positional=False,
         description="Request the URLs again whose rows of the view pages meet this SQL condition",
     )
-    archives = luigi.OptionalPathParameter(
+    archives = flags.PathOrUrlParameter(
         default=None,
         positional=False,
-        description="File, folder or quoted pattern of WARC, ARC, WACZ or WAT files to read",
+        description="WARC, ARC, WACZ or WAT files, as a path, URL, quoted pattern or list of "
+        "paths; or commoncrawl:CRAWL, wayback or cdx:URL",
     )
 
     @property

@@ -89,7 +89,7 @@ def edge_file(data, folder):
 
 def archive(data, folder):
     (path := folder / "archive").write_bytes(data)
-    for member in containers.members(path, folder, lambda _: None):
+    for member in containers.members(path.name, path.open("rb"), folder, lambda _: None):
         for record in records(member.stream(lambda _: None), 2**16):
             if isinstance(record, Record):
                 assert 0 <= record.offset < member.size

@@ -1,5 +1,5 @@
 -- Picks the one capture of each URL that counts, into the table `best`.
--- reads: found, sources, readings, rereadings
+-- reads: found, is_passing_failure, sources, readings, rereadings
 -- makes: screened, best, answers
 
 CREATE TEMP TABLE candidates AS
@@ -46,8 +46,8 @@ JOIN (
 ) AS data ON data.url = page.url AND abs(data.fetched_at - page.fetched_at) < 86400
 GROUP BY ALL;
 
--- A crawl would have asked again after a passing failure, so that is the last resort. Within one
--- second, the fuller answer counts. Nothing here depends on the order of the files.
+-- A passing failure is the last resort. Within one second, the fuller answer counts.
+-- Nothing here depends on the order of the files.
 CREATE TEMP TABLE best AS
 SELECT
     place, source, url, fetched_at, outcome, detail, content_type, redirect_url, redirect_domain,
@@ -58,10 +58,7 @@ WHERE flaw IS NULL
 QUALIFY row_number() OVER (
     PARTITION BY url, is_only_check
     ORDER BY
-        (
-            outcome = 'unreachable' OR detail IN ('truncated', 'bad_response') OR status = 206
-            OR redirect_url = url
-        ) IS TRUE,
+        is_passing_failure(url, outcome, detail, status, redirect_url),
         is_part,
         fetched_at * if(getvariable('capture') = 'latest', -1, 1),
         is_from_wat,

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from recrawl.archives import deciding, readings, steps
+from recrawl.archives.files import indexes
 from recrawl.archives.readings import ReadFile
 from recrawl.errors import RecrawlError
 from recrawl.lists.stage import ReadList
@@ -19,7 +20,7 @@ PAGES_BYTES = readings.PART_BYTES  # The size of a part. Twice as much fails und
 
 
 class ChooseCaptures(Step):
-    name, part, logic = "captures", "archives", 2
+    name, part, logic = "captures", "archives", 3
     reads = ("urls", "pages", "skipped", "captures")
     writes = ("archives", "captures", "funnel", "skipped", "pages")
 
@@ -29,20 +30,26 @@ class ChooseCaptures(Step):
         return self.writes if run.source.path else (*self.writes, *of_list)
 
     def setting_names(self) -> Iterable[str]:
-        return (self.name, "reading")
+        return (self.name, "reading", "slice")
 
     def inputs(self, run: Run) -> object:
         """There may be 100,000 readings, so it looks at the files that they are of."""
         files = [(file.path, file.key, file.modified) for file in steps.files(run)]
+        files += [(name, "", 0) for name in indexes(run)]
         return [hashlib.sha256(msgspec.json.encode(files)).hexdigest(), ReadFile.logic]
 
     def parts(self, run: Run) -> Iterator[Sequence[Step]]:
         if not self.is_done(run):
-            yield steps.batches(run, self)
+            yield from steps.in_turn(run, self)
 
     def make(self, work: Work) -> None:
         run, stored = work.run, [ReadFile(file.key) for file in steps.files(work.run)]
         summaries = [reading.summary(run) for reading in stored]
+        if not stored:
+            what = "the list's URLs" if run.source.path else run.settings.archive.sites
+            raise RecrawlError(
+                f"{indexes(run)[0]} has no capture of {what}, or none of those dates."
+            )
         if not any(summary.records for summary in summaries):
             raise RecrawlError(
                 f"{steps.files(run)[0].path} is no web archive, as {summaries[0].why_empty}. "
@@ -66,9 +73,16 @@ CHOOSE_CAPTURES = ChooseCaptures()
 
 
 def _write_pages(work: Work, parts: list[Path]) -> None:
-    for number, group in enumerate(readings.groups(parts, PAGES_BYTES)):
+    for number, query in enumerate(_pages(work, parts)):
+        part = work.draft(work.run.workdir.part("pages", f"{number:05}"))
+        tables.write_sealed(work.db, "pages", query, part, work.scratch)
+    work.renew("pages")
+
+
+def _pages(work: Work, parts: list[Path]) -> Iterator[str]:
+    for group in readings.groups(parts, PAGES_BYTES):
         rows = readings.select_from(parts[group.start : group.stop], group.start)
-        query = f"""
+        yield f"""
             SELECT found.* REPLACE (
                 chosen.fetched_at AS fetched_at, chosen.check_kind AS check_kind,
                 chosen.hops AS hops, chosen.hops = 0 AS on_list,
@@ -81,9 +95,9 @@ def _write_pages(work: Work, parts: list[Path]) -> None:
                 FROM chosen WHERE source >= {group.start << 32} AND source < {group.stop << 32}
             ) AS chosen ON chosen.source = found.place
         """
-        part = work.draft(work.run.workdir.part("pages", f"{number:05}"))
-        tables.write_sealed(work.db, "pages", query, part, work.scratch)
-    work.renew("pages")
+    if work.run.source.path and database.has_rows(work.db, "FROM presumed"):
+        rows = f"({tables.no_rows('pages')}) UNION ALL BY NAME (FROM presumed) ORDER BY url"
+        yield f"SELECT {tables.with_defaults('pages')} FROM ({rows})"
 
 
 def _write_tables(work: Work, summaries: list[readings.Summary]) -> None:
@@ -111,10 +125,10 @@ def _note_in_manifest(run: Run, db: Connection) -> None:
     assert run.manifest.archives
     outcomes = """
         SELECT outcome, count(*)
-        FROM (SELECT outcome FROM chosen WHERE check_kind IS NULL UNION ALL
+        FROM (SELECT outcome FROM stored.pages WHERE check_kind IS NULL UNION ALL
             SELECT 'blocked' FROM stored.skipped)
         GROUP BY ALL
     """
     run.manifest.archives.outcomes = dict(db.execute(outcomes).fetchall())
-    for file in steps.files(run):
+    for file in run.manifest.archives.files:
         file.is_used = True

@@ -14,7 +14,14 @@ import zstandard
 from xopen import xopen
 
 from recrawl.archives.files import is_usual_name
-from recrawl.archives.streams import GZIP_START, GzipStream, PlainStream, Stream, ZstdStream
+from recrawl.archives.streams import (
+    GZIP_START,
+    GzipStream,
+    PlainStream,
+    Stream,
+    ZstdStream,
+    read_at,
+)
 from recrawl.errors import RecrawlError
 from recrawl.storage import files
 from recrawl.web import compression
@@ -39,20 +46,22 @@ class Member(NamedTuple):
     reader: type[Stream]
     flaw: str | None = None
     """Why it could not be unpacked to its end."""
+    origin: tuple[str, int | None, int | None] | None = None
+    """The file, offset and length from which it was fetched, if it is a single record."""
 
     @property
     def size(self) -> int:
-        return os.fstat(self.file.fileno()).st_size
+        return self.file.seek(0, os.SEEK_END)
 
     def stream(self, on_progress: OnProgress, start: int = 0) -> Stream:
         return self.reader(self.file, start, on_progress)
 
 
 def members(
-    path: Path, scratch: Path, on_progress: OnProgress, only: set[str] | None = None
+    name: str, file: IO[bytes], scratch: Path, on_progress: OnProgress, only: set[str] | None = None
 ) -> Iterator[Member]:
     """Each is open until the next is asked for. One that no stream reads goes to `scratch`."""
-    room = _CHUNK + MAX_GROWTH * path.stat().st_size
+    room = _CHUNK + MAX_GROWTH * file.seek(0, os.SEEK_END)
 
     def within(outer: Member, depth: int) -> Iterator[Member]:
         for name, opener in _wrapped(outer) if depth < _MAX_DEPTH else [(outer.name, None)]:
@@ -62,14 +71,14 @@ def members(
                 with _copied(name, opener, scratch, room, on_progress) as inner:
                     yield from within(inner._replace(flaw=inner.flaw or outer.flaw), depth + 1)
 
-    with path.open("rb") as file:
-        yield from within(Member("", file, _reader(path.name, file)), 0)
+    with file:
+        yield from within(Member("", file, reader_of(name, file)), 0)
 
 
 def refuse_unless_archive(path: Path) -> None:
     """Checks the start of a file whose name does not say what it is."""
     with path.open("rb") as file:
-        if file.read(len(_ZIP_START)) == _ZIP_START or _reader("", file) is ZstdStream:
+        if file.read(len(_ZIP_START)) == _ZIP_START or reader_of("", file) is ZstdStream:
             return
     start = next(files.chunks(path), b"")
     if start[257:262] == b"ustar":
@@ -84,7 +93,7 @@ def refuse_unless_archive(path: Path) -> None:
 def _wrapped(outer: Member) -> list[tuple[str, Opener | None]]:
     """The files within it, or its own name without an opener if it has the records itself."""
     file = outer.file
-    start = os.pread(file.fileno(), _START, 0)
+    start = read_at(file, _START, 0)
     is_gzipped_twice = compression.gunzip(start, len(GZIP_START))[0] == GZIP_START
     is_for_xopen = start.startswith(_OTHER_COMPRESSIONS) or _has_container_in_zstd(file)
     file.seek(0)
@@ -113,9 +122,9 @@ def _zip_file(file: IO[bytes]) -> zipfile.ZipFile | None:
         return None
 
 
-def _reader(name: str, file: IO[bytes]) -> type[Stream]:
+def reader_of(name: str, file: IO[bytes]) -> type[Stream]:
     """The name decides only if the start is damaged. Even a cut WACZ has gzip members to find."""
-    start = os.pread(file.fileno(), _START, 0)
+    start = read_at(file, _START, 0)
     if start.startswith(_PLAIN_STARTS):
         return PlainStream
     if start.startswith((GZIP_START, _ZIP_START)):
@@ -139,7 +148,7 @@ def _copied(
                 flaw = f"it unpacks to more than {MAX_GROWTH} times its size"
                 break
         copy.flush()
-        yield Member(name, copy, _reader(name, copy), flaw)
+        yield Member(name, copy, reader_of(name, copy), flaw)
 
 
 def _chunks(opener: Opener) -> Iterator[bytes | str]:

@@ -8,11 +8,9 @@ It is a chain of SQL scripts, each of which reads the temporary tables of those 
 4. fates.sql makes the table `chosen` and the view `new_captures`.
 """
 
-import math
 from pathlib import Path
 
 from recrawl.archives import readings, revisits
-from recrawl.settings import syntax
 from recrawl.storage import Connection, Run, database, scripts
 
 _SMALL_COLUMNS = """
@@ -28,8 +26,8 @@ def decide(run: Run, db: Connection, scratch: Path, parts: list[Path]) -> list[P
     settings = run.settings.archive
     database.set_variables(
         db,
-        since=syntax.period(settings.from_)[0] if settings.from_ else -math.inf,
-        until=syntax.period(settings.until)[1] if settings.until else math.inf,
+        since=settings.period[0],
+        until=settings.period[1],
         capture=settings.capture,
         max_redirects=run.settings.crawl.max_redirects,
         unwanted="not_listed" if run.source.path else "no_page",
@@ -37,9 +35,9 @@ def decide(run: Run, db: Connection, scratch: Path, parts: list[Path]) -> list[P
     _gather(db, parts, scratch)
     scripts.run(db, __package__, "found")
     parts = parts + revisits.resolve(run, db, scratch, len(parts))
-    scripts.run(db, __package__, "candidates")
+    scripts.run(db, __package__, "failures", "candidates")
     if run.source.path:
-        scripts.run(db, __package__, "listed")
+        scripts.run(db, __package__, "listed", presumes=run.settings.takes_shortcuts)
     else:
         _find_urls(db, parts)
     scripts.run(db, __package__, "fates")

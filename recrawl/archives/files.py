@@ -4,7 +4,7 @@ import filecmp
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from xxhash import xxh3_128_hexdigest
 
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
+from recrawl.settings import syntax
+from recrawl.storage import Run
 from recrawl.storage.files import digest
 from recrawl.terminal import is_unicode
 
@@ -21,12 +23,19 @@ _USUAL_NAME = re.compile(
     r"[^.].*\.(warc|arc|wat|wacz)(\.(gz|zst|xz|bz2|open|[0-9]+)| ?\([0-9]+\))*", re.IGNORECASE
 )
 _SAMPLE = 2**16
+_CRAWL = re.compile(r"commoncrawl(?::(CC-[\w-]+)|:.*)?", re.IGNORECASE)
+_WAYBACK = "cdx:https://web.archive.org/cdx/search/cdx"
 
 
 class Found(NamedTuple):
     archives: list[Path]
     others: list[Path]
     """The files beside them, which have other names."""
+    remote: Sequence[ArchiveFile] = ()
+
+    @property
+    def paths(self) -> set[str]:
+        return {*map(str, self.archives), *(file.path for file in self.remote)}
 
 
 def is_usual_name(name: str) -> bool:
@@ -35,10 +44,28 @@ def is_usual_name(name: str) -> bool:
 
 def absolute(text: str) -> str:
     """The path or pattern, in a form that means the same in any directory."""
-    if re.match(r"[a-z][a-z0-9]+:/", text, re.IGNORECASE):  # A path has lost the second slash.
-        raise RecrawlError(f"--archives is {text}, a URL. Download the files, and name those.")
-    path = Path(text).expanduser()
-    return str(path.absolute() if path.exists() else Path(glob.escape(str(Path.cwd()))) / path)
+    if not is_url(text) and (path := Path(text).expanduser()).exists():
+        return str(path.absolute())
+    if (crawl := _CRAWL.fullmatch(text)) and crawl[1]:
+        return f"commoncrawl:{crawl[1].upper()}"
+    if crawl:
+        raise RecrawlError("--archives needs a crawl's name, as in commoncrawl:CC-MAIN-2024-22.")
+    if (text := _WAYBACK if text.lower() == "wayback" else text).startswith("cdx:") or is_url(text):
+        try:
+            syntax.archive_url(text.removeprefix("cdx:"))
+        except ValueError as expected:
+            raise RecrawlError(f"--archives must be {expected}.") from None
+        return text.rstrip("/") if text.startswith("cdx:") else text
+    return str(Path(glob.escape(str(Path.cwd()))) / path)
+
+
+def is_url(text: str) -> bool:
+    return re.match(r"[a-z][a-z0-9]+:/", text, re.IGNORECASE) is not None
+
+
+def indexes(run: Run) -> list[str]:
+    assert run.manifest.archives
+    return [file.path for file in run.manifest.archives.files if file.is_index]
 
 
 def find(pattern: str) -> Found:
@@ -76,14 +103,17 @@ def _raise(error: OSError) -> None:
     raise error
 
 
-def merged(known: Iterable[ArchiveFile], found: list[Path]) -> list[ArchiveFile]:
+def merged(known: Iterable[ArchiveFile], found: Found) -> list[ArchiveFile]:
     """The known files and the new ones. A file that has grown takes its own place.
 
     A file is known by its content, so one that has been moved or copied is not a new one.
     """
     by_path = {file.path: file for file in map(_unless_replaced, known)}
-    paths, new = set(map(str, found)), []
-    for path in found:
+    paths, new = found.paths, []
+    for file in found.remote:
+        if not (old := by_path.get(file.path)) or old.modified != file.modified:
+            by_path[file.path] = file
+    for path in found.archives:
         status, old = path.stat(), by_path.get(str(path))
         if not old or (old.size, old.modified) != (status.st_size, status.st_mtime_ns):
             by_path.pop(str(path), None)
@@ -101,7 +131,7 @@ def merged(known: Iterable[ArchiveFile], found: list[Path]) -> list[ArchiveFile]
 
 def _unless_replaced(file: ArchiveFile) -> ArchiveFile:
     """If a file with other bytes has taken its name, it gets a path at which it counts as gone."""
-    if not (path := Path(file.path)).is_file():
+    if file.is_remote or not (path := Path(file.path)).is_file():
         return file
     status = path.stat()
     is_untouched = (file.size, file.modified) == (status.st_size, status.st_mtime_ns)

@@ -15,7 +15,9 @@ from recrawl.archives.readings import ReadFile
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage import Run
-from recrawl.terminal import amount_of_bytes, counted, log
+from recrawl.terminal import amount_of_bytes, counted, duration, log
+
+_USUAL_RATE = 20 * 10**6
 
 
 def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Run | None) -> None:
@@ -28,11 +30,12 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Ru
     extracts_anew = is_edited or bool(is_untried and last and not last.record.finished)
     if CHOOSE_CAPTURES.is_done(run) and not extracts_anew:
         return
-    named, files = set(map(str, found.archives)), steps.files(run)
+    assert run.manifest.archives
+    named, files = found.paths, run.manifest.archives.files
     files[:] = [file for file in files if _counts(file, run, last, named)]
     if not files:
         raise RecrawlError("None of the workdir's archives is left. Name others with --archives.")
-    gone = [file.path for file in files if not Path(file.path).exists()]
+    gone = [file.path for file in files if not file.is_at_hand]
     if is_edited and gone and not is_untried:
         raise RecrawlError(
             f"The extractor has been edited, so every archive must be read again, but {gone[0]} "
@@ -41,17 +44,17 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Ru
     CHOOSE_CAPTURES.revoke(run)
     before = {(file.path, file.key): file for file in steps.files(last)} if last else {}
     unread = []
-    for file in files:
+    for file in steps.files(run):
         reading = ReadFile(file.key)
         # One of older logic stays until the new one is whole, in case its file goes meanwhile.
         if (
             _is_doubtful(file, run, before.get((file.path, file.key)))
             or not reading.is_sound(run, any_logic=True)
-            or (extracts_anew and Path(file.path).exists())
+            or (extracts_anew and file.is_at_hand)
         ):
             reading.discard(run)
             unread.append(file)
-        elif not reading.holds(run) and Path(file.path).exists():
+        elif not reading.holds(run) and file.is_at_hand:
             unread.append(file)
     if extracts_anew and not gone:
         for reading in ReadFile.of_revisits(run):
@@ -60,7 +63,7 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Ru
         run.workdir.extractor_mark.unlink(missing_ok=True)
     if lender and not extracts_anew:
         unread = _borrow(unread, run, lender)
-    _announce(files, unread, named, found.others)
+    _announce(run, [file for file in unread if not file.is_index], named, found.others)
 
 
 def _borrow(unread: list[ArchiveFile], run: Run, lender: Run) -> list[ArchiveFile]:
@@ -90,7 +93,7 @@ def _borrow(unread: list[ArchiveFile], run: Run, lender: Run) -> list[ArchiveFil
 
 def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> bool:
     """Raises if the network would lose pages, since a file is needed again and is gone."""
-    is_at_hand = Path(file.path).exists()
+    is_at_hand = file.is_at_hand
     if is_at_hand and (file.path in named or file.is_used or not named):
         return True
     if steps.is_read(run, file):
@@ -121,9 +124,9 @@ def _is_doubtful(file: ArchiveFile, run: Run, before: ArchiveFile | None) -> boo
     return is_moved and bool(ReadFile(file.key).summary(run).damage)
 
 
-def _announce(
-    files: list[ArchiveFile], unread: list[ArchiveFile], named: set[str], others: list[Path]
-) -> None:
+def _announce(run: Run, unread: list[ArchiveFile], named: set[str], others: list[Path]) -> None:
+    assert run.manifest.archives
+    files = run.manifest.archives.files
     if others:
         log.info(
             "Passing over %s without the name of an archive, such as %s",
@@ -134,6 +137,14 @@ def _announce(
         size, earlier = sum(file.size for file in unread), len(files) - len(unread)
         beside = f", beside the {earlier:,} read before" if earlier else ""
         log.info("Reading %s of %s%s", counted(len(unread), "file"), amount_of_bytes(size), beside)
+    if remote := [file.size for file in unread if file.is_remote]:
+        log.info(
+            "That takes %s for about %s, and %s if each worker reads %s a second",
+            counted(len(remote), "request"),
+            amount_of_bytes(sum(remote)),
+            duration(sum(remote) / _USUAL_RATE / min(run.record.workers, len(remote))),
+            amount_of_bytes(_USUAL_RATE),
+        )
     if named and (kept := [file for file in files if file.path not in named]):
         log.info(
             "The workdir also keeps %s of earlier runs, such as %s. To leave those out, choose a "

@@ -1,12 +1,29 @@
 -- With a list, the URLs are those on it and the targets of their redirects. Makes the table `wanted`.
+-- Variables: max_redirects, and presumes.
 -- reads: answers
--- makes: wanted, new_skipped
+-- makes: wanted, new_skipped, presumed
+
+-- A listed URL without a capture is taken to lead to that of its spelling with another scheme or `www.`,
+-- since most sites have changed those over the years.
+CREATE TEMP MACRO bare_url(url) AS regexp_replace(url, '^https?://(www\.)?', '');
+
+CREATE TEMP TABLE presumed AS
+SELECT
+    listed.url, listed.host, listed.domain, true AS on_list, 'redirect' AS outcome,
+    'presumed_redirect' AS detail, twin.fetched_at, 0 AS attempts, twin.url AS redirect_url,
+    listed.domain AS redirect_domain, [twin.url] AS links, 'r' AS link_marks, 1 AS distinct_links
+FROM (FROM stored.urls ANTI JOIN answers USING (url) WHERE getvariable('presumes')) AS listed
+JOIN answers AS twin ON bare_url(twin.url) = bare_url(listed.url)
+WHERE twin.outcome = 'ok' OR bare_url(twin.redirect_url) <> bare_url(twin.url)
+QUALIFY row_number() OVER (
+    PARTITION BY listed.url ORDER BY twin.outcome, web.host_of(twin.url) <> listed.host, twin.url
+) = 1;
 
 CREATE TEMP TABLE steps AS
 SELECT
     url, redirect_url AS target, redirect_domain AS domain, 0 AS depth,
     url IN (SELECT url FROM stored.urls) AS is_start
-FROM (FROM answers WHERE redirect_url IS NOT NULL) AS redirecting
+FROM (FROM answers WHERE redirect_url IS NOT NULL UNION ALL BY NAME FROM presumed) AS redirecting
 ANTI JOIN stored.urls ON urls.url = redirecting.redirect_url;
 
 CREATE TEMP TABLE targets AS
@@ -17,5 +34,5 @@ SELECT url, domain, 0 AS hops FROM stored.urls UNION ALL FROM targets;
 
 CREATE TEMP VIEW new_skipped AS
 SELECT url, web.host_of(url) AS host, domain, hops = 0 AS on_list, 0 AS depth, 'not_archived' AS detail
-FROM wanted ANTI JOIN answers USING (url)
+FROM wanted ANTI JOIN answers USING (url) ANTI JOIN presumed USING (url)
 ORDER BY url;

@@ -5,8 +5,10 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from xxhash import xxh32_intdigest
@@ -16,6 +18,11 @@ from recrawl.archives.captures import Capture, Request
 from recrawl.archives.containers import Member
 from recrawl.archives.readings import ReadFile, Summary, Writer
 from recrawl.archives.records import Record, records
+from recrawl.archives.remote import extracts
+from recrawl.archives.remote.extracts import Extract
+from recrawl.archives.remote.file import RemoteFile
+from recrawl.archives.remote.service import Service, sharers
+from recrawl.archives.slices import Slice
 from recrawl.archives.streams import Damage
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.parsing.answer import Answer
@@ -43,6 +50,7 @@ class Reader:
         self._run, self._db, self._scratch, self._on_progress = run, db, scratch, on_progress
         self._settings = settings = run.settings.crawl
         self._limits = BodyLimits(settings.max_bytes, settings.store_text, archives=True)
+        self._sites = Slice.named(run.settings.archive.sites)
         self._first_pages = FirstPages(
             settings.extractor or "", run.workdir.extractor_mark, lambda _: None
         )
@@ -73,7 +81,20 @@ class Reader:
             path.unlink(missing_ok=True)
 
     def members(self, file: ArchiveFile, only: set[str] | None = None) -> Iterator[Member]:
-        return containers.members(Path(file.path), self._scratch, self._on_progress, only)
+        if isinstance(file, Extract):
+            index = extracts.index_of(file.path, self._run, self._service, self._scratch)
+            return extracts.members(file, index, self._run, self._db, only)
+        opened: Any = RemoteFile(self._service, file.path) if file.is_remote else None
+        opened = opened or Path(file.path).open("rb")  # noqa: SIM115
+        return containers.members(file.path, opened, self._scratch, self._on_progress, only)
+
+    @cached_property
+    def _service(self) -> Service:
+        service = Service(
+            self._settings, self._scratch, lambda: self._on_progress(0), partial(sharers, self._run)
+        )
+        service.has_answered = True  # It has, when the files were found.
+        return service
 
     def records(self, member: Member, start: int = 0) -> Iterator[Record | Damage]:
         return records(
@@ -119,13 +140,18 @@ class Reader:
                     _note(record, file, member, writer)
                 continue
             summary.records += 1
+            # Each writer keeps to one order of request and answer.
+            if self._is_of_other_site(record):
+                if answers_follow is None and record.kind in ("request", "response", "revisit"):
+                    answers_follow = record.kind == "request"
+                writer.leave_out("other_site")
+                continue
             meant = captures.meaning(record)
             if isinstance(meant, str):
                 if record.kind == "warcinfo":
                     is_own = b"software: recrawl/" in bytes(record.block)
                 writer.leave_out(meant)
                 continue
-            # Each writer keeps to one order of request and answer.
             if answers_follow is None and meant.record.kind != "resource":
                 answers_follow = isinstance(meant, Request)
             row = Reading(file=file.key, number=next(numbers))
@@ -141,6 +167,10 @@ class Reader:
                 writer.add(_with_ids(row, meant.record))
         if member.flaw:
             _note(Damage(member.size, member.flaw), file, member, writer)
+
+    def _is_of_other_site(self, record: Record) -> bool:
+        url = self._sites and _url_or_none(record, "warc-target-uri")
+        return bool(self._sites and url and not self._sites.has(url))
 
     def _filled(self, row: Reading, capture: Capture, file: ArchiveFile, member: Member) -> Reading:
         record = capture.record
@@ -192,7 +222,9 @@ def _read_ahead(records: Iterator[Record | Damage]) -> Iterator[Record | Damage]
 def note_place(page: Page, capture: Capture, file: ArchiveFile, member: Member) -> None:
     name, record = file.path.rpartition("/")[2], capture.record
     page.warc_file = f"{name}/{member.name}" if member.name else name
-    if record.length:
+    if member.origin:
+        page.warc_file, page.warc_offset, page.warc_length = member.origin
+    elif record.length:
         page.warc_offset, page.warc_length = record.offset, record.length
 
 

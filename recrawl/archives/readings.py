@@ -58,6 +58,10 @@ class ReadFile(Step):
     def family(self) -> str:
         return "reading"
 
+    def setting_names(self) -> Sequence[str]:
+        """An index has chosen the records of an extract, so that serves any slice that has them."""
+        return ("reading",) if self.name.startswith("extract-") else ("reading", "slice")
+
     def inputs(self, run: Run) -> object:
         return self.name
 
@@ -166,12 +170,6 @@ def groups(parts: Sequence[Path], most_bytes: float = math.inf) -> Iterator[rang
         size += own
     if parts:
         yield range(first, len(parts))
-
-
-def count_read(run: Run) -> int:
-    """A quick count of the files for showing progress, which reads no receipt."""
-    assert run.manifest.archives
-    return len(names(run.workdir) & {file.key for file in run.manifest.archives.files})
 
 
 def names(workdir: Workdir) -> set[str]:

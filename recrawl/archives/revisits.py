@@ -53,7 +53,7 @@ def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
     parts = _show_rereadings(run, db, first)
     if not database.has_rows(db, "FROM found WHERE is_revisit"):
         return parts
-    gone = [file.key for file in steps.files(run) if not Path(file.path).exists()]
+    gone = [file.key for file in steps.files(run) if not file.is_at_hand]
     scripts.run(db, __package__, "revisits", gone=" ".join(gone))
     unread = f"FROM pairs ANTI JOIN rereadings ON {_MATCHED}"
     [(count,)] = db.execute(f"SELECT count(*) {unread}").fetchall()

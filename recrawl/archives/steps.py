@@ -2,41 +2,65 @@
 
 import time
 import uuid
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 from recrawl import terminal
 from recrawl.archives import readings
+from recrawl.archives.files import indexes
 from recrawl.archives.reader import Reader
 from recrawl.archives.readings import ReadFile
+from recrawl.archives.remote import extracts
+from recrawl.archives.remote.lookups import AskIndex, announce
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage import Run, Step, views
 from recrawl.terminal import log
 
 _BATCHES = (8, 256)
-_BATCH_BYTES = 2**28
+_BATCH_BYTES, _BATCH_REQUESTS = 2**28, 1000
+_FURTHER_ROUNDS = 3  # The first, and those for another spelling or capture.
 _BEAT_EVERY, _LOG_EVERY = 0.5, 60.0
 
 
 def files(run: Run) -> list[ArchiveFile]:
+    """With the extracts of an index in its place."""
+    return [*_whole_files(run), *(extracts.before(run) if indexes(run) else ())]
+
+
+def _whole_files(run: Run) -> list[ArchiveFile]:
     assert run.manifest.archives
-    return run.manifest.archives.files
+    return [file for file in run.manifest.archives.files if not file.is_index]
 
 
 def is_read(run: Run, file: ArchiveFile) -> bool:
     """If the file is gone, a reading of older logic is kept."""
-    return ReadFile(file.key).is_sound(run, any_logic=not Path(file.path).exists())
+    return ReadFile(file.key).is_sound(run, any_logic=not file.is_at_hand)
 
 
-def batches(run: Run, whole: Step) -> list["ReadArchives"]:
-    return [ReadArchives(whole, number) for number in range(_count(run))]
+def count_read(run: Run) -> tuple[int, int]:
+    """Of how many files. It is quick, since it reads no receipt."""
+    keys = {file.key for file in files(run)}
+    return len(readings.names(run.workdir) & keys), len(keys)
 
 
-def _count(run: Run) -> int:
+def in_turn(run: Run, whole: Step) -> Iterator[Sequence[Step]]:
+    """Each group must be done before the next is asked for."""
+    yield _batches(whole, "batch", _whole_files(run))
+    for round in range(run.settings.crawl.max_redirects + _FURTHER_ROUNDS) if indexes(run) else ():
+        yield [AskIndex(whole, round)]
+        if not (found := extracts.of_round(run, round)):
+            return
+        announce(run, [extract for extract in found if not is_read(run, extract)])
+        yield _batches(whole, f"extracts-{round}", found)
+
+
+def _batches(whole: Step, name: str, files: Sequence[ArchiveFile]) -> list["ReadArchives"]:
     fewest, most = _BATCHES
-    by_size = sum(file.size for file in files(run)) // _BATCH_BYTES
-    return min(max(by_size, fewest), most, len(files(run)))
+    by_size = sorted(files, key=lambda file: (-file.size, file.key))
+    requests = sum(file.requests for file in files if isinstance(file, extracts.Extract))
+    count = max(sum(file.size for file in files) // _BATCH_BYTES, requests // _BATCH_REQUESTS)
+    count = min(max(count, fewest), most, len(files))
+    return [ReadArchives(whole, f"{name}-{n}", by_size[n::count]) for n in range(count)]
 
 
 class ReadArchives(Step):
@@ -45,15 +69,15 @@ class ReadArchives(Step):
     whole: Step
     is_light = True
 
-    def __init__(self, whole: Step, number: int) -> None:
-        self.whole, self._number, self.name = whole, number, f"batch-{number}"
+    def __init__(self, whole: Step, name: str, files: list[ArchiveFile]) -> None:
+        self.whole, self.name, self._files = whole, name, files
 
     def is_done(self, run: Run) -> bool:
-        return self.whole.is_done(run) or all(is_read(run, file) for file in self._files(run))
+        return self.whole.is_done(run) or all(is_read(run, file) for file in self._files)
 
     def perform(self, run: Run, beat: Callable[[], None] = lambda: None) -> None:
         """`beat` is called about twice a second for as long as the reading is well."""
-        if not (unread := [file for file in self._files(run) if not is_read(run, file)]):
+        if not (unread := [file for file in self._files if not is_read(run, file)]):
             return
         with (
             run.workdir.scratch(f"reading-{uuid.uuid4().hex}") as scratch,
@@ -62,15 +86,11 @@ class ReadArchives(Step):
             progress = _Progress(run, beat)
             reader = Reader(run, db, scratch, progress.note)
             for file in unread:
-                if not Path(file.path).exists():
+                if not file.is_at_hand:
                     raise RecrawlError(f"{file.path} has gone. The same command goes on without.")
-                progress.size = file.size
+                progress.size = max(file.size, 1)
                 reader.read(file, ReadFile(file.key, self.whole))
                 log.debug("%s is read", file.path)
-
-    def _files(self, run: Run) -> list[ArchiveFile]:
-        by_size = sorted(files(run), key=lambda file: (-file.size, file.key))
-        return by_size[self._number :: _count(run)]
 
 
 class _Progress:
@@ -84,7 +104,7 @@ class _Progress:
             return
         self._shown_at = now
         self._beat()
-        done, total = readings.count_read(self._run), len(files(self._run))
+        done, total = count_read(self._run)
         words = f"{done:,} of {terminal.counted(total, 'file')} read"
         share = min((done + min(offset / self.size, 1)) / total, 1)
         if not terminal.draw_bar(share, words) and now >= self._logged_at + _LOG_EVERY:

@@ -55,8 +55,7 @@ class Stream:
     _at: int
 
     def __init__(self, file: IO[bytes], start: int, on_progress: Callable[[int], None]) -> None:
-        self._descriptor = file.fileno()
-        self._size = os.fstat(self._descriptor).st_size
+        self._file, self._size = file, file.seek(0, os.SEEK_END)
         self._on_progress = on_progress
         self._begin_at(start)
 
@@ -143,7 +142,7 @@ class Stream:
         return True
 
     def _find(self, magic: bytes, offset: int) -> int:
-        while len(packed := os.pread(self._descriptor, _READ, offset)) >= len(magic):
+        while len(packed := read_at(self._file, _READ, offset)) >= len(magic):
             if (place := packed.find(magic)) >= 0:
                 return offset + place
             self._on_progress(offset)
@@ -175,7 +174,7 @@ class PlainStream(Stream):
         return kept
 
     def _pieces_from(self, offset: int) -> Iterator[Piece]:
-        while data := os.pread(self._descriptor, 4 * _READ, offset):
+        while data := read_at(self._file, 4 * _READ, offset):
             yield Piece(offset, data)
             offset += len(data)
 
@@ -196,7 +195,7 @@ class GzipStream(Stream):
 
     def _at_once(self, offset: int, size: int) -> Generator[Piece, None, int]:
         """The flawless members within `size` bytes. Returns the offset of their end."""
-        window = memoryview(os.pread(self._descriptor, size, offset))
+        window = memoryview(read_at(self._file, size, offset))
         pieces, start, room = [], 0, _MAX_AT_ONCE
         for end in _member_ends(window):
             if not (data := compression.gunzip_member(window[start:end], room)):
@@ -212,7 +211,7 @@ class GzipStream(Stream):
         while not member.eof:
             packed = member.unconsumed_tail
             if not packed and len(data) < _PIECE:  # A full piece may have left some output behind.
-                if not (packed := os.pread(self._descriptor, _READ, offset)):
+                if not (packed := read_at(self._file, _READ, offset)):
                     raise Damage(start, CUT)
                 offset += len(packed)
             try:
@@ -239,10 +238,10 @@ class ZstdStream(Stream):
 
     def _dictionary(self) -> zstandard.ZstdCompressionDict | None:
         """A skippable frame at the file's start may hold one, which may be compressed itself."""
-        head = os.pread(self._descriptor, 8, 0)
+        head = read_at(self._file, 8, 0)
         if head.startswith(_DICTIONARY_START):
             size = min(int.from_bytes(head[4:], "little"), _MAX_AT_ONCE)
-            data = os.pread(self._descriptor, size, len(head))
+            data = read_at(self._file, size, len(head))
             if data.startswith(ZSTD_START):
                 data, _ = compression.decode(data, ["zstd"], _MAX_AT_ONCE)
             with suppress(zstandard.ZstdError):  # The frames that need it then count as broken.
@@ -257,7 +256,7 @@ class ZstdStream(Stream):
         """Returns the offset of the frame's end."""
         frame, offset, data, is_first = decompressor.decompressobj(), start, bytearray(), True
         while not frame.eof:
-            if not (packed := os.pread(self._descriptor, 1024, offset)):  # These may hold 32 MB.
+            if not (packed := read_at(self._file, 1024, offset)):  # These may hold 32 MB.
                 yield from [Piece(start, data, is_first)] if data else ()
                 raise Damage(start, CUT)
             try:
@@ -270,6 +269,11 @@ class ZstdStream(Stream):
                 yield Piece(start, data, is_first, length)
                 data, is_first = bytearray(), False
         return offset
+
+
+def read_at(file: IO[bytes], size: int, offset: int) -> bytes:
+    file.seek(offset)
+    return file.read(size)
 
 
 def _member_ends(window: memoryview) -> Iterator[int]:

@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
-from recrawl.archives.readings import count_read
+from recrawl.archives.steps import count_read
 from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import Slowed
 from recrawl.graph.file.container import ContainerReader
@@ -36,7 +36,7 @@ def status_as_json(workdir: Workdir) -> str:
         "offline_since": _time(live.down_since if live else None),
         "slowed": live and [_slowed(server) for server in live.slowed_now],
         "checkpoint": _time(progress.synced_at if progress else None),
-        "archives": archives and {"files": len(archives.files), "read": count_read(run)},
+        "archives": archives and dict(zip(("read", "files"), count_read(run), strict=True)),
         "network": _network(run) if workdir.network_file.exists() else None,
     }
     return json.dumps(fields)

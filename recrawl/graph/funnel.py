@@ -20,6 +20,7 @@ _REASONS = {
     ("record", "damaged"): "damaged places, each of one record or more",
     ("record", "unreadable"): "without a date, or entries of a WAT file that cannot be read",
     ("record", "housekeeping"): "a crawl's robots.txt, sitemaps and probes",
+    ("record", "other_site"): "of sites that archive.sites does not name",
     ("record", "not_get"): "answers to a POST, or to another request that is no GET",
     ("record", "out_of_dates"): "before archive.from or after archive.until",
     ("record", "no_original"): "revisits whose original is missing",

@@ -88,8 +88,10 @@ def _origin(db: Connection, run: Run) -> Iterator[str]:
         (f" on {days[0]}" if days[0] == days[1] else " from {} to {}".format(*days)) if days else ""
     )
     if manifest.archives:
-        files = counted(len(manifest.archives.files), "file")
-        yield f"The pages were read with {tool} from {files} of web archives."
+        sources = [file.path for file in manifest.archives.files if file.is_index]
+        if files := len(manifest.archives.files) - len(sources):
+            sources.append(f"{counted(files, 'file')} of web archives")
+        yield f"The pages were read with {tool} from {' and '.join(sources)}."
         bounds = (
             f" {it} {day}" for it in ("from", "until") if (day := run.settings[f"archive.{it}"])
         )

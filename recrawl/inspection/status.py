@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from recrawl.archives.readings import count_read
+from recrawl.archives.steps import count_read
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round
@@ -29,8 +29,8 @@ def status_rows(run: Run, progress: CrawlProgress | None) -> list[tuple[str, str
     if run.source.path:
         rows.append(("List", run.source.path))
     if archives := run.manifest.archives:
-        read = f"{count_read(run):,} of {counted(len(archives.files), 'file')} read"
-        rows.append(("Archives", f"{archives.pattern} ({read})"))
+        done, total = count_read(run)
+        rows.append(("Archives", f"{archives.pattern} ({done:,} of {counted(total, 'file')} read)"))
     if progress:
         rows += _progress(progress, progress.planned.run == running)
     if workdir.network_file.exists():

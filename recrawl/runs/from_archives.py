@@ -5,8 +5,7 @@ settings may all change. A file that has been read goes on counting, even once i
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ from msgspec import structs
 
 from recrawl.archives import containers, files, holdings
 from recrawl.archives.choosing import CHOOSE_CAPTURES
+from recrawl.archives.remote import listing
+from recrawl.archives.slices import Slice
 from recrawl.checkpoints.manifest import ArchiveFile, Archives, Manifest, SourceRecord
 from recrawl.errors import RecrawlError
 from recrawl.lists.stage import READ_LIST
@@ -22,7 +23,7 @@ from recrawl.runs.compatibility import require_same_previous
 from recrawl.runs.history import FetchOptions
 from recrawl.runs.previous import READ_PREVIOUS, lender
 from recrawl.runs.request import AFTER_PAGES, Request, Source
-from recrawl.settings import DECLARED, DEFAULTS, Settings, redoing, syntax
+from recrawl.settings import DECLARED, DEFAULTS, Settings, redoing
 from recrawl.sites.reading import READ_SITES
 from recrawl.storage import Run, Workdir
 from recrawl.storage.files import digest
@@ -30,7 +31,12 @@ from recrawl.storage.sources import ARCHIVES
 from recrawl.terminal import log
 
 _OF_FETCHING = ("crawl.", "focus.")
-_ALSO_FOR_ARCHIVES = {*redoing("reading"), *redoing("captures"), "crawl.stall_time"}
+_OF_REQUESTS = """
+    accept_failures allow_private ca_file connect_timeout connect_to contact delay headers ip_delay
+    insecure_tls max_retry_after outage_patience proxy retries retry_delay stall_time timeout
+"""
+_ALSO_FOR_ARCHIVES = {*redoing("reading"), *redoing("captures")}
+_ALSO_FOR_ARCHIVES |= {f"crawl.{name}" for name in _OF_REQUESTS.split()}
 # A user would expect these to have a say, unlike a delay or a timeout.
 _MISLEADING = ("depth", "max_pages", "max_pages_per_host", "exclude", "exclude_urls", "warc")
 
@@ -49,6 +55,8 @@ class ArchiveSource(Source):
     urls: Path | None = None
     drops_list: bool = False
     """Whether the workdir's list is given up. If not, it stays when `urls` is None."""
+    _finds: list[files.Found] = field(default_factory=list, compare=False)
+    """The pattern is looked at only once."""
 
     def taken(self, given: dict[str, Any]) -> dict[str, Any]:
         keys = (
@@ -58,10 +66,20 @@ class ArchiveSource(Source):
 
     def check(self, request: Request, known: Manifest | None, chosen: Settings) -> None:
         first, last = chosen.archive.from_, chosen.archive.until
-        if first and last and syntax.period(first)[0] >= syntax.period(last)[1]:
+        if chosen.archive.period[0] >= chosen.archive.period[1]:
             raise RecrawlError(f"archive.from is {first}, which is after archive.until, {last}.")
-        self._files(known.archives if known else None)
-        for path in self._found.archives[:1]:
+        has_list = self.urls or (known and known.source.path and not self.drops_list)
+        sites, found = Slice.named(chosen.archive.sites), self._found(request, known)
+        for file in self._files(request, known):
+            if file.is_index and not (has_list or sites):
+                raise RecrawlError(
+                    f"Say what to take from {file.path}, by --urls or --archive-sites."
+                )
+        if found.remote and not chosen.crawl.contact:
+            log.warning(
+                "The archive cannot reach you. Set --crawl-contact to a URL or a mail address."
+            )
+        for path in found.archives[:1]:
             if not files.is_usual_name(path.name):
                 containers.refuse_unless_archive(path)
         if self.urls:
@@ -71,7 +89,7 @@ class ArchiveSource(Source):
         keys = [*(f"crawl.{name}" for name in _MISLEADING), "focus.on_topic", "focus.scorer"]
         if idle := [key for key in keys if request.named.get(key, DEFAULTS[key]) != DEFAULTS[key]]:
             log.warning(
-                "Reading archives fetches nothing, so it ignores %s. --urls, network.include and "
+                "Reading archives asks no site, so it ignores %s. --urls, archive.sites and "
                 "network.exclude choose among the pages.",
                 ", ".join(idle),
             )
@@ -80,7 +98,7 @@ class ArchiveSource(Source):
         source = manifest.source
         if not history.is_list(source, self.urls) if self.urls else self.drops_list and source.path:
             yield f"the list {source.path}" if source.path else "no list"
-        if not manifest.archives or self._files(manifest.archives) != manifest.archives.files:
+        if not manifest.archives or self._files(request, manifest) != manifest.archives.files:
             yield "other archives"
 
     def is_due(self, request: Request, manifest: Manifest) -> bool:
@@ -103,7 +121,8 @@ class ArchiveSource(Source):
                 source.fingerprint = None
             history.note_list(source, path)
         stored = manifest.archives or Archives("")
-        archives = Archives(self.pattern or stored.pattern, self._files(stored), stored.outcomes)
+        named = self._files(request, manifest)
+        archives = Archives(self.pattern or stored.pattern, named, stored.outcomes)
         return structs.replace(manifest, source=source, archives=archives)
 
     def prepare(self, request: Request, run: Run, last: Run | None, edited: list[str]) -> None:
@@ -111,21 +130,31 @@ class ArchiveSource(Source):
             log.info("The extractor has been edited")
         if last and "crawl.extractor" in run.record.files:  # All readings will be by this code.
             extraction.forget_code(last.manifest, "crawl.extractor")
-        holdings.settle(run, last, self._found, bool(edited), lender(run))
+        holdings.settle(run, last, self._found(request, run.manifest), bool(edited), lender(run))
         if not run.source.path:
             READ_LIST.revoke(run)
 
-    @cached_property
-    def _found(self) -> files.Found:
-        return files.find(self.pattern) if self.pattern else files.Found([], [])
+    def _found(self, request: Request, known: Manifest | None) -> files.Found:
+        if not self._finds:
+            self._finds.append(
+                listing.find(
+                    self.pattern, _chosen(request, known), known.archives if known else None
+                )
+            )
+        return self._finds[0]
 
-    def _files(self, stored: Archives | None) -> list[ArchiveFile]:
-        if not self._found.archives and not (stored and self.pattern in (None, stored.pattern)):
+    def _files(self, request: Request, known: Manifest | None) -> list[ArchiveFile]:
+        found, stored = self._found(request, known), known and known.archives
+        if not found.paths and not (stored and self.pattern in (None, stored.pattern)):
             raise RecrawlError(
                 f"--archives names no file: {self.pattern} does not exist, or is a folder without "
                 "WARC, ARC, WACZ or WAT files."
             )
-        return files.merged(stored.files if stored else [], self._found.archives)
+        return files.merged(stored.files if stored else [], found)
+
+
+def _chosen(request: Request, known: Manifest | None) -> Settings:
+    return Settings.of(history.settings_for(known, request.given))
 
 
 def request(

@@ -91,7 +91,7 @@ def parse(texts: Mapping[str, str]) -> dict[str, Any]:
         try:
             values[key] = DECLARED[key].parse(text.strip())
         except ValueError as expected:
-            if key == "crawl.headers":  # A refused value may be a secret.
+            if key in ("crawl.headers", "archive.base_url"):  # A refused value may be a secret.
                 raise RecrawlError(f"{key} must be {expected}.") from None
             typed = re.sub(r".*@", "...@", text) if key == "crawl.proxy" else text
             raise RecrawlError(f"{key} is {typed!r}, but must be {expected}.") from None
@@ -146,7 +146,9 @@ def shared(key: str, value: Any) -> Any:
         return " | ".join(
             re.sub(r"(?i)^(?!accept)(.*?):.*", r"\1", it) for it in value.split(" | ")
         )
-    return PurePath(value).name if PurePath(value).is_absolute() else "given"
+    if PurePath(value).is_absolute():
+        return PurePath(value).name
+    return "given" if known.is_private else value
 
 
 def shown(value: object) -> str:

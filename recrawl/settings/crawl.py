@@ -143,6 +143,7 @@ class CrawlSettings:
         syntax.boolean,
         "Under network.identity page, ask at once under https or www. if a site sends its URLs "
         "there. With false every URL is requested, also those that were passed over",
+        redoes=("captures",),
     )
     shorteners: str | None = setting(
         "none",

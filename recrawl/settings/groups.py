@@ -1,5 +1,6 @@
 """The smaller groups of settings. The crawl and the analysis each have a file of their own."""
 
+import math
 from dataclasses import dataclass
 
 from recrawl.settings import syntax
@@ -60,6 +61,26 @@ class ArchiveSettings:
         "Which of a URL's captures between those dates counts: latest or earliest",
         redoes=("captures", "identity"),
     )
+    sites: str | None = setting(
+        "none",
+        syntax.optional(syntax.items_or_file),
+        "Domains, endings such as .lu, or prefixes, with commas between them or in a file. Only "
+        "their captures count",
+        redoes=("slice",),
+        by_content=True,
+        has_items=True,
+    )
+    base_url: str = setting(
+        "https://data.commoncrawl.org/",
+        syntax.archive_url,
+        "Where commoncrawl: reads, such as a mirror or s3://commoncrawl",
+    )
+
+    @property
+    def period(self) -> tuple[float, float]:
+        """The first second whose captures count, and the first one after those."""
+        first = syntax.period(self.from_)[0] if self.from_ else -math.inf
+        return first, syntax.period(self.until)[1] if self.until else math.inf
 
 
 @dataclass(frozen=True)
@@ -100,7 +121,7 @@ class NetworkSettings:
         syntax.choice("page", "url"),
         "What a node is: a real page with all its URLs (page), or any URL that answers (url). A "
         "refresh takes its previous crawl's",
-        redoes=("identity", "graph"),
+        redoes=("captures", "identity", "graph"),
         shapes=True,
     )
     drop: str | None = setting(

@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import os
 import re
 import ssl
 from calendar import isleap, monthrange
@@ -23,6 +24,8 @@ _HEADER = re.compile(r"([\w!#$%&'*+.^`~-]+): *([!-~][ -~]{0,4095})", re.ASCII)
 _SECRET_HEADER = re.compile(
     r"auth(?!or(?!i[sz]))|cookie|credential|key|passw|secret|session|signature|token", re.I
 )
+_SECRET_IN_QUERY = re.compile(rf"\?.*(?:{_SECRET_HEADER.pattern}|\bsig=)", re.I)
+_LIKE_A_FILE = re.compile(r"(?:~|\.{0,2})/.*|[^,:]*\.(?:txt|[ct]sv|xlsx?|ods|gz)")
 _OWN_HEADER = re.compile(
     r"accept-encoding|connection|content-length|expect|host|if-.*|keep-alive|proxy-.*|range|te"
     r"|transfer-encoding|upgrade",
@@ -186,6 +189,22 @@ def file(text: str) -> str:
     if not path.is_file():
         raise ValueError("the path of an existing file")
     return str(path)
+
+
+def items_or_file(text: str) -> str:
+    if os.path.isfile(Path(text).expanduser()) or _LIKE_A_FILE.fullmatch(text):  # noqa: PTH113  The text may be too long for a name.
+        return file(text)
+    return ",".join(sorted(set(text.replace(",", " ").split()))) or ","
+
+
+def archive_url(text: str) -> str:
+    """Its errors name no value, since that may be a secret."""
+    if not re.fullmatch(r"(?:https?|s3)://[^/@\s]+(/.*)?", text) or _SECRET_IN_QUERY.search(text):
+        raise ValueError(
+            "an http://, https:// or s3:// URL without a password or token, since it is stored. "
+            "Credentials go in ~/.netrc, or for S3 where the AWS tools have them"
+        )
+    return text
 
 
 def folder(text: str) -> str:

@@ -65,7 +65,7 @@ def of_settings(run: Run, names: Iterable[str]) -> dict[str, Any]:
 
 def _value(run: Run, key: str) -> Any:
     value = run.settings[key]
-    if not DECLARED[key].by_content:
+    if not (DECLARED[key].by_content and Path(value).is_absolute()):
         return value
     if not Path(value).exists():
         raise RecrawlError(

@@ -98,6 +98,7 @@ class Workdir:
         self.sites_receipt = self.checkpoints / "sites.json"
         self.site_parts = self.checkpoints / "sites"
         self.readings = self.checkpoints / "readings"  # What has been read of web archives.
+        self.answers = self.checkpoints / "answers"  # What their indexes have answered.
         self.lookup = self.checkpoints / "lookup"
         self.derived = self.checkpoints / "derived"  # It serves the stages that read the network.
         self.analysis_receipt = self.derived / "analysis.json"

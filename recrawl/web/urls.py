@@ -89,6 +89,12 @@ def host_of(url: str) -> str:
     return authority.rpartition(":")[0]
 
 
+def is_respelt(url: str, target: str) -> bool:
+    """The same as `web.is_respelt` in schemas/chains.sql."""
+    name, new_name = (host_of(it).removeprefix("www.") for it in (url, target))
+    return name == new_name and path_of(url) == path_of(target)
+
+
 def sort_key(url: str) -> tuple[str, str, str, int]:
     """Nodes are numbered in this order. schemas/urls.sql has the same key in SQL."""
     scheme, _, authority = origin_of(url).partition("://")

@@ -34,7 +34,7 @@ def read(tmp_path):
     def read(content, name="x", most=2**20):
         (path := tmp_path / name).write_bytes(content)
         found, damage = [], []
-        for member in containers.members(path, tmp_path, lambda _: None):
+        for member in containers.members(path.name, path.open("rb"), tmp_path, lambda _: None):
             for item in records(member.stream(lambda _: None), most):
                 (found if isinstance(item, Record) else damage).append(item)
             damage += filter(None, [member.flaw])

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import tarfile
-from pathlib import Path
 
 import pytest
 
@@ -182,7 +181,7 @@ def test_a_folder_s_archives_are_found_and_its_other_files_are_named(job):
 def test_a_stopped_run_s_files_count_only_if_they_were_read(job):
     ring(job, 3)
     next(request_of(job).carry_out(new_worker(), claim=lambda *_: None))
-    ReadArchives(CHOOSE_CAPTURES, 0).carry_out(job.workdir)
+    next(CHOOSE_CAPTURES.parts(job.run))[0].carry_out(job.workdir)
     save(job, "../other.warc", [page(f"{A}/other")])
     assert len(build(job, "other.warc").results()) == 2
 
@@ -199,8 +198,6 @@ def test_bad_requests_are_refused_by_their_cause(job):
         with pytest.raises(RecrawlError, match=message):
             build(job, archives)
         assert not job.workdir.root.exists()
-    with pytest.raises(RecrawlError, match="Download the files"):
-        files.absolute(str(Path("https://a.example/a.warc")))
     with pytest.raises(RecrawlError, match="must be one path"):
         recrawl.build(archives=["a.warc"])
     with pytest.raises(RecrawlError, match="holds no whole WARC"):

@@ -7,6 +7,7 @@ import uuid
 import zipfile
 
 from recrawl import settings
+from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.runs import from_archives
 from recrawl.runs.history import FetchOptions
 from recrawl.storage.workdir import Workdir
@@ -98,7 +99,7 @@ def save(job, name, records):
 def request_of(job, archives="archives", urls=None, previous=None, **given):
     keys = {key.replace(".", "_").removeprefix("crawl_"): key for key in settings.DECLARED}
     values = settings.parse({keys[name]: str(value) for name, value in given.items()})
-    path = archives and job.folder / archives
+    path = archives if ":" in str(archives) else archives and job.folder / archives
     urls = job.write_list(urls).list if isinstance(urls, list) else urls
     return from_archives.request(job.workdir, path, urls, values, FetchOptions(), previous)
 
@@ -111,10 +112,13 @@ def build(job, *arguments, into=None, **options):
     return job
 
 
-def choose(job):
+def choose(job, *arguments, **options):
     """Stops once the pages are there, which halves the time of a test that needs no network."""
-    stages = request_of(job).carry_out(new_worker(), claim=lambda *_: None)
-    carry_out([next(stages)], job.workdir)
+    request = request_of(job, *arguments, **options)
+    for stage in request.carry_out(new_worker(), claim=lambda *_: None):
+        stage.carry_out(job.workdir)
+        if stage is CHOOSE_CAPTURES:
+            break
     return job
 
 

@@ -20,7 +20,7 @@ from recrawl.crawl.state.queue import Route, short_hash
 from recrawl.web.outcomes import WHOLE, Detail
 from recrawl.web.pages import read_page
 from recrawl.web.responses import Response
-from recrawl.web.urls import host_of, origin_of, path_of
+from recrawl.web.urls import host_of, is_respelt, origin_of, path_of
 
 ENOUGH = 5
 """So many redirects show a pattern. One is enough after HSTS, or if the previous crawl agrees."""
@@ -45,7 +45,7 @@ class Shortcuts:
             return visit
         way = origin = origin_of(fetch.url)
         if response.is_redirect and (target := response.location(fetch.url)):
-            way = origin_of(target) if _is_respelt(fetch.url, target) else origin
+            way = origin_of(target) if is_respelt(fetch.url, target) else origin
         if not (route := host.routes.get(origin)):
             route = host.routes[origin] = Route(origin, way)
         if route.way != way:
@@ -100,9 +100,3 @@ class Shortcuts:
         if secure and secure.hsts and route.way == f"https{origin[4:]}":
             return route.way, "hsts"
         return (route.way, "redirects") if route.evidence >= ENOUGH else None
-
-
-def _is_respelt(url: str, target: str) -> bool:
-    """The same as `web.is_respelt` in schemas/chains.sql."""
-    name, new_name = (host_of(it).removeprefix("www.") for it in (url, target))
-    return name == new_name and path_of(url) == path_of(target)

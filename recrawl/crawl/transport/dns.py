@@ -78,7 +78,7 @@ class Resolver(Generic[T]):
 
     def ask(self, host: str, tag: T, now: float) -> None:
         if address := literal_address(host):
-            self._answers.put((self._note(tag, now), self._usable([address])))
+            self._answers.put((self._note(tag, now), _usable([address], self._allow_private)))
         else:
             self._waiting.append((host, tag))
             self._start_waiting(now)
@@ -117,16 +117,18 @@ class Resolver(Generic[T]):
 
     def _serve(self) -> None:
         for number, host in iter(self._questions.get, None):
-            self._answers.put((number, self._resolve(host)))
+            self._answers.put((number, resolve(host, self._allow_private, self._look_up)))
 
-    def _resolve(self, host: str) -> list[str] | Detail:
-        try:
-            return self._usable(self._look_up(host))
-        except OSError as error:
-            return Detail.NO_SUCH_HOST if error.errno in _NO_SUCH_HOST else Detail.DNS_ERROR
 
-    def _usable(self, addresses: list[str]) -> list[str] | Detail:
-        allowed = sorted({a for a in addresses if self._allow_private or is_public(a)})
-        # IPv4 first, as a stale IPv6 record is common. Sorted, so that hosts share a pacer's key.
-        v4, v6 = [a for a in allowed if ":" not in a], [a for a in allowed if ":" in a]
-        return v4[:_PER_FAMILY] + v6[:_PER_FAMILY] or Detail.PRIVATE_ADDRESS
+def resolve(host: str, allow_private: bool, look_up: LookUp = system_look_up) -> list[str] | Detail:
+    try:
+        return _usable(look_up(host), allow_private)
+    except OSError as error:
+        return Detail.NO_SUCH_HOST if error.errno in _NO_SUCH_HOST else Detail.DNS_ERROR
+
+
+def _usable(addresses: list[str], allow_private: bool) -> list[str] | Detail:
+    allowed = sorted({a for a in addresses if allow_private or is_public(a)})
+    # IPv4 first, as a stale IPv6 record is common. Sorted, so that hosts share a pacer's key.
+    v4, v6 = [a for a in allowed if ":" not in a], [a for a in allowed if ":" in a]
+    return v4[:_PER_FAMILY] + v6[:_PER_FAMILY] or Detail.PRIVATE_ADDRESS
