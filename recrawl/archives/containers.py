@@ -75,19 +75,23 @@ def members(
         yield from within(Member("", file, reader_of(name, file)), 0)
 
 
-def refuse_unless_archive(path: Path) -> None:
+def is_archive(path: Path) -> bool:
     """Checks the start of a file whose name does not say what it is."""
     with path.open("rb") as file:
         if file.read(len(_ZIP_START)) == _ZIP_START or reader_of("", file) is ZstdStream:
-            return
-    start = next(files.chunks(path), b"")
-    if start[257:262] == b"ustar":
+            return True
+    return next(files.chunks(path), b"").lstrip().startswith((*_PLAIN_STARTS, GZIP_START))
+
+
+def refuse_unless_archive(path: Path) -> None:
+    if is_archive(path):
+        return
+    if next(files.chunks(path), b"")[257:262] == b"ustar":
         raise RecrawlError(f"{path} is a tar file. Unpack it, and name its folder.")
-    if not start.lstrip().startswith((*_PLAIN_STARTS, GZIP_START)):
-        raise RecrawlError(
-            f"{path} is no web archive. --archives reads WARC, ARC, WACZ and WAT files, and a "
-            "list of URLs or a CDX file goes to --urls."
-        )
+    raise RecrawlError(
+        f"{path} is no web archive. --archives reads WARC, ARC, WACZ and WAT files, and a list of "
+        "URLs or a CDX file goes to --urls."
+    )
 
 
 def _wrapped(outer: Member) -> list[tuple[str, Opener | None]]:

@@ -90,11 +90,8 @@ class Reader:
 
     @cached_property
     def _service(self) -> Service:
-        service = Service(
-            self._settings, self._scratch, lambda: self._on_progress(0), partial(sharers, self._run)
-        )
-        service.has_answered = True  # It has, when the files were found.
-        return service
+        beat, shares = partial(self._on_progress, 0), partial(sharers, self._run)
+        return Service(self._settings, self._scratch, beat, shares, has_answered=True)
 
     def records(self, member: Member, start: int = 0) -> Iterator[Record | Damage]:
         return records(

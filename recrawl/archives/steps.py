@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from recrawl import terminal
 from recrawl.archives import readings
-from recrawl.archives.files import indexes
 from recrawl.archives.reader import Reader
 from recrawl.archives.readings import ReadFile
 from recrawl.archives.remote import extracts
-from recrawl.archives.remote.lookups import AskIndex, announce
+from recrawl.archives.remote.planning import AskIndex, announce
 from recrawl.checkpoints.manifest import ArchiveFile
 from recrawl.errors import RecrawlError
 from recrawl.storage import Run, Step, views
@@ -18,13 +17,12 @@ from recrawl.terminal import log
 
 _BATCHES = (8, 256)
 _BATCH_BYTES, _BATCH_REQUESTS = 2**28, 1000
-_FURTHER_ROUNDS = 3  # The first, and those for another spelling or capture.
 _BEAT_EVERY, _LOG_EVERY = 0.5, 60.0
 
 
 def files(run: Run) -> list[ArchiveFile]:
     """With the extracts of an index in its place."""
-    return [*_whole_files(run), *(extracts.before(run) if indexes(run) else ())]
+    return [*_whole_files(run), *extracts.before(run)]
 
 
 def _whole_files(run: Run) -> list[ArchiveFile]:
@@ -46,7 +44,7 @@ def count_read(run: Run) -> tuple[int, int]:
 def in_turn(run: Run, whole: Step) -> Iterator[Sequence[Step]]:
     """Each group must be done before the next is asked for."""
     yield _batches(whole, "batch", _whole_files(run))
-    for round in range(run.settings.crawl.max_redirects + _FURTHER_ROUNDS) if indexes(run) else ():
+    for round in extracts.rounds(run):
         yield [AskIndex(whole, round)]
         if not (found := extracts.of_round(run, round)):
             return
@@ -88,25 +86,26 @@ class ReadArchives(Step):
             for file in unread:
                 if not file.is_at_hand:
                     raise RecrawlError(f"{file.path} has gone. The same command goes on without.")
-                progress.size = max(file.size, 1)
+                progress.offset, progress.size = 0, max(file.size, 1)
                 reader.read(file, ReadFile(file.key, self.whole))
                 log.debug("%s is read", file.path)
 
 
 class _Progress:
     def __init__(self, run: Run, beat: Callable[[], None]) -> None:
-        self.size = 1
+        self.offset, self.size = 0, 1
         self._run, self._beat = run, beat
         self._shown_at = self._logged_at = time.monotonic()
 
     def note(self, offset: int) -> None:
+        self.offset = offset or self.offset
         if (now := time.monotonic()) < self._shown_at + _BEAT_EVERY:
             return
         self._shown_at = now
         self._beat()
         done, total = count_read(self._run)
         words = f"{done:,} of {terminal.counted(total, 'file')} read"
-        share = min((done + min(offset / self.size, 1)) / total, 1)
+        share = min((done + min(self.offset / self.size, 1)) / total, 1)
         if not terminal.draw_bar(share, words) and now >= self._logged_at + _LOG_EVERY:
             self._logged_at = now
             log.info("%s", words)

@@ -32,7 +32,7 @@ from recrawl.terminal import log
 
 _OF_FETCHING = ("crawl.", "focus.")
 _OF_REQUESTS = """
-    accept_failures allow_private ca_file connect_timeout connect_to contact delay headers ip_delay
+    accept_failures allow_private ca_file connect_timeout connect_to contact delay ip_delay
     insecure_tls max_retry_after outage_patience proxy retries retry_delay stall_time timeout
 """
 _ALSO_FOR_ARCHIVES = {*redoing("reading"), *redoing("captures")}

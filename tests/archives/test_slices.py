@@ -49,7 +49,7 @@ def test_prefixes_match_as_those_of_the_sites_do(tmp_path):
         b"# Ours\n.lu\n\na.example/x  # A blog\n",
         ".lu, a.example/x\r\n".encode("utf-16"),
         b'\xef\xbb\xbfname;Domain;note\r\n"x;y";.lu;e.g.\r\nz;http://a.example/x/;\r\n',
-        gzip.compress(b"domains\n.lu\na.example/x"),
+        gzip.compress(b"domains\n.lu\na.example/x", mtime=0),
     ],
 )
 def test_a_file_of_sites_as_people_save_it(tmp_path, content):
@@ -96,6 +96,7 @@ def test_a_listed_url_without_a_capture_leads_to_its_other_spelling(job):
     assert job.sql("SELECT fate, final_url FROM listed ORDER BY line") == [
         ("moved", f"{old}/"),
         ("moved", f"{old}/x"),
-        *[("unknown", None)] * 3,
+        *(("unknown", url) for url in urls[2:]),
     ]
-    assert not choose(job, urls=urls, network_identity="url").results()
+    results = choose(job, urls=urls, network_identity="url").results()
+    assert results == dict.fromkeys(urls, ("blocked", "not_archived"))

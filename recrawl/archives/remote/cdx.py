@@ -7,14 +7,13 @@ import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from functools import partial
-from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote_plus
 
 from recrawl.archives import captures
 from recrawl.archives.remote.index import SITE, Entry, gap_for
 from recrawl.archives.remote.service import Body, Refused, Service
-from recrawl.errors import RecrawlError
+from recrawl.errors import RecrawlError, TryAgain
 from recrawl.storage import Run
 from recrawl.terminal import log
 from recrawl.web import compression
@@ -25,6 +24,7 @@ LIMIT = 10_000
 _ROUND = 1000  # An answer with a multiple of this may have been cut at a lower limit.
 _MAX_ANSWER, _LAST_SECOND = 2**27, 2**32
 _MOST_REFUSED = 10
+_WAY_OUT = "To go on without such captures, add --crawl-accept-failures true."
 _ORIGINAL = re.compile(r'<([^<>]+)>; *rel="original"')
 _REPLAYED = re.compile(r"^.*?/\d{14}id_/")
 _OF_ORIGIN = "x-archive-orig-"
@@ -41,51 +41,45 @@ class CdxServer:
     def ask(self, query: str, cursor: str) -> Iterator[tuple[list[Entry], str]]:
         """The Wayback Machine says where to go on. pywb may have pages, and cuts each silently."""
         asked: Row = {"url": (url := query.removeprefix(SITE)), "matchType": "exact"}
-        if url != query:
+        if is_site := url != query:
             path = path_of(url).partition("?")[0].rstrip("/")
             asked = {"url": host_of(url) + path, "matchType": "prefix" if path else "domain"}
-        first, stop = self._settings.archive.period
-        waiting = json.loads(cursor or "[]") or [[max(first, 0), min(stop, _LAST_SECOND) - 1, {}]]
+        asked |= {"output": "json", "limit": LIMIT, "showResumeKey": "true"}
+        start, stop = self._settings.archive.period
+        waiting = json.loads(cursor or "[]") or [[max(start, 0), min(stop, _LAST_SECOND) - 1, {}]]
         while waiting:
             since, until, more = waiting.pop()
-            dates = {"from": _timestamp(since), "to": _timestamp(until)}
-            usual = asked | dates | {"output": "json", "limit": LIMIT, "showResumeKey": "true"}
-            rows, resume_key = self._get(usual | more, _rows)
-            if resume_key:
-                waiting.append([since, until, {"resumeKey": resume_key}])
-            elif resume_key is None and url != query and not more:
-                pages = self._get(usual | {"showNumPages": "true"}, _pages)
+            first, last = asked["from"], asked["to"] = _timestamp(since), _timestamp(until)
+            entries, key = self._get(asked | more, _entries)
+            if key is None and is_site and not more:
+                pages = self._get(asked | {"showNumPages": "true"}, _pages)
                 waiting += [[since, until, {"page": page}] for page in range(1, pages)]
-            if resume_key is None and rows and len(rows) % _ROUND == 0:
-                if since >= until:
-                    raise RecrawlError(
-                        f"{self._url} cuts its answer for {url}. Name smaller sites."
-                    )
-                median = captures.moment(sorted(row["timestamp"] for row in rows)[len(rows) // 2])
+            is_cut = key is None and entries and len(entries) % _ROUND == 0
+            if (is_cut and since >= until) or (key and key == more.get("resumeKey")):
+                raise RecrawlError(f"{self._url} does not give all its captures of {url}.")
+            if is_cut:
+                median = captures.moment(sorted(it.timestamp for it in entries)[len(entries) // 2])
                 middle, more = min(max(median or 0, since), until - 1), {"page": 0} | more
                 waiting += [[since, middle, more], [middle + 1, until, more]]
-            entries = [
-                it for it in map(Entry.of, rows) if dates["from"] <= it.timestamp <= dates["to"]
-            ]
-            yield entries, json.dumps(waiting) if waiting else ""
+            waiting += [[since, until, {"resumeKey": key}]] if key else []
+            in_time = [entry for entry in entries if first <= entry.timestamp <= last]
+            yield in_time, json.dumps(waiting) if waiting else ""
 
     def fetch(self, entries: list[Entry]) -> Iterator[tuple[str, bytes]]:
         """A capture that cannot be replayed is one without an answer, and so not a missing one."""
-        refused = 0
+        refused, gap = 0, self._gap()
         for entry in entries:
             spelling = quote(entry.spelling, string.punctuation.replace("#", ""))
             url = f"{self._replay}/{entry.timestamp}id_/{spelling}"
             try:
-                date, block = self._service.get(
-                    url, partial(self._replayed, entry), gap=self._gap()
-                )
+                date, block = self._service.get(url, partial(self._replayed, entry), gap=gap)
                 refused = 0
             except Refused as error:
                 date, block, refused = entry.timestamp, b"", refused + 1
                 if refused >= _MOST_REFUSED and not self._settings.crawl.accept_failures:
-                    raise Refused(
-                        f"{error} --crawl-accept-failures true goes on without."
-                    ) from None
+                    raise Refused(f"{error} {_WAY_OUT}") from None
+            except TryAgain as error:
+                raise TryAgain(f"{error} {_WAY_OUT}") from None
             if not block:
                 log.warning("The archive does not replay %s", url)
             head = f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {entry.url}\r\n"
@@ -105,11 +99,12 @@ class CdxServer:
             served = location
         else:
             raise ValueError("its answer is no capture")
-        if canonical(served) != entry.url and entry.status[:1] in ("3", ""):
+        target = canonical(served)
+        if target != entry.url and isinstance(target, str) and entry.status[:1] in ("3", ""):
             # A replay skips a redirect to https, www. or a closing slash, and gives its target.
-            moved = f"HTTP/1.1 {entry.status or 301}\r\nLocation: {canonical(served)}\r\n\r\n"
+            moved = f"HTTP/1.1 {entry.status or 301}\r\nLocation: {target}\r\n\r\n"
             return entry.timestamp, moved.encode()
-        if canonical(served) != entry.url or not date:
+        if target != entry.url or not date:
             return entry.timestamp, b""
         own = {it.removeprefix(_OF_ORIGIN): headers[it] for it in headers if _OF_ORIGIN in it}
         own = own if own.keys() & {"date", "server"} else headers | own  # pywb renames only a few.
@@ -133,33 +128,33 @@ def _start(body: Body, most: int) -> bytes:
 
 def _text(response: Response, body: Body, most: int) -> bytes:
     codings = compression.codings(response.headers.get("content-encoding", ""))
-    return compression.decode(_start(body, most), codings, _MAX_ANSWER)[0].strip()
+    text, end = compression.decode(sent := _start(body, most), codings, _MAX_ANSWER)
+    if end is not compression.End.WHOLE and len(sent) < most:
+        raise ConnectionError("its answer is cut short")
+    return text.strip()
 
 
-def _rows(response: Response, body: Body) -> tuple[list[Row], str | None]:
+def _entries(response: Response, body: Body) -> tuple[list[Entry], str | None]:
     """Also returns the key by which to resume, which is None if the server knows no such keys."""
     text = _text(response, body, _MAX_ANSWER)
     if response.status == 403 and b"AccessControlException" in text:
         log.warning("The archive withholds the captures of a site, which count as not archived.")
         return [], ""
-    if response.status != 200 and not (response.status == 404 and b"No Captures" in text):
-        raise ValueError
+    if response.status == 404 and b"No Captures" in text:
+        return [], ""
+    if response.status != 200 or not re.match(rb'\[|\{.*"timestamp"|$', text):
+        raise ValueError("its answer is no list of captures")
     if not text.startswith(b"["):
-        rows = [*map(json.loads, text.splitlines())] if response.succeeded else []
-        if not all(isinstance(row, dict) and "timestamp" in row for row in rows):
-            raise ValueError("it is no CDX server")
-        return rows, None
-    names, *lines = json.loads(text) or [[]]
-    key = lines[-1][0] if lines[-2:-1] == [[]] else ""
-    rows = [
-        dict(zip(names, line, strict=True)) for line in islice(lines, len(lines) - 2 * bool(key))
-    ]
-    return rows, unquote_plus(key) if "%" in key else key
+        return [Entry.of(json.loads(line)) for line in text.splitlines()], None
+    names, *rows = json.loads(text) or [[]]
+    rows, key = (rows[:-2], rows[-1][0]) if rows[-2:-1] == [[]] else (rows, "")
+    entries = [Entry.of(dict(zip(names, row, strict=True))) for row in rows]
+    return entries, unquote_plus(key) if "%" in key else key
 
 
 def _pages(response: Response, body: Body) -> int:
     """An index without pages answers with all its captures."""
     if response.status != 200:
-        raise ValueError
+        raise ValueError("its answer is no number of pages")
     found = re.match(rb'(?:\{[^\n]*"pages": *)?(\d+)', _text(response, body, 1024))
     return int(found[1]) if found else 1

@@ -8,6 +8,7 @@ import gzip
 import mmap
 import re
 import string
+import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -77,6 +78,7 @@ class CommonCrawl:
                 file.seek(0)
                 if not re.match(rb".+\t.+\t\d+\t\d+.*\n", file.readline(2**16)):
                     raise RecrawlError(f"{url} is no index. Check archive.base_url.")
+            self._copy.parent.mkdir(exist_ok=True)
             publish(draft, self._copy)
         with self._copy.open("rb") as file:
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -84,7 +86,7 @@ class CommonCrawl:
     def _read(self, *blocks: Place) -> list[bytes]:
         try:
             return gzip.decompress(b"".join(contents(self._service, blocks))).splitlines()
-        except (gzip.BadGzipFile, EOFError, gzip.zlib.error):  # type: ignore[attr-defined]
+        except (gzip.BadGzipFile, EOFError, zlib.error):
             raise RecrawlError(
                 f"{blocks[0].url} is damaged, or does not fit {self._copy}."
             ) from None

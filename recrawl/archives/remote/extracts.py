@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, takewhile
 from pathlib import Path
 
 import msgspec
 
-from recrawl.archives import containers
+from recrawl.archives import containers, files
 from recrawl.archives.remote.cdx import CdxServer
 from recrawl.archives.remote.commoncrawl import CommonCrawl
 from recrawl.archives.remote.index import Entry, Index
@@ -43,19 +43,21 @@ def of_round(run: Run, round: int) -> list[Extract]:
         return []
 
 
+def rounds(run: Run) -> range:
+    """Beside those for redirects there is the first, and some for another spelling or capture."""
+    return range(run.settings.crawl.max_redirects + 3 if files.indexes(run) else 0)
+
+
 def before(run: Run, stop: int | None = None) -> Iterator[Extract]:
     """The first round without any is the last. Later ones are left from an older plan."""
-    for round in count():
-        if round == stop or not (extracts := of_round(run, round)):
-            return
-        yield from extracts
+    return chain.from_iterable(takewhile(bool, (of_round(run, it) for it in rounds(run)[:stop])))
 
 
 def index_of(name: str, run: Run, service: Service, scratch: Path) -> Index:
     kind, _, rest = name.partition(":")
-    return (
-        CdxServer(rest, run, service) if kind == "cdx" else CommonCrawl(rest, run, service, scratch)
-    )
+    if kind == "cdx":
+        return CdxServer(rest, run, service)
+    return CommonCrawl(rest, run, service, scratch)
 
 
 def members(

@@ -30,6 +30,7 @@ T = TypeVar("T")
 Body = Iterator[bytes]
 
 _MAX_REDIRECTS = 10
+_ADVICE = {401: "Check ~/.netrc.", 403: "Check your credentials.", 404: "Check the name."}
 
 
 class Refused(RecrawlError):
@@ -37,7 +38,10 @@ class Refused(RecrawlError):
 
 
 class Service:
-    """`sharers` tells how many processes divide the rate among them."""
+    """`sharers` tells how many processes divide the rate among them.
+
+    Until it `has_answered`, a server that cannot be reached is taken for a slip of the user's.
+    """
 
     def __init__(
         self,
@@ -45,9 +49,9 @@ class Service:
         scratch: Path,
         beat: Callable[[], None] = lambda: None,
         sharers: Callable[[], int] = lambda: 1,
+        has_answered: bool = False,
     ) -> None:
-        self.has_answered = False
-        """Until then, a server that cannot be reached is taken for a slip of the user's."""
+        self._has_answered = has_answered
         self._settings, self._beat, self._sharers = settings, beat, sharers
         self._downloader = Downloader(settings, scratch, beat)
         self._pace = Pace("", 1, 0, 1)
@@ -82,7 +86,7 @@ class Service:
                 pace.note_failure(visit, response, settings.outage_patience, time.time())
                 self._weigh(url, error, response, attempt, time.time() - began, bool(span))
         pace.note_answer(visit, response, time.time())
-        self.has_answered = True
+        self._has_answered = True
         return taken
 
     def rest(self, seconds: float = 0.0, attempt: int = 0) -> None:
@@ -96,14 +100,12 @@ class Service:
         """Raises unless the request is to be made again."""
         settings, status = self._settings, got.status or 0
         self._addresses = {host: it[1:] for host, it in self._addresses.items() if it[1:]}
-        is_silent = isinstance(error, ConnectionError) and (self.has_answered or status)
-        is_pressed = status == 403 and is_file and self.has_answered  # So Common Crawl says it.
+        is_silent = isinstance(error, ConnectionError) and (self._has_answered or status)
+        is_pressed = status == 403 and is_file and self._has_answered  # So Common Crawl says it.
         is_passing = is_silent or is_pressed or status in (408, 429) or status >= 500
         cause = f"{url} answers {status}" if status >= 300 else f"{url} cannot be read ({error})"
         if (settings.accept_failures or not is_passing) and attempt >= settings.retries:
-            raise Refused(
-                f"{cause}. Check the name{' and your credentials' * (status in (401, 403))}."
-            )
+            raise Refused(f"{cause}. {_ADVICE.get(status, '')}".strip())
         if is_passing and waited >= settings.outage_patience and not settings.accept_failures:
             raise TryAgain(f"{cause}, and has for {duration(waited)}. The same command resumes.")
         (log.warning if attempt == 3 else log.debug)("%s. Asking again, more slowly.", cause)

@@ -148,7 +148,7 @@ class Front:
             return None
         target = self.prefix * (request.host == "store.example")
         target += request.url.split(urlsplit(request.url).netloc, 1)[1]
-        passed = {
+        passed = {"Host": request.host} | {
             name: request.headers[name]
             for name in ("Range", "Accept-Encoding")
             if name in request.headers

@@ -94,13 +94,22 @@ def test_a_broken_transfer_goes_on_where_it_stopped_unless_the_file_has_changed(
 
 
 def test_lists_of_paths(job, web):
-    web.pages |= {f"{STORE}/m/data/{n}%20x.warc.gz": file(gzipped([RECORDS[n]])) for n in range(3)}
-    web.pages[f"{STORE}/m/data/warc.paths.gz"] = file(gzip.compress(b"data/0 x.warc.gz\n"))
-    assert read(job, f"{STORE}/m/data/warc.paths.gz") == {f"{A}/0"}
+    web.pages |= {
+        f"{STORE}/m/crawl-data/{n}%20x.warc.gz": file(gzipped([RECORDS[n]])) for n in range(3)
+    }
+    web.pages[f"{STORE}/m/crawl-data/warc.paths.gz"] = file(
+        gzip.compress(b"crawl-data/0 x.warc.gz\n")
+    )
+    assert read(job, f"{STORE}/m/crawl-data/warc.paths.gz") == {f"{A}/0"}
     (job.folder / "own.warc").write_bytes(page(f"{A}/own"))
-    text = f"data/1 x.warc.gz\r\n\r\n{STORE}/m/data/2%20x.warc.gz\r\nown.warc"
+    text = f"crawl-data/1 x.warc.gz\r\n\r\n{STORE}/m/crawl-data/2%20x.warc.gz\r\nown.warc"
     (job.folder / "some.txt").write_text(text, "utf-16")
     assert read(job, "some.txt", archive_base_url=f"{STORE}/m") == {*URLS, f"{A}/own"}
+    (job.folder / "own.warc").rename(job.folder / "archive.txt")
+    assert f"{A}/own" in read(job, "some.txt") & read(job, "archive.txt")
+    (job.folder / "some.txt").write_text("slip.warc")
+    with pytest.raises(RecrawlError, match=r"slip\.warc, which does not exist"):
+        read(job, "some.txt")
     (job.folder / "urls.txt").write_text(f"{A}/\n")
     with pytest.raises(RecrawlError, match=r"Line 1 .* goes to --urls"):
         read(job, "urls.txt")

@@ -145,6 +145,7 @@ def test_a_list_as_it_was_in_some_year(job, web, wayback):
         (f"{A}/", "html", 2016, False),
         (f"{A}/b", "http_redirect", 2015, False),
         (f"{A}/c?d", "html", 2014, False),
+        *((url, "not_archived", None, None) for url in urls[2:]),
         ("https://a.example/", "presumed_redirect", 2016, False),
     ]
     assert job.sql("SELECT canonical_url FROM pages WHERE url = ?", f"{A}/") == [(f"{A}/c",)]
