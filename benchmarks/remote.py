@@ -82,7 +82,7 @@ def compare_streams(folder: Path, url: str, secure: list[object], runs: int) -> 
     sources = {"local": folder / "root" / FILE, "https": url, "s3": f"s3://large/{FILE}"}
     found: dict[str, list[tuple[Usage, bytes]]] = {name: [] for name in sources}
     for name in [*sources] * runs:
-        found[name].append(build(folder, sources[name], *secure))
+        found[name].append(build(folder, sources[name], *secure, "--network-identity", "url"))
     medians = {name: sorted(it)[runs // 2][0] for name, it in found.items()}
     for name, usage in medians.items():
         print(
@@ -105,7 +105,9 @@ def compare_slices(folder: Path, base: str, secure: list[object]) -> None:
         f"A slice of 1% takes {len(sent)} requests, {amount_of_bytes(sum(sent))} or {share:.2%} of "
         f"the bytes, and {usage.seconds:.1f} s. From the local file it takes {local.seconds:.1f} s."
     )
-    require_same(expected, network)
+    streamed, whole = build(folder, f"{base}/{FILE}", *sites, *secure)
+    print(f"By streaming the whole file it takes {streamed.seconds:.1f} s.")
+    require_same(expected, network, whole)
 
 
 def compare_troubled_buckets(folder: Path, port: int) -> None:
@@ -149,10 +151,10 @@ def main() -> None:
             nginx.serving(folder, server, http=log, tls_names=["127.0.0.1"]) as port,
             minio(options.minio, folder, {"large": root, "small": folder / "small"}) as s3_port,
         ):
+            compare_troubled_buckets(folder, s3_port)
             os.environ["AWS_ENDPOINT_URL"] = f"http://127.0.0.1:{s3_port}"
             compare_streams(folder, f"https://127.0.0.1:{port}/{FILE}", secure, options.runs)
             compare_slices(folder, f"https://127.0.0.1:{port}", secure)
-            compare_troubled_buckets(folder, s3_port)
 
 
 if __name__ == "__main__":

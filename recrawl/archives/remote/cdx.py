@@ -12,17 +12,16 @@ from urllib.parse import quote, unquote_plus
 
 from recrawl.archives import captures
 from recrawl.archives.remote.index import SITE, Entry, gap_for
-from recrawl.archives.remote.service import Body, Refused, Service
+from recrawl.archives.remote.service import Body, Refused, Service, start_of, text_of
 from recrawl.errors import RecrawlError, TryAgain
 from recrawl.storage import Run
 from recrawl.terminal import log
-from recrawl.web import compression
 from recrawl.web.responses import Response
 from recrawl.web.urls import canonical, host_of, path_of
 
 LIMIT = 10_000
 _ROUND = 1000  # An answer with a multiple of this may have been cut at a lower limit.
-_MAX_ANSWER, _LAST_SECOND = 2**27, 2**32
+_LAST_SECOND = 2**32
 _MOST_REFUSED = 10
 _WAY_OUT = "To go on without such captures, add --crawl-accept-failures true."
 _ORIGINAL = re.compile(r'<([^<>]+)>; *rel="original"')
@@ -91,7 +90,7 @@ class CdxServer:
 
     def _replayed(self, entry: Entry, response: Response, body: Body) -> tuple[str, bytes]:
         """The date of the capture, and the answer as it once was (RFC 7089)."""
-        headers, content = response.headers, _start(body, 2 * self._settings.crawl.max_bytes)
+        headers, content = response.headers, start_of(body, 2 * self._settings.crawl.max_bytes)
         location = _REPLAYED.sub("", headers.get("location", ""))
         if date := headers.get("memento-datetime"):
             served = [entry.url, *_ORIGINAL.findall(response.header_as_url_text("link"))][-1]
@@ -119,24 +118,9 @@ def _timestamp(seconds: float) -> str:
     return time.strftime("%Y%m%d%H%M%S", time.gmtime(seconds))
 
 
-def _start(body: Body, most: int) -> bytes:
-    content = bytearray()
-    while len(content) < most and (chunk := next(body, None)) is not None:
-        content += chunk
-    return bytes(content)
-
-
-def _text(response: Response, body: Body, most: int) -> bytes:
-    codings = compression.codings(response.headers.get("content-encoding", ""))
-    text, end = compression.decode(sent := _start(body, most), codings, _MAX_ANSWER)
-    if end is not compression.End.WHOLE and len(sent) < most:
-        raise ConnectionError("its answer is cut short")
-    return text.strip()
-
-
 def _entries(response: Response, body: Body) -> tuple[list[Entry], str | None]:
     """Also returns the key by which to resume, which is None if the server knows no such keys."""
-    text = _text(response, body, _MAX_ANSWER)
+    text = text_of(response, body)
     if response.status == 403 and b"AccessControlException" in text:
         log.warning("The archive withholds the captures of a site, which count as not archived.")
         return [], ""
@@ -156,5 +140,5 @@ def _pages(response: Response, body: Body) -> int:
     """An index without pages answers with all its captures."""
     if response.status != 200:
         raise ValueError("its answer is no number of pages")
-    found = re.match(rb'(?:\{[^\n]*"pages": *)?(\d+)', _text(response, body, 1024))
+    found = re.match(rb'(?:\{[^\n]*"pages": *)?(\d+)', text_of(response, body, 1024))
     return int(found[1]) if found else 1

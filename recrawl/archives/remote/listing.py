@@ -14,7 +14,7 @@ from xxhash import xxh3_128_hexdigest
 from recrawl.archives import containers, files
 from recrawl.archives.remote import s3
 from recrawl.archives.remote.file import RemoteFile, download
-from recrawl.archives.remote.service import Body, Service
+from recrawl.archives.remote.service import Body, Service, text_of
 from recrawl.checkpoints.manifest import ArchiveFile, Archives
 from recrawl.errors import RecrawlError
 from recrawl.settings import Settings
@@ -66,7 +66,7 @@ def _file(url: str, size: int, version: int = 0) -> ArchiveFile:
 def _objects(pattern: str, service: Service) -> Iterator[ArchiveFile]:
     def take(response: Response, body: Body) -> ElementTree.Element:
         with suppress(ElementTree.ParseError):
-            if (root := ElementTree.fromstring(b"".join(body))).tag.endswith("ListBucketResult"):
+            if "ListBucketResult" in (root := ElementTree.fromstring(text_of(response, body))).tag:
                 return root
         raise ValueError("its answer is no listing of a bucket")
 

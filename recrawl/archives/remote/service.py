@@ -21,6 +21,7 @@ from recrawl.errors import RecrawlError, TryAgain
 from recrawl.settings import CrawlSettings
 from recrawl.storage import Run
 from recrawl.terminal import duration, log
+from recrawl.web import compression
 from recrawl.web.addresses import is_plainly_private, literal_address
 from recrawl.web.outcomes import Detail
 from recrawl.web.responses import Response
@@ -29,7 +30,7 @@ from recrawl.web.urls import host_of
 T = TypeVar("T")
 Body = Iterator[bytes]
 
-_MAX_REDIRECTS = 10
+_MAX_REDIRECTS, _MAX_TEXT = 10, 2**27
 _ADVICE = {401: "Check ~/.netrc.", 403: "Check your credentials.", 404: "Check the name."}
 
 
@@ -147,6 +148,21 @@ class Service:
             raise ConnectionError(found.label.replace("_", " "))
         self._addresses[host] = found
         return re.sub(r".*:.*", r"[\g<0>]", found[0]) + ":"
+
+
+def start_of(body: Body, most: int) -> bytes:
+    content = bytearray()
+    while len(content) < most and (chunk := next(body, None)) is not None:
+        content += chunk
+    return bytes(content)
+
+
+def text_of(response: Response, body: Body, most: int = _MAX_TEXT) -> bytes:
+    codings = compression.codings(response.headers.get("content-encoding", ""))
+    text, end = compression.decode(sent := start_of(body, most), codings, _MAX_TEXT)
+    if end is not compression.End.WHOLE and len(sent) < most:
+        raise ConnectionError("its answer is cut short")
+    return text.strip()
 
 
 def sharers(run: Run) -> int:

@@ -214,7 +214,8 @@ def test_a_pattern_in_a_bucket(job, web, monkeypatch):
             f"<Contents><Key>{quote_plus(it)}</Key><Size>{len(keys[it])}</Size></Contents>"
             for it in names[start : start + 2]
         )
-        return Reply(f'<ListBucketResult xmlns="urn:s3">{text}</ListBucketResult>')
+        listing = f'<ListBucketResult xmlns="urn:s3">{text}</ListBucketResult>'.encode()
+        return Reply(gzip.compress(listing), headers={"Content-Encoding": "gzip"})
 
     web.stand_in = bucket
     (job.folder / ".aws").mkdir()
