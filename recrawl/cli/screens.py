@@ -36,7 +36,8 @@ SCREENS = {
   --sites-file FILE           your own sites, with the columns prefix and site
   --network-position content  count only the links in a page's main content
   --previous DIR              refresh that crawl, and list what has changed
-  --archives FILES            read the pages from WARC files, without a request
+  --archives SOURCE           read WARC files, commoncrawl:CRAWL or wayback
+  --archive-sites SITES       take only these from it, such as .lu,a.example
 """,
         "recrawl build urls.txt --workdir run --crawl-contact you@university.example",
         positional="urls",

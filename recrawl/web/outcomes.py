@@ -17,7 +17,7 @@ class Detail(Enum):
     NOT_MODIFIED = "ok", "the server says 304, so it is as the previous crawl found it"
 
     HTTP_REDIRECT = "redirect", "it has moved, by 301, 302, 303, 307 or 308"
-    PRESUMED_REDIRECT = "redirect", "its site sends every URL on to https or www."
+    PRESUMED_REDIRECT = "redirect", "it is taken to lead to another scheme or www."
 
     NOT_FOUND = "gone", "the server says 404 or 410"
     NO_SUCH_HOST = "gone", "the host's name does not exist", True

@@ -44,19 +44,20 @@ def ask(run: Run, db: Connection, name: str, index: Index) -> None:
     if not total:
         return
     what = counted(total, "URL" if run.source.path else "site")
-    least = duration(total * gap_for(name, run.settings.crawl, is_query=True))
-    log.info("Looking up %s in %s, which may take %s or more", what, name, least)
-    found, saved_at = list[_Answer](), time.monotonic()
+    seconds = total * gap_for(name, run.settings.crawl, is_query=True)
+    log.info("Looking up %s in %s. One request for each takes %s.", what, name, duration(seconds))
+    found, saved_at, captures = list[_Answer](), time.monotonic(), 0
     try:
         for done, (query, start) in enumerate(database.fetched(db.execute(_UNANSWERED))):
             is_in_slice = not sites or sites.has(query.removeprefix(SITE))
             for entries, cursor in index.ask(query, start) if is_in_slice else [([], "")]:
-                found += (_Answer(name, query, entry) for entry in _matching(query, entries))
+                captures += len(entries := _matching(query, entries))
+                found += (_Answer(name, query, entry) for entry in entries)
                 found.append(_Answer(name, query, cursor=cursor, at=time.time()))
                 if time.monotonic() > saved_at + _SAVE_EVERY or len(found) > _MOST_UNSAVED:
                     _save(folder, found)
                     found, saved_at = [], time.monotonic()
-                    log.info("%s of %s looked up", f"{done:,}", what)
+                    log.info("%s of %s done, %s", f"{done:,}", what, counted(captures, "capture"))
     finally:
         _save(folder, found)
 
