@@ -46,9 +46,10 @@ class ChooseCaptures(Step):
         run, stored = work.run, [ReadFile(file.key) for file in steps.files(work.run)]
         summaries = [reading.summary(run) for reading in stored]
         if not stored:
-            what = "the list's URLs" if run.source.path else run.settings.archive.sites
+            asked = ["the list's URLs" * bool(run.source.path), run.settings.archive.sites]
             raise RecrawlError(
-                f"{indexes(run)[0]} has no capture of {what}, or none of those dates."
+                f"{indexes(run)[0]} has no capture of {' within '.join(filter(None, asked))}. "
+                "Check its name and the dates. --retry-unreachable asks it again."
             )
         if not any(summary.records for summary in summaries):
             raise RecrawlError(

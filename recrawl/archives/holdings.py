@@ -28,7 +28,7 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Ru
     # An extractor that has never worked may have been mended since.
     is_untried = run.settings.crawl.extractor and not run.workdir.extractor_mark.exists()
     extracts_anew = is_edited or bool(is_untried and last and not last.record.finished)
-    if CHOOSE_CAPTURES.is_done(run) and not extracts_anew:
+    if CHOOSE_CAPTURES.is_done(run) and not (extracts_anew or run.record.retry_unreachable):
         return
     assert run.manifest.archives
     named, files = found.paths, run.manifest.archives.files
@@ -116,10 +116,12 @@ def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> b
 
 
 def _is_doubtful(file: ArchiveFile, run: Run, before: ArchiveFile | None) -> bool:
-    """A file's key says nothing of its middle, which may have been mended."""
+    """A file's key says nothing of its middle, which may have been mended. So may an archive."""
     if before and before.modified != file.modified:
         log.info("%s has changed. It is read again.", file.path)
         return True
+    if run.record.retry_unreachable and steps.is_read(run, file):
+        return ReadFile(file.key).summary(run).refused > 0
     is_moved = not before and steps.is_read(run, file)
     return is_moved and bool(ReadFile(file.key).summary(run).damage)
 

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -45,9 +45,16 @@ class Reader:
     """`on_progress` is called with an offset in the file, several times a second."""
 
     def __init__(
-        self, run: Run, db: Connection, scratch: Path, on_progress: Callable[[int], None]
+        self,
+        run: Run,
+        db: Connection,
+        scratch: Path,
+        on_progress: Callable[[int], None],
+        batches: int = 1,
     ) -> None:
         self._run, self._db, self._scratch, self._on_progress = run, db, scratch, on_progress
+        self._sharers = partial(sharers, run, batches)
+        self._index = cache(lambda name: extracts.index_of(name, run, self._service, scratch))
         self._settings = settings = run.settings.crawl
         self._limits = BodyLimits(settings.max_bytes, settings.store_text, archives=True)
         self._sites = Slice.named(run.settings.archive.sites)
@@ -82,16 +89,15 @@ class Reader:
 
     def members(self, file: ArchiveFile, only: set[str] | None = None) -> Iterator[Member]:
         if isinstance(file, Extract):
-            index = extracts.index_of(file.path, self._run, self._service, self._scratch)
-            return extracts.members(file, index, self._run, self._db, only)
+            return extracts.members(file, self._index(file.path), self._run, self._db, only)
         opened: Any = RemoteFile(self._service, file.path) if file.is_remote else None
         opened = opened or Path(file.path).open("rb")  # noqa: SIM115
         return containers.members(file.path, opened, self._scratch, self._on_progress, only)
 
     @cached_property
     def _service(self) -> Service:
-        beat, shares = partial(self._on_progress, 0), partial(sharers, self._run)
-        return Service(self._settings, self._scratch, beat, shares, has_answered=True)
+        beat = partial(self._on_progress, 0)
+        return Service(self._settings, self._scratch, beat, self._sharers, has_answered=True)
 
     def records(self, member: Member, start: int = 0) -> Iterator[Record | Damage]:
         return records(
@@ -154,6 +160,7 @@ class Reader:
             row = Reading(file=file.key, number=next(numbers))
             if isinstance(meant, Capture):
                 row.is_part = False if is_own else meant.is_part  # A crawl runs no script.
+                summary.refused += bool(member.origin and not record.block)
                 writer.add(self._filled(row, meant, file, member))
                 continue
             writer.leave_out("request")

@@ -28,6 +28,8 @@ class Summary(msgspec.Struct):
     """The records that have no row, by the funnel's reason."""
     damage: list[str] = []
     """The first damaged places, each as "at offset N: CAUSE"."""
+    refused: int = 0
+    """The captures that their archive has not replayed."""
 
     @property
     def why_empty(self) -> str:

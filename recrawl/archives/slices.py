@@ -1,16 +1,16 @@
 """The part of the web that archive.sites names. Its prefixes match as those of sites.file do."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from recrawl.errors import RecrawlError
-from recrawl.lists.entries import is_host_name
+from recrawl.sites.reading import prefix_column, prefix_of
 from recrawl.storage.files import lines
-from recrawl.web.urls import host_of, path_of, site_url
+from recrawl.web.urls import host_of, path_of
 
-_HEADING = re.compile(r"\s*(prefix|url|domain|host|website|tld)", re.IGNORECASE)
+_FORMS = "An ending is written as .lu, and a table needs a column named prefix, url or domain."
 
 
 class Slice:
@@ -25,9 +25,13 @@ class Slice:
     def named(cls, setting: str | None) -> "Slice | None":
         if not setting:
             return None
-        cells = _cells(Path(setting)) if setting.startswith("/") else setting.split(",")
-        if not (prefixes := [_prefix(entry) for cell in cells for entry in cell.split()]):
-            raise RecrawlError(f"archive.sites is {setting}, which names no site.")
+        try:
+            cells = _cells(Path(setting)) if setting.startswith("/") else [(1, setting)]
+            entries = ((n, it) for n, cell in cells for it in re.findall(r'[^\s,;|"]+', cell))
+            if not (prefixes := [prefix_of(entry, line) for line, entry in entries]):
+                raise RecrawlError("it names no site.")
+        except RecrawlError as error:
+            raise RecrawlError(f"archive.sites, {setting[:200]}: {error} {_FORMS}") from None
         return cls(prefixes)
 
     def has(self, url: str) -> bool:
@@ -44,21 +48,7 @@ def _key(url: str) -> tuple[str, str]:
     return host_of(url).rstrip(".").removeprefix("www."), path.rstrip("/") + "/"
 
 
-def _prefix(entry: str) -> str:
-    url = site_url(re.sub(r"(?<=/)(\*|index\.\w+)$", "", entry))
-    if not (isinstance(url, str) and is_host_name(host_of(url)) and "." in entry):
-        raise RecrawlError(
-            f"archive.sites has {entry[:80]!r}, which is no domain, prefix or ending such as .lu."
-        )
-    return url
-
-
-def _cells(path: Path) -> Iterator[str]:
-    """Under a header, only one column counts."""
-    texts = [text for line in lines(path, "utf-8") if (text := line.partition("#")[0].strip())]
-    first = "".join(texts[:1])
-    rows = [*csv.reader(texts, delimiter=max(",;\t", key=first.count))]
-    if "." in first or not rows:
-        return (cell for row in rows for cell in row)
-    column = next((n for n, name in enumerate(rows[0]) if _HEADING.match(name)), 0)
-    return (cell for row in rows[1:] for cell in row[column : column + 1])
+def _cells(path: Path) -> list[tuple[int, str]]:
+    with TemporaryDirectory() as scratch:
+        column = prefix_column(path, Path(scratch))
+    return column or [(n, it.partition("#")[0]) for n, it in enumerate(lines(path, "utf-8"), 1)]

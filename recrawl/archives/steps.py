@@ -58,7 +58,7 @@ def _batches(whole: Step, name: str, files: Sequence[ArchiveFile]) -> list["Read
     requests = sum(file.requests for file in files if isinstance(file, extracts.Extract))
     count = max(sum(file.size for file in files) // _BATCH_BYTES, requests // _BATCH_REQUESTS)
     count = min(max(count, fewest), most, len(files))
-    return [ReadArchives(whole, f"{name}-{n}", by_size[n::count]) for n in range(count)]
+    return [ReadArchives(whole, f"{name}-{n}", by_size[n::count], count) for n in range(count)]
 
 
 class ReadArchives(Step):
@@ -67,8 +67,8 @@ class ReadArchives(Step):
     whole: Step
     is_light = True
 
-    def __init__(self, whole: Step, name: str, files: list[ArchiveFile]) -> None:
-        self.whole, self.name, self._files = whole, name, files
+    def __init__(self, whole: Step, name: str, files: list[ArchiveFile], batches: int) -> None:
+        self.whole, self.name, self._files, self._batches = whole, name, files, batches
 
     def is_done(self, run: Run) -> bool:
         return self.whole.is_done(run) or all(is_read(run, file) for file in self._files)
@@ -82,7 +82,7 @@ class ReadArchives(Step):
             views.borrowed(scratch, readings.MEMORY) as db,
         ):
             progress = _Progress(run, beat)
-            reader = Reader(run, db, scratch, progress.note)
+            reader = Reader(run, db, scratch, progress.note, self._batches)
             for file in unread:
                 if not file.is_at_hand:
                     raise RecrawlError(f"{file.path} has gone. The same command goes on without.")

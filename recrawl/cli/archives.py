@@ -18,6 +18,12 @@ def remarks(db: Connection, counts: dict[tuple[str, str], int]) -> Iterator[str]
             f"{damaged:,} of {counted(files, 'file')} {'is' if damaged == 1 else 'are'} damaged, "
             f"such as {example}. The view `archives` has the offsets."
         )
+    sql = "SELECT count(*) FROM captures WHERE status IS NULL AND contains(warc_file, 'id_/')"
+    if refused := db.execute(sql).fetchall()[0][0]:
+        yield (
+            f"The archive has not replayed {counted(refused, 'capture')}, so others may stand in. "
+            "--retry-unreachable asks again."
+        )
     if missing := counts.get(("record", "no_original")):
         yield (
             f"The archives lack the originals of {counted(missing, 'revisit')}. Give --archives "

@@ -75,6 +75,11 @@ class ArchiveSource(Source):
                 raise RecrawlError(
                     f"Say what to take from {file.path}, by --urls or --archive-sites."
                 )
+        if has_list and sites:
+            log.info(
+                "Listed URLs outside archive.sites, %s, count as not archived.",
+                chosen.archive.sites,
+            )
         if found.remote and not chosen.crawl.contact:
             log.warning(
                 "The archive cannot reach you. Set --crawl-contact to a URL or a mail address."
@@ -165,14 +170,13 @@ def request(
     options: FetchOptions,
     previous: str | Path | None = None,
 ) -> Request:
-    if options != FetchOptions():
+    if options._replace(retry_unreachable=False) != FetchOptions():
         raise RecrawlError(
-            "Reading archives fetches nothing, so it takes no --sample, --partial, "
-            "--retry-unreachable or --refetch. To fetch the pages as they are today, give "
-            "this workdir as --previous to a new one."
+            "Reading archives asks no site, so it takes no --sample, --partial or --refetch. To "
+            "fetch the pages as they are today, give this workdir as --previous to a new one."
         )
     stored = (known := workdir.manifest_if_any()) and known.archives
     pattern = files.absolute(str(archives)) if archives else stored.pattern if stored else None
     path = Path(urls).expanduser().absolute() if urls else None
     source = ArchiveSource(pattern, path, drops_list=bool(archives and not urls))
-    return Request(workdir, source, given, previous=Workdir(previous) if previous else None)
+    return Request(workdir, source, given, options, Workdir(previous) if previous else None)

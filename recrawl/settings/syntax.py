@@ -199,9 +199,11 @@ def items_or_file(text: str) -> str:
 
 def archive_url(text: str) -> str:
     """Its errors name no value, since that may be a secret."""
-    if not re.fullmatch(r"(?:https?|s3)://[^/@\s]+(/.*)?", text) or _SECRET_IN_QUERY.search(text):
+    if not re.match(r"(?:https?|s3)://[^/\s]", text):
+        raise ValueError("a URL that begins with https://, http:// or s3://")
+    if "@" in text.split("/")[2] or _SECRET_IN_QUERY.search(text):
         raise ValueError(
-            "an http://, https:// or s3:// URL without a password or token, since it is stored. "
+            "a URL without a password or token, since it is stored. "
             "Credentials go in ~/.netrc, or for S3 where the AWS tools have them"
         )
     return text

@@ -10,7 +10,7 @@ from recrawl.errors import RecrawlError
 from recrawl.lists import columns, table
 from recrawl.lists.delimited import Row
 from recrawl.lists.entries import is_host_name, trimmed
-from recrawl.storage import Run, Step, Work, database, own_columns, scripts
+from recrawl.storage import Run, Step, Work, database, own_columns, scripts, views
 from recrawl.web.urls import host_of, site_url
 
 _PREFIX = ("prefix", "prefixes", "prefixes as url", "url", "domain", "host", "website", "site")
@@ -38,6 +38,24 @@ class ReadSites(Step):
 READ_SITES = ReadSites()
 
 
+def prefix_of(entry: str, line: int) -> str:
+    """The canonical URL of a prefix."""
+    url = site_url(re.sub(r"(?<=/)(\*|index\.\w+)$", "", entry))
+    is_plausible = "." in entry and not re.fullmatch(r"\d*\.\d*", entry)
+    if not (isinstance(url, str) and is_host_name(host_of(url)) and is_plausible):
+        raise RecrawlError(f"line {line} has {entry[:80]!r}, which is no prefix.")
+    return url
+
+
+def prefix_column(path: Path, scratch: Path) -> list[tuple[int, str]]:
+    """The lines and cells of a table's column of prefixes. It is empty without a header."""
+    with views.borrowed(scratch, 2**30) as db:
+        records = [*table.records(path, "utf-8", _is_header, db, scratch)]
+    names = [*dict.fromkeys(name for _, cells in records for name in cells)]
+    place = _place(names, *_PREFIX)
+    return [] if place is None else [(n, cells.get(names[place], "")) for n, cells in records]
+
+
 def _is_header(row: Row) -> bool:
     return _place(row, *_PREFIX) is not None
 
@@ -62,9 +80,7 @@ def _load(work: Work, records: list[table.Record]) -> None:
             values = [cells[n] for n in own]
             entries = re.split(r"[,;|]?\s+", trimmed(cells[of_prefix]))
             for entry in entries:
-                url = site_url(re.sub(r"(?<=/)(\*|index\.\w+)$", "", entry))
-                if not (isinstance(url, str) and is_host_name(host_of(url)) and "." in entry):
-                    raise RecrawlError(f"line {line} has {entry[:80]!r}, which is no prefix.")
+                url = prefix_of(entry, line)
                 site = "" if of_site in (None, of_prefix) else cells[of_site or 0]
                 site = " ".join(site.split()) or entries[0].split("://")[-1].rstrip("/")
                 row = {"line": line, "entry": entry, "url": url, "site": site, "cells": values}

@@ -411,7 +411,7 @@ def test_the_later_tasks_work_on_it(job):
     assert "latest capture until 2020" in job.workdir.report_file.read_text()
     assert f"{A}/0" in run_recrawl("search", "--workdir", "run", "telescope", cwd=job.folder).stdout
     refused = run_luigi("--workdir", "run", "--sample", 5, cwd=job.folder)
-    assert (refused.returncode, "fetches nothing" in refused.stderr) == (1, True)
+    assert (refused.returncode, "asks no site" in refused.stderr) == (1, True)
 
 
 def test_the_settings_of_a_crawl_do_not_keep_a_new_workdir_from_reading_archives(job):

@@ -49,7 +49,9 @@ def test_prefixes_match_as_those_of_the_sites_do(tmp_path):
         b"# Ours\n.lu\n\na.example/x  # A blog\n",
         ".lu, a.example/x\r\n".encode("utf-16"),
         b'\xef\xbb\xbfname;Domain;note\r\n"x;y";.lu;e.g.\r\nz;http://a.example/x/;\r\n',
-        gzip.compress(b"domains\n.lu\na.example/x", mtime=0),
+        b"Our sites\n\nNo,domain,url\n1,b.example,.lu\n2,a.example,a.example/x\n",
+        b"name,site\nBooking.com,.lu\nOurs,a.example/x\n",
+        gzip.compress(b"domain\n.lu\na.example/x", mtime=0),
     ],
 )
 def test_a_file_of_sites_as_people_save_it(tmp_path, content):
@@ -61,6 +63,13 @@ def test_a_file_of_sites_as_people_save_it(tmp_path, content):
 def test_what_names_no_site_is_refused(text):
     with pytest.raises(RecrawlError, match=r"archive\.sites"):
         named(text)
+
+
+@pytest.mark.parametrize("text", ["lu\n.be", "a.example,0.5", "a.example,pro"])
+def test_a_doubtful_file_is_refused_by_its_line(tmp_path, text):
+    (path := tmp_path / "sites.csv").write_text(text)
+    with pytest.raises(RecrawlError, match=r"sites\.csv: line 1 has"):
+        named(path)
 
 
 def test_other_sites_are_not_parsed_and_another_slice_reads_again(job, monkeypatch):

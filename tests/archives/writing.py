@@ -96,12 +96,13 @@ def save(job, name, records):
     return path
 
 
-def request_of(job, archives="archives", urls=None, previous=None, **given):
+def request_of(job, archives="archives", urls=None, previous=None, retry=False, **given):
     keys = {key.replace(".", "_").removeprefix("crawl_"): key for key in settings.DECLARED}
     values = settings.parse({keys[name]: str(value) for name, value in given.items()})
     path = archives if ":" in str(archives) else archives and job.folder / archives
     urls = job.write_list(urls).list if isinstance(urls, list) else urls
-    return from_archives.request(job.workdir, path, urls, values, FetchOptions(), previous)
+    options = FetchOptions(retry_unreachable=retry)
+    return from_archives.request(job.workdir, path, urls, values, options, previous)
 
 
 def build(job, *arguments, into=None, **options):

@@ -17,11 +17,15 @@ from recrawl.terminal import counted, duration, log
 from recrawl.web.urls import is_respelt
 
 _SAVE_EVERY, _MOST_UNSAVED = 20.0, 200_000
-# In about the order of an index, so that neighbours share a block of it.
+# In about the order of an index, so that neighbours share a block of it. One that has found nothing
+# to fetch is sent again after --retry-unreachable.
 _UNANSWERED = """
     SELECT query, coalesce(arg_max(cursor, "at"), '')
-    FROM queries LEFT JOIN (FROM answers WHERE cursor NOT NULL) USING (query)
-    GROUP BY query HAVING min(cursor) IS DISTINCT FROM ''
+    FROM queries LEFT JOIN answers USING (query)
+    GROUP BY query
+    HAVING min(cursor) IS DISTINCT FROM ''
+        OR (max("at") < getvariable('retried')
+            AND coalesce(max(entry.file || entry.spelling), '') = '')
     ORDER BY web.reversed(web.without_www(web.host_of(ltrim(query, '*')))), lower(query[8:])
 """
 
@@ -40,16 +44,18 @@ def ask(run: Run, db: Connection, name: str, index: Index) -> None:
     """Sends those of the table `queries` that have no whole answer yet."""
     folder, sites = _folder(run, name), Slice.named(run.settings.archive.sites)
     show(run, db, [name])
+    database.set_variables(db, retried=last_retry(run))
     [(total,)] = db.execute(f"SELECT count(*) FROM ({_UNANSWERED})").fetchall()
     if not total:
         return
     what = counted(total, "URL" if run.source.path else "site")
     seconds = total * gap_for(name, run.settings.crawl, is_query=True)
-    log.info("Looking up %s in %s. One request for each takes %s.", what, name, duration(seconds))
+    least = f", which takes at least {duration(seconds)}" * (name.startswith("cdx:") and total > 1)
+    log.info("Looking up %s in %s%s", what, name, least)
     found, saved_at, captures = list[_Answer](), time.monotonic(), 0
     try:
         for done, (query, start) in enumerate(database.fetched(db.execute(_UNANSWERED))):
-            is_in_slice = not sites or sites.has(query.removeprefix(SITE))
+            is_in_slice, before = not sites or sites.has(query.removeprefix(SITE)), captures
             for entries, cursor in index.ask(query, start) if is_in_slice else [([], "")]:
                 captures += len(entries := _matching(query, entries))
                 found += (_Answer(name, query, entry) for entry in entries)
@@ -58,6 +64,8 @@ def ask(run: Run, db: Connection, name: str, index: Index) -> None:
                     _save(folder, found)
                     found, saved_at = [], time.monotonic()
                     log.info("%s of %s done, %s", f"{done:,}", what, counted(captures, "capture"))
+            if query.startswith(SITE) and captures == before and not start:
+                log.warning("The index has no capture of %s", query.partition("//")[2].rstrip("/"))
     finally:
         _save(folder, found)
 
@@ -71,6 +79,11 @@ def show(run: Run, db: Connection, names: list[str]) -> None:
         f"CREATE OR REPLACE TEMP VIEW answers AS SELECT unnest(json::{sql_type(_Answer)}) "
         f"FROM {rows if paths else '(SELECT NULL AS json LIMIT 0)'}"
     )
+
+
+def last_retry(run: Run) -> float:
+    retries = (it.started.timestamp() for it in run.manifest.runs if it.retry_unreachable)
+    return max(retries, default=0.0)
 
 
 def digest(value: object) -> str:

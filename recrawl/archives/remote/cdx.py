@@ -34,7 +34,10 @@ Row = dict[str, Any]
 class CdxServer:
     def __init__(self, url: str, run: Run, service: Service) -> None:
         self._url, self._service, self._settings = url, service, run.settings
-        self._replay = re.sub("[/-]cdx$", "", url.replace("/cdx/search/cdx", "/web"))
+        self._replay = re.sub(
+            "[/-]cdx$", "", url.partition("?")[0].replace("/cdx/search/cdx", "/web")
+        )
+        self._refused = 0
         self._gap = partial(gap_for, "cdx:", run.settings.crawl)
 
     def ask(self, query: str, cursor: str) -> Iterator[tuple[list[Entry], str]]:
@@ -43,13 +46,16 @@ class CdxServer:
         if is_site := url != query:
             path = path_of(url).partition("?")[0].rstrip("/")
             asked = {"url": host_of(url) + path, "matchType": "prefix" if path else "domain"}
+            if "." not in host_of(url) and "//web.archive.org/" in self._url:
+                raise RecrawlError("The Wayback Machine lists domains, but no whole ending.")
         asked |= {"output": "json", "limit": LIMIT, "showResumeKey": "true"}
         start, stop = self._settings.archive.period
         waiting = json.loads(cursor or "[]") or [[max(start, 0), min(stop, _LAST_SECOND) - 1, {}]]
         while waiting:
             since, until, more = waiting.pop()
             first, last = asked["from"], asked["to"] = _timestamp(since), _timestamp(until)
-            entries, key = self._get(asked | more, _entries)
+            unknown = None if is_site else Entry(url, min(last, _timestamp(time.time())), "", "599")
+            entries, key = self._get(asked | more, partial(_entries, unknown))
             if key is None and is_site and not more:
                 pages = self._get(asked | {"showNumPages": "true"}, _pages)
                 waiting += [[since, until, {"page": page}] for page in range(1, pages)]
@@ -66,24 +72,26 @@ class CdxServer:
 
     def fetch(self, entries: list[Entry]) -> Iterator[tuple[str, bytes]]:
         """A capture that cannot be replayed is one without an answer, and so not a missing one."""
-        refused, gap = 0, self._gap()
         for entry in entries:
             spelling = quote(entry.spelling, string.punctuation.replace("#", ""))
             url = f"{self._replay}/{entry.timestamp}id_/{spelling}"
-            try:
-                date, block = self._service.get(url, partial(self._replayed, entry), gap=gap)
-                refused = 0
-            except Refused as error:
-                date, block, refused = entry.timestamp, b"", refused + 1
-                if refused >= _MOST_REFUSED and not self._settings.crawl.accept_failures:
-                    raise Refused(f"{error} {_WAY_OUT}") from None
-            except TryAgain as error:
-                raise TryAgain(f"{error} {_WAY_OUT}") from None
-            if not block:
-                log.warning("The archive does not replay %s", url)
+            date, block = self._capture(url, entry) if spelling else (entry.timestamp, b"")
             head = f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {entry.url}\r\n"
             head += f"WARC-Date: {date}\r\nContent-Length: {len(block)}\r\n\r\n"
             yield url, head.encode() + block + b"\r\n\r\n"
+
+    def _capture(self, url: str, entry: Entry) -> tuple[str, bytes]:
+        take, accepts = partial(self._replayed, entry), self._settings.crawl.accept_failures
+        try:
+            capture = self._service.get(url, take, gap=self._gap(), gives_up=accepts)
+            self._refused = 0
+        except (Refused, TryAgain) as error:
+            capture, self._refused = (entry.timestamp, b""), self._refused + 1
+            if not accepts and (self._refused >= _MOST_REFUSED or isinstance(error, TryAgain)):
+                raise type(error)(f"{error} {_WAY_OUT}") from None
+        if not capture[1]:
+            log.warning("The archive does not replay %s", url)
+        return capture
 
     def _get(self, query: Row, take: Any) -> Any:
         return self._service.get(self._url, take, query, gap=self._gap(is_query=True))
@@ -96,6 +104,8 @@ class CdxServer:
             served = [entry.url, *_ORIGINAL.findall(response.header_as_url_text("link"))][-1]
         elif response.is_redirect and location != headers.get("location", ""):
             served = location
+        elif "AccessControlException" in headers.get("x-archive-wayback-runtime-error", ""):
+            served = entry.url
         else:
             raise ValueError("its answer is no capture")
         target = canonical(served)
@@ -118,9 +128,17 @@ def _timestamp(seconds: float) -> str:
     return time.strftime("%Y%m%d%H%M%S", time.gmtime(seconds))
 
 
-def _entries(response: Response, body: Body) -> tuple[list[Entry], str | None]:
-    """Also returns the key by which to resume, which is None if the server knows no such keys."""
+def _entries(
+    unknown: Entry | None, response: Response, body: Body
+) -> tuple[list[Entry], str | None]:
+    """Also returns the key by which to resume, which is None if the server knows no such keys.
+
+    `unknown` stands for the captures of a URL that the server cannot look up.
+    """
     text = text_of(response, body)
+    if unknown and response.status in (400, 414):
+        log.warning("The index cannot look up %.200s", unknown.url)
+        return [unknown], ""
     if response.status == 403 and b"AccessControlException" in text:
         log.warning("The archive withholds the captures of a site, which count as not archived.")
         return [], ""

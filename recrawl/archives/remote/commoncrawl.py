@@ -24,9 +24,10 @@ from recrawl.archives.remote.service import Service
 from recrawl.checkpoints.publish import publish
 from recrawl.errors import RecrawlError
 from recrawl.storage import Run
+from recrawl.terminal import amount_of_bytes, counted, log
 from recrawl.web.urls import host_of, origin_of, path_of
 
-_BLOCKS_AT_ONCE = 16
+_BLOCKS_AT_ONCE, _LINES = 16, 3000
 _LAST = b"\xff"  # It sorts after every key with the same start.
 _SAFE = re.sub("[#%]", "", string.punctuation)
 # Writers of indexes differ in which IDs of sessions they leave out of a key.
@@ -43,6 +44,9 @@ class CommonCrawl:
     def ask(self, query: str, cursor: str) -> Iterator[tuple[list[Entry], str]]:
         starts = key_starts(query)
         blocks = sorted({place for start in starts for place in self._blocks(start)})
+        if len(blocks) > _BLOCKS_AT_ONCE:
+            size, total = amount_of_bytes(sum(it.length for it in blocks)), _LINES * len(blocks)
+            log.info("Reading %s of the index, with about %s", size, counted(total, "capture"))
         for first in range(int(cursor or 0), len(blocks) or 1, _BLOCKS_AT_ONCE):
             lines, entries = self._lines(*blocks[first : (stop := first + _BLOCKS_AT_ONCE)]), []
             for start in starts:

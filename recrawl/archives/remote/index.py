@@ -18,6 +18,7 @@ class Entry(Struct, frozen=True, gc=False):
     url: str
     timestamp: str
     spelling: str = ""
+    """As a replay wants it. Without one, and without a file, there is nothing to ask for."""
     status: str = ""
     mime: str = ""
     file: str = ""

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote_plus
 from xml.etree import ElementTree
 
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_128_hexdigest, xxh32_intdigest
 
 from recrawl.archives import containers, files
 from recrawl.archives.remote import s3
@@ -30,6 +30,8 @@ def find(pattern: str | None, settings: Settings, stored: Archives | None) -> fi
         return files.Found([], [], [named])
     if not (files.is_url(pattern) or _is_list(pattern)):
         return files.find(pattern)
+    if re.match(r"http[^?]*(\*|/$)", pattern):
+        raise RecrawlError("A web server cannot be listed. Name one file, or a list of paths.")
     known = {file.path: file.size for file in stored.files} if stored else {}
     with TemporaryDirectory() as scratch:
         service, base = Service(settings.crawl, Path(scratch)), settings.archive.base_url
@@ -72,13 +74,14 @@ def _objects(pattern: str, service: Service) -> Iterator[ArchiveFile]:
 
     bucket, _, wanted = pattern.removeprefix("s3://").partition("/")
     asked = {"Prefix": s3.WILDCARD.split(wanted)[0], "EncodingType": "url"}
-    matcher = s3.matcher(pattern)
+    patterns = pattern.rstrip("/").split("/")
     while True:
         page = service.get(f"s3://{bucket}/", take, asked)
         for entry in page.iterfind("{*}Contents"):
             url = f"s3://{bucket}/{unquote_plus(entry.findtext('{*}Key', ''))}"
-            if matcher.fullmatch(url) and files.is_usual_name(url.rpartition("/")[2]):
-                yield _file(url, size := int(entry.findtext("{*}Size", 0)), version=size)
+            if s3.matches(names := url.split("/"), patterns) and files.is_usual_name(names[-1]):
+                version = xxh32_intdigest(entry.findtext("{*}ETag", "").encode())
+                yield _file(url, int(entry.findtext("{*}Size", 0)), version)
         if not (token := page.findtext("{*}NextContinuationToken")):
             return
         asked["ContinuationToken"] = token

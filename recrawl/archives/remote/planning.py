@@ -29,7 +29,8 @@ class AskIndex(Step):
         return ("urls",) if run.source.path else ()
 
     def inputs(self, run: Run) -> object:
-        return answers.digest([files.indexes(run), *extracts.before(run, self._round)])
+        asked = [files.indexes(run), answers.last_retry(run)]
+        return answers.digest([asked, *extracts.before(run, self._round)])
 
     def setting_names(self) -> Sequence[str]:
         return ("captures", "slice")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
@@ -9,14 +10,6 @@ from recrawl.errors import RecrawlError
 from recrawl.extras import from_extra
 
 WILDCARD = re.compile(r"[*?[]")
-_IN_REGEX = {
-    r"\*\*/": "(.*/)?",
-    r"\*": "[^/]*",
-    r"\?": "[^/]",
-    r"\[!": "[^",
-    r"\[": "[",
-    r"\]": "]",
-}
 
 
 def signed(url: str, listing: Mapping[str, object], region: str | None) -> str:
@@ -28,15 +21,18 @@ def signed(url: str, listing: Mapping[str, object], region: str | None) -> str:
     except RecrawlError:
         raise
     except Exception as error:  # Each source of credentials has errors of its own type.
-        raise RecrawlError(f"{url} cannot be asked for: {error}") from None
+        raise RecrawlError(
+            f"{url} cannot be asked for: {re.sub('//.*@', '//', str(error))}"
+        ) from None
 
 
-def matcher(pattern: str) -> re.Pattern[str]:
-    """As on a disk, * stays within a folder, and a folder stands for all that is in it."""
-    text = re.escape(pattern.rstrip("/")).replace(r"\-", "-")
-    for wildcard, meaning in _IN_REGEX.items():
-        text = text.replace(wildcard, meaning)
-    return re.compile(f"{text}(/.*)?")
+def matches(names: list[str], patterns: list[str]) -> bool:
+    """Both are split at slashes. As on a disk, a folder stands for all that is in it."""
+    if patterns[:1] == ["**"]:
+        return any(matches(names[start:], patterns[1:]) for start in range(len(names)))
+    if not (names and patterns):
+        return not patterns
+    return fnmatchcase(names[0], patterns[0]) and matches(names[1:], patterns[1:])
 
 
 @cache

@@ -31,6 +31,8 @@ T = TypeVar("T")
 Body = Iterator[bytes]
 
 _MAX_REDIRECTS, _MAX_TEXT = 10, 2**27
+_BUSY = (408, 429, *range(500, 600))
+_OF_COMMON_CRAWL = re.compile("/cc-index/|//data.commoncrawl.org/")  # It limits its users by 403.
 _ADVICE = {401: "Check ~/.netrc.", 403: "Check your credentials.", 404: "Check the name."}
 
 
@@ -68,8 +70,12 @@ class Service:
         *,
         span: str = "",
         gap: float = 0.0,
+        gives_up: bool = False,
     ) -> T:
-        """`take` raises ValueError if an answer is of no use. Only files are asked for a `span`."""
+        """`take` raises ValueError if an answer is of no use. Only files are asked for a `span`.
+
+        If it `gives_up`, even an error that may pass ends after crawl.retries.
+        """
         settings, pace, began = self._settings, self._pace, time.time()
         for attempt in count():
             pace.least_gap = max(gap, settings.ip_delay) * self._sharers()
@@ -85,7 +91,9 @@ class Service:
                 break
             except (ConnectionError, ValueError) as error:
                 pace.note_failure(visit, response, settings.outage_patience, time.time())
-                self._weigh(url, error, response, attempt, time.time() - began, bool(span))
+                name = f"{url} (asked for {query['url']!s:.200})" if "url" in query else url
+                patience = None if gives_up else settings.outage_patience - (time.time() - began)
+                self._weigh(name, error, response, attempt, patience)
         pace.note_answer(visit, response, time.time())
         self._has_answered = True
         return taken
@@ -96,29 +104,37 @@ class Service:
         self._rested_at = time.time() + max(min(seconds, self._settings.max_retry_after), least)
 
     def _weigh(
-        self, url: str, error: Exception, got: Response, attempt: int, waited: float, is_file: bool
+        self, url: str, error: Exception, got: Response, attempt: int, patience: float | None
     ) -> None:
-        """Raises unless the request is to be made again."""
+        """Raises unless the request is to be made again. `patience` has the seconds left."""
         settings, status = self._settings, got.status or 0
         self._addresses = {host: it[1:] for host, it in self._addresses.items() if it[1:]}
+        is_known = self._has_answered or _OF_COMMON_CRAWL.search(url)
+        is_pressed = status == 403 and is_known and not url.startswith("s3:")
         is_silent = isinstance(error, ConnectionError) and (self._has_answered or status)
-        is_pressed = status == 403 and is_file and self._has_answered  # So Common Crawl says it.
-        is_passing = is_silent or is_pressed or status in (408, 429) or status >= 500
         cause = f"{url} answers {status}" if status >= 300 else f"{url} cannot be read ({error})"
-        if (settings.accept_failures or not is_passing) and attempt >= settings.retries:
-            raise Refused(f"{cause}. {_ADVICE.get(status, '')}".strip())
-        if is_passing and waited >= settings.outage_patience and not settings.accept_failures:
-            raise TryAgain(f"{cause}, and has for {duration(waited)}. The same command resumes.")
+        if patience is None or not (is_silent or is_pressed or status in _BUSY):
+            if attempt >= settings.retries:
+                raise Refused(f"{cause}. {_ADVICE.get(status, '')}".strip())
+        elif patience <= 0:
+            lasted = duration(settings.outage_patience)
+            raise TryAgain(f"{cause}, and has for {lasted}. The same command resumes.")
         (log.warning if attempt == 3 else log.debug)("%s. Asking again, more slowly.", cause)
         self.rest(got.retry_after(time.time()) or settings.retry_delay * (status == 429), attempt)
 
     def _request(self, url: str, query: Mapping[str, object], span: str) -> tuple[Response, Body]:
         """A file may redirect to another host, which gets no credentials."""
         is_s3, bucket = url.startswith("s3://"), url.split("/")[2]
-        target = url + f"?{urlencode(query)}" * bool(query)
+        target = url + f"{'&' if '?' in url else '?'}{urlencode(query)}" * bool(query)
         target = s3.signed(url, query, self._regions.get(bucket)) if is_s3 else target
         for hop in range(_MAX_REDIRECTS):
-            answer = self._downloader.get(target, self._address(target), span, not (hop or is_s3))
+            time.sleep(self._pace.least_gap if hop else 0)
+            signs_in = (
+                not is_s3
+                and host_of(target) == host_of(url)
+                and target.startswith((url[:5], "https"))
+            )
+            answer = self._downloader.get(target, self._address(target), span, signs_in)
             response, region = answer[0], answer[0].headers.get("x-amz-bucket-region")
             if is_s3 and not response.succeeded and region not in (None, self._regions.get(bucket)):
                 self._regions[bucket] = str(region)
@@ -165,6 +181,7 @@ def text_of(response: Response, body: Body, most: int = _MAX_TEXT) -> bytes:
     return text.strip()
 
 
-def sharers(run: Run) -> int:
-    """The processes of all workers."""
-    return sum(heartbeats.present(run.workdir, run.settings.crawl).values()) or run.record.workers
+def sharers(run: Run, batches: int) -> int:
+    """The processes of all workers, as far as there are batches for them."""
+    processes = sum(heartbeats.present(run.workdir, run.settings.crawl).values())
+    return min(processes or run.record.workers, batches)

@@ -19,7 +19,7 @@ from recrawl.archives.remote.service import Service
 from recrawl.errors import TryAgain
 from recrawl.settings import Settings
 from tests.archives.remote.services import STORE, troubled
-from tests.archives.writing import A, choose, gzipped, page, request_of, wacz
+from tests.archives.writing import A, choose, gzipped, page, wacz
 from tests.driving import run_recrawl
 from tests.simulated.server import Reply, hang_up, in_turn, redirect
 
@@ -138,11 +138,13 @@ def test_a_finished_run_needs_no_server_and_stores_no_password(job, web):
         "cdx:https://hunter2@store.example/cdx",
         f"{URL}?X-Amz-Signature=hunter2",
         f"{URL}?sv=1&sig=hunter2",
-        "ftp://store.example/hunter2.warc",
     ],
 )
 def test_a_url_with_a_secret_is_refused_and_not_shown(text):
-    for use in (files.absolute, lambda it: settings.parse({"archive.base_url": it})):
+    for use in (
+        files.absolute,
+        lambda it: settings.parse({"archive.base_url": it.removeprefix("cdx:")}),
+    ):
         with pytest.raises(RecrawlError, match="without a password") as error:
             use(text)
         assert "hunter2" not in str(error.value)
@@ -207,7 +209,7 @@ def test_a_pattern_in_a_bucket(job, web, monkeypatch):
             return Reply(status=400, headers={"x-amz-bucket-region": "eu-west-1"})
         if "list-type" not in asked:
             return file(keys[key])
-        names = [name for name in sorted(keys) if name.startswith(asked["prefix"])]
+        names = [name for name in sorted(keys) if name.startswith(asked.get("prefix", ""))]
         start = int(asked.get("continuation-token", 0))
         more = f"<NextContinuationToken>{start + 2}</NextContinuationToken>"
         text = more * (start + 2 < len(names)) + "".join(
@@ -226,5 +228,9 @@ def test_a_pattern_in_a_bucket(job, web, monkeypatch):
     assert read(job, "s3://bucket/a b") == {*URLS, f"{A}/deep"}
     assert sum("warc.gz" in url for url in web.requested()) == 4 + 4  # Each reader is sent on once.
     assert b"HUNTER" not in stored(job)
-    with pytest.raises(RecrawlError, match="names no file"):
-        request_of(job, "s3://bucket/a", **job.defaults).carry_out(None, None).send(None)
+    for pattern in ("a", "[a", "[9-0]*"):
+        with pytest.raises(RecrawlError, match="names no file"):
+            read(job, f"s3://bucket/{pattern}")
+    web.stand_in = lambda it: bucket(it) if "list-type" in it.url else Reply(status=403)
+    with pytest.raises(RecrawlError, match="Check your credentials"):
+        read(job, "s3://bucket/**/x+y.*", archive_sites=".example")

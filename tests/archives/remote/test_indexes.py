@@ -10,11 +10,12 @@ import pytest
 from recrawl import RecrawlError
 from recrawl.archives import files
 from recrawl.archives.remote import cdx
+from recrawl.cli.summary import summary
 from recrawl.errors import TryAgain
 from recrawl.terminal import amount_of_bytes
 from tests.archives.remote.services import ARCHIVE, MODEL, STORE
 from tests.archives.remote.test_same_network import INDEX, PLAIN, QUICK
-from tests.archives.writing import A, choose, html
+from tests.archives.writing import A, build, choose, html
 from tests.simulated.server import Reply
 
 WAYBACK = f"cdx:{ARCHIVE}/cdx/search/cdx"
@@ -53,7 +54,12 @@ def test_a_wider_slice_fetches_what_is_new_and_a_narrower_one_leaves_out(job, we
 
 @pytest.mark.parametrize("part", ["cluster.idx", "cdx-00000.gz", ".warc.gz"])
 def test_a_failed_request_is_no_missing_capture(job, front, part):
-    for status, error in ((404, RecrawlError), (503, TryAgain), (200, RecrawlError)):
+    for status, error in (
+        (404, RecrawlError),
+        (503, TryAgain),
+        (403, TryAgain),
+        (200, RecrawlError),
+    ):
         front.fault = lambda it, asked, n=status: Reply("<p>", n) if part in asked.url else it
         with pytest.raises(error, match=f"{STORE}.*{part}"):
             fetch(job, INDEX, ["https://host.example/@ann"], outage_patience=0.05, retries=0)
@@ -66,6 +72,8 @@ def test_what_cannot_be_asked_is_refused(job, front):
         "cdx:https://web.archive.org/cdx/search/cdx/"
     )
     for source, given, words in (
+        ("cdx:archive.example/cdx", {}, "begins with https://"),
+        (f"{STORE}/*.warc.gz", {}, "cannot be listed"),
         ("commoncrawl:2024", {}, "a crawl's name"),
         (INDEX, {}, "by --urls or --archive-sites"),
         ("commoncrawl:CC-MAIN-1999-01", {"archive_sites": ".lu"}, "cluster.idx answers 404"),
@@ -93,6 +101,8 @@ class Wayback:
         if found := re.fullmatch(rf"{ARCHIVE}/web/(\d+)id_/(.*)", request.url):
             return self.broken.get(found[1]) or self._replay(*found.groups())
         asked = dict(parse_qsl(urlsplit(request.url).query))
+        if reply := self.broken.get(asked["url"]):
+            return reply
         if "withheld" in asked["url"]:
             return Reply("org.archive.wayback.exception.AdministrativeAccessControlException", 403)
         key = re.compile(r"^https?://(www\.)?|:80|/$").sub
@@ -166,6 +176,30 @@ def test_a_capture_that_is_not_replayed_gives_way_or_is_unknown(job, wayback):
     fetch(job, WAYBACK, accept_failures=True, **given)
     assert job.links(f"{A}/") == [f"{A}/2012"]
     assert job.results()[f"{A}/c?d"] == ("failed", "bad_response")
+    wayback.broken = {}
+    fetch(job, WAYBACK, retry=True)
+    assert (job.links(f"{A}/"), job.links(f"{A}/c?d")) == ([f"{A}/b"], [f"{A}/"])
+
+
+def test_what_has_failed_is_not_missing_and_can_be_asked_again(job, web, wayback):
+    urls = [f"{A}/", "https://a.example/c?d", f"{A}/b"]
+    wayback.broken = {urls[0]: Reply(status=414), urls[2]: Reply("[]")}
+    wayback.broken["20140101000000"] = Reply(status=404)
+    build(job, WAYBACK, urls, **job.defaults | QUICK, archive_until=2016)
+    assert "not replayed 2 captures" in summary(job.run)
+    reasons = job.sql("SELECT reason FROM listed ORDER BY line")
+    assert reasons == [("bad_response",), ("bad_response",), ("not_archived",)]
+    for asked in (6, 0):
+        wayback.broken, web.log = {}, []
+        results = fetch(job, WAYBACK, urls, retry=True).results()
+        assert [results[url][0] for url in urls] == ["ok", "redirect", "redirect"]
+        assert len(web.log) <= asked + 1
+
+
+def test_a_ban_is_waited_out(job, wayback):
+    wayback.broken["20160101000000"] = Reply(status=403)
+    with pytest.raises(TryAgain, match="answers 403"):
+        fetch(job, WAYBACK, [f"{A}/"], archive_until=2016, outage_patience=0.05)
 
 
 def test_an_archive_that_replays_nothing_stops_the_run(job, web):
