@@ -24,7 +24,7 @@ from recrawl.runs.history import FetchOptions, Worker
 from recrawl.storage import public_database, views
 from recrawl.storage.run import Run
 from recrawl.storage.workdir import Workdir
-from tests.prefork import run_if_usual
+from tests.prefork import start_if_usual
 from tests.simulated.server import AUTHORITY
 
 BIN = Path(sys.executable).parent
@@ -173,17 +173,19 @@ def start_luigi(*arguments, cwd, task="BuildNetwork", **options):
 
 def start(*words, cwd, variables=(), **options):
     command = list(map(str, words))
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    is_plain = words[0] in (BIN / "luigi", BIN / "recrawl") and not (variables or options)
+    if is_plain and (forked := start_if_usual(cwd, [words[0].name, *words[1:]], **streams)):
+        return forked
     environment = {key: value for key, value in os.environ.items() if "LUIGI" not in key}
     environment.update(variables)
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
         command, cwd=cwd, env=environment, text=True, start_new_session=True, **streams | options
     )
 
 
 def run_luigi(*arguments, cwd, task="BuildNetwork"):
-    forked = run_if_usual(cwd, ["luigi", "--module", "pipeline", task, *arguments])
-    return forked or finish(start_luigi(*arguments, cwd=cwd, task=task))
+    return finish(start_luigi(*arguments, cwd=cwd, task=task))
 
 
 def start_python(code, cwd, **options):
@@ -221,8 +223,7 @@ def finish(process, timeout=100):
 
 
 def run_recrawl(*arguments, cwd=None):
-    forked = run_if_usual(cwd, ["recrawl", *arguments])
-    return forked or finish(start(BIN / "recrawl", *arguments, cwd=cwd))
+    return finish(start(BIN / "recrawl", *arguments, cwd=cwd))
 
 
 def slow(*values):

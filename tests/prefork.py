@@ -13,15 +13,15 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 _BASIC = ("recrawl.cli", "recrawl.crawl.lane.process", "recrawl.runs.kinds", "requests")
 _ANALYSIS = (*_BASIC, "recrawl.analysis.report", "recrawl.analysis.stage")
 # Luigi reads luigi.cfg as it is imported, so with it all commands must have the same folder.
 ALL = (*_ANALYSIS, "recrawl.cli.search", "recrawl.search.indexing", "luigi")
-_SECONDS = 100
+_SECONDS = 300
 
 
 def _environment():
@@ -33,13 +33,38 @@ def _read_at_start():
 
 
 _USUAL_START = _read_at_start()
-_in_use = threading.Lock()
+
+
+class Forked:
+    """Is used as a Popen. A shell holds the command's pipes, and ends as the command has."""
+
+    _SHELL = 'read code; [ "${code:=1}" -ge 0 ] && exit "$code"; kill "$code" $$'
+
+    def __init__(self, words, streams):
+        self.args, self.pid = words, None
+        self.shell = subprocess.Popen(
+            ["sh", "-c", self._SHELL], stdin=subprocess.PIPE, text=True, **streams
+        )
+        self._input, self.shell.stdin = self.shell.stdin, None  # `communicate` would close it.
+
+    def __getattr__(self, name):
+        return getattr(self.shell, name)
+
+    def send_signal(self, number):
+        with suppress(ProcessLookupError):
+            if self.poll() is None:
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
 
 class Prefork:
     def __init__(self, folder, libraries):
-        self._outputs = TemporaryDirectory(prefix="recrawl-prefork-")
-        self._folder = folder
+        self._folder, self._lock = folder, threading.Lock()
         self._server = subprocess.Popen(
             [sys.executable, "-P", __file__, *libraries],
             cwd=folder,
@@ -52,30 +77,28 @@ class Prefork:
 
     def run(self, *command):
         """Returns the exit code and all that was printed."""
-        result = self.run_in(self._folder, command)
-        return result.returncode, result.stderr + result.stdout
+        process = self.start(self._folder, command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        out, err = process.communicate()
+        return process.returncode, err + out
 
-    def run_in(self, folder, command):
-        words = list(map(str, command))
-        outputs = [Path(self._outputs.name, name) for name in ("stdout", "stderr")]
-        order = [str(Path(folder).absolute()), words, list(map(str, outputs)), _environment()]
-        print(json.dumps(order), file=self._server.stdin, flush=True)
-        code = int(self._server.stdout.readline())
-        return subprocess.CompletedProcess(words, code, *map(Path.read_text, outputs))
+    def start(self, folder, command, **streams):
+        process = Forked(list(map(str, command)), streams)
+        order = [str(Path(folder).absolute()), process.args, process.shell.pid, _environment()]
+        with self._lock:
+            print(json.dumps(order), file=self._server.stdin, flush=True)
+            process.pid = int(self._server.stdout.readline())
+        return process
 
     def close(self):
         self._server.communicate()
-        self._outputs.cleanup()
 
 
-def run_if_usual(folder, command):
+def start_if_usual(folder, command, **streams):
     """Gives None if the command must start afresh, as with another PYTHONPATH."""
-    if _read_at_start() != _USUAL_START or not _in_use.acquire(blocking=False):
+    if _read_at_start() != _USUAL_START:
         return None
     analyses = {"AnalyzeNetwork", "analyze"}.intersection(map(str, command))
-    result = _shared(_ANALYSIS if analyses else _BASIC).run_in(folder or ".", command)
-    _in_use.release()  # After an interruption it stays taken, since an answer is still to come.
-    return result
+    return _shared(_ANALYSIS if analyses else _BASIC).start(folder or ".", command, **streams)
 
 
 @cache
@@ -100,22 +123,35 @@ def _prepare(libraries):
 
 def _serve(libraries):
     _prepare(libraries)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin:
-        if pid := os.fork():
-            print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)
-            continue
-        folder, (name, *arguments), outputs, variables = json.loads(line)
-        os.setsid()
-        os.chdir(folder)
-        os.environ.clear()
-        os.environ.update(variables)
-        signal.alarm(_SECONDS)
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        for number, output in enumerate(outputs, 1):
-            Path(output).unlink(missing_ok=True)  # A process of the last command may still have it.
-            os.dup2(os.open(output, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
-        sys.argv = [str(Path(sys.executable).with_name(name)), *arguments]
-        runpy.run_path(sys.argv[0], run_name="__main__")
+        if not os.fork():
+            _run(*json.loads(line))
+
+
+def _run(folder, words, shell, variables):
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    if pid := os.fork():
+        os.close(1)
+        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        with suppress(OSError):
+            Path(f"/proc/{shell}/fd/0").write_text(f"{code}\n")
+        os._exit(0)
+    os.setsid()
+    answer = os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for number in (1, 2):
+        os.dup2(own := os.open(f"/proc/{shell}/fd/{number}", os.O_WRONLY | os.O_APPEND), number)
+        os.close(own)
+    os.write(answer, b"%d\n" % os.getpid())
+    os.close(answer)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(variables)
+    signal.alarm(_SECONDS)
+    sys.argv = [str(Path(sys.executable).with_name(words[0])), *words[1:]]
+    runpy.run_path(sys.argv[0], run_name="__main__")
+    sys.exit()
 
 
 if __name__ == "__main__":
