@@ -33,7 +33,7 @@ class BuildNetwork(RecrawlNetworkTask):
         positional=False,
         description="Request the URLs again whose rows of the view pages meet this SQL condition",
     )
-    archives = flags.PathOrUrlParameter(
+    archives = flags.OptionalPathParameter(
         default=None,
         positional=False,
         description="WARC, ARC, WACZ or WAT files, as a path, URL, quoted pattern or list of "

@@ -35,7 +35,7 @@ class OptionalBoolParameter(luigi.OptionalBoolParameter):
         raise SystemExit(f"error: --undirected is {input!r}, but must be true or false.")
 
 
-class PathOrUrlParameter(luigi.OptionalPathParameter):
+class OptionalPathParameter(luigi.OptionalPathParameter):
     def normalize(self, x: Any) -> Any:
         """A path would lose the second slash."""
         return x if isinstance(x, str) and "://" in x else super().normalize(x)

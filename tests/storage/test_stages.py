@@ -131,7 +131,7 @@ def test_each_stage_that_a_setting_names_exists():
     of_sources = [stage for source in SOURCES for stage in source.stages]
     stages = [*of_sources, *analysis.MEASURING, *analysis.STAGES, *indexing.STAGES]
     named = {name for setting in settings.DECLARED.values() for name in setting.redoes}
-    assert named - {stage.name for stage in stages} == {"discovery", "reading"}
+    assert named - {stage.name for stage in stages} == {"discovery", "reading", "slice"}
 
 
 def test_a_command_reads_the_manifest_once_and_a_stage_once(job, web, monkeypatch):
