@@ -6,7 +6,7 @@ import io
 import lzma
 import random
 import re
-from itertools import pairwise
+import time
 from urllib.parse import parse_qsl, quote_plus, unquote, urlsplit
 
 import pytest
@@ -187,14 +187,14 @@ def test_private_addresses_are_guarded(job, web, proxy):
 
 
 def test_the_pace_holds_and_falls_after_any_error(job, web):
-    busy = [Reply(status=503), Reply(status=403), Reply(status=429, headers={"Retry-After": 0.7})]
+    busy = [Reply(status=503), Reply(status=403), Reply(status=429, headers={"Retry-After": 1})]
     web.pages[URL] = in_turn(*[file(WARC)] * 3, *busy, file(WARC))
-    service = service_of(job, ip_delay=0.05, retry_delay=0.1)
-    for _ in range(5):
+    began, service = time.time(), service_of(job, ip_delay=0.1, retry_delay=0.2)
+    for _ in range(4):
         assert RemoteFile(service, URL).read() == WARC
-    gaps = [b.started - a.started for a, b in pairwise(web.log[1:])]
-    least = [0.02, 0.02, 0.1, 0.2, 0.7, 0.06]
-    assert all(gap >= it for gap, it in zip(gaps, least, strict=True)), gaps
+    assert web.log[3].started - began >= 4 * 0.1
+    waits = web.gaps()["store.example"][3:]
+    assert all(wait >= least for wait, least in zip(waits, [0.2, 0.4, 1], strict=True)), waits
 
 
 def test_a_pattern_in_a_bucket(job, web, monkeypatch):

@@ -2,7 +2,6 @@
 
 import json
 import re
-from itertools import pairwise
 from urllib.parse import parse_qsl, quote_plus, urlsplit
 
 import pytest
@@ -160,8 +159,8 @@ def test_a_list_as_it_was_in_some_year(job, web, wayback):
     ]
     assert job.sql("SELECT canonical_url FROM pages WHERE url = ?", f"{A}/") == [(f"{A}/c",)]
     assert sum("id_" in url for url in web.requested()) == 3
-    for before, request in pairwise(web.log[1:]):
-        assert request.started - before.started > (0.02 if "id_" in request.url else 0.06)
+    queries = [request for request in web.log if "/cdx?" in request.url]
+    assert queries[4].started - queries[0].ended >= 3 * 2.5 * 0.04
     fetch(job, WAYBACK, [f"{A}/"], archive_until="none", delay=0)
     assert job.links(f"{A}/") == ["https://a.example/"]
     assert job.links("https://a.example/") == ["https://a.example/2021"]

@@ -7,7 +7,7 @@ import pytest
 from recrawl.archives import readings
 from tests.archives.remote.services import ARCHIVE, CRAWL, MODEL, ODD_URLS, STORE, troubled
 from tests.archives.writing import build
-from tests.driving import Job, finish, slow
+from tests.driving import Job, finish, slow, wait_until
 from tests.tasks.test_kills import kill_at_request
 
 PATHS = f"{STORE}/crawl-data/{CRAWL}/warc.paths.gz"
@@ -79,7 +79,7 @@ def test_busy_servers_cut_transfers_and_ignored_ranges(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("source", "kills"), [(PATHS, [6]), (INDEX, [3, 8]), (PLAIN, [2, 60])])
+@pytest.mark.parametrize(("source", "kills"), [(PATHS, [6]), (INDEX, [3, 10]), (PLAIN, [2, 60])])
 def test_kills(job, front, pywb, web, local, source, kills):
     job.is_usual, given = True, QUICK | SLICES["ending"]
     job.command = lambda *words, **more: Job.command(job, *words, **more)[2:]  # Without a list.
@@ -96,13 +96,18 @@ def test_kills(job, front, pywb, web, local, source, kills):
 def test_workers_under_luigid_share_the_records_and_the_rate(job, front, pywb, web, local, cluster):
     job.is_usual, given = True, {"ip_delay": 0.05, "delay": 0}
     job.write_list(SLICES["list"]["urls"])
+
+    def replays():
+        return [request for request in web.log if "id_/" in request.url]
+
+    def await_both(reply, request):
+        wait_until(lambda: len({it.connection for it in replays()}) != 1)
+        return reply
+
+    front.fault = await_both
     workers = [cluster.start("--archives", PLAIN, **given) for _ in range(2)]
     assert [finish(worker).returncode for worker in workers] == [0, 0]
     assert result_of(job) == local("list")
-    replays = [it for it in web.log if "id_/" in it.url]
     assert len({it.url for it in web.log}) == len(web.log)
-    assert any(
-        b.connection is not a.connection and c.connection is a.connection
-        for a, b, c in zip(replays, replays[1:], replays[2:], strict=False)
-    )
-    assert replays[-1].started - replays[0].started > 0.05 * (len(replays) - 1)
+    first, *rest = (it for it in replays() if it.connection is replays()[0].connection)
+    assert rest[-1].started - first.ended >= 2 * 0.05 * (len(rest) - 1) > 0
