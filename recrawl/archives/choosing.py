@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from recrawl.archives import deciding, readings, steps
+from recrawl.archives import deciding, inventory, readings, steps
 from recrawl.archives.files import indexes
 from recrawl.archives.readings import ReadFile
 from recrawl.errors import RecrawlError
@@ -34,7 +34,7 @@ class ChooseCaptures(Step):
 
     def inputs(self, run: Run) -> object:
         """There may be 100,000 readings, so it looks at the files that they are of."""
-        files = [(file.path, file.key, file.modified) for file in steps.files(run)]
+        files = [(file.path, file.key, file.modified) for file in inventory.files(run)]
         files += [(name, "", 0) for name in indexes(run)]
         return [hashlib.sha256(msgspec.json.encode(files)).hexdigest(), ReadFile.logic]
 
@@ -43,7 +43,7 @@ class ChooseCaptures(Step):
             yield from steps.in_turn(run, self)
 
     def make(self, work: Work) -> None:
-        run, stored = work.run, [ReadFile(file.key) for file in steps.files(work.run)]
+        run, stored = work.run, [ReadFile(file.key) for file in inventory.files(work.run)]
         summaries = [reading.summary(run) for reading in stored]
         if not stored:
             asked = ["the list's URLs" * bool(run.source.path), run.settings.archive.sites]
@@ -53,7 +53,7 @@ class ChooseCaptures(Step):
             )
         if not any(summary.records for summary in summaries):
             raise RecrawlError(
-                f"{steps.files(run)[0].path} is no web archive, as {summaries[0].why_empty}. "
+                f"{inventory.files(run)[0].path} is no web archive, as {summaries[0].why_empty}. "
                 "Name others with --archives."
             )
         log.info("Choosing a capture for each URL")
@@ -66,7 +66,9 @@ class ChooseCaptures(Step):
     def tidy(self, run: Run) -> None:
         """Deletes the readings of files that have since grown."""
         used = {reading.name for reading in ReadFile.of_revisits(run)}
-        for name in readings.names(run.workdir) - used - {file.key for file in steps.files(run)}:
+        for name in (
+            readings.names(run.workdir) - used - {file.key for file in inventory.files(run)}
+        ):
             ReadFile(name).discard(run)
 
 
@@ -105,7 +107,7 @@ def _write_tables(work: Work, summaries: list[readings.Summary]) -> None:
     run, db, scratch, write = work.run, work.db, work.scratch, work.write
     files = (
         Archive(file.path, file.size, found.records, found.left_out.get("damaged", 0), found.damage)
-        for file, found in zip(steps.files(run), summaries, strict=True)
+        for file, found in zip(inventory.files(run), summaries, strict=True)
     )
     (listing := scratch / "files.jsonl").write_bytes(msgspec.json.Encoder().encode_lines([*files]))
     source = f"read_ndjson_objects({database.input_file(listing)}, hive_partitioning = false)"

@@ -8,7 +8,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from recrawl.archives import steps
+from recrawl.archives import inventory, steps
 from recrawl.archives.choosing import CHOOSE_CAPTURES
 from recrawl.archives.files import Found
 from recrawl.archives.readings import ReadFile
@@ -42,9 +42,9 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Ru
             "is gone. Name its new place with --archives, undo the edit, or choose a new --workdir."
         )
     CHOOSE_CAPTURES.revoke(run)
-    before = {(file.path, file.key): file for file in steps.files(last)} if last else {}
+    before = {(file.path, file.key): file for file in inventory.files(last)} if last else {}
     unread = []
-    for file in steps.files(run):
+    for file in inventory.files(run):
         reading = ReadFile(file.key)
         # One of older logic stays until the new one is whole, in case its file goes meanwhile.
         if (
@@ -68,7 +68,10 @@ def settle(run: Run, last: Run | None, found: Found, is_edited: bool, lender: Ru
 
 def _borrow(unread: list[ArchiveFile], run: Run, lender: Run) -> list[ArchiveFile]:
     """Copies the readings that are sound by this run's settings, and returns the other files."""
-    there, known = replace(run, workdir=lender.workdir), {it.key: it for it in steps.files(lender)}
+    there, known = (
+        replace(run, workdir=lender.workdir),
+        {it.key: it for it in inventory.files(lender)},
+    )
 
     def is_copied(reading: ReadFile) -> bool:
         if is_sound := reading.is_sound(there):

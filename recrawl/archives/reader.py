@@ -18,7 +18,7 @@ from recrawl.archives.captures import Capture, Request
 from recrawl.archives.containers import Member
 from recrawl.archives.readings import ReadFile, Summary, Writer
 from recrawl.archives.records import Record, records
-from recrawl.archives.remote import extracts
+from recrawl.archives.remote import fetching
 from recrawl.archives.remote.extracts import Extract
 from recrawl.archives.remote.file import RemoteFile
 from recrawl.archives.remote.service import Service, sharers
@@ -54,7 +54,7 @@ class Reader:
     ) -> None:
         self._run, self._db, self._scratch, self._on_progress = run, db, scratch, on_progress
         self._sharers = partial(sharers, run, batches)
-        self._index = cache(lambda name: extracts.index_of(name, run, self._service, scratch))
+        self._index = cache(lambda name: fetching.index_of(name, run, self._service, scratch))
         self._settings = settings = run.settings.crawl
         self._limits = BodyLimits(settings.max_bytes, settings.store_text, archives=True)
         self._sites = Slice.named(run.settings.archive.sites)
@@ -89,7 +89,7 @@ class Reader:
 
     def members(self, file: ArchiveFile, only: set[str] | None = None) -> Iterator[Member]:
         if isinstance(file, Extract):
-            return extracts.members(file, self._index(file.path), self._run, self._db, only)
+            return fetching.members(file, self._index(file.path), self._run, self._db, only)
         opened: Any = RemoteFile(self._service, file.path) if file.is_remote else None
         opened = opened or Path(file.path).open("rb")  # noqa: SIM115
         return containers.members(file.path, opened, self._scratch, self._on_progress, only)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from recrawl.archives import captures, readings, steps
+from recrawl.archives import captures, inventory, readings
 from recrawl.archives.captures import Capture
 from recrawl.archives.containers import Member
 from recrawl.archives.reader import Reader, note_place
@@ -53,7 +53,7 @@ def resolve(run: Run, db: Connection, scratch: Path, first: int) -> list[Path]:
     parts = _show_rereadings(run, db, first)
     if not database.has_rows(db, "FROM found WHERE is_revisit"):
         return parts
-    gone = [file.key for file in steps.files(run) if not file.is_at_hand]
+    gone = [file.key for file in inventory.files(run) if not file.is_at_hand]
     scripts.run(db, __package__, "revisits", gone=" ".join(gone))
     unread = f"FROM pairs ANTI JOIN rereadings ON {_MATCHED}"
     [(count,)] = db.execute(f"SELECT count(*) {unread}").fetchall()
@@ -87,7 +87,7 @@ def _show_rereadings(run: Run, db: Connection, first: int) -> list[Path]:
 
 
 def _reread(run: Run, scratch: Path, revisits: Iterator[_Revisit]) -> None:
-    files = {file.key: file for file in steps.files(run)}
+    files = {file.key: file for file in inventory.files(run)}
     with views.borrowed(scratch / "rereading", readings.MEMORY) as db:
         reader = Reader(run, db, scratch, lambda _: None)
         while batch := [*islice(revisits, _IN_ONE_READING)]:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 
 from recrawl import terminal
-from recrawl.archives import readings
+from recrawl.archives import inventory, readings
 from recrawl.archives.reader import Reader
 from recrawl.archives.readings import ReadFile
 from recrawl.archives.remote import extracts
@@ -20,30 +20,14 @@ _BATCH_BYTES, _BATCH_REQUESTS = 2**28, 1000
 _BEAT_EVERY, _LOG_EVERY = 0.5, 60.0
 
 
-def files(run: Run) -> list[ArchiveFile]:
-    """With the extracts of an index in its place."""
-    return [*_whole_files(run), *extracts.before(run)]
-
-
-def _whole_files(run: Run) -> list[ArchiveFile]:
-    assert run.manifest.archives
-    return [file for file in run.manifest.archives.files if not file.is_index]
-
-
 def is_read(run: Run, file: ArchiveFile) -> bool:
     """If the file is gone, a reading of older logic is kept."""
     return ReadFile(file.key).is_sound(run, any_logic=not file.is_at_hand)
 
 
-def count_read(run: Run) -> tuple[int, int]:
-    """Of how many files. It is quick, since it reads no receipt."""
-    keys = {file.key for file in files(run)}
-    return len(readings.names(run.workdir) & keys), len(keys)
-
-
 def in_turn(run: Run, whole: Step) -> Iterator[Sequence[Step]]:
     """Each group must be done before the next is asked for."""
-    yield _batches(whole, "batch", _whole_files(run))
+    yield _batches(whole, "batch", inventory.whole_files(run))
     for round in extracts.rounds(run):
         yield [AskIndex(whole, round)]
         if not (found := extracts.of_round(run, round)):
@@ -103,7 +87,7 @@ class _Progress:
             return
         self._shown_at = now
         self._beat()
-        done, total = count_read(self._run)
+        done, total = inventory.count_read(self._run)
         words = f"{done:,} of {terminal.counted(total, 'file')} read"
         share = min((done + min(self.offset / self.size, 1)) / total, 1)
         if not terminal.draw_bar(share, words) and now >= self._logged_at + _LOG_EVERY:

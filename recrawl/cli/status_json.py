@@ -6,7 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
-from recrawl.archives.steps import count_read
+from recrawl.archives.inventory import count_read
 from recrawl.crawl.state.counters import CHECKS
 from recrawl.crawl.state.rounds import Slowed
 from recrawl.graph.file.container import ContainerReader

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from recrawl.archives.steps import count_read
+from recrawl.archives.inventory import count_read
 from recrawl.checkpoints.manifest import Manifest
 from recrawl.crawl.state.counters import CrawlProgress
 from recrawl.crawl.state.rounds import Load, Round

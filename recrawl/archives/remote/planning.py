@@ -9,7 +9,7 @@ from itertools import groupby
 import msgspec
 
 from recrawl.archives import files, readings
-from recrawl.archives.remote import answers, extracts
+from recrawl.archives.remote import answers, extracts, fetching
 from recrawl.archives.remote.extracts import Extract
 from recrawl.archives.remote.file import Place, joined
 from recrawl.archives.remote.index import SITE, gap_for
@@ -40,7 +40,7 @@ class AskIndex(Step):
         service = Service(run.settings.crawl, work.scratch, has_answered=self._round > 0)
         self._recall(work)
         for name in names:
-            answers.ask(run, work.db, name, extracts.index_of(name, run, service, work.scratch))
+            answers.ask(run, work.db, name, fetching.index_of(name, run, service, work.scratch))
         answers.show(run, work.db, names)
         scripts.run(work.db, __package__, "plan", presumes=run.settings.takes_shortcuts)
         listing, plan = (work.draft(run.workdir.root / name) for name in self.writes)
