@@ -78,7 +78,7 @@ class Prefork:
     def run(self, *command):
         """Returns the exit code and all that was printed."""
         process = self.start(self._folder, command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        out, err = process.communicate()
+        out, err = process.communicate(timeout=100)
         return process.returncode, err + out
 
     def start(self, folder, command, **streams):

@@ -44,19 +44,26 @@ def is_usual_name(name: str) -> bool:
 
 def absolute(text: str) -> str:
     """The path or pattern, in a form that means the same in any directory."""
-    if not is_url(text) and (path := Path(text).expanduser()).exists():
+    if is_url(text):
+        return _checked(text)
+    if (path := Path(text).expanduser()).exists():
         return str(path.absolute())
-    if (crawl := _CRAWL.fullmatch(text)) and crawl[1]:
-        return f"commoncrawl:{crawl[1].upper()}"
-    if crawl:
+    if text.lower() == "wayback":
+        return _WAYBACK
+    if text.startswith("cdx:"):
+        return f"cdx:{_checked(text.removeprefix('cdx:')).rstrip('/')}"
+    if not (crawl := _CRAWL.fullmatch(text)):
+        return str(Path(glob.escape(str(Path.cwd()))) / path)
+    if not crawl[1]:
         raise RecrawlError("--archives needs a crawl's name, as in commoncrawl:CC-MAIN-2024-22.")
-    if (text := _WAYBACK if text.lower() == "wayback" else text).startswith("cdx:") or is_url(text):
-        try:
-            syntax.archive_url(text.removeprefix("cdx:"))
-        except ValueError as expected:
-            raise RecrawlError(f"--archives must be {expected}.") from None
-        return text.rstrip("/") if text.startswith("cdx:") else text
-    return str(Path(glob.escape(str(Path.cwd()))) / path)
+    return f"commoncrawl:{crawl[1].upper()}"
+
+
+def _checked(url: str) -> str:
+    try:
+        return syntax.archive_url(url)
+    except ValueError as expected:
+        raise RecrawlError(f"--archives must be {expected}.") from None
 
 
 def is_url(text: str) -> bool:

@@ -96,14 +96,13 @@ def _borrow(unread: list[ArchiveFile], run: Run, lender: Run) -> list[ArchiveFil
 
 def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> bool:
     """Raises if the network would lose pages, since a file is needed again and is gone."""
-    is_at_hand = file.is_at_hand
-    if is_at_hand and (file.path in named or file.is_used or not named):
+    if file.is_at_hand and (file.path in named or file.is_used or not named):
         return True
     if steps.is_read(run, file):
         return ReadFile(file.key).summary(run).records > 0
     if last and steps.is_read(last, file):
-        if is_at_hand or not ReadFile(file.key).summary(last).records:
-            return is_at_hand
+        if file.is_at_hand or not ReadFile(file.key).summary(last).records:
+            return file.is_at_hand
         raise RecrawlError(
             f"The new settings need every archive read again, but {file.path} is gone. "
             "Name its new place with --archives, or keep the settings as they were."
@@ -113,7 +112,7 @@ def _counts(file: ArchiveFile, run: Run, last: Run | None, named: set[str]) -> b
             f"{file.path} is gone, and what was read of it is damaged or deleted. Name its "
             "new place with --archives, or choose a new --workdir."
         )
-    if not is_at_hand:
+    if not file.is_at_hand:
         log.warning("%s has gone before it was read, and is left out.", file.path)
     return False
 

@@ -9,6 +9,7 @@ import re
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
+from io import BufferedIOBase
 from typing import IO
 
 import stringzilla
@@ -271,7 +272,7 @@ class ZstdStream(Stream):
         return offset
 
 
-def read_at(file: IO[bytes], size: int, offset: int) -> bytes:
+def read_at(file: IO[bytes] | BufferedIOBase, size: int, offset: int) -> bytes:
     file.seek(offset)
     return file.read(size)
 

@@ -141,11 +141,8 @@ class ArchiveSource(Source):
 
     def _found(self, request: Request, known: Manifest | None) -> files.Found:
         if not self._finds:
-            self._finds.append(
-                listing.find(
-                    self.pattern, _chosen(request, known), known.archives if known else None
-                )
-            )
+            stored = known.archives if known else None
+            self._finds.append(listing.find(self.pattern, request.settings(known), stored))
         return self._finds[0]
 
     def _files(self, request: Request, known: Manifest | None) -> list[ArchiveFile]:
@@ -156,10 +153,6 @@ class ArchiveSource(Source):
                 "WARC, ARC, WACZ or WAT files."
             )
         return files.merged(stored.files if stored else [], found)
-
-
-def _chosen(request: Request, known: Manifest | None) -> Settings:
-    return Settings.of(history.settings_for(known, request.given))
 
 
 def request(

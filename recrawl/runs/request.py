@@ -88,6 +88,9 @@ class Request:
     def given(self) -> dict[str, Any]:
         return self.source.taken(self.named)
 
+    def settings(self, known: Manifest | None) -> Settings:
+        return Settings.of(history.settings_for(known, self.given))
+
     def last(self) -> Run | None:
         """The run to go on from."""
         run = Run.load_if_any(self.workdir)
@@ -132,7 +135,7 @@ class Request:
     def carry_out(self, worker: Worker, claim: Claim) -> Iterator[Step]:
         """Records the run, and yields each stage for the caller to complete before it goes on."""
         workdir, known = self.workdir, last.manifest if (last := self.last()) else None
-        chosen = Settings.of(history.settings_for(known, self.given))
+        chosen = self.settings(known)
         self.source.check(self, known, chosen)
         _check_patterns(chosen)
         user_code.require(self.given)

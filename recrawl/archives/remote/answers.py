@@ -20,7 +20,8 @@ _SAVE_EVERY, _MOST_UNSAVED = 20.0, 200_000
 # In about the order of an index, so that neighbours share a block of it. One that has found nothing
 # to fetch is sent again after --retry-unreachable.
 _UNANSWERED = """
-    SELECT query, coalesce(arg_max(cursor, "at"), '')
+    CREATE OR REPLACE TEMP TABLE unanswered AS
+    SELECT query, coalesce(arg_max(cursor, "at"), '') AS cursor
     FROM queries LEFT JOIN answers USING (query)
     GROUP BY query
     HAVING min(cursor) IS DISTINCT FROM ''
@@ -45,7 +46,7 @@ def ask(run: Run, db: Connection, name: str, index: Index) -> None:
     folder, sites = _folder(run, name), Slice.named(run.settings.archive.sites)
     show(run, db, [name])
     database.set_variables(db, retried=last_retry(run))
-    [(total,)] = db.execute(f"SELECT count(*) FROM ({_UNANSWERED})").fetchall()
+    [(total,)] = db.execute(_UNANSWERED).fetchall()
     if not total:
         return
     what = counted(total, "URL" if run.source.path else "site")
@@ -54,7 +55,7 @@ def ask(run: Run, db: Connection, name: str, index: Index) -> None:
     log.info("Looking up %s in %s%s", what, name, least)
     found, saved_at, captures = list[_Answer](), time.monotonic(), 0
     try:
-        for done, (query, start) in enumerate(database.fetched(db.execute(_UNANSWERED))):
+        for done, (query, start) in enumerate(database.fetched(db.execute("FROM unanswered"))):
             is_in_slice, before = not sites or sites.has(query.removeprefix(SITE)), captures
             for entries, cursor in index.ask(query, start) if is_in_slice else [([], "")]:
                 captures += len(entries := _matching(query, entries))

@@ -9,10 +9,12 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from recrawl.archives.remote.service import Body, Service
+from recrawl.archives.streams import read_at
 from recrawl.errors import RecrawlError, TryAgain
 from recrawl.web.responses import Response
 
@@ -112,15 +114,14 @@ def joined(places: Iterable[Place]) -> Iterator[list[Place]]:
 
 
 def contents(service: Service, places: Iterable[Place]) -> Iterator[bytes]:
-    file, last_url = None, None
-    for span in joined(places):
-        file = file if file and span[0].url == last_url else RemoteFile(service, span[0].url)
-        file.stop, last_url = max(offset + length for _, offset, length in span), span[0].url
-        for url, offset, length in span:
-            file.seek(offset)
-            if len(data := file.read(length)) < length:
-                raise RecrawlError(f"{url} is shorter than its index says. Is its copy whole?")
-            yield data
+    for url, in_file in groupby(places, attrgetter("url")):
+        file = RemoteFile(service, url)
+        for span in joined(in_file):
+            file.stop = max(offset + length for _, offset, length in span)
+            for _, offset, length in span:
+                if len(data := read_at(file, length, offset)) < length:
+                    raise RecrawlError(f"{url} is shorter than its index says. Is its copy whole?")
+                yield data
 
 
 def download(service: Service, url: str) -> Iterator[bytes]:

@@ -56,6 +56,6 @@ class Index(Protocol):
 
 def gap_for(name: str, settings: CrawlSettings, *, is_query: bool = False) -> float:
     """The least seconds between requests. The Wayback Machine allows only 30 queries a minute."""
-    return max(
-        settings.ip_delay, settings.delay * (2.5 if is_query else 1) * name.startswith("cdx:")
-    )
+    if not name.startswith("cdx:"):
+        return settings.ip_delay
+    return max(settings.ip_delay, settings.delay * (2.5 if is_query else 1))

@@ -50,8 +50,8 @@ def find(pattern: str | None, settings: Settings, stored: Archives | None) -> fi
 def _is_list(pattern: str) -> bool:
     if not re.search(r"(paths|\.txt)(\.gz)?(\?[^/]*)?$", pattern):
         return False
-    is_at_hand = not files.is_url(pattern) and Path(pattern).is_file()
-    return not containers.is_archive(Path(pattern)) if is_at_hand else files.is_url(pattern)
+    path = Path(pattern)
+    return files.is_url(pattern) or (path.is_file() and not containers.is_archive(path))
 
 
 def _is_remote_file(pattern: str) -> bool:

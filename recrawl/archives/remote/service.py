@@ -163,7 +163,7 @@ class Service:
         if isinstance(found, Detail):
             raise ConnectionError(found.label.replace("_", " "))
         self._addresses[host] = found
-        return re.sub(r".*:.*", r"[\g<0>]", found[0]) + ":"
+        return dns.for_curl(found[0])
 
 
 def start_of(body: Body, most: int) -> bytes:

@@ -13,7 +13,7 @@ from recrawl.crawl.fetches import Fallback
 from recrawl.crawl.policy.host import Host, Visit
 from recrawl.crawl.transport.curl.fetcher import Fetcher
 from recrawl.crawl.transport.curl.transfer import Request, Result
-from recrawl.crawl.transport.dns import Resolver
+from recrawl.crawl.transport.dns import Resolver, for_curl
 from recrawl.settings import CrawlSettings
 from recrawl.web import robots, sitemaps
 from recrawl.web.addresses import is_plainly_private
@@ -81,8 +81,7 @@ class Client:
         elif host.needs_look_up(now):
             self._resolver.ask(host.name, visit, now)
         else:
-            ip = host.addresses[0]
-            self._fetch(visit, f"[{ip}]:" if ":" in ip else f"{ip}:")
+            self._fetch(visit, for_curl(host.addresses[0]))
 
     def wait(self, seconds: float, land: Callable[[Visit], None]) -> Iterator[Ending]:
         """Works for up to that long, and yields the visits that have ended.

@@ -127,6 +127,11 @@ def resolve(host: str, allow_private: bool, look_up: LookUp = system_look_up) ->
         return Detail.NO_SUCH_HOST if error.errno in _NO_SUCH_HOST else Detail.DNS_ERROR
 
 
+def for_curl(ip: str) -> str:
+    """Where to connect to, with the URL's own port."""
+    return f"[{ip}]:" if ":" in ip else f"{ip}:"
+
+
 def _usable(addresses: list[str], allow_private: bool) -> list[str] | Detail:
     allowed = sorted({a for a in addresses if allow_private or is_public(a)})
     # IPv4 first, as a stale IPv6 record is common. Sorted, so that hosts share a pacer's key.

@@ -70,18 +70,17 @@ def _records():
     yield from (page(url, f"{new}/") for url in ODD_URLS)
 
 
-def write_store(folder, records=None, files=5, block=8):
+def write_store(folder):
     """Lays the records out as Common Crawl does, and returns the folder of the WARC files."""
-    if records is None:
-        clock = (time.strftime("T%H:%M:%SZ", time.gmtime(n)).encode() for n in range(86400))
-        records = [it.replace(b"T12:00:00Z", next(clock), 1) for it in _records()]
-        random.Random(0).shuffle(records)
+    clock = (time.strftime("T%H:%M:%SZ", time.gmtime(n)).encode() for n in range(86400))
+    records = [it.replace(b"T12:00:00Z", next(clock), 1) for it in _records()]
+    random.Random(0).shuffle(records)
     (warcs := folder / "crawl-data" / CRAWL / "warc").mkdir(parents=True)
-    for number in range(files):
-        (warcs / f"{number}.warc.gz").write_bytes(gzipped(records[number::files]))
+    for number in range(5):
+        (warcs / f"{number}.warc.gz").write_bytes(gzipped(records[number::5]))
     names = "".join(f"{path.relative_to(folder)}\n" for path in sorted(warcs.iterdir()))
     (warcs.parent / "warc.paths.gz").write_bytes(gzip.compress(names.encode()))
-    write_index(folder, warcs, block)
+    write_index(folder, warcs, block=8)
     return warcs
 
 
@@ -138,7 +137,6 @@ class Front:
     """Hands each request on to its server. `fault` may then change the reply."""
 
     def __init__(self, web, ports):
-        self.sent = 0
         self.fault = lambda reply, request: reply
         self.prefix = ""
         self._ports, web.stand_in = ports, self._reply
@@ -153,9 +151,7 @@ class Front:
             for name in ("Range", "Accept-Encoding")
             if name in request.headers
         }
-        reply = self.fault(ask(self._ports[request.host], target, passed), request)
-        self.sent += len(getattr(reply, "body", ""))
-        return reply
+        return self.fault(ask(self._ports[request.host], target, passed), request)
 
 
 def troubled(seed):
